@@ -1,0 +1,254 @@
+//! The execution and review envelopes, read the way models write them.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum EnvelopeKind {
+    Execution,
+    Review,
+}
+
+impl EnvelopeKind {
+    /// The status key comes first.
+    pub fn keys(self) -> &'static [&'static str] {
+        match self {
+            Self::Execution => &[
+                "STATUS",
+                "TASK",
+                "READ_PATHS",
+                "CHANGED_PATHS",
+                "VERIFICATION",
+                "EVIDENCE",
+                "REVIEW_SCOPE",
+                "CONCERNS",
+                "NEXT_OWNER",
+            ],
+            Self::Review => {
+                &["REVIEW_STATUS", "SCOPE_REVIEWED", "EVIDENCE_REVIEWED", "FINDINGS", "BLOCKERS", "NEXT_OWNER"]
+            }
+        }
+    }
+
+    pub fn statuses(self) -> [EnvelopeStatus; 4] {
+        use EnvelopeStatus::*;
+        match self {
+            Self::Execution => [Done, DoneWithConcerns, NeedsContext, Blocked],
+            Self::Review => [Pass, NeedsWork, NeedsContext, Blocked],
+        }
+    }
+
+    /// `STATUS: DONE | DONE_WITH_CONCERNS | …`
+    pub fn status_line(self) -> String {
+        format!("{}: {}", self.keys()[0], self.statuses().map(EnvelopeStatus::name).join(" | "))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum EnvelopeStatus {
+    Done,
+    DoneWithConcerns,
+    Pass,
+    NeedsWork,
+    NeedsContext,
+    Blocked,
+}
+
+impl EnvelopeStatus {
+    pub fn name(self) -> &'static str {
+        ["DONE", "DONE_WITH_CONCERNS", "PASS", "NEEDS_WORK", "NEEDS_CONTEXT", "BLOCKED"][self as usize]
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Envelope {
+    pub kind: EnvelopeKind,
+    pub status: EnvelopeStatus,
+    pub fields: Vec<Field>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Field {
+    pub key: String,
+    pub items: Vec<String>,
+    pub is_list: bool,
+}
+
+const DECORATION: [char; 6] = ['*', '_', '`', ' ', '"', '\t'];
+
+impl Envelope {
+    /// Finds an envelope in a result. A review wins where both are present, as it can block.
+    pub fn read(text: &str, json: Option<&Value>) -> Option<Envelope> {
+        [EnvelopeKind::Review, EnvelopeKind::Execution].into_iter().find_map(|kind| {
+            let from_json =
+                json.and_then(Value::as_object).and_then(|map| Self::assemble(kind, json_fields(kind, map)));
+            from_json.or_else(|| Self::assemble(kind, text_fields(kind, text)))
+        })
+    }
+
+    /// A key that is given twice keeps its last value: a model may quote the template first.
+    fn assemble(kind: EnvelopeKind, found: Vec<Field>) -> Option<Envelope> {
+        let named = |key: &'static str| found.iter().rev().filter(move |field| field.key == key);
+        let (status_key, keys) = kind.keys().split_first()?;
+        let status = named(status_key).find_map(|field| read_status(kind, field.items.first()?))?;
+        let fields = keys.iter().filter_map(|key| named(key).next().cloned()).map(Field::tidied).collect();
+        Some(Envelope { kind, status, fields })
+    }
+
+    pub fn items(&self, key: &str) -> &[String] {
+        self.fields.iter().find(|field| field.key == key).map_or(&[], |field| &field.items)
+    }
+
+    pub fn is_question(&self) -> bool {
+        matches!(self.status, EnvelopeStatus::NeedsContext | EnvelopeStatus::Blocked)
+    }
+
+    /// The lines that say what is wrong or missing.
+    pub fn objections(&self) -> impl Iterator<Item = &String> {
+        ["BLOCKERS", "FINDINGS", "CONCERNS"].into_iter().flat_map(|key| self.items(key))
+    }
+
+    pub fn to_json(&self) -> Value {
+        let mut map = Map::new();
+        map.insert(self.kind.keys()[0].into(), self.status.name().into());
+        for field in &self.fields {
+            let value = if field.is_list { field.items.clone().into() } else { field.items.join("\n").into() };
+            map.insert(field.key.clone(), value);
+        }
+        Value::Object(map)
+    }
+}
+
+impl Field {
+    fn tidied(mut self) -> Field {
+        if self.key.ends_with("_PATHS") {
+            let inline = !self.is_list;
+            let split = |item: &String| item.split(|c| inline && c == ',').map(bare_path).collect::<Vec<_>>();
+            self.items = self.items.iter().flat_map(split).collect();
+            self.is_list = true;
+        }
+        self.items.retain(|item| !means_nothing(item));
+        self
+    }
+}
+
+pub fn means_nothing(item: &str) -> bool {
+    let word = item.trim_matches(|c| DECORATION.contains(&c) || "().[]".contains(c)).to_lowercase();
+    matches!(word.as_str(), "" | "none" | "n/a" | "nothing" | "-" | "—")
+}
+
+/// A path without the backticks and the remark that a model puts around it.
+pub fn bare_path(item: &str) -> String {
+    let quoted = item.split('`').nth(1).filter(|_| item.matches('`').count() >= 2);
+    let before_remark =
+        [" (", " - ", " — ", " – ", ": "].iter().fold(item, |path, mark| path.split(mark).next().unwrap_or(path));
+    quoted.unwrap_or(before_remark).trim().trim_matches('"').to_owned()
+}
+
+fn canonical(word: &str) -> String {
+    word.trim_matches(DECORATION).to_uppercase().replace("\\_", "_").replace([' ', '-'], "_")
+}
+
+fn read_status(kind: EnvelopeKind, text: &str) -> Option<EnvelopeStatus> {
+    if text.contains('|') {
+        return None;
+    }
+    let text = text.trim_start_matches(|c: char| !c.is_alphabetic());
+    let words = text.split(" - ").next()?.split(|c: char| !(c.is_alphabetic() || "_- \\".contains(c))).next()?;
+    let word = canonical(words);
+    kind.statuses().into_iter().find(|status| status.name() == word)
+}
+
+fn json_fields(kind: EnvelopeKind, map: &Map<String, Value>) -> Vec<Field> {
+    let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    map.iter()
+        .map(|(key, value)| (canonical(key), value))
+        .filter(|(key, value)| kind.keys().contains(&key.as_str()) && !value.is_null())
+        .map(|(key, value)| match value {
+            Value::Array(items) => Field { key, items: items.iter().map(text).collect(), is_list: true },
+            other => Field { key, items: vec![text(other)], is_list: false },
+        })
+        .collect()
+}
+
+fn text_fields(kind: EnvelopeKind, text: &str) -> Vec<Field> {
+    let mut fields: Vec<Field> = Vec::new();
+    // Whether plain lines still continue the last field: a blank line or a fence ends it.
+    let mut open = false;
+    for raw in text.lines() {
+        let line = raw.trim().trim_start_matches('>').trim_start();
+        let item = list_item(line);
+        let in_list = item.is_some() && fields.last().is_some_and(|field| field.is_list || field.items.is_empty());
+        if let Some(field) = key_line(kind, item.unwrap_or(line), in_list) {
+            fields.push(field);
+            open = true;
+        } else if let Some(field) = fields.last_mut() {
+            let fence = line.starts_with("```") || line.starts_with("---");
+            match item {
+                _ if fence || line.is_empty() => open &= !fence && field.items.is_empty(),
+                Some(item) if open => {
+                    field.items.push(item.to_owned());
+                    field.is_list = true;
+                }
+                None if open && !field.is_list => field.items.push(line.to_owned()),
+                None if open && raw.starts_with([' ', '\t']) => {
+                    field.items.last_mut().into_iter().for_each(|last| *last = format!("{last} {line}"));
+                }
+                _ => open = false,
+            }
+        }
+    }
+    fields
+}
+
+fn list_item(line: &str) -> Option<&str> {
+    let numbered = line.trim_start_matches(|c: char| c.is_ascii_digit());
+    let after_number = (numbered.len() < line.len()).then(|| numbered.strip_prefix(". ")).flatten();
+    line.strip_prefix(['-', '•']).or_else(|| line.strip_prefix("* ")).or(after_number).map(str::trim)
+}
+
+/// Inside a list only a key in capitals counts, so that `- task: fix it` stays an item.
+fn key_line(kind: EnvelopeKind, line: &str, in_list: bool) -> Option<Field> {
+    let heading = line.starts_with('#');
+    let line = line.trim_start_matches('#');
+    let (written, value) = line.split_once(':').or(heading.then_some((line, "")))?;
+    let key = canonical(written);
+    if !kind.keys().contains(&key.as_str()) || in_list && written.contains(char::is_lowercase) {
+        return None;
+    }
+    let unclosed = written.matches("**").count() == 1;
+    let value = if unclosed { value.replacen("**", "", 1) } else { value.to_owned() };
+    let items = Some(value.trim().to_owned()).filter(|value| !value.is_empty()).into_iter().collect();
+    Some(Field { key, items, is_list: false })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    #[test]
+    fn every_way_of_writing_it_reads_the_same() {
+        let expected =
+            json!({"STATUS": "DONE_WITH_CONCERNS", "CHANGED_PATHS": ["a.rs", "b/*.rs"], "CONCERNS": ["slow"]});
+        for text in [
+            "STATUS: DONE_WITH_CONCERNS\nCHANGED_PATHS:\n- a.rs\n-b/*.rs\nCONCERNS:\n- slow",
+            "Here it is.\n\n```text\nSTATUS: DONE_WITH_CONCERNS\nCHANGED_PATHS: a.rs, b/*.rs\nCONCERNS:\n  - slow\n```\nThanks!",
+            "**STATUS:** `DONE_WITH_CONCERNS`\n\n**CHANGED_PATHS**:\n\n* `a.rs` (new)\n* b/*.rs - tidied\n\n**Concerns:**\n1. slow\n\nBye",
+            "- Status: done with concerns.\r\n- CHANGED_PATHS:\r\n  - a.rs\r\n  - b/*.rs\r\n- CONCERNS:\r\n  - slow",
+            "STATUS: DONE | BLOCKED\n## Status\n✅ DONE_WITH_CONCERNS\n## Changed paths\n- a.rs\n- b/*.rs\n## Concerns\n- slow",
+        ] {
+            assert_eq!(Envelope::read(text, None).map(|e| e.to_json()).as_ref(), Some(&expected), "{text}");
+        }
+        assert_eq!(Envelope::read("", Some(&expected)).unwrap().to_json(), expected);
+    }
+
+    #[test]
+    fn prose_is_not_an_envelope() {
+        for text in ["status: 200", "The STATUS: DONE line", "STATUS: blocked users were listed", "STATUS: PASS"] {
+            assert_eq!(Envelope::read(text, None), None, "{text}");
+        }
+    }
+}

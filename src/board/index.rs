@@ -1,0 +1,155 @@
+//! Everything that can be worked out from the tasks, kept in step so that nothing scans them.
+
+use super::budget::Level;
+use super::queue::{Queue, Turn, set_member};
+use super::{Span, State, Status, Task, TaskIx};
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Links {
+    pub children: BTreeSet<TaskIx>,
+    pub spawned: Vec<TaskIx>,
+    pub unfinished_parents: u32,
+    /// The longest remaining path from here; zero once done.
+    pub rank: Span,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Roll {
+    pub ids: BTreeMap<String, TaskIx>,
+    pub members: Vec<TaskIx>,
+    pub counts: [usize; 7],
+    /// Ready tasks whose own budget is spent.
+    pub starved: usize,
+    pub spawned: usize,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Index {
+    pub links: Vec<Links>,
+    pub rolls: Vec<Roll>,
+    pub by_status: [BTreeSet<TaskIx>; 7],
+    pub queue: Queue,
+    pub delayed: BTreeSet<(super::Time, TaskIx)>,
+    pub starved: BTreeSet<TaskIx>,
+    pub awaiting: BTreeSet<TaskIx>,
+    /// The done tasks that changed each path of the shared workspace.
+    pub changed_by: BTreeMap<String, BTreeSet<TaskIx>>,
+    /// Counts changes to the graph's shape.
+    pub shape: u64,
+    stale_ranks: Vec<TaskIx>,
+}
+
+impl Index {
+    /// A plan may name a parent before adding it, so links can precede their task.
+    fn links_mut(&mut self, ix: TaskIx) -> &mut Links {
+        if self.links.len() <= ix.get() {
+            self.links.resize_with(ix.get() + 1, Links::default);
+        }
+        &mut self.links[ix.get()]
+    }
+
+    pub fn enrol(&mut self, ix: TaskIx, task: &Task) {
+        self.links_mut(ix);
+        let roll = &mut self.rolls[task.mission.get()];
+        roll.ids.insert(task.id.clone(), ix);
+        roll.members.push(ix);
+        if let Some(spawner) = task.spawner() {
+            roll.spawned += 1;
+            self.links_mut(spawner).spawned.push(ix);
+        }
+    }
+
+    /// Adds or removes the edges from the parents of `ix`.
+    pub fn link(&mut self, tasks: &[Arc<Task>], ix: TaskIx, present: bool) {
+        let parents = &tasks[ix.get()].parents;
+        for &parent in parents {
+            set_member(&mut self.links_mut(parent).children, ix, present);
+        }
+        let unfinished = parents.iter().filter(|p| tasks.get(p.get()).is_none_or(|p| p.state != State::Done));
+        self.links_mut(ix).unfinished_parents = unfinished.count() as u32;
+        self.stale_ranks.push(ix);
+        self.stale_ranks.extend(parents.iter().filter(|_| !present));
+        self.shape += 1;
+    }
+
+    /// Enters `task` into, or takes it out of, every set that its state puts it in.
+    pub fn file(&mut self, ix: TaskIx, task: &Task, present: bool) {
+        let step = |count: &mut usize| *count = if present { *count + 1 } else { *count - 1 };
+        let roll = &mut self.rolls[task.mission.get()];
+        step(&mut roll.counts[task.status() as usize]);
+        set_member(&mut self.by_status[task.status() as usize], ix, present);
+        match &task.state {
+            State::Ready { .. } if task.account.level == Level::Spent => {
+                step(&mut roll.starved);
+                set_member(&mut self.starved, ix, present);
+            }
+            State::Ready { delay: Some(delay) } => set_member(&mut self.delayed, (delay.until, ix), present),
+            State::Ready { delay: None } => {
+                self.queue.set(task, Turn::new(ix, task, self.links[ix.get()].rank), present)
+            }
+            State::Awaiting { .. } => set_member(&mut self.awaiting, ix, present),
+            State::Done if !task.spec.in_worktree() => {
+                for path in task.product.iter().flat_map(|product| &product.changed) {
+                    let tasks = self.changed_by.entry(path.clone()).or_default();
+                    set_member(tasks, ix, present);
+                    if tasks.is_empty() {
+                        self.changed_by.remove(path);
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// Tells the children of `ix` that it became done, or stopped being done.
+    pub fn release(&mut self, ix: TaskIx, done: bool) {
+        let children = std::mem::take(&mut self.links[ix.get()].children);
+        for child in &children {
+            let waiting = &mut self.links[child.get()].unfinished_parents;
+            *waiting = if done { *waiting - 1 } else { *waiting + 1 };
+        }
+        self.links[ix.get()].children = children;
+        self.stale_ranks.push(ix);
+    }
+
+    /// Recomputes the ranks of changed tasks and their unfinished ancestors, children first.
+    pub fn refresh_ranks(&mut self, tasks: &[Arc<Task>]) {
+        let is_open = |ix: &&TaskIx| tasks[ix.get()].status() != Status::Done;
+        let open_parents = |ix: TaskIx| tasks[ix.get()].parents.iter().filter(is_open).copied();
+        // For each affected task, how many of its affected children are still to be ranked.
+        let mut pending: BTreeMap<TaskIx, u32> = self.stale_ranks.drain(..).map(|ix| (ix, 0)).collect();
+        let mut stack: Vec<TaskIx> = pending.keys().copied().collect();
+        while let Some(ix) = stack.pop() {
+            for parent in open_parents(ix) {
+                *pending.entry(parent).or_insert_with(|| {
+                    stack.push(parent);
+                    0
+                }) += 1;
+            }
+        }
+        stack.extend(pending.iter().filter(|(_, children)| **children == 0).map(|(ix, _)| *ix));
+        while let Some(ix) = stack.pop() {
+            self.rerank(ix, &tasks[ix.get()]);
+            for parent in open_parents(ix) {
+                let children = pending.entry(parent).or_insert(1);
+                *children -= 1;
+                stack.extend((*children == 0).then_some(parent));
+            }
+        }
+    }
+
+    fn rerank(&mut self, ix: TaskIx, task: &Task) {
+        let below = || self.links[ix.get()].children.iter().map(|child| self.links[child.get()].rank).max();
+        let rank = if task.state == State::Done { Span::ZERO } else { task.weight + below().unwrap_or_default() };
+        let queued = task.status() == Status::Ready;
+        if queued {
+            self.file(ix, task, false);
+        }
+        self.links[ix.get()].rank = rank;
+        if queued {
+            self.file(ix, task, true);
+        }
+    }
+}

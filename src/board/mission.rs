@@ -1,0 +1,101 @@
+//! A mission: a named group of tasks, perhaps with a coordinator that plans them in rounds.
+
+use super::budget::Account;
+use super::rubric::{Rubric, Verdict};
+use super::spec::MissionSpec;
+use super::{Span, Time, is_default};
+use serde::{Deserialize, Serialize};
+
+pub const COORDINATOR: &str = "coordinator";
+/// The mission that tasks join when none is named.
+pub const MAIN: &str = "main";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct MissionIx(pub u32);
+
+impl MissionIx {
+    pub fn get(self) -> usize {
+        self.0 as usize
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Mission {
+    pub name: String,
+    /// The name in the plan, which `notes` and `notes-2` share.
+    pub plan: String,
+    pub spec: MissionSpec,
+    pub created: Time,
+    #[serde(skip_serializing_if = "is_default")]
+    pub pause: Option<Pause>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub approval: Approval,
+    #[serde(skip_serializing_if = "is_default")]
+    pub end: Option<End>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub verdicts: Vec<Verdict>,
+    pub account: Account,
+    /// Time during which something of it ran, up to `busy_since`.
+    pub busy: Span,
+    pub busy_since: Option<Time>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Pause {
+    Asked,
+    /// By Ctrl-C; the next `run` lifts it.
+    Interrupted,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Approval {
+    #[default]
+    Given,
+    /// The coordinator is still drawing up its first round.
+    Drafting,
+    Proposed,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct End {
+    pub status: MissionStatus,
+    pub reason: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum MissionStatus {
+    Active,
+    Paused,
+    Blocked,
+    Done,
+    Satisfied,
+    Failed,
+    Cancelled,
+    MaxIterationsReached,
+}
+
+impl MissionStatus {
+    pub fn name(self) -> &'static str {
+        ["active", "paused", "blocked", "done", "satisfied", "failed", "cancelled", "max_iterations_reached"]
+            [self as usize]
+    }
+}
+
+impl Mission {
+    pub fn rubric(&self) -> Option<&Rubric> {
+        self.spec.coordination.as_ref()?.rubric.as_ref()
+    }
+
+    /// The round being planned or worked on, from 1.
+    pub fn round(&self) -> u32 {
+        self.verdicts.len() as u32 + 1
+    }
+
+    pub fn worked(&self, now: Time) -> Span {
+        self.busy + self.busy_since.map_or(Span::ZERO, |since| now.since(since))
+    }
+}

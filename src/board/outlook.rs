@@ -1,0 +1,162 @@
+//! Whether work can move without a person, and what holds it if not.
+
+use super::budget::Level;
+use super::graph::reach;
+use super::mission::{Approval, MissionStatus};
+use super::queue::Lane;
+use super::{Board, MissionIx, State, Status, TaskIx};
+use crate::error::Code;
+
+/// Something that keeps ready tasks from starting until a person lifts it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Hold {
+    Paused,
+    MissionBudget,
+    TaskBudget,
+    Unapproved,
+}
+
+/// How awaited work stands. Where several apply, the later wins.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Outlook {
+    Succeeded,
+    Failed,
+    Held,
+    Moving,
+}
+
+impl Outlook {
+    pub fn code(self) -> Code {
+        match self {
+            Outlook::Succeeded => Code::Success,
+            Outlook::Failed => Code::Refused,
+            Outlook::Held | Outlook::Moving => Code::Held,
+        }
+    }
+}
+
+impl Board {
+    pub fn mission_hold(&self, ix: MissionIx) -> Option<Hold> {
+        let mission = &self[ix];
+        let spent = (mission.account.level == Level::Spent).then_some(Hold::MissionBudget);
+        mission.pause.map(|_| Hold::Paused).or(spent)
+    }
+
+    pub fn lane_hold(&self, lane: &Lane) -> Option<Hold> {
+        let unapproved = lane.is_proposed && self[lane.mission].approval != Approval::Given;
+        let of_mission = self.mission_hold(lane.mission).filter(|hold| !lane.is_ask || *hold == Hold::Paused);
+        of_mission.or(unapproved.then_some(Hold::Unapproved))
+    }
+
+    /// What would hold `ix` if it were ready.
+    pub fn hold(&self, ix: TaskIx) -> Option<Hold> {
+        let spent = (self[ix].account.level == Level::Spent).then_some(Hold::TaskBudget);
+        self.lane_hold(&Lane::of(&self[ix])).or(spent)
+    }
+
+    fn own_outlook(&self, ix: TaskIx) -> Outlook {
+        match self[ix].status() {
+            Status::Running => Outlook::Moving,
+            Status::Ready if self.hold(ix).is_none() => Outlook::Moving,
+            Status::Ready | Status::Blocked => Outlook::Held,
+            Status::Todo | Status::Failed | Status::Cancelled => Outlook::Failed,
+            Status::Done => Outlook::Succeeded,
+        }
+    }
+
+    /// The unfinished tasks that `ix` is directly waiting for.
+    pub fn waits_for(&self, ix: TaskIx) -> impl Iterator<Item = TaskIx> + '_ {
+        let (parents, spawned): (&[TaskIx], &[TaskIx]) = match self[ix].state {
+            State::Todo => (&self[ix].parents, &[]),
+            State::Awaiting { .. } => (&[], self.spawned(ix)),
+            _ => (&[], &[]),
+        };
+        let parents = parents.iter().filter(|&&parent| self[parent].state != State::Done);
+        let spawned = spawned.iter().filter(|&&child| !self[child].status().is_finished());
+        parents.chain(spawned).copied().chain(self.judge_awaited_by(ix))
+    }
+
+    fn judge_awaited_by(&self, ix: TaskIx) -> Option<TaskIx> {
+        let task = &self[ix];
+        let awaits = task.origin == super::task::Origin::Coordinator && matches!(task.state, State::Awaiting { .. });
+        awaits.then(|| self.judge(task.mission)).flatten().filter(|&judge| !self[judge].status().is_finished())
+    }
+
+    /// The latest judge called for the current round.
+    pub fn judge(&self, mission: MissionIx) -> Option<TaskIx> {
+        let current = self[mission].round();
+        let is_judge =
+            |ix: &TaskIx| matches!(self[*ix].origin, super::task::Origin::Judge { round, .. } if round == current);
+        self.members(mission).iter().rev().copied().find(is_judge)
+    }
+
+    /// `tasks` and everything unfinished that they wait for, at any distance.
+    pub fn upstream(&self, tasks: &[TaskIx]) -> Vec<TaskIx> {
+        let mut all = reach(tasks.iter().copied(), |ix| self.waits_for(ix));
+        all.extend(tasks);
+        all.into_iter().collect()
+    }
+
+    pub fn is_moving(&self, ix: TaskIx) -> bool {
+        self.own_outlook(ix) == Outlook::Moving
+    }
+
+    pub fn outlook(&self, tasks: &[TaskIx]) -> Outlook {
+        // A spawner at work may yet answer or replace what it spawned.
+        let tended = |ix: TaskIx| {
+            matches!(self[ix].status(), Status::Blocked | Status::Failed)
+                && self.spawners(ix).any(|by| self.is_moving(by))
+        };
+        let of = |ix| if tended(ix) { Outlook::Moving } else { self.own_outlook(ix) };
+        self.upstream(tasks).into_iter().map(of).max().unwrap_or(Outlook::Succeeded)
+    }
+
+    pub fn mission_outlook(&self, ix: MissionIx) -> Outlook {
+        let count = |status| self.count(ix, status);
+        let mission = &self[ix];
+        let can_start = match (self.mission_hold(ix), mission.approval) {
+            (Some(_), _) => false,
+            (None, Approval::Given) => count(Status::Ready) > self.roll(ix).starved,
+            (None, _) => self.members(ix).iter().any(|&task| self.is_moving(task)),
+        };
+        if count(Status::Running) > 0 || can_start {
+            return Outlook::Moving;
+        }
+        match mission.end.as_ref().map(|end| end.status) {
+            Some(MissionStatus::Satisfied) => Outlook::Succeeded,
+            Some(MissionStatus::Done) if !self.has_lost_work(ix) => Outlook::Succeeded,
+            Some(_) => Outlook::Failed,
+            None if count(Status::Blocked) + count(Status::Ready) > 0 => Outlook::Held,
+            None if self.members(ix).is_empty() => Outlook::Succeeded,
+            None => Outlook::Failed,
+        }
+    }
+
+    /// Whether a task that a person asked for was cancelled. Dropping one from its plan, or a
+    /// spawner replacing its own work, loses nothing.
+    fn has_lost_work(&self, ix: MissionIx) -> bool {
+        let lost = |task: &TaskIx| match &self[*task].state {
+            State::Cancelled { reason } => self[*task].spawner().is_none() && reason.as_deref() != Some(LEFT_PLAN),
+            _ => false,
+        };
+        self[ix].spec.coordination.is_none()
+            && self.count(ix, Status::Cancelled) > 0
+            && self.members(ix).iter().any(lost)
+    }
+
+    pub fn mission_status(&self, ix: MissionIx) -> MissionStatus {
+        let mission = &self[ix];
+        match &mission.end {
+            Some(end) => end.status,
+            None if mission.pause.is_some() => MissionStatus::Paused,
+            None if mission.approval == Approval::Proposed || mission.account.level == Level::Spent => {
+                MissionStatus::Blocked
+            }
+            None if matches!(self.mission_outlook(ix), Outlook::Held | Outlook::Failed) => MissionStatus::Blocked,
+            None => MissionStatus::Active,
+        }
+    }
+}
+
+/// The reason given when running a plan again cancels a task that is no longer in it.
+pub const LEFT_PLAN: &str = "it left the plan";

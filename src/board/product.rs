@@ -1,0 +1,109 @@
+//! What a worker says and leaves behind, and the result and output made from it.
+
+use super::envelope::Envelope;
+use super::spec::TaskSpec;
+use super::{is_default, limits, text};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use std::borrow::Cow;
+
+/// A worker's own word on how its attempt ends.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Report {
+    Block { question: String, options: Vec<String> },
+    Complete { summary: Option<String>, metadata: Option<Value> },
+}
+
+/// The end of a worker's standard output, or an agent's last message.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Said {
+    #[serde(skip_serializing_if = "is_default")]
+    pub text: String,
+    #[serde(skip_serializing_if = "is_default")]
+    pub json: Option<Value>,
+}
+
+impl Said {
+    /// `whole` says that nothing was cut from the front; only then can `output` be JSON.
+    pub fn from_stdout(output: &str, whole: bool) -> Said {
+        Said {
+            text: text::tail(output, limits::RESULT_BYTES).trim().to_owned(),
+            json: whole.then(|| json_in(output)).flatten(),
+        }
+    }
+
+    pub fn from_message(message: &str) -> Said {
+        Said { text: text::tail(message, limits::TEXT_BYTES).trim().to_owned(), json: json_in(message) }
+    }
+}
+
+/// The JSON that `text` is, or that its last JSON code fence holds.
+pub fn json_in(text: &str) -> Option<Value> {
+    if text.len() > limits::TEXT_BYTES {
+        return None;
+    }
+    let parse = |text: &str| serde_json::from_str(text).ok().filter(|value| limits::check_json("", value).is_ok());
+    parse(text).or_else(|| {
+        let may_be_json =
+            |fence: &text::Fence| fence.language.is_empty() || fence.language.to_lowercase().starts_with("json");
+        text::fences(text).into_iter().rev().filter(may_be_json).find_map(|fence| parse(fence.body))
+    })
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Product {
+    #[serde(skip_serializing_if = "is_default")]
+    pub result: String,
+    #[serde(skip_serializing_if = "is_default")]
+    pub metadata: Option<Value>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub envelope: Option<Envelope>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub json: Option<Value>,
+    /// Paths from the workspace's root.
+    #[serde(skip_serializing_if = "is_default")]
+    pub changed: Vec<String>,
+}
+
+impl Product {
+    pub fn of_text(result: impl Into<String>) -> Product {
+        let result = result.into();
+        Product { json: json_in(&result), result, ..Product::default() }
+    }
+
+    pub fn new(spec: &TaskSpec, report: Option<&Report>, said: &Said) -> Product {
+        let (summary, metadata) = match report {
+            Some(Report::Complete { summary, metadata }) => (summary.as_deref(), metadata.clone()),
+            _ => (None, None),
+        };
+        let summary_json = summary.and_then(json_in);
+        let in_summary = || Envelope::read(summary?, summary_json.as_ref());
+        let in_metadata =
+            || metadata.as_ref().filter(|_| spec.expects.is_some()).and_then(|m| Envelope::read("", Some(m)));
+        let envelope = (spec.agent().is_some() || spec.expects.is_some())
+            .then(|| in_summary().or_else(in_metadata).or_else(|| Envelope::read(&said.text, said.json.as_ref())))
+            .flatten();
+        Product {
+            result: summary.unwrap_or(&said.text).to_owned(),
+            json: said.json.clone().or(summary_json),
+            metadata,
+            envelope,
+            changed: Vec::new(),
+        }
+    }
+
+    pub fn output(&self) -> Cow<'_, Value> {
+        match (&self.metadata, &self.envelope, &self.json) {
+            (Some(value), ..) | (None, None, Some(value)) => Cow::Borrowed(value),
+            (None, Some(envelope), _) => Cow::Owned(envelope.to_json()),
+            (None, None, None) => Cow::Owned(self.result.clone().into()),
+        }
+    }
+
+    pub fn items(&self, key: &str) -> &[String] {
+        self.envelope.as_ref().map_or(&[], |envelope| envelope.items(key))
+    }
+}

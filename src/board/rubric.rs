@@ -1,0 +1,202 @@
+//! How a mission's success is measured, and the verdict on each round.
+
+use super::product::json_in;
+use super::reference::lookup;
+use super::{TaskIx, Time};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use std::cmp::Ordering;
+use std::fmt::{self, Display};
+use std::str::FromStr;
+
+/// Alone on a line of a coordinator's result, asks for a verdict without new work.
+pub const CLAIM: &str = "[[mission-complete]]";
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Rubric {
+    pub require: Vec<Requirement>,
+    pub judged: Option<Judged>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Judged {
+    pub text: String,
+    pub judge: String,
+}
+
+/// `PATH OP VALUE`, checked against a verifier's output.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Requirement {
+    pub path: String,
+    pub op: Op,
+    pub value: Value,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Op {
+    AtLeast,
+    AtMost,
+    Equal,
+    Unequal,
+    Above,
+    Below,
+}
+
+/// Two-character signs come first, so that `>=` is not read as `>`.
+const OPS: [(&str, Op); 6] = [
+    (">=", Op::AtLeast),
+    ("<=", Op::AtMost),
+    ("==", Op::Equal),
+    ("!=", Op::Unequal),
+    (">", Op::Above),
+    ("<", Op::Below),
+];
+
+impl Requirement {
+    pub fn measured<'a>(&self, output: &'a Value) -> Option<&'a Value> {
+        lookup(output, &self.path)
+    }
+
+    /// What is wrong with `output`, if it falls short.
+    pub fn shortfall(&self, output: &Value) -> Option<String> {
+        let Some(found) = self.measured(output) else {
+            return Some(format!("the verifier's metadata has no `{}`, and the rubric needs {self}", self.path));
+        };
+        let order = found.as_f64().zip(self.value.as_f64()).and_then(|(a, b)| a.partial_cmp(&b));
+        let comparable = std::mem::discriminant(found) == std::mem::discriminant(&self.value);
+        let equal = order.map_or(*found == self.value, Ordering::is_eq);
+        let met = match self.op {
+            Op::Equal => equal,
+            Op::Unequal => comparable && !equal,
+            Op::AtLeast => order.is_some_and(Ordering::is_ge),
+            Op::AtMost => order.is_some_and(Ordering::is_le),
+            Op::Above => order.is_some_and(Ordering::is_gt),
+            Op::Below => order.is_some_and(Ordering::is_lt),
+        };
+        let mismatch = if comparable { "" } else { " (a value of another type)" };
+        (!met).then(|| format!("{} is {found}{mismatch}, and the rubric needs {self}", self.path))
+    }
+}
+
+impl Display for Requirement {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {} {}", self.path, OPS[self.op as usize].0, self.value)
+    }
+}
+
+impl FromStr for Requirement {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let malformed =
+            || format!("`{text}` is not PATH OP VALUE: write it like `accuracy >= 0.85`, with >= > <= < == or !=");
+        let (path, rest) = text.split_at(text.find(['<', '>', '=', '!']).ok_or_else(malformed)?);
+        let (value, op) =
+            OPS.iter().find_map(|(sign, op)| Some((rest.strip_prefix(sign)?, *op))).ok_or_else(malformed)?;
+        let (path, value) = (path.trim(), value.trim());
+        if path.is_empty() || value.is_empty() || value.starts_with(['<', '>', '=']) {
+            return Err(malformed());
+        }
+        let number = || value.parse().ok().and_then(serde_json::Number::from_f64).map(Value::Number);
+        let value = serde_json::from_str(value).ok().or_else(number).unwrap_or_else(|| value.trim_matches('\'').into());
+        if !matches!(op, Op::Equal | Op::Unequal) && !value.is_number() {
+            return Err(format!("`{text}` orders by {value}, which is not a number"));
+        }
+        Ok(Requirement { path: path.to_owned(), op, value })
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ruling {
+    Satisfied,
+    NeedsRevision,
+    Blocked,
+    Failed,
+}
+
+impl Ruling {
+    pub fn name(self) -> &'static str {
+        ["satisfied", "needs_revision", "blocked", "failed"][self as usize]
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Judgement {
+    pub result: Ruling,
+    pub explanation: String,
+    pub feedback: String,
+}
+
+impl Judgement {
+    /// Reads a judge's output, which may be JSON or prose with JSON in it.
+    pub fn read(output: &Value) -> Option<Judgement> {
+        let Value::String(text) = output else { return Self::from_object(output) };
+        json_in(text).and_then(|value| Self::from_object(&value)).or_else(|| {
+            // The last object wins: a judge may quote the format before it answers.
+            text.rmatch_indices('{').take(200).find_map(|(start, _)| {
+                let value = serde_json::Deserializer::from_str(&text[start..]).into_iter().next()?.ok()?;
+                Self::from_object(&value)
+            })
+        })
+    }
+
+    fn from_object(value: &Value) -> Option<Judgement> {
+        let word = value.get("result")?.as_str()?.trim().to_lowercase().replace([' ', '-'], "_");
+        let text = |key| match value.get(key) {
+            Some(Value::String(text)) => text.clone(),
+            None | Some(Value::Null) => String::new(),
+            Some(other) => other.to_string(),
+        };
+        let result = serde_json::from_value(word.into()).ok()?;
+        Some(Judgement { result, explanation: text("explanation"), feedback: text("feedback") })
+    }
+
+    /// The explanation and the feedback together.
+    pub fn reasons(&self) -> String {
+        let parts = [self.explanation.trim(), self.feedback.trim()];
+        parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Verdict {
+    pub judgement: Judgement,
+    pub verifier: Option<TaskIx>,
+    /// What the verifier measured for each requirement, in the rubric's order.
+    pub measures: Vec<Option<Value>>,
+    pub at: Time,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    fn met(requirement: &str, output: Value) -> bool {
+        requirement.parse::<Requirement>().unwrap().shortfall(&output).is_none()
+    }
+
+    #[test]
+    fn requirements_compare_by_type() {
+        assert!(met("eval.0.acc >= .85", json!({"eval": [{"acc": 0.85}]})));
+        assert!(met("failures == 0", json!({"failures": 0.0})));
+        assert!(met("state == green", json!({"state": "green"})));
+        assert!(!met("acc > 0.85", json!({"acc": "0.9"})));
+        assert!(!met("failures != 0", json!({"failures": null})));
+        assert!(!met("acc < 1", json!({})));
+        for bad in ["acc", "acc = 1", "acc => 1", ">= 1", "acc >= high"] {
+            assert!(bad.parse::<Requirement>().is_err(), "{bad}");
+        }
+    }
+
+    #[test]
+    fn a_judgement_is_found_in_prose() {
+        let text =
+            r#"The format is {"result": "satisfied"}. Mine: {"result": "Needs revision", "feedback": "a {b}"} Bye."#;
+        let judgement = Judgement::read(&json!(text)).unwrap();
+        assert_eq!((judgement.result, judgement.feedback.as_str()), (Ruling::NeedsRevision, "a {b}"));
+        assert_eq!(Judgement::read(&json!("satisfied, I think")), None);
+    }
+}

@@ -1,0 +1,105 @@
+//! What the host is willing to do just now. It comes from settings and flags, and is never stored.
+
+use super::budget::Budget;
+use super::spec::TaskSpec;
+use super::{MissionIx, text};
+use crate::error::{Error, Result};
+use serde::{Deserialize, Serialize};
+use std::collections::{BTreeMap, BTreeSet};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Setup {
+    pub rules: Rules,
+    pub scope: Scope,
+    /// Missions with slots of their own, from an attached `run -j`.
+    pub mission_jobs: Vec<(MissionIx, usize)>,
+    /// The project root, for making a worker's absolute paths relative.
+    pub root: String,
+    /// A fault that the host works around, such as a full disk or broken settings.
+    pub trouble: Option<String>,
+}
+
+/// The missions whose tasks the host starts.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum Scope {
+    #[default]
+    Nothing,
+    Missions(BTreeSet<MissionIx>),
+    Everything,
+}
+
+impl Scope {
+    pub fn covers(&self, mission: MissionIx) -> bool {
+        match self {
+            Scope::Nothing => false,
+            Scope::Missions(missions) => missions.contains(&mission),
+            Scope::Everything => true,
+        }
+    }
+}
+
+impl Setup {
+    pub fn own_jobs(&self, mission: MissionIx) -> Option<usize> {
+        self.mission_jobs.iter().find(|(owner, _)| *owner == mission).map(|(_, jobs)| *jobs)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Rules {
+    pub jobs: usize,
+    pub max_spawned: usize,
+    pub reconciler: Option<String>,
+    pub agents: BTreeMap<String, AgentRules>,
+    /// Each launcher's concurrency.
+    pub launchers: BTreeMap<String, usize>,
+}
+
+impl Default for Rules {
+    fn default() -> Self {
+        Self { jobs: 4, max_spawned: 1000, reconciler: None, agents: BTreeMap::new(), launchers: BTreeMap::new() }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct AgentRules {
+    pub description: Option<String>,
+    pub can_spawn: bool,
+    pub concurrency: Option<usize>,
+    pub budget: Budget,
+    /// A `claude` or `codex` agent: it speaks to the board through MCP tools.
+    pub uses_tools: bool,
+    /// It has no shell, so it may not get one by spawning a command.
+    pub confined: bool,
+}
+
+impl Rules {
+    pub fn agent_of(&self, spec: &TaskSpec) -> Option<&AgentRules> {
+        self.agents.get(spec.agent()?)
+    }
+
+    pub fn check_agent(&self, name: &str) -> Result<()> {
+        check_known("agent", name, &self.agents)
+    }
+
+    pub fn check_launcher(&self, name: &str) -> Result<()> {
+        check_known("launcher", name, &self.launchers)
+    }
+
+    pub fn check_names(&self, spec: &TaskSpec) -> Result<()> {
+        spec.agent().map_or(Ok(()), |agent| self.check_agent(agent))?;
+        spec.launcher.as_deref().map_or(Ok(()), |launcher| self.check_launcher(launcher))
+    }
+}
+
+fn check_known<T>(kind: &str, name: &str, known: &BTreeMap<String, T>) -> Result<()> {
+    if known.contains_key(name) {
+        return Ok(());
+    }
+    let guess = text::nearest(name, known.keys().map(String::as_str)).map(|near| format!("did you mean `{near}`? "));
+    let roster = match known.len() {
+        0 => format!("no {kind}s are set up"),
+        _ => format!("the {kind}s are {}", text::listed(known.keys(), 50)),
+    };
+    Err(Error::bad_input(format!("unknown {kind} `{name}`"))
+        .hint(format!("{}{roster}; add one under [{kind}s.NAME] in dagboard.toml", guess.unwrap_or_default())))
+}

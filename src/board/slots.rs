@@ -1,0 +1,48 @@
+//! How many tasks may run at once: in a pool of slots, and of one agent.
+
+use super::queue::Lane;
+use super::text::counted;
+use super::{Board, MissionIx, Status, Task, TaskIx};
+
+#[derive(PartialEq)]
+enum Pool<'a> {
+    Host,
+    Mission(MissionIx),
+    Launcher(&'a str),
+}
+
+impl Board {
+    fn pool<'a>(&self, mission: MissionIx, launcher: Option<&'a str>) -> (Pool<'a>, usize) {
+        let rules = &self.setup.rules;
+        match (launcher, self.setup.own_jobs(mission)) {
+            // An unknown launcher gets a slot, so that its task blocks with the cause.
+            (Some(name), _) => (Pool::Launcher(name), rules.launchers.get(name).copied().unwrap_or(1)),
+            (None, Some(jobs)) => (Pool::Mission(mission), jobs),
+            (None, None) => (Pool::Host, rules.jobs),
+        }
+    }
+
+    /// Why a task of `lane` finds no room, if it does not. A `lender` has given up its own place.
+    pub fn crowding(&self, lane: &Lane, lender: Option<TaskIx>) -> Option<String> {
+        let running = self.with_status(Status::Running);
+        let has_lent =
+            |task: &Task| task.live().is_some_and(|live| live.lends_to.iter().any(|child| running.contains(child)));
+        let occupants =
+            || running.iter().filter(|&&ix| Some(ix) != lender).map(|&ix| &self[ix]).filter(|task| !has_lent(task));
+
+        if let Some(agent) = &lane.agent
+            && let Some(most) = self.setup.rules.agents.get(agent).and_then(|rules| rules.concurrency)
+            && occupants().filter(|task| task.spec.agent() == Some(agent)).count() >= most
+        {
+            return Some(format!("waits for a slot: agent {agent} runs {} at a time", counted(most, "task")));
+        }
+        let (pool, size) = self.pool(lane.mission, lane.launcher.as_deref());
+        let in_pool = |task: &&Task| self.pool(task.mission, task.spec.launcher.as_deref()).0 == pool;
+        (occupants().filter(in_pool).count() >= size).then(|| match pool {
+            Pool::Launcher(name) => {
+                format!("waits for a slot: launcher {name} runs {} at a time", counted(size, "task"))
+            }
+            _ => format!("waits for a slot ({size} of {size} in use)"),
+        })
+    }
+}

@@ -1,0 +1,217 @@
+//! What a task or a mission is asked to do, as opposed to how far it has come.
+
+use super::budget::Budget;
+use super::envelope::EnvelopeKind;
+use super::rubric::Rubric;
+use super::{Span, is_default};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Work {
+    Shell(String),
+    Argv(Vec<String>),
+    Agent(String),
+    Ask(String),
+    /// A person resolves a merge conflict in a worktree that the board prepares.
+    #[default]
+    Manual,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Workspace {
+    #[default]
+    Shared,
+    Worktree,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct TaskSpec {
+    pub work: Work,
+    #[serde(skip_serializing_if = "is_default")]
+    pub title: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub goal: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub context: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub input: Option<Value>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub priority: i32,
+    #[serde(skip_serializing_if = "is_default")]
+    pub estimate: Option<Span>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub cwd: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub env: BTreeMap<String, String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub timeout: Option<Span>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub max_attempts: Option<u32>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub backoff: Option<Span>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub artifacts: Vec<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub schema: Option<Value>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub verify: Vec<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub review: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub expects: Option<EnvelopeKind>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub reads: Vec<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub edits: Vec<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub out_of_scope: Vec<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub resources: Vec<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub workspace: Workspace,
+    #[serde(skip_serializing_if = "is_default")]
+    pub budget: Budget,
+    #[serde(skip_serializing_if = "is_default")]
+    pub can_spawn: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub linger: Option<Span>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub grace: Option<Span>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub launcher: Option<String>,
+    /// Braces in its text are not references, as in text from an issue tracker.
+    #[serde(skip_serializing_if = "is_default")]
+    pub literal: bool,
+}
+
+impl TaskSpec {
+    pub fn new(work: Work) -> Self {
+        Self { work, ..Self::default() }
+    }
+
+    pub fn agent(&self) -> Option<&str> {
+        match &self.work {
+            Work::Agent(name) => Some(name),
+            _ => None,
+        }
+    }
+
+    pub fn is_ask(&self) -> bool {
+        matches!(self.work, Work::Ask(_))
+    }
+
+    /// Who does the work, in a word.
+    pub fn worker(&self) -> &str {
+        match &self.work {
+            Work::Shell(_) | Work::Argv(_) => "run",
+            Work::Agent(name) => name,
+            Work::Ask(_) | Work::Manual => "you",
+        }
+    }
+
+    /// The command of a `run` task, as it would be typed.
+    pub fn command_line(&self) -> Option<String> {
+        match &self.work {
+            Work::Shell(script) => Some(script.clone()),
+            Work::Argv(argv) => Some(argv.iter().map(|arg| super::text::shell_word(arg)).collect::<Vec<_>>().join(" ")),
+            _ => None,
+        }
+    }
+
+    pub fn timeout(&self) -> Option<Span> {
+        self.timeout.or(self.agent().map(|_| Span::secs(30 * 60)))
+    }
+
+    pub fn max_attempts(&self) -> u32 {
+        self.max_attempts.unwrap_or(3)
+    }
+
+    /// The wait after the `nth` setback in a row, counting from 1.
+    pub fn backoff(&self, nth: u32) -> Span {
+        let first = self.backoff.unwrap_or(Span::secs(1));
+        let doubled = first.0.saturating_mul(1 << nth.saturating_sub(1).min(32));
+        Span(doubled).min(Span::secs(300).max(first))
+    }
+
+    pub fn linger(&self) -> Span {
+        self.linger.unwrap_or(Span::secs(5))
+    }
+
+    pub fn grace(&self) -> Span {
+        self.grace.unwrap_or(Span::secs(5))
+    }
+
+    pub fn in_worktree(&self) -> bool {
+        self.workspace == Workspace::Worktree
+    }
+
+    /// Whether anything has to happen between the worker's end and `done`.
+    pub fn has_gates(&self) -> bool {
+        !self.artifacts.is_empty() || self.schema.is_some() || !self.verify.is_empty() || self.in_worktree()
+    }
+
+    /// `path`, which is relative to the task's folder, relative to the workspace.
+    pub fn rooted(&self, path: &str) -> String {
+        match &self.cwd {
+            Some(cwd) if !path.starts_with('/') => super::glob::normalise(&format!("{cwd}/{path}")),
+            _ => super::glob::normalise(path),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct MissionSpec {
+    #[serde(skip_serializing_if = "is_default")]
+    pub goal: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub budget: Budget,
+    #[serde(skip_serializing_if = "is_default")]
+    pub coordination: Option<Coordination>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Coordination {
+    pub coordinator: String,
+    pub rubric: Option<Rubric>,
+    pub max_iterations: u32,
+    pub approve_plan: bool,
+}
+
+impl Coordination {
+    pub const DEFAULT_ITERATIONS: u32 = 20;
+}
+
+/// A checked plan, ready to be submitted.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Plan {
+    pub name: String,
+    pub spec: MissionSpec,
+    pub tasks: Vec<PlannedTask>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PlannedTask {
+    pub id: String,
+    pub spec: Arc<TaskSpec>,
+    /// Positions in the plan.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub parents: Vec<usize>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub imported: Option<Imported>,
+}
+
+/// How far a task had come in the tracker that it was imported from.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Imported {
+    Done(String),
+    Cancelled,
+    Blocked(String),
+}

@@ -1,0 +1,305 @@
+//! The board: all tasks and missions, and ways to look them up.
+
+use super::budget::{Budget, Gauge};
+use super::index::{Index, Roll};
+use super::queue::{Queue, Turn};
+use super::setup::Setup;
+use super::units::Delay;
+use super::{AttemptId, Mission, MissionIx, Span, Status, Task, TaskIx, Time, text};
+use crate::error::{Error, Result};
+use serde::{Deserialize, Serialize};
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+/// The stored state that belongs to no task or mission.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Head {
+    /// The last event applied.
+    pub seq: u64,
+    pub cooldowns: BTreeMap<String, Delay>,
+}
+
+/// All stored state. Tasks are shared, so taking one is cheap.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Snapshot {
+    pub head: Head,
+    pub missions: Vec<Arc<Mission>>,
+    pub tasks: Vec<Arc<Task>>,
+}
+
+/// What was touched since the last commit, as it was before; `None` if it did not exist.
+#[derive(Clone, Debug, Default)]
+pub struct Changes {
+    pub head: Option<Head>,
+    pub missions: BTreeMap<MissionIx, Option<Arc<Mission>>>,
+    pub tasks: BTreeMap<TaskIx, Option<Arc<Task>>>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Board {
+    pub(super) stored: Snapshot,
+    pub(super) index: Index,
+    pub(super) changes: Changes,
+    pub setup: Setup,
+}
+
+impl std::ops::Index<TaskIx> for Board {
+    type Output = Task;
+    fn index(&self, ix: TaskIx) -> &Task {
+        &self.stored.tasks[ix.get()]
+    }
+}
+
+impl std::ops::Index<MissionIx> for Board {
+    type Output = Mission;
+    fn index(&self, ix: MissionIx) -> &Mission {
+        &self.stored.missions[ix.get()]
+    }
+}
+
+impl Board {
+    pub fn restore(stored: Snapshot, setup: Setup) -> Board {
+        let mut index = Index::default();
+        index.rolls.resize_with(stored.missions.len(), Roll::default);
+        for (position, task) in stored.tasks.iter().enumerate() {
+            let ix = TaskIx::at(position);
+            index.enrol(ix, task);
+            index.link(&stored.tasks, ix, true);
+            index.file(ix, task, true);
+        }
+        index.refresh_ranks(&stored.tasks);
+        Board { stored, index, changes: Changes::default(), setup }
+    }
+
+    pub fn stored(&self) -> &Snapshot {
+        &self.stored
+    }
+
+    /// Call after a batch of events and before scheduling.
+    pub fn refresh_ranks(&mut self) {
+        self.index.refresh_ranks(&self.stored.tasks);
+    }
+
+    /// Accepts everything applied since the last commit.
+    pub fn commit(&mut self) -> Changes {
+        self.refresh_ranks();
+        std::mem::take(&mut self.changes)
+    }
+
+    /// Undoes everything applied since the last commit.
+    pub fn roll_back(&mut self) {
+        fn undo<T>(items: &mut Vec<Arc<T>>, position: usize, before: Option<Arc<T>>) {
+            match before {
+                Some(before) => items[position] = before,
+                None => items.truncate(position),
+            }
+        }
+        let Board { mut stored, changes, setup, .. } = std::mem::take(self);
+        stored.head = changes.head.unwrap_or(stored.head);
+        changes.missions.into_iter().for_each(|(ix, before)| undo(&mut stored.missions, ix.get(), before));
+        changes.tasks.into_iter().for_each(|(ix, before)| undo(&mut stored.tasks, ix.get(), before));
+        *self = Board::restore(stored, setup);
+    }
+
+    /// Whether the indexes equal ones built from scratch.
+    #[cfg(test)]
+    pub fn is_consistent(&self) -> bool {
+        let mut fresh = Board::restore(self.stored.clone(), Setup::default()).index;
+        fresh.shape = self.index.shape;
+        fresh == self.index
+    }
+
+    pub fn seq(&self) -> u64 {
+        self.stored.head.seq
+    }
+
+    /// Changes whenever a task or an edge is added or removed.
+    pub fn shape(&self) -> u64 {
+        self.index.shape
+    }
+
+    pub fn cooldowns(&self) -> &BTreeMap<String, Delay> {
+        &self.stored.head.cooldowns
+    }
+
+    pub fn task_count(&self) -> usize {
+        self.stored.tasks.len()
+    }
+
+    pub fn get(&self, ix: TaskIx) -> Option<&Task> {
+        self.stored.tasks.get(ix.get()).map(Arc::as_ref)
+    }
+
+    pub fn tasks(&self) -> impl DoubleEndedIterator<Item = TaskIx> + ExactSizeIterator + use<> {
+        (0..self.task_count()).map(TaskIx::at)
+    }
+
+    pub fn missions(&self) -> impl DoubleEndedIterator<Item = MissionIx> + ExactSizeIterator + use<> {
+        (0..self.stored.missions.len() as u32).map(MissionIx)
+    }
+
+    pub fn mission_of(&self, ix: TaskIx) -> &Mission {
+        &self[self[ix].mission]
+    }
+
+    pub fn members(&self, mission: MissionIx) -> &[TaskIx] {
+        &self.roll(mission).members
+    }
+
+    pub fn member(&self, mission: MissionIx, id: &str) -> Option<TaskIx> {
+        self.roll(mission).ids.get(id).copied()
+    }
+
+    pub fn count(&self, mission: MissionIx, status: Status) -> usize {
+        self.roll(mission).counts[status as usize]
+    }
+
+    pub fn unfinished(&self, mission: MissionIx) -> usize {
+        self.members(mission).len() - self.count(mission, Status::Done) - self.count(mission, Status::Cancelled)
+    }
+
+    pub fn spawned_in(&self, mission: MissionIx) -> usize {
+        self.roll(mission).spawned
+    }
+
+    pub(super) fn roll(&self, mission: MissionIx) -> &Roll {
+        &self.index.rolls[mission.get()]
+    }
+
+    pub fn with_status(&self, status: Status) -> &BTreeSet<TaskIx> {
+        &self.index.by_status[status as usize]
+    }
+
+    pub fn children(&self, ix: TaskIx) -> &BTreeSet<TaskIx> {
+        &self.index.links[ix.get()].children
+    }
+
+    pub fn spawned(&self, ix: TaskIx) -> &[TaskIx] {
+        &self.index.links[ix.get()].spawned
+    }
+
+    pub fn parents_done(&self, ix: TaskIx) -> bool {
+        self.index.links[ix.get()].unfinished_parents == 0
+    }
+
+    pub fn rank(&self, ix: TaskIx) -> Span {
+        self.index.links[ix.get()].rank
+    }
+
+    pub fn turn(&self, ix: TaskIx) -> Turn {
+        Turn::new(ix, &self[ix], self.rank(ix))
+    }
+
+    pub fn queue(&self) -> &Queue {
+        &self.index.queue
+    }
+
+    /// Ready tasks that wait for a retry time, the soonest first.
+    pub fn delayed(&self) -> &BTreeSet<(Time, TaskIx)> {
+        &self.index.delayed
+    }
+
+    /// Ready tasks whose own budget is spent.
+    pub fn starved(&self) -> &BTreeSet<TaskIx> {
+        &self.index.starved
+    }
+
+    /// Spawners that wait for what they spawned.
+    pub fn awaiting(&self) -> &BTreeSet<TaskIx> {
+        &self.index.awaiting
+    }
+
+    pub fn changed_by(&self, path: &str) -> impl Iterator<Item = TaskIx> + '_ {
+        self.index.changed_by.get(path).into_iter().flatten().copied()
+    }
+
+    pub fn live_attempt(&self, ix: TaskIx) -> Option<AttemptId> {
+        Some(AttemptId { task: ix, serial: self.get(ix)?.live()?.serial })
+    }
+
+    pub fn can_spawn(&self, ix: TaskIx) -> bool {
+        let spec = &self[ix].spec;
+        let is_allowed = spec.can_spawn || self.setup.rules.agent_of(spec).is_some_and(|agent| agent.can_spawn);
+        is_allowed && self.spawners(ix).count() < super::limits::SPAWN_DEPTH
+    }
+
+    /// Whether `ix` has no shell, and so may not get one by spawning a command.
+    pub fn is_confined(&self, ix: TaskIx) -> bool {
+        let is_coordinator = self[ix].origin == super::task::Origin::Coordinator;
+        self.setup
+            .rules
+            .agent_of(&self[ix].spec)
+            .is_some_and(|agent| agent.confined || agent.uses_tools && is_coordinator)
+    }
+
+    pub fn task_budget(&self, ix: TaskIx) -> Budget {
+        let task = &self[ix];
+        let of_agent = self.setup.rules.agent_of(&task.spec).map(|agent| agent.budget);
+        task.account.raised.or(task.spec.budget).or(of_agent.unwrap_or_default())
+    }
+
+    pub fn mission_budget(&self, ix: MissionIx) -> Budget {
+        self[ix].account.raised.or(self[ix].spec.budget)
+    }
+
+    pub fn task_gauges(&self, ix: TaskIx, now: Time) -> Vec<Gauge> {
+        self.task_budget(ix).gauges(self[ix].account.usage, self[ix].worked(now))
+    }
+
+    pub fn mission_gauges(&self, ix: MissionIx, now: Time) -> Vec<Gauge> {
+        self.mission_budget(ix).gauges(self[ix].account.usage, self[ix].worked(now))
+    }
+
+    pub fn full_name(&self, ix: TaskIx) -> String {
+        format!("{}/{}", self.mission_of(ix).name, self[ix].id)
+    }
+
+    /// The shortest name that a verb accepts for this task.
+    pub fn name(&self, ix: TaskIx) -> String {
+        let id = &self[ix].id;
+        let shared = self.missions().any(|mission| self.member(mission, id).is_some_and(|other| other != ix));
+        if shared || id.starts_with('-') { self.full_name(ix) } else { id.clone() }
+    }
+
+    pub fn mission_named(&self, name: &str) -> Option<MissionIx> {
+        self.missions().find(|&ix| self[ix].name == name)
+    }
+
+    pub fn find_mission(&self, name: &str) -> Result<MissionIx> {
+        self.mission_named(name).ok_or_else(|| {
+            let names = self.missions().map(|ix| self[ix].name.as_str());
+            Error::refused(format!("no mission `{name}`")).hint(match text::nearest(name, names) {
+                Some(near) => format!("did you mean `{near}`?"),
+                None => "`dagboard mission list` shows them all".to_owned(),
+            })
+        })
+    }
+
+    /// Finds `mission/id`, a bare id or a UUID. A bare id is looked for in `home` first.
+    pub fn find(&self, name: &str, home: Option<MissionIx>) -> Result<TaskIx> {
+        let (missions, id): (Vec<MissionIx>, &str) = match name.split_once('/') {
+            Some((mission, id)) => (vec![self.find_mission(mission)?], id),
+            None => match home.and_then(|home| self.member(home, name)) {
+                Some(ix) => return Ok(ix),
+                None => (self.missions().collect(), name),
+            },
+        };
+        match missions.iter().filter_map(|&mission| self.member(mission, id)).collect::<Vec<_>>()[..] {
+            [only] => Ok(only),
+            [] => self.find_uuid(name).ok_or_else(|| {
+                let ids = missions.iter().flat_map(|&mission| self.roll(mission).ids.keys()).map(String::as_str);
+                Error::refused(format!("no task `{name}`")).hint(match text::nearest(id, ids) {
+                    Some(near) => format!("did you mean `{near}`?"),
+                    None => "`dagboard list` shows them all".to_owned(),
+                })
+            }),
+            ref several => Err(Error::refused(format!("`{name}` is in more than one mission"))
+                .hint(format!("name one of {}", text::listed(several.iter().map(|&ix| self.full_name(ix)), 20)))),
+        }
+    }
+
+    fn find_uuid(&self, text: &str) -> Option<TaskIx> {
+        let uuid: uuid::Uuid = text.parse().ok()?;
+        self.tasks().find(|&ix| self[ix].uuid == uuid)
+    }
+}

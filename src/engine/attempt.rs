@@ -1,0 +1,277 @@
+//! A live attempt's reports, and what its end means for its task.
+
+use super::command::{OwnAction, Reply};
+use super::news::{Ending, Exit, Gates, News};
+use super::{Engine, spawner};
+use crate::board::budget::Usage;
+use crate::board::envelope::EnvelopeStatus;
+use crate::board::event::{Event, TaskEvent};
+use crate::board::product::{Product, Report};
+use crate::board::rubric::Judgement;
+use crate::board::spec::TaskSpec;
+use crate::board::task::{AttemptEnd, Block, BlockKind, Live, Origin, Outcome, Stop};
+use crate::board::units::Delay;
+use crate::board::{AttemptId, TaskIx, Time, glob, limits, text};
+use crate::error::{Error, Result};
+
+const RATE_LIMITS_BEFORE_ASKING: u32 = 10;
+const PROGRESS_BYTES: usize = 1000;
+
+/// What an attempt's end comes to.
+enum Fate {
+    Cancelled(Option<String>),
+    Interrupted(String),
+    Blocked(Block, Option<Product>),
+    Strike(Outcome, String),
+    RateLimited(Option<Time>),
+    Yielded(Product),
+    Succeeded(Product),
+}
+
+impl Engine {
+    /// Takes a keeper's news. News of an attempt that is over is dropped, so it may come twice.
+    pub fn news(&mut self, now: Time, attempt: AttemptId, news: News) {
+        self.now = now;
+        let ix = attempt.task;
+        let Some(live) = self.board.get(ix).and_then(|task| task.live()).filter(|live| live.serial == attempt.serial)
+        else {
+            return;
+        };
+        match news {
+            News::Progress(text) => self.progress(ix, &text),
+            News::Phase(phase) if phase != live.phase => self.task_event(ix, TaskEvent::Phase(phase)),
+            News::Phase(_) => {}
+            News::Metered(total) => self.meter(ix, total),
+            News::Ended(ending) => self.end_attempt(ix, live.clone(), *ending),
+        }
+        self.settle();
+    }
+
+    pub(super) fn own(&mut self, action: OwnAction) -> Result<Reply> {
+        let ix = self.caller().ok_or_else(outside_attempt)?;
+        match action {
+            OwnAction::Report(report) => return self.report(ix, report),
+            OwnAction::Progress(text) => self.progress(ix, &text),
+            OwnAction::Usage(usage) => self.task_event(ix, TaskEvent::Used { usage, metered: false }),
+            OwnAction::Reclaim { task, seen } => self.reclaim(ix, task, seen),
+        }
+        Ok(Reply::default())
+    }
+
+    fn report(&mut self, ix: TaskIx, report: Report) -> Result<Reply> {
+        let message = match &report {
+            Report::Block { question, options } => {
+                if question.trim().is_empty() {
+                    return Err(Error::bad_input("the question is empty").hint("say exactly what you lack"));
+                }
+                limits::check_text("the question", &format!("{question}{}", options.concat()))?;
+                "Blocked. Stop now: a new attempt will start with the answer."
+            }
+            Report::Complete { summary, metadata } => {
+                limits::check_text("the summary", summary.as_deref().unwrap_or(""))?;
+                metadata.as_ref().map_or(Ok(()), |metadata| limits::check_json("the metadata", metadata))?;
+                "Recorded. Stop now: it takes effect when this attempt's processes have ended."
+            }
+        };
+        if self.board[ix].live().is_some_and(|live| live.report.is_some()) {
+            let warning = "this attempt has already reported, and its first report stands".to_owned();
+            return Ok(Reply { warnings: vec![warning], ..Reply::default() });
+        }
+        self.task_event(ix, TaskEvent::Reported(report));
+        self.instruct(ix);
+        Ok(Reply::saying(message))
+    }
+
+    fn progress(&mut self, ix: TaskIx, text: &str) {
+        self.task_event(ix, TaskEvent::Progress(text::head(text, PROGRESS_BYTES).to_owned()));
+    }
+
+    fn meter(&mut self, ix: TaskIx, total: Usage) {
+        let counted = self.board[ix].live().map(|live| live.metered).unwrap_or_default();
+        let usage = total.beyond(counted);
+        if counted + usage != counted {
+            self.task_event(ix, TaskEvent::Used { usage, metered: true });
+        }
+    }
+
+    fn end_attempt(&mut self, ix: TaskIx, live: Live, ending: Ending) {
+        self.meter(ix, ending.metered);
+        if let (Exit::Conflict { parents, files }, None) = (&ending.exit, &live.stop) {
+            self.task_event(ix, TaskEvent::Withdrawn);
+            return self.reconcile_worktrees(ix, parents, files.clone());
+        }
+        let fate = self.fate(ix, &live, &ending);
+        let (outcome, detail) = match &fate {
+            Fate::Cancelled(reason) => (Outcome::Cancelled, reason.clone()),
+            Fate::Interrupted(reason) => (Outcome::Interrupted, Some(reason.clone())),
+            Fate::Blocked(block, _) => (Outcome::Blocked, Some(block.question.clone())),
+            Fate::Strike(outcome, error) => (*outcome, Some(error.clone())),
+            Fate::RateLimited(_) => (Outcome::RateLimited, None),
+            Fate::Yielded(_) => (Outcome::Yielded, None),
+            Fate::Succeeded(_) => (Outcome::Done, None),
+        };
+        let started = self.board[ix].attempts.last().map_or(self.now, |attempt| attempt.started);
+        let at = ending.at.min(self.now).max(started);
+        self.task_event(ix, TaskEvent::Ended(AttemptEnd { at, outcome, detail, session: ending.session }));
+        match fate {
+            Fate::Cancelled(reason) => self.task_event(ix, TaskEvent::Cancelled(reason)),
+            Fate::Interrupted(_) => self.enqueue(ix),
+            Fate::Blocked(block, product) => {
+                product.into_iter().for_each(|product| self.produce(ix, product));
+                self.task_event(ix, TaskEvent::Blocked(block));
+            }
+            Fate::Strike(_, error) => self.strike(ix, error),
+            Fate::RateLimited(until) => self.rate_limit(ix, until),
+            Fate::Yielded(product) | Fate::Succeeded(product) if self.is_giving_up(ix, &product) => {
+                self.give_up(ix, product)
+            }
+            Fate::Yielded(product) => self.yield_to_spawned(ix, product),
+            Fate::Succeeded(product) => {
+                self.produce(ix, product);
+                self.await_or_conclude(ix);
+            }
+        }
+    }
+
+    pub(super) fn produce(&mut self, ix: TaskIx, product: Product) {
+        self.task_event(ix, TaskEvent::Produced(Some(product.into())));
+    }
+
+    fn fate(&self, ix: TaskIx, live: &Live, ending: &Ending) -> Fate {
+        if let Some(Stop::Cancel { reason }) = &live.stop {
+            return Fate::Cancelled(reason.clone());
+        }
+        match (&live.report, &ending.exit) {
+            (Some(Report::Block { question, options }), _) => Fate::Blocked(
+                Block { kind: BlockKind::Question, question: question.clone(), options: options.clone() },
+                None,
+            ),
+            (_, Exit::HandOffTimedOut(_)) => fate_of_exit(live, &ending.exit),
+            (Some(Report::Complete { .. }), _) | (None, Exit::Success) => self.fate_of_claim(ix, live, ending),
+            (None, exit) => fate_of_exit(live, exit),
+        }
+    }
+
+    /// The worker says that it has finished; this decides whether it has.
+    fn fate_of_claim(&self, ix: TaskIx, live: &Live, ending: &Ending) -> Fate {
+        let task = &self.board[ix];
+        let mut product = Product::new(&task.spec, live.report.as_ref(), &ending.said);
+        product.changed = ending.changed.clone().unwrap_or_else(|| self.claimed_changes(&task.spec, &product));
+        let envelope = product.envelope.as_ref();
+        // The envelope may be in the last message, beside a summary that says less.
+        let words = || {
+            if product.result.to_uppercase().contains("STATUS") || ending.said.text.is_empty() {
+                product.result.clone()
+            } else {
+                ending.said.text.clone()
+            }
+        };
+        if envelope.is_some_and(|envelope| envelope.is_question()) {
+            return Fate::Blocked(Block::new(BlockKind::Question, words()), None);
+        }
+        if self.is_under_rubric(ix) || live.report.is_none() && spawner::would_yield(&self.board, ix) {
+            return Fate::Yielded(product);
+        }
+        if let Some(kind) = task.spec.expects.filter(|kind| envelope.is_none_or(|envelope| envelope.kind != *kind)) {
+            let error = format!(
+                "the result is not the expected envelope: it needs a line `{}`, with one of them",
+                kind.status_line()
+            );
+            return Fate::Strike(Outcome::Rejected, error);
+        }
+        if envelope.is_some_and(|envelope| envelope.status == EnvelopeStatus::NeedsWork) {
+            return Fate::Blocked(Block::new(BlockKind::NeedsWork, words()), Some(product));
+        }
+        match &ending.gates {
+            Gates::Failed(errors) => return Fate::Strike(Outcome::Rejected, errors.clone()),
+            Gates::NotRun if task.spec.has_gates() => return fate_of_exit(live, &ending.exit),
+            Gates::NotRun | Gates::Passed => {}
+        }
+        if matches!(task.origin, Origin::Judge { .. }) && Judgement::read(&product.output()).is_none() {
+            let error = "the answer is not JSON with a `result` of satisfied, needs_revision, blocked or failed";
+            return Fate::Strike(Outcome::Rejected, error.to_owned());
+        }
+        match breach(&task.spec, &product.changed) {
+            Some(question) => Fate::Blocked(Block::new(BlockKind::Breach, question), Some(product)),
+            None => Fate::Succeeded(product),
+        }
+    }
+
+    fn claimed_changes(&self, spec: &TaskSpec, product: &Product) -> Vec<String> {
+        let root = format!("{}/", self.board.setup.root);
+        let rooted = |path: &String| path.strip_prefix(&root).map_or_else(|| spec.rooted(path), glob::normalise);
+        product.items("CHANGED_PATHS").iter().map(rooted).collect()
+    }
+
+    fn strike(&mut self, ix: TaskIx, error: String) {
+        let task = &self.board[ix];
+        let strikes = task.strikes();
+        let event = if strikes < task.spec.max_attempts() {
+            TaskEvent::Ready(Some(Delay { from: self.now, until: self.now + task.spec.backoff(strikes) }))
+        } else if matches!(task.origin, Origin::Judge { .. }) {
+            let question = format!("The judge gave no readable verdict {strikes} times in a row ({error}). Try again?");
+            TaskEvent::Blocked(Block::new(BlockKind::Question, question))
+        } else {
+            TaskEvent::Failed(error)
+        };
+        self.task_event(ix, event);
+    }
+
+    fn rate_limit(&mut self, ix: TaskIx, until: Option<Time>) {
+        let task = &self.board[ix];
+        let in_a_row = task.streak(|attempt| attempt.outcome() == Some(Outcome::RateLimited));
+        if in_a_row >= RATE_LIMITS_BEFORE_ASKING {
+            let question = format!("It was rate limited {in_a_row} times in a row. Try again?");
+            return self.task_event(ix, TaskEvent::Blocked(Block::new(BlockKind::Question, question)));
+        }
+        let delay =
+            Delay { from: self.now, until: (self.now + task.spec.backoff(in_a_row)).max(until.unwrap_or_default()) };
+        let is_longer = |agent: &&str| self.board.cooldowns().get(*agent).is_none_or(|known| known.until < delay.until);
+        if let Some(agent) = task.spec.agent().filter(is_longer) {
+            self.emit(Event::Cooldown { agent: agent.to_owned(), delay: Some(delay) });
+        }
+        self.task_event(ix, TaskEvent::Ready(Some(delay)));
+    }
+}
+
+pub fn outside_attempt() -> Error {
+    Error::bad_input("this works only inside an attempt")
+        .hint("a task's worker runs it, with DAGBOARD_TASK and DAGBOARD_ATTEMPT set by the board")
+}
+
+fn fate_of_exit(live: &Live, exit: &Exit) -> Fate {
+    match (exit, &live.stop) {
+        (Exit::Interrupted(_) | Exit::Conflict { .. }, Some(Stop::Interrupt { reason })) => {
+            Fate::Interrupted(reason.clone())
+        }
+        (Exit::Interrupted(reason), _) => Fate::Interrupted(reason.clone()),
+        (Exit::Success | Exit::Conflict { .. }, _) => {
+            Fate::Interrupted("it ended before its gates were run".to_owned())
+        }
+        (Exit::Crashed(error), _) => Fate::Strike(Outcome::Crashed, error.clone()),
+        (Exit::TimedOut(error) | Exit::HandOffTimedOut(error), _) => Fate::Strike(Outcome::TimedOut, error.clone()),
+        (Exit::RateLimited { until }, _) => Fate::RateLimited(*until),
+        (Exit::CannotLaunch(cause), _) => Fate::Blocked(Block::new(BlockKind::Launch, cause), None),
+        (Exit::Asks(question), _) => Fate::Blocked(Block::new(BlockKind::Question, question), None),
+    }
+}
+
+/// The sentence that names the changes outside the task's boundaries, if there are any.
+fn breach(spec: &TaskSpec, changed: &[String]) -> Option<String> {
+    if changed.is_empty() {
+        return None;
+    }
+    let matcher = |globs: &[String]| glob::matcher(globs.iter().map(|glob| spec.rooted(glob)));
+    let (allowed, forbidden) = (matcher(&spec.edits), matcher(&spec.out_of_scope));
+    let (out_of_scope, rest): (Vec<_>, Vec<_>) = changed.iter().partition(|path| forbidden.is_match(path));
+    let outside: Vec<_> = rest.into_iter().filter(|path| !spec.edits.is_empty() && !allowed.is_match(path)).collect();
+    let faults: Vec<String> = [
+        (outside, format!("outside its edits ({})", spec.edits.join(", "))),
+        (out_of_scope, "which is out of scope".to_owned()),
+    ]
+    .into_iter()
+    .filter(|(paths, _)| !paths.is_empty())
+    .map(|(paths, fault)| format!("{}, {fault}", text::listed(paths, 20)))
+    .collect();
+    (!faults.is_empty()).then(|| format!("changed {}", faults.join(", and ")))
+}

@@ -1,0 +1,166 @@
+//! What people and workers ask of the board, and what they are told.
+
+use crate::board::budget::{Budget, Usage};
+use crate::board::product::Report;
+use crate::board::spec::{Plan, TaskSpec};
+use crate::board::{Board, MissionIx, TaskIx};
+use crate::error::{Error, Result};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum Caller {
+    #[default]
+    Person,
+    Attempt(AttemptName),
+}
+
+/// An attempt, as its environment names it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AttemptName {
+    pub task: String,
+    pub number: usize,
+}
+
+impl AttemptName {
+    /// Its task, if the attempt is still that task's live one.
+    pub fn live_on(&self, board: &Board) -> Result<TaskIx> {
+        let ix = board.find(&self.task, None)?;
+        if board[ix].live().is_some() && board[ix].attempts.len() == self.number {
+            return Ok(ix);
+        }
+        Err(Error::refused(format!(
+            "attempt {} of {} is over, so it can no longer act on the board",
+            self.number, board[ix].id
+        ))
+        .hint("stop this process; to act as a person, unset DAGBOARD_TASK"))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Command {
+    Submit {
+        plan: Box<Plan>,
+        mode: SubmitMode,
+    },
+    Add(Box<NewTask>),
+    /// `question` is the `since_seq` of the block that the person saw, so that an answer cannot land on a later one.
+    Unblock {
+        task: String,
+        context: Option<String>,
+        question: Option<u64>,
+    },
+    Approve {
+        task: String,
+        question: Option<u64>,
+    },
+    Cancel {
+        tasks: Vec<String>,
+        cascade: bool,
+        reason: Option<String>,
+    },
+    Retry {
+        tasks: Retried,
+        context: Option<String>,
+        agent: Option<String>,
+    },
+    Resolve {
+        task: String,
+        result: String,
+    },
+    Mission {
+        name: String,
+        action: MissionAction,
+    },
+    InterruptAll,
+    Own(OwnAction),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum SubmitMode {
+    /// Continue the newest mission of that name, if there is one.
+    Continue,
+    /// The same, and lift a hold left by Ctrl-C.
+    Run,
+    Fresh,
+    Import,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct NewTask {
+    pub id: Option<String>,
+    pub mission: Option<String>,
+    pub parents: Vec<String>,
+    pub spec: TaskSpec,
+    /// The caller waits for it, and lends it its slot and locks.
+    pub delegated: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Retried {
+    Named(Vec<String>),
+    AllFailed,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum MissionAction {
+    Pause,
+    Resume,
+    Cancel,
+    /// Stop its attempts and hold it, as Ctrl-C does.
+    Interrupt,
+    Approve,
+    Revise(String),
+    Budget {
+        task: Option<String>,
+        budget: Budget,
+    },
+}
+
+/// What an attempt does to its own task.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum OwnAction {
+    Report(Report),
+    Progress(String),
+    Usage(Usage),
+    /// Stop waiting for a delegated task. `seen` if the caller was told how it ended.
+    Reclaim {
+        task: TaskIx,
+        seen: bool,
+    },
+}
+
+impl Command {
+    /// The verb, if no attempt may give this command.
+    pub(super) fn reserved_for_people(&self) -> Option<&'static str> {
+        match self {
+            Command::Submit { .. } => Some("submit a plan to this board"),
+            Command::Approve { .. } => Some("approve"),
+            Command::Retry { .. } => Some("retry"),
+            Command::Resolve { .. } => Some("resolve"),
+            Command::Mission { .. } => Some("steer a mission or its budget"),
+            Command::InterruptAll => Some("stop the board"),
+            Command::Add(_) | Command::Unblock { .. } | Command::Cancel { .. } | Command::Own(_) => None,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Reply {
+    pub message: String,
+    pub warnings: Vec<String>,
+    /// The mission that was submitted.
+    pub mission: Option<MissionIx>,
+    /// The task that was added, with its id.
+    pub added: Option<(TaskIx, String)>,
+    /// Tasks whose processes are being ended.
+    pub stopping: Vec<TaskIx>,
+    /// Whether the command made work ready to start.
+    pub has_ready_work: bool,
+}
+
+impl Reply {
+    pub fn saying(message: impl Into<String>) -> Reply {
+        Reply { message: message.into(), ..Reply::default() }
+    }
+}

@@ -1,0 +1,269 @@
+//! Turns commands, keepers' news and the time into events and effects. It does no I/O and reads
+//! no clock, so the live host, replay and the simulator all run this same code.
+
+mod attempt;
+mod budgets;
+mod cancel;
+pub mod command;
+mod missions;
+pub mod news;
+mod reconcile;
+mod rounds;
+mod schedule;
+mod spawn;
+mod spawner;
+mod submit;
+mod verbs;
+
+pub use attempt::outside_attempt;
+
+use crate::board::event::{Actor, Event, MissionEvent, Record, TaskEvent};
+use crate::board::setup::Setup;
+use crate::board::spec::TaskSpec;
+use crate::board::task::{Definition, Identity, Origin};
+use crate::board::{AttemptId, Board, Changes, MissionIx, Span, State, TaskIx, Time};
+use crate::error::{Error, Result};
+use command::{Caller, Command, Reply};
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+/// What the host must do once the events before it are durable.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Effect {
+    Launch(AttemptId),
+    /// The attempt's [`news::Orders`] changed.
+    Instruct(AttemptId),
+}
+
+pub struct Engine {
+    board: Board,
+    /// Makes the UUIDs, so that a replay gives the same ones.
+    seed: u64,
+    now: Time,
+    actor: Actor,
+    records: Vec<Record>,
+    effects: Vec<Effect>,
+    /// What changed since the consequences were last drawn.
+    touched_tasks: BTreeSet<TaskIx>,
+    touched_missions: BTreeSet<MissionIx>,
+}
+
+impl Engine {
+    pub fn new(board: Board, seed: u64) -> Engine {
+        let touched_tasks = board.starved().clone();
+        let touched_missions = board.missions().collect();
+        let (records, effects) = (Vec::new(), Vec::new());
+        Engine { board, seed, now: Time(0), actor: Actor::Board, records, effects, touched_tasks, touched_missions }
+    }
+
+    pub fn board(&self) -> &Board {
+        &self.board
+    }
+
+    pub fn set_setup(&mut self, setup: Setup) {
+        if setup.rules != self.board.setup.rules {
+            self.touched_tasks.extend(self.board.starved());
+        }
+        self.board.setup = setup;
+    }
+
+    /// Carries out `command` whole, or refuses it and changes nothing.
+    pub fn command(&mut self, now: Time, caller: &Caller, command: Command) -> Result<Reply> {
+        self.now = now;
+        self.actor = self.identify(caller)?;
+        let before = self.records.len();
+        let is_steering = matches!(command, Command::Mission { .. });
+        let reply = self.perform(command);
+        debug_assert!(reply.is_ok() || self.records.len() == before, "a refused command left events");
+        self.actor = Actor::Board;
+        self.settle();
+        let has_ready_work = self.records[before..].iter().any(|record| match record.event {
+            Event::Task(ix, TaskEvent::Ready(_) | TaskEvent::Budget(_)) => self.board.is_moving(ix),
+            Event::Mission(ix, _) if is_steering => {
+                self.board.mission_outlook(ix) == crate::board::outlook::Outlook::Moving
+            }
+            _ => false,
+        });
+        reply.map(|reply| Reply { has_ready_work, ..reply })
+    }
+
+    /// Fires what is due at `now` and starts what can start.
+    pub fn advance(&mut self, now: Time) {
+        self.now = now;
+        self.end_delays();
+        self.settle();
+        self.start_tasks();
+        self.settle();
+    }
+
+    /// When [`Engine::advance`] next has something to do without new input.
+    pub fn deadline(&self) -> Option<Time> {
+        let retry = self.board.delayed().first().map(|(until, _)| *until);
+        let cooldown = self.board.cooldowns().values().map(|delay| delay.until).min();
+        [retry, cooldown, self.budget_deadline()].into_iter().flatten().min()
+    }
+
+    /// The events since the last commit.
+    pub fn pending(&self) -> &[Record] {
+        &self.records
+    }
+
+    pub fn commit(&mut self) -> (Vec<Record>, Vec<Effect>, Changes) {
+        (std::mem::take(&mut self.records), std::mem::take(&mut self.effects), self.board.commit())
+    }
+
+    /// Forgets everything since the last commit, because it could not be stored.
+    pub fn roll_back(&mut self) {
+        self.board.roll_back();
+        *self = Engine::new(std::mem::take(&mut self.board), self.seed);
+    }
+
+    fn perform(&mut self, command: Command) -> Result<Reply> {
+        if self.caller().is_some()
+            && let Some(verb) = command.reserved_for_people()
+        {
+            return Err(Error::refused(format!("only a person may {verb}, and this is an attempt"))
+                .hint("ask for it with `dagboard task block`"));
+        }
+        match command {
+            Command::Submit { plan, mode } => self.submit(*plan, mode),
+            Command::Add(task) => self.add(*task),
+            Command::Unblock { task, context, question } => self.unblock(&task, context, question),
+            Command::Approve { task, question } => self.approve(&task, question),
+            Command::Cancel { tasks, cascade, reason } => self.cancel(&tasks, cascade, reason),
+            Command::Retry { tasks, context, agent } => self.retry(tasks, context, agent),
+            Command::Resolve { task, result } => self.resolve(&task, result),
+            Command::Mission { name, action } => self.steer(&name, action),
+            Command::InterruptAll => Ok(self.interrupt_all()),
+            Command::Own(action) => self.own(action),
+        }
+    }
+
+    fn identify(&self, caller: &Caller) -> Result<Actor> {
+        match caller {
+            Caller::Person => Ok(Actor::Person),
+            Caller::Attempt(name) => name.live_on(&self.board).map(Actor::Task),
+        }
+    }
+
+    /// The task whose attempt gave the current command.
+    fn caller(&self) -> Option<TaskIx> {
+        match self.actor {
+            Actor::Task(ix) => Some(ix),
+            Actor::Person | Actor::Board => None,
+        }
+    }
+
+    fn find(&self, name: &str) -> Result<TaskIx> {
+        self.board.find(name, self.caller().map(|ix| self.board[ix].mission))
+    }
+
+    /// Draws consequences until there are none left.
+    fn settle(&mut self) {
+        loop {
+            let before = self.records.len();
+            self.check_budgets();
+            self.put_questions();
+            for mission in std::mem::take(&mut self.touched_missions) {
+                self.tend_spawners(mission);
+                self.end_if_finished(mission);
+            }
+            if self.records.len() == before {
+                return;
+            }
+        }
+    }
+
+    fn emit(&mut self, event: Event) {
+        let record = Record { seq: self.board.seq() + 1, at: self.now, actor: self.actor, event };
+        self.board.apply(&record);
+        self.records.push(record);
+    }
+
+    fn task_event(&mut self, ix: TaskIx, event: TaskEvent) {
+        self.emit(Event::Task(ix, event));
+        self.touched_tasks.insert(ix);
+        self.touched_missions.insert(self.board[ix].mission);
+    }
+
+    fn mission_event(&mut self, ix: MissionIx, event: MissionEvent) {
+        self.emit(Event::Mission(ix, event));
+        self.touched_missions.insert(ix);
+    }
+
+    /// Adds a task as `todo`; [`Engine::enqueue`] lets it go.
+    fn create(&mut self, mission: MissionIx, id: String, origin: Origin, definition: Definition) -> TaskIx {
+        let ix = TaskIx::at(self.board.task_count());
+        self.task_event(ix, TaskEvent::Added(Identity { uuid: self.uuid(ix), mission, id, origin }, definition));
+        ix
+    }
+
+    fn define(&self, plan: &str, id: &str, spec: Arc<TaskSpec>, parents: Vec<TaskIx>) -> Definition {
+        let board = &self.board;
+        let measured = || {
+            let runs = board.missions().rev().filter(|&mission| board[mission].plan == plan);
+            let mut earlier =
+                runs.filter_map(|mission| board.member(mission, id)).filter(|&ix| board[ix].state == State::Done);
+            earlier.find_map(|ix| Some(board[ix].attempts.last()?.elapsed(self.now).max(Span(1))))
+        };
+        Definition { weight: spec.estimate.or_else(measured).unwrap_or(Span::secs(1)), spec, parents }
+    }
+
+    /// Adds a task that the board itself calls for, under the first free id `STEM-N`.
+    fn create_own(
+        &mut self,
+        mission: MissionIx,
+        stem: &str,
+        origin: Origin,
+        spec: TaskSpec,
+        parents: Vec<TaskIx>,
+    ) -> TaskIx {
+        let id = self.free_id(mission, stem, 1);
+        let definition = self.define(&self.board[mission].plan, &id, spec.into(), parents);
+        let ix = self.create(mission, id, origin, definition);
+        self.enqueue(ix);
+        ix
+    }
+
+    fn free_id(&self, mission: MissionIx, stem: &str, from: usize) -> String {
+        let mut ids = (from..).map(|n| format!("{stem}-{n}"));
+        ids.find(|id| self.board.member(mission, id).is_none()).unwrap_or_default()
+    }
+
+    /// Makes `ix` ready, or `todo` if a parent is not done.
+    fn enqueue(&mut self, ix: TaskIx) {
+        match (self.board.parents_done(ix), &self.board[ix].state) {
+            (true, State::Ready { delay: None }) | (false, State::Todo) => {}
+            (true, _) => self.task_event(ix, TaskEvent::Ready(None)),
+            (false, _) => self.task_event(ix, TaskEvent::Waiting),
+        }
+    }
+
+    /// Marks `ix` done and releases its children.
+    fn finish(&mut self, ix: TaskIx) {
+        self.task_event(ix, TaskEvent::Done);
+        let actor = std::mem::replace(&mut self.actor, Actor::Board);
+        self.reconcile_overlaps(ix);
+        let board = &self.board;
+        let released = |child: &TaskIx| board[*child].state == State::Todo && board.parents_done(*child);
+        for child in board.children(ix).iter().copied().filter(released).collect::<Vec<_>>() {
+            self.enqueue(child);
+        }
+        self.actor = actor;
+    }
+
+    fn instruct(&mut self, ix: TaskIx) {
+        self.effects.extend(self.board.live_attempt(ix).map(Effect::Instruct));
+    }
+
+    /// SplitMix64 of the seed and the position, in the shape of a version 4 UUID.
+    fn uuid(&self, ix: TaskIx) -> uuid::Uuid {
+        let word = |step: u64| {
+            let mut z = self.seed.wrapping_add((u64::from(ix.0) * 2 + step).wrapping_mul(0x9e37_79b9_7f4a_7c15));
+            z = (z ^ z >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+            z = (z ^ z >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+            u128::from(z ^ z >> 31)
+        };
+        uuid::Builder::from_random_bytes((word(1) << 64 | word(2)).to_be_bytes()).into_uuid()
+    }
+}

@@ -1,0 +1,92 @@
+//! What passes between the engine and an attempt's keeper.
+
+use crate::board::budget::Usage;
+use crate::board::product::{Report, Said};
+use crate::board::task::{Phase, Session};
+use crate::board::{Board, TaskIx, Time, is_default};
+use serde::{Deserialize, Serialize};
+
+/// What a keeper needs to know of a live attempt. It is state, not a message, so sending it again is harmless.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Orders {
+    pub stop: bool,
+    pub report: Option<Report>,
+    /// A plain exit would yield, so the gates would be run too early.
+    pub would_yield: bool,
+}
+
+impl Orders {
+    pub fn of(board: &Board, ix: TaskIx) -> Orders {
+        let live = board[ix].live();
+        Orders {
+            stop: live.is_none_or(|live| live.stop.is_some()),
+            report: live.and_then(|live| live.report.clone()),
+            would_yield: super::spawner::would_yield(board, ix),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum News {
+    Progress(String),
+    Phase(Phase),
+    /// All that the agent's stream has shown of this attempt so far.
+    Metered(Usage),
+    Ended(Box<Ending>),
+}
+
+/// How an attempt's processes ended. All of them are gone.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Ending {
+    pub at: Time,
+    pub exit: Exit,
+    #[serde(skip_serializing_if = "is_default")]
+    pub said: Said,
+    #[serde(skip_serializing_if = "is_default")]
+    pub gates: Gates,
+    /// Changed paths according to git; `None` outside a worktree.
+    #[serde(skip_serializing_if = "is_default")]
+    pub changed: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub metered: Usage,
+    #[serde(skip_serializing_if = "is_default")]
+    pub session: Option<Session>,
+}
+
+impl Ending {
+    pub fn new(at: Time, exit: Exit) -> Ending {
+        Ending { at, exit, ..Ending::default() }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum Exit {
+    #[default]
+    Success,
+    Crashed(String),
+    TimedOut(String),
+    /// Background processes were killed before they finished, which no report can make up for.
+    HandOffTimedOut(String),
+    RateLimited {
+        until: Option<Time>,
+    },
+    /// Stopped on orders, or lost to a shutdown.
+    Interrupted(String),
+    CannotLaunch(String),
+    /// The keeper itself has a question for a person.
+    Asks(String),
+    /// The parents' worktrees conflict, so no worker was run.
+    Conflict {
+        parents: Vec<TaskIx>,
+        files: Vec<String>,
+    },
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum Gates {
+    #[default]
+    NotRun,
+    Passed,
+    Failed(String),
+}

@@ -1,0 +1,124 @@
+//! Choosing what starts: by priority and path length, within slots and locks.
+
+use super::{Effect, Engine};
+use crate::board::event::{Event, TaskEvent};
+use crate::board::locks::Locks;
+use crate::board::queue::Lane;
+use crate::board::spec::{TaskSpec, Work};
+use crate::board::task::{Block, BlockKind};
+use crate::board::{Board, State, Status, TaskIx};
+use std::sync::Arc;
+
+impl Engine {
+    pub(super) fn end_delays(&mut self) {
+        let (board, now) = (&self.board, self.now);
+        let is_over =
+            |ix: &TaskIx| matches!(board[*ix].state, State::Ready { delay: Some(delay) } if delay.is_over(now));
+        // Those that are due come first; those that a clock set back has stranded come last.
+        let delayed = || board.delayed().iter().map(|(_, ix)| *ix);
+        for ix in delayed().take_while(is_over).chain(delayed().rev().take_while(is_over)).collect::<Vec<_>>() {
+            self.enqueue(ix);
+        }
+        let cooled = self.board.cooldowns().iter().filter(|(_, delay)| delay.is_over(now));
+        for agent in cooled.map(|(agent, _)| agent.clone()).collect::<Vec<_>>() {
+            self.emit(Event::Cooldown { agent, delay: None });
+        }
+    }
+
+    /// An `ask` needs no slot and no host: it blocks as soon as it is ready.
+    pub(super) fn put_questions(&mut self) {
+        while let Some(ix) = next_ask(&self.board) {
+            if let Some(spec) = self.filled_or_blocked(ix)
+                && let Work::Ask(question) = &spec.work
+            {
+                self.task_event(ix, TaskEvent::Blocked(Block::new(BlockKind::Ask, question)));
+            }
+        }
+    }
+
+    pub(super) fn start_tasks(&mut self) {
+        self.board.refresh_ranks();
+        while let Some(ix) = next_borrower(&self.board).or_else(|| next_in_turn(&self.board)) {
+            if self.filled_or_blocked(ix).is_some() {
+                self.task_event(ix, TaskEvent::Started);
+                self.effects.extend(self.board.live_attempt(ix).map(Effect::Launch));
+            }
+            // A block can wake a spawner, which then wants a slot too.
+            if self.board[ix].status() == Status::Blocked {
+                self.settle();
+            }
+        }
+    }
+
+    fn filled_or_blocked(&mut self, ix: TaskIx) -> Option<Arc<TaskSpec>> {
+        let checked =
+            |spec: Arc<TaskSpec>| self.board.setup.rules.check_names(&spec).map(|()| spec).map_err(|e| e.sentence());
+        match self.board.filled_spec(ix).and_then(checked) {
+            Ok(spec) => Some(spec),
+            Err(cause) => {
+                self.task_event(ix, TaskEvent::Blocked(Block::new(BlockKind::Launch, cause)));
+                None
+            }
+        }
+    }
+}
+
+fn next_ask(board: &Board) -> Option<TaskIx> {
+    let mut open = board.queue().lines().filter(|(lane, _)| lane.is_ask && board.lane_hold(lane).is_none());
+    open.find_map(|(_, line)| line.heads().next()).map(|turn| turn.task)
+}
+
+fn has_room(board: &Board, lane: &Lane, lender: Option<TaskIx>) -> bool {
+    !lane.is_ask
+        && board.setup.scope.covers(lane.mission)
+        && board.lane_hold(lane).is_none()
+        && lane.agent.as_ref().is_none_or(|agent| !board.cooldowns().contains_key(agent))
+        && board.crowding(lane, lender).is_none()
+}
+
+fn held_locks(board: &Board, exempt: impl Fn(TaskIx) -> bool) -> Vec<Locks> {
+    let running = board.with_status(Status::Running).iter().filter(|&&ix| !exempt(ix));
+    running.map(|&ix| Locks::of(&board[ix].spec)).filter(|locks| !locks.is_empty()).collect()
+}
+
+/// The first task in order whose locks are all free. One that has to wait keeps its locks from
+/// those behind it, so that a task needing several is never starved by tasks needing one.
+fn next_in_turn(board: &Board) -> Option<TaskIx> {
+    let open = board.queue().lines().filter(|(lane, _)| has_room(board, lane, None));
+    let mut lines: Vec<_> = open.map(|(_, line)| line.heads().peekable()).collect();
+    let mut taken = if lines.is_empty() { Vec::new() } else { held_locks(board, |_| false) };
+    loop {
+        let (_, first) = lines.iter_mut().enumerate().filter_map(|(at, line)| Some((*line.peek()?, at))).min()?;
+        let ix = lines[first].next()?.task;
+        let wanted = Locks::of(&board[ix].spec);
+        if taken.iter().all(|locks| wanted.conflict(locks).is_none()) {
+            return Some(ix);
+        }
+        taken.push(wanted);
+    }
+}
+
+/// A delegated task runs in its caller's place, ahead of the queue and under the caller's locks.
+fn next_borrower(board: &Board) -> Option<TaskIx> {
+    let running = board.with_status(Status::Running);
+    running.iter().find_map(|&lender| {
+        let borrowers = &board[lender].live()?.lends_to;
+        if borrowers.iter().any(|child| running.contains(child)) {
+            return None;
+        }
+        borrowers.iter().copied().find(|&child| {
+            let task = &board[child];
+            let wanted = Locks::of(&task.spec);
+            let lends =
+                |holder: TaskIx| board.spawners(child).any(|spawner| spawner == holder) && is_lending(board, holder);
+            task.state == State::Ready { delay: None }
+                && board.hold(child).is_none()
+                && has_room(board, &Lane::of(task), Some(lender))
+                && held_locks(board, lends).iter().all(|locks| wanted.conflict(locks).is_none())
+        })
+    })
+}
+
+fn is_lending(board: &Board, ix: TaskIx) -> bool {
+    board[ix].live().is_some_and(|live| !live.lends_to.is_empty())
+}

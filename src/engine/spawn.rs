@@ -1,0 +1,195 @@
+//! Adding one task, for a person or for an attempt, and what an attempt may do to whom.
+
+use super::Engine;
+use super::command::{NewTask, Reply};
+use crate::board::event::TaskEvent;
+use crate::board::graph::reach;
+use crate::board::mission::MAIN;
+use crate::board::spec::{MissionSpec, TaskSpec};
+use crate::board::task::{Origin, Stop};
+use crate::board::{MissionIx, Status, TaskIx, limits, reference};
+use crate::error::{Error, Result};
+use std::collections::BTreeSet;
+
+impl Engine {
+    pub(super) fn add(&mut self, new: NewTask) -> Result<Reply> {
+        let spawner = self.caller();
+        let mission_name = self.mission_for(&new)?;
+        let mission = self.board.mission_named(&mission_name);
+        self.check_new(&new)?;
+        let parents = self.find_parents(&new, mission, &mission_name)?;
+        if let Some(spawner) = spawner {
+            self.check_spawn(spawner, &new.spec, &parents)?;
+        }
+        if let Some(mission) = mission {
+            self.check_open(mission)?;
+            if let Some(existing) = new.id.as_ref().and_then(|id| self.board.member(mission, id)) {
+                return self.add_again(existing, &new.spec, &parents);
+            }
+            self.check_room(mission)?;
+        }
+
+        let mission =
+            mission.unwrap_or_else(|| self.create_mission(mission_name.clone(), mission_name, MissionSpec::default()));
+        self.reopen(mission);
+        let id = new.id.unwrap_or_else(|| self.free_id(mission, "task", self.board.members(mission).len() + 1));
+        let origin = spawner.map_or(Origin::Added, |by| Origin::Spawned {
+            by,
+            round: self.board[mission].round(),
+            delegated: new.delegated || self.board[by].is_delegated(),
+        });
+        let definition = self.define(&self.board[mission].plan, &id, new.spec.into(), parents);
+        let ix = self.create(mission, id.clone(), origin, definition);
+        self.enqueue(ix);
+        if let Some(spawner) = spawner.filter(|_| new.delegated) {
+            self.task_event(spawner, TaskEvent::Lent(ix));
+        }
+        self.instruct_caller();
+        Ok(Reply { added: Some((ix, id.clone())), mission: Some(mission), ..Reply::saying(format!("added {id}")) })
+    }
+
+    fn mission_for(&self, new: &NewTask) -> Result<String> {
+        let own = self.caller().map(|spawner| &self.board.mission_of(spawner).name);
+        match (own, &new.mission) {
+            (Some(own), Some(asked)) if own != asked => {
+                Err(Error::refused(format!("an attempt adds tasks only to its own mission, {own}"))
+                    .hint("leave out the mission"))
+            }
+            (Some(name), _) | (None, Some(name)) => Ok(name.clone()),
+            (None, None) => Ok(MAIN.to_owned()),
+        }
+    }
+
+    fn check_new(&self, new: &NewTask) -> Result<()> {
+        for name in new.id.iter().chain(&new.mission) {
+            if let Some(fault) = limits::id_fault(name) {
+                return Err(Error::bad_input(format!("`{name}` cannot be an id: {fault}")).hint("choose another"));
+            }
+        }
+        if let Some(found) = reference::in_shell_code(&new.spec) {
+            return Err(Error::bad_input(format!("{found} is in shell code, where a result would run as a command"))
+                .hint("pass it through `env`, or as an argument after the script"));
+        }
+        self.board.setup.rules.check_names(&new.spec)
+    }
+
+    fn find_parents(&self, new: &NewTask, mission: Option<MissionIx>, mission_name: &str) -> Result<Vec<TaskIx>> {
+        let mut parents = Vec::new();
+        let mut seen = BTreeSet::new();
+        for name in new.parents.iter().map(String::as_str).chain(reference::referenced(&new.spec)) {
+            let parent = self.board.find(name, mission).map_err(|error| Error {
+                message: format!("unknown parent `{name}` in mission {mission_name}"),
+                code: crate::error::Code::BadInput,
+                ..error
+            })?;
+            if Some(self.board[parent].mission) != mission {
+                let home = &self.board.mission_of(parent).name;
+                return Err(Error::bad_input(format!(
+                    "the parent `{name}` is in mission {home}, not in {mission_name}"
+                ))
+                .hint(format!("add the task there, with --mission {home}")));
+            }
+            parents.extend(seen.insert(parent).then_some(parent));
+        }
+        Ok(parents)
+    }
+
+    fn check_spawn(&self, spawner: TaskIx, spec: &TaskSpec, parents: &[TaskIx]) -> Result<()> {
+        let (board, task) = (&self.board, &self.board[spawner]);
+        if board.spawners(spawner).count() >= limits::SPAWN_DEPTH {
+            return Err(Error::refused(format!("spawning is limited to a depth of {}", limits::SPAWN_DEPTH))
+                .hint("do the work yourself"));
+        }
+        if !board.can_spawn(spawner) {
+            return Err(Error::refused(format!("{} may not spawn tasks", task.id))
+                .hint("do the work yourself, or have its task or agent set `can_spawn: true`"));
+        }
+        if task.live().is_some_and(|live| matches!(live.stop, Some(Stop::Cancel { .. }))) {
+            return Err(Error::refused(format!("{} is being cancelled", task.id)).hint("stop now"));
+        }
+        if board.is_confined(spawner)
+            && let Some(field) = shell_field(spec)
+        {
+            return Err(Error::refused(format!("an agent without the shell tool may not set `{field}`"))
+                .hint("leave it out, and describe the need in the goal"));
+        }
+        let waits_for = |ix: TaskIx| board[ix].parents.iter().chain(board.spawned(ix)).copied();
+        if parents.contains(&spawner) || reach(parents.iter().copied(), waits_for).contains(&spawner) {
+            return Err(Error::bad_input(format!(
+                "that is a cycle: {0} waits for what it spawns, and this would wait for {0}",
+                task.id
+            ))
+            .hint("leave that parent out, and pass what the task needs in its goal"));
+        }
+        Ok(())
+    }
+
+    fn check_room(&self, mission: MissionIx) -> Result<()> {
+        let most = self.board.setup.rules.max_spawned;
+        if self.caller().is_some() && self.board.spawned_in(mission) >= most {
+            return Err(Error::refused(format!("this mission is at its limit of {most} spawned tasks"))
+                .hint("finish with what there is, or ask a person to raise `max_spawned`"));
+        }
+        super::submit::check_size(self.board.members(mission).len() + 1)
+    }
+
+    /// The same id with the same definition adds nothing, so that a script can be run twice.
+    fn add_again(&self, ix: TaskIx, spec: &TaskSpec, parents: &[TaskIx]) -> Result<Reply> {
+        let task = &self.board[ix];
+        let asked_for = task.parents.iter().filter(|&&parent| {
+            parents.contains(&parent) || !matches!(self.board[parent].origin, Origin::Reconciliation { .. })
+        });
+        let fault = if task.round().is_some_and(|round| round < self.board.mission_of(ix).round()) {
+            "it is from an earlier round"
+        } else if *task.spec != *spec || BTreeSet::from_iter(asked_for) != BTreeSet::from_iter(parents) {
+            "it has another definition"
+        } else if self.caller().is_some() && task.spawner() != self.caller() {
+            "it belongs to someone else"
+        } else if self.caller().is_some() && task.status() == Status::Cancelled {
+            "it was cancelled"
+        } else {
+            let reply = Reply::saying(format!("{} is already there", task.id));
+            return Ok(Reply { added: Some((ix, task.id.clone())), mission: Some(task.mission), ..reply });
+        };
+        Err(Error::refused(format!("the id `{}` is taken: {fault}", task.id)).hint("choose another id"))
+    }
+
+    pub(super) fn check_owned(&self, ix: TaskIx, verb: &str) -> Result<()> {
+        match self.caller() {
+            Some(caller) if !self.board.spawners(ix).any(|spawner| spawner == caller) => {
+                let (own, other) = (&self.board[caller].id, &self.board[ix].id);
+                Err(Error::refused(format!("{own} may {verb} only what it spawned, and it did not spawn {other}"))
+                    .hint("ask a person with `dagboard task block`"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn reclaim(&mut self, lender: TaskIx, child: TaskIx, seen: bool) {
+        if self.board[lender].live().is_some_and(|live| live.lends_to.contains(&child)) {
+            self.task_event(lender, TaskEvent::Reclaimed(child));
+            if seen && self.board[child].unseen {
+                self.task_event(child, TaskEvent::Seen);
+            }
+            self.instruct(lender);
+        }
+    }
+
+    /// What the caller spawned has changed, and with it whether its exit would yield.
+    pub(super) fn instruct_caller(&mut self) {
+        self.caller().into_iter().for_each(|caller| self.instruct(caller));
+    }
+}
+
+/// The first field of `spec` that amounts to running a command.
+fn shell_field(spec: &TaskSpec) -> Option<&'static str> {
+    let fields = [
+        ("run", spec.command_line().is_some()),
+        ("verify", !spec.verify.is_empty()),
+        ("env", !spec.env.is_empty()),
+        ("cwd", spec.cwd.is_some()),
+        ("launcher", spec.launcher.is_some()),
+        ("can_spawn", spec.can_spawn),
+    ];
+    fields.into_iter().find(|(_, is_set)| *is_set).map(|(name, _)| name)
+}

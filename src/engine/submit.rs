@@ -1,0 +1,275 @@
+//! Submitting a plan: as a new mission, or over the one that it started before.
+
+use super::Engine;
+use super::command::{Reply, SubmitMode};
+use crate::board::event::{MissionEvent, TaskEvent};
+use crate::board::graph::{cycle_text, stages};
+use crate::board::mission::{COORDINATOR, Pause};
+use crate::board::outlook::LEFT_PLAN;
+use crate::board::product::Product;
+use crate::board::spec::{Imported, MissionSpec, Plan, PlannedTask, TaskSpec, Work};
+use crate::board::task::{Block, BlockKind, Definition, Origin};
+use crate::board::text::{counted, listed};
+use crate::board::{MissionIx, State, Status, TaskIx, limits};
+use crate::error::{Error, Result};
+use std::collections::BTreeSet;
+
+/// What submitting a plan did.
+#[derive(Default)]
+struct Tally {
+    added: usize,
+    changed: usize,
+    retried: usize,
+    dropped: usize,
+    /// Tasks whose definition changed too late to matter.
+    kept: Vec<TaskIx>,
+}
+
+impl Engine {
+    pub(super) fn submit(&mut self, mut plan: Plan, mode: SubmitMode) -> Result<Reply> {
+        self.check_plan(&plan)?;
+        if let Some(coordinator) = coordinator_task(&plan.spec) {
+            plan.tasks.push(coordinator);
+        }
+        let board = &self.board;
+        let newest = board.missions().rev().find(|&ix| board[ix].plan == plan.name).or(board.mission_named(&plan.name));
+        let earlier = newest.filter(|_| mode != SubmitMode::Fresh);
+        if let Some(ix) = earlier {
+            if board[ix].spec.coordination.is_some() != plan.spec.coordination.is_some() {
+                return Err(Error::refused(format!("mission {} cannot gain or lose a coordinator", board[ix].name))
+                    .hint("start a new mission with --fresh"));
+            }
+            if self.check_open(ix).is_err() {
+                return Ok(self.describe(ix, false, Tally::default()));
+            }
+        }
+        let places = self.places(earlier, &plan);
+        earlier.map_or(Ok(()), |ix| self.check_merge(ix, &plan, &places))?;
+
+        let mission = match earlier {
+            Some(ix) => ix,
+            None => self.create_mission(self.free_mission_name(&plan.name), plan.name.clone(), plan.spec.clone()),
+        };
+        if self.board[mission].spec != plan.spec && mode != SubmitMode::Import {
+            self.mission_event(mission, MissionEvent::Redefined(plan.spec.clone()));
+        }
+        match (mode, self.board[mission].pause) {
+            (SubmitMode::Import, None) if earlier.is_none() => {
+                self.mission_event(mission, MissionEvent::Paused(Pause::Asked))
+            }
+            (SubmitMode::Run, Some(Pause::Interrupted)) => self.mission_event(mission, MissionEvent::Resumed),
+            _ => {}
+        }
+        let mut tally = self.merge(mission, &plan, &places, mode);
+        if earlier.is_some() && mode != SubmitMode::Import {
+            tally.dropped = self.drop_leavers(mission, &places);
+        }
+        if tally.added + tally.retried > 0 {
+            self.reopen(mission);
+        }
+        Ok(self.describe(mission, earlier.is_none(), tally))
+    }
+
+    /// The plan reader says all this better; this guards the board against any other client.
+    fn check_plan(&self, plan: &Plan) -> Result<()> {
+        let rules = &self.board.setup.rules;
+        let mut ids = BTreeSet::new();
+        for id in plan.tasks.iter().map(|task| &task.id) {
+            if let Some(fault) = limits::id_fault(id).or((!ids.insert(id)).then_some("it is used twice")) {
+                return Err(Error::bad_input(format!("`{id}` cannot be an id: {fault}")));
+            }
+        }
+        if let Some(fault) = limits::id_fault(&plan.name) {
+            return Err(Error::bad_input(format!("`{}` cannot name a mission: {fault}", plan.name))
+                .hint("give it another name"));
+        }
+        if let Some(coordination) = &plan.spec.coordination {
+            rules.check_agent(&coordination.coordinator)?;
+            let judged = coordination.rubric.as_ref().and_then(|rubric| rubric.judged.as_ref());
+            judged.map_or(Ok(()), |judged| rules.check_agent(&judged.judge))?;
+        }
+        plan.tasks.iter().try_for_each(|task| rules.check_names(&task.spec))?;
+        let parents: Vec<&[usize]> = plan.tasks.iter().map(|task| &task.parents[..]).collect();
+        let is_sound = |parents: &&[usize]| {
+            parents.iter().all(|&parent| parent < plan.tasks.len())
+                && BTreeSet::from_iter(*parents).len() == parents.len()
+        };
+        let is_mixed = plan.spec.coordination.is_some() && !plan.tasks.is_empty();
+        if is_mixed || !parents.iter().all(is_sound) || stages(&parents).is_err() {
+            return Err(Error::bad_input("the plan's graph is not sound").hint("`dagboard check` shows where"));
+        }
+        check_size(plan.tasks.len())
+    }
+
+    /// Where each task of the plan is, or will be, on the board.
+    fn places(&self, mission: Option<MissionIx>, plan: &Plan) -> Vec<TaskIx> {
+        let mut fresh = (self.board.task_count()..).map(TaskIx::at);
+        let existing = |task: &PlannedTask| self.board.member(mission?, &task.id);
+        plan.tasks.iter().filter_map(|task| existing(task).or_else(|| fresh.next())).collect()
+    }
+
+    /// Tasks that keep their old parents can close a cycle with those that take new ones.
+    fn check_merge(&self, mission: MissionIx, plan: &Plan, places: &[TaskIx]) -> Result<()> {
+        let board = &self.board;
+        let added: Vec<&PlannedTask> =
+            plan.tasks.iter().zip(places).filter(|(_, ix)| board.get(**ix).is_none()).map(|(t, _)| t).collect();
+        check_size(board.members(mission).len() + added.len())?;
+        let mut waits = vec![Vec::new(); board.task_count() + added.len()];
+        for &ix in board.members(mission) {
+            waits[ix.get()] = board[ix].parents.iter().chain(board.spawned(ix)).map(|other| other.get()).collect();
+        }
+        for (task, &ix) in
+            plan.tasks.iter().zip(places).filter(|(_, ix)| board.get(**ix).is_none_or(|t| is_pliable(&t.state)))
+        {
+            let spawned = board.get(ix).map_or(&[][..], |_| board.spawned(ix));
+            waits[ix.get()] =
+                self.parents_for(ix, task, places).iter().chain(spawned).map(|other| other.get()).collect();
+        }
+        stages(&waits).map(drop).map_err(|cycle| {
+            let name = |at: usize| {
+                board.get(TaskIx::at(at)).map_or_else(|| &added[at - board.task_count()].id, |t| &t.id).as_str()
+            };
+            Error::bad_input(format!(
+                "with the tasks that keep their old parents, this plan has a cycle: {}",
+                cycle_text(&cycle, name)
+            ))
+            .hint("start a new mission with --fresh")
+        })
+    }
+
+    /// The plan's parents, and any reconciliation that the board has put before the task.
+    fn parents_for(&self, ix: TaskIx, task: &PlannedTask, places: &[TaskIx]) -> Vec<TaskIx> {
+        let known = self.board.get(ix).into_iter().flat_map(|task| &task.parents).copied();
+        let reconciliations = known
+            .filter(|&parent| matches!(self.board.get(parent).map(|p| &p.origin), Some(Origin::Reconciliation { .. })));
+        let mut parents: Vec<TaskIx> = task.parents.iter().map(|&parent| places[parent]).collect();
+        parents.extend(reconciliations.filter(|extra| !parents.contains(extra)).collect::<Vec<_>>());
+        parents
+    }
+
+    fn merge(&mut self, mission: MissionIx, plan: &Plan, places: &[TaskIx], mode: SubmitMode) -> Tally {
+        let mut tally = Tally::default();
+        let mut to_enqueue = Vec::new();
+        let first_new = TaskIx::at(self.board.task_count());
+        for (task, &ix) in plan.tasks.iter().zip(places) {
+            let definition = self.define(&plan.name, &task.id, task.spec.clone(), self.parents_for(ix, task, places));
+            if ix >= first_new {
+                let origin = if plan.spec.coordination.is_some() { Origin::Coordinator } else { Origin::Plan };
+                self.create(mission, task.id.clone(), origin, definition);
+                tally.added += 1;
+                to_enqueue.push(ix);
+            } else if self.update(ix, definition, mode, &mut tally) {
+                to_enqueue.push(ix);
+            }
+        }
+        for (task, &ix) in plan.tasks.iter().zip(places).filter(|(_, ix)| **ix >= first_new) {
+            task.imported.iter().for_each(|imported| self.restore_imported(ix, imported));
+        }
+        for ix in to_enqueue {
+            if ix < first_new || self.board[ix].state == State::Todo {
+                self.enqueue(ix);
+            }
+        }
+        tally
+    }
+
+    /// Gives an existing task its new definition. Returns whether it must queue afresh.
+    fn update(&mut self, ix: TaskIx, definition: Definition, mode: SubmitMode, tally: &mut Tally) -> bool {
+        let task = &self.board[ix];
+        let same_parents = BTreeSet::from_iter(&task.parents) == BTreeSet::from_iter(&definition.parents);
+        // Importing again without an agent does not take away the one given before.
+        let loses_agent = mode == SubmitMode::Import && task.spec.agent().is_some() && definition.spec.is_ask();
+        let differs = !loses_agent && (task.spec != definition.spec || !same_parents);
+        if !is_pliable(&task.state) {
+            tally.kept.extend((differs && mode != SubmitMode::Import).then_some(ix));
+            return false;
+        }
+        let kind = task.block_kind();
+        let stuck = mode != SubmitMode::Import && (task.status() == Status::Failed || kind == Some(BlockKind::Launch));
+        let is_queued = matches!(task.state, State::Todo | State::Ready { .. }) || kind == Some(BlockKind::Ask);
+        if differs {
+            self.task_event(ix, TaskEvent::Redefined(definition));
+            tally.changed += 1;
+        }
+        if stuck {
+            self.task_event(ix, TaskEvent::Retried(None));
+            tally.retried += 1;
+        }
+        stuck || differs && is_queued
+    }
+
+    fn restore_imported(&mut self, ix: TaskIx, imported: &Imported) {
+        let event = match imported {
+            Imported::Done(result) => {
+                self.produce(ix, Product::of_text(result));
+                return self.finish(ix);
+            }
+            Imported::Cancelled => TaskEvent::Cancelled(Some("cancelled before it was imported".to_owned())),
+            Imported::Blocked(reason) => TaskEvent::Blocked(Block::new(BlockKind::Deferred, reason)),
+        };
+        self.task_event(ix, event);
+    }
+
+    fn drop_leavers(&mut self, mission: MissionIx, places: &[TaskIx]) -> usize {
+        let planned = BTreeSet::from_iter(places);
+        let has_left = |ix: &TaskIx| {
+            let task = &self.board[*ix];
+            task.origin == Origin::Plan
+                && !planned.contains(ix)
+                && task.attempts.is_empty()
+                && !task.status().is_finished()
+        };
+        let leavers: Vec<TaskIx> = self.board.members(mission).iter().copied().filter(has_left).collect();
+        self.cancel_each(&leavers, Some(LEFT_PLAN.to_owned()));
+        leavers.len()
+    }
+
+    fn free_mission_name(&self, plan: &str) -> String {
+        let mut names = std::iter::once(plan.to_owned()).chain((2..).map(|n| format!("{plan}-{n}")));
+        names.find(|name| self.board.mission_named(name).is_none()).unwrap_or_default()
+    }
+
+    fn describe(&self, mission: MissionIx, is_new: bool, tally: Tally) -> Reply {
+        let board = &self.board;
+        let name = &board[mission].name;
+        let counts = [
+            (tally.added, "added"),
+            (tally.changed, "changed"),
+            (tally.retried, "retried"),
+            (tally.dropped, "cancelled"),
+        ];
+        let changes: Vec<String> =
+            counts.iter().filter(|(n, _)| *n > 0).map(|(n, verb)| format!("{n} {verb}")).collect();
+        let again = "`--fresh` runs it again as a new mission";
+        let message = match &board[mission].end {
+            _ if is_new => format!("mission {name}: {}", counted(tally.added, "task")),
+            _ if !changes.is_empty() => format!("continuing mission {name}: {}", changes.join(", ")),
+            Some(end) if board.count(mission, Status::Cancelled) > 0 || board[mission].spec.coordination.is_some() => {
+                format!("mission {name} has already ended ({}); {again}", end.status.name())
+            }
+            Some(_) => format!("all of mission {name} is already done; {again}"),
+            None => format!("continuing mission {name}"),
+        };
+        let kept = listed(tally.kept.iter().map(|&ix| format!("{} ({})", board[ix].id, board[ix].status())), 10);
+        let warning = (!tally.kept.is_empty())
+            .then(|| format!("the definition changed, but the old one stays for {kept}; {again}"));
+        Reply { mission: Some(mission), warnings: warning.into_iter().collect(), ..Reply::saying(message) }
+    }
+}
+
+fn is_pliable(state: &State) -> bool {
+    !matches!(state.status(), Status::Running | Status::Done | Status::Cancelled)
+}
+
+pub(super) fn check_size(tasks: usize) -> Result<()> {
+    if tasks <= limits::MISSION_TASKS {
+        return Ok(());
+    }
+    Err(Error::bad_input("the mission would be over the limit of 200,000 tasks").hint("split it into several missions"))
+}
+
+fn coordinator_task(spec: &MissionSpec) -> Option<PlannedTask> {
+    let work = Work::Agent(spec.coordination.as_ref()?.coordinator.clone());
+    let spec = TaskSpec { goal: spec.goal.clone(), can_spawn: true, literal: true, ..TaskSpec::new(work) };
+    Some(PlannedTask { id: COORDINATOR.to_owned(), spec: spec.into(), parents: Vec::new(), imported: None })
+}

@@ -1,0 +1,193 @@
+//! What a person does to a task that waits for them: answer, approve, retry or resolve it.
+
+use super::Engine;
+use super::command::{Reply, Retried};
+use crate::board::event::TaskEvent;
+use crate::board::product::Product;
+use crate::board::spec::{TaskSpec, Work};
+use crate::board::task::{BlockKind, Definition};
+use crate::board::text::{counted, gist, listed, shell_word};
+use crate::board::{State, Status, TaskIx, limits};
+use crate::error::{Error, Result};
+
+impl Engine {
+    pub(super) fn unblock(&mut self, name: &str, context: Option<String>, question: Option<u64>) -> Result<Reply> {
+        let ix = self.find(name)?;
+        self.check_owned(ix, "unblock")?;
+        limits::check_text("the answer", context.as_deref().unwrap_or(""))?;
+        let kind = self.current_block(ix, question, "unblocked")?;
+        if self.caller().is_some() && kind == BlockKind::Review {
+            return Err(Error::refused(format!("{name} awaits a person's review")).hint("leave it to them"));
+        }
+        let context = context.filter(|text| !text.trim().is_empty());
+        self.task_event(ix, TaskEvent::Answered(context.clone()));
+        let id = self.board[ix].id.clone();
+        self.instruct_caller();
+        if kind == BlockKind::Ask {
+            self.produce(ix, Product::of_text(context.unwrap_or_default()));
+            self.finish(ix);
+            return Ok(Reply::saying(format!("answered {id}")));
+        }
+        self.discard_product(ix);
+        self.enqueue(ix);
+        Ok(Reply::saying(if kind.is_approvable() { format!("sent {id} back") } else { format!("unblocked {id}") }))
+    }
+
+    pub(super) fn approve(&mut self, name: &str, question: Option<u64>) -> Result<Reply> {
+        let ix = self.find(name)?;
+        let kind = self.current_block(ix, question, "approved")?;
+        if !kind.is_approvable() {
+            return Err(Error::refused(format!("{name} has no finished work to approve"))
+                .hint(format!("answer it with `dagboard unblock {} --context TEXT`", shell_word(name))));
+        }
+        self.task_event(ix, TaskEvent::Approved);
+        if kind != BlockKind::Review && super::spawner::has_open_work(&self.board, ix) {
+            self.task_event(ix, TaskEvent::Awaiting { completed: true });
+        } else {
+            self.finish(ix);
+        }
+        Ok(Reply::saying(format!("approved {}", self.board[ix].id)))
+    }
+
+    fn current_block(&self, ix: TaskIx, question: Option<u64>, done_to_it: &str) -> Result<BlockKind> {
+        let task = &self.board[ix];
+        let answered =
+            task.latest_answer().map(|answer| format!(" (it was already answered: \"{}\")", gist(answer, 80)));
+        match task.block_kind() {
+            Some(_) if question.is_some_and(|seen| seen != task.since_seq) => {
+                Err(Error::refused(format!("{} now asks something else{}", task.id, answered.unwrap_or_default()))
+                    .hint("read the new question"))
+            }
+            Some(kind) => Ok(kind),
+            None => {
+                let mut error = self.wrong_status(ix, &format!("only a blocked task can be {done_to_it}"));
+                error.message.push_str(&answered.unwrap_or_default());
+                Err(error)
+            }
+        }
+    }
+
+    pub(super) fn wrong_status(&self, ix: TaskIx, rule: &str) -> Error {
+        let name = self.board.name(ix);
+        let word = shell_word(&name);
+        let status = self.board[ix].status();
+        Error::refused(format!("{name} is {status}, and {rule}")).hint(match status {
+            Status::Blocked => format!("answer it with `dagboard unblock {word} --context TEXT`"),
+            Status::Failed | Status::Cancelled => format!("run it again with `dagboard retry {word}`"),
+            Status::Done => format!("reopen it with `dagboard retry {word} --context TEXT`"),
+            Status::Running => format!("let it finish, or stop it with `dagboard cancel {word}`"),
+            Status::Todo | Status::Ready => format!("`dagboard show {word}` says what it waits for"),
+        })
+    }
+
+    pub(super) fn retry(&mut self, tasks: Retried, context: Option<String>, agent: Option<String>) -> Result<Reply> {
+        limits::check_text("the context", context.as_deref().unwrap_or(""))?;
+        agent.as_deref().map_or(Ok(()), |agent| self.board.setup.rules.check_agent(agent))?;
+        let tasks = match tasks {
+            Retried::Named(names) => self.find_all(&names)?,
+            Retried::AllFailed => {
+                let failed = self.board.with_status(Status::Failed).iter().copied();
+                failed.filter(|&ix| self.check_open(self.board[ix].mission).is_ok()).collect()
+            }
+        };
+        for &ix in &tasks {
+            self.check_retry(ix, context.is_some(), agent.is_some())?;
+        }
+        let reopened: Vec<TaskIx> = tasks.iter().copied().filter(|&ix| self.board[ix].state == State::Done).collect();
+        for &ix in &tasks {
+            self.reopen(self.board[ix].mission);
+            agent.iter().for_each(|agent| self.reassign(ix, agent));
+            self.task_event(ix, TaskEvent::Retried(context.clone()));
+            self.discard_product(ix);
+            self.enqueue(ix);
+        }
+        for ix in self.board.dependents(&reopened).into_iter().chain(tasks.iter().copied()) {
+            if !self.board.parents_done(ix) {
+                self.restart_later(ix);
+            }
+        }
+        Ok(Reply::saying(match tasks.len() {
+            0 => "no task has failed".to_owned(),
+            _ => format!("retrying {}", listed(tasks.iter().map(|&ix| &self.board[ix].id), 5)),
+        }))
+    }
+
+    fn check_retry(&self, ix: TaskIx, has_context: bool, has_agent: bool) -> Result<()> {
+        let task = &self.board[ix];
+        self.check_open(task.mission)?;
+        if has_agent && task.spec.goal.is_none() && task.spec.command_line().is_some() {
+            return Err(Error::refused(format!("{} runs a command and has no goal to give an agent", task.id))
+                .hint("retry it without --agent"));
+        }
+        match task.status() {
+            Status::Failed | Status::Cancelled => Ok(()),
+            Status::Done if has_context => {
+                let is_under_way = |&ix: &TaskIx| {
+                    matches!(self.board[ix].state, State::Running(_) | State::Awaiting { .. } | State::Done)
+                };
+                let after: Vec<TaskIx> = self.board.descendants(ix).into_iter().filter(is_under_way).collect();
+                if after.is_empty() {
+                    return Ok(());
+                }
+                let names = listed(after.iter().map(|&ix| &self.board[ix].id), 3);
+                Err(Error::refused(format!(
+                    "{} cannot be reopened: {} already built on it ({names})",
+                    task.id,
+                    counted(after.len(), "task")
+                ))
+                .hint("add a new task for the change"))
+            }
+            _ => Err(self.wrong_status(ix, "only a failed or cancelled task can be retried")),
+        }
+    }
+
+    /// Sends a task back to `todo`, because a parent is to be done again.
+    fn restart_later(&mut self, ix: TaskIx) {
+        if self.board[ix].status() == Status::Failed {
+            self.task_event(ix, TaskEvent::Retried(None));
+        }
+        self.discard_product(ix);
+        self.enqueue(ix);
+    }
+
+    fn reassign(&mut self, ix: TaskIx, agent: &str) {
+        let task = &self.board[ix];
+        let mut spec = TaskSpec::clone(&task.spec);
+        if let Work::Ask(question) = std::mem::replace(&mut spec.work, Work::Agent(agent.to_owned())) {
+            spec.goal.get_or_insert(question);
+        }
+        let definition = Definition { spec: spec.into(), parents: task.parents.clone(), weight: task.weight };
+        self.task_event(ix, TaskEvent::Redefined(definition));
+    }
+
+    pub(super) fn discard_product(&mut self, ix: TaskIx) {
+        if self.board[ix].product.is_some() {
+            self.task_event(ix, TaskEvent::Produced(None));
+        }
+    }
+
+    pub(super) fn resolve(&mut self, name: &str, result: String) -> Result<Reply> {
+        let ix = self.find(name)?;
+        limits::check_text("the result", &result)?;
+        self.check_open(self.board[ix].mission)?;
+        if matches!(self.board[ix].status(), Status::Running | Status::Done) {
+            return Err(self.wrong_status(ix, "only a task that is neither running nor done can be resolved"));
+        }
+        if self.is_under_rubric(ix) {
+            return Err(
+                Error::refused("only the rubric can finish this coordinator").hint("unblock it, or cancel the mission")
+            );
+        }
+        self.reopen(self.board[ix].mission);
+        self.task_event(ix, TaskEvent::Approved);
+        self.produce(ix, Product::of_text(result));
+        self.finish(ix);
+        Ok(Reply::saying(format!("marked {} done", self.board[ix].id)))
+    }
+
+    pub(super) fn find_all(&self, names: &[String]) -> Result<Vec<TaskIx>> {
+        let found: std::collections::BTreeSet<TaskIx> =
+            names.iter().map(|name| self.find(name)).collect::<Result<_>>()?;
+        Ok(found.into_iter().collect())
+    }
+}
