@@ -1,0 +1,54 @@
+//! A mission with a coordinator, put together from flags or a form instead of a file.
+
+use super::Context;
+use super::file::{PlanFile, RubricEntry};
+use crate::board::rubric::Requirement;
+use crate::board::setup::Rules;
+use crate::document::{At, Problems, Written};
+use crate::engine::command::{Command, SubmitMode};
+use crate::error::Result;
+use std::num::NonZeroU32;
+
+pub struct MissionDraft {
+    pub goal: String,
+    pub coordinator: String,
+    pub name: Option<String>,
+    pub require: Vec<Requirement>,
+    pub rubric: Option<String>,
+    pub judge: Option<String>,
+    pub max_iterations: Option<NonZeroU32>,
+    pub auto_approve: bool,
+}
+
+impl MissionDraft {
+    pub fn into_command(self, rules: &Rules) -> Result<Command> {
+        self.judge.iter().chain([&self.coordinator]).try_for_each(|agent| rules.check_agent(agent))?;
+        // A name that was only derived from the goal must not continue an unrelated mission.
+        let mode = if self.name.is_some() { SubmitMode::Continue } else { SubmitMode::Fresh };
+        let name = self.name.unwrap_or_else(|| first_words(&self.goal));
+        let has_rubric = !self.require.is_empty() || self.rubric.is_some() || self.judge.is_some();
+        let rubric = RubricEntry {
+            require: Some(self.require.into_iter().map(Written).collect()),
+            text: self.rubric,
+            judge: self.judge.map(At::unplaced),
+        };
+        let file = PlanFile {
+            goal: Some(self.goal),
+            coordinator: Some(At::unplaced(self.coordinator)),
+            rubric: has_rubric.then_some(At::unplaced(rubric)),
+            max_iterations: self.max_iterations.map(At::unplaced),
+            approve_plan: Some(At::unplaced(!self.auto_approve)),
+            ..PlanFile::default()
+        };
+        let mut problems = Problems::default();
+        let plan =
+            super::assemble::assemble(file, &name, Context { rules: Some(rules), stand_in: None }, &mut problems);
+        problems.finish_without_lines(Command::Submit { plan: Box::new(plan), mode })
+    }
+}
+
+fn first_words(goal: &str) -> String {
+    let words = goal.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).take(3);
+    let name = words.map(|word| crate::board::text::head(word, 24).to_lowercase()).collect::<Vec<_>>().join("-");
+    if name.is_empty() { "mission".to_owned() } else { name }
+}

@@ -1,0 +1,119 @@
+//! Writing a mission back out as a plan.
+
+use super::file::{BudgetEntry, PlanFile, RubricEntry, Run, TaskEntry};
+use crate::board::outlook::LEFT_PLAN;
+use crate::board::spec::{TaskSpec, Work};
+use crate::board::task::Origin;
+use crate::board::{Board, MissionIx, State, TaskIx, is_default};
+use crate::document::{At, Written};
+use std::num::NonZeroU32;
+
+fn unless_default<T: Default + PartialEq>(value: T) -> Option<T> {
+    (!is_default(&value)).then_some(value)
+}
+
+fn list(items: Vec<String>) -> Option<Vec<At<String>>> {
+    unless_default(items).map(|items| items.into_iter().map(At::unplaced).collect())
+}
+
+/// The mission's graph as a plain plan. A coordinator that has planned nothing is written as itself.
+pub fn graph(board: &Board, mission: MissionIx) -> PlanFile {
+    let is_work = |ix: &TaskIx| {
+        let has_left = board[*ix].state == State::Cancelled { reason: Some(LEFT_PLAN.to_owned()) };
+        !matches!(board[*ix].origin, Origin::Coordinator | Origin::Judge { .. })
+            && (!has_left || !board.children(*ix).is_empty())
+    };
+    let tasks: Vec<TaskIx> = board.members(mission).iter().copied().filter(is_work).collect();
+    if tasks.is_empty() { submitted(board, mission) } else { with_tasks(board, mission, &tasks) }
+}
+
+/// What people gave the mission, without the tasks that it added itself.
+pub fn submitted(board: &Board, mission: MissionIx) -> PlanFile {
+    let Some(coordination) = board[mission].spec.coordination.clone() else {
+        let is_given = |ix: &TaskIx| matches!(board[*ix].origin, Origin::Plan | Origin::Added);
+        return with_tasks(
+            board,
+            mission,
+            &board.members(mission).iter().copied().filter(is_given).collect::<Vec<_>>(),
+        );
+    };
+    let rubric = coordination.rubric.map(|rubric| RubricEntry {
+        require: unless_default(rubric.require).map(|rules| rules.into_iter().map(Written).collect()),
+        text: rubric.judged.as_ref().map(|judged| judged.text.clone()),
+        judge: rubric.judged.map(|judged| At::unplaced(judged.judge)),
+    });
+    PlanFile {
+        coordinator: Some(At::unplaced(coordination.coordinator)),
+        rubric: rubric.map(At::unplaced),
+        max_iterations: NonZeroU32::new(coordination.max_iterations).map(At::unplaced),
+        approve_plan: Some(At::unplaced(coordination.approve_plan)),
+        tasks: None,
+        ..with_tasks(board, mission, &[])
+    }
+}
+
+/// `tasks` must be in creation order.
+fn with_tasks(board: &Board, mission: MissionIx, tasks: &[TaskIx]) -> PlanFile {
+    let entries =
+        tasks.iter().map(|&ix| At::unplaced(task_entry(board, ix, |parent| tasks.binary_search(&parent).is_ok())));
+    PlanFile {
+        name: Some(At::unplaced(board[mission].name.clone())),
+        goal: board[mission].spec.goal.clone(),
+        budget: BudgetEntry::of(board[mission].spec.budget),
+        tasks: Some(entries.collect()),
+        ..PlanFile::default()
+    }
+}
+
+pub fn task_entry(board: &Board, ix: TaskIx, keeps_parent: impl Fn(TaskIx) -> bool) -> TaskEntry {
+    let task = &board[ix];
+    let mut spec = TaskSpec::clone(&task.spec);
+    let (mut run, mut agent, mut ask) = (None, None, None);
+    match spec.work {
+        Work::Shell(script) => run = Some(Run::Shell(script)),
+        Work::Argv(argv) => run = Some(Run::Argv(argv)),
+        Work::Agent(name) => agent = Some(name),
+        Work::Ask(question) => ask = Some(question),
+        Work::Manual => (ask, spec.workspace) = (spec.goal.clone(), Default::default()),
+    }
+    TaskEntry {
+        id: Some(At::unplaced(task.id.clone())),
+        title: spec.title,
+        goal: spec.goal,
+        context: spec.context,
+        input: spec.input,
+        run: run.map(At::unplaced),
+        agent: agent.map(At::unplaced),
+        ask: ask.map(At::unplaced),
+        parents: list(
+            task.parents
+                .iter()
+                .filter(|&&parent| keeps_parent(parent))
+                .map(|&parent| board[parent].id.clone())
+                .collect(),
+        ),
+        priority: unless_default(spec.priority),
+        estimate: spec.estimate.map(Written),
+        cwd: spec.cwd,
+        env: unless_default(spec.env).map(At::unplaced),
+        timeout: spec.timeout.map(Written).map(At::unplaced),
+        max_attempts: spec.max_attempts.and_then(NonZeroU32::new),
+        backoff: spec.backoff.map(Written),
+        artifacts: list(spec.artifacts),
+        schema: spec.schema.map(At::unplaced),
+        verify: list(spec.verify),
+        review: unless_default(spec.review),
+        expects: spec.expects,
+        reads: list(spec.reads),
+        edits: list(spec.edits),
+        out_of_scope: list(spec.out_of_scope),
+        resources: unless_default(spec.resources),
+        workspace: unless_default(spec.workspace),
+        budget: BudgetEntry::of(spec.budget),
+        can_spawn: unless_default(spec.can_spawn),
+        linger: spec.linger.map(Written),
+        grace: spec.grace.map(Written),
+        launcher: spec.launcher.map(At::unplaced),
+        literal: unless_default(spec.literal),
+    }
+}

@@ -1,0 +1,82 @@
+//! Reading and checking plans, in our own format and in other people's.
+
+mod assemble;
+mod draft;
+pub mod export;
+pub mod file;
+pub mod import;
+mod packet;
+mod phases;
+mod subtasks;
+mod task;
+
+pub use draft::MissionDraft;
+pub use task::single_task;
+
+use crate::board::setup::Rules;
+use crate::board::spec::Plan;
+use crate::document::{FromNode, Node, Problems, Source};
+use crate::error::{Error, Result};
+use file::PlanFile;
+
+/// What a plan is checked against.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    /// `None` accepts any agent or launcher, as a replay does.
+    pub rules: Option<&'a Rules>,
+    /// Takes the place of agents that the roster lacks.
+    pub stand_in: Option<&'a str>,
+}
+
+/// Reads a plan of any shape, whole or not at all.
+pub fn read(source: &Source, context: Context) -> Result<Plan> {
+    if let (Some(rules), Some(agent)) = (context.rules, context.stand_in) {
+        rules.check_agent(agent)?;
+    }
+    let mut problems = Problems::default();
+    let node = source.parse(is_plan);
+    let file = match (&node, packet::find(&source.text)) {
+        (Ok(node), _) if is_plan(node) => file_of(source, node, &mut problems)?,
+        (_, Some(packet)) => packet.read(&mut problems),
+        _ if import::is_beads(source) => return Err(is_a_backlog(source)),
+        _ => file_of(source, &node?, &mut problems)?,
+    };
+    let plan = assemble::assemble(file, source.stem(), context, &mut problems);
+    problems.finish(source, plan)
+}
+
+/// Reads a plan in our own format from part of a larger document.
+pub fn from_node(node: &Node, name: &str, context: Context, problems: &mut Problems) -> Plan {
+    let file = PlanFile::from_node(node, problems).unwrap_or_default();
+    assemble::assemble(file, name, context, problems)
+}
+
+fn is_plan(node: &Node) -> bool {
+    ["tasks", "coordinator", "phases", "subtasks"].iter().any(|key| node.get(key).is_some()) || subtasks::is_list(node)
+}
+
+fn file_of(source: &Source, node: &Node, problems: &mut Problems) -> Result<PlanFile> {
+    if import::is_task_master(node) {
+        return Err(is_a_backlog(source));
+    }
+    let file = if node.get("phases").is_some() {
+        phases::read(node, problems)
+    } else if subtasks::is_list(node) || node.get("subtasks").is_some() {
+        subtasks::read(node, problems)
+    } else if node.entries().is_some() {
+        PlanFile::from_node(node, problems)
+    } else {
+        problems.add(
+            node.at,
+            format!("this is not a plan: it holds {}", node.describe()),
+            "a plan is a map with a list of `tasks`",
+        );
+        None
+    };
+    Ok(file.unwrap_or_default())
+}
+
+fn is_a_backlog(source: &Source) -> Error {
+    Error::bad_input(format!("{} is an issue tracker's file, not a plan", source.name))
+        .hint(format!("use `dagboard import {}`", crate::board::text::shell_word(&source.name)))
+}

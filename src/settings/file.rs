@@ -1,0 +1,138 @@
+//! The shape of `dagboard.toml`. The comments on its fields are the JSON Schema's descriptions.
+
+use crate::document::{At, Count, FromNode, Node, Problems, record, word};
+use crate::plan::file::{BudgetEntry, Run};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::num::NonZeroU32;
+
+record! {
+    /// dagboard's settings.
+    pub struct SettingsFile {
+        /// How many tasks run at once. Default: 4.
+        jobs: NonZeroU32,
+        /// How many tasks agents may spawn in one mission. Default: 1000.
+        max_spawned: Count,
+        /// The agent that reconciles overlapping changes. Default: a person.
+        reconciler: At<String>,
+        /// `auto`, a shipped theme's name, or the path of a theme file.
+        theme: At<String>,
+        /// Whether the screen uses only ASCII. Default: only where the locale is not UTF-8.
+        ascii: bool,
+        /// Whether the screen takes the mouse. Default: true.
+        mouse: bool,
+        /// A command that gets one JSON event on stdin when a task blocks or fails or a mission ends.
+        on_event: Run,
+        /// The path of a text file that replaces the coordinator's playbook.
+        playbook: At<String>,
+        /// The roster.
+        agents: BTreeMap<String, At<AgentEntry>>,
+        /// Places to run other than this machine.
+        launchers: BTreeMap<String, At<LauncherEntry>>,
+        /// Keys for the screen's actions, such as `cancel = "x"`.
+        keys: BTreeMap<String, At<Keys>>,
+    }
+}
+
+record! {
+    /// An agent.
+    pub struct AgentEntry {
+        /// Which program it is.
+        kind: AgentKind,
+        /// What it is good for; coordinators read this.
+        description: String,
+        /// The model to ask for.
+        model: String,
+        /// What it may use besides the board's tools. Default: read and edit.
+        tools: Vec<Tool>,
+        /// Standing instructions.
+        instructions: String,
+        /// Whether its tasks may add tasks.
+        can_spawn: bool,
+        /// How many of its tasks run at once.
+        concurrency: NonZeroU32,
+        /// What each of its tasks may spend.
+        budget: BudgetEntry,
+        /// The program, which gets the brief on stdin. For claude and codex, replaces the program's name.
+        command: Run,
+        /// Arguments added after the board's own.
+        args: Vec<String>,
+    }
+}
+
+record! {
+    /// A launcher.
+    pub struct LauncherEntry {
+        /// The scheduler.
+        kind: LauncherKind,
+        /// Arguments for srun.
+        args: Vec<String>,
+        /// How many of its tasks are submitted at once. Default: 16.
+        concurrency: NonZeroU32,
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum AgentKind {
+    Claude,
+    Codex,
+    Command,
+}
+
+impl AgentKind {
+    pub fn name(self) -> &'static str {
+        ["claude", "codex", "command"][self as usize]
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Tool {
+    Read,
+    Edit,
+    Shell,
+    Web,
+}
+
+impl Tool {
+    pub fn name(self) -> &'static str {
+        ["read", "edit", "shell", "web"][self as usize]
+    }
+}
+
+#[derive(Clone, Copy, Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum LauncherKind {
+    Slurm,
+}
+
+/// One key, or a list of keys.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[schemars(inline)]
+pub struct Keys(#[schemars(with = "Run")] pub Vec<String>);
+
+impl FromNode for Keys {
+    fn from_node(node: &Node, problems: &mut Problems) -> Option<Self> {
+        Vec::from_node(node, problems).map(Keys)
+    }
+}
+
+impl FromNode for AgentKind {
+    fn from_node(node: &Node, problems: &mut Problems) -> Option<Self> {
+        word(node, problems, &[Self::Claude, Self::Codex, Self::Command].map(|kind| (kind.name(), kind)))
+    }
+}
+
+impl FromNode for Tool {
+    fn from_node(node: &Node, problems: &mut Problems) -> Option<Self> {
+        word(node, problems, &[Self::Read, Self::Edit, Self::Shell, Self::Web].map(|tool| (tool.name(), tool)))
+    }
+}
+
+impl FromNode for LauncherKind {
+    fn from_node(node: &Node, problems: &mut Problems) -> Option<Self> {
+        word(node, problems, &[("slurm", Self::Slurm)])
+    }
+}
