@@ -1,0 +1,346 @@
+//! The loop that feeds the engine. It sleeps until there is input or a deadline, commits all that
+//! is waiting as one group, and only then answers and runs effects.
+
+use super::keepers::{KeeperName, Keepers};
+use super::peers::{PeerId, Peers};
+use super::protocol::{Greeting, Loan, Order, Request, Response};
+use super::{Lock, Tenure, alerts, queries};
+use crate::board::event::Record;
+use crate::board::feed::EventView;
+use crate::board::setup::{Scope, Setup};
+use crate::board::{AttemptId, Board, MissionIx, Span, Status, Time};
+use crate::engine::command::{Caller, Command, Reply};
+use crate::engine::news::{Ending, News, Orders};
+use crate::engine::{Effect, Engine};
+use crate::error::{Error, Result};
+use crate::place::Place;
+use crate::settings::Watched;
+use crate::store::Store;
+use crate::store::journal::Receipt;
+use crate::worker::job::Job;
+use crate::{sys, wire};
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Duration;
+use tokio::net::UnixListener;
+use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender};
+
+/// How long sled may lag behind the journal.
+const CHECKPOINT_DELAY: Span = Span::secs(2);
+/// How soon to look again at a full disk, or at the settings while tasks wait on them.
+const RECHECK: Span = Span::secs(1);
+const GOODBYE: Duration = Duration::from_secs(1);
+
+pub enum Input {
+    Request(PeerId, Result<Request>),
+    Gone(PeerId),
+    News(AttemptId, News),
+    KeeperGone(KeeperName, Box<(Option<AttemptId>, Ending)>),
+    HookEnded(Option<String>),
+    Leave,
+}
+
+/// The answers that wait for a group's commit.
+#[derive(Default)]
+struct Group {
+    replies: Vec<(PeerId, Result<Reply>)>,
+    receipts: Vec<Receipt>,
+    new_watchers: Vec<PeerId>,
+    gone: Vec<PeerId>,
+}
+
+pub struct Dispatcher {
+    place: Place,
+    binary: PathBuf,
+    tenure: Tenure,
+    engine: Engine,
+    store: Store,
+    settings: Watched,
+    keepers: Keepers,
+    peers: Peers,
+    inputs: UnboundedSender<Input>,
+    loans: BTreeMap<MissionIx, Loan>,
+    /// Keepers' news, kept until it is committed.
+    news: Vec<(AttemptId, News)>,
+    /// Queries that cannot be answered yet, each with when it came.
+    waiting: Vec<(PeerId, Request, Time)>,
+    /// The setup that watchers were last told of.
+    announced: Setup,
+    checkpoint_at: Option<Time>,
+    disk_fault: Option<Error>,
+    hook_fault: Option<String>,
+    /// Those who asked the host to stop, and whether it must first see its attempts end.
+    stoppers: Vec<(PeerId, bool)>,
+    is_leaving: bool,
+}
+
+impl Dispatcher {
+    pub fn new(place: Place, tenure: Tenure, store: Store, board: Board, inputs: UnboundedSender<Input>) -> Dispatcher {
+        let mut keepers = Keepers::new(place.clone(), inputs.clone());
+        let ended = keepers.adopt(&board).into_iter();
+        Dispatcher {
+            news: ended.map(|(attempt, ending)| (attempt, News::Ended(Box::new(ending)))).collect(),
+            engine: Engine::new(board, uuid::Uuid::new_v4().as_u64_pair().0),
+            settings: Watched::new(&place.root),
+            binary: sys::own_path(),
+            place,
+            tenure,
+            store,
+            keepers,
+            peers: Peers::default(),
+            inputs,
+            loans: BTreeMap::new(),
+            waiting: Vec::new(),
+            announced: Setup::default(),
+            checkpoint_at: None,
+            disk_fault: None,
+            hook_fault: None,
+            stoppers: Vec::new(),
+            is_leaving: false,
+        }
+    }
+
+    pub async fn run(
+        mut self,
+        listener: std::os::unix::net::UnixListener,
+        mut inbox: UnboundedReceiver<Input>,
+        lock: Lock,
+    ) {
+        let Ok(listener) = UnixListener::from_std(listener) else { return };
+        let mut inputs = Vec::new();
+        self.step(Vec::new());
+        while !self.has_finished() {
+            let sleep = self.deadline().map(|deadline| deadline.since(sys::now()).duration());
+            tokio::select! {
+                _ = inbox.recv_many(&mut inputs, 1024) => {}
+                () = tokio::time::sleep(sleep.unwrap_or_default()), if sleep.is_some() => {}
+                accepted = listener.accept() => {
+                    match accepted {
+                        Ok((stream, _)) => self.peers.admit(stream, &self.greeting(), self.inputs.clone()),
+                        // Out of descriptors: give some a moment to close.
+                        Err(_) => tokio::time::sleep(Duration::from_millis(10)).await,
+                    }
+                    continue;
+                }
+            }
+            self.step(std::mem::take(&mut inputs));
+        }
+        drop(listener);
+        self.close(lock).await;
+    }
+
+    fn greeting(&self) -> Greeting {
+        Greeting {
+            protocol: wire::PROTOCOL,
+            version: env!("CARGO_PKG_VERSION").to_owned(),
+            pid: std::process::id(),
+            is_brief: self.tenure == Tenure::Brief,
+            offset: self.store.offset(),
+        }
+    }
+
+    fn has_finished(&self) -> bool {
+        let is_quiet = self.engine.board().with_status(Status::Running).is_empty() || self.disk_fault.is_some();
+        self.is_leaving
+            || !self.stoppers.is_empty() && (is_quiet || self.stoppers.iter().all(|(_, interrupts)| !interrupts))
+    }
+
+    fn deadline(&self) -> Option<Time> {
+        let recheck = sys::now() + RECHECK;
+        if self.disk_fault.is_some() {
+            return Some(recheck);
+        }
+        let board = self.engine.board();
+        let may_depend_on_settings =
+            !board.starved().is_empty() || board.queue().lines().any(|(lane, _)| board.lane_hold(lane).is_none());
+        let queries = self.waiting.iter().filter_map(|(_, request, asked)| queries::deadline(request, *asked));
+        let own = [self.engine.deadline(), self.checkpoint_at, may_depend_on_settings.then_some(recheck)];
+        own.into_iter().flatten().chain(queries).min()
+    }
+
+    fn step(&mut self, inputs: Vec<Input>) {
+        let now = sys::now();
+        self.settings.refresh();
+        self.update_setup();
+        for (attempt, news) in &self.news {
+            self.engine.news(now, *attempt, news.clone());
+        }
+        let mut group = Group::default();
+        for input in inputs {
+            self.take(input, now, &mut group);
+        }
+        self.update_setup();
+        self.engine.advance(now);
+        let records = self.commit(&group.receipts);
+
+        self.announce(records, &group.new_watchers);
+        for (peer, reply) in group.replies {
+            let reply = reply.and_then(|reply| self.disk_fault.clone().map_or(Ok(reply), Err));
+            self.peers.send(peer, reply.map_or_else(Response::Failed, Response::Reply));
+        }
+        let (board, peers) = (self.engine.board(), &mut self.peers);
+        self.waiting.retain(|(peer, request, asked)| match queries::answer(board, request, *asked, now) {
+            Some(response) => {
+                peers.send(*peer, response);
+                false
+            }
+            None => !group.gone.contains(peer),
+        });
+        group.gone.into_iter().for_each(|peer| self.peers.remove(peer));
+
+        if self.checkpoint_at.take_if(|due| *due <= now).is_some() {
+            self.store.checkpoint(self.engine.board());
+        } else if !self.store.is_saved() {
+            self.checkpoint_at.get_or_insert(now + CHECKPOINT_DELAY);
+        }
+    }
+
+    fn take(&mut self, input: Input, now: Time, group: &mut Group) {
+        match input {
+            Input::Request(peer, Err(error)) => self.peers.send(peer, Response::Failed(error)),
+            Input::Request(peer, Ok(Request::Command(order))) => {
+                let reply = self.obey(*order, now, group);
+                group.replies.push((peer, reply));
+            }
+            Input::Request(peer, Ok(Request::Stop { interrupt })) => {
+                if interrupt {
+                    let _ = self.engine.command(now, &Caller::Person, Command::InterruptAll);
+                }
+                self.stoppers.push((peer, interrupt));
+            }
+            Input::Request(peer, Ok(request)) => {
+                if let Request::Watch(interest) = &request {
+                    self.loans.extend(interest.mission.zip(interest.loan.clone()));
+                    self.peers.set_interest(peer, interest.clone());
+                    group.new_watchers.push(peer);
+                }
+                self.waiting.push((peer, request, now));
+            }
+            Input::Gone(peer) => {
+                self.peers.set_interest(peer, Default::default());
+                group.gone.push(peer);
+            }
+            Input::News(attempt, news) => self.hear(attempt, news, now),
+            Input::KeeperGone(name, last) => {
+                if let Some((attempt, ending)) = self.keepers.lose(&name, *last) {
+                    self.hear(attempt, News::Ended(Box::new(ending)), now);
+                }
+            }
+            Input::HookEnded(fault) => self.hook_fault = fault,
+            Input::Leave => self.is_leaving = true,
+        }
+    }
+
+    fn hear(&mut self, attempt: AttemptId, news: News, now: Time) {
+        // Only an end must survive a failed commit; the next report supersedes any other.
+        if matches!(news, News::Ended(_)) {
+            self.news.push((attempt, news.clone()));
+        }
+        self.engine.news(now, attempt, news);
+    }
+
+    fn obey(&mut self, order: Order, now: Time, group: &mut Group) -> Result<Reply> {
+        let earlier = order.sent_at.map(|offset| self.store.receipt(order.id, offset)).transpose();
+        let reply = match earlier.map_err(|error| self.place.unusable(error))?.flatten() {
+            Some(reply) => reply,
+            None => {
+                let reply = self.engine.command(now, &order.caller, order.command)?;
+                group.receipts.push(Receipt { request: order.id, reply: reply.clone() });
+                reply
+            }
+        };
+        self.loans.extend(reply.mission.zip(order.loan));
+        Ok(reply)
+    }
+
+    fn update_setup(&mut self) {
+        let mut rules = self.settings.rules().clone();
+        if let Tenure::Lasting { jobs: Some(jobs) } = self.tenure {
+            rules.jobs = jobs;
+        }
+        let scope = if self.tenure == Tenure::Brief || self.is_leaving || !self.stoppers.is_empty() {
+            Scope::Nothing
+        } else if self.peers.interests().any(|interest| interest.everything) {
+            Scope::Everything
+        } else {
+            Scope::Missions(self.peers.interests().filter_map(|interest| interest.mission).collect())
+        };
+        let faults = [self.disk_fault.as_ref().map(Error::sentence), self.settings.fault(), self.hook_fault.clone()];
+        self.engine.set_setup(Setup {
+            rules,
+            scope,
+            mission_jobs: self.loans.iter().filter_map(|(mission, loan)| Some((*mission, loan.jobs?))).collect(),
+            root: self.place.root.display().to_string(),
+            trouble: faults.into_iter().flatten().next(),
+        });
+    }
+
+    /// Makes the group durable and runs its effects, or undoes it.
+    fn commit(&mut self, receipts: &[Receipt]) -> Vec<Record> {
+        self.disk_fault = self.store.commit(self.engine.pending(), receipts).err();
+        if self.disk_fault.is_some() {
+            self.engine.roll_back();
+            self.update_setup();
+            return Vec::new();
+        }
+        let (records, effects, changes) = self.engine.commit();
+        self.store.note(changes);
+        self.news.drain(..).for_each(|(attempt, _)| self.keepers.release(attempt));
+        let board = self.engine.board();
+        for effect in effects {
+            match effect {
+                Effect::Launch(attempt) => {
+                    let environment = self.loans.get(&board[attempt.task].mission).map(|loan| loan.environment.clone());
+                    self.keepers.launch(Job::new(
+                        board,
+                        attempt,
+                        self.settings.get(),
+                        &self.place,
+                        &self.binary,
+                        environment,
+                    ));
+                }
+                Effect::Instruct(attempt) => self.keepers.instruct(attempt, Orders::of(board, attempt.task)),
+            }
+        }
+        if let Some(hook) = &self.settings.get().on_event {
+            for record in records.iter().filter(|record| record.is_alert()) {
+                alerts::run(hook, &self.place, &EventView::new(board, record), &self.inputs);
+            }
+        }
+        records
+    }
+
+    /// New watchers are left out: the state that they are about to get has these events in it.
+    fn announce(&mut self, records: Vec<Record>, new_watchers: &[PeerId]) {
+        let setup = &self.engine.board().setup;
+        let setup = (*setup != self.announced).then(|| Box::new(setup.clone()));
+        if let Some(setup) = &setup {
+            self.announced = Setup::clone(setup);
+        }
+        if setup.is_some() || !records.is_empty() {
+            self.peers.broadcast(&Response::Changed { records, setup }, new_watchers);
+        }
+    }
+
+    async fn close(mut self, lock: Lock) {
+        let _ = std::fs::remove_file(self.place.socket());
+        if !self.stoppers.is_empty() {
+            let _ = std::fs::write(self.place.stop_marker(), "");
+        }
+        finish(self.keepers.close()).await;
+        self.store.close(self.engine.board());
+        drop(lock);
+        self.stoppers.iter().for_each(|(peer, _)| self.peers.send(*peer, Response::Done));
+        finish(self.peers.close()).await;
+    }
+}
+
+async fn finish(writers: Vec<tokio::task::JoinHandle<()>>) {
+    let all = async {
+        for writer in writers {
+            let _ = writer.await;
+        }
+    };
+    let _ = tokio::time::timeout(GOODBYE, all).await;
+}

@@ -1,0 +1,180 @@
+//! The host's side of its keepers: starting, reusing and adopting them, and mourning lost ones.
+
+use super::dispatcher::Input;
+use crate::board::{AttemptId, Board, Status};
+use crate::engine::news::{Ending, Exit, News, Orders};
+use crate::place::Place;
+use crate::worker::job::Job;
+use crate::worker::keeper::{FromKeeper, Ledger, Standing, ToKeeper};
+use crate::{sys, wire};
+use std::collections::BTreeMap;
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::process::{Child, Stdio};
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
+use tokio::sync::oneshot;
+use tokio::task::{JoinHandle, spawn_blocking, spawn_local};
+
+pub type KeeperName = std::sync::Arc<str>;
+
+struct Keeper {
+    outbox: UnboundedSender<Vec<u8>>,
+    writer: JoinHandle<()>,
+    attempt: Option<AttemptId>,
+    /// An adopted keeper has another host's environment, so it gets no further work.
+    is_ours: bool,
+    is_lost: bool,
+}
+
+pub struct Keepers {
+    place: Place,
+    inputs: UnboundedSender<Input>,
+    keepers: BTreeMap<KeeperName, Keeper>,
+    /// The ledgers of attempts that ended with no host, kept until their ends are committed.
+    collected: BTreeMap<AttemptId, Ledger>,
+}
+
+impl Keepers {
+    pub fn new(place: Place, inputs: UnboundedSender<Input>) -> Keepers {
+        Keepers { place, inputs, keepers: BTreeMap::new(), collected: BTreeMap::new() }
+    }
+
+    /// Connects to the keepers of attempts that are alive, and returns the ends of all the others.
+    pub fn adopt(&mut self, board: &Board) -> Vec<(AttemptId, Ending)> {
+        let running = board.with_status(Status::Running).iter().filter_map(|&ix| board.live_attempt(ix));
+        let mut orphans: std::collections::BTreeSet<AttemptId> = running.collect();
+        let mut ended = Vec::new();
+        for ledger in Ledger::all(&self.place) {
+            let (standing, stream) = ledger.approach(|attempt| orphans.contains(&attempt), !orphans.is_empty());
+            let Some(attempt) = standing.attempt().filter(|attempt| orphans.remove(attempt)) else {
+                ledger.discard();
+                continue;
+            };
+            match stream.map(|stream| self.connect(ledger.clone(), stream, None)) {
+                Some(Ok(keeper)) => {
+                    keeper.attempt = Some(attempt);
+                    self.instruct(attempt, Orders::of(board, attempt.task));
+                }
+                _ => {
+                    ended.push((attempt, standing.into_ending()));
+                    self.collected.insert(attempt, ledger);
+                }
+            }
+        }
+        ended.extend(orphans.into_iter().map(|attempt| (attempt, Standing::default().into_ending())));
+        ended.sort_by_key(|(_, ending)| ending.at);
+        ended
+    }
+
+    pub fn launch(&mut self, job: Job) {
+        let attempt = job.attempt;
+        let is_idle = |keeper: &Keeper| keeper.attempt.is_none() && keeper.is_ours && !keeper.is_lost;
+        let keeper = match self.keepers.values().any(is_idle) {
+            true => self.keepers.values_mut().find(|keeper| is_idle(keeper)).ok_or(std::io::ErrorKind::NotFound.into()),
+            false => self.spawn(),
+        };
+        match keeper {
+            Ok(keeper) => {
+                keeper.attempt = Some(attempt);
+                let _ = keeper.outbox.send(wire::encode(&ToKeeper::Run(Box::new(job))));
+            }
+            Err(error) => {
+                let ending =
+                    Ending::new(sys::now(), Exit::Crashed(format!("its keeper could not be started: {error}")));
+                let _ = self.inputs.send(Input::News(attempt, News::Ended(Box::new(ending))));
+            }
+        }
+    }
+
+    fn spawn(&mut self) -> std::io::Result<&mut Keeper> {
+        let ledger = Ledger::fresh(&self.place);
+        let (ours, theirs) = UnixStream::pair()?;
+        let mut command = sys::own_command();
+        command.arg("keeper").arg(ledger.path()).current_dir("/");
+        let child = command.stdin(OwnedFd::from(theirs)).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+        self.connect(ledger, ours, Some(child))
+    }
+
+    fn connect(&mut self, ledger: Ledger, stream: UnixStream, child: Option<Child>) -> std::io::Result<&mut Keeper> {
+        stream.set_nonblocking(true)?;
+        let (from, mut to) = tokio::net::UnixStream::from_std(stream)?.into_split();
+        let (outbox, mut outgoing) = unbounded_channel::<Vec<u8>>();
+        let (is_ours, name, inputs) = (child.is_some(), ledger.name(), self.inputs.clone());
+        let (ready, is_ready) = oneshot::channel();
+        let writer = spawn_local(async move {
+            // A job must not reach a keeper that the next host could not yet find.
+            if is_ours && is_ready.await.is_err() {
+                return;
+            }
+            while let Some(line) = outgoing.recv().await {
+                if to.write_all(&line).await.is_err() {
+                    return;
+                }
+            }
+        });
+        spawn_local(async move {
+            let (mut lines, mut ready) = (BufReader::new(from).lines(), Some(ready));
+            while let Ok(Some(line)) = lines.next_line().await {
+                match serde_json::from_str(&line) {
+                    Ok(FromKeeper::Ready) => drop(ready.take().map(|ready| ready.send(()))),
+                    Ok(FromKeeper::News(attempt, news)) => drop(inputs.send(Input::News(attempt, news))),
+                    Ok(FromKeeper::Relay(..)) | Err(_) => {}
+                }
+            }
+            let name = ledger.name();
+            let mourn = move || {
+                let _ = child.map(|mut child| child.wait());
+                let standing = ledger.read();
+                (standing.attempt(), standing.into_ending())
+            };
+            if let Ok(last) = spawn_blocking(mourn).await {
+                let _ = inputs.send(Input::KeeperGone(name, Box::new(last)));
+            }
+        });
+        Ok(self.keepers.entry(name).or_insert(Keeper { outbox, writer, attempt: None, is_ours, is_lost: false }))
+    }
+
+    pub fn instruct(&mut self, attempt: AttemptId, orders: Orders) {
+        if let Some(keeper) = self.keepers.values().find(|keeper| keeper.attempt == Some(attempt)) {
+            let _ = keeper.outbox.send(wire::encode(&ToKeeper::Orders(attempt, orders)));
+        }
+    }
+
+    /// A keeper has gone, and `last` is what its ledger says. Returns the end of the attempt that it had.
+    pub fn lose(&mut self, name: &KeeperName, last: (Option<AttemptId>, Ending)) -> Option<(AttemptId, Ending)> {
+        let keeper = self.keepers.get_mut(name)?;
+        keeper.is_lost = true;
+        let Some(attempt) = keeper.attempt else {
+            self.dismiss(name);
+            return None;
+        };
+        let unbegun = || Ending::new(sys::now(), Exit::Crashed("its keeper died before it began".to_owned()));
+        Some((attempt, if last.0 == Some(attempt) { last.1 } else { unbegun() }))
+    }
+
+    /// The attempt's end is committed, so its keeper is free.
+    pub fn release(&mut self, attempt: AttemptId) {
+        self.collected.remove(&attempt).inspect(Ledger::discard);
+        let Some((name, keeper)) = self.keepers.iter_mut().find(|(_, keeper)| keeper.attempt == Some(attempt)) else {
+            return;
+        };
+        keeper.attempt = None;
+        if keeper.is_lost || !keeper.is_ours {
+            let name = name.clone();
+            self.dismiss(&name);
+        }
+    }
+
+    fn dismiss(&mut self, name: &KeeperName) {
+        self.keepers.remove(name);
+        Ledger::named(&self.place, name).discard();
+    }
+
+    /// Idle keepers end with their host; busy ones go on. The tasks end once their orders are written.
+    pub fn close(self) -> Vec<JoinHandle<()>> {
+        let idle = self.keepers.iter().filter(|(_, keeper)| keeper.attempt.is_none());
+        idle.for_each(|(name, _)| Ledger::named(&self.place, name).discard());
+        self.keepers.into_values().map(|keeper| keeper.writer).collect()
+    }
+}

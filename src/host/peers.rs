@@ -1,0 +1,162 @@
+//! The host's side of its clients' connections. No client can stall it or fill its memory.
+
+use super::dispatcher::Input;
+use super::protocol::{Interest, Request, Response};
+use crate::error::Error;
+use crate::wire;
+use std::cell::Cell;
+use std::collections::BTreeMap;
+use std::rc::Rc;
+use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::net::UnixStream;
+use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
+use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+use tokio::task::{JoinHandle, spawn_local};
+
+const LONGEST_REQUEST: u64 = 16 << 20;
+/// A plan grows as its defaults are filled in.
+const LONGEST_PLAN: u64 = 256 << 20;
+const PLAN_START: &[u8] = br#"{"Command":{"command":{"Submit":"#;
+/// A client this far behind is dropped. If it wakes, it connects again and gets the state afresh.
+const LONGEST_BACKLOG: usize = 8 << 20;
+/// Each waiting answer to `State` pins a copy of the board, so it weighs this much until it is written.
+const STATE_WEIGHT: usize = 1 << 20;
+
+pub type PeerId = u64;
+
+enum Outgoing {
+    Line(Rc<[u8]>),
+    /// Too large to encode on the dispatcher's thread.
+    Large(Response),
+}
+
+struct Peer {
+    outbox: UnboundedSender<Outgoing>,
+    backlog: Rc<Cell<usize>>,
+    reader: JoinHandle<()>,
+    writer: JoinHandle<()>,
+    interest: Option<Interest>,
+}
+
+#[derive(Default)]
+pub struct Peers {
+    peers: BTreeMap<PeerId, Peer>,
+    last_id: PeerId,
+}
+
+impl Peers {
+    pub fn admit(&mut self, stream: UnixStream, greeting: &super::protocol::Greeting, inputs: UnboundedSender<Input>) {
+        if !stream.peer_cred().is_ok_and(|peer| [0, rustix::process::geteuid().as_raw()].contains(&peer.uid())) {
+            return;
+        }
+        self.last_id += 1;
+        let (from, to) = stream.into_split();
+        let (outbox, outgoing) = unbounded_channel();
+        let backlog = Rc::new(Cell::new(0));
+        let reader = spawn_local(read_requests(self.last_id, from, inputs));
+        let writer = spawn_local(write_responses(to, outgoing, backlog.clone()));
+        self.peers.insert(self.last_id, Peer { outbox, backlog, reader, writer, interest: None });
+        self.push(self.last_id, Outgoing::Line(wire::encode(greeting).into()));
+    }
+
+    /// What is already queued for it is still written.
+    pub fn remove(&mut self, id: PeerId) {
+        self.peers.remove(&id).inspect(|peer| peer.reader.abort());
+    }
+
+    pub fn send(&mut self, id: PeerId, response: Response) {
+        let is_large = matches!(response, Response::State(_));
+        self.push(
+            id,
+            if is_large { Outgoing::Large(response) } else { Outgoing::Line(wire::encode(&response).into()) },
+        );
+    }
+
+    fn push(&mut self, id: PeerId, outgoing: Outgoing) {
+        let Some(peer) = self.peers.get(&id) else { return };
+        if peer.backlog.get() > LONGEST_BACKLOG {
+            peer.writer.abort();
+            return self.remove(id);
+        }
+        peer.backlog.set(peer.backlog.get() + outgoing.weight());
+        let _ = peer.outbox.send(outgoing);
+    }
+
+    /// Records what the peer wants started. It hears of changes once it has been sent the state.
+    pub fn set_interest(&mut self, id: PeerId, interest: Interest) {
+        self.peers.entry(id).and_modify(|peer| peer.interest = Some(interest));
+    }
+
+    pub fn interests(&self) -> impl Iterator<Item = &Interest> {
+        self.peers.values().filter_map(|peer| peer.interest.as_ref())
+    }
+
+    pub fn broadcast(&mut self, response: &Response, except: &[PeerId]) {
+        let watchers = self.peers.iter().filter(|(id, peer)| peer.interest.is_some() && !except.contains(id));
+        let watchers: Vec<PeerId> = watchers.map(|(id, _)| *id).collect();
+        if !watchers.is_empty() {
+            let line: Rc<[u8]> = wire::encode(response).into();
+            watchers.into_iter().for_each(|id| self.push(id, Outgoing::Line(line.clone())));
+        }
+    }
+
+    /// Hangs up on everyone. The tasks end once what is queued has been written.
+    pub fn close(self) -> Vec<JoinHandle<()>> {
+        self.peers.into_values().inspect(|peer| peer.reader.abort()).map(|peer| peer.writer).collect()
+    }
+}
+
+impl Outgoing {
+    fn weight(&self) -> usize {
+        match self {
+            Outgoing::Line(line) => line.len(),
+            Outgoing::Large(_) => STATE_WEIGHT,
+        }
+    }
+}
+
+async fn write_responses(mut to: OwnedWriteHalf, mut outgoing: UnboundedReceiver<Outgoing>, backlog: Rc<Cell<usize>>) {
+    while let Some(next) = outgoing.recv().await {
+        backlog.set(backlog.get() - next.weight());
+        let written = match next {
+            Outgoing::Line(line) => to.write_all(&line).await,
+            Outgoing::Large(response) => match tokio::task::spawn_blocking(move || wire::encode(&response)).await {
+                Ok(line) => to.write_all(&line).await,
+                Err(_) => return,
+            },
+        };
+        if written.is_err() {
+            return;
+        }
+    }
+}
+
+async fn read_requests(id: PeerId, from: OwnedReadHalf, inputs: UnboundedSender<Input>) {
+    let mut from = BufReader::new(from);
+    while let Some(request) = read_request(&mut from).await {
+        let is_fault = request.is_err();
+        if inputs.send(Input::Request(id, request)).is_err() || is_fault {
+            break;
+        }
+        tokio::task::yield_now().await;
+    }
+    let _ = inputs.send(Input::Gone(id));
+}
+
+async fn read_request(from: &mut (impl AsyncBufRead + Unpin)) -> Option<Result<Request, Error>> {
+    let mut line = Vec::new();
+    let mut limit = LONGEST_REQUEST;
+    (&mut *from).take(limit).read_until(b'\n', &mut line).await.ok()?;
+    if !line.ends_with(b"\n") && line.starts_with(PLAN_START) {
+        limit = LONGEST_PLAN;
+        from.take(limit - line.len() as u64).read_until(b'\n', &mut line).await.ok()?;
+    }
+    if !line.ends_with(b"\n") {
+        let too_long = Error::bad_input(format!("the request is over the limit of {} MiB", limit >> 20));
+        return (line.len() as u64 >= limit).then_some(Err(too_long));
+    }
+    Some(serde_json::from_slice(&line).map_err(|error| {
+        Error::bad_input(format!("the host (dagboard {}) cannot read the request: {error}", env!("CARGO_PKG_VERSION")))
+            .hint("if dagboard was upgraded, run `dagboard stop` and start it again; running tasks go on")
+    }))
+}

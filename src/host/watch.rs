@@ -1,0 +1,206 @@
+//! Following a board as it changes, and taking over as its host when the host goes.
+
+use super::client::{Client, Connection};
+use super::protocol::{Interest, Request, Response, State};
+use super::{Host, Tenure};
+use crate::board::Board;
+use crate::board::event::Record;
+use crate::board::setup::Setup;
+use crate::error::{Error, Result};
+use crate::place::Place;
+use std::os::unix::net::UnixStream;
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+/// How often to look for a host while there is none to connect to.
+const LOOK_AGAIN: Duration = Duration::from_millis(500);
+
+pub enum Update {
+    /// The whole board, at the start and after any change of host.
+    Board(Box<Board>, Hosting),
+    Changed(Vec<Record>, Option<Box<Setup>>),
+    Notice(String),
+    Broken(Error),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Hosting {
+    Here,
+    Elsewhere(u32),
+    /// There is no host, and this process may not become one.
+    Nobody,
+}
+
+impl Board {
+    pub fn follow(&mut self, records: &[Record], setup: Option<Box<Setup>>) {
+        records.iter().for_each(|record| self.apply(record));
+        self.commit();
+        if let Some(setup) = setup {
+            self.setup = *setup;
+        }
+    }
+}
+
+#[derive(Default)]
+struct Shared {
+    /// Someone asked for a host, so a `stop` no longer holds.
+    is_asked: bool,
+    is_ending: bool,
+    host: Option<Host>,
+    breaker: Option<UnixStream>,
+}
+
+/// Dropping it ends the watch, and the host if it is in this process.
+pub struct Watch {
+    place: Place,
+    /// `None` never hosts.
+    tenure: Option<Tenure>,
+    shared: Arc<(Mutex<Shared>, Condvar)>,
+}
+
+fn lock(shared: &(Mutex<Shared>, Condvar)) -> MutexGuard<'_, Shared> {
+    shared.0.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Watch {
+    pub fn new(place: &Place, tenure: Option<Tenure>) -> Watch {
+        let shared = Shared { is_asked: place.exists(), ..Shared::default() };
+        Watch { place: place.clone(), tenure, shared: Arc::new((Mutex::new(shared), Condvar::new())) }
+    }
+
+    /// Becomes the host now if there is none. Returns whether it did, and what had to be mended.
+    pub fn ensure_host(&self) -> Result<(bool, Vec<String>)> {
+        let mut notices = Vec::new();
+        let Some(tenure) = self.tenure else { return Ok((false, notices)) };
+        let host = Connection::establish(&self.place, tenure, &mut notices)?.take_host();
+        let _ = std::fs::remove_file(self.place.stop_marker());
+        let is_here = host.is_some();
+        let mut shared = lock(&self.shared);
+        shared.host = host.or(shared.host.take());
+        shared.is_asked = true;
+        self.shared.1.notify_all();
+        Ok((is_here, notices))
+    }
+
+    pub fn is_hosting(&self) -> bool {
+        lock(&self.shared).host.is_some()
+    }
+
+    /// Calls `deliver` from another thread with every update, until it returns false.
+    pub fn follow(&self, interest: Interest, deliver: impl FnMut(Update) -> bool + Send + 'static) {
+        let mut follower =
+            Follower { place: self.place.clone(), tenure: self.tenure, shared: self.shared.clone(), interest, deliver };
+        std::thread::spawn(move || {
+            if let Err(error) = follower.run() {
+                (follower.deliver)(Update::Broken(error));
+            }
+        });
+    }
+}
+
+impl Drop for Watch {
+    fn drop(&mut self) {
+        let mut shared = lock(&self.shared);
+        shared.is_ending = true;
+        self.shared.1.notify_all();
+        let _ = shared.breaker.take().map(|stream| stream.shutdown(std::net::Shutdown::Both));
+        let host = shared.host.take();
+        drop(shared);
+        drop(host);
+    }
+}
+
+struct Follower<F> {
+    place: Place,
+    tenure: Option<Tenure>,
+    shared: Arc<(Mutex<Shared>, Condvar)>,
+    interest: Interest,
+    deliver: F,
+}
+
+impl<F: FnMut(Update) -> bool> Follower<F> {
+    fn run(&mut self) -> Result<()> {
+        // The journal's length when the board was last read with no host.
+        let mut seen_alone = None;
+        while !lock(&self.shared).is_ending {
+            if let Some(connection) = self.connect()? {
+                seen_alone = None;
+                if !self.stream(connection) {
+                    break;
+                }
+                continue;
+            }
+            let length = || self.place.journal().metadata().map_or(0, |file| file.len());
+            if seen_alone != Some(length()) {
+                seen_alone = Some(length());
+                let mut client = Client::for_person(&self.place);
+                let board = client.board()?;
+                client.hang_up();
+                self.pass_on(client.notices);
+                if !(self.deliver)(Update::Board(Box::new(board), Hosting::Nobody)) {
+                    break;
+                }
+            }
+            let shared = lock(&self.shared);
+            drop(self.shared.1.wait_timeout_while(shared, LOOK_AGAIN, |shared| !shared.is_asked && !shared.is_ending));
+        }
+        Ok(())
+    }
+
+    fn connect(&mut self) -> Result<Option<Connection>> {
+        let is_asked = std::mem::take(&mut lock(&self.shared).is_asked);
+        let may_host = is_asked || self.place.exists() && !self.place.stop_marker().exists();
+        let Some(tenure) = self.tenure.filter(|_| may_host) else {
+            return Ok(Connection::open(&self.place.socket())?.filter(|connection| !connection.greeting.is_brief));
+        };
+        let mut notices = Vec::new();
+        let mut connection = Connection::establish(&self.place, tenure, &mut notices)?;
+        if let Some(host) = connection.take_host() {
+            // The old host may have been stopped while this waited for its lock.
+            if !is_asked && self.place.stop_marker().exists() {
+                return Ok(None);
+            }
+            let _ = std::fs::remove_file(self.place.stop_marker());
+            let mut shared = lock(&self.shared);
+            shared.host = Some(host).filter(|_| !shared.is_ending);
+        }
+        self.pass_on(notices);
+        Ok(Some(connection))
+    }
+
+    fn pass_on(&mut self, notices: Vec<String>) {
+        for notice in notices {
+            (self.deliver)(Update::Notice(notice));
+        }
+    }
+
+    /// Delivers updates until the connection ends. Returns whether they are still wanted.
+    fn stream(&mut self, mut connection: Connection) -> bool {
+        let is_here = connection.greeting.pid == std::process::id();
+        lock(&self.shared).breaker = connection.breaker().ok();
+        // As the host, this process's own environment and `-j` apply to everything.
+        let interest = Interest { loan: self.interest.loan.clone().filter(|_| !is_here), ..self.interest.clone() };
+        let mut next = connection.ask(&Request::Watch(interest));
+        let hosting = if is_here { Hosting::Here } else { Hosting::Elsewhere(connection.greeting.pid) };
+        loop {
+            let update = match next {
+                Ok(Response::State(state)) => Update::Board(Box::new(State::into_board(*state)), hosting),
+                Ok(Response::Changed { records, setup }) => Update::Changed(records, setup),
+                Ok(Response::Failed(error)) => Update::Broken(error),
+                Err(error) if error.kind() == std::io::ErrorKind::InvalidData => Update::Broken(
+                    Error::storage(format!("the host's news cannot be read: {error}"))
+                        .hint("run `dagboard stop`, and start it again"),
+                ),
+                _ => {
+                    lock(&self.shared).is_asked = false;
+                    return true;
+                }
+            };
+            let is_broken = matches!(update, Update::Broken(_));
+            if !(self.deliver)(update) || is_broken {
+                return false;
+            }
+            next = connection.next();
+        }
+    }
+}

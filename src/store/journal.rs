@@ -1,0 +1,159 @@
+//! The journal's format: a version header, then one checksummed commit a line.
+
+use crate::board::event::Record;
+use crate::engine::command::Reply;
+use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Seek, SeekFrom};
+use std::path::Path;
+use uuid::Uuid;
+
+pub const FORMAT: u64 = 1;
+pub const HEADER: &[u8] = b"{\"dagboard\":\"journal\",\"version\":1}\n";
+/// The length of `{"crc":"01234567",`. The checksum covers the rest of the line.
+const CRC_FIELD: usize = 18;
+
+/// The answer to a request, kept so that a client that asks again is not obeyed twice.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Receipt {
+    pub request: Uuid,
+    pub reply: Reply,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Commit<'a> {
+    first: u64,
+    last: u64,
+    pub records: Cow<'a, [Record]>,
+    #[serde(default, skip_serializing_if = "<[Receipt]>::is_empty")]
+    pub receipts: Cow<'a, [Receipt]>,
+}
+
+pub fn encode(records: &[Record], receipts: &[Receipt]) -> io::Result<Vec<u8>> {
+    let seq = |record: Option<&Record>| record.map_or(0, |record| record.seq);
+    let commit = Commit {
+        first: seq(records.first()),
+        last: seq(records.last()),
+        records: records.into(),
+        receipts: receipts.into(),
+    };
+    let mut line = vec![b' '; CRC_FIELD - 1];
+    serde_json::to_writer(&mut line, &commit)?;
+    line.push(b'\n');
+    let field = crc_field(&line[CRC_FIELD..]);
+    line[..CRC_FIELD].copy_from_slice(field.as_bytes());
+    Ok(line)
+}
+
+fn crc_field(rest: &[u8]) -> String {
+    format!("{{\"crc\":\"{:08x}\",", crc32fast::hash(rest))
+}
+
+/// The first and last sequence numbers of a line whose checksum holds.
+fn verify(line: &[u8]) -> Option<(u64, u64)> {
+    let (field, rest) = line.split_at_checked(CRC_FIELD)?;
+    if field != crc_field(rest).as_bytes() {
+        return None;
+    }
+    let mut numbers =
+        rest.splitn(3, |&byte| byte == b',').map(|pair| str::from_utf8(pair).ok()?.split_once(':')?.1.parse().ok());
+    numbers.next()?.zip(numbers.next()?)
+}
+
+/// The format version in the header, if it has a readable one.
+pub fn version(path: &Path) -> Option<u64> {
+    let mut line = String::new();
+    BufReader::new(io::Read::take(File::open(path).ok()?, 4096)).read_line(&mut line).ok()?;
+    serde_json::from_str::<serde_json::Value>(&line).ok()?.get("version")?.as_u64()
+}
+
+/// A point between two commits.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Mark {
+    pub offset: u64,
+    pub seq: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Scan {
+    /// Everything before this is sound.
+    pub sound: Mark,
+    pub rest: Rest,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Rest {
+    Nothing,
+    /// Bytes with no whole commit among them, as a write that was cut off leaves.
+    Torn,
+    /// A fault with whole commits after it.
+    Damaged,
+}
+
+/// Checks the file from `from` on, without parsing it. A missing file is an empty one.
+pub fn scan(path: &Path, from: Mark) -> io::Result<Scan> {
+    let mut scan = Scan { sound: from, rest: Rest::Nothing };
+    let mut lines = match Reader::open(path, from.offset) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(scan),
+        other => other?,
+    };
+    while lines.advance()? {
+        let is_sound = scan.rest == Rest::Nothing;
+        match verify(&lines.line) {
+            None if is_sound && scan.sound.offset == 0 && lines.line == HEADER => scan.sound.offset = lines.offset,
+            Some((first, last)) if is_sound && scan.sound.offset > 0 && first == scan.sound.seq + 1 => {
+                scan.sound = Mark { offset: lines.offset, seq: last };
+            }
+            Some(_) => return Ok(Scan { rest: Rest::Damaged, ..scan }),
+            None => scan.rest = Rest::Torn,
+        }
+    }
+    Ok(scan)
+}
+
+/// Reads commits in order, and can go on as the file grows.
+pub struct Reader {
+    file: BufReader<File>,
+    line: Vec<u8>,
+    offset: u64,
+}
+
+impl Reader {
+    pub fn open(path: &Path, offset: u64) -> io::Result<Reader> {
+        let mut file = BufReader::with_capacity(256 << 10, File::open(path)?);
+        file.seek(SeekFrom::Start(offset))?;
+        Ok(Reader { file, line: Vec::new(), offset })
+    }
+
+    fn advance(&mut self) -> io::Result<bool> {
+        self.line.clear();
+        self.offset += self.file.read_until(b'\n', &mut self.line)? as u64;
+        Ok(!self.line.is_empty())
+    }
+
+    /// The next whole commit that has events after `seq`, if one has been written.
+    pub fn next_after(&mut self, seq: u64) -> io::Result<Option<Commit<'static>>> {
+        while self.advance()? {
+            if !self.line.ends_with(b"\n") {
+                self.offset -= self.line.len() as u64;
+                self.file.seek(SeekFrom::Start(self.offset))?;
+                break;
+            }
+            if verify(&self.line).is_some_and(|(_, last)| last > seq) {
+                return Ok(Some(serde_json::from_slice(&self.line)?));
+            }
+        }
+        Ok(None)
+    }
+}
+
+/// The events in about the last `bytes` of the journal, up to `seq`.
+pub fn recent(path: &Path, bytes: u64, seq: u64) -> io::Result<Vec<Record>> {
+    let mut reader = Reader::open(path, path.metadata()?.len().saturating_sub(bytes))?;
+    let mut records = Vec::new();
+    while let Some(commit) = reader.next_after(0)? {
+        records.extend(commit.records.into_owned().into_iter().filter(|record| record.seq <= seq));
+    }
+    Ok(records)
+}

@@ -1,0 +1,205 @@
+//! The board on disk. The journal is the commit point. The store is the second copy: sled holds
+//! the current state, and a file beside it repeats the journal.
+
+pub mod journal;
+mod recover;
+mod seal;
+mod state;
+
+pub use recover::{check_format, salvage};
+
+use crate::board::event::Record;
+use crate::board::setup::Setup;
+use crate::board::{Board, Changes, MissionIx, TaskIx};
+use crate::engine::command::Reply;
+use crate::error::Result;
+use crate::place::Place;
+use journal::{Mark, Reader, Receipt};
+use seal::Seal;
+use state::{Checkpoint, State};
+use std::collections::BTreeSet;
+use std::fs::{File, OpenOptions};
+use std::io;
+use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::path::PathBuf;
+use std::sync::mpsc;
+use std::thread::JoinHandle;
+use uuid::Uuid;
+
+fn history_path(place: &Place) -> PathBuf {
+    place.store().join("history.jsonl")
+}
+
+/// Whoever opens a store must hold the host's lock.
+pub struct Store {
+    place: Place,
+    journal: File,
+    end: Mark,
+    history: Option<File>,
+    history_len: u64,
+    unsaved_tasks: BTreeSet<TaskIx>,
+    unsaved_missions: BTreeSet<MissionIx>,
+    saved_seq: u64,
+    /// sled's one writer. It returns the last sequence number that it flushed.
+    writer: (mpsc::Sender<Checkpoint>, JoinHandle<u64>),
+}
+
+impl Store {
+    /// Also returns what had to be mended, for the user to read.
+    pub fn open(place: &Place) -> Result<(Store, Board, Vec<String>)> {
+        let recovered = recover::recover(place)?;
+        let mut board = Board::restore(recovered.snapshot, Setup::default());
+        let open = |path| OpenOptions::new().read(true).write(true).create(true).truncate(false).mode(0o600).open(path);
+        let mut catch_up = || {
+            let mut reader = Reader::open(&place.journal(), recovered.stored.offset)?;
+            while let Some(commit) = reader.next_after(board.seq())? {
+                commit.records.iter().for_each(|record| board.apply(record));
+            }
+            open(place.journal())
+        };
+        let journal = catch_up().map_err(|error| place.unusable(error))?;
+        let (checkpoints, inbox) = mpsc::channel();
+        let (state, saved_seq) = (recovered.state, recovered.stored.seq);
+        let mut store = Store {
+            place: place.clone(),
+            journal,
+            end: recovered.journal,
+            history: open(history_path(place)).ok(),
+            history_len: recovered.history_len,
+            unsaved_tasks: BTreeSet::new(),
+            unsaved_missions: BTreeSet::new(),
+            saved_seq,
+            writer: (checkpoints, std::thread::spawn(move || write_checkpoints(state, saved_seq, &inbox))),
+        };
+        if let Some(history) =
+            store.history.as_ref().filter(|file| file.metadata().is_ok_and(|file| file.len() > store.history_len))
+        {
+            let _ = history.set_len(store.history_len);
+        }
+        store.note(board.commit());
+        store.extend_history();
+        Ok((store, board, recovered.notices))
+    }
+
+    /// The journal's length: any later commit is at or after this offset.
+    pub fn offset(&self) -> u64 {
+        self.end.offset
+    }
+
+    /// Returns once the events are durable. After an error, none of them is stored.
+    pub fn commit(&mut self, records: &[Record], receipts: &[Receipt]) -> Result<()> {
+        let Some(last) = records.last() else { return Ok(()) };
+        let append = || {
+            let line = journal::encode(records, receipts)?;
+            self.journal.write_all_at(&line, self.end.offset)?;
+            self.journal.sync_data().map(|()| line)
+        };
+        let line = append().map_err(|error| {
+            let _ = self.journal.set_len(self.end.offset);
+            self.place.unusable(error)
+        })?;
+        let is_level = self.history_len == self.end.offset;
+        self.end = Mark { offset: self.end.offset + line.len() as u64, seq: last.seq };
+        match &self.history {
+            Some(history) if is_level && history.write_all_at(&line, self.history_len).is_ok() => {
+                self.history_len = self.end.offset
+            }
+            _ => self.extend_history(),
+        }
+        Ok(())
+    }
+
+    /// Copies what the history lacks. If it cannot, a later commit tries again.
+    fn extend_history(&mut self) {
+        let Some(history) = &self.history else { return };
+        while self.history_len < self.end.offset {
+            let mut block = vec![0; (self.end.offset - self.history_len).min(1 << 20) as usize];
+            if self
+                .journal
+                .read_exact_at(&mut block, self.history_len)
+                .and_then(|()| history.write_all_at(&block, self.history_len))
+                .is_err()
+            {
+                return;
+            }
+            self.history_len += block.len() as u64;
+        }
+    }
+
+    /// Remembers what the next checkpoint must write.
+    pub fn note(&mut self, changes: Changes) {
+        self.unsaved_tasks.extend(changes.tasks.into_keys());
+        self.unsaved_missions.extend(changes.missions.into_keys());
+    }
+
+    pub fn is_saved(&self) -> bool {
+        self.saved_seq == self.end.seq
+    }
+
+    /// Hands the changed records to sled's writer. `board` must have no uncommitted events.
+    pub fn checkpoint(&mut self, board: &Board) {
+        if self.is_saved() {
+            return;
+        }
+        let stored = board.stored();
+        let missions =
+            std::mem::take(&mut self.unsaved_missions).into_iter().map(|ix| (ix.0, stored.missions[ix.get()].clone()));
+        let tasks =
+            std::mem::take(&mut self.unsaved_tasks).into_iter().map(|ix| (ix.0, stored.tasks[ix.get()].clone()));
+        let checkpoint = Checkpoint {
+            head: stored.head.clone(),
+            offset: self.end.offset,
+            missions: missions.collect(),
+            tasks: tasks.collect(),
+        };
+        let _ = self.writer.0.send(checkpoint);
+        self.saved_seq = self.end.seq;
+    }
+
+    /// The reply that `request` got, if it was committed at or after `offset`.
+    pub fn receipt(&self, request: Uuid, offset: u64) -> io::Result<Option<Reply>> {
+        let mut reader = Reader::open(&self.place.journal(), offset)?;
+        while let Some(commit) = reader.next_after(0)? {
+            if let Some(receipt) = commit.receipts.iter().find(|receipt| receipt.request == request) {
+                return Ok(Some(receipt.reply.clone()));
+            }
+        }
+        Ok(None)
+    }
+
+    pub fn close(mut self, board: &Board) {
+        self.checkpoint(board);
+        let (checkpoints, writer) = self.writer;
+        drop(checkpoints);
+        let state_seq = writer.join().unwrap_or(0);
+        // The seal must not claim more than a power cut would leave.
+        let is_durable = self.history.is_some_and(|history| history.sync_data().is_ok());
+        let whole_commits = if is_durable && self.history_len == self.end.offset { self.history_len } else { 0 };
+        Seal::write(&self.place, self.end, whole_commits, state_seq);
+    }
+}
+
+/// If sled fails, it is left behind, and the next open catches it up from the journal.
+fn write_checkpoints(mut state: Option<State>, mut flushed: u64, checkpoints: &mpsc::Receiver<Checkpoint>) -> u64 {
+    for checkpoint in checkpoints {
+        let seq = checkpoint.head.seq;
+        match state.as_mut().map(|state| state.write(checkpoint)) {
+            Some(Ok(())) => flushed = seq,
+            _ => state = None,
+        }
+    }
+    flushed
+}
+
+/// Checks every commit of both copies, whatever the seal says. Returns what is wrong.
+pub fn audit(place: &Place) -> io::Result<Vec<String>> {
+    let mut faults = Vec::new();
+    for path in [place.journal(), history_path(place)] {
+        let scan = journal::scan(&path, Mark::default())?;
+        if scan.rest == journal::Rest::Damaged {
+            faults.push(format!("{} is corrupt after event {}", path.display(), scan.sound.seq));
+            Seal::break_stamps(place);
+        }
+    }
+    Ok(faults)
+}

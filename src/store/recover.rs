@@ -1,0 +1,259 @@
+//! Comparing the journal with the store at open, and rebuilding either from the other.
+
+use super::history_path;
+use super::journal::{self, HEADER, Mark, Rest, Scan};
+use super::seal::Seal;
+use super::state::{Fault, State};
+use crate::board::Snapshot;
+use crate::error::{Error, Result};
+use crate::place::Place;
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+
+/// A sound journal, and as much of the store as agrees with it.
+pub struct Recovered {
+    pub journal: Mark,
+    pub history_len: u64,
+    /// `None` if sled cannot be opened just now.
+    pub state: Option<State>,
+    pub snapshot: Snapshot,
+    /// Where in the journal `snapshot` stands.
+    pub stored: Mark,
+    pub notices: Vec<String>,
+}
+
+struct Survey {
+    seal: Seal,
+    journal: Scan,
+    history: Scan,
+}
+
+pub fn check_format(place: &Place) -> Result<()> {
+    match journal::version(&place.journal()) {
+        Some(version) if version > journal::FORMAT => Err(Error::storage(format!(
+            "the board in {} has format version {version}, from a newer dagboard; this one reads version {}",
+            place.dir.display(),
+            journal::FORMAT
+        ))
+        .hint("upgrade dagboard; nothing was changed")),
+        _ => Ok(()),
+    }
+}
+
+pub fn recover(place: &Place) -> Result<Recovered> {
+    let io = |error| place.unusable(error);
+    let mut notices = Vec::new();
+    let mut survey = Survey::take(place).map_err(io)?;
+    if let Some(fault) = survey.journal_fault() {
+        notices.push(mend_journal(place, &survey, &fault)?);
+        survey = Survey::take(place).map_err(io)?;
+    } else if survey.journal.rest == Rest::Torn && survey.journal.sound.offset > 0 {
+        notices.push("the journal's last write was cut off before it was acknowledged, and was dropped".to_owned());
+    }
+    let journal = trim_or_start(place, survey.journal).map_err(io)?;
+    let opened = match survey.history_fault() {
+        Some(fault) => Err(Fault::Damaged(fault)),
+        None => open_state(&place.store(), &survey.seal),
+    };
+    let mut history_len = survey.history.sound.offset;
+    let opened = match opened {
+        Ok((.., stored)) if stored.seq > journal.seq => {
+            return Err(both_damaged(
+                place,
+                "it ends before events that the store has",
+                "its history is cut short too",
+            ));
+        }
+        Err(Fault::Damaged(fault)) => {
+            let kept = place.store().exists().then(|| set_aside(&place.store())).transpose().map_err(io)?;
+            Seal::write(place, journal, 0, 0);
+            history_len = 0;
+            notices.push(match kept {
+                Some(kept) => format!("the store was damaged ({fault}) and was rebuilt from the journal; nothing was lost, and the damaged copy is {}", kept.display()),
+                None => "the store was missing and was rebuilt from the journal; nothing was lost".to_owned(),
+            });
+            State::open(&place.store())
+        }
+        other => other,
+    };
+    let (state, snapshot, stored) = match opened {
+        Ok((state, snapshot, stored)) => (Some(state), snapshot, stored),
+        Err(Fault::Unavailable(error)) if error.kind() == io::ErrorKind::PermissionDenied => return Err(io(error)),
+        // The journal alone is enough to go on with.
+        Err(_) => (None, Snapshot::default(), Mark::default()),
+    };
+    Ok(Recovered { journal, history_len, state, snapshot, stored, notices })
+}
+
+impl Survey {
+    fn take(place: &Place) -> io::Result<Survey> {
+        let seal = Seal::read(place);
+        if seal.is_unbroken(place) {
+            let whole = Scan { sound: seal.journal, rest: Rest::Nothing };
+            return Ok(Survey { seal, journal: whole, history: whole });
+        }
+        let scan = |path: PathBuf| journal::scan(&path, Mark::default());
+        Ok(Survey { seal, journal: scan(place.journal())?, history: scan(history_path(place))? })
+    }
+
+    fn acknowledged(&self) -> u64 {
+        self.seal.journal.seq.max(self.history.sound.seq)
+    }
+
+    fn journal_fault(&self) -> Option<String> {
+        let Scan { sound, rest } = self.journal;
+        match rest {
+            Rest::Damaged => Some(format!("it is corrupt after event {}", sound.seq)),
+            _ if sound.seq < self.acknowledged() => {
+                Some(format!("only {} of its {} events are whole", sound.seq, self.acknowledged()))
+            }
+            _ => None,
+        }
+    }
+
+    fn history_fault(&self) -> Option<String> {
+        let is_sound = self.history.rest != Rest::Damaged && self.history.sound.offset >= self.seal.history_len;
+        (!is_sound).then(|| format!("its history is corrupt or missing after event {}", self.history.sound.seq))
+    }
+}
+
+fn open_state(folder: &Path, seal: &Seal) -> Result<(State, Snapshot, Mark), Fault> {
+    let opened = State::open(folder)?;
+    match opened.2.seq {
+        seq if seq < seal.state_seq => Err(Fault::Damaged(format!("it holds only {seq} of {} events", seal.state_seq))),
+        _ => Ok(opened),
+    }
+}
+
+/// Puts a sound journal in place of the faulty one, and says what was done.
+fn mend_journal(place: &Place, survey: &Survey, fault: &str) -> Result<String> {
+    let io = |error| place.unusable(error);
+    let Scan { sound, rest } = survey.journal;
+    if !place.store().exists() && rest != Rest::Damaged && sound.seq > 0 {
+        Seal::write(place, sound, 0, 0);
+        return Ok(format!(
+            "the journal was cut short ({fault}) and there is no store to mend it from; the board is as it was at event {}",
+            sound.seq
+        ));
+    }
+    if let Some(store_fault) =
+        survey.history_fault().map_or_else(|| state_fault(place, survey), |fault| Ok(Some(fault))).map_err(io)?
+    {
+        return Err(both_damaged(place, fault, &store_fault));
+    }
+    // The history may lack the last commits, which the journal may still have whole.
+    let beyond = journal::scan(&place.journal(), survey.history.sound).map_err(io)?;
+    if beyond.rest == Rest::Damaged || beyond.sound.seq < survey.acknowledged() {
+        return Err(both_damaged(place, fault, "it does not reach past the damage"));
+    }
+    let parts = [
+        (history_path(place), 0..survey.history.sound.offset),
+        (place.journal(), survey.history.sound.offset..beyond.sound.offset),
+    ];
+    let kept = replace_journal(place, &parts).map_err(io)?;
+    let kept = kept.map(|kept| format!(", and the damaged copy is {}", kept.display())).unwrap_or_default();
+    Ok(format!("the journal was damaged ({fault}) and was rebuilt from the store; nothing was lost{kept}"))
+}
+
+/// Opening sled rewrites its files, so while the journal is in doubt only a copy is opened.
+fn state_fault(place: &Place, survey: &Survey) -> io::Result<Option<String>> {
+    if !place.store().exists() {
+        return Ok(Some("it is missing".to_owned()));
+    }
+    let copy = tempfile::tempdir()?;
+    copy_folder(&place.store(), copy.path())?;
+    match open_state(copy.path(), &survey.seal) {
+        Ok(_) => Ok(None),
+        Err(Fault::Damaged(fault)) => Ok(Some(fault)),
+        Err(Fault::Unavailable(error)) => Err(error),
+    }
+}
+
+fn copy_folder(from: &Path, to: &Path) -> io::Result<()> {
+    fs::create_dir_all(to)?;
+    for entry in fs::read_dir(from)? {
+        let entry = entry?;
+        match entry.file_type()?.is_dir() {
+            true => copy_folder(&entry.path(), &to.join(entry.file_name()))?,
+            false => drop(fs::copy(entry.path(), to.join(entry.file_name()))?),
+        }
+    }
+    Ok(())
+}
+
+fn both_damaged(place: &Place, journal: &str, store: &str) -> Error {
+    Error::storage(format!("both copies of the board in {} are damaged. The journal: {journal}. The store: {store}", place.dir.display()))
+        .hint("nothing was changed; restore the folder from a backup, or keep what is still whole with `dagboard doctor --salvage`")
+}
+
+/// Rebuilds the journal from whichever copy has each commit whole, as far as either does.
+pub fn salvage(place: &Place) -> io::Result<String> {
+    let acknowledged = Seal::read(place).journal.seq;
+    let mut reached = Mark { offset: HEADER.len() as u64, seq: 0 };
+    let header = tempfile::NamedTempFile::new()?;
+    fs::write(header.path(), HEADER)?;
+    let mut parts = vec![(header.path().to_owned(), 0..reached.offset)];
+    for path in [place.journal(), history_path(place)].iter().cycle() {
+        let sound = journal::scan(path, reached)?.sound;
+        parts.push((path.clone(), reached.offset..sound.offset));
+        reached = sound;
+        if parts.len() > 2 && parts.iter().rev().take(2).all(|(_, range)| range.is_empty()) {
+            break;
+        }
+    }
+    replace_journal(place, &parts)?;
+    if place.store().exists() {
+        set_aside(&place.store())?;
+    }
+    Seal::write(place, reached, 0, 0);
+    Ok(format!(
+        "kept {} of at least {} events; the damaged copies are in {}",
+        reached.seq,
+        acknowledged.max(reached.seq),
+        place.dir.display()
+    ))
+}
+
+/// Makes the journal of byte ranges of files, and returns where the old one went.
+fn replace_journal(place: &Place, parts: &[(PathBuf, std::ops::Range<u64>)]) -> io::Result<Option<PathBuf>> {
+    let mut fresh = tempfile::NamedTempFile::new_in(&place.dir)?;
+    for (path, range) in parts.iter().filter(|(_, range)| !range.is_empty()) {
+        let mut file = File::open(path)?;
+        file.seek(SeekFrom::Start(range.start))?;
+        io::copy(&mut file.take(range.end - range.start), &mut fresh)?;
+    }
+    fresh.as_file().sync_all()?;
+    let kept = place.journal().exists().then(|| set_aside(&place.journal())).transpose()?;
+    fresh.persist(place.journal())?;
+    File::open(&place.dir)?.sync_all()?;
+    Ok(kept)
+}
+
+fn set_aside(path: &Path) -> io::Result<PathBuf> {
+    let mut names = (1..).map(|n| PathBuf::from(format!("{}.damaged-{n}", path.display())));
+    let kept = names.find(|name| !name.exists()).unwrap_or_default();
+    fs::rename(path, &kept)?;
+    Ok(kept)
+}
+
+/// Drops a torn last write, or starts a journal where there is none.
+fn trim_or_start(place: &Place, scan: Scan) -> io::Result<Mark> {
+    if scan.rest == Rest::Nothing && scan.sound.offset > 0 {
+        return Ok(scan.sound);
+    }
+    let is_foreign =
+        scan.sound.offset == 0 && place.journal().metadata().is_ok_and(|file| file.len() > HEADER.len() as u64);
+    if is_foreign {
+        return Err(io::Error::other("journal.jsonl holds no whole commit, and there is no store to rebuild it from"));
+    }
+    let mut file = OpenOptions::new().create(true).append(true).mode(0o600).open(place.journal())?;
+    file.set_len(scan.sound.offset)?;
+    if scan.sound.offset == 0 {
+        file.write_all(HEADER)?;
+        File::open(&place.dir)?.sync_all()?;
+    }
+    file.sync_data()?;
+    Ok(Mark { offset: scan.sound.offset.max(HEADER.len() as u64), ..scan.sound })
+}

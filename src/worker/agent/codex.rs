@@ -1,0 +1,198 @@
+//! Codex, as `codex exec --json`.
+
+use super::{Adapter, SERVER, Talk, server_environment};
+use crate::board::budget::Usage;
+use crate::board::task::Session;
+use crate::engine::news::Exit;
+use crate::settings::{Agent, Tool};
+use crate::worker::job::{AgentJob, Job};
+use serde::Deserialize;
+use serde_json::Value;
+
+const LOGIN: &str = "run `codex login`, or set its API key";
+/// These start work that the board cannot see, or have no place in `tools`.
+const ALWAYS_OFF: [&str; 3] = ["multi_agent", "goals", "image_generation"];
+
+pub fn caveat(agent: &Agent) -> Option<String> {
+    let sandbox = if agent.has(Tool::Edit) { "that can write in the task's folder" } else { "that is read-only" };
+    (agent.has(Tool::Read) != agent.has(Tool::Shell))
+        .then(|| format!("`tools` cannot be enforced in full: Codex reads files by running commands, so it gets both, in a sandbox {sandbox}"))
+}
+
+#[derive(Default)]
+pub struct Codex {
+    /// Why the last call to one of the board's tools did not reach the board.
+    unreached: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "type")]
+enum Event {
+    #[serde(rename = "thread.started")]
+    ThreadStarted { thread_id: String },
+    #[serde(rename = "item.started")]
+    ItemStarted { item: Item },
+    #[serde(rename = "item.completed")]
+    ItemCompleted { item: Item },
+    #[serde(rename = "turn.completed")]
+    TurnCompleted { usage: Tokens },
+    #[serde(rename = "turn.failed")]
+    TurnFailed { error: Fault },
+    #[serde(rename = "error")]
+    Error(Fault),
+}
+
+#[derive(Deserialize)]
+struct Fault {
+    message: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Tokens {
+    input_tokens: u64,
+    cached_input_tokens: u64,
+    output_tokens: u64,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Item {
+    AgentMessage {
+        text: String,
+    },
+    CommandExecution {
+        command: Value,
+        aggregated_output: Option<String>,
+        exit_code: Option<i32>,
+    },
+    McpToolCall {
+        server: String,
+        tool: String,
+        arguments: Value,
+        result: Option<ToolResult>,
+        error: Option<Fault>,
+        status: String,
+    },
+    FileChange {
+        changes: Vec<Change>,
+    },
+    WebSearch {
+        query: Value,
+    },
+    Error(Fault),
+}
+
+#[derive(Deserialize)]
+struct ToolResult {
+    content: Vec<Value>,
+}
+
+#[derive(Deserialize)]
+struct Change {
+    path: String,
+}
+
+fn quoted(text: &str) -> String {
+    toml::Value::from(text).to_string()
+}
+
+impl Adapter for Codex {
+    fn args(&self, job: &Job, agent: &AgentJob, resume: Option<&Session>) -> Vec<String> {
+        let settings = &agent.settings;
+        let environment: Vec<String> =
+            server_environment(job).iter().map(|(name, value)| format!("{name}={}", quoted(value))).collect();
+        let server = format!(
+            "mcp_servers.{SERVER}={{command={},args=[\"mcp\"],env={{{}}},required=true,default_tools_approval_mode=\"approve\"}}",
+            quoted(&job.binary.to_string_lossy()),
+            environment.join(",")
+        );
+        let web = format!("web_search=\"{}\"", if settings.has(Tool::Web) { "live" } else { "disabled" });
+        let instructions =
+            settings.instructions.as_ref().map(|text| format!("developer_instructions={}", quoted(text)));
+        let config = [server, web, "approval_policy=\"never\"".to_owned(), "agents.enabled=false".to_owned()]
+            .into_iter()
+            .chain(instructions);
+        let is_blind = !settings.has(Tool::Read) && !settings.has(Tool::Shell);
+        let off = ALWAYS_OFF.into_iter().chain(["shell_tool", "view_image"].into_iter().filter(|_| is_blind));
+
+        let sandbox = if settings.has(Tool::Edit) { "workspace-write" } else { "read-only" };
+        let mut args = ["exec", "--json", "--skip-git-repo-check", "--sandbox", sandbox].map(str::to_owned).to_vec();
+        args.extend(config.flat_map(|setting| ["-c".to_owned(), setting]));
+        args.extend(off.flat_map(|feature| ["--disable", feature]).map(str::to_owned));
+        args.extend(settings.model.iter().flat_map(|model| ["--model".to_owned(), model.clone()]));
+        args.extend(settings.args.clone());
+        args.extend(resume.into_iter().flat_map(|session| ["resume".to_owned(), session.id.clone()]));
+        args.push("-".to_owned());
+        args
+    }
+
+    fn read(&mut self, line: &[u8], talk: &mut Talk) -> bool {
+        match serde_json::from_slice(line) {
+            Ok(Event::ThreadStarted { thread_id }) => (talk.session, talk.has_begun) = (Some(thread_id), true),
+            Ok(Event::ItemStarted { item: Item::CommandExecution { command, .. } }) => talk.calls("shell", &command),
+            Ok(Event::ItemStarted { item: Item::McpToolCall { tool, arguments, .. } }) => talk.calls(&tool, &arguments),
+            Ok(Event::ItemCompleted { item }) => self.completed(item, talk),
+            Ok(Event::TurnCompleted { usage }) => {
+                let totals = Usage {
+                    tokens: usage
+                        .input_tokens
+                        .saturating_sub(usage.cached_input_tokens)
+                        .saturating_add(usage.output_tokens),
+                    cost: None,
+                };
+                (talk.usage, talk.totals, talk.is_finished) = (totals.beyond(talk.totals_before), Some(totals), true);
+                talk.fault = self.unreached.take().map(|cause| Exit::CannotLaunch(super::tools_missing(&cause)));
+            }
+            Ok(Event::TurnFailed { error }) => talk.fails(status_in(&error.message), &error.message, LOGIN),
+            Ok(Event::Error(error)) => talk.warns(&error.message),
+            Ok(Event::ItemStarted { .. }) | Err(_) => {}
+        }
+        true
+    }
+}
+
+impl Codex {
+    fn completed(&mut self, item: Item, talk: &mut Talk) {
+        match item {
+            Item::AgentMessage { text } => talk.says(&text),
+            Item::CommandExecution { aggregated_output, exit_code, .. } => {
+                talk.gets(&aggregated_output.unwrap_or_default(), exit_code != Some(0))
+            }
+            Item::McpToolCall { server, result, error, status, .. } => {
+                let parts = result.iter().flat_map(|result| &result.content).filter_map(|part| part["text"].as_str());
+                let error = error.map(|error| error.message);
+                talk.gets(&parts.chain(error.as_deref()).collect::<Vec<_>>().join("\n"), status == "failed");
+                if server == SERVER {
+                    self.unreached = error;
+                }
+            }
+            Item::FileChange { changes } => {
+                changes.into_iter().for_each(|change| talk.calls("edit", &change.path.into()))
+            }
+            Item::WebSearch { query } => talk.calls("search", &query),
+            Item::Error(error) => talk.warns(&error.message),
+        }
+    }
+}
+
+/// Codex gives the HTTP status only in the words of its message.
+fn status_in(message: &str) -> Option<u16> {
+    let lower = message.to_lowercase();
+    let has = |phrases: &[&str]| phrases.iter().any(|phrase| lower.contains(phrase));
+    if has(&["status 429", "status: 429", "too many requests", "rate limit", "usage limit"]) {
+        Some(429)
+    } else if has(&[
+        "status 401",
+        "status: 401",
+        "status 403",
+        "unauthorized",
+        "not logged in",
+        "missing environment variable",
+        "sign in again",
+    ]) {
+        Some(401)
+    } else {
+        None
+    }
+}

@@ -1,0 +1,212 @@
+//! One attempt, inside its keeper: prepare the workspace, run the worker, then the gates.
+
+use super::job::Job;
+use super::keeper::{Cut, Keeper, Limits, Observer, Ran};
+use super::log::{Log, Tail};
+use super::{agent, gates};
+use crate::board::product::{Product, Report, Said};
+use crate::board::spec::{TaskSpec, Work};
+use crate::board::{Span, limits, text};
+use crate::engine::news::{Ending, Exit};
+use crate::place::AttemptFile;
+use crate::sys;
+use std::fs::{File, OpenOptions};
+use std::io::{self, Seek, Write};
+use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+const RATE_LIMIT_CODE: i32 = 75;
+const ERROR_BYTES: usize = 2000;
+
+/// An attempt under way.
+pub struct Attempt<'a> {
+    pub keeper: &'a mut Keeper,
+    pub job: &'a Job,
+    pub log: Log,
+    /// Where its processes run.
+    pub folder: PathBuf,
+}
+
+pub fn run(keeper: &mut Keeper, job: &Job) -> Ending {
+    let ending = try_run(keeper, job).unwrap_or_else(|exit| Ending { exit, ..Ending::default() });
+    Ending { at: sys::now(), ..ending }
+}
+
+fn try_run(keeper: &mut Keeper, job: &Job) -> Result<Ending, Exit> {
+    let workspace = match &job.worktree {
+        Some(worktree) => worktree.prepare(&job.place)?,
+        None => job.place.root.clone(),
+    };
+    let folder = job.spec.cwd.as_ref().map_or(workspace.clone(), |cwd| workspace.join(cwd));
+    if !folder.is_dir() {
+        return Err(Exit::CannotLaunch(format!("its folder (cwd) {} does not exist", folder.display())));
+    }
+    if keeper.must_stop() {
+        return Err(stopped());
+    }
+    let mut attempt = Attempt { keeper, job, log: Log::new(job.file(AttemptFile::Log)), folder };
+    let mut ending = match (&job.spec.work, &job.agent) {
+        (Work::Shell(script), _) => attempt.run_worker(&shell(script))?,
+        (Work::Argv(argv), _) => attempt.run_worker(argv)?,
+        (Work::Agent(_), Some(agent)) => agent::run(&mut attempt, agent)?,
+        (Work::Manual, _) => Ending {
+            exit: job.worktree.as_ref().and_then(|tree| tree.question(job.number)).map_or(Exit::Success, Exit::Asks),
+            ..Ending::default()
+        },
+        (Work::Agent(_) | Work::Ask(_), _) => return Err(Exit::CannotLaunch("there is no program to run".to_owned())),
+    };
+    if let Exit::Crashed(error) = &mut ending.exit
+        && !attempt.folder.is_dir()
+    {
+        *error = format!("its folder {} was deleted while it ran; {error}", attempt.folder.display());
+    }
+    let committed = job.worktree.as_ref().map(|worktree| worktree.commit(&job.place)).transpose();
+    if job.spec.has_gates() && attempt.claims_success(&ending) {
+        gates::check(&mut attempt, &mut ending, committed.as_ref().err());
+    }
+    ending.changed = committed.ok().flatten();
+    Ok(ending)
+}
+
+pub fn shell(script: &str) -> Vec<String> {
+    vec!["sh".to_owned(), "-c".to_owned(), script.to_owned()]
+}
+
+fn stopped() -> Exit {
+    Exit::Interrupted("it was stopped".to_owned())
+}
+
+impl Limits {
+    pub fn of_worker(spec: &TaskSpec) -> Limits {
+        Limits { hands_off: !spec.artifacts.is_empty(), is_worker: true, ..Limits::of_check(spec) }
+    }
+
+    pub fn of_check(spec: &TaskSpec) -> Limits {
+        Limits {
+            timeout: spec.timeout(),
+            linger: spec.linger(),
+            grace: spec.grace(),
+            hands_off: false,
+            is_worker: false,
+            stop_delay: Span::ZERO,
+        }
+    }
+}
+
+impl Attempt<'_> {
+    /// Runs a plain program, whose standard output is what it has to say.
+    pub fn run_worker(&mut self, argv: &[String]) -> Result<Ending, Exit> {
+        let mut capture = Capture::new(&mut self.log);
+        let ran = launch(self.keeper, self.job, &self.folder, argv, &mut capture)?;
+        let stdout = capture.stdout.text();
+        let said = Said::from_stdout(&stdout, capture.stdout.is_whole());
+        let complaint = Some(capture.stderr.text()).filter(|text| !text.trim().is_empty()).unwrap_or(stdout);
+        Ok(Ending { exit: exit_of(ran, &complaint), said, ..Ending::default() })
+    }
+
+    /// Whether the engine could call this attempt done, and so needs the gates' word.
+    fn claims_success(&self, ending: &Ending) -> bool {
+        let orders = &self.keeper.orders;
+        let claims = match (&orders.report, &ending.exit) {
+            (Some(Report::Block { .. }), _) | (_, Exit::HandOffTimedOut(_)) => false,
+            (Some(Report::Complete { .. }), _) => true,
+            (None, exit) => *exit == Exit::Success && !orders.would_yield,
+        };
+        claims && !self.product(ending).envelope.is_some_and(|envelope| envelope.is_question())
+    }
+
+    pub fn product(&self, ending: &Ending) -> Product {
+        Product::new(&self.job.spec, self.keeper.orders.report.as_ref(), &ending.said)
+    }
+}
+
+/// Runs the worker, with the brief as its standard input.
+pub fn launch(
+    keeper: &mut Keeper,
+    job: &Job,
+    folder: &Path,
+    argv: &[String],
+    observer: &mut dyn Observer,
+) -> Result<Ran, Exit> {
+    let mut command = job.command(argv, folder).map_err(Exit::CannotLaunch)?;
+    command
+        .stdin(brief_file(job).map_err(|error| Exit::CannotLaunch(format!("its brief cannot be written: {error}")))?);
+    keeper.supervise(command, Limits::of_worker(&job.spec), observer).map_err(|error| {
+        let advice = match error.kind() {
+            io::ErrorKind::NotFound => " (is the interpreter in its `#!` line there, and the line free of CR?)",
+            io::ErrorKind::ArgumentListTooLong => " (pass long text through the brief or a file)",
+            _ if error.raw_os_error() == Some(rustix::io::Errno::NOEXEC.raw_os_error()) => {
+                " (a script needs a `#!` line)"
+            }
+            _ => "",
+        };
+        Exit::CannotLaunch(format!("the program `{}` cannot be run: {error}{advice}", argv[0]))
+    })
+}
+
+/// The brief is kept beside the log. If that disk is full, a temporary file lets the work go on.
+fn brief_file(job: &Job) -> io::Result<File> {
+    let fill = |mut file: File| file.write_all(job.brief.as_bytes()).and_then(|()| file.rewind()).map(|()| file);
+    let kept = OpenOptions::new()
+        .read(true)
+        .write(true)
+        .create(true)
+        .truncate(true)
+        .mode(0o600)
+        .open(job.file(AttemptFile::Brief));
+    kept.and_then(fill).or_else(|_| fill(tempfile::tempfile()?))
+}
+
+/// What a process's end means, with the last of its `complaint` where it failed.
+pub fn exit_of(ran: Ran, complaint: &str) -> Exit {
+    let complaint = text::plain(text::tail(complaint.trim(), ERROR_BYTES));
+    let explained = |what: String| if complaint.is_empty() { what } else { format!("{what}: {complaint}") };
+    match (ran.cut, ran.status.code()) {
+        (Some(Cut::Ordered | Cut::Aborted), _) => stopped(),
+        (Some(Cut::TimedOut(after)), _) => Exit::TimedOut(format!("timed out after {after}")),
+        (Some(Cut::OverstayedReport), _) => Exit::TimedOut("it did not exit after reporting".to_owned()),
+        (Some(Cut::HandOffTimedOut(after)), _) => {
+            Exit::HandOffTimedOut(format!("its background processes were still at work after {after}"))
+        }
+        (None, Some(0)) => Exit::Success,
+        (None, Some(RATE_LIMIT_CODE)) => Exit::RateLimited { until: None },
+        (None, Some(code)) => Exit::Crashed(explained(format!("exit code {code}"))),
+        (None, None) => {
+            let signal = ran.status.signal().unwrap_or(0);
+            let name = signal_hook::low_level::signal_name(signal).unwrap_or("unknown");
+            Exit::Crashed(explained(format!("killed by signal {signal} ({name})")))
+        }
+    }
+}
+
+/// Logs both streams, and keeps the end of each.
+pub struct Capture<'a> {
+    log: &'a mut Log,
+    pub stdout: Tail,
+    pub stderr: Tail,
+}
+
+impl Capture<'_> {
+    pub fn new(log: &mut Log) -> Capture<'_> {
+        Capture { log, stdout: Tail::new(limits::TEXT_BYTES), stderr: Tail::new(ERROR_BYTES) }
+    }
+}
+
+impl Observer for Capture<'_> {
+    fn stdout(&mut self, bytes: &[u8], _: &mut Keeper) {
+        self.log.write(bytes);
+        self.stdout.push(bytes);
+    }
+
+    fn stderr(&mut self, bytes: &[u8]) {
+        self.log.write(bytes);
+        self.stderr.push(bytes);
+    }
+
+    fn tick(&mut self, now: Instant, _: &mut Keeper) -> Option<Instant> {
+        self.log.tick(now);
+        self.log.deadline()
+    }
+}

@@ -1,0 +1,199 @@
+//! A keeper's own file. Its lock shows that the keeper lives, and its notes tell a later host
+//! what became of the attempt.
+
+use crate::board::AttemptId;
+use crate::board::budget::Usage;
+use crate::engine::news::{Ending, Exit};
+use crate::place::Place;
+use crate::sys::{self, Process};
+use crate::wire;
+use serde::{Deserialize, Serialize};
+use std::fs::{File, OpenOptions};
+use std::io;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::os::unix::net::{UnixListener, UnixStream};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+const EXTENSION: &str = "jsonl";
+/// Only the last attempt's notes matter; older ones are dropped in bulk.
+const LONGEST: u64 = 64 << 10;
+/// How long an idle keeper may take to notice that its host is gone.
+const SETTLING: Duration = Duration::from_secs(5);
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Note {
+    Began(Began),
+    Spawned(Process),
+    /// The name of a Slurm job.
+    Submitted(String),
+    Metered(Usage),
+    Ended(Ending),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Began {
+    pub attempt: AttemptId,
+    pub boot: String,
+    pub keeper: Process,
+    pub marker: String,
+}
+
+/// What a ledger says of its last attempt.
+#[derive(Debug, Default)]
+pub struct Standing {
+    began: Option<Began>,
+    worker: Option<Process>,
+    slurm_job: Option<String>,
+    metered: Usage,
+    ending: Option<Ending>,
+}
+
+impl Standing {
+    pub fn attempt(&self) -> Option<AttemptId> {
+        self.began.as_ref().map(|began| began.attempt)
+    }
+
+    /// How the attempt ended. If its keeper died first, this ends what it left running.
+    pub fn into_ending(self) -> Ending {
+        let exit = match (self.ending, self.began) {
+            (Some(ending), _) => return ending,
+            (None, Some(began)) if began.boot == sys::boot_id() => {
+                sys::kill_strays(began.keeper, self.worker, &began.marker);
+                Exit::Crashed("its keeper was killed".to_owned())
+            }
+            (None, Some(_)) => Exit::Interrupted("the machine was restarted".to_owned()),
+            (None, None) => {
+                Exit::Interrupted("its host ended before it began, or the machine was restarted".to_owned())
+            }
+        };
+        let exit = match self.slurm_job.as_deref().map(crate::worker::slurm::ensure_gone) {
+            Some(Err(cause)) => Exit::CannotLaunch(cause),
+            _ => exit,
+        };
+        Ending { metered: self.metered, ..Ending::new(sys::now(), exit) }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Ledger {
+    path: PathBuf,
+}
+
+impl Ledger {
+    pub fn at(path: &Path) -> Ledger {
+        Ledger { path: path.to_owned() }
+    }
+
+    pub fn named(place: &Place, name: &str) -> Ledger {
+        Ledger { path: place.keepers().join(name).with_extension(EXTENSION) }
+    }
+
+    pub fn fresh(place: &Place) -> Ledger {
+        Ledger::named(place, &format!("{:016x}", uuid::Uuid::new_v4().as_u64_pair().1))
+    }
+
+    pub fn all(place: &Place) -> Vec<Ledger> {
+        let paths = std::fs::read_dir(place.keepers()).into_iter().flatten().flatten().map(|entry| entry.path());
+        paths
+            .filter(|path| path.extension().is_some_and(|extension| extension == EXTENSION))
+            .map(|path| Ledger { path })
+            .collect()
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn name(&self) -> Arc<str> {
+        self.path.file_stem().unwrap_or_default().to_string_lossy().into()
+    }
+
+    fn socket(&self) -> PathBuf {
+        self.path.with_extension("sock")
+    }
+
+    /// For the keeper itself: creates the file, holds its lock, and listens for later hosts.
+    pub(super) fn open(&self) -> io::Result<(Writer, UnixListener)> {
+        let file = OpenOptions::new().create_new(true).append(true).mode(0o600).open(&self.path)?;
+        file.lock()?;
+        let listener = sys::with_short_path(&self.socket(), |path| UnixListener::bind(path))?;
+        Ok((Writer { file, length: 0, boot: sys::boot_id(), keeper: Process::of(std::process::id()) }, listener))
+    }
+
+    pub fn read(&self) -> Standing {
+        let mut standing = Standing::default();
+        let bytes = std::fs::read(&self.path).unwrap_or_default();
+        for note in bytes.split(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok()) {
+            match note {
+                Note::Began(began) => standing = Standing { began: Some(began), ..Standing::default() },
+                Note::Spawned(worker) => standing.worker = Some(worker),
+                Note::Submitted(name) => standing.slurm_job = Some(name),
+                Note::Metered(usage) => standing.metered = usage,
+                Note::Ended(ending) => standing.ending = Some(ending),
+            }
+        }
+        standing
+    }
+
+    fn is_held(&self) -> bool {
+        File::open(&self.path)
+            .is_ok_and(|file| matches!(file.try_lock_shared(), Err(std::fs::TryLockError::WouldBlock)))
+    }
+
+    /// For a new host: the notes, and a connection if the keeper is at work on a `wanted` attempt.
+    /// A keeper that looks idle may have a job unread in its socket, so while attempts are
+    /// `unaccounted` for, it is given time to begin that job or to exit.
+    pub fn approach(&self, wanted: impl Fn(AttemptId) -> bool, unaccounted: bool) -> (Standing, Option<UnixStream>) {
+        let started = Instant::now();
+        loop {
+            let (is_held, standing) = (self.is_held(), self.read());
+            let is_wanted = standing.attempt().is_some_and(&wanted);
+            if !is_held || is_wanted && standing.ending.is_some() || !unaccounted || started.elapsed() > SETTLING {
+                return (standing, None);
+            }
+            if is_wanted && let Ok(stream) = sys::with_short_path(&self.socket(), |path| UnixStream::connect(path)) {
+                return (standing, Some(stream));
+            }
+            std::thread::sleep(Duration::from_millis(1));
+        }
+    }
+
+    pub fn discard(&self) {
+        let _ = std::fs::remove_file(&self.path);
+        let _ = std::fs::remove_file(self.socket());
+    }
+}
+
+pub struct Writer {
+    file: File,
+    length: u64,
+    boot: String,
+    keeper: Process,
+}
+
+impl Writer {
+    pub fn begin(&mut self, attempt: AttemptId, marker: String) {
+        if self.length > LONGEST && self.file.set_len(0).is_ok() {
+            self.length = 0;
+        }
+        self.note(&Note::Began(Began { attempt, boot: self.boot.clone(), keeper: self.keeper, marker }));
+    }
+
+    /// A host that is listening hears the same news, so a full disk here is not fatal.
+    pub fn note(&mut self, note: &Note) {
+        let line = wire::encode(note);
+        match io::Write::write_all(&mut self.file, &line) {
+            Ok(()) => self.length += line.len() as u64,
+            Err(_) => drop(self.file.set_len(self.length)),
+        }
+    }
+
+    /// With no host to commit the attempt's end, this file is its only record.
+    pub fn sync(&self) {
+        if self.file.metadata().is_ok_and(|file| file.nlink() > 0) {
+            let _ = self.file.sync_all();
+        }
+    }
+}

@@ -1,0 +1,12 @@
+//! Running an attempt: its brief, its keeper, its workspace, its gates and the agent programs.
+
+pub mod agent;
+mod attempt;
+pub mod brief;
+mod gates;
+pub mod git;
+pub mod job;
+pub mod keeper;
+pub mod log;
+pub mod slurm;
+pub mod worktree;

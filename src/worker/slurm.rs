@@ -1,0 +1,218 @@
+//! Running an attempt on a Slurm cluster. This keeper runs a second one under `srun`, and passes
+//! messages both ways over its standard streams, so no network port is opened.
+
+use super::job::Job;
+use super::keeper::{FromKeeper, Keeper, Limits, Note, Observer, ToKeeper};
+use super::log::Tail;
+use crate::board::task::Phase;
+use crate::board::{Span, text};
+use crate::engine::news::{Ending, Exit, News, Orders};
+use crate::host::client::Client;
+use crate::host::protocol::{Request, Response};
+use crate::settings::Launcher;
+use crate::wire::{self, Lines};
+use std::process::{Child, Command, Stdio};
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
+
+const FIRST_LOOK: Duration = Duration::from_millis(300);
+/// The queue is asked about a waiting job less and less often, down to this.
+const RAREST_LOOK: Duration = Duration::from_secs(15);
+/// How long Slurm may take to confirm that a cancelled job is gone.
+const CONFIRMATION: Duration = Duration::from_secs(120);
+/// The time for an order to reach the node and for its answer to come back.
+const ROUND_TRIP: Span = Span::secs(10);
+
+pub fn run(keeper: &mut Keeper, job: &Job, launcher: &Launcher) -> Ending {
+    let name = format!("dagboard-{}-{}", job.uuid, job.attempt.serial);
+    let mut ending = submit(keeper, job, launcher, &name).unwrap_or_else(|exit| Ending { exit, ..Ending::default() });
+    ending.at = crate::sys::now();
+    ending
+}
+
+fn submit(keeper: &mut Keeper, job: &Job, launcher: &Launcher, name: &str) -> Result<Ending, Exit> {
+    let ours = ["srun", "--unbuffered", "--ntasks=1", "--job-name", name].map(str::to_owned);
+    let remote =
+        [job.binary.display().to_string(), "keeper".to_owned(), "--on-node".to_owned(), wire::PROTOCOL.to_string()];
+    let mut command =
+        job.command(&[&ours[..], &launcher.args, &remote].concat(), &job.place.root).map_err(Exit::CannotLaunch)?;
+    command.stdin(Stdio::piped());
+    keeper.note(&Note::Submitted(name.to_owned()));
+    keeper.tell(News::Phase(Phase::Queued { job: None, reason: "is being submitted to Slurm".to_owned() }));
+    // The node's keeper enforces the timeout, so time in the queue does not count.
+    let limits = Limits { timeout: None, stop_delay: job.spec.grace() + ROUND_TRIP, ..Limits::of_check(&job.spec) };
+    let mut bridge = Bridge::new(job, name);
+    let ran = keeper
+        .supervise(command, limits, &mut bridge)
+        .map_err(|error| Exit::CannotLaunch(format!("srun cannot be run: {error}")))?;
+    let complaint = text::plain(bridge.stderr.text().trim()).into_owned();
+    let ended_by_slurm =
+        Exit::Crashed(format!("Slurm ended the job, or its node was lost ({}): {complaint}", ran.status));
+    let was_queued = bridge.has_started || bridge.was_queued || complaint.contains("queued and waiting");
+    let is_unrunnable = complaint.contains("execve") || complaint.contains(OTHER_VERSION);
+    match bridge.ending {
+        // Slurm sends TERM to all of a job's processes, so the worker may die before its keeper knows why.
+        Some(ending) if matches!(ending.exit, Exit::Interrupted(_)) && !keeper.must_stop() => {
+            Ok(Ending { exit: ended_by_slurm, ..ending })
+        }
+        Some(ending) => Ok(ending),
+        None if is_unrunnable => {
+            Err(Exit::CannotLaunch(format!("the node cannot run {}: {complaint}", job.binary.display())))
+        }
+        None if !was_queued && ran.status.code().is_some() && !keeper.must_stop() => {
+            Err(Exit::CannotLaunch(format!("Slurm refused the job: {complaint}")))
+        }
+        None => {
+            ensure_gone(name).map_err(Exit::CannotLaunch)?;
+            Err(if keeper.must_stop() { Exit::Interrupted("it was stopped".to_owned()) } else { ended_by_slurm })
+        }
+    }
+}
+
+/// What a node's binary says when it speaks another protocol.
+pub const OTHER_VERSION: &str = "this node has another version of dagboard";
+
+fn slurm(program: &str, args: &[&str]) -> Result<String, String> {
+    let output = Command::new(program)
+        .args(args)
+        .stdin(Stdio::null())
+        .output()
+        .map_err(|error| format!("{program}: {error}"))?;
+    let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).trim().to_owned();
+    if output.status.success() { Ok(text(&output.stdout)) } else { Err(text(&output.stderr)) }
+}
+
+/// The id of the job called `name` and Slurm's reason for its state, if it is in the queue.
+fn look_up(name: &str) -> Result<Option<(String, String)>, String> {
+    let listing = slurm("squeue", &["--noheader", "--name", name, "--format=%i|%r"])?;
+    Ok(listing.lines().find_map(|line| line.split_once('|')).map(|(id, reason)| (id.to_owned(), reason.to_owned())))
+}
+
+/// Cancels the job and waits until Slurm no longer has it, so that a retry cannot run beside it.
+pub fn ensure_gone(name: &str) -> Result<(), String> {
+    let started = Instant::now();
+    loop {
+        let _ = slurm("scancel", &["--name", name]);
+        let doubt = match look_up(name) {
+            Ok(None) => return Ok(()),
+            Ok(Some((id, _))) => format!("job {id} is still there"),
+            Err(fault) => fault,
+        };
+        if started.elapsed() > CONFIRMATION {
+            return Err(format!("Slurm has not confirmed that the job {name} is gone ({doubt}); check with squeue"));
+        }
+        std::thread::sleep((started.elapsed() / 4).clamp(FIRST_LOOK, RAREST_LOOK));
+    }
+}
+
+/// Stands between this keeper's host and the keeper on the node.
+struct Bridge<'a> {
+    job: &'a Job,
+    name: &'a str,
+    to_node: mpsc::Sender<ToKeeper>,
+    unsent: Option<mpsc::Receiver<ToKeeper>>,
+    lines: Lines,
+    stderr: Tail,
+    sent_orders: Orders,
+    submitted: Instant,
+    next_look: Instant,
+    was_queued: bool,
+    has_started: bool,
+    is_withdrawn: bool,
+    ending: Option<Ending>,
+}
+
+impl<'a> Bridge<'a> {
+    fn new(job: &'a Job, name: &'a str) -> Bridge<'a> {
+        let (to_node, unsent) = mpsc::channel();
+        let now = Instant::now();
+        Bridge {
+            job,
+            name,
+            to_node,
+            unsent: Some(unsent),
+            lines: Lines::default(),
+            stderr: Tail::new(2000),
+            sent_orders: job.orders.clone(),
+            submitted: now,
+            next_look: now + FIRST_LOOK,
+            was_queued: false,
+            has_started: false,
+            is_withdrawn: false,
+            ending: None,
+        }
+    }
+
+    fn relay(&self, id: u64, request: Request) {
+        let (place, attempt, to_node) = (self.job.place.clone(), self.job.attempt, self.to_node.clone());
+        std::thread::spawn(move || {
+            let mut client = Client::for_person(&place);
+            let is_command = matches!(request, Request::Command(_));
+            let response = client.request(request).unwrap_or_else(Response::Failed);
+            // The node's keeper must know of a report before the worker that made it can exit.
+            if is_command && let Ok(Response::Orders(orders)) = client.request(Request::Orders(attempt.task)) {
+                let _ = to_node.send(ToKeeper::Orders(attempt, orders));
+            }
+            client.hang_up();
+            let _ = to_node.send(ToKeeper::Relayed(id, Box::new(response)));
+        });
+    }
+}
+
+impl Observer for Bridge<'_> {
+    fn spawned(&mut self, child: &mut Child) {
+        if let Some((mut stdin, unsent)) = child.stdin.take().zip(self.unsent.take()) {
+            std::thread::spawn(move || unsent.iter().try_for_each(|message| wire::write(&mut stdin, &message)));
+        }
+    }
+
+    fn stdout(&mut self, bytes: &[u8], keeper: &mut Keeper) {
+        for line in self.lines.push(bytes) {
+            match serde_json::from_slice(&line) {
+                Ok(FromKeeper::Ready) => {
+                    self.has_started = true;
+                    // srun has already carried the environment over, and added Slurm's own to it.
+                    let job =
+                        Job { launcher: None, environment: None, orders: self.sent_orders.clone(), ..self.job.clone() };
+                    let _ = self.to_node.send(ToKeeper::Run(Box::new(job)));
+                }
+                Ok(FromKeeper::News(_, News::Ended(ending))) => self.ending = Some(*ending),
+                Ok(FromKeeper::News(_, news)) => keeper.tell(news),
+                Ok(FromKeeper::Relay(id, request)) => self.relay(id, *request),
+                Err(_) => self.stderr.push(&line),
+            }
+        }
+    }
+
+    fn stderr(&mut self, bytes: &[u8]) {
+        self.stderr.push(bytes);
+    }
+
+    fn tick(&mut self, now: Instant, keeper: &mut Keeper) -> Option<Instant> {
+        let orders = Orders { stop: keeper.must_stop(), ..keeper.orders.clone() };
+        if orders != self.sent_orders {
+            self.sent_orders = orders.clone();
+            let _ = self.to_node.send(ToKeeper::Orders(self.job.attempt, orders));
+        }
+        if self.has_started {
+            return None;
+        }
+        if keeper.must_stop() && !std::mem::replace(&mut self.is_withdrawn, true) {
+            let _ = slurm("scancel", &["--name", self.name]);
+            return Some(now);
+        }
+        if now >= self.next_look {
+            if let Ok(Some((job, reason))) = look_up(self.name) {
+                self.was_queued = true;
+                let reason = if reason == "None" { "starting".to_owned() } else { reason };
+                keeper.tell(News::Phase(Phase::Queued { job: Some(job), reason }));
+            }
+            self.next_look = now + (self.submitted.elapsed() / 2).clamp(FIRST_LOOK, RAREST_LOOK);
+        }
+        Some(self.next_look)
+    }
+
+    fn wants_abort(&self) -> bool {
+        self.is_withdrawn && !self.has_started
+    }
+}

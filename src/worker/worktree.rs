@@ -1,0 +1,223 @@
+//! A task's own git branch and folder, which start from its parents' work.
+
+use super::git::Git;
+use crate::board::graph::reach;
+use crate::board::task::Origin;
+use crate::board::text::listed;
+use crate::board::{Board, TaskIx};
+use crate::engine::news::Exit;
+use crate::place::Place;
+use serde::{Deserialize, Serialize};
+use std::cmp::Reverse;
+use std::fs::File;
+use std::path::PathBuf;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Worktree {
+    pub task: TaskIx,
+    pub label: String,
+    pub folder: PathBuf,
+    pub branch: String,
+    /// The ref of the commit that the task's own changes are measured from.
+    pub base: String,
+    /// For a reconciliation, the files in conflict.
+    reconciles: Option<Vec<String>>,
+    /// The nearest ancestors with worktrees, in the order to merge them.
+    parents: Vec<Worktree>,
+}
+
+fn slug(name: &str) -> String {
+    name.chars().take(40).map(|c| if c.is_ascii_alphanumeric() || c == '_' { c } else { '-' }).collect()
+}
+
+impl Worktree {
+    pub fn of(board: &Board, ix: TaskIx, place: &Place) -> Worktree {
+        let task = &board[ix];
+        let (mission, id) =
+            (slug(&board.mission_of(ix).name), format!("{}-{:08x}", slug(&task.id), task.uuid.as_fields().0));
+        Worktree {
+            task: ix,
+            label: board.full_name(ix),
+            folder: place.worktrees().join(format!("{mission}-{id}")),
+            branch: format!("dagboard/{mission}/{id}"),
+            base: format!("refs/dagboard/base/{}", task.uuid),
+            reconciles: match &task.origin {
+                Origin::Reconciliation { files } => Some(files.clone()),
+                _ => None,
+            },
+            parents: Vec::new(),
+        }
+    }
+
+    pub fn for_attempt(board: &Board, ix: TaskIx, place: &Place) -> Worktree {
+        let looks_past = |other: TaskIx| other == ix || !board[other].spec.in_worktree();
+        let above = reach([ix], |other| board[other].parents.iter().copied().filter(move |_| looks_past(other)));
+        let mut parents: Vec<Worktree> = above
+            .into_iter()
+            .filter(|&other| !looks_past(other))
+            .map(|other| Worktree::of(board, other, place))
+            .collect();
+        // The newest reconciliation already holds the others, which then merge without a conflict.
+        parents.sort_by_key(|parent| Reverse(parent.reconciles.as_ref().map(|_| parent.task)));
+        Worktree { parents, ..Worktree::of(board, ix, place) }
+    }
+
+    pub fn is_checked_out(&self) -> bool {
+        self.folder.join(".git").exists()
+    }
+
+    /// Makes or updates the worktree, and returns the folder in it that stands for the project root.
+    pub fn prepare(&self, place: &Place) -> Result<PathBuf, Exit> {
+        let git = Git::unattended(&place.root);
+        let no_repository =
+            |fault| Exit::CannotLaunch(format!("`workspace: worktree` needs a git repository with a commit ({fault})"));
+        let prefix = git.run(&["rev-parse", "--show-prefix"]).map_err(no_repository)?;
+        let head = git.commit_of("HEAD").ok_or_else(|| no_repository("there is no commit yet".to_owned()))?;
+        // git's own locks fail instead of waiting.
+        let _turn = File::create(place.dir.join("git.lock")).and_then(|file| file.lock().map(|()| file));
+        let base = self.merge_parents(place, head)?;
+        self.check_out(git, &base).map_err(Exit::CannotLaunch)?;
+        let workspace = self.folder.join(prefix);
+        std::fs::create_dir_all(&workspace).map_err(|error| Exit::CannotLaunch(error.to_string()))?;
+        Ok(workspace)
+    }
+
+    fn merge_parents(&self, place: &Place, head: String) -> Result<String, Exit> {
+        let git = Git::unattended(&place.root);
+        // A person may have marked a reconciliation done with their edits still uncommitted.
+        for parent in self.parents.iter().filter(|parent| parent.reconciles.is_some() && parent.is_checked_out()) {
+            parent.commit(place).map_err(Exit::CannotLaunch)?;
+        }
+        let tips: Vec<(&Worktree, String)> =
+            self.parents.iter().filter_map(|parent| Some((parent, git.commit_of(&parent.branch)?))).collect();
+        let mut base = git.commit_of(&self.base).or(tips.first().map(|(_, tip)| tip.clone())).unwrap_or(head);
+        let top = git.run(&["rev-parse", "--show-toplevel"]).map_err(Exit::CannotLaunch)?;
+        let top = std::path::Path::new(&top);
+        let mut conflicts = Vec::new();
+        for (parent, tip) in &tips {
+            if git.is_ancestor(tip, &base) {
+            } else if git.is_ancestor(&base, tip) {
+                base = tip.clone();
+            } else {
+                let (tree, files) =
+                    Git::unattended(top).merge_tree(&base, &parent.branch).map_err(Exit::CannotLaunch)?;
+                let message = format!("Merge {} for {}", parent.label, self.label);
+                base = git
+                    .run(&["commit-tree", &tree, "-p", &base, "-p", tip, "-m", &message])
+                    .map_err(Exit::CannotLaunch)?;
+                conflicts.extend(files);
+            }
+        }
+        if conflicts.is_empty() || self.reconciles.is_some() {
+            return Ok(base);
+        }
+        conflicts.sort();
+        conflicts.dedup();
+        Err(Exit::Conflict { parents: rivals(git, &tips, &conflicts), files: conflicts })
+    }
+
+    fn check_out(&self, git: Git, base: &str) -> Result<(), String> {
+        if git.commit_of(&self.branch).is_none() {
+            git.run(&["branch", "--no-track", &self.branch, base])?;
+        }
+        if !self.is_checked_out() {
+            git.run(&["worktree", "add", "--force", "--quiet", &self.folder.to_string_lossy(), &self.branch])?;
+        }
+        let inside = Git::unattended(&self.folder);
+        if !inside.is_ancestor(base, "HEAD")
+            && let Err(fault) = inside.run(&["merge", "--ff", "--no-edit", base])
+        {
+            inside.succeeds(&["merge", "--abort"]);
+            return Err(format!(
+                "its parents' new work does not merge with its own; merge {base} in {} ({fault})",
+                self.folder.display()
+            ));
+        }
+        git.run(&["update-ref", &self.base, base]).map(drop)
+    }
+
+    /// Commits what the worker left, and returns all that the task has changed, from the project root.
+    pub fn commit(&self, place: &Place) -> Result<Vec<String>, String> {
+        // Without its `.git` file, git would find the user's own checkout further up.
+        if !self.is_checked_out() {
+            return Err(format!("its worktree {} was deleted", self.folder.display()));
+        }
+        let git = Git::unattended(&self.folder);
+        let on_branch = git.run(&["symbolic-ref", "--short", "HEAD"]).is_ok_and(|name| name == self.branch);
+        if !on_branch {
+            // The worker switched branches; the commit must not land on that one.
+            git.run(&["checkout", "--quiet", "-B", &self.branch])?;
+        }
+        git.run(&["add", "--all"])?;
+        if !git.succeeds(&["diff", "--cached", "--quiet"]) {
+            git.run(&["commit", "--quiet", "--message", &format!("Work of {}", self.label)])?;
+        }
+        let prefix = Git::unattended(&place.root).run(&["rev-parse", "--show-prefix"])?;
+        let from_root = |path: String| {
+            path.strip_prefix(&prefix).map_or_else(|| "../".repeat(prefix.matches('/').count()) + &path, str::to_owned)
+        };
+        Ok(git
+            .paths(&["diff", "--name-only", "--no-renames", "-z", &self.base, "HEAD"])?
+            .into_iter()
+            .map(from_root)
+            .collect())
+    }
+
+    /// Drops what `verify` wrote, so that it is not taken for the worker's. All of that is committed by now.
+    pub fn discard_leftovers(&self) {
+        if self.is_checked_out() {
+            let git = Git::unattended(&self.folder);
+            let _ =
+                git.succeeds(&["reset", "--hard", "--quiet"]) && git.succeeds(&["clean", "-d", "--force", "--quiet"]);
+        }
+    }
+
+    /// The files of a reconciliation that still have conflict markers.
+    pub fn unresolved(&self) -> Vec<String> {
+        let has_markers = |file: &&String| {
+            let text = std::fs::read(self.folder.join(file)).unwrap_or_default();
+            text.split(|&byte| byte == b'\n').any(|line| line.starts_with(b"<<<<<<< ") || line.starts_with(b">>>>>>> "))
+        };
+        self.reconciles.iter().flatten().filter(has_markers).cloned().collect()
+    }
+
+    /// What to ask the person who reconciles by hand, unless they have finished.
+    pub fn question(&self, attempt: usize) -> Option<String> {
+        let files = if attempt == 1 { self.reconciles.clone()? } else { self.unresolved() };
+        let tasks = listed(self.parents.iter().map(|parent| &parent.label), 10);
+        (!files.is_empty()).then(|| {
+            format!(
+                "{tasks} conflict in {}. Resolve that in {}, then unblock this task.",
+                listed(files, 20),
+                self.folder.display()
+            )
+        })
+    }
+
+    /// The task's own changes, or with `inherited` all that merging it would bring.
+    pub fn diff(&self, place: &Place, inherited: bool) -> Result<String, String> {
+        let git = Git::unattended(&place.root);
+        let from = if inherited { git.run(&["merge-base", "HEAD", &self.branch])? } else { self.base.clone() };
+        let options = ["diff", "--no-color", "--no-ext-diff", &from];
+        match self.is_checked_out() {
+            true => Git::unattended(&self.folder).run(&[&options[..], &["--"]].concat()),
+            false => git.run(&[&options[..], &[&self.branch, "--"]].concat()),
+        }
+    }
+}
+
+/// The parents that touched the files in conflict.
+fn rivals(git: Git, tips: &[(&Worktree, String)], files: &[String]) -> Vec<TaskIx> {
+    let commits = tips.iter().map(|(_, tip)| tip.as_str());
+    let fork = git.run(&["merge-base", "--octopus"].into_iter().chain(commits).collect::<Vec<_>>()).unwrap_or_default();
+    let touches = |tip: &str| {
+        git.paths(&["diff", "--name-only", "--no-renames", "--no-relative", "-z", &fork, tip])
+            .is_ok_and(|paths| paths.iter().any(|path| files.contains(path)))
+    };
+    let mut rivals: Vec<TaskIx> = tips.iter().filter(|(_, tip)| touches(tip)).map(|(parent, _)| parent.task).collect();
+    if rivals.len() < 2 {
+        rivals = tips.iter().map(|(parent, _)| parent.task).collect();
+    }
+    rivals.sort();
+    rivals
+}
