@@ -1,0 +1,587 @@
+//! The command line's grammar. The comments here are its `--help`.
+
+use crate::board::rubric::Requirement;
+use crate::board::units::{Cost, parse_count};
+use crate::board::{Span, Status};
+use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum};
+use std::num::{NonZeroU32, NonZeroUsize};
+use std::path::PathBuf;
+
+const EXAMPLES: &str = "Examples:
+  dagboard demo              try it in a temporary folder
+  dagboard run plan.yaml     run a plan on the board
+  dagboard                   open the board
+  dagboard inbox             list what needs you
+
+Exit codes: 0 success, 1 refused or failed, 2 bad input, 3 held for a person, 4 the board is unusable, 124 timed out";
+
+/// A kanban board that runs a graph of agents and long jobs. With no command, opens the board.
+#[derive(Parser)]
+#[command(name = "dagboard", version, after_help = EXAMPLES, max_term_width = 100)]
+pub struct Cli {
+    /// Use DIR as the project root and the current folder
+    #[arg(short = 'C', value_name = "DIR", global = true)]
+    pub directory: Option<PathBuf>,
+    #[command(subcommand)]
+    pub verb: Option<Verb>,
+}
+
+#[derive(Args, Clone, Copy)]
+pub struct Json {
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
+pub struct PlanArgs {
+    /// A plan in JSON, YAML or TOML; - is standard input
+    pub plan: PathBuf,
+    /// The agent that stands in for those the roster lacks
+    #[arg(long, value_name = "NAME")]
+    pub agent: Option<String>,
+}
+
+#[derive(Args, Clone, Copy)]
+pub struct Jobs {
+    /// How many tasks run at once [default: the settings', else 4]
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+}
+
+impl Jobs {
+    pub fn get(self) -> Option<usize> {
+        self.jobs.map(usize::from)
+    }
+}
+
+#[derive(Subcommand)]
+pub enum Verb {
+    /// Run a small real mission in a temporary folder
+    #[command(after_help = "Example:\n  dagboard demo --mission")]
+    Demo {
+        /// Print progress lines, and answer the demo's own question
+        #[arg(long)]
+        headless: bool,
+        /// Show a coordinator that plans rounds until a rubric is met
+        #[arg(long)]
+        mission: bool,
+    },
+    /// Submit a plan and run it
+    #[command(after_help = "Example:\n  dagboard run plan.yaml -j 8 --headless")]
+    Run(RunArgs),
+    /// Add a plan to the board without starting it
+    #[command(after_help = "Example:\n  dagboard submit plan.yaml")]
+    Submit {
+        #[command(flatten)]
+        plan: PlanArgs,
+        /// Start a new mission instead of continuing the one of that name
+        #[arg(long)]
+        fresh: bool,
+    },
+    /// Check a plan and show its stages
+    #[command(after_help = "Example:\n  dagboard check plan.yaml")]
+    Check {
+        #[command(flatten)]
+        plan: PlanArgs,
+        #[command(flatten)]
+        json: Json,
+    },
+    /// Add one task and print its id
+    #[command(
+        after_help = "Examples:\n  dagboard add --id test --parent build -- cargo test\n  dagboard add --agent claude --goal \"Fix the flaky test\""
+    )]
+    Add(Box<AddArgs>),
+    /// Host the board without a screen
+    #[command(after_help = "Example:\n  dagboard serve -j 8")]
+    Serve {
+        #[command(flatten)]
+        jobs: Jobs,
+        /// Leave once every mission has ended
+        #[arg(long)]
+        until_done: bool,
+        #[arg(long, hide = true)]
+        detach: bool,
+    },
+    /// End the host; running attempts go on
+    #[command(after_help = "Example:\n  dagboard stop --now")]
+    Stop {
+        /// Interrupt the running attempts too
+        #[arg(long)]
+        now: bool,
+    },
+    /// List tasks, each with why it is not finished
+    #[command(after_help = "Example:\n  dagboard list --status blocked --json")]
+    List {
+        /// Only tasks with this status; may be repeated
+        #[arg(long, value_delimiter = ',', ignore_case = true)]
+        status: Vec<Status>,
+        /// Only this mission's tasks
+        #[arg(long, value_name = "NAME")]
+        mission: Option<String>,
+        #[command(flatten)]
+        json: Json,
+    },
+    /// Show one task
+    #[command(after_help = "Example:\n  dagboard show notes/draft --json")]
+    Show {
+        /// MISSION/ID, or an id that only one mission has
+        id: String,
+        #[command(flatten)]
+        json: Json,
+    },
+    /// List what needs you, with the command for each
+    #[command(after_help = "Example:\n  dagboard inbox")]
+    Inbox(Json),
+    /// Print a task's log
+    #[command(after_help = "Example:\n  dagboard logs build -f")]
+    Logs(LogsArgs),
+    /// Print what has happened on the board
+    #[command(after_help = "Example:\n  dagboard events --since 120 -f --json")]
+    Events {
+        /// Keep printing new events
+        #[arg(short, long)]
+        follow: bool,
+        /// Only events after this sequence number
+        #[arg(long, value_name = "SEQ", default_value_t = 0)]
+        since: u64,
+        #[command(flatten)]
+        json: Json,
+    },
+    /// Answer a blocked task, or send one in review back with feedback
+    #[command(after_help = "Example:\n  dagboard unblock draft --context \"Use version 2.1\"")]
+    Unblock {
+        /// The blocked task
+        id: String,
+        /// The answer
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        context: Option<String>,
+        /// Read the answer from a file; - is standard input
+        #[arg(long, value_name = "FILE", conflicts_with = "context")]
+        context_file: Option<PathBuf>,
+    },
+    /// Accept a task in review, or override a NEEDS_WORK or a boundary breach
+    #[command(after_help = "Example:\n  dagboard approve draft")]
+    Approve {
+        /// The task
+        id: String,
+    },
+    /// Cancel tasks, and return once their processes are gone
+    #[command(after_help = "Example:\n  dagboard cancel build --cascade --reason \"wrong branch\"")]
+    Cancel {
+        /// The tasks
+        #[arg(required = true)]
+        ids: Vec<String>,
+        /// Also cancel everything that depends on them
+        #[arg(long)]
+        cascade: bool,
+        /// Why, for the record
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        reason: Option<String>,
+    },
+    /// Give failed or cancelled tasks fresh attempts
+    #[command(
+        after_help = "Examples:\n  dagboard retry --failed\n  dagboard retry draft --context \"The review found two typos\""
+    )]
+    #[command(group(ArgGroup::new("which").required(true).args(["ids", "failed"])))]
+    Retry {
+        /// The tasks
+        ids: Vec<String>,
+        /// Every failed task
+        #[arg(long)]
+        failed: bool,
+        /// Words for the next attempt; with them, a done task can be reopened
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        context: Option<String>,
+        /// Hand the work to this agent
+        #[arg(long, value_name = "NAME")]
+        agent: Option<String>,
+    },
+    /// Mark a task that is not running as done
+    #[command(after_help = "Example:\n  dagboard resolve deploy --result \"Deployed by hand\"")]
+    Resolve {
+        /// The task
+        id: String,
+        /// Its result, for its children
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        result: String,
+    },
+    /// Wait until the work is finished or needs a person
+    #[command(after_help = "Example:\n  dagboard wait --mission notes --timeout 10m")]
+    Wait {
+        /// The tasks [default: every open mission]
+        ids: Vec<String>,
+        /// Wait for this mission
+        #[arg(long, value_name = "NAME", conflicts_with = "ids")]
+        mission: Option<String>,
+        /// Give up after this long, with exit code 124
+        #[arg(long, value_name = "DURATION")]
+        timeout: Option<Span>,
+    },
+    /// Start, read and steer missions
+    #[command(subcommand, after_help = "Example:\n  dagboard mission pause notes")]
+    Mission(MissionVerb),
+    /// For a worker: read its task, and report on it
+    #[command(subcommand, after_help = "Example:\n  dagboard task block \"Which version?\"")]
+    Task(TaskVerb),
+    /// Draw the graph
+    #[command(after_help = "Example:\n  dagboard graph --format dot | dot -Tsvg > graph.svg")]
+    Graph {
+        /// The notation
+        #[arg(long, default_value = "text", ignore_case = true, conflicts_with = "json")]
+        format: GraphFormat,
+        /// Only this mission's tasks
+        #[arg(long, value_name = "NAME")]
+        mission: Option<String>,
+        #[command(flatten)]
+        json: Json,
+    },
+    /// Show the changes in a task's worktree
+    #[command(after_help = "Example:\n  dagboard diff api --all")]
+    Diff {
+        /// The task
+        id: String,
+        /// Include its parents' work: all that `merge` would bring
+        #[arg(long)]
+        all: bool,
+        #[command(flatten)]
+        json: Json,
+    },
+    /// Merge a done task's branch into the current one
+    #[command(after_help = "Example:\n  dagboard merge api")]
+    Merge {
+        /// The task
+        id: String,
+    },
+    /// Read a beads or Task Master backlog into paused missions
+    #[command(after_help = "Example:\n  dagboard import .beads/issues.jsonl --agent claude --dry-run")]
+    Import {
+        /// A beads .jsonl or a Task Master tasks.json
+        file: PathBuf,
+        /// The agent for the open tasks [default: each is a question for you]
+        #[arg(long, value_name = "NAME")]
+        agent: Option<String>,
+        /// Only report what would be imported and repaired
+        #[arg(long)]
+        dry_run: bool,
+        #[command(flatten)]
+        json: Json,
+    },
+    /// Print a mission as a plan
+    #[command(after_help = "Example:\n  dagboard export --mission notes > notes.json")]
+    Export {
+        /// The mission [default: the only one]
+        #[arg(long, value_name = "NAME")]
+        mission: Option<String>,
+        /// Print a fixture that replays what happened
+        #[arg(long)]
+        fixture: bool,
+    },
+    /// Run a fixture on a virtual clock and print the last screen
+    #[command(after_help = "Example:\n  dagboard replay fixtures/unblock.yaml --size 80x24")]
+    Replay {
+        /// The fixture
+        fixture: PathBuf,
+        /// The screen's size [default: the fixture's, else 120x36]
+        #[arg(long, value_name = "COLUMNSxROWS")]
+        size: Option<crate::replay::Size>,
+        /// Also write the last screen as a picture
+        #[arg(long, value_name = "FILE")]
+        svg: Option<PathBuf>,
+        #[command(flatten)]
+        json: Json,
+    },
+    /// Write starter settings for the agent programs on PATH
+    #[command(after_help = "Example:\n  dagboard init")]
+    Init,
+    /// List the roster
+    #[command(after_help = "Example:\n  dagboard agents --json")]
+    Agents(Json),
+    /// Check the store, the settings and the agents
+    #[command(after_help = "Example:\n  dagboard doctor")]
+    Doctor {
+        /// When both copies of the board are damaged, keep what is still whole
+        #[arg(long)]
+        salvage: bool,
+        #[command(flatten)]
+        json: Json,
+    },
+    /// Free the logs of ended missions, and clean worktrees of finished tasks
+    #[command(after_help = "Example:\n  dagboard gc --older-than 7d --dry-run")]
+    Gc {
+        /// Only show what would be freed
+        #[arg(long)]
+        dry_run: bool,
+        /// Only tasks that finished at least this long ago
+        #[arg(long, value_name = "DURATION")]
+        older_than: Option<Span>,
+    },
+    /// Print a shell's completions
+    #[command(
+        after_help = "Example:\n  dagboard completions bash > ~/.local/share/bash-completion/completions/dagboard"
+    )]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+    /// Print the man page
+    #[command(after_help = "Example:\n  dagboard man > ~/.local/share/man/man1/dagboard.1")]
+    Man,
+    /// Print the JSON Schema of plans or of settings
+    #[command(after_help = "Example:\n  dagboard schema plan > plan.schema.json")]
+    Schema {
+        /// Which files it describes
+        of: SchemaOf,
+    },
+    /// Serve the board's tools over MCP on standard input and output
+    #[command(after_help = "Example:\n  claude mcp add board -- dagboard mcp")]
+    Mcp,
+    #[command(hide = true)]
+    Keeper {
+        #[arg(required_unless_present = "on_node")]
+        ledger: Option<PathBuf>,
+        #[arg(long, value_name = "PROTOCOL")]
+        on_node: Option<u32>,
+    },
+}
+
+#[derive(Args)]
+pub struct RunArgs {
+    #[command(flatten)]
+    pub plan: PlanArgs,
+    #[command(flatten)]
+    pub jobs: Jobs,
+    /// Print progress lines instead of opening the board
+    #[arg(long)]
+    pub headless: bool,
+    /// Print progress lines, and stay while questions wait for their answers
+    #[arg(long)]
+    pub wait: bool,
+    /// Start a new mission instead of continuing the one of that name
+    #[arg(long)]
+    pub fresh: bool,
+}
+
+#[derive(Args)]
+#[command(group(ArgGroup::new("work").required(true).args(["agent", "ask", "argv"])))]
+pub struct AddArgs {
+    /// Its id; adding the same id and definition again adds nothing
+    #[arg(long)]
+    pub id: Option<String>,
+    /// A task that must be done first; may be repeated
+    #[arg(long, value_name = "ID")]
+    pub parent: Vec<String>,
+    /// Its mission [default: main, or the spawner's]
+    #[arg(long, value_name = "NAME")]
+    pub mission: Option<String>,
+    /// The agent that does it
+    #[arg(long, value_name = "NAME", requires = "goal")]
+    pub agent: Option<String>,
+    /// What to do
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub goal: Option<String>,
+    /// A question for a person, whose answer is the result
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub ask: Option<String>,
+    /// Any other field of a plan's task, such as timeout=5m or 'edits=["src/**"]'; may be repeated
+    #[arg(long, value_name = "FIELD=VALUE")]
+    pub set: Vec<String>,
+    /// A program and its arguments, run with no shell
+    #[arg(last = true)]
+    pub argv: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct LogsArgs {
+    /// The task
+    pub id: String,
+    /// Keep printing until the task stops
+    #[arg(short, long)]
+    pub follow: bool,
+    /// Which attempt, from 1 [default: the latest]
+    #[arg(long, value_name = "N")]
+    pub attempt: Option<NonZeroUsize>,
+    /// Print an agent's raw stream instead
+    #[arg(long)]
+    pub raw: bool,
+    /// Print the brief that the attempt was given instead
+    #[arg(long, conflicts_with_all = ["raw", "follow"])]
+    pub brief: bool,
+    #[command(flatten)]
+    pub json: Json,
+}
+
+#[derive(Subcommand)]
+pub enum MissionVerb {
+    /// Submit a goal for a coordinator to plan
+    #[command(
+        after_help = "Example:\n  dagboard mission start \"Raise the accuracy\" --coordinator planner --require \"accuracy >= 0.85\""
+    )]
+    Start(StartArgs),
+    /// List the missions
+    #[command(after_help = "Example:\n  dagboard mission list --json")]
+    List(Json),
+    /// Show one mission
+    #[command(after_help = "Example:\n  dagboard mission show tune")]
+    Show {
+        /// The mission
+        name: String,
+        #[command(flatten)]
+        json: Json,
+    },
+    /// Start nothing new; what is running goes on
+    #[command(after_help = "Example:\n  dagboard mission pause notes")]
+    Pause {
+        /// The mission
+        name: String,
+    },
+    /// Let a paused or blocked mission go on
+    #[command(after_help = "Example:\n  dagboard mission resume notes")]
+    Resume {
+        /// The mission
+        name: String,
+    },
+    /// Cancel all its unfinished tasks
+    #[command(after_help = "Example:\n  dagboard mission cancel notes")]
+    Cancel {
+        /// The mission
+        name: String,
+    },
+    /// Set new totals for a mission's or a task's budget
+    #[command(after_help = "Example:\n  dagboard mission budget notes --tokens 1M --cost 10")]
+    #[command(group(ArgGroup::new("limit").required(true).multiple(true).args(["tokens", "cost", "time"])))]
+    Budget {
+        /// The mission
+        name: String,
+        /// Set this task's budget instead
+        #[arg(long, value_name = "ID")]
+        task: Option<String>,
+        /// Tokens, such as 500k
+        #[arg(long, value_name = "N", value_parser = parse_count)]
+        tokens: Option<u64>,
+        /// US dollars
+        #[arg(long, value_name = "USD")]
+        cost: Option<Cost>,
+        /// Running time, such as 2h
+        #[arg(long, value_name = "DURATION")]
+        time: Option<Span>,
+    },
+    /// Let the coordinator's first plan run
+    #[command(after_help = "Example:\n  dagboard mission approve tune")]
+    Approve {
+        /// The mission
+        name: String,
+    },
+    /// Send the coordinator's plan back with a correction
+    #[command(after_help = "Example:\n  dagboard mission revise tune --context \"Leave the test set alone\"")]
+    Revise {
+        /// The mission
+        name: String,
+        /// The correction
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        context: String,
+    },
+    /// Print results, evidence, concerns, questions and spending as Markdown
+    #[command(after_help = "Example:\n  dagboard mission report notes > REPORT.md")]
+    Report {
+        /// The mission
+        name: String,
+        #[command(flatten)]
+        json: Json,
+    },
+}
+
+#[derive(Args)]
+pub struct StartArgs {
+    /// What the mission is for
+    pub goal: String,
+    /// The agent that plans it
+    #[arg(long, value_name = "AGENT")]
+    pub coordinator: String,
+    /// The mission's name [default: the goal's first words]
+    #[arg(long)]
+    pub name: Option<String>,
+    /// A check of the verifier's output, such as "accuracy >= 0.85"; may be repeated
+    #[arg(long, value_name = "EXPR")]
+    pub require: Vec<Requirement>,
+    /// A standard for the judge to apply
+    #[arg(long, value_name = "TEXT", requires = "judge")]
+    pub rubric: Option<String>,
+    /// The agent that applies the rubric
+    #[arg(long, value_name = "AGENT", requires = "rubric")]
+    pub judge: Option<String>,
+    /// The most rounds that are judged [default: 20]
+    #[arg(long, value_name = "N")]
+    pub max_iterations: Option<NonZeroU32>,
+    /// Run the first round without asking
+    #[arg(long)]
+    pub auto_approve: bool,
+}
+
+#[derive(Subcommand)]
+pub enum TaskVerb {
+    /// Print the task, its parents' results and its earlier attempts
+    #[command(after_help = "Example:\n  dagboard task show --json")]
+    Show(Json),
+    /// Ask for what the task lacks; a new attempt gets the answer
+    #[command(after_help = "Example:\n  dagboard task block \"Which tone?\" --option formal --option casual")]
+    Block {
+        /// Exactly what is missing
+        #[arg(allow_hyphen_values = true)]
+        question: String,
+        /// An answer that one key picks; may be repeated
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        option: Vec<String>,
+    },
+    /// Report the task as finished, subject to its gates
+    #[command(after_help = "Example:\n  dagboard task complete \"Trained\" --metadata '{\"accuracy\": 0.91}'")]
+    Complete {
+        /// Its result [default: the end of standard output]
+        #[arg(allow_hyphen_values = true)]
+        summary: Option<String>,
+        /// Its output
+        #[arg(long, value_name = "JSON", allow_hyphen_values = true)]
+        metadata: Option<String>,
+    },
+    /// Say on the card what the task is doing
+    #[command(after_help = "Example:\n  dagboard task progress \"epoch 3 of 10\"")]
+    Progress {
+        /// One line
+        #[arg(allow_hyphen_values = true)]
+        text: String,
+    },
+    /// Add to what the task has spent
+    #[command(after_help = "Example:\n  dagboard task usage --tokens 1200 --cost 0.02")]
+    #[command(group(ArgGroup::new("spent").required(true).multiple(true).args(["tokens", "cost"])))]
+    Usage {
+        /// Tokens
+        #[arg(long, value_name = "N", value_parser = parse_count)]
+        tokens: Option<u64>,
+        /// US dollars
+        #[arg(long, value_name = "USD")]
+        cost: Option<Cost>,
+    },
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum GraphFormat {
+    Text,
+    Dot,
+    Mermaid,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum SchemaOf {
+    Plan,
+    Settings,
+}
+
+impl ValueEnum for Status {
+    fn value_variants<'a>() -> &'a [Self] {
+        &Status::ALL
+    }
+
+    fn to_possible_value(&self) -> Option<clap::builder::PossibleValue> {
+        Some(self.name().into())
+    }
+}

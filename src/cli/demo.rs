@@ -1,0 +1,58 @@
+//! `demo`: the shipped examples, run in a temporary folder.
+
+use super::args::PlanArgs;
+use super::headless::Manner;
+use super::{Project, hosting, output};
+use crate::board::Board;
+use crate::board::inbox::Need;
+use crate::engine::command::{Command, MissionAction};
+use crate::error::{Code, Error, Result};
+use crate::host::protocol::Request;
+use crate::place::Place;
+use crate::ui::Parting;
+
+const RELEASE: [(&str, &str); 1] = [("plan.yaml", include_str!("../../examples/release/plan.yaml"))];
+const TUNE: [(&str, &str); 5] = [
+    ("plan.yaml", include_str!("../../examples/tune/plan.yaml")),
+    ("dagboard.toml", include_str!("../../examples/tune/dagboard.toml")),
+    ("coordinator.sh", include_str!("../../examples/tune/coordinator.sh")),
+    ("trial.sh", include_str!("../../examples/tune/trial.sh")),
+    ("verify.sh", include_str!("../../examples/tune/verify.sh")),
+];
+
+pub fn run(headless: bool, mission: bool) -> Result<Code> {
+    let headless = headless || !hosting::has_terminal();
+    let unwritable =
+        |error| Error::storage(format!("cannot set up the demo in a temporary folder: {error}")).hint("check TMPDIR");
+    let folder = tempfile::Builder::new().prefix("dagboard-demo-").tempdir().map_err(unwritable)?;
+    // The examples pause so that a person can watch, unless this file is there.
+    let files = if mission { &TUNE[..] } else { &RELEASE[..] }.iter().chain(headless.then_some(&("hurry", "")));
+    for (name, text) in files {
+        std::fs::write(folder.path().join(name), text).map_err(unwritable)?;
+    }
+    let mut project = Project::at(Place::at(folder.path().canonicalize().map_err(unwritable)?));
+    let (plan, _) = super::plans::load(&project, &PlanArgs { plan: folder.path().join("plan.yaml"), agent: None })?;
+    let started = hosting::start(&mut project, plan, Some(4), false)?;
+    if headless {
+        return started.follow(&mut project, Manner { stays_for_answers: true, answer: Some(answer) });
+    }
+    let parting = started.show(&mut project);
+    if parting == Ok(Parting::Background) {
+        output::say(format!("the demo stays in {0}; use `dagboard -C {0}`", folder.keep().display()));
+        hosting::part(&project, Parting::Background, None)?;
+    } else {
+        project.client.request(Request::Stop { interrupt: true })?;
+        project.release();
+    }
+    parting.map(|_| Code::Success)
+}
+
+/// Takes the first option of a question, and approves whatever else is asked.
+fn answer(board: &Board, need: Need) -> Command {
+    let name = need.name(board);
+    match need.task().and_then(|ix| board[ix].block()) {
+        Some(block) => Command::Unblock { task: name, context: block.options.first().cloned(), question: None },
+        None if need.task().is_some() => Command::Cancel { tasks: vec![name], cascade: true, reason: None },
+        None => Command::Mission { name, action: MissionAction::Approve },
+    }
+}

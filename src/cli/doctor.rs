@@ -1,0 +1,135 @@
+//! `doctor`: what is wrong or missing, and how to mend it.
+
+use super::args::Json;
+use super::roster::locate;
+use super::{Project, output};
+use crate::board::text::counted;
+use crate::error::{Code, Error, Result};
+use crate::host::Lock;
+use crate::settings::Settings;
+use crate::store;
+use crate::worker::git::Git;
+use serde::Serialize;
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Health {
+    Ok,
+    /// Missing, but nothing here asks for it.
+    Note,
+    Problem,
+}
+
+#[derive(Serialize)]
+struct Finding {
+    subject: String,
+    health: Health,
+    detail: String,
+}
+
+fn finding(subject: impl Into<String>, result: Result<String, String>, if_bad: Health) -> Finding {
+    let (health, detail) = result.map_or_else(|fault| (if_bad, fault), |detail| (Health::Ok, detail));
+    Finding { subject: subject.into(), health, detail }
+}
+
+pub fn run(project: &mut Project, salvage: bool, json: Json) -> Result<Code> {
+    let board = check_board(project, salvage);
+    let mut code = board.as_ref().map_or(Code::Storage, |_| Code::Success);
+    let mut findings = vec![finding("board", board.map_err(|error| error.sentence()), Health::Problem)];
+    match project.settings() {
+        Ok(settings) => findings.extend(check_settings(project, &settings)),
+        Err(error) => findings.push(finding("settings", Err(error.to_string()), Health::Problem)),
+    }
+    findings.push(finding("git", check_git(project), Health::Note));
+    if code == Code::Success && findings.iter().any(|finding| finding.health == Health::Problem) {
+        code = Code::Refused;
+    }
+    if json.json {
+        output::json(&findings);
+        return Ok(code);
+    }
+    for Finding { subject, health, detail } in findings {
+        output::field(["ok", "note", "PROBLEM"][health as usize], Some(format!("{subject}: {detail}")));
+    }
+    Ok(code)
+}
+
+fn check_board(project: &mut Project, salvage: bool) -> Result<String> {
+    let place = project.place.clone();
+    if !place.exists() {
+        return Ok(format!("none yet in {}", place.root.display()));
+    }
+    store::check_format(&place)?;
+    let faults = store::audit(&place).map_err(|error| place.unusable(error))?;
+    let host = match project.client.lasting_host() {
+        Err(_) if salvage && store::check_format(&place).is_ok() => {
+            project.only_for_people("salvage the board")?;
+            let lock =
+                Lock::take(&place)?.ok_or_else(|| Error::refused("the board has a host").hint("end it first"))?;
+            output::remark("salvaged", store::salvage(&place).map_err(|error| place.unusable(error))?);
+            drop(lock);
+            None
+        }
+        host => host?,
+    };
+    if let (Some(fault), Some(_)) = (faults.first(), host) {
+        return Err(Error::storage(fault).hint("run `dagboard stop`; the next open mends it from the other copy"));
+    }
+    let board = project.board()?;
+    if let Some(trouble) = board.setup.trouble.as_ref().filter(|_| host.is_some()) {
+        output::remark("warning", trouble);
+    }
+    let host = host.map_or("no host".to_owned(), |pid| format!("hosted by process {pid}"));
+    Ok(format!(
+        "{} and {} in two sound copies, {host}",
+        counted(board.task_count(), "task"),
+        counted(board.seq() as usize, "event")
+    ))
+}
+
+fn check_settings(project: &Project, settings: &Settings) -> Vec<Finding> {
+    let found = |program: &str| locate(program, &project.place.root).map(|path| path.display().to_string());
+    let files: Vec<String> = crate::settings::paths(&project.place.root)
+        .iter()
+        .filter(|path| path.exists())
+        .map(|path| path.display().to_string())
+        .collect();
+    let mut findings = vec![finding(
+        "settings",
+        Ok(if files.is_empty() { "none, and none is needed".to_owned() } else { files.join(", ") }),
+        Health::Ok,
+    )];
+    let built_in = Settings::default().agents;
+    for (name, agent) in &settings.agents {
+        let if_missing = if built_in.get(name) == Some(agent) { Health::Note } else { Health::Problem };
+        let program =
+            found(&agent.command[0]).map_err(|fault| format!("{fault}; install it, or set the agent's `command`"));
+        findings.push(finding(format!("agent {name}"), program, if_missing));
+    }
+    for name in settings.launchers.keys() {
+        let tools = found("squeue")
+            .and(found("scancel"))
+            .and(found("srun"))
+            .map_err(|fault| format!("{fault}; install Slurm's client"));
+        findings.push(finding(format!("launcher {name}"), tools, Health::Problem));
+    }
+    findings.extend(settings.on_event.iter().map(|hook| finding("on_event", found(&hook[0]), Health::Problem)));
+    findings.extend(
+        crate::ui::check_settings(&settings.screen)
+            .into_iter()
+            .map(|fault| finding("screen", Err(fault), Health::Problem)),
+    );
+    findings
+}
+
+fn check_git(project: &Project) -> Result<String, String> {
+    let version = Git::unattended(&project.place.root)
+        .run(&["version"])
+        .map_err(|fault| format!("{fault}; only worktrees need it"))?;
+    let numbers: Vec<u32> = version.split([' ', '.']).filter_map(|part| part.parse().ok()).take(2).collect();
+    if numbers[..] >= [2, 38][..] {
+        Ok(version)
+    } else {
+        Err(format!("{version} cannot merge worktrees, which needs 2.38"))
+    }
+}

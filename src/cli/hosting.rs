@@ -1,0 +1,193 @@
+//! The verbs that host the board or end its host: `dagboard` itself, `run`, `serve` and `stop`.
+
+use super::args::RunArgs;
+use super::headless::{self, Awaited, Manner};
+use super::{Project, output};
+use crate::board::Board;
+use crate::board::spec::Plan;
+use crate::engine::command::{Command, SubmitMode};
+use crate::error::{Code, Error, Result};
+use crate::host::Tenure;
+use crate::host::client::Connection;
+use crate::host::protocol::{Interest, Loan, Request};
+use crate::host::watch::{Hosting, Update, Watch};
+use crate::sys;
+use crate::ui::{self, Parting};
+use crate::worker::job::Environment;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use std::io::IsTerminal;
+use std::process::Stdio;
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
+
+pub fn has_terminal() -> bool {
+    std::io::stdout().is_terminal()
+        && std::env::var_os("TERM").is_none_or(|term| term != "dumb")
+        && std::fs::File::open("/dev/tty").is_ok()
+}
+
+pub fn open(project: &mut Project) -> Result<Code> {
+    if !has_terminal() {
+        return Err(Error::bad_input("the board needs a terminal")
+            .hint("use `dagboard list`, `dagboard serve` or `dagboard --help`"));
+    }
+    project.only_for_people("open the board")?;
+    project.settings()?;
+    let watch = Watch::new(&project.place, Some(Tenure::Lasting { jobs: None }));
+    let notices = if project.place.exists() { watch.ensure_host()?.1 } else { Vec::new() };
+    let parting = show(project, watch, Interest::default(), notices)?;
+    part(project, parting, None).map(|()| Code::Success)
+}
+
+pub fn run(project: &mut Project, args: RunArgs) -> Result<Code> {
+    let (plan, _) = super::plans::load(project, &args.plan)?;
+    let started = start(project, plan, args.jobs.get(), args.fresh)?;
+    if args.headless || args.wait || !has_terminal() {
+        return started.follow(project, Manner { stays_for_answers: args.wait, answer: None });
+    }
+    let parting = started.show(project)?;
+    part(project, parting, args.jobs.get()).map(|()| Code::Success)
+}
+
+/// A plan that has been submitted to a host that will stay for it.
+pub struct Started {
+    watch: Watch,
+    interest: Interest,
+    message: String,
+    warnings: Vec<String>,
+}
+
+pub fn start(project: &mut Project, plan: Plan, jobs: Option<usize>, fresh: bool) -> Result<Started> {
+    project.only_for_people("run a plan on this board")?;
+    let watch = Watch::new(&project.place, Some(Tenure::Lasting { jobs }));
+    let (is_host, mut warnings) = watch.ensure_host()?;
+    let loan = Loan { environment: Environment::current(), jobs };
+    let command =
+        Command::Submit { plan: Box::new(plan), mode: if fresh { SubmitMode::Fresh } else { SubmitMode::Run } };
+    let reply = project.client.command_with_loan(command, Some(loan.clone()).filter(|_| !is_host))?;
+    project.release();
+    warnings.extend(reply.warnings);
+    Ok(Started {
+        watch,
+        interest: Interest { everything: false, mission: reply.mission, loan: Some(loan) },
+        message: reply.message,
+        warnings,
+    })
+}
+
+impl Started {
+    pub fn follow(self, project: &mut Project, manner: Manner) -> Result<Code> {
+        output::say(self.message);
+        self.warnings.iter().for_each(|warning| output::remark("warning", warning));
+        let awaited = Awaited::Missions(self.interest.mission.into_iter().collect());
+        headless::run(project, self.watch, self.interest, awaited, manner)
+    }
+
+    pub fn show(self, project: &mut Project) -> Result<Parting> {
+        show(project, self.watch, self.interest, [vec![self.message], self.warnings].concat())
+    }
+}
+
+fn show(project: &mut Project, watch: Watch, interest: Interest, notices: Vec<String>) -> Result<Parting> {
+    let parting = ui::run(
+        &project.place,
+        &project.settings()?.screen,
+        &watch,
+        Interest { everything: true, ..interest },
+        notices,
+    )?;
+    if parting == Parting::StopWork {
+        output::say("stopping the work");
+        project.client.request(Request::Stop { interrupt: true })?;
+        output::say("stopped; `dagboard` takes it up again");
+    }
+    Ok(parting)
+}
+
+/// Hands the board to a host in the background, if that is how the screen was left.
+pub fn part(project: &Project, parting: Parting, jobs: Option<usize>) -> Result<()> {
+    if parting != Parting::Background {
+        return Ok(());
+    }
+    let mut command = sys::own_command();
+    command.arg("-C").arg(&project.place.root).args(["serve", "--until-done", "--detach"]);
+    command.args(jobs.map(|jobs| format!("--jobs={jobs}")));
+    let spawned = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
+    let failed = |cause: String| {
+        Error::storage(format!("the background host did not start ({cause})"))
+            .hint("running tasks go on; run `dagboard serve`")
+    };
+    let mut child = spawned.map_err(|error| failed(error.to_string()))?;
+    let started = Instant::now();
+    while Connection::open(&project.place.socket())?.is_none_or(|connection| connection.greeting.is_brief) {
+        match child.try_wait() {
+            Ok(Some(status)) if status.success() => break,
+            Ok(Some(status)) => return Err(failed(status.to_string())),
+            _ if started.elapsed() > Duration::from_secs(60) => return Err(failed("it took too long".to_owned())),
+            _ => std::thread::sleep(Duration::from_millis(5)),
+        }
+    }
+    output::say("the work goes on in the background: `dagboard` comes back to it, and `dagboard stop` ends it");
+    Ok(())
+}
+
+pub fn serve(project: &mut Project, jobs: Option<usize>, until_done: bool, detach: bool) -> Result<()> {
+    project.only_for_people("host the board")?;
+    if detach {
+        sys::detach();
+    } else {
+        project.settings()?;
+    }
+    let (sender, updates) = mpsc::channel();
+    let on_signal = sender.clone();
+    sys::on_signals(&[SIGINT, SIGTERM, SIGHUP], move |_| drop(on_signal.send(None)));
+    let watch = Watch::new(&project.place, Some(Tenure::Lasting { jobs }));
+    watch.ensure_host()?.1.iter().for_each(|notice| output::remark("warning", notice));
+    watch.follow(Interest { everything: true, ..Interest::default() }, move |update| sender.send(Some(update)).is_ok());
+    let mut board = Board::default();
+    while let Ok(Some(update)) = updates.recv() {
+        match update {
+            Update::Board(_, Hosting::Nobody) => break,
+            Update::Board(fresh, hosting) => {
+                board = *fresh;
+                output::say(match hosting {
+                    Hosting::Elsewhere(pid) => format!("process {pid} hosts this board; standing by to take over"),
+                    _ => format!(
+                        "hosting {} with {} slots; `dagboard stop` ends it",
+                        project.place.root.display(),
+                        board.setup.rules.jobs
+                    ),
+                });
+            }
+            Update::Changed(records, setup) => {
+                headless::report_trouble(&board, setup.as_deref());
+                board.follow(&records, setup);
+            }
+            Update::Notice(notice) => output::remark("warning", notice),
+            Update::Broken(error) => return Err(error),
+        }
+        if until_done
+            && board.with_status(crate::board::Status::Running).is_empty()
+            && board.missions().all(|ix| board[ix].end.is_some())
+        {
+            break;
+        }
+    }
+    Ok(())
+}
+
+pub fn stop(project: &mut Project, now: bool) -> Result<()> {
+    project.only_for_people("stop the board")?;
+    let host = project.client.lasting_host()?;
+    if project.place.exists() {
+        project.client.request(Request::Stop { interrupt: now })?;
+    }
+    project.release();
+    output::say(match (host, now) {
+        (Some(_), true) => "stopped the host and interrupted its attempts",
+        (Some(_), false) => "stopped the host; running attempts go on, and the next host collects them",
+        (None, true) => "no host was running; no attempt is now",
+        (None, false) => "no host is running",
+    });
+    Ok(())
+}

@@ -1,0 +1,140 @@
+//! Reading what happened: a task's `logs`, and the board's `events`.
+
+use super::args::{Json, LogsArgs};
+use super::{Project, output};
+use crate::board::feed::EventView;
+use crate::board::view::TaskView;
+use crate::board::{Status, text};
+use crate::error::{Error, Result};
+use crate::place::AttemptFile;
+use crate::store::journal::Reader;
+use crate::worker::log::Follower;
+use std::time::Duration;
+
+/// Files give no word when they grow.
+const LOOK_AGAIN: Duration = Duration::from_millis(100);
+
+pub fn logs(project: &mut Project, args: &LogsArgs) -> Result<()> {
+    let mut view = project.client.task(&args.id)?;
+    project.release();
+    let name = format!("{}/{}", view.mission, view.id);
+    let made = view.attempts.len();
+    let mut number = args.attempt.map_or(made.max(1), usize::from);
+    if number > made && args.attempt.is_some() && !args.follow {
+        return Err(Error::refused(format!(
+            "{name} has had {}, so there is no attempt {number}",
+            text::counted(made, "attempt")
+        )));
+    }
+    let kind = if args.raw {
+        AttemptFile::Stream
+    } else if args.brief {
+        AttemptFile::Brief
+    } else {
+        AttemptFile::Log
+    };
+    let (mut follower, mut pending) = (Follower::default(), Vec::new());
+    let mut has_printed = false;
+    loop {
+        // The status was read before the file is, so an attempt that it shows as over has no more to write.
+        let is_over = !args.follow || view.attempts.get(number - 1).is_some_and(|attempt| attempt.outcome.is_some());
+        let fresh = follower
+            .read(&project.place.attempt_file(view.uuid, number, kind))
+            .map_err(|error| project.place.unusable(error))?;
+        pending.extend_from_slice(&fresh);
+        // A line in the making may end inside a character or a colour code.
+        let whole = if is_over || fresh.is_empty() {
+            pending.len()
+        } else {
+            pending.iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1)
+        };
+        if whole > 0 || args.json.json && !args.follow {
+            print(&view, number, &String::from_utf8_lossy(&pending[..whole]), args.json);
+            pending.drain(..whole);
+            has_printed = true;
+        }
+        let may_run_again = matches!(view.status, Status::Todo | Status::Ready | Status::Running);
+        if !args.follow
+            || output::is_closed()
+            || is_over && args.attempt.is_some()
+            || number >= view.attempts.len() && !may_run_again
+        {
+            break;
+        }
+        if is_over && number < view.attempts.len() {
+            (number, follower) = (number + 1, Follower::default());
+            output::remark("note", format!("attempt {number} starts here"));
+            continue;
+        }
+        std::thread::sleep(LOOK_AGAIN);
+        view = project.client.task(&name)?;
+        project.release();
+    }
+    if !has_printed {
+        output::remark(
+            "note",
+            if view.attempts.is_empty() {
+                format!("{name} has not run")
+            } else {
+                format!("attempt {number} of {name} has no output")
+            },
+        );
+    }
+    Ok(())
+}
+
+fn print(view: &TaskView, attempt: usize, log: &str, json: Json) {
+    if json.json {
+        return output::json_line(
+            &serde_json::json!({"id": view.id, "mission": view.mission, "attempt": attempt, "text": log}),
+        );
+    }
+    let log = text::coloured(log);
+    let is_terminal = std::io::IsTerminal::is_terminal(&std::io::stdout());
+    output::write(&log);
+    if is_terminal && log.contains('\x1b') {
+        output::write("\x1b[0m");
+    }
+}
+
+pub fn events(project: &mut Project, since: u64, follow: bool, json: Json) -> Result<()> {
+    while follow && !project.place.exists() {
+        std::thread::sleep(LOOK_AGAIN);
+    }
+    let mut board = project.board()?;
+    if !project.place.exists() {
+        return Ok(());
+    }
+    let (last, unusable) = (board.seq(), |error| project.place.unusable(error));
+    let mut reader = Reader::open(&project.place.journal(), 0).map_err(unusable)?;
+    while !output::is_closed() {
+        let Some(commit) = reader.next_after(since.min(board.seq())).map_err(unusable)? else {
+            if !follow {
+                break;
+            }
+            std::thread::sleep(LOOK_AGAIN);
+            continue;
+        };
+        for record in commit.records.iter().filter(|record| follow || record.seq <= last) {
+            if record.seq > board.seq() {
+                board.apply(record);
+            }
+            let view = EventView::new(&board, record);
+            if record.seq <= since {
+            } else if json.json {
+                output::json_line(&view);
+            } else {
+                output::say(format!(
+                    "{:>6}  {}  {}  {} (by {})",
+                    view.seq,
+                    view.at,
+                    view.subject(),
+                    view.sentence(),
+                    view.actor
+                ));
+            }
+        }
+        board.commit();
+    }
+    Ok(())
+}

@@ -1,0 +1,96 @@
+//! The `mission` verbs.
+
+use super::args::{Json, MissionVerb, StartArgs};
+use super::{Project, output};
+use crate::board::budget::Budget;
+use crate::board::view::MissionView;
+use crate::engine::command::{Command, MissionAction};
+use crate::error::Result;
+use crate::plan::MissionDraft;
+use crate::sys;
+
+pub fn run(project: &mut Project, verb: MissionVerb) -> Result<()> {
+    let (name, action) = match verb {
+        MissionVerb::Start(args) => return start(project, args),
+        MissionVerb::List(json) => return list(project, json),
+        MissionVerb::Show { name, json } => return show(project, &name, json),
+        MissionVerb::Report { name, json } => return super::report::run(project, &name, json),
+        MissionVerb::Pause { name } => (name, MissionAction::Pause),
+        MissionVerb::Resume { name } => (name, MissionAction::Resume),
+        MissionVerb::Cancel { name } => (name, MissionAction::Cancel),
+        MissionVerb::Approve { name } => (name, MissionAction::Approve),
+        MissionVerb::Revise { name, context } => (name, MissionAction::Revise(context)),
+        MissionVerb::Budget { name, task, tokens, cost, time } => {
+            (name, MissionAction::Budget { task, budget: Budget { tokens, cost, time } })
+        }
+    };
+    project.order(Command::Mission { name, action })
+}
+
+fn start(project: &mut Project, args: StartArgs) -> Result<()> {
+    let StartArgs { goal, coordinator, name, require, rubric, judge, max_iterations, auto_approve } = args;
+    let draft = MissionDraft { goal, coordinator, name, require, rubric, judge, max_iterations, auto_approve };
+    project.order(draft.into_command(&project.settings()?.rules())?)
+}
+
+fn list(project: &mut Project, json: Json) -> Result<()> {
+    let board = project.board()?;
+    let views: Vec<MissionView> = board.missions().map(|ix| MissionView::new(&board, ix, sys::now())).collect();
+    if json.json {
+        output::json(&views);
+    } else if views.is_empty() {
+        output::say("no missions: start with `dagboard run PLAN` or `dagboard mission start`");
+    } else {
+        let row = |view: &MissionView| {
+            let rounds = view.rubric.as_ref().map(|_| view.iteration.to_string()).unwrap_or_default();
+            [
+                view.name.clone(),
+                view.status.name().to_owned(),
+                view.tally(),
+                rounds,
+                view.usage.usage.summary().unwrap_or_default(),
+            ]
+        };
+        output::table(["MISSION", "STATUS", "TASKS", "ROUNDS", "SPENT"], views.iter().map(row));
+    }
+    Ok(())
+}
+
+fn show(project: &mut Project, name: &str, json: Json) -> Result<()> {
+    let board = project.board()?;
+    let (ix, now) = (board.find_mission(name)?, sys::now());
+    let view = MissionView::new(&board, ix, now);
+    if json.json {
+        output::json(&view);
+        return Ok(());
+    }
+    output::field("mission", Some(&view.name));
+    output::field("status", Some(view.status.name()));
+    output::field("reason", view.reason.as_ref());
+    output::field("goal", view.goal.as_ref());
+    output::field("tasks", Some(view.tally()));
+    output::field("planner", view.coordinator.as_ref());
+    if let Some(rubric) = &view.rubric {
+        output::field(
+            "rubric",
+            Some(rubric.require.iter().chain(&rubric.text).cloned().collect::<Vec<_>>().join("\n")),
+        );
+        output::field("judged", view.max_iterations.map(|most| format!("{} of at most {most} rounds", view.iteration)));
+    }
+    for verdict in &view.verdicts {
+        output::field(
+            &format!("round {}", verdict.iteration),
+            Some(format!("{}: {}\n{}", verdict.result.name(), verdict.explanation, verdict.feedback)),
+        );
+    }
+    output::field("usage", view.usage.usage.summary());
+    output::field("time", Some(board[ix].worked(now).rough()));
+    output::field(
+        "budget",
+        Some(board.mission_gauges(ix, now).into_iter().map(|gauge| gauge.summary()).collect::<Vec<_>>().join("\n")),
+    );
+    for item in board.inbox().iter().filter(|item| item.need.mission(&board) == ix) {
+        output::say(format!("\n{}", super::read::item_story(&board, item)));
+    }
+    Ok(())
+}

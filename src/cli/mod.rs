@@ -1,0 +1,157 @@
+//! The command line: one file for each verb or family of verbs.
+
+mod args;
+mod demo;
+mod doctor;
+mod gc;
+mod graph;
+mod headless;
+mod hosting;
+mod logs;
+mod manual;
+mod mission;
+mod output;
+mod plans;
+mod read;
+mod replay;
+mod report;
+mod roster;
+mod task;
+mod worktrees;
+
+use crate::engine::command::{Caller, Command, Retried};
+use crate::error::{Code, Error, Result};
+use crate::host::client::Client;
+use crate::place::Place;
+use crate::settings::Settings;
+use crate::worker::keeper;
+use args::{Cli, Verb};
+use clap::Parser;
+use std::process::ExitCode;
+
+/// Runs the command line of this process, and returns its exit code.
+pub fn main() -> ExitCode {
+    let code = run(Cli::parse()).and_then(|code| output::finish().map(|()| code)).unwrap_or_else(|error| {
+        output::remark("error", &error);
+        error.code
+    });
+    ExitCode::from(code as u8)
+}
+
+/// The project that a verb works on, and the way to its board.
+struct Project {
+    place: Place,
+    client: Client,
+}
+
+impl Project {
+    fn at(place: Place) -> Project {
+        Project { client: Client::new(&place), place }
+    }
+
+    fn settings(&self) -> Result<Settings> {
+        Settings::load(&self.place.root)
+    }
+
+    /// Reads the whole board and lets go of it, so that a slow reader of the output holds no lock.
+    fn board(&mut self) -> Result<crate::board::Board> {
+        let board = self.client.board();
+        self.release();
+        board
+    }
+
+    fn release(&mut self) {
+        self.client.hang_up();
+        self.client.notices.drain(..).for_each(|notice| output::remark("warning", notice));
+    }
+
+    /// Gives a command, waits for any processes that it stops, and prints the reply.
+    fn order(&mut self, command: Command) -> Result<()> {
+        let reply = self.client.command_and_wait(command)?;
+        let is_unhosted = self.client.lasting_host().is_ok_and(|host| host.is_none());
+        let has_work = is_unhosted && self.client.caller == Caller::Person && reply.has_ready_work;
+        self.release();
+        output::reply(&reply);
+        if has_work {
+            output::remark("note", NO_HOST);
+        }
+        Ok(())
+    }
+
+    fn only_for_people(&self, verb: &str) -> Result<()> {
+        match self.client.caller {
+            Caller::Person => Ok(()),
+            Caller::Attempt(_) => Err(Error::refused(format!("only a person may {verb}, and this is an attempt"))
+                .hint("ask with `dagboard task block`")),
+        }
+    }
+}
+
+const NO_HOST: &str =
+    "no host is running, so nothing starts until you open `dagboard`, or run `dagboard serve` or the plan";
+
+fn run(cli: Cli) -> Result<Code> {
+    if let Some(Verb::Keeper { ledger, on_node }) = &cli.verb {
+        let kept = match (ledger, on_node) {
+            (Some(ledger), _) => keeper::run(ledger),
+            (None, Some(crate::wire::PROTOCOL)) => keeper::run_on_node(),
+            (None, _) => return Err(Error::refused(crate::worker::slurm::OTHER_VERSION)),
+        };
+        return kept.map(|()| Code::Success).map_err(Error::storage);
+    }
+    let mut project = Project::at(Place::locate(cli.directory.as_deref())?);
+    let code = match cli.verb {
+        None => hosting::open(&mut project),
+        Some(verb) => dispatch(&mut project, verb),
+    };
+    project.release();
+    code
+}
+
+fn dispatch(project: &mut Project, verb: Verb) -> Result<Code> {
+    match verb {
+        Verb::Demo { headless, mission } => return demo::run(headless, mission),
+        Verb::Run(args) => return hosting::run(project, args),
+        Verb::Wait { ids, mission, timeout } => return headless::wait(project, &ids, mission.as_deref(), timeout),
+        Verb::Doctor { salvage, json } => return doctor::run(project, salvage, json),
+        Verb::Serve { jobs, until_done, detach } => hosting::serve(project, jobs.get(), until_done, detach),
+        Verb::Stop { now } => hosting::stop(project, now),
+        Verb::Submit { plan, fresh } => plans::submit(project, &plan, fresh),
+        Verb::Check { plan, json } => plans::check(project, &plan, json),
+        Verb::Add(args) => plans::add(project, *args),
+        Verb::Import { file, agent, dry_run, json } => plans::import(project, &file, agent.as_deref(), dry_run, json),
+        Verb::Export { mission, fixture } => plans::export(project, mission.as_deref(), fixture),
+        Verb::List { status, mission, json } => read::list(project, &status, mission.as_deref(), json),
+        Verb::Show { id, json } => read::show(project, &id, json),
+        Verb::Inbox(json) => read::inbox(project, json),
+        Verb::Logs(args) => logs::logs(project, &args),
+        Verb::Events { follow, since, json } => logs::events(project, since, follow, json),
+        Verb::Unblock { id, context, context_file } => {
+            let context = context_file.map(|path| crate::document::read_text(&path)).transpose()?.or(context);
+            project.order(Command::Unblock { task: id, context, question: None })
+        }
+        Verb::Approve { id } => project.order(Command::Approve { task: id, question: None }),
+        Verb::Cancel { ids, cascade, reason } => project.order(Command::Cancel { tasks: ids, cascade, reason }),
+        Verb::Retry { ids, failed, context, agent } => project.order(Command::Retry {
+            tasks: if failed { Retried::AllFailed } else { Retried::Named(ids) },
+            context,
+            agent,
+        }),
+        Verb::Resolve { id, result } => project.order(Command::Resolve { task: id, result }),
+        Verb::Mission(verb) => mission::run(project, verb),
+        Verb::Task(verb) => task::run(project, verb),
+        Verb::Graph { format, mission, json } => graph::run(project, format, mission.as_deref(), json),
+        Verb::Diff { id, all, json } => worktrees::diff(project, &id, all, json),
+        Verb::Merge { id } => worktrees::merge(project, &id),
+        Verb::Gc { dry_run, older_than } => gc::run(project, dry_run, older_than.unwrap_or_default()),
+        Verb::Replay { fixture, size, svg, json } => replay::run(&fixture, size, svg.as_deref(), json),
+        Verb::Init => roster::init(project),
+        Verb::Agents(json) => roster::agents(project, json),
+        Verb::Completions { shell } => manual::completions(shell),
+        Verb::Man => manual::man(),
+        Verb::Schema { of } => manual::schema(of),
+        Verb::Mcp => crate::mcp::serve(project.place.clone()),
+        Verb::Keeper { .. } => Ok(()),
+    }
+    .map(|()| Code::Success)
+}

@@ -1,0 +1,99 @@
+//! Writing to the standard streams. Nothing here panics on a closed pipe, or lets a task's text act on the terminal.
+
+use crate::board::text;
+use crate::engine::command::Reply;
+use crate::error::{Error, Result};
+use serde::Serialize;
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::sync::OnceLock;
+use unicode_width::UnicodeWidthStr;
+
+static FAULT: OnceLock<io::Error> = OnceLock::new();
+
+/// Writes text that is already safe.
+pub fn write(text: &str) {
+    let mut stdout = io::stdout().lock();
+    if !is_closed()
+        && let Err(error) = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush())
+    {
+        let _ = FAULT.set(error);
+    }
+}
+
+pub fn say(line: impl Display) {
+    write(&format!("{}\n", text::plain(&line.to_string())));
+}
+
+pub fn is_closed() -> bool {
+    FAULT.get().is_some()
+}
+
+/// A reader that left early, as `head` does, is no fault.
+pub fn finish() -> Result<()> {
+    match FAULT.get().filter(|error| error.kind() != io::ErrorKind::BrokenPipe) {
+        Some(error) => Err(Error::refused(format!("cannot write the output: {error}"))),
+        None => Ok(()),
+    }
+}
+
+/// Writes `kind: message` to standard error.
+pub fn remark(kind: &str, message: impl Display) {
+    let _ = writeln!(io::stderr(), "{kind}: {}", text::plain(&message.to_string()));
+}
+
+pub fn reply(reply: &Reply) {
+    if !reply.message.is_empty() {
+        say(&reply.message);
+    }
+    reply.warnings.iter().for_each(|warning| remark("warning", warning));
+}
+
+/// JSON leaves the C1 control characters as they are, and some terminals obey them.
+fn write_json(json: serde_json::Result<String>) {
+    let json = json.unwrap_or_default() + "\n";
+    let is_control = |c: char| ('\u{7f}'..='\u{9f}').contains(&c);
+    match json.contains(is_control) {
+        true => write(
+            &json
+                .chars()
+                .map(|c| if is_control(c) { format!("\\u{:04x}", c as u32) } else { c.into() })
+                .collect::<String>(),
+        ),
+        false => write(&json),
+    }
+}
+
+pub fn json(value: &impl Serialize) {
+    write_json(serde_json::to_string_pretty(value));
+}
+
+pub fn json_line(value: &impl Serialize) {
+    write_json(serde_json::to_string(value));
+}
+
+/// Rows in aligned columns. Columns that are empty throughout are left out.
+pub fn table<const N: usize>(heading: [&str; N], rows: impl IntoIterator<Item = [String; N]>) {
+    const WIDEST: usize = 48;
+    let rows: Vec<[String; N]> =
+        rows.into_iter().map(|row| row.map(|cell| text::plain(&cell).replace(['\n', '\t'], " "))).collect();
+    let widths: [usize; N] =
+        std::array::from_fn(|column| rows.iter().map(|row| row[column].width()).max().unwrap_or(0).min(WIDEST));
+    let mut out = String::new();
+    for row in std::iter::once(heading.map(str::to_owned)).chain(rows) {
+        let cells = (0..N).filter(|&column| widths[column] > 0).map(|column| {
+            let padding = widths[column].max(heading[column].len()).saturating_sub(row[column].width());
+            format!("{}{}", row[column], " ".repeat(padding))
+        });
+        out += cells.collect::<Vec<_>>().join("  ").trim_end();
+        out.push('\n');
+    }
+    write(&out);
+}
+
+/// `label  value`, with the value's further lines under its first.
+pub fn field(label: &str, value: Option<impl Display>) {
+    if let Some(value) = value.map(|value| value.to_string()).filter(|value| !value.is_empty()) {
+        say(format!("{label:<10}{}", value.trim_end().replace('\n', "\n          ")));
+    }
+}

@@ -1,0 +1,166 @@
+//! Getting work onto the board and off it: `submit`, `check`, `add`, `import` and `export`.
+
+use super::args::{AddArgs, Json, PlanArgs};
+use super::{Project, output};
+use crate::board::graph::stages;
+use crate::board::spec::{Imported, Plan};
+use crate::board::text::{counted, listed, shell_word};
+use crate::document::{FromNode, Node, Problems, Source};
+use crate::engine::command::{Command, NewTask, SubmitMode};
+use crate::error::{Error, Result};
+use crate::plan::file::TaskEntry;
+use crate::plan::{self, Context};
+use serde::Serialize;
+use serde_json::{Value, json};
+use std::collections::BTreeSet;
+use std::path::Path;
+
+/// Reads and checks the plan, and returns it with what its agents' programs cannot enforce.
+pub fn load(project: &Project, args: &PlanArgs) -> Result<(Plan, Vec<String>)> {
+    let settings = project.settings()?;
+    let context = Context { rules: Some(&settings.rules()), stand_in: args.agent.as_deref() };
+    let plan = plan::read(&Source::open(&args.plan)?, context)?;
+    let agents: BTreeSet<&str> = plan.tasks.iter().filter_map(|task| task.spec.agent()).collect();
+    let caveat =
+        |name: &str| Some(format!("agent {name}: {}", crate::worker::agent::caveat(settings.agents.get(name)?)?));
+    let caveats = agents.into_iter().filter_map(caveat).collect();
+    Ok((plan, caveats))
+}
+
+pub fn submit(project: &mut Project, args: &PlanArgs, fresh: bool) -> Result<()> {
+    let (plan, _) = load(project, args)?;
+    project.order(Command::Submit {
+        plan: Box::new(plan),
+        mode: if fresh { SubmitMode::Fresh } else { SubmitMode::Continue },
+    })
+}
+
+pub fn check(project: &Project, args: &PlanArgs, json: Json) -> Result<()> {
+    let (plan, warnings) = load(project, args)?;
+    let parents: Vec<&[usize]> = plan.tasks.iter().map(|task| &task.parents[..]).collect();
+    let mut by_stage: Vec<Vec<&str>> = Vec::new();
+    for (task, stage) in plan.tasks.iter().zip(stages(&parents).unwrap_or_default()) {
+        by_stage.resize_with(by_stage.len().max(stage + 1), Vec::new);
+        by_stage[stage].push(&task.id);
+    }
+    let coordinator = plan.spec.coordination.as_ref().map(|coordination| &coordination.coordinator);
+    if json.json {
+        output::json(
+            &json!({"name": plan.name, "tasks": plan.tasks.len(), "stages": by_stage, "coordinator": coordinator, "warnings": warnings}),
+        );
+        return Ok(());
+    }
+    let summary = match coordinator {
+        Some(agent) => format!("{}: planned by {agent}", plan.name),
+        None => format!("{}: {} in {}", plan.name, counted(plan.tasks.len(), "task"), counted(by_stage.len(), "stage")),
+    };
+    let lines = by_stage.iter().zip(1..).map(|(ids, stage)| format!("\n  stage {stage}: {}", listed(ids, 12)));
+    output::say(summary + &lines.collect::<String>());
+    warnings.iter().for_each(|warning| output::remark("warning", warning));
+    Ok(())
+}
+
+pub fn add(project: &mut Project, args: AddArgs) -> Result<()> {
+    if args.agent.is_some() {
+        project.settings()?;
+    }
+    let run = Some(args.argv).filter(|argv| !argv.is_empty());
+    let mut fields = json!({"id": args.id, "parents": args.parent, "agent": args.agent, "goal": args.goal, "ask": args.ask, "run": run});
+    for setting in &args.set {
+        let (key, value) = setting
+            .split_once('=')
+            .ok_or_else(|| Error::bad_input(format!("--set {setting} has no `=`")).hint("write --set timeout=5m"))?;
+        if !fields[key].is_null() {
+            return Err(Error::bad_input(format!("`{key}` is given twice"))
+                .hint("give it once; a list is written [\"a\", \"b\"]"));
+        }
+        let is_structured = value.trim_start().starts_with(['[', '{']);
+        fields[key] = serde_json::from_str(value)
+            .ok()
+            .filter(|_| is_structured || key == "input")
+            .unwrap_or_else(|| Value::from(value));
+    }
+    crate::board::limits::check_json("a --set value", &fields["input"])
+        .and(crate::board::limits::check_json("the schema", &fields["schema"]))?;
+    let mut problems = Problems::default();
+    let entry = TaskEntry::from_node(&Node::from_json(&fields), &mut problems).unwrap_or_default();
+    let task = NewTask { mission: args.mission, ..plan::single_task(entry, problems)? };
+    let reply = project.client.command(Command::Add(Box::new(task)))?;
+    project.release();
+    reply.added.into_iter().for_each(|(_, id)| output::say(id));
+    Ok(())
+}
+
+#[derive(Serialize)]
+struct ImportView<'a> {
+    mission: &'a str,
+    tasks: usize,
+    done: usize,
+    edges: usize,
+    repairs: &'a [String],
+    notes: &'a [String],
+    outcome: String,
+}
+
+pub fn import(project: &mut Project, file: &Path, agent: Option<&str>, dry_run: bool, json: Json) -> Result<()> {
+    if let Some(agent) = agent {
+        project.settings()?.rules().check_agent(agent)?;
+    }
+    let backlogs = plan::import::read(&Source::open(file)?, agent)?;
+    let mut views = Vec::new();
+    for backlog in &backlogs {
+        let plan = &backlog.plan;
+        let outcome = if dry_run || plan.tasks.is_empty() {
+            "nothing was imported".to_owned()
+        } else {
+            let reply =
+                project.client.command(Command::Submit { plan: Box::new(plan.clone()), mode: SubmitMode::Import })?;
+            format!("{}; it is paused until `dagboard mission resume {}`", reply.message, shell_word(&plan.name))
+        };
+        views.push(ImportView {
+            mission: &plan.name,
+            tasks: plan.tasks.len(),
+            done: plan.tasks.iter().filter(|task| matches!(task.imported, Some(Imported::Done(_)))).count(),
+            edges: plan.tasks.iter().map(|task| task.parents.len()).sum(),
+            repairs: &backlog.repairs,
+            notes: &backlog.notes,
+            outcome,
+        });
+    }
+    project.release();
+    if json.json {
+        output::json(&views);
+        return Ok(());
+    }
+    for view in views {
+        let counts = [counted(view.edges, "edge"), counted(view.repairs.len(), "repair")].join(", ");
+        output::say(format!("{}: {} ({} done), {counts}", view.mission, counted(view.tasks, "task"), view.done));
+        view.repairs.iter().for_each(|repair| output::say(format!("  repair: {repair}")));
+        view.notes.iter().for_each(|note| output::say(format!("  note: {note}")));
+        output::say(view.outcome);
+    }
+    Ok(())
+}
+
+pub fn export(project: &mut Project, mission: Option<&str>, fixture: bool) -> Result<()> {
+    let board = project.board()?;
+    let mission = match (mission, &board.missions().collect::<Vec<_>>()[..]) {
+        (Some(name), _) => board.find_mission(name)?,
+        (None, [only]) => *only,
+        (None, []) => return Err(Error::refused("the board is empty").hint("submit a plan first")),
+        (None, several) => {
+            let names = listed(several.iter().map(|&ix| &board[ix].name), 20);
+            return Err(
+                Error::bad_input("the board has several missions").hint(format!("name one of {names} with --mission"))
+            );
+        }
+    };
+    if fixture {
+        let records = crate::store::journal::recent(&project.place.journal(), u64::MAX, board.seq())
+            .map_err(|error| project.place.unusable(error))?;
+        output::json(&crate::replay::record(&board, mission, &records));
+    } else {
+        output::json(&plan::export::graph(&board, mission));
+    }
+    Ok(())
+}

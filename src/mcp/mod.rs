@@ -1,0 +1,77 @@
+//! The board's tools over MCP, on standard input and output.
+
+mod calls;
+mod tools;
+
+use crate::error::{Error, Result};
+use crate::host::client::Client;
+use crate::place::Place;
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
+    PaginatedRequestParams, ServerCapabilities, ServerConfig,
+};
+use rmcp::service::RequestContext;
+use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use tools::Authority;
+
+const INSTRUCTIONS: &str = "dagboard runs a graph of tasks that a person supervises. These tools act on that board.";
+
+pub fn serve(place: Place) -> Result<()> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Error::storage)?;
+    let served = runtime.block_on(async {
+        match (Server { place }).serve(rmcp::transport::stdio()).await {
+            Ok(session) => session.waiting().await.map(drop).map_err(Error::refused),
+            Err(rmcp::service::ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+            Err(error) => Err(Error::bad_input(error).hint("this command is for an MCP client to start")),
+        }
+    });
+    runtime.shutdown_background();
+    served
+}
+
+struct Server {
+    place: Place,
+}
+
+impl Server {
+    /// Each call has a connection of its own, so that a long wait holds up no other call.
+    async fn with_client<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Client, &Place) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let place = self.place.clone();
+        tokio::task::spawn_blocking(move || work(&mut Client::new(&place), &place)).await.map_err(Error::storage)?
+    }
+}
+
+impl ServerHandler for Server {
+    fn get_info(&self) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new("dagboard", env!("CARGO_PKG_VERSION")))
+            .with_instructions(INSTRUCTIONS)
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        let authority = self.with_client(|client, _| Authority::of(client)).await;
+        let authority = authority.map_err(|error| ErrorData::invalid_request(error.sentence(), None))?;
+        Ok(ListToolsResult::with_all_items(authority.tools().map(|tool| tool.describe(authority)).collect()))
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        _: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let (name, arguments) = (request.name.into_owned(), request.arguments.unwrap_or_default());
+        // A refusal is a result, not a protocol error, so that the model reads it and can correct its call.
+        Ok(match self.with_client(move |client, place| calls::call(client, place, &name, arguments)).await {
+            Ok(value) => CallToolResult::success(vec![ContentBlock::text(value.to_string())]),
+            Err(error) => CallToolResult::error(vec![ContentBlock::text(error.sentence())]),
+        }
+        .into())
+    }
+}

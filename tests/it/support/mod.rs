@@ -1,0 +1,253 @@
+//! A project in a temporary folder, and ways to drive the binary in it and to wait on what it does.
+
+use serde_json::Value;
+use std::fs::{self, File};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+pub const BIN: &str = env!("CARGO_BIN_EXE_dagboard");
+/// Generous, as it is only ever waited out by a failing test.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+/// Polls until `check` gives something.
+#[track_caller]
+pub fn until<T>(what: &str, mut check: impl FnMut() -> Option<T>) -> T {
+    let started = Instant::now();
+    loop {
+        if let Some(found) = check() {
+            return found;
+        }
+        assert!(started.elapsed() < PATIENCE, "gave up waiting until {what}");
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
+/// Says that a test was skipped, past the harness's capture of `eprintln!`.
+pub fn skipped(reason: &str) {
+    let test = std::thread::current().name().unwrap_or("a test").to_owned();
+    let _ = std::io::Write::write_all(&mut std::io::stderr(), format!("skipped {test}: {reason}\n").as_bytes());
+}
+
+/// A file of the public sample data, which is not part of the repository.
+pub fn sample(name: &str) -> Option<PathBuf> {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/data").join(name).canonicalize();
+    path.inspect_err(|_| skipped("the sample data is not here")).ok()
+}
+
+pub fn is_alive(pid: i32) -> bool {
+    fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| !stat.contains(") Z "))
+}
+
+pub fn signal(pid: i32, signal: rustix::process::Signal) {
+    let _ = rustix::process::kill_process(rustix::process::Pid::from_raw(pid).unwrap(), signal);
+}
+
+/// What a command printed, and how it ended.
+#[derive(Debug)]
+pub struct Ran {
+    pub code: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Ran {
+    pub fn of(command: &mut Command) -> Ran {
+        let output = command.output().unwrap();
+        let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
+        Ran { code: output.status.code().unwrap_or(-1), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+    }
+
+    #[track_caller]
+    pub fn exits(self, code: i32) -> Ran {
+        assert_eq!(self.code, code, "\nstdout:\n{}\nstderr:\n{}", self.stdout, self.stderr);
+        self
+    }
+
+    #[track_caller]
+    pub fn prints(self, text: &str) -> Ran {
+        assert!(self.stdout.contains(text), "no {text:?} in stdout:\n{}", self.stdout);
+        self
+    }
+
+    #[track_caller]
+    pub fn complains(self, text: &str) -> Ran {
+        assert!(self.stderr.contains(text), "no {text:?} in stderr:\n{}", self.stderr);
+        self
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error} in {self:?}"))
+    }
+}
+
+/// A command running beside the test. Dropping it kills it.
+pub struct Background {
+    child: Child,
+    output: tempfile::NamedTempFile,
+}
+
+impl Background {
+    pub fn of(command: &mut Command) -> Background {
+        let output = tempfile::NamedTempFile::new().unwrap();
+        let stream = || File::options().append(true).open(output.path()).unwrap();
+        Background { child: command.stdout(stream()).stderr(stream()).spawn().unwrap(), output }
+    }
+
+    pub fn pid(&self) -> i32 {
+        self.child.id() as i32
+    }
+
+    /// Both streams so far.
+    pub fn output(&self) -> String {
+        fs::read_to_string(self.output.path()).unwrap_or_default()
+    }
+
+    #[track_caller]
+    pub fn until_prints(&self, text: &str) {
+        until(&format!("it prints {text:?}"), || self.output().contains(text).then_some(()));
+    }
+
+    #[track_caller]
+    pub fn exit_code(&mut self) -> i32 {
+        until("it exits", || self.child.try_wait().unwrap()).code().unwrap_or(-1)
+    }
+}
+
+impl Drop for Background {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
+
+/// Dropping it stops whatever still runs on its board.
+pub struct Project {
+    pub root: PathBuf,
+    folder: tempfile::TempDir,
+}
+
+impl Project {
+    pub fn new() -> Project {
+        Project::in_folder("project")
+    }
+
+    pub fn in_folder(name: &str) -> Project {
+        let folder = tempfile::tempdir().unwrap();
+        let root = folder.path().canonicalize().unwrap().join(name);
+        fs::create_dir_all(&root).unwrap();
+        Project { root, folder }
+    }
+
+    /// A project with `plan` in `plan.yaml`, whose mission is therefore `plan`.
+    pub fn with_plan(plan: &str) -> Project {
+        let project = Project::new();
+        project.write("plan.yaml", plan);
+        project
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.root.join(name)
+    }
+
+    /// A file that starts with `#!` is made executable.
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        let path = self.path(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, &contents).unwrap();
+        if contents.as_ref().starts_with(b"#!") {
+            fs::set_permissions(path, PermissionsExt::from_mode(0o755)).unwrap();
+        }
+    }
+
+    #[track_caller]
+    pub fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap_or_else(|error| panic!("{name}: {error}"))
+    }
+
+    /// All that a command in this project gets: nothing of the machine's own environment, and no agent program on PATH.
+    pub fn environment(&self) -> Vec<(&'static str, String)> {
+        let scratch = self.folder.path().display().to_string();
+        let bin = self.folder.path().join("bin");
+        if fs::create_dir(&bin).is_ok() {
+            std::os::unix::fs::symlink(BIN, bin.join("dagboard")).unwrap();
+        }
+        vec![
+            ("PATH", format!("{}:/usr/bin:/bin", bin.display())),
+            ("HOME", scratch.clone()),
+            ("TMPDIR", scratch),
+            ("LANG", "C.UTF-8".into()),
+        ]
+    }
+
+    pub fn program(&self, program: &str, args: &[&str]) -> Command {
+        let mut command = Command::new(program);
+        command.args(args).current_dir(&self.root).env_clear().envs(self.environment()).stdin(Stdio::null());
+        command
+    }
+
+    pub fn command(&self, args: &[&str]) -> Command {
+        self.program(BIN, &[&["-C", self.root.to_str().unwrap()], args].concat())
+    }
+
+    pub fn run(&self, args: &[&str]) -> Ran {
+        Ran::of(&mut self.command(args))
+    }
+
+    #[track_caller]
+    pub fn ok(&self, args: &[&str]) -> Ran {
+        self.run(args).exits(0)
+    }
+
+    pub fn spawn(&self, args: &[&str]) -> Background {
+        Background::of(&mut self.command(args))
+    }
+
+    /// Starts a host, and returns once it is hosting.
+    pub fn serve(&self, args: &[&str]) -> Background {
+        let host = self.spawn(&[&["serve"], args].concat());
+        host.until_prints("hosting");
+        host
+    }
+
+    #[track_caller]
+    pub fn show(&self, id: &str) -> Value {
+        self.ok(&["show", id, "--json"]).json()
+    }
+
+    #[track_caller]
+    pub fn list(&self) -> Vec<Value> {
+        serde_json::from_value(self.ok(&["list", "--json"]).json()).unwrap()
+    }
+
+    /// The outcome of each attempt; `live` for one that has none yet.
+    #[track_caller]
+    pub fn outcomes(&self, id: &str) -> Vec<String> {
+        let attempts = self.show(id)["attempts"].as_array().cloned().unwrap();
+        attempts.iter().map(|attempt| attempt["outcome"].as_str().unwrap_or("live").to_owned()).collect()
+    }
+
+    #[track_caller]
+    pub fn until_status(&self, id: &str, status: &str) -> Value {
+        until(&format!("{id} is {status}"), || {
+            let shown = self.run(&["show", id, "--json"]);
+            (shown.code == 0).then(|| shown.json()).filter(|task| task["status"] == status)
+        })
+    }
+
+    /// Waits for a worker to write a process id to the file.
+    #[track_caller]
+    pub fn until_pid(&self, name: &str) -> i32 {
+        until(&format!("{name} holds a process id"), || fs::read_to_string(self.path(name)).ok()?.trim().parse().ok())
+    }
+}
+
+impl Drop for Project {
+    fn drop(&mut self) {
+        if self.path(".dagboard").exists() {
+            let _ = self.command(&["stop", "--now"]).output();
+        }
+    }
+}
