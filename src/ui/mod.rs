@@ -1,22 +1,31 @@
-use crate::board::*;
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Parting {
-    Leave,
-    Background,
-    StopWork,
-}
-pub fn run(
-    _: &crate::place::Place,
-    _: &crate::settings::ScreenSettings,
-    _: &crate::host::watch::Watch,
-    _: crate::host::protocol::Interest,
-    _: Vec<String>,
-) -> crate::error::Result<Parting> {
-    Ok(Parting::Leave)
-}
-pub fn check_settings(_: &crate::settings::ScreenSettings) -> Vec<String> {
-    vec![]
-}
-pub fn graph_text(_: &Board, _: &[TaskIx]) -> String {
-    String::new()
-}
+//! The screen. [`App`] is a function of the board and the keys pressed; `terminal` connects it to
+//! a real terminal and host, and replay connects it to neither.
+
+mod act;
+mod app;
+mod chrome;
+mod detail;
+mod dialogs;
+mod files;
+mod finish;
+mod form;
+mod graph;
+mod input;
+mod keys;
+mod listing;
+mod pager;
+mod prompt;
+mod session;
+mod summary;
+mod terminal;
+mod theme;
+mod views;
+mod widgets;
+
+pub use app::{App, Effect, Outcome, Parting};
+pub use files::Files;
+pub use graph::Layout as GraphLayout;
+pub use graph::text as graph_text;
+pub use keys::{Key, KeyMap};
+pub use session::{check_settings, run};
+pub use theme::{Depth, Theme};

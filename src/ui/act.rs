@@ -1,0 +1,370 @@
+//! What each action does, and when it applies.
+
+use super::App;
+use super::app::{Effect, Overlay, Parting};
+use super::dialogs::Doomed;
+use super::form::Form;
+use super::keys::{Action, Motion, View};
+use super::prompt::Purpose;
+use super::widgets;
+use crate::board::budget::Level;
+use crate::board::inbox::Need;
+use crate::board::mission::Approval;
+use crate::board::task::BlockKind;
+use crate::board::{MissionIx, Status, TaskIx};
+use crate::engine::command::{Command, MissionAction, Retried};
+use crate::host::watch::Hosting;
+
+impl App {
+    /// The task that the screen is about.
+    pub(super) fn task(&self) -> Option<TaskIx> {
+        match (&self.detail, self.view) {
+            (Some(detail), _) => Some(detail.task),
+            (None, View::Missions) => None,
+            (None, View::Inbox) => self.need.and_then(Need::task),
+            (None, _) => self.selected,
+        }
+    }
+
+    fn target_mission(&self) -> Option<MissionIx> {
+        match (self.task(), self.view) {
+            (Some(ix), _) => Some(self.board[ix].mission),
+            (None, View::Inbox) => self.need.map(|need| need.mission(&self.board)),
+            (None, _) => self.mission,
+        }
+    }
+
+    /// The marked tasks if there are any, else the selected one.
+    fn targets(&self) -> Vec<TaskIx> {
+        let uses_marks = !self.marked.is_empty() && self.detail.is_none() && self.view != View::Missions;
+        if uses_marks { self.marked.iter().copied().collect() } else { self.task().into_iter().collect() }
+    }
+
+    fn targets_where(&self, applies: impl Fn(&crate::board::Task) -> bool) -> Vec<TaskIx> {
+        self.targets().into_iter().filter(|&ix| applies(&self.board[ix])).collect()
+    }
+
+    /// What the selection is waiting on a person for.
+    pub(super) fn target_need(&self) -> Option<Need> {
+        let board = &self.board;
+        let of_task = self.task().and_then(|ix| match board[ix].status() {
+            Status::Blocked | Status::Failed => Some(Need::Task(ix)),
+            _ => board.starved().contains(&ix).then_some(Need::TaskBudget(ix)),
+        });
+        // In the inbox, an item that someone else has dealt with must not pass the key on to another.
+        if self.view == View::Inbox && self.detail.is_none() && self.task().is_some() {
+            return of_task;
+        }
+        let is_open = self.task().is_none_or(|ix| !board[ix].status().is_finished());
+        let mission = self.target_mission().filter(|&ix| is_open && board[ix].end.is_none());
+        let proposed = mission.filter(|&ix| board[ix].approval == Approval::Proposed).map(Need::Plan);
+        let spent = mission.filter(|&ix| board[ix].account.level == Level::Spent).map(Need::MissionBudget);
+        of_task.or(if matches!(self.need, Some(Need::MissionBudget(_))) {
+            spent.or(proposed)
+        } else {
+            proposed.or(spent)
+        })
+    }
+
+    /// The footer's word for `action`, or `None` where it would do nothing.
+    pub(super) fn offer(&self, action: Action) -> Option<&'static str> {
+        let task = self.task().map(|ix| &self.board[ix]);
+        let kind = task.and_then(|task| task.block_kind());
+        let any = |applies: fn(&crate::board::Task) -> bool| !self.targets_where(applies).is_empty();
+        let open_mission = self.target_mission().map(|ix| &self.board[ix]).filter(|mission| mission.end.is_none());
+        let (word, applies) = match action {
+            Action::NextNeed => ("needs you", self.listing.need_count > usize::from(self.target_need().is_some())),
+            Action::Unblock => match (self.target_need()?, kind) {
+                (Need::Plan(_), _) => ("revise", true),
+                (Need::TaskBudget(_) | Need::MissionBudget(_), _) => ("raise budget", true),
+                (_, None) => ("retry with a note", true),
+                (_, Some(BlockKind::Question | BlockKind::Ask)) => ("answer", true),
+                (_, Some(BlockKind::Review | BlockKind::Breach)) => ("send back", true),
+                (_, Some(_)) => ("unblock", true),
+            },
+            Action::Pick(at) => ("option", task?.block()?.options.len() > at),
+            Action::Approve if matches!(self.target_need(), Some(Need::Plan(_))) => ("approve plan", true),
+            Action::Approve => ("approve", any(|task| task.block_kind().is_some_and(BlockKind::is_approvable))),
+            Action::Retry if kind == Some(BlockKind::NeedsWork) && self.marked.is_empty() => ("send to author", true),
+            Action::Retry => ("retry", any(is_retriable)),
+            Action::Cancel if task.is_none() && self.targets().is_empty() => ("cancel mission", open_mission.is_some()),
+            Action::Cancel => ("cancel", any(|task| !task.status().is_finished())),
+            Action::Resolve => ("mark done", matches!(task?.status(), Status::Failed | Status::Cancelled)),
+            Action::Pause if open_mission?.pause.is_some() => ("resume", true),
+            Action::Pause => ("pause", self.view == View::Missions),
+            Action::Host => ("start work", self.hosting == Hosting::Nobody && self.board.task_count() > 0),
+            Action::Help => ("help", true),
+            Action::Quit => ("quit", true),
+            _ if self.detail.is_some() => return self.detail_offer(action),
+            Action::Open if self.view == View::Missions => {
+                (if self.narrowed == self.mission { "show all" } else { "narrow" }, self.mission.is_some())
+            }
+            Action::Open => ("detail", task.is_some()),
+            Action::Back => ("clear", !self.marked.is_empty() || !self.filter.is_empty() || self.narrowed.is_some()),
+            Action::Zoom => ("zoom", matches!(self.view, View::Graph | View::Timeline) && task.is_some()),
+            Action::Focus | Action::Fold | Action::Sibling if self.view == View::Graph => {
+                return self.graph_offer(action);
+            }
+            Action::Mark => ("mark", task.is_some() && self.view == View::Board),
+            Action::NewTask => ("new task", matches!(self.view, View::Board | View::Graph)),
+            Action::NewMission => ("new mission", self.view == View::Missions || self.board.task_count() == 0),
+            Action::Filter => ("filter", self.board.task_count() > 0),
+            _ => return None,
+        };
+        applies.then_some(word)
+    }
+
+    pub(super) fn act(&mut self, action: Action) {
+        if self.detail.is_some() && self.detail_act(action)
+            || self.detail.is_none() && self.view == View::Graph && self.graph_act(action)
+        {
+            return;
+        }
+        match action {
+            Action::Show(view) => self.show(view),
+            Action::Move(motion) => self.go(motion),
+            Action::Open if self.view == View::Missions => {
+                self.narrowed = self.mission.filter(|&ix| self.narrowed != Some(ix));
+                self.narrowed.into_iter().for_each(|_| self.show(View::Board));
+            }
+            Action::Open => self.task().into_iter().for_each(|ix| self.open_detail(ix)),
+            Action::Back if !self.marked.is_empty() => self.marked.clear(),
+            Action::Back if !self.filter.is_empty() => self.filter.clear(),
+            Action::Back => self.narrowed = None,
+            Action::NextNeed => self.next_need(),
+            Action::Unblock => match self.target_need() {
+                Some(need) => self.open_prompt(Purpose::of(need, &self.board, self.now)),
+                None => self.decline("waits for no answer"),
+            },
+            Action::Pick(at) => self.pick(at),
+            Action::Approve => self.approve(),
+            Action::Retry => self.retry(),
+            Action::Cancel => self.ask_to_cancel(),
+            Action::Resolve => {
+                match self.task().filter(|&ix| !matches!(self.board[ix].status(), Status::Running | Status::Done)) {
+                    Some(ix) => self.open_prompt(Purpose::Resolve(ix)),
+                    None => self.decline("cannot be marked done"),
+                }
+            }
+            Action::Mark => {
+                if let Some(ix) = self.task().filter(|ix| !self.marked.remove(ix)) {
+                    self.marked.insert(ix);
+                }
+            }
+            Action::NewTask if self.view != View::Missions => self.open_form(Form::for_task(self)),
+            Action::NewTask | Action::NewMission => self.open_form(Form::for_mission(self)),
+            Action::Pause => {
+                if let Some(ix) = self.target_mission() {
+                    self.steer(
+                        ix,
+                        if self.board[ix].pause.is_some() { MissionAction::Resume } else { MissionAction::Pause },
+                    );
+                }
+            }
+            Action::Filter => self.overlay = Some(Overlay::Query(Box::new(widgets::editor(&self.filter)))),
+            Action::Copy => {
+                let name = self
+                    .task()
+                    .map(|ix| self.board.full_name(ix))
+                    .or(self.target_mission().map(|ix| self.board[ix].name.clone()));
+                name.into_iter().for_each(|name| self.copy(name.clone(), &name));
+            }
+            Action::Zoom if self.view == View::Timeline => self.time_zoom = (self.time_zoom + 1) % 4,
+            Action::Host if self.hosting == Hosting::Nobody => self.effects.push(Effect::Host),
+            Action::Help => self.overlay = Some(Overlay::Help { scroll: 0 }),
+            Action::Quit if self.has_work_in_flight() => self.overlay = Some(Overlay::Quit),
+            Action::Quit => self.effects.push(Effect::Quit(Parting::Leave)),
+            _ => {}
+        }
+    }
+
+    pub(super) fn copy(&mut self, text: String, what: &str) {
+        self.effects.push(Effect::Copy(text));
+        self.say(format!("copied {what}"));
+    }
+
+    fn decline(&mut self, because: &str) {
+        let subject = self.task().map(|ix| format!("{} is {}, and", self.board[ix].id, self.board[ix].status()));
+        self.complain(format!("{} {because}", subject.as_deref().unwrap_or("the selection")));
+    }
+
+    fn show(&mut self, view: View) {
+        if view == View::Inbox {
+            let selected = self.selected;
+            let items = self.inbox();
+            let need = items.iter().find(|item| item.need.task() == selected).or(items.first()).map(|item| item.need);
+            self.need = need;
+        }
+        if view == View::Missions {
+            self.mission = self.target_mission();
+        }
+        (self.view, self.detail, self.scroll.pane) = (view, None, 0);
+    }
+
+    fn go(&mut self, motion: Motion) {
+        match (self.view, motion) {
+            (View::Board, _) => self.move_on_board(motion),
+            (View::Timeline, _) => {
+                let (rows, at) = (&self.listing.timeline, self.selected.and_then(|ix| self.listing.timeline_row(ix)));
+                self.selected =
+                    rows.get(at.map_or(0, |at| motion.along(at, rows.len(), 10))).copied().or(self.selected);
+            }
+            (_, Motion::PageDown | Motion::PageUp) => self.scroll.pane = motion.along(self.scroll.pane, usize::MAX, 5),
+            (View::Inbox, _) => {
+                let (current, items) = (self.need, self.inbox());
+                let at = items.iter().position(|item| Some(item.need) == current);
+                let next = items.get(at.map_or(0, |at| motion.along(at, items.len(), 1))).map(|item| item.need);
+                next.into_iter().for_each(|need| self.select_need(need));
+            }
+            _ => {
+                let missions = &self.listing.missions;
+                let at = missions.iter().position(|&ix| Some(ix) == self.mission).unwrap_or(0);
+                (self.mission, self.scroll.pane) = (missions.get(motion.along(at, missions.len(), 1)).copied(), 0);
+            }
+        }
+    }
+
+    pub(super) fn select_need(&mut self, need: Need) {
+        (self.need, self.selected, self.scroll.pane) = (Some(need), need.task().or(self.selected), 0);
+    }
+
+    /// The first press goes to what holds up the most, and each further one to the next.
+    fn next_need(&mut self) {
+        if self.inbox().is_empty() && self.listing.need_count > 0 {
+            (self.filter, self.narrowed) = (String::new(), None);
+        }
+        let current = self.jumped_to.filter(|&need| Some(need) == self.target_need());
+        let items = self.inbox();
+        let after = items.iter().position(|item| Some(item.need) == current).map_or(0, |at| at + 1);
+        let Some(need) = items.get(after).or(items.first()).map(|item| item.need) else {
+            return self.say("nothing needs you");
+        };
+        self.select_need(need);
+        (self.jumped_to, self.detail) = (Some(need), None);
+        if need.task().is_none() || self.view == View::Missions {
+            self.view = View::Inbox;
+        }
+    }
+
+    /// In the inbox, dealing with an item moves on to the next.
+    pub(super) fn move_on(&mut self) {
+        if self.view == View::Inbox && self.detail.is_none() {
+            let (current, items) = (self.need, self.inbox());
+            let at = items.iter().position(|item| Some(item.need) == current).unwrap_or(0);
+            let next = items
+                .iter()
+                .cycle()
+                .skip(at)
+                .take(items.len())
+                .find(|item| Some(item.need) != current)
+                .map(|item| item.need);
+            self.need = None;
+            next.into_iter().for_each(|need| self.select_need(need));
+        }
+    }
+
+    fn steer(&mut self, ix: MissionIx, action: MissionAction) {
+        self.send(Command::Mission { name: self.board[ix].name.clone(), action }, None);
+    }
+
+    fn names(&self, tasks: &[TaskIx]) -> Vec<String> {
+        tasks.iter().map(|&ix| self.board.full_name(ix)).collect()
+    }
+
+    fn finish_action(&mut self) {
+        self.marked.clear();
+        self.move_on();
+    }
+
+    fn pick(&mut self, at: usize) {
+        let Some((ix, option)) =
+            self.task().and_then(|ix| Some((ix, self.board[ix].block()?.options.get(at)?.clone())))
+        else {
+            return;
+        };
+        self.send(
+            Command::Unblock {
+                task: self.board.full_name(ix),
+                context: Some(option),
+                question: Some(self.board[ix].since_seq),
+            },
+            None,
+        );
+        self.move_on();
+    }
+
+    fn approve(&mut self) {
+        let tasks = self.targets_where(|task| task.block_kind().is_some_and(BlockKind::is_approvable));
+        match self.target_need() {
+            Some(Need::Plan(ix)) if tasks.is_empty() => self.steer(ix, MissionAction::Approve),
+            _ if tasks.is_empty() => return self.decline("has nothing to approve"),
+            _ => {}
+        }
+        for ix in tasks {
+            self.send(
+                Command::Approve { task: self.board.full_name(ix), question: Some(self.board[ix].since_seq) },
+                None,
+            );
+        }
+        self.finish_action();
+    }
+
+    fn retry(&mut self) {
+        let (tasks, single) = (self.targets_where(is_retriable), self.task().filter(|_| self.marked.is_empty()));
+        let findings = single
+            .and_then(|ix| Some((ix, self.board[ix].block().filter(|block| block.kind == BlockKind::NeedsWork)?)));
+        let (tasks, context) = match (findings, single) {
+            (Some((ix, _)), _) if self.board.authors(ix).is_empty() => {
+                return self.decline("has no parent to send the findings to");
+            }
+            (Some((ix, block)), _) => (self.board.authors(ix), Some(block.question.clone())),
+            (None, Some(ix)) if self.board[ix].status() == Status::Done => return self.open_prompt(Purpose::Retry(ix)),
+            _ if tasks.is_empty() => return self.decline("only what failed or was cancelled can be retried"),
+            _ => (tasks, None),
+        };
+        // One that could not be launched is blocked, and trying it again is an unblock with no words.
+        let (unlaunched, ended): (Vec<TaskIx>, Vec<TaskIx>) =
+            tasks.into_iter().partition(|&ix| self.board[ix].block().is_some());
+        for task in self.names(&unlaunched) {
+            self.send(Command::Unblock { task, context: None, question: None }, None);
+        }
+        if !ended.is_empty() {
+            self.send(Command::Retry { tasks: Retried::Named(self.names(&ended)), context, agent: None }, None);
+        }
+        self.finish_action();
+    }
+
+    fn ask_to_cancel(&mut self) {
+        let tasks = self.targets_where(|task| !task.status().is_finished());
+        let whole = self.target_mission().filter(|&ix| self.targets().is_empty() && self.board[ix].end.is_none());
+        match whole {
+            Some(mission) => self.overlay = Some(Overlay::Cancel(Doomed::Mission(mission))),
+            None if tasks.is_empty() => self.decline("cannot be cancelled"),
+            None => self.overlay = Some(Overlay::Cancel(Doomed::Tasks(tasks))),
+        }
+    }
+
+    pub(super) fn confirm_cancel(&mut self, doomed: &Doomed, cascade: bool) {
+        match doomed {
+            Doomed::Mission(ix) => self.steer(*ix, MissionAction::Cancel),
+            Doomed::Tasks(tasks) => {
+                // One of several may have finished while the question was up; alone, the refusal says so.
+                let open: Vec<TaskIx> =
+                    tasks.iter().copied().filter(|&ix| self.board[ix].status() != Status::Done).collect();
+                self.send(
+                    Command::Cancel {
+                        tasks: self.names(if open.is_empty() { tasks } else { &open }),
+                        cascade,
+                        reason: None,
+                    },
+                    None,
+                );
+            }
+        }
+        self.finish_action();
+    }
+}
+
+fn is_retriable(task: &crate::board::Task) -> bool {
+    matches!(task.status(), Status::Failed | Status::Cancelled) || task.block_kind() == Some(BlockKind::Launch)
+}

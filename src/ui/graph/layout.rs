@@ -1,0 +1,218 @@
+//! Placing boxes and lanes in columns: few crossings first, then straight lines.
+
+use super::route::{self, Net};
+use super::{Shape, Zoom, fold};
+use crate::board::TaskIx;
+use std::collections::BTreeMap;
+
+/// More lane segments than this could neither be laid out quickly nor followed by eye.
+const MOST_LANES: usize = 400_000;
+const SWEEPS: usize = 4;
+/// The room for `1,234 tasks`.
+const FOLD_LABEL: usize = 11;
+
+pub struct Node {
+    /// More than one for a folded fan.
+    pub tasks: Vec<TaskIx>,
+    /// The first task of the fan that it is, or is part of.
+    pub fan: Option<TaskIx>,
+    pub level: usize,
+    pub x: usize,
+    /// Its middle row, where its edges meet it.
+    pub y: usize,
+    pub width: usize,
+    /// From the top down.
+    pub parents: Vec<usize>,
+    pub children: Vec<usize>,
+}
+
+/// What takes a row of a column: a box, or the lane of a box further left whose edges pass by.
+#[derive(Clone)]
+pub struct Slot {
+    pub node: usize,
+    pub is_lane: bool,
+    pub y: usize,
+    /// Positions in the next column.
+    pub next: Vec<usize>,
+}
+
+#[derive(Default)]
+pub struct Column {
+    pub x: usize,
+    pub width: usize,
+    /// The width of the channel to its right.
+    pub gap: usize,
+    pub tracks: usize,
+    pub slots: Vec<Slot>,
+    /// Its boxes, from the top down.
+    pub nodes: Vec<usize>,
+    pub nets: Vec<Net>,
+}
+
+pub struct Layout {
+    pub zoom: Zoom,
+    pub nodes: Vec<Node>,
+    pub columns: Vec<Column>,
+    pub width: usize,
+    pub height: usize,
+    node_of: BTreeMap<TaskIx, usize>,
+}
+
+impl Layout {
+    /// `None` if the graph is too tangled to draw.
+    pub fn of(shape: &Shape) -> Option<Layout> {
+        let mut nodes = nodes(shape);
+        let mut columns = columns(&nodes)?;
+        // Half the rows that a slot takes. A lane may pass right by a box's frame.
+        let half = |slot: &Slot| match (shape.zoom, slot.is_lane) {
+            (Zoom::Boxes, false) => 2,
+            (Zoom::Boxes, true) => 0,
+            _ => 1,
+        };
+        arrange(&mut columns, half);
+        let (mut x, mut height) = (0, 0);
+        for level in 0..columns.len() {
+            let (column, right) = (&columns[level], columns.get(level + 1));
+            let (nets, tracks) = right.map(|right| route::channel(&column.slots, &right.slots)).unwrap_or_default();
+            let gap = if right.is_none() { 0 } else { route::gap(tracks, shape.zoom) };
+            let mut boxes: Vec<&Slot> = column.slots.iter().filter(|slot| !slot.is_lane).collect();
+            boxes.sort_by_key(|slot| slot.y);
+            let width = boxes.iter().map(|slot| nodes[slot.node].width).max().unwrap_or(0);
+            for slot in &boxes {
+                let node = &mut nodes[slot.node];
+                (node.x, node.y, node.width) = (x, slot.y, if shape.zoom == Zoom::Boxes { width } else { node.width });
+            }
+            height = column.slots.iter().map(|slot| slot.y + 2).fold(height, usize::max);
+            let order = boxes.iter().map(|slot| slot.node).collect();
+            let column = &mut columns[level];
+            (column.x, column.width, column.gap, column.nodes, column.nets) = (x, width, gap, order, nets);
+            column.tracks = tracks;
+            x += width + gap;
+        }
+        let places: Vec<(usize, usize)> = nodes.iter().map(|node| (node.y, node.x)).collect();
+        for node in &mut nodes {
+            node.parents.sort_by_key(|&other| places[other]);
+            node.children.sort_by_key(|&other| places[other]);
+        }
+        let node_of =
+            nodes.iter().enumerate().flat_map(|(at, node)| node.tasks.iter().map(move |&task| (task, at))).collect();
+        Some(Layout { zoom: shape.zoom, nodes, columns, width: x, height, node_of })
+    }
+
+    pub fn node_of(&self, task: TaskIx) -> Option<usize> {
+        self.node_of.get(&task).copied()
+    }
+}
+
+fn nodes(shape: &Shape) -> Vec<Node> {
+    let groups = fold::groups(shape);
+    let mut group_of = vec![0; shape.tasks.len()];
+    groups.iter().enumerate().for_each(|(at, group)| group.members.iter().for_each(|&task| group_of[task] = at));
+    let node = |group: &fold::Group| {
+        let mut parents: Vec<usize> =
+            group.members.iter().flat_map(|&task| &shape.parents[task]).map(|&parent| group_of[parent]).collect();
+        parents.sort_unstable();
+        parents.dedup();
+        let label = if group.members.len() > 1 { FOLD_LABEL } else { shape.label_widths[group.members[0]] };
+        let width = match shape.zoom {
+            Zoom::Boxes => label + 6,
+            Zoom::Compact => label + 3,
+            Zoom::Signs => 1 + if group.members.len() > 1 { group.members.len().to_string().len() } else { 0 },
+        };
+        let tasks = group.members.iter().map(|&task| shape.tasks[task]).collect();
+        Node {
+            tasks,
+            fan: group.fan.map(|first| shape.tasks[first]),
+            level: group.level,
+            x: 0,
+            y: 0,
+            width,
+            parents,
+            children: Vec::new(),
+        }
+    };
+    let mut nodes: Vec<Node> = groups.iter().map(node).collect();
+    for child in 0..nodes.len() {
+        nodes[child].parents.clone().into_iter().for_each(|parent| nodes[parent].children.push(child));
+    }
+    nodes
+}
+
+fn columns(nodes: &[Node]) -> Option<Vec<Column>> {
+    let reach = |node: &Node| node.children.iter().map(|&child| nodes[child].level).max().unwrap_or(node.level);
+    if nodes.iter().map(|node| reach(node).saturating_sub(node.level)).sum::<usize>() > MOST_LANES {
+        return None;
+    }
+    let mut columns: Vec<Column> = Vec::new();
+    columns.resize_with(nodes.iter().map(|node| node.level + 1).max().unwrap_or(0), Column::default);
+    let mut add = |level: usize, node: usize, is_lane: bool| {
+        columns[level].slots.push(Slot { node, is_lane, y: 0, next: Vec::new() });
+        columns[level].slots.len() - 1
+    };
+    let own: Vec<usize> = nodes.iter().enumerate().map(|(at, node)| add(node.level, at, false)).collect();
+    let mut links = Vec::new();
+    for (at, node) in nodes.iter().enumerate() {
+        // Its slot in its own column, then its lane's in each column that its edges pass.
+        let trail: Vec<usize> =
+            std::iter::once(own[at]).chain((node.level + 1..reach(node)).map(|level| add(level, at, true))).collect();
+        links.extend(trail.windows(2).zip(node.level..).map(|(pair, level)| (level, pair[0], pair[1])));
+        let ahead = node.children.iter().filter(|&&child| nodes[child].level > node.level);
+        links.extend(
+            ahead.map(|&child| (nodes[child].level - 1, trail[nodes[child].level - 1 - node.level], own[child])),
+        );
+    }
+    links.into_iter().for_each(|(level, from, to)| columns[level].slots[from].next.push(to));
+    Some(columns)
+}
+
+/// Sweeps back and forth, moving each slot toward its neighbours in the column before.
+fn arrange(columns: &mut [Column], half: impl Fn(&Slot) -> usize) {
+    if let Some(first) = columns.first_mut() {
+        place(&mut first.slots, Vec::new(), &half);
+    }
+    for sweep in 0..=2 * SWEEPS {
+        let is_forward = sweep % 2 == 0;
+        for step in 1..columns.len() {
+            let level = if is_forward { step } else { columns.len() - step };
+            let [left, right] = &mut columns[level - 1..=level] else { continue };
+            let mut pulls = vec![Vec::new(); if is_forward { right.slots.len() } else { left.slots.len() }];
+            for (from, slot) in left.slots.iter().enumerate() {
+                for &to in &slot.next {
+                    if is_forward { pulls[to].push(slot.y) } else { pulls[from].push(right.slots[to].y) }
+                }
+            }
+            place(if is_forward { &mut right.slots } else { &mut left.slots }, pulls, &half);
+        }
+    }
+    let top = columns.iter().flat_map(|column| &column.slots).map(|slot| slot.y).min().unwrap_or(0);
+    columns.iter_mut().flat_map(|column| &mut column.slots).for_each(|slot| slot.y = slot.y - top + 1);
+}
+
+/// Orders slots by the mean row of what pulls them, and puts each as near the median as the others
+/// allow. Rows stay even, which leaves the odd ones for detours.
+fn place(slots: &mut [Slot], mut pulls: Vec<Vec<usize>>, half: impl Fn(&Slot) -> usize) {
+    /// Rows start far from zero, so that slots can move up.
+    const MIDDLE: usize = 1 << 30;
+    pulls.resize(slots.len(), Vec::new());
+    for (pull, slot) in pulls.iter_mut().zip(&*slots) {
+        pull.extend(pull.is_empty().then_some(if slot.y == 0 { MIDDLE } else { slot.y }));
+        pull.sort_unstable();
+    }
+    let mut order: Vec<usize> = (0..slots.len()).collect();
+    order.sort_by_cached_key(|&at| (pulls[at].iter().sum::<usize>() * 16 / pulls[at].len(), slots[at].y, at));
+    // Pool adjacent violators: neighbours that would overlap move as one block, to their mean wish.
+    let mut offsets: Vec<usize> = Vec::new();
+    let mut blocks: Vec<(usize, usize)> = Vec::new();
+    for (position, &at) in order.iter().enumerate() {
+        let gap = |before: usize| (half(&slots[order[before]]) + half(&slots[at])).max(2);
+        offsets.push(position.checked_sub(1).map_or(0, |before| offsets[before] + gap(before)));
+        let (mut sum, mut count) = (pulls[at][(pulls[at].len() - 1) / 2].saturating_sub(offsets[position]), 1);
+        while let Some((earlier_sum, earlier_count)) = blocks.pop_if(|(earlier, size)| *earlier / *size > sum / count) {
+            (sum, count) = (sum + earlier_sum, count + earlier_count);
+        }
+        blocks.push((sum, count));
+    }
+    let starts =
+        blocks.into_iter().flat_map(|(sum, count)| std::iter::repeat_n((sum / count).next_multiple_of(2), count));
+    starts.zip(offsets).zip(order).for_each(|((start, offset), at)| slots[at].y = start + offset);
+}

@@ -1,0 +1,101 @@
+//! Drawing the graph, left to right. Each task's edges leave it as one line with a track of its
+//! own, so that two parents' edges never run together except into a child that they share.
+
+mod fold;
+mod layout;
+mod paint;
+mod route;
+
+pub use layout::Layout;
+pub use paint::{Emphasis, Viewport};
+
+use super::theme::glyph;
+use super::widgets;
+use crate::board::{Board, TaskIx};
+use std::collections::BTreeSet;
+use unicode_width::UnicodeWidthStr;
+
+/// A drawing of more cells than this is of no use as text.
+const MOST_CELLS: usize = 20_000_000;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Zoom {
+    #[default]
+    Boxes,
+    Compact,
+    Signs,
+}
+
+/// All that a layout depends on. It holds no board, so it can go to another thread.
+pub struct Shape {
+    pub tasks: Vec<TaskIx>,
+    /// By position in `tasks`.
+    pub parents: Vec<Vec<usize>>,
+    pub label_widths: Vec<usize>,
+    pub zoom: Zoom,
+    /// The folds to leave open, each by its first task; `None` folds nothing.
+    pub opened: Option<BTreeSet<TaskIx>>,
+}
+
+impl Shape {
+    /// `tasks` must be in creation order.
+    pub fn of(board: &Board, tasks: Vec<TaskIx>, zoom: Zoom, label_width: impl Fn(TaskIx) -> usize) -> Shape {
+        let within =
+            |ix: &TaskIx| board[*ix].parents.iter().filter_map(|parent| tasks.binary_search(parent).ok()).collect();
+        Shape {
+            parents: tasks.iter().map(within).collect(),
+            label_widths: tasks.iter().map(|&ix| label_width(ix)).collect(),
+            tasks,
+            zoom,
+            opened: None,
+        }
+    }
+}
+
+/// The whole graph as plain text, with ids in full.
+pub fn text(board: &Board, tasks: &[TaskIx]) -> String {
+    let label = |ix: TaskIx| widgets::fit(&board.name(ix), 200);
+    let layout = Layout::of(&Shape::of(board, tasks.to_vec(), Zoom::Boxes, |ix| label(ix).width()));
+    let Some(layout) = layout.filter(|layout| layout.width * layout.height <= MOST_CELLS) else {
+        let line = |&ix: &TaskIx| {
+            let parents: Vec<String> = board[ix].parents.iter().map(|&parent| label(parent)).collect();
+            format!(
+                "{} {}{}{}\n",
+                glyph(board[ix].status()),
+                label(ix),
+                if parents.is_empty() { "" } else { " ← " },
+                parents.join(", ")
+            )
+        };
+        return tasks.iter().map(line).collect();
+    };
+    let viewport = Viewport { x: 0, y: 0, width: layout.width, height: layout.height };
+    let mut cells: Vec<char> =
+        layout.paint_edges(viewport, |_, _| Emphasis::Plain).into_iter().map(|cell| cell.sign()).collect();
+    // A label takes its whole width in one cell, and the cells that it covers are left out.
+    let mut labels = std::collections::BTreeMap::new();
+    for node in &layout.nodes {
+        let (ix, inner) = (node.tasks[0], node.width - 2);
+        let middle = format!("│{}│", widgets::pad(format!(" {} {}", glyph(board[ix].status()), label(ix)), inner));
+        for (row, text) in
+            [format!("╭{}╮", "─".repeat(inner)), middle, format!("╰{}╯", "─".repeat(inner))].into_iter().enumerate()
+        {
+            let at = (node.y + row - 1) * layout.width + node.x;
+            cells[at..at + node.width].fill('\0');
+            labels.insert(at, text);
+        }
+    }
+    let mut out = String::new();
+    for (row, line) in cells.chunks(layout.width.max(1)).enumerate() {
+        for (column, &cell) in line.iter().enumerate() {
+            match cell {
+                '\0' => out.push_str(labels.get(&(row * layout.width + column)).map_or("", String::as_str)),
+                sign => out.push(sign),
+            }
+        }
+        out.truncate(out.trim_end_matches(' ').len());
+        out.extend((!out.is_empty()).then_some('\n'));
+    }
+    out.truncate(out.trim_end().len());
+    out + "\n"
+}

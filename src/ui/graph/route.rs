@@ -1,0 +1,118 @@
+//! Giving each line its own vertical track in the channel between two columns.
+
+use super::Zoom;
+use super::layout::Slot;
+use std::collections::BTreeMap;
+
+/// The line from one slot to all that it leads to in the next column.
+pub struct Net {
+    pub slot: usize,
+    /// The rows that its track spans.
+    pub top: usize,
+    pub bottom: usize,
+    pub track: usize,
+    /// A first track, on which it steps down one row to get out of another line's way.
+    pub detour: Option<usize>,
+}
+
+/// The cells from one track to the next. Many tracks are packed tight.
+fn pitch(tracks: usize, zoom: Zoom) -> usize {
+    if zoom == Zoom::Boxes && tracks <= 12 { 2 } else { 1 }
+}
+
+pub fn gap(tracks: usize, zoom: Zoom) -> usize {
+    tracks * pitch(tracks, zoom) + if zoom == Zoom::Signs { 2 } else { 3 }
+}
+
+/// Where a track lies in its channel.
+pub fn offset(track: usize, tracks: usize, zoom: Zoom) -> usize {
+    usize::from(zoom != Zoom::Signs) + track * pitch(tracks, zoom)
+}
+
+/// A line that leaves on some row must turn off it before any other line turns onto it, or the two
+/// would seem to be one. Where such demands go round in a circle, a detour breaks it.
+pub fn channel(left: &[Slot], right: &[Slot]) -> (Vec<Net>, usize) {
+    let span = |(at, slot): (usize, &Slot)| {
+        let rows = || slot.next.iter().map(|&to| right[to].y).chain([slot.y]);
+        (!slot.next.is_empty()).then(|| Net {
+            slot: at,
+            top: rows().min().unwrap_or(0),
+            bottom: rows().max().unwrap_or(0),
+            track: 0,
+            detour: None,
+        })
+    };
+    let mut nets: Vec<Net> = left.iter().enumerate().filter_map(span).collect();
+    // Lines going down take their tracks from the bottom up, and lines going up from the top down, so they do not cross.
+    nets.sort_by_key(|net| match left[net.slot].y {
+        y if y - net.top > net.bottom - y => (false, y),
+        y => (true, usize::MAX - y),
+    });
+    let leaving: BTreeMap<usize, usize> = nets.iter().enumerate().map(|(at, net)| (left[net.slot].y, at)).collect();
+    let before: Vec<Vec<usize>> = (nets.iter().enumerate())
+        .map(|(at, net)| {
+            left[net.slot]
+                .next
+                .iter()
+                .filter_map(|&to| leaving.get(&right[to].y).copied())
+                .filter(|&other| other != at)
+                .collect()
+        })
+        .collect();
+
+    let mut tracks = Tracks::default();
+    let mut state = vec![Visit::New; nets.len()];
+    for root in 0..nets.len() {
+        let mut path = vec![(root, 0)];
+        while let Some((at, visited)) = path.pop().filter(|(at, _)| state[*at] != Visit::Placed) {
+            state[at] = Visit::OnPath;
+            match before[at].get(visited).map(|&other| (other, state[other])) {
+                Some((other, visit)) => {
+                    path.push((at, visited + 1));
+                    path.extend((visit == Visit::New).then_some((other, 0)));
+                    if visit == Visit::OnPath && nets[other].detour.is_none() {
+                        let y = left[nets[other].slot].y;
+                        nets[other].detour = Some(tracks.take(0, y, y + 1));
+                        nets[other].bottom = nets[other].bottom.max(y + 1);
+                    }
+                }
+                None => {
+                    let turned_off = before[at].iter().map(|&other| nets[other].detour.unwrap_or(nets[other].track));
+                    let first = turned_off.chain(nets[at].detour).map(|track| track + 1).max().unwrap_or(0);
+                    let net = &mut nets[at];
+                    // A straight line needs no track.
+                    net.track = if net.top == net.bottom {
+                        first.saturating_sub(1)
+                    } else {
+                        tracks.take(first, net.top, net.bottom)
+                    };
+                    state[at] = Visit::Placed;
+                }
+            }
+        }
+    }
+    (nets, tracks.0.len())
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Visit {
+    New,
+    OnPath,
+    Placed,
+}
+
+/// For each track, the stretches of rows in use, by their first row.
+#[derive(Default)]
+struct Tracks(Vec<BTreeMap<usize, usize>>);
+
+impl Tracks {
+    /// The first track from `first` on that is free over these rows.
+    fn take(&mut self, first: usize, top: usize, bottom: usize) -> usize {
+        let is_free =
+            |used: &BTreeMap<usize, usize>| used.range(..=bottom + 1).next_back().is_none_or(|(_, end)| end + 1 < top);
+        let track = (first..).find(|&track| self.0.get(track).is_none_or(is_free)).unwrap_or(first);
+        self.0.resize_with(self.0.len().max(track + 1), BTreeMap::new);
+        self.0[track].insert(top, bottom);
+        track
+    }
+}

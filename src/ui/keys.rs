@@ -1,0 +1,287 @@
+//! The one table of keys. It turns a key into an action, and feeds the footer and the help.
+
+use crate::board::text;
+use crate::settings::Located;
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use std::collections::BTreeMap;
+use std::fmt;
+use std::str::FromStr;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum View {
+    Board,
+    Graph,
+    Inbox,
+    Timeline,
+    Missions,
+}
+
+impl View {
+    pub const ALL: [View; 5] = [View::Board, View::Graph, View::Inbox, View::Timeline, View::Missions];
+
+    pub fn name(self) -> &'static str {
+        ["Board", "Graph", "Inbox", "Timeline", "Missions"][self as usize]
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Motion {
+    Left,
+    Down,
+    Up,
+    Right,
+    Top,
+    Bottom,
+    PageDown,
+    PageUp,
+}
+
+impl Motion {
+    /// Where this leads from `at` in a list of `len` with `page` in view.
+    pub fn along(self, at: usize, len: usize, page: usize) -> usize {
+        let to = match self {
+            Motion::Down => at + 1,
+            Motion::Up => at.saturating_sub(1),
+            Motion::Top => 0,
+            Motion::Bottom => len,
+            Motion::PageDown => at + page.max(1),
+            Motion::PageUp => at.saturating_sub(page.max(1)),
+            Motion::Left | Motion::Right => at,
+        };
+        to.min(len.saturating_sub(1))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Action {
+    Show(View),
+    Move(Motion),
+    Pan(Motion),
+    Open,
+    Back,
+    NextNeed,
+    Unblock,
+    Pick(usize),
+    Approve,
+    Retry,
+    Cancel,
+    Resolve,
+    Mark,
+    NewTask,
+    NewMission,
+    Pause,
+    Filter,
+    Copy,
+    Host,
+    Help,
+    Quit,
+    Zoom,
+    Focus,
+    Fold,
+    Sibling,
+    NextTab,
+    PreviousTab,
+    OlderAttempt,
+    NewerAttempt,
+    Follow,
+    Raw,
+    NextMatch,
+    PreviousMatch,
+}
+
+/// Where a key works. A narrower place wins over `Anywhere`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Place {
+    Anywhere,
+    Graph,
+    Detail,
+}
+
+pub struct Binding {
+    pub action: Action,
+    /// Its name under `[keys]` in the settings.
+    pub name: &'static str,
+    pub place: Place,
+    pub help: &'static str,
+    pub keys: Vec<Key>,
+}
+
+#[rustfmt::skip]
+const TABLE: [(Action, &str, &str, Place, &str); 52] = {
+    use {Action::*, Place::*};
+    [
+        (NextNeed, "next_need", "!", Anywhere, "go to the next thing that needs you"),
+        (Unblock, "unblock", "u", Anywhere, "answer, send back, or raise a budget"),
+        (Pick(0), "option_1", "A", Anywhere, "answer with an option (A to F)"),
+        (Pick(1), "option_2", "B", Anywhere, ""),
+        (Pick(2), "option_3", "C", Anywhere, ""),
+        (Pick(3), "option_4", "D", Anywhere, ""),
+        (Pick(4), "option_5", "E", Anywhere, ""),
+        (Pick(5), "option_6", "F", Anywhere, ""),
+        (Approve, "approve", "a", Anywhere, "approve work or a plan"),
+        (Retry, "retry", "r", Anywhere, "retry; send findings to the author"),
+        (Cancel, "cancel", "c", Anywhere, "cancel"),
+        (Resolve, "resolve", "d", Anywhere, "mark done yourself"),
+        (Mark, "mark", "space", Anywhere, "mark several for one action"),
+        (NewTask, "new_task", "n", Anywhere, "new task"),
+        (NewMission, "new_mission", "m", Anywhere, "new mission with a coordinator"),
+        (Pause, "pause", "p", Anywhere, "pause or resume the mission"),
+        (Filter, "filter", "/", Anywhere, "filter; in a log, search"),
+        (Copy, "copy", "y", Anywhere, "copy"),
+        (Open, "open", "enter", Anywhere, "detail; narrow to a mission"),
+        (Back, "back", "esc", Anywhere, "back; clear marks and filters"),
+        (Show(View::Board), "board", "1", Anywhere, "board"),
+        (Show(View::Graph), "graph", "2", Anywhere, "graph"),
+        (Show(View::Inbox), "inbox", "3", Anywhere, "inbox"),
+        (Show(View::Timeline), "timeline", "4", Anywhere, "timeline"),
+        (Show(View::Missions), "missions", "5", Anywhere, "missions"),
+        (Move(Motion::Left), "left", "h left", Anywhere, "left; to a parent"),
+        (Move(Motion::Down), "down", "j down", Anywhere, "down"),
+        (Move(Motion::Up), "up", "k up", Anywhere, "up"),
+        (Move(Motion::Right), "right", "l right", Anywhere, "right; to a child"),
+        (Move(Motion::Top), "top", "g home", Anywhere, "first"),
+        (Move(Motion::Bottom), "bottom", "G end", Anywhere, "last"),
+        (Move(Motion::PageDown), "page_down", "pagedown ctrl-d", Anywhere, "page down"),
+        (Move(Motion::PageUp), "page_up", "pageup ctrl-u", Anywhere, "page up"),
+        (Zoom, "zoom", "z", Anywhere, "zoom the graph or the timeline"),
+        (Host, "host", "S", Anywhere, "start the work after a stop"),
+        (Help, "help", "?", Anywhere, "help"),
+        (Quit, "quit", "q ctrl-c", Anywhere, "quit"),
+        (Sibling, "other_edge", "tab", Graph, "take the next edge instead"),
+        (Focus, "focus", "f", Graph, "show only the neighbourhood"),
+        (Fold, "fold", "o", Graph, "open or fold a fan"),
+        (Pan(Motion::Left), "pan_left", "H", Graph, "pan (H J K L)"),
+        (Pan(Motion::Down), "pan_down", "J", Graph, ""),
+        (Pan(Motion::Up), "pan_up", "K", Graph, ""),
+        (Pan(Motion::Right), "pan_right", "L", Graph, ""),
+        (NextTab, "next_tab", "tab", Detail, "next tab"),
+        (PreviousTab, "previous_tab", "backtab", Detail, "previous tab"),
+        (OlderAttempt, "older_attempt", "[", Detail, "older attempt"),
+        (NewerAttempt, "newer_attempt", "]", Detail, "newer attempt"),
+        (Follow, "follow", "f", Detail, "follow the log"),
+        (Raw, "raw", "v", Detail, "an agent's raw stream"),
+        (NextMatch, "next_match", "n", Detail, "next match"),
+        (PreviousMatch, "previous_match", "N", Detail, "previous match"),
+    ]
+};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Key(KeyCode, KeyModifiers);
+
+impl From<KeyEvent> for Key {
+    /// Shift is already in a character, and terminals differ on whether they also report it.
+    fn from(event: KeyEvent) -> Key {
+        let is_spelled = matches!(event.code, KeyCode::Char(_) | KeyCode::BackTab);
+        Key(event.code, if is_spelled { event.modifiers - KeyModifiers::SHIFT } else { event.modifiers })
+    }
+}
+
+impl From<Key> for KeyEvent {
+    fn from(key: Key) -> KeyEvent {
+        KeyEvent::new(key.0, key.1)
+    }
+}
+
+impl FromStr for Key {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Key, String> {
+        if let [only] = name.chars().collect::<Vec<_>>()[..] {
+            return Ok(Key(KeyCode::Char(only), KeyModifiers::NONE));
+        }
+        let spelled = name
+            .to_lowercase()
+            .replace('+', "-")
+            .replace("escape", "esc")
+            .replace("return", "enter")
+            .replace("shift-tab", "backtab");
+        let event: Option<KeyEvent> =
+            crokey::parse(&spelled).ok().filter(|keys| keys.is_ansi_compatible()).map(Into::into);
+        event.map(Key::from).ok_or_else(|| format!("`{name}` is not a key: write one like x, X, ctrl-x, enter or f5"))
+    }
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (modifier, name) in
+            [(KeyModifiers::CONTROL, "Ctrl-"), (KeyModifiers::ALT, "Alt-"), (KeyModifiers::SHIFT, "Shift-")]
+        {
+            f.write_str(if self.1.contains(modifier) { name } else { "" })?;
+        }
+        match self.0 {
+            KeyCode::Left | KeyCode::Right | KeyCode::Up | KeyCode::Down => {
+                let arrows = [(KeyCode::Left, "←"), (KeyCode::Right, "→"), (KeyCode::Up, "↑")];
+                f.write_str(arrows.iter().find(|(code, _)| *code == self.0).map_or("↓", |(_, arrow)| arrow))
+            }
+            KeyCode::BackTab => f.write_str("Shift-Tab"),
+            KeyCode::PageDown => f.write_str("PgDn"),
+            KeyCode::PageUp => f.write_str("PgUp"),
+            KeyCode::Enter => f.write_str("Enter"),
+            code => code.fmt(f),
+        }
+    }
+}
+
+pub struct KeyMap {
+    pub bindings: Vec<Binding>,
+}
+
+impl KeyMap {
+    /// Also returns what is wrong with `settings`, each fault with its line. A faulty line changes nothing.
+    pub fn new(settings: &BTreeMap<String, Located<Vec<String>>>) -> (KeyMap, Vec<String>) {
+        let binding = |(action, name, keys, place, help): (Action, &'static str, &str, Place, &'static str)| Binding {
+            action,
+            name,
+            place,
+            help,
+            keys: keys.split(' ').filter_map(|key| key.parse().ok()).collect(),
+        };
+        let mut map = KeyMap { bindings: TABLE.map(binding).into() };
+        let mut rebound = Vec::new();
+        let fault = |(name, keys): (&String, &Located<Vec<String>>)| {
+            map.rebind(name, &keys.value, &mut rebound).err().map(|fault| format!("{}: {fault}", keys.place))
+        };
+        let faults = settings.iter().filter_map(fault).collect();
+        (map, faults)
+    }
+
+    fn rebind(&mut self, name: &str, keys: &[String], rebound: &mut Vec<usize>) -> Result<(), String> {
+        let spelled = name.replace('-', "_");
+        let at =
+            self.bindings.iter().position(|binding| binding.name.eq_ignore_ascii_case(&spelled)).ok_or_else(|| {
+                let near = text::nearest(name, self.bindings.iter().map(|binding| binding.name));
+                format!(
+                    "unknown action `{name}`{}",
+                    near.map(|near| format!(": did you mean `{near}`?")).unwrap_or_default()
+                )
+            })?;
+        let keys: Vec<Key> = keys.iter().map(|key| key.parse()).collect::<Result<_, _>>()?;
+        let place = self.bindings[at].place;
+        let rivals = rebound.iter().map(|&other| &self.bindings[other]).filter(|other| other.place == place);
+        if let Some((key, other)) =
+            rivals.into_iter().find_map(|other| Some((keys.iter().find(|key| other.keys.contains(key))?, other.name)))
+        {
+            return Err(format!("`{key}` is given to both {other} and {name}"));
+        }
+        // A key that the user gave is taken from whatever had it by default.
+        for (position, other) in self.bindings.iter_mut().enumerate() {
+            if !rebound.contains(&position) && (other.place == place || place == Place::Anywhere) {
+                other.keys.retain(|key| !keys.contains(key));
+            }
+        }
+        self.bindings[at].keys = keys;
+        rebound.push(at);
+        Ok(())
+    }
+
+    pub fn action(&self, key: Key, place: Place) -> Option<Action> {
+        let within = |place| self.bindings.iter().find(|binding| binding.place == place && binding.keys.contains(&key));
+        within(place).or_else(|| within(Place::Anywhere)).map(|binding| binding.action)
+    }
+
+    /// The first key of `action`, as it is shown; empty if it has none.
+    pub fn label(&self, action: Action) -> String {
+        let binding = self.bindings.iter().find(|binding| binding.action == action);
+        binding.and_then(|binding| binding.keys.first()).map(Key::to_string).unwrap_or_default()
+    }
+}

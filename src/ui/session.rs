@@ -1,0 +1,279 @@
+//! The screen's loop: keys and the host's news go in, frames and commands come out.
+
+use super::app::{App, Effect, Outcome, Parting};
+use super::graph::Layout;
+use super::keys::KeyMap;
+use super::terminal::{self, Terminal};
+use super::theme::{Depth, Theme};
+use crate::engine::command::Command;
+use crate::error::{Error, Result};
+use crate::host::client::Client;
+use crate::host::protocol::Interest;
+use crate::host::watch::{Update, Watch};
+use crate::place::Place;
+use crate::settings::ScreenSettings;
+use crate::worker::worktree::Worktree;
+use crate::{store, sys};
+use crossterm::clipboard::CopyToClipboard;
+use crossterm::event::Event;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::time::{Duration, Instant};
+
+/// News is drawn at most this often. A key is drawn at once.
+const FRAME: Duration = Duration::from_millis(50);
+/// How much of the journal's end fills the event feed at the start.
+const FEED_BYTES: u64 = 64 << 10;
+
+enum Input {
+    Terminal(Event),
+    Board(Update),
+    Outcome(Outcome),
+    HangUp,
+}
+
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+fn depth() -> Depth {
+    let term = variable("TERM").unwrap_or_default();
+    match variable("COLORTERM").as_deref() {
+        _ if variable("NO_COLOR").is_some() => Depth::Mono,
+        Some("truecolor" | "24bit") => Depth::Full,
+        _ if ["direct", "kitty", "alacritty", "ghostty", "foot", "wezterm"].iter().any(|name| term.contains(name)) => {
+            Depth::Full
+        }
+        _ if term.contains("256") => Depth::Indexed,
+        _ => Depth::Sixteen,
+    }
+}
+
+/// Asks the terminal, which must happen before any key is read.
+fn has_light_background() -> bool {
+    let mut options = terminal_colorsaurus::QueryOptions::default();
+    options.timeout = Duration::from_millis(150);
+    let declared = variable("COLORFGBG").map(|colours| colours.ends_with(";15") || colours.ends_with(";7"));
+    declared.unwrap_or_else(|| {
+        terminal_colorsaurus::theme_mode(options).is_ok_and(|mode| mode == terminal_colorsaurus::ThemeMode::Light)
+    })
+}
+
+/// The theme and keys, with the defaults in place of any that are faulty, and each fault.
+fn looks(settings: &ScreenSettings, is_light: fn() -> bool) -> (Theme, KeyMap, Vec<String>) {
+    let (keys, mut faults) = KeyMap::new(&settings.keys);
+    let chosen = settings.theme.as_ref().and_then(|choice| {
+        let theme = Theme::load(&choice.value, &choice.folder, depth(), is_light);
+        theme.map_err(|error| faults.push(format!("{}: {error}", choice.place))).ok()
+    });
+    let mut theme = chosen.or_else(|| Theme::load("auto", ".".as_ref(), depth(), is_light).ok()).unwrap_or_default();
+    // With no locale set at all, as in a bare container, UTF-8 is far likelier than not.
+    let locale = ["LC_ALL", "LC_CTYPE", "LANG"].into_iter().find_map(variable);
+    theme.is_ascii = settings.ascii.unwrap_or(locale.is_some_and(|locale| !locale.to_lowercase().contains("utf")));
+    (theme, keys, faults)
+}
+
+pub fn check_settings(settings: &ScreenSettings) -> Vec<String> {
+    looks(settings, || false).2
+}
+
+/// Shows the board until the person leaves it.
+pub fn run(
+    place: &Place,
+    settings: &ScreenSettings,
+    watch: &Watch,
+    interest: Interest,
+    notices: Vec<String>,
+) -> Result<Parting> {
+    let (inputs, inbox) = mpsc::channel();
+    let (updates, signals, keys_in) = (inputs.clone(), inputs.clone(), inputs.clone());
+    sys::on_signals(&[SIGHUP, SIGTERM, SIGINT], move |signal| {
+        // While an editor has the terminal, Ctrl-C is for the editor.
+        if signal != SIGINT || terminal::is_taken() {
+            let _ = signals.send(Input::HangUp);
+        }
+    });
+    watch.follow(interest, move |update| updates.send(Input::Board(update)).is_ok());
+
+    let (theme, keys, faults) = looks(settings, has_light_background);
+    let mut app = App::new(theme, keys, jiff::tz::TimeZone::system(), Box::new(place.clone()));
+    app.set_time(sys::now());
+    faults.into_iter().for_each(|fault| app.announce(fault));
+    // A short word on a submitted plan passes; a warning or a repair stays until it is read.
+    for notice in notices {
+        if notice.contains("mission ") && !notice.contains("definition") {
+            app.say(notice)
+        } else {
+            app.announce(notice)
+        }
+    }
+    let terminal = Terminal::take(settings.mouse.unwrap_or(true))
+        .map_err(|error| Error::bad_input(format!("cannot use the terminal: {error}")))?;
+    let permit = terminal::read_events(move |event| keys_in.send(event.map_or(Input::HangUp, Input::Terminal)).is_ok());
+    let (commands, sender) = send_commands(place, inputs.clone());
+    let session =
+        Session { app, terminal, place, watch, inputs, commands, permit, title: String::new(), has_board: false };
+    let parting = session.run(&inbox);
+    // What the person sent before quitting still reaches the host.
+    let _ = sender.join();
+    parting
+}
+
+fn send_commands(place: &Place, inputs: Sender<Input>) -> (Sender<(u64, Command)>, std::thread::JoinHandle<()>) {
+    let (commands, queue) = mpsc::channel::<(u64, Command)>();
+    let mut client = Client::for_person(place);
+    let thread = std::thread::spawn(move || {
+        for (ticket, command) in queue {
+            let reply = client.command(command);
+            client.hang_up();
+            let _ = inputs.send(Input::Outcome(Outcome::Replied(ticket, reply)));
+        }
+    });
+    (commands, thread)
+}
+
+struct Session<'a> {
+    app: App,
+    terminal: Terminal,
+    place: &'a Place,
+    watch: &'a Watch,
+    inputs: Sender<Input>,
+    commands: Sender<(u64, Command)>,
+    permit: Sender<()>,
+    title: String,
+    has_board: bool,
+}
+
+impl Session<'_> {
+    fn run(mut self, inbox: &Receiver<Input>) -> Result<Parting> {
+        let (mut drawn, mut due) = (Instant::now(), None);
+        // Keys typed before the board has come are for the board.
+        let mut early_keys = Vec::new();
+        loop {
+            let input = match inbox
+                .recv_timeout(due.map_or(Duration::MAX, |due: Instant| due.saturating_duration_since(Instant::now())))
+            {
+                Err(RecvTimeoutError::Disconnected) => return Ok(self.hung_up()),
+                received => received.ok(),
+            };
+            self.app.set_time(sys::now());
+            let is_key = matches!(input, Some(Input::Terminal(_)));
+            let is_urgent = !matches!(input, Some(Input::Board(Update::Changed(..))));
+            match input {
+                Some(Input::Terminal(event)) if !self.has_board => {
+                    early_keys.push(event);
+                    continue;
+                }
+                Some(Input::Terminal(event)) => self.app.handle(event),
+                Some(Input::Board(update)) => self.update(update)?,
+                Some(Input::Outcome(outcome)) => self.app.receive(outcome),
+                Some(Input::HangUp) => return Ok(self.hung_up()),
+                None => {}
+            }
+            if !self.has_board {
+                continue;
+            }
+            early_keys.drain(..).for_each(|event| drop(self.inputs.send(Input::Terminal(event))));
+            if let Some(parting) = self.run_effects()? {
+                return Ok(parting);
+            }
+            if is_key {
+                let _ = self.permit.send(());
+            }
+            if !is_urgent && drawn.elapsed() < FRAME {
+                due = Some(drawn + FRAME);
+                continue;
+            }
+            if self.draw().is_err() {
+                return Ok(self.hung_up());
+            }
+            // Drawing can ask for a layout.
+            self.run_effects()?;
+            drawn = Instant::now();
+            due = self.app.next_change().map(|span| drawn + span.duration());
+        }
+    }
+
+    fn hung_up(&self) -> Parting {
+        if self.app.has_work_in_flight() { Parting::Background } else { Parting::Leave }
+    }
+
+    fn update(&mut self, update: Update) -> Result<()> {
+        match update {
+            Update::Board(board, hosting) => {
+                let recent = store::journal::recent(&self.place.journal(), FEED_BYTES, board.seq()).unwrap_or_default();
+                self.app.replace_board(*board, hosting, recent);
+                self.has_board = true;
+            }
+            Update::Changed(records, setup) => self.app.follow(records, setup),
+            Update::Notice(notice) => self.app.announce(notice),
+            Update::Broken(error) => return Err(error),
+        }
+        Ok(())
+    }
+
+    fn draw(&mut self) -> std::io::Result<()> {
+        self.terminal.screen.draw(|frame| self.app.draw(frame.buffer_mut()))?;
+        let title = self.app.title();
+        if title != self.title {
+            self.terminal.send(crossterm::terminal::SetTitle(&title));
+            self.title = title;
+        }
+        Ok(())
+    }
+
+    fn in_background(&self, work: impl FnOnce() -> Outcome + Send + 'static) {
+        let inputs = self.inputs.clone();
+        std::thread::spawn(move || inputs.send(Input::Outcome(work())).is_ok());
+    }
+
+    fn host(&mut self) {
+        match self.watch.ensure_host() {
+            Ok((_, notices)) => notices.into_iter().for_each(|notice| self.app.announce(notice)),
+            Err(error) => self.app.complain(error.sentence()),
+        }
+    }
+
+    fn run_effects(&mut self) -> Result<Option<Parting>> {
+        for effect in self.app.take_effects() {
+            match effect {
+                Effect::Send(ticket, command) => {
+                    // Looking at an empty folder makes no board; the first command does.
+                    if !self.place.exists() {
+                        self.host();
+                    }
+                    let _ = self.commands.send((ticket, command));
+                }
+                Effect::LayOut(ticket, shape) => {
+                    self.in_background(move || Outcome::LaidOut(ticket, Layout::of(&shape)))
+                }
+                Effect::Diff(ix) => {
+                    let (worktree, place) = (Worktree::of(self.app.board(), ix, self.place), self.place.clone());
+                    let has_run = !self.app.board()[ix].attempts.is_empty();
+                    self.in_background(move || {
+                        let diff = |inherited| {
+                            if has_run {
+                                worktree.diff(&place, inherited).unwrap_or_else(|fault| fault)
+                            } else {
+                                String::new()
+                            }
+                        };
+                        Outcome::Diffed(
+                            ix,
+                            Some(diff(false)).filter(|own| !own.is_empty()).unwrap_or_else(|| diff(true)),
+                        )
+                    });
+                }
+                Effect::Edit(text) => match self.terminal.edit(&text) {
+                    Ok(edited) => self.app.receive(Outcome::Edited(edited)),
+                    Err(_) => return Ok(Some(self.hung_up())),
+                },
+                Effect::Copy(text) => self.terminal.send(CopyToClipboard::to_clipboard_from(text)),
+                Effect::Bell => self.terminal.send(crossterm::style::Print('\x07')),
+                Effect::Host => self.host(),
+                Effect::Quit(parting) => return Ok(Some(parting)),
+            }
+        }
+        Ok(None)
+    }
+}

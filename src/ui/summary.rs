@@ -1,0 +1,294 @@
+//! A task in words: the line under its title, the strip under a view, and its full summary.
+
+use super::App;
+use super::keys::Action;
+use super::widgets::{self, Lines};
+use crate::board::budget::{Gauge, Level};
+use crate::board::task::{Origin, Outcome};
+use crate::board::text::{counted, listed};
+use crate::board::{State, Status, TaskIx};
+use crate::place::AttemptFile;
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Constraint, Layout, Margin, Rect};
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+
+impl App {
+    /// Who does it, which attempt it is on, for how long, and what it has spent.
+    pub(super) fn facts(&self, ix: TaskIx) -> Vec<String> {
+        let task = &self.board[ix];
+        let attempt = task.attempts.last();
+        let time = match task.status() {
+            Status::Running => attempt.map(|attempt| attempt.elapsed(self.now).ticking()),
+            Status::Blocked | Status::Failed => Some(widgets::age(self.now.since(task.since))),
+            Status::Done | Status::Cancelled => attempt.map(|_| task.worked(self.now).rough()),
+            Status::Todo | Status::Ready => None,
+        };
+        let number = attempt.map(|_| format!("#{}", task.attempts.len()));
+        let spawner = task.spawner().map(|by| format!("by {}", self.board[by].id));
+        [Some(task.spec.worker().to_owned()), number, time, task.account.usage.summary(), spawner]
+            .into_iter()
+            .flatten()
+            .collect()
+    }
+
+    /// The latest progress, the why, or what came of it.
+    pub(super) fn note(&mut self, ix: TaskIx) -> (String, Style) {
+        let why = self.why(ix);
+        let (task, theme) = (&self.board[ix], &self.theme);
+        let concerns = task.product.as_ref().map_or(&[][..], |product| product.items("CONCERNS"));
+        match &task.state {
+            State::Done if !concerns.is_empty() => (format!("concerns: {}", concerns.join("; ")), theme.warning()),
+            State::Done => {
+                let envelope = task.product.as_ref().and_then(|product| product.envelope.as_ref());
+                let last_line = task.result().unwrap_or("").lines().next_back().filter(|_| task.spec.agent().is_none());
+                let result = envelope.map(|envelope| envelope.status.name()).or(last_line).or(task.result());
+                (crate::board::text::head(result.unwrap_or(""), 2000).to_owned(), theme.muted)
+            }
+            State::Cancelled { reason } => {
+                (reason.as_ref().map_or("cancelled".to_owned(), |reason| format!("cancelled: {reason}")), theme.muted)
+            }
+            State::Blocked(_) | State::Failed { .. } => (why.unwrap_or_default(), theme.status(task.status())),
+            State::Running(_) => (why.unwrap_or_default(), Style::new()),
+            _ => (why.unwrap_or_default(), theme.muted),
+        }
+    }
+
+    /// The budget nearest its limit.
+    pub(super) fn fullest_gauge(&self, ix: TaskIx) -> Option<Gauge> {
+        Gauge::fullest(&self.board.task_gauges(ix, self.now))
+            .filter(|gauge| gauge.used > 0 || gauge.level() != Level::Fine)
+    }
+
+    pub(super) fn headline(&self, ix: TaskIx, width: usize) -> Line<'static> {
+        let task = &self.board[ix];
+        let name = Some(self.board.name(ix)).filter(|name| name != task.title());
+        let facts: Vec<String> = name.into_iter().chain([task.status().to_string()]).chain(self.facts(ix)).collect();
+        let title =
+            widgets::fit_name(task.title(), (width * 3 / 5).max(width.saturating_sub(facts.join(" · ").len() + 4)));
+        let room = width.saturating_sub(Line::from(title.as_str()).width() + 4);
+        let facts = Span::styled(format!("  {}", widgets::fit(&facts.join(" · "), room)), self.theme.muted);
+        Line::from(vec![widgets::sign(task.status(), &self.theme), Span::styled(title, Style::new().bold()), facts])
+    }
+
+    /// `A formal  B casual`, each with the key that picks it.
+    pub(super) fn option_lines(&self, ix: TaskIx) -> Lines {
+        let options = self.board[ix].block().into_iter().flat_map(|block| &block.options).enumerate();
+        let line = |(at, option): (usize, &String)| {
+            let key = Some(self.keys.label(Action::Pick(at))).filter(|key| !key.is_empty()).unwrap_or("•".to_owned());
+            Line::from(vec![
+                Span::styled(format!("{key} "), self.theme.accent.bold()),
+                format!("{}  ", widgets::fit(option, 200)).into(),
+            ])
+        };
+        options.map(line).collect()
+    }
+
+    /// Draws the selection under a view, and returns the room left above it.
+    pub(super) fn draw_strip(&mut self, buffer: &mut Buffer, area: Rect) -> Rect {
+        let Some(ix) = self.selected.filter(|_| area.height >= 12) else { return area };
+        let [above, strip] =
+            Layout::vertical([Constraint::Fill(1), Constraint::Length(if area.height >= 30 { 5 } else { 4 })])
+                .areas(area);
+        widgets::rule(buffer, strip, "", &self.theme);
+        let inside = strip.inner(Margin::new(1, 0));
+        let (note, style) = self.note(ix);
+        let mut lines = vec![self.headline(ix, inside.width.into())];
+        lines.extend(
+            widgets::wrap(&note, inside.width.into(), usize::from(strip.height) - 2)
+                .into_iter()
+                .map(|line| Line::styled(line, style)),
+        );
+        lines.push(self.option_lines(ix).into_iter().flat_map(|line| line.spans).collect());
+        lines.into_iter().enumerate().for_each(|(row, line)| widgets::put(buffer, inside, row + 1, line));
+        above
+    }
+
+    /// The selection's summary and the end of its log, beside a view that has the room.
+    pub(super) fn draw_preview(&mut self, buffer: &mut Buffer, area: Rect) {
+        let Some(ix) = self.selected else { return };
+        let inside =
+            widgets::panel(buffer, area, self.headline(ix, area.width.saturating_sub(6).into()), self.theme.border);
+        let lines = self.summary(ix);
+        self.draw_with_log(buffer, inside, lines, ix, &mut 0);
+    }
+
+    /// `lines`, then as much of the end of the latest log as there is room for.
+    pub(super) fn draw_with_log(&self, buffer: &mut Buffer, area: Rect, lines: Lines, ix: TaskIx, scroll: &mut usize) {
+        let log = self.attempt_text(ix, self.board[ix].attempts.len(), AttemptFile::Log);
+        let wanted = widgets::paragraph(lines.clone()).line_count(area.width).min(u16::MAX.into()) as u16;
+        let least = if log.len() == 0 || area.height < 8 { 0 } else { area.height / 3 };
+        let [top, rest] = Layout::vertical([
+            Constraint::Length(wanted.saturating_add(1).min(area.height - least)),
+            Constraint::Fill(1),
+        ])
+        .areas(area);
+        widgets::scrolled(buffer, top, lines, scroll, &self.theme);
+        if log.len() > 0 && rest.height > 1 {
+            widgets::rule(buffer, rest, "log", &self.theme);
+            super::pager::Pager::following().draw(
+                buffer,
+                Rect { y: rest.y + 1, height: rest.height - 1, ..rest },
+                &log,
+                &self.theme,
+            );
+        }
+    }
+
+    pub(super) fn section(&self, lines: &mut Lines, heading: &str, body: Lines) {
+        if !body.is_empty() {
+            lines.extend((!lines.is_empty()).then(Line::default));
+            lines.push(Line::styled(heading.to_owned(), self.theme.accent.bold()));
+            lines.extend(body);
+        }
+    }
+
+    pub(super) fn summary(&mut self, ix: TaskIx) -> Lines {
+        let why = self.why(ix);
+        let (board, task, theme) = (&self.board, &self.board[ix], &self.theme);
+        let spec = board.filled_spec(ix).unwrap_or_else(|_| task.spec.clone());
+        let markdown = |text: Option<&String>| text.map(|text| widgets::markdown(text, theme)).unwrap_or_default();
+        let plain =
+            |text: Option<String>| text.map(|text| widgets::plain_lines(&text, Style::new())).unwrap_or_default();
+        let mut lines = match &task.state {
+            State::Cancelled { reason } => plain(reason.as_ref().map(|reason| format!("cancelled: {reason}"))),
+            _ => widgets::plain_lines(&why.unwrap_or_default(), theme.status(task.status())),
+        };
+        lines.extend(board.task_gauges(ix, self.now).into_iter().map(|gauge| widgets::gauge(gauge, 12, theme)));
+        if let Some(block) = task.block().filter(|block| !block.kind.is_approvable()) {
+            self.section(&mut lines, "Question", [markdown(Some(&block.question)), self.option_lines(ix)].concat());
+        }
+        if let State::Failed { error } = &task.state {
+            self.section(&mut lines, "Error", plain(Some(error.clone())));
+        }
+        self.product_sections(&mut lines, ix);
+        self.section(&mut lines, "Goal", markdown(spec.goal.as_ref()));
+        self.section(&mut lines, "Context", markdown(spec.context.as_ref()));
+        self.section(&mut lines, "Input", plain(spec.input.as_ref().map(|input| format!("{input:#}"))));
+        self.section(&mut lines, "Place", self.placing(ix));
+        self.section(&mut lines, "Command", plain(spec.command_line()));
+        lines
+    }
+
+    /// The result, an envelope as fields, the output, and what the board checked.
+    pub(super) fn product_sections(&self, lines: &mut Lines, ix: TaskIx) {
+        let (task, theme) = (&self.board[ix], &self.theme);
+        let Some(product) = &task.product else { return };
+        match &product.envelope {
+            Some(envelope) => {
+                let mut fields = vec![self.field("Status", envelope.status.name())];
+                for field in
+                    envelope.fields.iter().filter(|field| !field.items.is_empty() && field.key != "CHANGED_PATHS")
+                {
+                    let label = field.key[..1].to_owned() + &field.key[1..].to_lowercase().replace('_', " ");
+                    let labels = std::iter::once(label.as_str()).chain(std::iter::repeat(""));
+                    fields.extend(labels.zip(field.items.iter().take(50)).map(|(label, item)| self.field(label, item)));
+                }
+                self.section(lines, "Result", fields);
+            }
+            None => self.section(lines, "Result", widgets::markdown(&product.result, theme)),
+        }
+        let output =
+            product.metadata.as_ref().map(|metadata| widgets::plain_lines(&format!("{metadata:#}"), Style::new()));
+        self.section(lines, "Output", output.unwrap_or_default());
+        self.section(lines, "Changed", widgets::plain_lines(&listed(&product.changed, 40), Style::new()));
+        let check =
+            |check: String| Line::from(vec![widgets::sign(Status::Done, theme), widgets::fit(&check, 200).into()]);
+        self.section(lines, "Checked by the board", task.passed_checks().into_iter().map(check).collect());
+    }
+
+    pub(super) fn field(&self, label: &str, value: &str) -> Line<'static> {
+        Line::from(vec![
+            Span::styled(widgets::pad(format!("{label} "), 13), self.theme.muted),
+            widgets::fit(value, 600).into(),
+        ])
+    }
+
+    fn placing(&self, ix: TaskIx) -> Lines {
+        let (board, task) = (&self.board, &self.board[ix]);
+        let ids = |tasks: &mut dyn Iterator<Item = &TaskIx>| listed(tasks.map(|&other| &board[other].id), 6);
+        let round = task
+            .round()
+            .filter(|_| board.mission_of(ix).spec.coordination.is_some())
+            .map(|round| format!(", round {round}"));
+        let role = if task.origin == Origin::Coordinator { ", its coordinator" } else { "" };
+        let spec = &task.spec;
+        let fields = [
+            ("Mission", format!("{}{}{role}", board.mission_of(ix).name, round.unwrap_or_default())),
+            ("Parents", ids(&mut task.parents.iter())),
+            ("Children", ids(&mut board.children(ix).iter())),
+            ("Spawned", ids(&mut board.spawned(ix).iter())),
+            ("Reads", spec.reads.join(", ")),
+            ("Edits", spec.edits.join(", ")),
+            ("Out of scope", spec.out_of_scope.join(", ")),
+            ("Resources", spec.resources.join(", ")),
+            ("Artifacts", spec.artifacts.join(", ")),
+            ("Verify", spec.verify.join("; ")),
+            ("Workspace", if spec.in_worktree() { "its own worktree".to_owned() } else { String::new() }),
+            ("Launcher", spec.launcher.clone().unwrap_or_default()),
+        ];
+        fields
+            .into_iter()
+            .filter(|(_, value)| !value.is_empty())
+            .map(|(label, value)| self.field(label, &value))
+            .collect()
+    }
+
+    pub(super) fn attempt_lines(&self, ix: TaskIx) -> Lines {
+        let (task, theme) = (&self.board[ix], &self.theme);
+        let indented = |label: &str, text: &str, style| {
+            widgets::plain_lines(&format!("  {label}{}", text.replace('\n', "\n  ")), style)
+        };
+        let mut lines = Lines::new();
+        for number in 0..=task.attempts.len() {
+            if let Some(attempt) = number.checked_sub(1).map(|at| &task.attempts[at]) {
+                let (status, outcome) =
+                    (status_of(attempt.outcome()), attempt.outcome().map_or("running", Outcome::name));
+                let facts = [
+                    Some(self.clock(attempt.started)),
+                    Some(attempt.elapsed(self.now).rough()),
+                    attempt.usage.summary(),
+                ];
+                lines.push(Line::from(vec![
+                    widgets::sign(status, theme),
+                    Span::styled(format!("Attempt {number}: {}", outcome.replace('_', " ")), Style::new().bold()),
+                    Span::styled(
+                        format!("  {}", facts.into_iter().flatten().collect::<Vec<_>>().join(" · ")),
+                        theme.muted,
+                    ),
+                ]));
+                lines
+                    .extend(attempt.detail().into_iter().flat_map(|detail| indented("", detail, theme.status(status))));
+            }
+            for answer in task.answers.iter().filter(|answer| answer.after == number) {
+                lines.extend(
+                    answer
+                        .question
+                        .iter()
+                        .filter(|_| number == 0)
+                        .flat_map(|question| indented("", question, theme.warning())),
+                );
+                let label = format!("after {} of waiting: ", answer.at.since(answer.waited_from).ticking());
+                lines.extend(indented(&label, answer.text.as_deref().unwrap_or("go on"), Style::new()));
+            }
+            lines.extend(lines.last().is_some_and(|line| line.width() > 0).then(Line::default));
+        }
+        let limit = format!("It fails after {} in a row.", counted(task.spec.max_attempts() as usize, "bad attempt"));
+        lines.push(Line::styled(
+            if task.spec.is_ask() { "A question runs no process.".to_owned() } else { limit },
+            theme.muted,
+        ));
+        lines
+    }
+}
+
+/// The status whose sign and colour stand for an attempt's outcome.
+pub fn status_of(outcome: Option<Outcome>) -> Status {
+    match outcome {
+        None => Status::Running,
+        Some(Outcome::Done | Outcome::Yielded) => Status::Done,
+        Some(Outcome::Blocked) => Status::Blocked,
+        Some(Outcome::Crashed | Outcome::TimedOut | Outcome::Rejected) => Status::Failed,
+        Some(Outcome::RateLimited | Outcome::Interrupted | Outcome::Cancelled) => Status::Cancelled,
+    }
+}

@@ -1,0 +1,135 @@
+//! The real terminal: taking it over, reading it, and always giving it back.
+
+use crossterm::event::{self, DisableBracketedPaste, EnableBracketedPaste, Event, KeyCode, KeyModifiers};
+use crossterm::style::Print;
+use crossterm::terminal::{self, EnterAlternateScreen, LeaveAlternateScreen};
+use crossterm::{cursor, execute};
+use ratatui::backend::CrosstermBackend;
+use std::io::{self, BufWriter, Stdout, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Once, mpsc};
+
+/// Clicks, drags and the wheel. Reporting every motion would wake an idle board.
+const MOUSE_ON: &str = "\x1b[?1000h\x1b[?1002h\x1b[?1006h";
+const MOUSE_OFF: &str = "\x1b[?1006l\x1b[?1002l\x1b[?1000l";
+const PUSH_TITLE: &str = "\x1b[22;0t";
+const POP_TITLE: &str = "\x1b[23;0t";
+
+static IS_TAKEN: AtomicBool = AtomicBool::new(false);
+
+/// Dropping it gives the terminal back, and so does a panic on any thread.
+pub struct Terminal {
+    pub screen: std::mem::ManuallyDrop<ratatui::Terminal<CrosstermBackend<BufWriter<Stdout>>>>,
+    has_mouse: bool,
+}
+
+impl Terminal {
+    pub fn take(has_mouse: bool) -> io::Result<Terminal> {
+        static HOOK: Once = Once::new();
+        HOOK.call_once(|| {
+            let print = std::panic::take_hook();
+            std::panic::set_hook(Box::new(move |panic| {
+                // sled's panics are contained where they happen.
+                if !panic.location().is_some_and(|place| place.file().contains("sled-")) {
+                    give_back();
+                }
+                print(panic);
+            }));
+        });
+        let screen = ratatui::Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(64 << 10, io::stdout())))?;
+        // ratatui's own drop prints to a terminal that may have hung up, and panics if it has.
+        let mut terminal = Terminal { screen: std::mem::ManuallyDrop::new(screen), has_mouse };
+        terminal.enter()?;
+        Ok(terminal)
+    }
+
+    fn enter(&mut self) -> io::Result<()> {
+        IS_TAKEN.store(true, Ordering::SeqCst);
+        terminal::enable_raw_mode()?;
+        let mouse = Print(if self.has_mouse { MOUSE_ON } else { "" });
+        execute!(io::stdout(), Print(PUSH_TITLE), EnterAlternateScreen, EnableBracketedPaste, mouse, cursor::Hide)?;
+        let size = self.screen.size()?;
+        self.screen.resize(size.into())
+    }
+
+    /// Lends the terminal to `$VISUAL` or `$EDITOR`, and returns the text as it was saved.
+    pub fn edit(&mut self, text: &str) -> io::Result<Result<String, String>> {
+        give_back();
+        let edited = run_editor(text);
+        self.enter().map(|()| edited)
+    }
+
+    pub fn send(&self, command: impl crossterm::Command) {
+        let _ = execute!(io::stdout(), command);
+    }
+}
+
+impl Drop for Terminal {
+    fn drop(&mut self) {
+        give_back();
+    }
+}
+
+pub fn is_taken() -> bool {
+    IS_TAKEN.load(Ordering::SeqCst)
+}
+
+fn give_back() {
+    if IS_TAKEN.swap(false, Ordering::SeqCst) {
+        let _ = execute!(
+            io::stdout(),
+            Print(MOUSE_OFF),
+            DisableBracketedPaste,
+            LeaveAlternateScreen,
+            cursor::Show,
+            Print(POP_TITLE)
+        );
+        let _ = terminal::disable_raw_mode();
+    }
+}
+
+fn run_editor(text: &str) -> Result<String, String> {
+    let chosen =
+        ["VISUAL", "EDITOR"].into_iter().find_map(|name| std::env::var(name).ok().filter(|value| !value.is_empty()));
+    let editor = chosen.unwrap_or_else(|| "vi".to_owned());
+    let failed = |cause: String| format!("the editor `{editor}` failed ({cause}); your text is as it was");
+    let run = || {
+        let mut file = tempfile::Builder::new().prefix("dagboard-").suffix(".md").tempfile()?;
+        file.write_all(text.as_bytes())?;
+        // The variable may hold arguments, so a shell splits it. The path is passed apart from it.
+        let mut command = std::process::Command::new("/bin/sh");
+        command
+            .args(["-c", &format!("{editor} \"$1\""), "sh"])
+            .arg(file.path())
+            .stdin(std::fs::File::open("/dev/tty")?);
+        io::Result::Ok((command.status()?, std::fs::read(file.path())?))
+    };
+    match run().map_err(|error| failed(error.to_string()))? {
+        (status, saved) if status.success() => Ok(String::from_utf8_lossy(&saved).into_owned()),
+        (status, _) => Err(failed(status.to_string())),
+    }
+}
+
+/// Reads one event for each permit, so that it never takes keys meant for an editor. `None` is a hang-up.
+pub fn read_events(deliver: impl Fn(Option<Event>) -> bool + Send + 'static) -> mpsc::Sender<()> {
+    let (permit, permits) = mpsc::channel();
+    std::thread::spawn(move || permits.iter().all(|()| deliver(next_event().ok())));
+    let _ = permit.send(());
+    permit
+}
+
+/// A slow terminal's answer about its colours arrives as keys, which must not act on the board.
+fn next_event() -> io::Result<Event> {
+    let is = |event: &Event, letter, modifier| matches!(event, Event::Key(key) if key.code == KeyCode::Char(letter) && key.modifiers == modifier);
+    let mut event = event::read()?;
+    if is(&event, ']', KeyModifiers::ALT) {
+        while !is(&event, '\\', KeyModifiers::ALT)
+            && !is(&event, 'g', KeyModifiers::CONTROL)
+            && event::poll(std::time::Duration::from_millis(50))?
+        {
+            event = event::read()?;
+        }
+        return Ok(Event::FocusGained);
+    }
+    Ok(event)
+}
