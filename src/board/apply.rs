@@ -16,9 +16,11 @@ impl Board {
             Event::Task(ix, event) => self.apply_to_task(*ix, event, record),
             Event::Mission(ix, event) => self.apply_to_mission(*ix, event, record.at),
             Event::Cooldown { agent, delay: Some(delay) } => {
-                drop(self.stored.head.cooldowns.insert(agent.clone(), *delay))
+                self.stored.head.cooldowns.insert(agent.clone(), *delay);
             }
-            Event::Cooldown { agent, delay: None } => drop(self.stored.head.cooldowns.remove(agent)),
+            Event::Cooldown { agent, delay: None } => {
+                self.stored.head.cooldowns.remove(agent);
+            }
         }
     }
 

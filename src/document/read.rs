@@ -257,7 +257,7 @@ macro_rules! record {
         }
 
         impl $name {
-            #[allow(dead_code, reason = "only some records have defaults")]
+            #[allow(unused, reason = "only some records have defaults")]
             pub fn or(self, fallback: &Self) -> Self {
                 Self { $($field: self.$field.or_else(|| fallback.$field.clone()),)* }
             }

@@ -10,6 +10,9 @@ use crate::board::text::counted;
 use crate::board::{MissionIx, State, Status, TaskIx, limits};
 use crate::error::{Error, Result};
 
+/// The reason given for the tasks of a proposal that a person has corrected.
+pub const SENT_BACK: &str = "the plan was sent back";
+
 impl Engine {
     pub(super) fn steer(&mut self, name: &str, action: MissionAction) -> Result<Reply> {
         let ix = self.board.find_mission(name)?;
@@ -82,7 +85,7 @@ impl Engine {
         self.check_proposed(ix)?;
         limits::check_text("the correction", &correction)?;
         let proposal = self.board.proposal(ix);
-        self.cancel_each(&proposal, Some("the plan was sent back".to_owned()));
+        self.cancel_each(&proposal, Some(SENT_BACK.to_owned()));
         self.mission_event(ix, MissionEvent::SentBack(correction.clone()));
         if let Some(coordinator) = self.coordinator(ix) {
             self.task_event(coordinator, TaskEvent::Answered(Some(correction)));

@@ -16,6 +16,7 @@ mod submit;
 mod verbs;
 
 pub use attempt::outside_attempt;
+pub use missions::SENT_BACK;
 
 use crate::board::event::{Actor, Event, MissionEvent, Record, TaskEvent};
 use crate::board::setup::Setup;

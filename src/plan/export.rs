@@ -65,9 +65,14 @@ fn with_tasks(board: &Board, mission: MissionIx, tasks: &[TaskIx]) -> PlanFile {
     }
 }
 
-pub fn task_entry(board: &Board, ix: TaskIx, keeps_parent: impl Fn(TaskIx) -> bool) -> TaskEntry {
+fn task_entry(board: &Board, ix: TaskIx, keeps_parent: impl Fn(TaskIx) -> bool) -> TaskEntry {
     let task = &board[ix];
-    let mut spec = TaskSpec::clone(&task.spec);
+    let parents = task.parents.iter().filter(|&&parent| keeps_parent(parent));
+    entry_of(&task.id, &task.spec, parents.map(|&parent| board[parent].id.clone()).collect())
+}
+
+pub fn entry_of(id: &str, spec: &TaskSpec, parents: Vec<String>) -> TaskEntry {
+    let mut spec = spec.clone();
     let (mut run, mut agent, mut ask) = (None, None, None);
     match spec.work {
         Work::Shell(script) => run = Some(Run::Shell(script)),
@@ -77,7 +82,7 @@ pub fn task_entry(board: &Board, ix: TaskIx, keeps_parent: impl Fn(TaskIx) -> bo
         Work::Manual => (ask, spec.workspace) = (spec.goal.clone(), Default::default()),
     }
     TaskEntry {
-        id: Some(At::unplaced(task.id.clone())),
+        id: Some(At::unplaced(id.to_owned())),
         title: spec.title,
         goal: spec.goal,
         context: spec.context,
@@ -85,13 +90,7 @@ pub fn task_entry(board: &Board, ix: TaskIx, keeps_parent: impl Fn(TaskIx) -> bo
         run: run.map(At::unplaced),
         agent: agent.map(At::unplaced),
         ask: ask.map(At::unplaced),
-        parents: list(
-            task.parents
-                .iter()
-                .filter(|&&parent| keeps_parent(parent))
-                .map(|&parent| board[parent].id.clone())
-                .collect(),
-        ),
+        parents: list(parents),
         priority: unless_default(spec.priority),
         estimate: spec.estimate.map(Written),
         cwd: spec.cwd,

@@ -10,6 +10,7 @@ mod phases;
 mod subtasks;
 mod task;
 
+pub use assemble::assemble as from_file;
 pub use draft::MissionDraft;
 pub use task::single_task;
 
@@ -43,12 +44,6 @@ pub fn read(source: &Source, context: Context) -> Result<Plan> {
     };
     let plan = assemble::assemble(file, source.stem(), context, &mut problems);
     problems.finish(source, plan)
-}
-
-/// Reads a plan in our own format from part of a larger document.
-pub fn from_node(node: &Node, name: &str, context: Context, problems: &mut Problems) -> Plan {
-    let file = PlanFile::from_node(node, problems).unwrap_or_default();
-    assemble::assemble(file, name, context, problems)
 }
 
 fn is_plan(node: &Node) -> bool {

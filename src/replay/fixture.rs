@@ -1,0 +1,181 @@
+//! The shape of a fixture file.
+
+use super::Size;
+use crate::board::mission::MissionStatus;
+use crate::board::units::Cost;
+use crate::board::{Span, Status};
+use crate::document::{At, Count, FromNode, Node, Problems, Written, record, word};
+use crate::plan::file::{BudgetEntry, PlanFile, TaskEntry};
+use crate::settings::file::SettingsFile;
+use serde::Serialize;
+use serde_json::Value;
+use std::collections::BTreeMap;
+
+record! {
+    pub struct Fixture {
+        plan: At<PlanSource>,
+        settings: SettingsFile,
+        size: Written<Size>,
+        workers: BTreeMap<String, At<Vec<Script>>>,
+        steps: Vec<At<Step>>,
+    }
+}
+
+#[derive(Clone, Debug, Serialize, schemars::JsonSchema)]
+#[serde(untagged)]
+pub enum PlanSource {
+    Path(String),
+    Inline(Box<PlanFile>),
+}
+
+impl FromNode for PlanSource {
+    fn from_node(node: &Node, problems: &mut Problems) -> Option<Self> {
+        match node.text() {
+            Some(path) => Some(PlanSource::Path(path.to_owned())),
+            None => PlanFile::from_node(node, problems).map(|file| PlanSource::Inline(Box::new(file))),
+        }
+    }
+}
+
+record! {
+    /// One attempt. What it does to the board happens as it starts; how it ends, `after` that.
+    pub struct Script {
+        after: Written<Span>,
+        hang: bool,
+        progress: String,
+        log: String,
+        diff: String,
+        spawn: Vec<TaskEntry>,
+        delegate: Vec<TaskEntry>,
+        unblock: BTreeMap<String, String>,
+        cancel: Vec<String>,
+        tokens: Count,
+        cost: Written<Cost>,
+        complete: String,
+        metadata: Value,
+        block: String,
+        options: Vec<String>,
+        stdout: String,
+        exit: i32,
+        error: String,
+        fate: Fate,
+        changed: Vec<String>,
+    }
+}
+
+/// An end that the board, not the worker, gives an attempt. `error` holds its words.
+#[derive(Clone, Copy, Debug, Serialize, schemars::JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Fate {
+    Rejected,
+    TimedOut,
+    Interrupted,
+    CannotLaunch,
+    /// Its parents' worktrees conflict in the `changed` files.
+    Conflict,
+}
+
+impl FromNode for Fate {
+    fn from_node(node: &Node, problems: &mut Problems) -> Option<Self> {
+        use Fate::*;
+        word(
+            node,
+            problems,
+            &[
+                ("rejected", Rejected),
+                ("timed_out", TimedOut),
+                ("interrupted", Interrupted),
+                ("cannot_launch", CannotLaunch),
+                ("conflict", Conflict),
+            ],
+        )
+    }
+}
+
+record! {
+    /// What a step has is done in this order.
+    pub struct Step {
+        resize: Written<Size>,
+        advance: Written<Span>,
+        until: Expectation,
+        keys: String,
+        r#type: String,
+        paste: String,
+        click: String,
+        person: Deed,
+        settle: bool,
+        expect: Expectation,
+    }
+}
+
+record! {
+    /// A person's command, as the verb of that name.
+    pub struct Deed {
+        verb: Verb,
+        task: String,
+        text: String,
+        budget: BudgetEntry,
+    }
+}
+
+#[derive(Clone, Copy, Debug, Serialize, schemars::JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Verb {
+    Unblock,
+    Approve,
+    Cancel,
+    Retry,
+    Resolve,
+    Pause,
+    Resume,
+    Revise,
+    Budget,
+}
+
+impl FromNode for Verb {
+    fn from_node(node: &Node, problems: &mut Problems) -> Option<Self> {
+        use Verb::*;
+        let verbs = [
+            ("unblock", Unblock),
+            ("approve", Approve),
+            ("cancel", Cancel),
+            ("retry", Retry),
+            ("resolve", Resolve),
+            ("pause", Pause),
+            ("resume", Resume),
+            ("revise", Revise),
+            ("budget", Budget),
+        ];
+        word(node, problems, &verbs)
+    }
+}
+
+record! {
+    pub struct Expectation {
+        status: BTreeMap<String, Status>,
+        attempts: BTreeMap<String, Count>,
+        why: BTreeMap<String, String>,
+        mission: MissionStatus,
+        iteration: Count,
+        screen: Vec<String>,
+        not_screen: Vec<String>,
+    }
+}
+
+impl FromNode for Status {
+    fn from_node(node: &Node, problems: &mut Problems) -> Option<Self> {
+        word(node, problems, &Status::ALL.map(|status| (status.name(), status)))
+    }
+}
+
+impl FromNode for MissionStatus {
+    fn from_node(node: &Node, problems: &mut Problems) -> Option<Self> {
+        use MissionStatus::*;
+        word(
+            node,
+            problems,
+            &[Active, Paused, Blocked, Done, Satisfied, Failed, Cancelled, MaxIterationsReached]
+                .map(|status| (status.name(), status)),
+        )
+    }
+}

@@ -1,0 +1,271 @@
+//! Turning a real mission's events into a fixture that replays to the same end.
+
+use super::fixture::{Deed, Expectation, Fate, Fixture, PlanSource, Script, Step, Verb};
+use crate::board::event::{Actor, BudgetEvent, Event, MissionEvent, Record, TaskEvent};
+use crate::board::mission::MissionStatus;
+use crate::board::outlook::Outlook;
+use crate::board::product::{Product, Report};
+use crate::board::task::{AttemptEnd, BlockKind, Definition, Identity, Origin, Outcome, Stop};
+use crate::board::{Board, MissionIx, Status, TaskIx};
+use crate::document::{At, Count, Written};
+use crate::plan::export;
+use crate::plan::file::BudgetEntry;
+use crate::settings::file::{AgentEntry, SettingsFile};
+use std::collections::BTreeMap;
+use std::num::NonZeroU32;
+
+pub fn record(board: &Board, mission: MissionIx, records: &[Record]) -> Fixture {
+    let mut recorder =
+        Recorder { mission, past: Board::default(), scripts: BTreeMap::new(), steps: Vec::new(), busiest: 1 };
+    for record in records {
+        recorder.note(record);
+        recorder.past.apply(record);
+        recorder.busiest = recorder.busiest.max(recorder.past.with_status(Status::Running).len());
+    }
+    let Recorder { mut scripts, mut steps, busiest, .. } = recorder;
+    // A replay need not start tasks in the same order. One that is to be cancelled, or had not
+    // ended, waits if it gets further than it did, and has a slot of its own to wait in.
+    let is_open = |ix: &TaskIx| {
+        matches!(board[*ix].status(), Status::Cancelled | Status::Todo | Status::Ready) && !board[*ix].spec.is_ask()
+    };
+    let open: Vec<TaskIx> = board.members(mission).iter().copied().filter(is_open).collect();
+    open.iter().for_each(|&ix| scripts.entry(ix).or_default().push(hanging()));
+    let waiting = scripts.values().filter(|scripts| scripts.iter().any(|script| script.hang.is_some())).count();
+    if board[mission].pause.is_some() {
+        steps.push(Step { settle: Some(true), ..Step::default() });
+        steps.push(Step { person: Some(deed(Verb::Pause, None, None)), ..Step::default() });
+    }
+    // What is ready but not started depends on the host, not on the mission.
+    let is_settled = board.mission_outlook(mission) != Outlook::Moving && board[mission].pause.is_none();
+    let statuses = board.members(mission).iter().map(|&ix| (board[ix].id.clone(), board[ix].status()));
+    let status = statuses.filter(|(_, status)| is_settled || !matches!(status, Status::Ready | Status::Todo)).collect();
+    let expect = Expectation {
+        status: Some(status),
+        mission: is_settled.then(|| board.mission_status(mission)),
+        ..Expectation::default()
+    };
+    steps.push(Step { settle: Some(true), expect: Some(expect), ..Step::default() });
+    Fixture {
+        plan: Some(At::unplaced(PlanSource::Inline(Box::new(export::submitted(board, mission))))),
+        settings: Some(settings(board, mission, busiest + waiting)),
+        size: None,
+        workers: Some(scripts.into_iter().map(|(ix, scripts)| (board[ix].id.clone(), At::unplaced(scripts))).collect()),
+        steps: Some(steps.into_iter().map(At::unplaced).collect()),
+    }
+}
+
+fn settings(board: &Board, mission: MissionIx, jobs: usize) -> SettingsFile {
+    let entry = |&ix: &TaskIx| {
+        let rules = board.setup.rules.agent_of(&board[ix].spec)?;
+        let entry = AgentEntry {
+            can_spawn: Some(rules.can_spawn),
+            budget: BudgetEntry::of(rules.budget),
+            ..AgentEntry::default()
+        };
+        Some((board[ix].spec.agent()?.to_owned(), At::unplaced(entry)))
+    };
+    SettingsFile {
+        jobs: NonZeroU32::new(jobs as u32),
+        reconciler: board.setup.rules.reconciler.clone().map(At::unplaced),
+        agents: Some(board.members(mission).iter().filter_map(entry).collect()),
+        ..SettingsFile::default()
+    }
+}
+
+fn hanging() -> Script {
+    Script { hang: Some(true), ..Script::default() }
+}
+
+fn deed(verb: Verb, task: Option<String>, text: Option<String>) -> Deed {
+    Deed { verb: Some(verb), task, text, budget: None }
+}
+
+struct Recorder {
+    mission: MissionIx,
+    /// The board as it was just before the event being noted.
+    past: Board,
+    scripts: BTreeMap<TaskIx, Vec<Script>>,
+    steps: Vec<Step>,
+    busiest: usize,
+}
+
+impl Recorder {
+    fn script(&mut self, ix: TaskIx, change: impl FnOnce(&mut Script)) {
+        if let Some(script) = self.scripts.get_mut(&ix).and_then(|scripts| scripts.last_mut()) {
+            change(script);
+        }
+    }
+
+    fn note(&mut self, record: &Record) {
+        match (&record.event, record.actor) {
+            (Event::Task(_, TaskEvent::Added(identity, definition)), _) if identity.mission == self.mission => {
+                self.added(identity, definition)
+            }
+            (Event::Task(ix, event), actor) if self.past.get(*ix).is_some_and(|task| task.mission == self.mission) => {
+                self.of_attempt(*ix, event);
+                match actor {
+                    Actor::Person => self.of_person(*ix, event),
+                    Actor::Task(spawner) if spawner != *ix => self.of_spawner(spawner, *ix, event),
+                    _ => {}
+                }
+            }
+            (Event::Mission(ix, event), Actor::Person) if *ix == self.mission => {
+                let (deed, waits_for) = match event {
+                    MissionEvent::Approved => (deed(Verb::Approve, None, None), Some(MissionStatus::Blocked)),
+                    MissionEvent::SentBack(text) => {
+                        (deed(Verb::Revise, None, Some(text.clone())), Some(MissionStatus::Blocked))
+                    }
+                    MissionEvent::Budget(BudgetEvent::Set(budget)) => {
+                        (Deed { budget: BudgetEntry::of(*budget), ..deed(Verb::Budget, None, None) }, None)
+                    }
+                    _ => return,
+                };
+                let until = waits_for.map(|status| Expectation { mission: Some(status), ..Expectation::default() });
+                self.steps.push(Step { until, person: Some(deed), ..Step::default() });
+            }
+            _ => {}
+        }
+    }
+
+    fn added(&mut self, identity: &Identity, definition: &Definition) {
+        if let Origin::Reconciliation { files } = &identity.origin {
+            let conflicts = self
+                .scripts
+                .values_mut()
+                .filter_map(|scripts| scripts.last_mut())
+                .filter(|script| matches!(script.fate, Some(Fate::Conflict)));
+            conflicts.filter(|script| script.changed.is_none()).for_each(|script| script.changed = Some(files.clone()));
+        }
+        if let Origin::Spawned { by: spawner, delegated, .. } = identity.origin {
+            let parents = definition.parents.iter().map(|&parent| self.past[parent].id.clone()).collect();
+            let entry = export::entry_of(&identity.id, &definition.spec, parents);
+            self.script(spawner, |script| {
+                if delegated { &mut script.delegate } else { &mut script.spawn }.get_or_insert_default().push(entry)
+            });
+        }
+    }
+
+    fn of_attempt(&mut self, ix: TaskIx, event: &TaskEvent) {
+        let task = self.past[ix].clone();
+        match event {
+            TaskEvent::Started => self.scripts.entry(ix).or_default().push(hanging()),
+            TaskEvent::Progress(text) => self.script(ix, |script| script.progress = Some(text.clone())),
+            TaskEvent::Withdrawn => self.script(ix, |script| (script.hang, script.fate) = (None, Some(Fate::Conflict))),
+            TaskEvent::Ended(end) => {
+                let (attempt, report) =
+                    (task.attempts.last().cloned(), task.live().and_then(|live| live.report.clone()));
+                self.script(ix, |script| {
+                    let usage = attempt.as_ref().map(|attempt| attempt.usage).unwrap_or_default();
+                    (script.tokens, script.cost) =
+                        ((usage.tokens > 0).then_some(Count(usage.tokens)), usage.cost.map(Written));
+                    if end.outcome != Outcome::Cancelled {
+                        let took = attempt.map(|attempt| end.at.since(attempt.started)).unwrap_or_default();
+                        (script.hang, script.after) =
+                            (None, Some(Written(task.spec.timeout().map_or(took, |timeout| took.min(timeout)))));
+                        describe_end(script, end, report);
+                    }
+                });
+            }
+            TaskEvent::Produced(Some(product)) if task.live().is_some() => {
+                self.script(ix, |script| describe_product(script, product))
+            }
+            TaskEvent::Blocked(block) if task.live().is_some() && block.kind == BlockKind::Launch => {
+                self.script(ix, |script| {
+                    (script.block, script.fate, script.error) =
+                        (None, Some(Fate::CannotLaunch), Some(block.question.clone()));
+                })
+            }
+            _ => {}
+        }
+    }
+
+    fn of_spawner(&mut self, spawner: TaskIx, ix: TaskIx, event: &TaskEvent) {
+        let id = self.past[ix].id.clone();
+        match event {
+            TaskEvent::Answered(text) => self.script(spawner, |script| {
+                drop(script.unblock.get_or_insert_default().insert(id, text.clone().unwrap_or_default()))
+            }),
+            TaskEvent::Cancelled(_) | TaskEvent::Stopping(Stop::Cancel { .. }) => {
+                self.script(spawner, |script| script.cancel.get_or_insert_default().push(id))
+            }
+            _ => {}
+        }
+    }
+
+    /// Each deed waits for the state that it met, not for a time.
+    fn of_person(&mut self, ix: TaskIx, event: &TaskEvent) {
+        let task = &self.past[ix];
+        let on_it = |verb, text: Option<&String>| deed(verb, Some(task.id.clone()), text.cloned());
+        // An `ask` gets its result from the answer before it.
+        let is_resolved = task.block_kind() != Some(BlockKind::Ask)
+            || !matches!(self.steps.last().and_then(|step| step.person.as_ref()), Some(Deed { verb: Some(Verb::Unblock), task: Some(id), .. }) if *id == task.id);
+        let deed = match event {
+            TaskEvent::Answered(text) if task.block().is_some() => on_it(Verb::Unblock, text.as_ref()),
+            TaskEvent::Retried(None) if task.block().is_some() => on_it(Verb::Unblock, None),
+            TaskEvent::Retried(text) if self.past.parents_done(ix) || task.status() != Status::Failed => {
+                on_it(Verb::Retry, text.as_ref())
+            }
+            TaskEvent::Approved if task.block_kind().is_some_and(BlockKind::is_approvable) => {
+                on_it(Verb::Approve, None)
+            }
+            TaskEvent::Produced(Some(product)) if is_resolved => on_it(Verb::Resolve, Some(&product.result)),
+            TaskEvent::Cancelled(reason) | TaskEvent::Stopping(Stop::Cancel { reason })
+                if reason.as_deref() != Some(crate::engine::SENT_BACK) =>
+            {
+                on_it(Verb::Cancel, reason.as_ref())
+            }
+            TaskEvent::Budget(BudgetEvent::Set(budget)) => {
+                Deed { budget: BudgetEntry::of(*budget), ..on_it(Verb::Budget, None) }
+            }
+            _ => return,
+        };
+        let is_lasting = !matches!(task.status(), Status::Todo | Status::Ready | Status::Running);
+        let until = Expectation {
+            attempts: Some([(task.id.clone(), Count(task.attempts.len() as u64))].into()),
+            status: is_lasting.then(|| [(task.id.clone(), task.status())].into()),
+            ..Expectation::default()
+        };
+        // Resolving work that is in review is an approval and a new result; the second is enough.
+        if matches!(deed.verb, Some(Verb::Resolve)) && task.block_kind().is_some_and(BlockKind::is_approvable) {
+            self.steps.pop();
+        }
+        self.steps.push(Step { until: Some(until), person: Some(deed), ..Step::default() });
+    }
+}
+
+fn describe_end(script: &mut Script, end: &AttemptEnd, report: Option<Report>) {
+    script.error = end.detail.clone().filter(|_| end.outcome != Outcome::Blocked);
+    match (end.outcome, report) {
+        (Outcome::Crashed, _) => script.exit = Some(1),
+        (Outcome::RateLimited, _) => script.exit = Some(75),
+        (Outcome::TimedOut, _) => script.fate = Some(Fate::TimedOut),
+        (Outcome::Interrupted, _) => script.fate = Some(Fate::Interrupted),
+        (Outcome::Rejected, _) => script.fate = Some(Fate::Rejected),
+        (_, Some(Report::Block { question, options })) => {
+            (script.block, script.options) = (Some(question), Some(options).filter(|options| !options.is_empty()))
+        }
+        // An envelope or the keeper asked. If a product follows, that blocks by itself.
+        (Outcome::Blocked, _) => script.block = end.detail.clone(),
+        (_, Some(Report::Complete { summary, metadata })) => {
+            (script.complete, script.metadata) = (summary.or(Some(String::new())), metadata)
+        }
+        (_, None) => {}
+    }
+}
+
+fn describe_product(script: &mut Script, product: &Product) {
+    let data = product
+        .envelope
+        .as_ref()
+        .map(|envelope| envelope.to_json())
+        .or(product.json.clone())
+        .map(|data| data.to_string());
+    if script.complete.is_some() || script.block.take().is_some() {
+        (script.complete, script.metadata, script.stdout) =
+            (Some(product.result.clone()), product.metadata.clone(), data);
+    } else {
+        let is_cut = product.json.is_some() && crate::board::product::json_in(&product.result).is_none();
+        script.stdout = Some(product.result.clone()).filter(|result| !result.is_empty() && !is_cut).or(data);
+    }
+    script.changed = Some(product.changed.clone()).filter(|changed| !changed.is_empty());
+}

@@ -1,0 +1,178 @@
+//! The engine, the screen and scripted workers, wired together on a virtual clock.
+
+use super::Size;
+use super::fixture::{Fixture, PlanSource};
+use super::workers::{Shelf, Workers};
+use crate::board::setup::{Scope, Setup};
+use crate::board::spec::Plan;
+use crate::board::{Board, Span, Time};
+use crate::document::{Problems, Source};
+use crate::engine::command::{Caller, Command, SubmitMode};
+use crate::engine::{Effect, Engine};
+use crate::error::{Error, Result};
+use crate::host::watch::Hosting;
+use crate::plan::{self, Context};
+use crate::settings::{Agent, AgentKind, Settings};
+use crate::ui::{self, App, Depth, GraphLayout, KeyMap, Outcome, Theme};
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use std::path::Path;
+
+/// 2026-01-05 10:00:00 UTC.
+const START: Time = Time(1_767_607_200_000);
+/// A script that makes work for ever is given up on after this many moments.
+const MOST_MOMENTS: usize = 2_000_000;
+
+pub struct Stage {
+    pub engine: Engine,
+    pub app: App,
+    pub now: Time,
+    pub screen: Buffer,
+    workers: Workers,
+    plan: Option<Plan>,
+}
+
+impl Stage {
+    pub fn set(
+        fixture: Fixture,
+        source: &Source,
+        folder: &Path,
+        size: Option<Size>,
+        problems: &mut Problems,
+    ) -> Result<Stage> {
+        let context = Context { rules: None, stand_in: None };
+        let plan = match fixture.plan.map(|plan| plan.value) {
+            Some(PlanSource::Inline(file)) => Some(plan::from_file(*file, source.stem(), context, problems)),
+            Some(PlanSource::Path(path)) => Some(plan::read(&Source::open(&folder.join(path))?, context)?),
+            None => None,
+        };
+        let scripts = fixture.workers.unwrap_or_default();
+        let mut settings = Settings::default();
+        // No program is ever run, so any agent that the fixture names exists.
+        let described =
+            fixture.settings.iter().flat_map(|settings| settings.agents.iter().flatten()).map(|(name, _)| name.clone());
+        for name in described.chain(super::workers::agents_named(plan.as_ref(), &scripts)) {
+            settings.agents.entry(name).or_insert(Agent::of_kind(AgentKind::Command));
+        }
+        settings.absorb(fixture.settings.unwrap_or_default(), source, folder, problems);
+        let mut rules = settings.rules();
+        for launcher in plan.iter().flat_map(|plan| &plan.tasks).filter_map(|task| task.spec.launcher.clone()) {
+            rules.launchers.entry(launcher).or_insert(rules.jobs);
+        }
+        if let Some(name) = &rules.reconciler {
+            rules.agents.entry(name.clone()).or_default();
+        }
+        let mut engine = Engine::new(Board::default(), 0);
+        engine.set_setup(Setup { rules, scope: Scope::Everything, ..Setup::default() });
+
+        let (keys, faults) = KeyMap::new(&settings.screen.keys);
+        faults.into_iter().next().map_or(Ok(()), |fault| Err(Error::bad_input(fault)))?;
+        let choice = settings.screen.theme.map_or("dark".to_owned(), |theme| theme.value);
+        let mut theme = Theme::load(&choice, folder, Depth::Full, || false)?;
+        theme.is_ascii = settings.screen.ascii.unwrap_or(false);
+        let shelf = Shelf::default();
+        let mut app = App::new(theme, keys, jiff::tz::TimeZone::UTC, Box::new(shelf.clone()));
+        app.replace_board(engine.board().clone(), Hosting::Here, Vec::new());
+        let Size { columns, rows } = size.or(fixture.size.map(|size| size.0)).unwrap_or_default();
+        let workers = Workers::new(scripts, plan.as_ref(), shelf, problems);
+        Ok(Stage { engine, app, now: START, screen: Buffer::empty(Rect::new(0, 0, columns, rows)), workers, plan })
+    }
+
+    pub fn start(&mut self) -> Result<()> {
+        if let Some(plan) = self.plan.take() {
+            self.engine.command(
+                self.now,
+                &Caller::Person,
+                Command::Submit { plan: Box::new(plan), mode: SubmitMode::Run },
+            )?;
+        }
+        self.show()
+    }
+
+    /// Lets the engine and the workers act until they have nothing more to do at this moment.
+    fn react(&mut self) -> Result<()> {
+        loop {
+            self.engine.advance(self.now);
+            let (records, effects, _) = self.engine.commit();
+            if records.is_empty() && effects.is_empty() {
+                return Ok(());
+            }
+            self.app.follow(records, None);
+            let acted = effects.into_iter().map(|effect| match effect {
+                Effect::Launch(attempt) => self.workers.launch(&mut self.engine, self.now, attempt),
+                Effect::Instruct(attempt) => {
+                    self.workers.instruct(&mut self.engine, self.now, attempt);
+                    Ok(())
+                }
+            });
+            // Every effect is run even if one script is refused, so that the stage stays whole.
+            if let Some(error) = acted.filter_map(Result::err).collect::<Vec<_>>().into_iter().next() {
+                return self.react().and(Err(error));
+            }
+        }
+    }
+
+    /// Brings everything up to date, and draws it.
+    pub fn show(&mut self) -> Result<()> {
+        loop {
+            self.react()?;
+            self.app.set_time(self.now);
+            self.screen.reset();
+            self.app.draw(&mut self.screen);
+            let effects = self.app.take_effects();
+            if effects.is_empty() {
+                return Ok(());
+            }
+            for effect in effects {
+                let outcome = match effect {
+                    ui::Effect::Send(ticket, command) => {
+                        let reply = self.engine.command(self.now, &Caller::Person, command);
+                        self.react()?;
+                        Outcome::Replied(ticket, reply)
+                    }
+                    ui::Effect::LayOut(ticket, shape) => Outcome::LaidOut(ticket, GraphLayout::of(&shape)),
+                    ui::Effect::Diff(ix) => Outcome::Diffed(ix, self.workers.diff(ix)),
+                    ui::Effect::Edit(_) => Outcome::Edited(Err("a replay has no editor".to_owned())),
+                    ui::Effect::Copy(_) | ui::Effect::Bell | ui::Effect::Host | ui::Effect::Quit(_) => continue,
+                };
+                self.app.receive(outcome);
+            }
+        }
+    }
+
+    pub fn input(&mut self, event: crossterm::event::Event) -> Result<()> {
+        self.app.handle(event);
+        self.show()
+    }
+
+    pub fn resize(&mut self, size: Size) -> Result<()> {
+        self.screen = Buffer::empty(Rect::new(0, 0, size.columns, size.rows));
+        self.show()
+    }
+
+    pub fn advance(&mut self, span: Span) -> Result<()> {
+        let end = self.now + span;
+        self.run_until(Some(end), |_| Ok(false))?;
+        self.now = end;
+        self.show()
+    }
+
+    /// Moves the clock from one happening to the next, up to `end`. Returns whether `is_reached` stopped it.
+    pub fn run_until(
+        &mut self,
+        end: Option<Time>,
+        mut is_reached: impl FnMut(&mut Stage) -> Result<bool>,
+    ) -> Result<bool> {
+        for _ in 0..MOST_MOMENTS {
+            if is_reached(self)? {
+                return Ok(true);
+            }
+            let next = self.engine.deadline().into_iter().chain(self.workers.next_end()).min();
+            let Some(next) = next.filter(|next| end.is_none_or(|end| *next <= end)) else { return Ok(false) };
+            self.now = self.now.max(next);
+            let ended = self.workers.end_next(&mut self.engine, self.now);
+            self.react().and(ended)?;
+        }
+        Err(Error::refused("the board never settles"))
+    }
+}

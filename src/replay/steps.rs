@@ -1,0 +1,146 @@
+//! Performing a fixture's steps, and checking what it expects.
+
+use super::fixture::{Deed, Expectation, Step, Verb};
+use super::picture;
+use super::stage::Stage;
+use crate::board::why::Whys;
+use crate::engine::command::{Caller, Command, MissionAction, Retried};
+use crate::error::{Error, Result};
+use crate::plan::file::BudgetEntry;
+use crate::ui::Key;
+use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
+use unicode_width::UnicodeWidthStr;
+
+impl Stage {
+    pub fn perform(&mut self, step: &Step) -> Result<()> {
+        step.resize.map_or(Ok(()), |size| self.resize(size.0))?;
+        step.advance.map_or(Ok(()), |span| self.advance(span.0))?;
+        if let Some(wanted) = &step.until {
+            let is_of_screen = wanted.screen.is_some() || wanted.not_screen.is_some();
+            self.run_until(None, |stage| {
+                if is_of_screen { stage.show() } else { Ok(()) }.map(|()| stage.check(wanted, true).is_ok())
+            })?;
+            self.show()?;
+            self.check(wanted, true)?;
+        }
+        for name in step.keys.iter().flat_map(|keys| keys.split_whitespace()) {
+            self.input(Event::Key(name.parse::<Key>().map_err(Error::bad_input)?.into()))?;
+        }
+        for letter in step.r#type.iter().flat_map(|text| text.chars()) {
+            let key = if letter == '\n' {
+                KeyEvent::new(KeyCode::Enter, KeyModifiers::ALT)
+            } else {
+                KeyCode::Char(letter).into()
+            };
+            self.input(Event::Key(key))?;
+        }
+        step.paste.clone().map_or(Ok(()), |text| self.input(Event::Paste(text)))?;
+        step.click.as_ref().map_or(Ok(()), |text| self.click(text))?;
+        if let Some(deed) = &step.person {
+            let command = self.command(deed)?;
+            self.engine.command(self.now, &Caller::Person, command)?;
+            self.show()?;
+        }
+        if step.settle == Some(true) {
+            self.run_until(None, |_| Ok(false))?;
+            self.show()?;
+        }
+        step.expect.as_ref().map_or(Ok(()), |wanted| self.check(wanted, false))
+    }
+
+    fn click(&mut self, text: &str) -> Result<()> {
+        let screen = picture::text(&self.screen);
+        let found =
+            screen.lines().zip(0..).find_map(|(line, row)| Some((line[..line.find(text)?].width() as u16, row)));
+        let (column, row) =
+            found.ok_or_else(|| Error::refused(format!("{text:?} is not on the screen to click\n\n{screen}")))?;
+        self.input(Event::Mouse(MouseEvent {
+            kind: MouseEventKind::Down(MouseButton::Left),
+            column,
+            row,
+            modifiers: KeyModifiers::NONE,
+        }))
+    }
+
+    fn command(&self, deed: &Deed) -> Result<Command> {
+        let board = self.engine.board();
+        let missing = |key: &str| Error::bad_input(format!("`person` needs `{key}`"));
+        let (task, text) = (|| deed.task.clone().ok_or_else(|| missing("task")), deed.text.clone());
+        let steer = |action| Command::Mission {
+            name: board.missions().next().map(|ix| board[ix].name.clone()).unwrap_or_default(),
+            action,
+        };
+        Ok(match deed.verb.ok_or_else(|| missing("verb"))? {
+            Verb::Unblock => Command::Unblock { task: task()?, context: text, question: None },
+            Verb::Approve => {
+                task().map_or_else(|_| steer(MissionAction::Approve), |task| Command::Approve { task, question: None })
+            }
+            Verb::Cancel => task().map_or_else(
+                |_| steer(MissionAction::Cancel),
+                |task| Command::Cancel { tasks: vec![task], cascade: false, reason: text },
+            ),
+            Verb::Retry => Command::Retry { tasks: Retried::Named(vec![task()?]), context: text, agent: None },
+            Verb::Resolve => Command::Resolve { task: task()?, result: text.unwrap_or_default() },
+            Verb::Pause => steer(MissionAction::Pause),
+            Verb::Resume => steer(MissionAction::Resume),
+            Verb::Revise => steer(MissionAction::Revise(text.ok_or_else(|| missing("text"))?)),
+            Verb::Budget => steer(MissionAction::Budget {
+                task: deed.task.clone(),
+                budget: BudgetEntry::budget(deed.budget.clone()),
+            }),
+        })
+    }
+
+    /// While `is_waiting`, a count of attempts is one to reach, not to equal.
+    fn check(&self, wanted: &Expectation, is_waiting: bool) -> Result<()> {
+        let board = self.engine.board();
+        let mut diff = String::new();
+        let mut compare = |label: String, wanted: String, found: String, agrees: bool| {
+            if !agrees {
+                diff += &format!("\n- {label}: {wanted}\n+ {label}: {found}");
+            }
+        };
+        let of_task = |id: &str, read: &dyn Fn(crate::board::TaskIx) -> String| {
+            board.find(id, None).map_or_else(|error| error.message, read)
+        };
+        for (id, status) in wanted.status.iter().flatten() {
+            let found = of_task(id, &|ix| board[ix].status().to_string());
+            compare(format!("status of {id}"), status.to_string(), found.clone(), found == status.name());
+        }
+        for (id, count) in wanted.attempts.iter().flatten() {
+            let found = of_task(id, &|ix| board[ix].attempts.len().to_string());
+            let agrees = found.parse().is_ok_and(|found: u64| found == count.0 || is_waiting && found > count.0);
+            compare(format!("attempts of {id}"), count.0.to_string(), found, agrees);
+        }
+        for (id, part) in wanted.why.iter().flatten() {
+            let found = of_task(id, &|ix| Whys::default().of(board, ix, self.now).unwrap_or_default());
+            compare(format!("why of {id}"), part.clone(), found.clone(), found.contains(part));
+        }
+        let mission = board.missions().next();
+        if let Some(status) = wanted.mission {
+            let found = mission.map_or("none", |ix| board.mission_status(ix).name());
+            compare("mission".to_owned(), status.name().to_owned(), found.to_owned(), found == status.name());
+        }
+        if let Some(count) = wanted.iteration {
+            let found = mission.map_or(0, |ix| board[ix].verdicts.len() as u64);
+            compare("iteration".to_owned(), count.0.to_string(), found.to_string(), found == count.0);
+        }
+        let texts = [(&wanted.screen, true), (&wanted.not_screen, false)]
+            .into_iter()
+            .flat_map(|(texts, is_wanted)| texts.iter().flatten().map(move |text| (text, is_wanted)));
+        let screen = std::cell::LazyCell::new(|| picture::text(&self.screen));
+        let mut is_screen_wrong = false;
+        for (text, is_wanted) in texts.filter(|(text, is_wanted)| screen.contains(*text) != *is_wanted) {
+            let word = |is_there| if is_there { "on the screen" } else { "not on the screen" }.to_owned();
+            compare(format!("{text:?}"), word(is_wanted), word(!is_wanted), false);
+            is_screen_wrong = true;
+        }
+        match diff.is_empty() {
+            true => Ok(()),
+            false => Err(Error::refused(format!(
+                "expected (-), but found (+):{diff}{}",
+                if is_screen_wrong { format!("\n\n{}", *screen) } else { String::new() }
+            ))),
+        }
+    }
+}

@@ -1,0 +1,238 @@
+//! Scripted workers, which stand where keepers and processes do.
+
+use super::fixture::{Fate, Script};
+use crate::board::budget::Usage;
+use crate::board::product::{Product, Report, Said};
+use crate::board::spec::Plan;
+use crate::board::{AttemptId, Span, TaskIx, Time};
+use crate::document::{At, Problems};
+use crate::engine::Engine;
+use crate::engine::command::{AttemptName, Caller, Command, NewTask, OwnAction, Reply};
+use crate::engine::news::{Ending, Exit, Gates, News, Orders};
+use crate::error::{Error, Result};
+use crate::place::AttemptFile;
+use crate::plan::file::TaskEntry;
+use crate::ui::Files;
+use crate::worker::brief;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, VecDeque};
+use std::ops::Range;
+use std::rc::Rc;
+use uuid::Uuid;
+
+pub type Scripts = BTreeMap<String, At<Vec<Script>>>;
+
+/// The attempts' files and the drafts, in memory.
+#[derive(Clone, Default)]
+pub struct Shelf(Rc<RefCell<BTreeMap<String, String>>>);
+
+fn file_name(task: Uuid, attempt: usize, kind: AttemptFile) -> String {
+    format!("{task}-{attempt}.{kind:?}")
+}
+
+impl Files for Shelf {
+    fn len(&self, task: Uuid, attempt: usize, kind: AttemptFile) -> u64 {
+        self.0.borrow().get(&file_name(task, attempt, kind)).map_or(0, |text| text.len() as u64)
+    }
+
+    fn read(&self, task: Uuid, attempt: usize, kind: AttemptFile, range: Range<u64>) -> Vec<u8> {
+        let files = self.0.borrow();
+        let bytes = files
+            .get(&file_name(task, attempt, kind))
+            .and_then(|text| text.as_bytes().get(range.start as usize..range.end as usize));
+        bytes.unwrap_or_default().to_vec()
+    }
+
+    fn draft(&self, name: &str) -> Option<String> {
+        self.0.borrow().get(name).cloned().filter(|text| !text.is_empty())
+    }
+
+    fn keep_draft(&mut self, name: &str, text: &str) {
+        self.0.borrow_mut().insert(name.to_owned(), text.to_owned());
+    }
+}
+
+fn spawned(scripts: &Scripts) -> impl Iterator<Item = &TaskEntry> {
+    scripts
+        .values()
+        .flat_map(|scripts| &scripts.value)
+        .flat_map(|script| script.spawn.iter().chain(&script.delegate).flatten())
+}
+
+pub fn agents_named(plan: Option<&Plan>, scripts: &Scripts) -> Vec<String> {
+    let of_tasks = plan.into_iter().flat_map(|plan| &plan.tasks).filter_map(|task| task.spec.agent());
+    let coordination = plan.and_then(|plan| plan.spec.coordination.as_ref());
+    let judge =
+        coordination.and_then(|coordination| Some(coordination.rubric.as_ref()?.judged.as_ref()?.judge.as_str()));
+    let of_scripts = spawned(scripts).filter_map(|entry| Some(entry.agent.as_ref()?.value.as_str()));
+    of_tasks
+        .chain(coordination.map(|coordination| coordination.coordinator.as_str()))
+        .chain(judge)
+        .chain(of_scripts)
+        .map(str::to_owned)
+        .collect()
+}
+
+pub struct Workers {
+    /// By task id, the attempts still to come.
+    scripts: BTreeMap<String, VecDeque<Script>>,
+    /// The live attempts that will end by themselves, by when.
+    endings: BTreeMap<(Time, AttemptId), Script>,
+    diffs: BTreeMap<TaskIx, String>,
+    shelf: Shelf,
+}
+
+impl Workers {
+    pub fn new(scripts: Scripts, plan: Option<&Plan>, shelf: Shelf, problems: &mut Problems) -> Workers {
+        let planned = plan.into_iter().flat_map(|plan| &plan.tasks).map(|task| task.id.as_str());
+        let known: std::collections::BTreeSet<&str> =
+            planned.chain(spawned(&scripts).filter_map(|entry| Some(entry.id.as_ref()?.value.as_str()))).collect();
+        let is_boards_own = |id: &str| {
+            id == crate::board::mission::COORDINATOR
+                || ["judge-", "reconcile-", "task-"].iter().any(|stem| id.starts_with(stem))
+        };
+        for (id, script) in
+            scripts.iter().filter(|(id, _)| plan.is_some() && !known.contains(id.as_str()) && !is_boards_own(id))
+        {
+            let near =
+                crate::board::text::nearest(id, known.iter().copied()).map(|near| format!("did you mean `{near}`?"));
+            problems.add(
+                script.at,
+                format!("there is a script for `{id}`, but no such task"),
+                near.unwrap_or_default(),
+            );
+        }
+        let scripts = scripts.into_iter().map(|(id, scripts)| (id, scripts.value.into())).collect();
+        Workers { scripts, endings: BTreeMap::new(), diffs: BTreeMap::new(), shelf }
+    }
+
+    pub fn diff(&self, ix: TaskIx) -> String {
+        self.diffs.get(&ix).cloned().unwrap_or_default()
+    }
+
+    pub fn next_end(&self) -> Option<Time> {
+        self.endings.keys().next().map(|(at, _)| *at)
+    }
+
+    pub fn launch(&mut self, engine: &mut Engine, now: Time, attempt: AttemptId) -> Result<()> {
+        let (board, ix) = (engine.board(), attempt.task);
+        let task = &board[ix];
+        let mut script = self.scripts.get_mut(&task.id).and_then(VecDeque::pop_front).unwrap_or_default();
+        let spec = board.filled_spec(ix).unwrap_or_else(|_| task.spec.clone());
+        let log =
+            [&script.log, &script.stdout].into_iter().flatten().map(|text| format!("{}\n", text.trim_end())).collect();
+        for (kind, text) in
+            [(AttemptFile::Brief, brief::compose(board, ix, &spec, Default::default())), (AttemptFile::Log, log)]
+        {
+            self.shelf.0.borrow_mut().insert(file_name(task.uuid, task.attempts.len(), kind), text);
+        }
+        self.diffs.extend(script.diff.take().map(|diff| (ix, diff)));
+        let mut after = Some(script.after.map_or(Span::secs(1), |after| after.0)).filter(|_| script.hang != Some(true));
+        if let Some(timeout) = spec.timeout().filter(|timeout| script.hang != Some(true) && after > Some(*timeout)) {
+            (after, script.fate, script.error) =
+                (Some(timeout), Some(Fate::TimedOut), Some(format!("timed out after {timeout}")));
+            (script.complete, script.metadata, script.block) = (None, None, None);
+        }
+        self.endings.extend(after.map(|after| ((now + after, attempt), script.clone())));
+
+        let spawns = [(script.spawn, false), (script.delegate, true)]
+            .into_iter()
+            .flat_map(|(entries, delegated)| entries.into_iter().flatten().map(move |entry| (entry, delegated)));
+        let add = |(entry, delegated)| {
+            Ok(Command::Add(Box::new(NewTask { delegated, ..crate::plan::single_task(entry, Problems::default())? })))
+        };
+        let answers = script.unblock.into_iter().flatten().map(|(task, text)| Command::Unblock {
+            task,
+            context: Some(text),
+            question: None,
+        });
+        let cancel = script.cancel.map(|tasks| Command::Cancel { tasks, cascade: false, reason: None });
+        let spent = Usage { tokens: script.tokens.map_or(0, |tokens| tokens.0), cost: script.cost.map(|cost| cost.0) };
+        let own =
+            [script.progress.map(OwnAction::Progress), (spent != Usage::default()).then_some(OwnAction::Usage(spent))];
+        let commands = (answers.map(Ok))
+            .chain(spawns.map(add))
+            .chain(cancel.map(Ok))
+            .chain(own.into_iter().flatten().map(|action| Ok(Command::Own(action))));
+        commands.into_iter().try_for_each(|command: Result<Command>| act(engine, now, ix, command?).map(drop))
+    }
+
+    /// A scripted worker stops the moment that it is told to.
+    pub fn instruct(&mut self, engine: &mut Engine, now: Time, attempt: AttemptId) {
+        if engine.board().live_attempt(attempt.task) == Some(attempt) && Orders::of(engine.board(), attempt.task).stop {
+            self.endings.retain(|(_, other), _| *other != attempt);
+            engine.news(
+                now,
+                attempt,
+                News::Ended(Box::new(Ending::new(now, Exit::Interrupted("it was stopped".to_owned())))),
+            );
+        }
+    }
+
+    /// Ends the first attempt that is due.
+    pub fn end_next(&mut self, engine: &mut Engine, now: Time) -> Result<()> {
+        let Some(((_, attempt), script)) =
+            self.endings.first_entry().filter(|entry| entry.key().0 <= now).map(|entry| entry.remove_entry())
+        else {
+            return Ok(());
+        };
+        let ix = attempt.task;
+        for task in engine.board()[ix].live().map(|live| live.lends_to.clone()).unwrap_or_default() {
+            let seen = !engine.board().is_moving(task);
+            act(engine, now, ix, Command::Own(OwnAction::Reclaim { task, seen }))?;
+        }
+        let report = match (script.block.clone(), script.complete.clone(), script.metadata.clone()) {
+            (Some(question), ..) => {
+                Some(Report::Block { question, options: script.options.clone().unwrap_or_default() })
+            }
+            (None, None, None) => None,
+            (None, summary, metadata) => Some(Report::Complete { summary, metadata }),
+        };
+        report.clone().map(|report| act(engine, now, ix, Command::Own(OwnAction::Report(report)))).transpose()?;
+        let ending = ending(engine, ix, script, report.as_ref());
+        engine.news(now, attempt, News::Ended(Box::new(Ending { at: now, ..ending })));
+        Ok(())
+    }
+}
+
+fn act(engine: &mut Engine, now: Time, ix: TaskIx, command: Command) -> Result<Reply> {
+    let name = AttemptName { task: engine.board().full_name(ix), number: engine.board()[ix].attempts.len() };
+    let blame = |error: Error| Error {
+        message: format!("attempt {} of {}: {}", name.number, name.task, error.message),
+        ..error
+    };
+    engine.command(now, &Caller::Attempt(name.clone()), command).map_err(blame)
+}
+
+/// `artifacts` and `verify` pass unless the script says otherwise; the schema is really checked.
+fn ending(engine: &Engine, ix: TaskIx, script: Script, report: Option<&Report>) -> Ending {
+    let task = &engine.board()[ix];
+    let said = Said::from_stdout(&script.stdout.unwrap_or_default(), true);
+    let error = |default: &str| script.error.clone().unwrap_or(default.to_owned());
+    let output = || Product::new(&task.spec, report, &said).output().into_owned();
+    let violations = task
+        .spec
+        .schema
+        .as_ref()
+        .map(|schema| crate::schema::violations(schema, &output()))
+        .filter(|found| !found.is_empty());
+    let gates = match (script.fate, violations) {
+        (Some(Fate::Rejected), _) => Gates::Failed(error("a gate failed")),
+        (_, Some(violations)) => {
+            Gates::Failed(format!("the output does not match the schema:\n{}", violations.join("\n")))
+        }
+        _ => Gates::Passed,
+    };
+    let exit = match (script.fate, script.exit.unwrap_or(0)) {
+        (Some(Fate::TimedOut), _) => Exit::TimedOut(error("timed out")),
+        (Some(Fate::Interrupted), _) => Exit::Interrupted(error("it was stopped")),
+        (Some(Fate::CannotLaunch), _) => Exit::CannotLaunch(error("its program was not found")),
+        (Some(Fate::Conflict), _) => {
+            Exit::Conflict { parents: task.parents.clone(), files: script.changed.clone().unwrap_or_default() }
+        }
+        (_, 0) => Exit::Success,
+        (_, 75) => Exit::RateLimited { until: None },
+        (_, code) => Exit::Crashed(error(&format!("exit code {code}"))),
+    };
+    Ending { exit, said, gates, changed: script.changed, ..Ending::default() }
+}
