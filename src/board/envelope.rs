@@ -151,14 +151,21 @@ fn canonical(word: &str) -> String {
     word.trim_matches(DECORATION).to_uppercase().replace("\\_", "_").replace([' ', '-'], "_")
 }
 
+/// Words may follow a status in capitals. After one in small letters, they make it prose.
 fn read_status(kind: EnvelopeKind, text: &str) -> Option<EnvelopeStatus> {
-    if text.contains('|') {
-        return None;
-    }
-    let text = text.trim_start_matches(|c: char| !c.is_alphabetic());
-    let words = text.split(" - ").next()?.split(|c: char| !(c.is_alphabetic() || "_- \\".contains(c))).next()?;
-    let word = canonical(words);
-    kind.statuses().into_iter().find(|status| status.name() == word)
+    let leading = |text: &str, belongs: fn(char) -> bool| {
+        let text = text.trim_start_matches(|c: char| !c.is_alphabetic());
+        let words = text.split(" - ").next()?.split(|c| !(belongs(c) || "_- \\".contains(c))).next()?;
+        let words = canonical(words);
+        kind.statuses().into_iter().find(|status| status.name() == words)
+    };
+    let named = |text: &str| {
+        let first_word = || text.split_whitespace().find(|word| word.contains(char::is_alphabetic));
+        leading(text, char::is_alphabetic).or_else(|| leading(first_word()?, char::is_uppercase))
+    };
+    // The template, which lists the choices, is no answer.
+    let is_template = text.split('|').filter_map(named).count() > 1;
+    named(text).filter(|_| !is_template)
 }
 
 fn json_fields(kind: EnvelopeKind, map: &Map<String, Value>) -> Vec<Field> {
@@ -243,6 +250,15 @@ mod tests {
             assert_eq!(Envelope::read(text, None).map(|e| e.to_json()).as_ref(), Some(&expected), "{text}");
         }
         assert_eq!(Envelope::read("", Some(&expected)).unwrap().to_json(), expected);
+    }
+
+    #[test]
+    fn a_remark_does_not_hide_the_status() {
+        for text in ["STATUS: BLOCKED on a missing key", "STATUS: Blocked (`a | b` fails)", "STATUS: **BLOCKED** by CI"]
+        {
+            assert_eq!(Envelope::read(text, None).map(|e| e.status), Some(EnvelopeStatus::Blocked), "{text}");
+        }
+        assert_eq!(Envelope::read(&EnvelopeKind::Execution.status_line(), None), None);
     }
 
     #[test]

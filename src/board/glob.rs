@@ -43,13 +43,10 @@ pub fn is_pattern(path: &str) -> bool {
 /// Matches what the globs match. A plain folder name also matches all that is inside it.
 pub fn matcher(globs: impl IntoIterator<Item = String>) -> GlobSet {
     let mut set = GlobSetBuilder::new();
-    for glob in globs {
-        let inside = (!is_pattern(last_segment(&glob))).then(|| format!("{glob}/**"));
-        // Also the text itself, for real names such as `app/[id].tsx`.
-        for text in [Some(globset::escape(&glob)), inside, Some(glob)].into_iter().flatten() {
-            if let Ok(compiled) = compile(&text) {
-                set.add(compiled);
-            }
+    for reading in globs.into_iter().flat_map(|glob| readings(&glob).unwrap_or(vec![glob])) {
+        let inside = is_plain(last_segment(&reading)).then(|| format!("{reading}/**"));
+        for compiled in inside.into_iter().chain([reading]).flat_map(|text| compile(&text)) {
+            set.add(compiled);
         }
     }
     set.build().unwrap_or_default()
@@ -59,16 +56,45 @@ fn last_segment(glob: &str) -> &str {
     glob.rsplit('/').next().unwrap_or(glob)
 }
 
+fn is_plain(segment: &str) -> bool {
+    tokens(segment).iter().all(|token| matches!(token, Token::Char(_)))
+}
+
 /// Whether some path could match both normalised globs. When unsure, yes.
 pub fn overlap(a: &str, b: &str) -> bool {
-    let escapes = |glob: &str| glob.contains('\\') || glob.split('/').any(|segment| segment == "..");
-    if a == b || a.starts_with('/') != b.starts_with('/') || escapes(a) || escapes(b) {
+    // `?` and classes match bytes, so they cannot be lined up with longer characters.
+    let counts_bytes = |a: &str, b: &str| a.contains(['?', '[']) && !(a.is_ascii() && b.is_ascii());
+    if a == b || counts_bytes(a, b) || counts_bytes(b, a) {
         return true;
     }
-    match (alternatives(a), alternatives(b)) {
-        (Some(left), Some(right)) => left.iter().any(|a| right.iter().any(|b| paths_meet(a, b))),
+    let is_unsure = |glob: &str| glob.split('/').any(|segment| segment == ".." || may_match_slash(segment));
+    let meets =
+        |a: &str, b: &str| a.starts_with('/') != b.starts_with('/') || is_unsure(a) || is_unsure(b) || paths_meet(a, b);
+    match (readings(a), readings(b)) {
+        (Some(left), Some(right)) => left.iter().any(|a| right.iter().any(|b| meets(a, b))),
         _ => true,
     }
+}
+
+/// A class such as `[!x]` also matches `/`, which counts where there is a name on each side of it.
+fn may_match_slash(segment: &str) -> bool {
+    let spans = |token: &Token| matches!(token, Token::Class(class) if class_has(class, '/'));
+    matches!(&tokens(segment)[..], [_, inner @ .., _] if inner.iter().any(spans))
+}
+
+/// The globs without braces that `glob` stands for, unless it is too intricate to tell. One of them
+/// takes brackets and braces as text, for real names such as `app/[id]`.
+fn readings(glob: &str) -> Option<Vec<String>> {
+    let is_simple_class = |rest: &str| {
+        rest.split_once(']')
+            .is_some_and(|(class, _)| !matches!(class, "" | "!" | "^") && !class.contains(['{', '}', ',', '/', '[']))
+    };
+    if glob.contains('\\') || !glob.match_indices('[').all(|(at, _)| is_simple_class(&glob[at + 1..])) {
+        return None;
+    }
+    let escaped = |c: char| "[]{}".contains(c).then_some('\\').into_iter().chain([c]);
+    let as_text = glob.contains(['[', '{']).then(|| glob.chars().flat_map(escaped).collect());
+    Some(alternatives(glob)?.into_iter().chain(as_text).collect())
 }
 
 fn alternatives(glob: &str) -> Option<Vec<String>> {
@@ -100,7 +126,7 @@ fn paths_meet(a: &str, b: &str) -> bool {
 fn segments<'a>(glob: &'a str, other: &str) -> Vec<&'a str> {
     let last = last_segment(glob);
     let is_folder =
-        !is_pattern(last) && (!last.trim_start_matches('.').contains('.') || other.contains(&format!("{last}/")));
+        is_plain(last) && (!last.trim_start_matches('.').contains('.') || other.contains(&format!("{last}/")));
     glob.split('/').chain(is_folder.then_some("**")).collect()
 }
 
@@ -135,6 +161,12 @@ fn tokens(segment: &str) -> Vec<Token<'_>> {
     while let Some(c) = rest.chars().next() {
         rest = &rest[c.len_utf8()..];
         found.push(match (c, rest.split_once(']')) {
+            ('\\', _) => {
+                let mut chars = rest.chars();
+                let escaped = chars.next().unwrap_or(c);
+                rest = chars.as_str();
+                Token::Char(escaped)
+            }
             ('*', _) => Token::Star,
             ('?', _) => Token::Any,
             ('[', Some((class, tail))) if !matches!(class, "" | "!" | "^") => {
@@ -187,6 +219,8 @@ mod tests {
             ("a/[a-c].rs", "a/b.rs"),
             ("x/../a.rs", "a.rs"),
             (".", "a"),
+            ("app/[id]", "app/*/page.tsx"),
+            ("a[!x]b", "a/b"),
         ] {
             assert!(check(a, b) && check(b, a), "{a} and {b} overlap");
         }
