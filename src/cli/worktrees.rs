@@ -45,6 +45,19 @@ pub fn diff(project: &mut Project, id: &str, all: bool, json: Json) -> Result<()
     Ok(())
 }
 
+/// `diff` shows the worktree and `merge` lands the branch, so the two must agree.
+fn check_whole(project: &Project, id: &str, worktree: &Worktree) -> Result<()> {
+    worktree.commit_resolution(&project.place).map_err(|fault| Error::refused(fault).hint("resolve that first"))?;
+    if !worktree.is_checked_out() {
+        return Ok(());
+    }
+    match &Git::unattended(&worktree.folder).uncommitted().map_err(Error::refused)?[..] {
+        [] => Ok(()),
+        files => Err(Error::refused(format!("the worktree of {id} has uncommitted changes ({})", listed(files, 10)))
+            .hint(format!("commit or discard them in {}", worktree.folder.display()))),
+    }
+}
+
 pub fn merge(project: &mut Project, id: &str) -> Result<()> {
     project.only_for_people("merge")?;
     let (board, ix, worktree) = find(project, id)?;
@@ -53,12 +66,13 @@ pub fn merge(project: &mut Project, id: &str) -> Result<()> {
             .hint(format!("`dagboard show {}` says what it waits for", shell_word(id))));
     }
     let git = Git::as_user(&project.place.root);
-    let dirty = git.run(&["status", "--porcelain", "--untracked-files=no"]).map_err(Error::refused)?;
+    let dirty = git.uncommitted().map_err(Error::refused)?;
     if !dirty.is_empty() || git.commit_of("MERGE_HEAD").is_some() {
-        let files = listed(dirty.lines().map(|line| line.get(3..).unwrap_or(line)), 10);
+        let files = listed(dirty, 10);
         return Err(Error::refused(format!("the checkout is dirty: it has uncommitted changes ({files})"))
             .hint("commit or stash them first"));
     }
+    check_whole(project, id, &worktree)?;
     if git.is_ancestor(&worktree.branch, "HEAD") {
         output::say(format!("{id} is already merged"));
         return Ok(());
@@ -78,6 +92,8 @@ pub fn merge(project: &mut Project, id: &str) -> Result<()> {
             git.succeeds(&["merge", "--abort"]);
             Error::refused(fault).hint("nothing was changed")
         })?;
-    output::say(format!("{summary}\nmerged {id}"));
+    // git indents its table of changed files; the rest is about its own workings.
+    summary.lines().filter(|line| line.starts_with(' ')).for_each(output::say);
+    output::say(format!("merged {id}"));
     Ok(())
 }

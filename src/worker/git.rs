@@ -68,6 +68,12 @@ impl<'a> Git<'a> {
         Ok(self.run(args)?.split('\0').filter(|path| !path.is_empty()).map(str::to_owned).collect())
     }
 
+    /// The tracked files that differ from the last commit.
+    pub fn uncommitted(self) -> Result<Vec<String>, String> {
+        let status = self.run(&["status", "--porcelain", "--untracked-files=no"])?;
+        Ok(status.lines().map(|line| line.get(3..).unwrap_or(line).to_owned()).collect())
+    }
+
     pub fn commit_of(self, name: &str) -> Option<String> {
         self.run(&["rev-parse", "--verify", "--quiet", &format!("{name}^{{commit}}")]).ok()
     }

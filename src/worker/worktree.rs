@@ -84,10 +84,7 @@ impl Worktree {
 
     fn merge_parents(&self, place: &Place, head: String) -> Result<String, Exit> {
         let git = Git::unattended(&place.root);
-        // A person may have marked a reconciliation done with their edits still uncommitted.
-        for parent in self.parents.iter().filter(|parent| parent.reconciles.is_some() && parent.is_checked_out()) {
-            parent.commit(place).map_err(Exit::CannotLaunch)?;
-        }
+        self.parents.iter().try_for_each(|parent| parent.commit_resolution(place)).map_err(Exit::CannotLaunch)?;
         let tips: Vec<(&Worktree, String)> =
             self.parents.iter().filter_map(|parent| Some((parent, git.commit_of(&parent.branch)?))).collect();
         let mut base = git.commit_of(&self.base).or(tips.first().map(|(_, tip)| tip.clone())).unwrap_or(head);
@@ -161,6 +158,17 @@ impl Worktree {
             .into_iter()
             .map(from_root)
             .collect())
+    }
+
+    /// A person may mark a reconciliation done with their edits uncommitted, or not yet made.
+    pub fn commit_resolution(&self, place: &Place) -> Result<(), String> {
+        if self.reconciles.is_none() || !self.is_checked_out() {
+            return Ok(());
+        }
+        match &self.unresolved()[..] {
+            [] => self.commit(place).map(drop),
+            files => Err(format!("conflict markers remain in {} of {}", listed(files, 10), self.folder.display())),
+        }
     }
 
     /// Drops what `verify` wrote, so that it is not taken for the worker's. All of that is committed by now.
