@@ -186,16 +186,17 @@ impl Engine {
         }
         let kind = task.block_kind();
         let stuck = mode != SubmitMode::Import && (task.status() == Status::Failed || kind == Some(BlockKind::Launch));
+        let is_back = has_left_plan(&task.state);
         let is_queued = matches!(task.state, State::Todo | State::Ready { .. }) || kind == Some(BlockKind::Ask);
         if differs {
             self.task_event(ix, TaskEvent::Redefined(definition));
-            tally.changed += 1;
+            tally.changed += usize::from(!is_back);
         }
-        if stuck {
+        if stuck || is_back {
             self.task_event(ix, TaskEvent::Retried(None));
-            tally.retried += 1;
+            *(if is_back { &mut tally.added } else { &mut tally.retried }) += 1;
         }
-        stuck || differs && is_queued
+        stuck || is_back || differs && is_queued
     }
 
     fn restore_imported(&mut self, ix: TaskIx, imported: &Imported) {
@@ -216,7 +217,7 @@ impl Engine {
             let task = &self.board[*ix];
             task.origin == Origin::Plan
                 && !planned.contains(ix)
-                && task.attempts.is_empty()
+                && (task.attempts.is_empty() || task.block_kind() == Some(BlockKind::Launch))
                 && !task.status().is_finished()
         };
         let leavers: Vec<TaskIx> = self.board.members(mission).iter().copied().filter(has_left).collect();
@@ -258,7 +259,12 @@ impl Engine {
 }
 
 fn is_pliable(state: &State) -> bool {
-    !matches!(state.status(), Status::Running | Status::Done | Status::Cancelled)
+    !matches!(state.status(), Status::Running | Status::Done | Status::Cancelled) || has_left_plan(state)
+}
+
+/// Nobody chose to cancel such a task, so it runs if the plan has it again.
+fn has_left_plan(state: &State) -> bool {
+    matches!(state, State::Cancelled { reason } if reason.as_deref() == Some(LEFT_PLAN))
 }
 
 pub(super) fn check_size(tasks: usize) -> Result<()> {
