@@ -115,7 +115,18 @@ pub fn import(project: &mut Project, file: &Path, agent: Option<&str>, dry_run: 
         } else {
             let reply =
                 project.client.command(Command::Submit { plan: Box::new(plan.clone()), mode: SubmitMode::Import })?;
-            format!("{}; it is paused until `dagboard mission resume {}`", reply.message, shell_word(&plan.name))
+            let board = project.board()?;
+            match reply.mission.map(|ix| &board[ix]).filter(|mission| mission.pause.is_some() && mission.end.is_none())
+            {
+                Some(mission) => {
+                    format!(
+                        "{}; it is paused until `dagboard mission resume {}`",
+                        reply.message,
+                        shell_word(&mission.name)
+                    )
+                }
+                None => reply.message,
+            }
         };
         views.push(ImportView {
             mission: &plan.name,

@@ -87,7 +87,7 @@ impl Source {
         };
         let fences: Vec<_> = text::fences(&self.text).into_iter().filter(is_data).collect();
         let (mut good, mut broken) = (Vec::new(), Vec::new());
-        for fence in fences.iter().filter(|_| !looks_like_data(&self.text)) {
+        for fence in fences.iter().filter(|fence| !is_in_text_field(&self.text, fence)) {
             match self.parse_part(fence.offset, fence.body) {
                 Ok(node) if wanted(&node) => good.push(node),
                 other => broken.push(other),
@@ -172,9 +172,10 @@ fn is_toml(line: &str) -> bool {
         || line.split_once('=').is_some_and(|(key, _)| is_key(key))
 }
 
-/// Whether the file starts as data does, so that a fence in it is part of some text field.
-fn looks_like_data(text: &str) -> bool {
+/// Whether the file starts as data does, and the fence could be part of a value in it.
+fn is_in_text_field(text: &str, fence: &text::Fence) -> bool {
     let line = first_line(text);
     let is_key = |key: &str| !key.is_empty() && key.chars().all(|c| c.is_ascii_lowercase() || c == '_');
-    line.starts_with('{') || is_toml(line) || line.split_once(':').is_some_and(|(key, _)| is_key(key))
+    let is_indented = text[..fence.offset].lines().next_back().is_some_and(|opening| opening.starts_with(' '));
+    line.starts_with('{') || is_toml(line) || is_indented && line.split_once(':').is_some_and(|(key, _)| is_key(key))
 }

@@ -71,6 +71,14 @@ impl Node {
         }
     }
 
+    /// Its text as a name: the number `12.0`, as a spreadsheet writes it, is `12`.
+    pub fn name(&self) -> Option<&str> {
+        match &self.kind {
+            Kind::Scalar(text, Flavour::Bare) => Some(text.strip_suffix(".0").unwrap_or(text)),
+            _ => self.text().map(str::trim),
+        }
+    }
+
     pub fn items(&self) -> Option<&[Node]> {
         match &self.kind {
             Kind::List(items) => Some(items),

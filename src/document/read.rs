@@ -84,10 +84,7 @@ impl<T: FromNode> FromNode for Vec<T> {
 
 impl<T: FromNode> FromNode for BTreeMap<String, T> {
     fn from_node(node: &Node, problems: &mut Problems) -> Option<Self> {
-        // `NAME:` with nothing after it is absent, but a typed `null` may be text.
-        let present = unique_entries(node, problems)?
-            .into_iter()
-            .filter(|(_, value)| !(value.is_null() && value.text() == Some("")));
+        let present = unique_entries(node, problems)?.into_iter().filter(|(_, value)| !value.is_null());
         Some(present.filter_map(|(key, value)| Some((key.to_owned(), T::from_node(value, problems)?))).collect())
     }
 }
@@ -257,7 +254,7 @@ macro_rules! record {
         }
 
         impl $name {
-            #[allow(dead_code, reason = "only some records have defaults")]
+            #[allow(unused, reason = "only some records have defaults, or any fields")]
             pub fn or(self, fallback: &Self) -> Self {
                 Self { $($field: self.$field.or_else(|| fallback.$field.clone()),)* }
             }

@@ -55,7 +55,9 @@ fn tasks(
     for entry in entries {
         let (at, own) = (entry.at, &entry.value);
         let id = own.id.as_ref().map(|id| id.value.clone()).unwrap_or_default();
-        let declared = own.parents.as_ref().or(defaults.parents.as_ref()).cloned().unwrap_or_default();
+        // The task that all others wait for by default does not wait for itself.
+        let by_default = || defaults.parents.iter().flatten().filter(|parent| parent.value != id).cloned().collect();
+        let declared = own.parents.clone().unwrap_or_else(by_default);
         let agent_at = own.agent.as_ref().or(defaults.agent.as_ref()).map_or(at, |agent| agent.at);
         let launcher_at = own.launcher.as_ref().or(defaults.launcher.as_ref()).map_or(at, |launcher| launcher.at);
         let mut spec = spec_of(entry, defaults, problems);

@@ -7,6 +7,8 @@ pub mod file;
 pub mod import;
 mod packet;
 mod phases;
+#[cfg(test)]
+mod properties;
 mod subtasks;
 mod task;
 

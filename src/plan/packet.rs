@@ -21,7 +21,7 @@ enum Role {
     Context,
 }
 
-const KEYS: [(&str, Role); 18] = [
+const KEYS: [(&str, Role); 22] = [
     ("work unit", Role::Unit),
     ("task", Role::Goal),
     ("output expected", Role::Goal),
@@ -35,6 +35,10 @@ const KEYS: [(&str, Role); 18] = [
     ("out of scope paths", Role::OutOfScope),
     ("verification commands", Role::Verify),
     ("dependencies", Role::Parents),
+    ("depends on", Role::Parents),
+    ("parents", Role::Parents),
+    ("needs", Role::Parents),
+    ("after", Role::Parents),
     ("return envelope", Role::Envelope),
     ("can run in parallel with", Role::Context),
     ("must serialize because", Role::Context),
@@ -86,6 +90,9 @@ impl<'a> Packet<'a> {
         if let Some(at) = self.second_heading {
             problems.add(at, "a second WORK_SPLIT or TASK_PACKET starts here", "keep one in a file");
         }
+        if let Some(line) = self.lines.iter().find(|line| line.value.contains('\x1b')) {
+            problems.add(line.at, "terminal colour codes would hide this line's key", "save the text without them");
+        }
         let fields = self.fields(problems);
         let mut tasks: Vec<At<TaskEntry>> = if self.is_split {
             fields
@@ -110,7 +117,8 @@ impl<'a> Packet<'a> {
             }
             let item = trimmed.strip_prefix(['-', '•']).or_else(|| trimmed.strip_prefix("* ")).map(str::trim_start);
             let body = item.unwrap_or(trimmed);
-            let (column, at) = (line.len() - body.len(), at + line.len() - body.len());
+            let lead = &line[..line.len() - body.len()];
+            let (column, at) = (lead.chars().count(), at + lead.len());
             let is_nested = fields.last().is_some_and(|field| column > field.column + 1);
             let is_prose = item.is_none() && column == 0 && std::mem::take(&mut after_blank);
             after_blank = false;
@@ -133,19 +141,26 @@ impl<'a> Packet<'a> {
     }
 }
 
+/// With one plain space between words, where text copied from a web page has no-break ones.
+fn spaced(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
 /// A line's key, role and value. Where items or prose are expected, only a known key counts.
 fn key_of<'a>(body: &'a str, known_only: bool, at: usize, problems: &mut Problems) -> Option<(&'a str, Role, &'a str)> {
     let (written, value) = body.split_once(':')?;
     let value = if written.matches("**").count() == 1 { value.trim_start_matches("**") } else { value };
     let key = written.trim_matches(DECORATION);
-    let spelled = key.to_lowercase().replace(['-', '_'], " ");
+    let spelled = spaced(&key.to_lowercase().replace(['-', '_'], " "));
     let role = match KEYS.iter().find(|(name, _)| *name == spelled) {
         Some((_, role)) => *role,
-        None if known_only || key.len() > 60 || !(value.is_empty() || value.starts_with(' ')) => return None,
+        None if known_only || key.len() > 60 || !(value.is_empty() || value.starts_with(char::is_whitespace)) => {
+            return None;
+        }
         None => {
             // A misspelt `Dependencies` must not slip into the context, and lose its edges.
             let meaningful =
-                KEYS.iter().filter(|(name, role)| *role != Role::Context && name.len() > 4).map(|(name, _)| *name);
+                KEYS.iter().filter(|(name, role)| *role != Role::Context && name.len() > 7).map(|(name, _)| *name);
             if let Some(near) =
                 text::nearest(&spelled, meaningful).filter(|near| strsim::osa_distance(near, &spelled) <= 3)
             {
@@ -189,7 +204,7 @@ fn entry(fields: &[Field], id: Option<&str>, at: usize, problems: &mut Problems)
         let whole = || field.present().map(|item| At::new(unquoted(&item.value), item.at));
         match field.role {
             Role::Unit => {
-                let name = field.text().trim_matches(DECORATION).to_owned();
+                let name = spaced(field.text().trim_matches(DECORATION));
                 entry.id.get_or_insert(At::new(name.replace('/', "-"), field.at));
                 goal.push(name);
             }
@@ -200,7 +215,7 @@ fn entry(fields: &[Field], id: Option<&str>, at: usize, problems: &mut Problems)
             Role::Edits => entry.edits.get_or_insert_default().extend(field.paths()),
             Role::OutOfScope => entry.out_of_scope = Some(field.paths()),
             Role::Verify => entry.verify = Some(whole().collect()),
-            Role::Parents => entry.parents = Some(whole().collect()),
+            Role::Parents => entry.parents.get_or_insert_default().extend(whole()),
             Role::Envelope => entry.expects = field.present().next().and_then(|item| envelope(item, problems)),
             Role::Context if field.present().next().is_none() => {}
             Role::Context => {
@@ -241,7 +256,7 @@ fn match_parents(tasks: &mut [At<TaskEntry>]) {
     let spellings: std::collections::BTreeMap<String, String> =
         ids().map(|id| (id.to_lowercase(), id)).chain(ids().map(|id| (id.clone(), id))).collect();
     let lookup = |name: &str| {
-        let name = name.trim_matches(DECORATION).replace('/', "-");
+        let name = spaced(name.trim_matches(DECORATION)).replace('/', "-");
         spellings.get(&name).or_else(|| spellings.get(&name.to_lowercase())).cloned()
     };
     for parents in tasks.iter_mut().filter_map(|task| task.value.parents.as_mut()) {

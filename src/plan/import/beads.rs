@@ -1,4 +1,4 @@
-//! beads: one JSON issue a line.
+//! beads: one JSON issue a line, or an array of them.
 
 use super::{Backlog, Container, Issue, Notes, goal_of, priority_of, progress_of, repair, text_of};
 use crate::board::text;
@@ -25,16 +25,32 @@ pub fn is_beads(source: &Source) -> bool {
     rows(source).next().is_some_and(|(at, line)| line.len() < 16 << 20 && source.parse_json(at, line).is_ok_and(is_row))
 }
 
-pub fn read(source: &Source, agent: Option<&str>) -> Result<Backlog> {
+pub fn lines(source: &Source) -> impl Iterator<Item = Result<Node>> {
+    rows(source).map(|(at, line)| source.parse_json(at, line.trim_end().trim_end_matches(',')))
+}
+
+/// The rows, if they are in one JSON array instead of one a line.
+pub fn array(node: &Node) -> Option<impl Iterator<Item = Result<Node>>> {
+    let is_issue = |row: &Node| row.get("id").is_some() && row.get("title").is_some();
+    let is_foreign = |row: &Node| ["subtasks", "run", "ask", "parents"].iter().any(|key| row.get(key).is_some());
+    let rows = node.items().filter(|rows| rows.iter().any(is_issue) && !rows.iter().any(is_foreign))?;
+    Some(rows.iter().cloned().map(Ok))
+}
+
+pub fn read(source: &Source, rows: impl Iterator<Item = Result<Node>>, agent: Option<&str>) -> Result<Backlog> {
     let (mut issues, mut notes) = (Vec::new(), Notes::default());
     let mut tombstones = Vec::new();
-    for (at, line) in rows(source) {
-        let row = source.parse_json(at, line.trim_end().trim_end_matches(','))?;
+    for row in rows {
+        let row = row?;
         let is_issue = text_of(&row, "_type").is_none_or(|kind| kind.eq_ignore_ascii_case("issue"));
         match text_of(&row, "id").filter(|_| is_issue) {
             None if is_issue && row.get("title").is_some() => {
-                return Err(Error::bad_input(format!("{}:{}: this issue has no id", source.name, source.line_of(at)))
-                    .hint("give it one"));
+                return Err(Error::bad_input(format!(
+                    "{}:{}: this issue has no id",
+                    source.name,
+                    source.line_of(row.at)
+                ))
+                .hint("give it one"));
             }
             None => notes.add("a row that is not an issue was skipped"),
             Some(id) if text_of(&row, "status").is_some_and(|status| status.eq_ignore_ascii_case("tombstone")) => {

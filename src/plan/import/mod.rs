@@ -50,9 +50,13 @@ impl Notes {
 
 pub fn read(source: &Source, agent: Option<&str>) -> Result<Vec<Backlog>> {
     let backlogs = if is_beads(source) {
-        vec![beads::read(source, agent)?]
+        vec![beads::read(source, beads::lines(source), agent)?]
     } else {
-        task_master::read(source, &source.parse(|node| node.entries().is_some())?, agent)?
+        let node = source.parse(|node| node.entries().is_some() || beads::array(node).is_some())?;
+        match beads::array(&node) {
+            Some(rows) => vec![beads::read(source, rows, agent)?],
+            None => task_master::read(source, &node, agent)?,
+        }
     };
     if backlogs.iter().any(|backlog| backlog.plan.tasks.len() > crate::board::limits::MISSION_TASKS) {
         return Err(

@@ -52,7 +52,7 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     fn read(&mut self, task: &Node, container: Option<usize>) -> Result<()> {
-        let own = text_of(task, "id").ok_or_else(|| {
+        let own = task.get("id").and_then(Node::name).filter(|id| !id.is_empty()).ok_or_else(|| {
             Error::bad_input(format!("{}:{}: this task has no id", self.source.name, self.source.line_of(task.at)))
                 .hint("give it one")
         })?;
@@ -72,9 +72,7 @@ impl Reader<'_> {
             goal: goal_of(task, title, &SECTIONS),
             priority: priority_of(task, &mut self.notes).or(outer.map(|outer| outer.priority)).unwrap_or(0),
             imported: progress_of(task, &mut self.notes),
-            waits_for: links
-                .map(|link| link.text().map_or_else(|| link.describe(), |name| qualified(name.trim())))
-                .collect(),
+            waits_for: links.map(|link| link.name().map_or_else(|| link.describe(), qualified)).collect(),
             containers: container.map(Container::Position).into_iter().collect(),
             id,
         };
