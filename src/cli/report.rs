@@ -20,6 +20,9 @@ struct Report {
 struct TaskReport {
     #[serde(flatten)]
     task: TaskView,
+    /// `output` has it already; the Markdown shows only output that the result does not.
+    #[serde(skip)]
+    metadata: Option<serde_json::Value>,
     /// What the board checked, as opposed to what the worker says.
     checks: Vec<String>,
     evidence: Vec<String>,
@@ -63,6 +66,7 @@ fn task_report(board: &Board, ix: TaskIx, view: TaskView) -> TaskReport {
     let gauges: Vec<String> = board.task_gauges(ix, sys::now()).into_iter().map(|gauge| gauge.summary()).collect();
     TaskReport {
         task: view,
+        metadata: task.product.as_ref().and_then(|product| product.metadata.clone()),
         checks: task.passed_checks(),
         evidence: ["VERIFICATION", "EVIDENCE", "EVIDENCE_REVIEWED", "FINDINGS"].into_iter().flat_map(stated).collect(),
         questions: answered.chain(open).collect(),
@@ -100,7 +104,7 @@ fn markdown(board: &Board, ix: MissionIx, report: &Report) -> String {
         .iter()
         .map(|v| format!("Round {}: {}. {}\n{}", v.iteration, v.result.name(), v.explanation, v.feedback));
     section("Verdicts", verdicts.collect());
-    section("Results", each(|report| vec![outcome(&report.task)]));
+    section("Results", each(|report| vec![outcome(report)]));
     section("Checked by the board", each(|report| report.checks.clone()));
     section("Evidence given by workers", each(|report| report.evidence.clone()));
     section("Concerns", each(|report| report.task.concerns.clone()));
@@ -115,14 +119,12 @@ fn markdown(board: &Board, ix: MissionIx, report: &Report) -> String {
     out.join("\n\n")
 }
 
-fn outcome(task: &TaskView) -> String {
+fn outcome(TaskReport { task, metadata, .. }: &TaskReport) -> String {
     let title = if task.title == task.id { String::new() } else { format!(" ({})", gist(&task.title, 100)) };
     let why = task.why.as_ref().or(task.cancel_reason.as_ref()).map(|why| format!(": {why}")).unwrap_or_default();
     let result =
         task.result.as_deref().filter(|result| !result.is_empty()).map(|result| format!("\n{}", fenced(result)));
-    let data = Some(&task.output)
-        .filter(|output| output.is_object() && task.result.as_ref().is_none_or(|result| !result.contains(':')));
-    let data = data.map(|output| format!("\n{}", fenced(&output.to_string())));
+    let data = metadata.as_ref().map(|metadata| format!("\n{}", fenced(&metadata.to_string())));
     format!("{}{title}{why}{}{}", task.status, result.unwrap_or_default(), data.unwrap_or_default())
 }
 
