@@ -1,1 +1,152 @@
-//! spawning
+//! Tasks that add tasks: when they wait, when they are woken, and what they may not do.
+
+use crate::supervising::{agent, has, run, until_why};
+use crate::support::{Project, is_alive};
+use serde_json::json;
+
+/// A plan of `boss`, which may spawn and runs `script`, and `after`, which waits for it.
+fn spawner(script: &str) -> Project {
+    let project =
+        Project::with_plan("tasks: [{id: boss, agent: boss, goal: x}, {id: after, run: 'true', parents: [boss]}]");
+    agent(&project, "boss", "can_spawn = true", script);
+    project
+}
+
+#[test]
+fn a_spawner_yields_and_is_woken_once_with_all_the_news() {
+    let project = spawner(
+        "[ $DAGBOARD_WAKE = 0 ] || exec echo finished
+dagboard add --id a -- echo alpha
+dagboard add --id a -- echo alpha
+dagboard add --id b -- echo '{{a.result}} beta'",
+    );
+    run(&project).exits(0);
+    assert_eq!(project.outcomes("boss"), ["yielded", "done"]);
+    assert_eq!(project.show("boss")["result"], "finished");
+    has(project.read("boss.boss.2"), "alpha beta");
+    let child = project.show("plan/b");
+    assert_eq!((&child["spawned_by"], &child["parents"]), (&json!("boss"), &json!(["a"])));
+}
+
+#[test]
+fn a_complete_spawner_is_done_only_when_its_work_is() {
+    let project = spawner(
+        "dagboard add --id a -- sh -c 'until [ -e go ]; do sleep 0.02; done'\ndagboard task complete handed-out",
+    );
+    let mut host = project.spawn(&["run", "plan.yaml"]);
+    assert_eq!(until_why(&project, "boss", "what it spawned")["status"], "todo");
+    assert_eq!(project.show("after")["status"], "todo");
+    project.write("go", "");
+    assert_eq!(host.exit_code(), 0);
+    assert_eq!(project.outcomes("boss"), ["done"]);
+}
+
+#[test]
+fn a_spawner_answers_its_child_even_after_complete() {
+    let project = spawner(
+        r#"[ $DAGBOARD_WAKE = 0 ] || exec dagboard unblock a --context blue
+dagboard add --id a -- sh -c '[ "$DAGBOARD_ANSWER" ] || exec dagboard task block Colour?; echo $DAGBOARD_ANSWER'
+dagboard task complete handed-out"#,
+    );
+    run(&project).exits(0);
+    has(project.read("boss.boss.2"), "Colour?");
+    assert_eq!(project.show("a")["result"], "blue");
+    assert_eq!(project.show("boss")["result"], "handed-out");
+}
+
+#[test]
+fn an_ignored_failure_wakes_once_and_keeps_the_spawner_waiting() {
+    let project = spawner("[ $DAGBOARD_WAKE != 0 ] || dagboard add --id a --set max_attempts=1 -- test -e go");
+    run(&project).exits(1);
+    assert_eq!(project.outcomes("boss"), ["yielded", "yielded"]);
+    has(project.show("after")["why"].clone(), "retry or cancel a");
+    project.write("go", "");
+    project.ok(&["retry", "a"]);
+    run(&project).exits(0);
+}
+
+#[test]
+fn a_spawner_replaces_a_failed_child() {
+    let project = spawner(
+        "case $DAGBOARD_WAKE in
+  0) dagboard add --id a --set max_attempts=1 -- false; dagboard add --id b --parent a -- true ;;
+  1) dagboard cancel a --cascade; dagboard add --id c -- true ;;
+esac",
+    );
+    run(&project).exits(0);
+    assert_eq!(project.show("b")["status"], "cancelled");
+    assert_eq!(project.show("c")["status"], "done");
+}
+
+#[test]
+fn the_gates_of_a_spawner_wait_for_its_last_turn() {
+    let project = Project::with_plan(
+        "tasks: [{id: boss, can_spawn: true, artifacts: [out], run: 'dagboard add --id a -- touch out'}]",
+    );
+    run(&project).exits(0);
+    assert_eq!(project.outcomes("boss"), ["yielded", "done"]);
+}
+
+#[test]
+fn cancelling_a_spawner_cancels_all_that_it_spawned() {
+    let project = spawner("dagboard add --id mid --set can_spawn=true -- dagboard add --id leaf -- sh leaf.sh");
+    project.write("leaf.sh", "echo $$ > pid; exec sleep 999");
+    let mut host = project.spawn(&["run", "plan.yaml"]);
+    let pid = project.until_pid("pid");
+    project.ok(&["cancel", "boss"]).prints("after");
+    assert!(!is_alive(pid));
+    assert_eq!(host.exit_code(), 1);
+    for id in ["boss", "mid", "leaf"] {
+        assert_eq!(project.show(id)["status"], "cancelled", "{id}");
+    }
+}
+
+#[test]
+fn an_attempt_has_only_its_own_authority() {
+    let project = Project::with_plan(
+        "tasks:
+  - {id: question, ask: Well?}
+  - {id: plain, run: '! dagboard add -- true'}
+  - {id: boss, agent: boss, goal: x}
+  - {id: after, run: 'true', parents: [boss]}",
+    );
+    agent(
+        &project,
+        "boss",
+        "can_spawn = true",
+        r#"for verb in 'unblock question' 'cancel question' 'approve question' 'retry --failed' 'submit plan.yaml' \
+  'resolve question --result x' 'mission budget plan --tokens 9' 'add --mission other -- true' gc \
+  'add --parent boss -- true' 'add --parent after -- true'; do
+  if dagboard $verb 2>> refusals; then echo "$verb"; fi
+done"#,
+    );
+    run(&project).exits(3);
+    assert_eq!(project.show("boss")["result"], "");
+    assert_eq!(project.outcomes("plain"), ["done"]);
+    assert_eq!(project.read("refusals").matches("cycle").count(), 2);
+    assert_eq!(project.list().len(), 4);
+}
+
+#[test]
+fn spawning_stops_at_a_depth_of_three() {
+    let project = spawner("[ $DAGBOARD_WAKE != 0 ] || dagboard add --agent boss --goal deeper 2>> refusals || true");
+    run(&project).exits(0);
+    assert_eq!(project.list().iter().filter(|task| !task["spawned_by"].is_null()).count(), 3);
+    has(project.read("refusals"), "depth of 3");
+}
+
+#[test]
+fn spawning_stops_at_max_spawned() {
+    let project = spawner("[ $DAGBOARD_WAKE != 0 ] || while dagboard add -- true 2> refusal; do :; done");
+    project.write("dagboard.toml", format!("max_spawned = 2\n{}", project.read("dagboard.toml")));
+    run(&project).exits(0);
+    assert_eq!(project.list().len(), 4);
+    has(project.read("refusal"), "max_spawned");
+}
+
+#[test]
+fn a_spawner_that_crashes_adds_nothing_twice() {
+    let project = spawner("dagboard add --id a -- sh -c 'echo ran >> runs'\n[ $DAGBOARD_ATTEMPT != 1 ]");
+    run(&project).exits(0);
+    assert_eq!(project.read("runs"), "ran\n");
+}
