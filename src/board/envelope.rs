@@ -124,9 +124,8 @@ impl Envelope {
 impl Field {
     fn tidied(mut self) -> Field {
         if self.key.ends_with("_PATHS") {
-            let inline = !self.is_list;
-            let split = |item: &String| item.split(|c| inline && c == ',').map(bare_path).collect::<Vec<_>>();
-            self.items = self.items.iter().flat_map(split).collect();
+            let paths = |item: &String| if self.is_list { vec![bare_path(item)] } else { paths_in_line(item) };
+            self.items = self.items.iter().flat_map(paths).filter(|path| !says_no_paths(path)).collect();
             self.is_list = true;
         }
         self.items.retain(|item| !means_nothing(item));
@@ -134,17 +133,41 @@ impl Field {
     }
 }
 
+/// The paths of `a, b (new, short)` or `[a, b]`.
+fn paths_in_line(line: &str) -> Vec<String> {
+    let inner = line.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).filter(|inner| !inner.contains(']'));
+    let mut depth = 0_usize;
+    let separates = |c| {
+        depth = match c {
+            '(' | '{' => depth + 1,
+            ')' | '}' => depth.saturating_sub(1),
+            _ => depth,
+        };
+        c == ',' && depth == 0
+    };
+    inner.unwrap_or(line).split(separates).map(bare_path).collect()
+}
+
+/// As in `No files changed.`
+fn says_no_paths(path: &str) -> bool {
+    let lower = path.to_lowercase();
+    ["no ", "none ", "nothing "].iter().any(|start| lower.starts_with(start))
+        && !lower.trim_end_matches('.').contains(['.', '/'])
+}
+
 pub fn means_nothing(item: &str) -> bool {
     let word = item.trim_matches(|c| DECORATION.contains(&c) || "().[]".contains(c)).to_lowercase();
     matches!(word.as_str(), "" | "none" | "n/a" | "nothing" | "-" | "—")
 }
 
-/// A path without the backticks and the remark that a model puts around it.
+/// A path without the backticks, line numbers and remark that a model puts around it.
 pub fn bare_path(item: &str) -> String {
     let quoted = item.split('`').nth(1).filter(|_| item.matches('`').count() >= 2);
     let before_remark =
         [" (", " - ", " — ", " – ", ": "].iter().fold(item, |path, mark| path.split(mark).next().unwrap_or(path));
-    quoted.unwrap_or(before_remark).trim().trim_matches('"').to_owned()
+    let path = quoted.unwrap_or(before_remark).trim().trim_matches('"');
+    let is_lines = |lines: &str| !lines.is_empty() && lines.chars().all(|c| c.is_ascii_digit() || c == '-');
+    path.rsplit_once(':').filter(|(_, lines)| is_lines(lines)).map_or(path, |(file, _)| file).to_owned()
 }
 
 fn canonical(word: &str) -> String {
@@ -193,8 +216,12 @@ fn text_fields(kind: EnvelopeKind, text: &str) -> Vec<Field> {
             open = true;
         } else if let Some(field) = fields.last_mut() {
             let fence = line.starts_with("```") || line.starts_with("---");
+            // Words with no path in them, under a line of paths, are the prose that follows the envelope.
+            let has_path = line.trim_end_matches('.').contains(['.', '/']) || !line.contains(' ');
+            let ends_paths = field.key.ends_with("_PATHS") && !field.items.is_empty() && !has_path;
             match item {
                 _ if fence || line.is_empty() => open &= !fence && field.items.is_empty(),
+                None if ends_paths => open = false,
                 Some(item) if open => {
                     field.items.push(item.to_owned());
                     field.is_list = true;
@@ -259,6 +286,19 @@ mod tests {
             assert_eq!(Envelope::read(text, None).map(|e| e.status), Some(EnvelopeStatus::Blocked), "{text}");
         }
         assert_eq!(Envelope::read(&EnvelopeKind::Execution.status_line(), None), None);
+    }
+
+    #[test]
+    fn only_paths_are_taken_for_paths() {
+        let paths = |text| {
+            Envelope::read(&format!("STATUS: DONE\nCHANGED_PATHS: {text}"), None).unwrap().fields.remove(0).items
+        };
+        for text in ["[a, b]", "a (new, short), b", "a:12-14, `b:3`", "a, b\nThanks for reading.", "a\nb"] {
+            assert_eq!(paths(text), ["a", "b"], "{text}");
+        }
+        for text in ["No files changed.", "none (read only)", "[]"] {
+            assert!(paths(text).is_empty(), "{text}");
+        }
     }
 
     #[test]

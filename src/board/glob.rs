@@ -67,7 +67,8 @@ pub fn overlap(a: &str, b: &str) -> bool {
     if a == b || counts_bytes(a, b) || counts_bytes(b, a) {
         return true;
     }
-    let is_unsure = |glob: &str| glob.split('/').any(|segment| segment == ".." || may_match_slash(segment));
+    let is_unsure =
+        |glob: &str| glob.ends_with('/') || glob.split('/').any(|segment| segment == ".." || may_match_slash(segment));
     let meets =
         |a: &str, b: &str| a.starts_with('/') != b.starts_with('/') || is_unsure(a) || is_unsure(b) || paths_meet(a, b);
     match (readings(a), readings(b)) {
