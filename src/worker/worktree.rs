@@ -9,6 +9,7 @@ use crate::engine::news::Exit;
 use crate::place::Place;
 use serde::{Deserialize, Serialize};
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::path::PathBuf;
 
@@ -75,11 +76,29 @@ impl Worktree {
         let head = git.commit_of("HEAD").ok_or_else(|| no_repository("there is no commit yet".to_owned()))?;
         // git's own locks fail instead of waiting.
         let _turn = File::create(place.dir.join("git.lock")).and_then(|file| file.lock().map(|()| file));
+        self.forget_stale_conflict(git).map_err(Exit::CannotLaunch)?;
         let base = self.merge_parents(place, head)?;
         self.check_out(git, &base).map_err(Exit::CannotLaunch)?;
         let workspace = self.folder.join(prefix);
         std::fs::create_dir_all(&workspace).map_err(|error| Exit::CannotLaunch(error.to_string()))?;
         Ok(workspace)
+    }
+
+    /// If a rival was done again before anyone worked on their reconciliation, it starts afresh.
+    /// Merging into the old conflict would nest markers, or keep them where the conflict is gone.
+    fn forget_stale_conflict(&self, git: Git) -> Result<(), String> {
+        let inside = Git::unattended(&self.folder);
+        let has_moved = |parent: &&Worktree| !git.is_ancestor(&parent.branch, &self.base);
+        let is_untouched = || {
+            inside.commit_of("HEAD") == git.commit_of(&self.base)
+                && inside.run(&["status", "--porcelain"]).is_ok_and(|changes| changes.is_empty())
+        };
+        let is_open = self.reconciles.is_some() && self.is_checked_out();
+        if let Some(parent) = self.parents.iter().filter(|_| is_open).find(has_moved).filter(|_| is_untouched()) {
+            inside.run(&["reset", "--hard", "--quiet", &parent.branch, "--"])?;
+            git.run(&["update-ref", &self.base, &parent.branch])?;
+        }
+        Ok(())
     }
 
     fn merge_parents(&self, place: &Place, head: String) -> Result<String, Exit> {
@@ -186,7 +205,12 @@ impl Worktree {
             let text = std::fs::read(self.folder.join(file)).unwrap_or_default();
             text.split(|&byte| byte == b'\n').any(|line| line.starts_with(b"<<<<<<< ") || line.starts_with(b">>>>>>> "))
         };
-        self.reconciles.iter().flatten().filter(has_markers).cloned().collect()
+        let Some(known) = &self.reconciles else { return Vec::new() };
+        // A rival that was done again may conflict in other files; the board's own markers name its branch.
+        let marked = Git::unattended(&self.folder).paths(&["grep", "-l", "-z", "-e", "^>>>>>>> dagboard/"]);
+        let files: BTreeSet<String> =
+            known.iter().filter(has_markers).cloned().chain(marked.unwrap_or_default()).collect();
+        files.into_iter().collect()
     }
 
     /// What to ask the person who reconciles by hand, unless they have finished.

@@ -381,6 +381,16 @@ fn a_person_reconciles_tasks_that_changed_one_file_at_once() {
 }
 
 #[test]
+fn tasks_that_are_approved_later_are_reconciled_once() {
+    let project = overlapping();
+    project.write("plan.yaml", project.read("plan.yaml").replace("defaults:", "defaults:\n  review: true"));
+    run(&project).exits(3);
+    project.ok(&["approve", "a"]);
+    project.ok(&["approve", "b"]);
+    assert_eq!(project.show("next")["parents"], json!(["a", "b", "reconcile-1"]));
+}
+
+#[test]
 fn an_agent_reconciles_if_the_settings_name_one() {
     let project = overlapping();
     project.write("dagboard.toml", "reconciler = \"mender\"\n");

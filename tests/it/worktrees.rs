@@ -82,6 +82,23 @@ fn conflict_markers_go_no_further_when_a_reconciliation_is_marked_done() {
 }
 
 #[test]
+fn a_reconciliation_follows_a_rival_that_was_done_again() {
+    let project = repository(
+        "- {id: a, run: 'echo start > file; echo one > ${DAGBOARD_ANSWER:-file}'}
+- {id: b, run: echo two | tee file other}
+- {id: join, parents: [a, b], run: cat file other}",
+    );
+    run(&project).exits(3);
+    project.ok(&["retry", "a", "--context", "other"]);
+    run(&project).exits(3);
+    has(project.show("reconcile-1")["question"].clone(), "conflict in other.");
+    std::fs::write(folder(&project, "reconcile-1").join("other"), "both\n").unwrap();
+    project.ok(&["unblock", "reconcile-1"]);
+    run(&project).exits(0);
+    assert_eq!(project.show("join")["result"], "two\nboth");
+}
+
+#[test]
 fn an_agent_that_leaves_conflict_markers_is_rejected() {
     let project = repository(CONFLICTING);
     project.write("dagboard.toml", "reconciler = \"mender\"\n");
