@@ -1,12 +1,13 @@
 //! TOML.
 
 use super::Fault;
-use super::node::{Flavour, Node, check_depth, check_length, too_deep};
+use super::node::{Flavour, Meter, Node, check_depth, check_length, too_deep};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 pub fn parse(offset: usize, text: &str) -> Result<Node, Fault> {
-    // The parser builds its whole tree first, so too many tasks are counted beforehand.
+    // The parser builds its whole tree first, so the limits are checked beforehand.
+    check_brackets(offset, text)?;
     check_length(offset, 0, text.matches("\n[[tasks]]").count())?;
     let table = DeTable::parse(text).map_err(|error| {
         let at = offset + error.span().map_or(0, |span| span.start);
@@ -16,6 +17,50 @@ pub fn parse(offset: usize, text: &str) -> Result<Node, Fault> {
         }
     })?;
     Tree { offset, text }.table(offset, table.get_ref(), 1)
+}
+
+/// Checks the nesting, the length of lists and the number of values by punctuation alone.
+fn check_brackets(offset: usize, text: &str) -> Result<(), Fault> {
+    let (mut at, mut meter, mut lengths) = (0, Meter::default(), Vec::new());
+    while let Some(&byte) = text.as_bytes().get(at) {
+        let rest = &text.as_bytes()[at..];
+        match (byte, lengths.len()) {
+            (b'[' | b'{', depth) => {
+                check_depth(offset + at, depth + 1)?;
+                lengths.push(0);
+            }
+            (b']' | b'}', _) => drop(lengths.pop()),
+            (b',', depth @ 1..) => {
+                lengths[depth - 1] += 1;
+                check_length(offset + at, depth + 1, lengths[depth - 1])?;
+            }
+            _ => {}
+        }
+        meter.add(offset + at, usize::from(matches!(byte, b'[' | b'{' | b',' | b'=')), 0)?;
+        at += match byte {
+            b'#' => rest.iter().position(|&byte| byte == b'\n').unwrap_or(rest.len()),
+            b'"' | b'\'' => string_length(rest, byte),
+            _ => 1,
+        };
+    }
+    Ok(())
+}
+
+/// The length of the string that `text` starts with.
+fn string_length(text: &[u8], quote: u8) -> usize {
+    let quotes = |from: usize| text.iter().skip(from).take(5).take_while(|&&byte| byte == quote).count();
+    let width = if quotes(0) >= 3 { 3 } else { 1 };
+    let mut at = width;
+    while let Some(&byte) = text.get(at) {
+        match byte {
+            // Up to two quotes just before the closing three are part of the string.
+            _ if byte == quote && width == 3 && quotes(at) >= 3 => return at + quotes(at),
+            _ if byte == quote && width == 1 => return at + 1,
+            b'\\' if quote == b'"' => at += 2,
+            _ => at += 1,
+        }
+    }
+    text.len()
 }
 
 struct Tree<'a> {

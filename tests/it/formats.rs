@@ -105,6 +105,17 @@ fn each_limit_is_refused_by_name() {
 }
 
 #[test]
+fn brackets_in_toml_text_are_not_nesting() {
+    let deep = "[".repeat(100);
+    let plan = r#"# it's @
+[[tasks]]
+id = "\"@"
+goal = """"@""""
+run = ['\', '@', '''it's @''']"#;
+    assert_eq!(held("plan.toml", plan.replace('@', &deep))["tasks"][0]["run"][1], deep);
+}
+
+#[test]
 fn depth_is_no_limit() {
     let tasks: Vec<Value> = (0..20_000).map(|n| json!({"id": n, "parents": [n + 1]})).collect();
     let tasks = [tasks, vec![json!({"id": 20_000})]].concat();
