@@ -39,6 +39,8 @@ pub struct Index {
     /// Counts changes to the graph's shape.
     pub shape: u64,
     stale_ranks: Vec<TaskIx>,
+    /// All zeros between two refreshes of the ranks, and kept so that none has to clear it.
+    scratch: Vec<u32>,
 }
 
 impl Index {
@@ -118,31 +120,37 @@ impl Index {
     pub fn refresh_ranks(&mut self, tasks: &[Arc<Task>]) {
         let is_open = |ix: &&TaskIx| tasks[ix.get()].status() != Status::Done;
         let open_parents = |ix: TaskIx| tasks[ix.get()].parents.iter().filter(is_open).copied();
-        // For each affected task, how many of its affected children are still to be ranked.
-        let mut pending: BTreeMap<TaskIx, u32> = self.stale_ranks.drain(..).map(|ix| (ix, 0)).collect();
-        let mut stack: Vec<TaskIx> = pending.keys().copied().collect();
-        while let Some(ix) = stack.pop() {
+        // For each affected task, one more than the number of its affected children still to be ranked.
+        let mut pending = std::mem::take(&mut self.scratch);
+        pending.resize(self.links.len(), 0);
+        let mut affected: Vec<TaskIx> =
+            self.stale_ranks.drain(..).filter(|ix| std::mem::replace(&mut pending[ix.get()], 1) == 0).collect();
+        let mut visited = 0;
+        while let Some(&ix) = affected.get(visited) {
+            visited += 1;
             for parent in open_parents(ix) {
-                *pending.entry(parent).or_insert_with(|| {
-                    stack.push(parent);
-                    0
-                }) += 1;
+                affected.extend((pending[parent.get()] == 0).then_some(parent));
+                pending[parent.get()] = pending[parent.get()].max(1) + 1;
             }
         }
-        stack.extend(pending.iter().filter(|(_, children)| **children == 0).map(|(ix, _)| *ix));
-        while let Some(ix) = stack.pop() {
+        affected.retain(|ix| pending[ix.get()] == 1);
+        while let Some(ix) = affected.pop() {
+            pending[ix.get()] = 0;
             self.rerank(ix, &tasks[ix.get()]);
             for parent in open_parents(ix) {
-                let children = pending.entry(parent).or_insert(1);
-                *children -= 1;
-                stack.extend((*children == 0).then_some(parent));
+                pending[parent.get()] -= 1;
+                affected.extend((pending[parent.get()] == 1).then_some(parent));
             }
         }
+        self.scratch = pending;
     }
 
     fn rerank(&mut self, ix: TaskIx, task: &Task) {
         let below = || self.links[ix.get()].children.iter().map(|child| self.links[child.get()].rank).max();
         let rank = if task.state == State::Done { Span::ZERO } else { task.weight + below().unwrap_or_default() };
+        if rank == self.links[ix.get()].rank {
+            return;
+        }
         let queued = task.status() == Status::Ready;
         if queued {
             self.file(ix, task, false);

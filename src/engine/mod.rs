@@ -10,6 +10,8 @@ pub mod news;
 mod reconcile;
 mod rounds;
 mod schedule;
+#[cfg(test)]
+mod simulator;
 mod spawn;
 mod spawner;
 mod submit;

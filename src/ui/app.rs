@@ -87,6 +87,8 @@ pub struct Toast {
 #[derive(Default)]
 pub struct Scroll {
     pub columns: [usize; 5],
+    /// The done card that was last brought into view, and the room that it was in.
+    pub pinned: Option<(TaskIx, Rect)>,
     pub inbox: usize,
     pub timeline: usize,
     pub missions: usize,

@@ -50,7 +50,7 @@ impl App {
         let banner = self.banner();
         let rows = [
             Constraint::Length(1),
-            Constraint::Length(banner.is_some().into()),
+            Constraint::Length((banner.is_some() || buffer.area.height >= 30).into()),
             Constraint::Fill(1),
             Constraint::Length(1),
         ];
@@ -139,7 +139,7 @@ impl App {
                 .then(|| Span::styled(format!("{done}/{} finished", self.listing.tasks.len()), theme.muted)),
             matches!(self.hosting, Hosting::Elsewhere(_)).then(|| Span::styled("attached", theme.muted)),
         ];
-        let mut right = room.right();
+        let mut right = room.right().saturating_sub((needs == 0).into());
         for (position, part) in parts.into_iter().enumerate() {
             let Some(part) = part else { continue };
             let left = right.saturating_sub(part.width() as u16);

@@ -107,7 +107,7 @@ pub fn run(
             app.announce(notice)
         }
     }
-    let terminal = Terminal::take(settings.mouse.unwrap_or(true))
+    let terminal = Terminal::take(settings.mouse.unwrap_or(true), depth() == Depth::Sixteen)
         .map_err(|error| Error::bad_input(format!("cannot use the terminal: {error}")))?;
     let permit = terminal::read_events(move |event| keys_in.send(event.map_or(Input::HangUp, Input::Terminal)).is_ok());
     let (commands, sender) = send_commands(place, inputs.clone());

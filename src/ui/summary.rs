@@ -4,7 +4,7 @@ use super::App;
 use super::keys::Action;
 use super::widgets::{self, Lines};
 use crate::board::budget::{Gauge, Level};
-use crate::board::task::{Origin, Outcome};
+use crate::board::task::{Live, Origin, Outcome};
 use crate::board::text::{counted, listed};
 use crate::board::{State, Status, TaskIx};
 use crate::place::AttemptFile;
@@ -49,6 +49,10 @@ impl App {
                 (reason.as_ref().map_or("cancelled".to_owned(), |reason| format!("cancelled: {reason}")), theme.muted)
             }
             State::Blocked(_) | State::Failed { .. } => (why.unwrap_or_default(), theme.status(task.status())),
+            State::Running(live) if **live == Live { serial: live.serial, ..Live::default() } => (
+                task.spec.command_line().filter(|command| command != task.title()).or(why).unwrap_or_default(),
+                theme.muted,
+            ),
             State::Running(_) => (why.unwrap_or_default(), Style::new()),
             _ => (why.unwrap_or_default(), theme.muted),
         }

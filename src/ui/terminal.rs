@@ -5,7 +5,7 @@ use crossterm::style::Print;
 use crossterm::terminal::{self, EnterAlternateScreen, LeaveAlternateScreen};
 use crossterm::{cursor, execute};
 use ratatui::backend::CrosstermBackend;
-use std::io::{self, BufWriter, Stdout, Write};
+use std::io::{self, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Once, mpsc};
 
@@ -17,14 +17,58 @@ const POP_TITLE: &str = "\x1b[23;0t";
 
 static IS_TAKEN: AtomicBool = AtomicBool::new(false);
 
+/// Gathers a frame, and writes it in one piece.
+pub struct Frames {
+    pending: Vec<u8>,
+    /// The terminal has sixteen colours. crossterm writes even those in the 256-colour form.
+    is_basic: bool,
+}
+
+impl Write for Frames {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.pending.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        let mut frame = std::mem::take(&mut self.pending);
+        if self.is_basic {
+            frame = with_basic_colours(&String::from_utf8_lossy(&frame)).into_bytes();
+        }
+        let mut stdout = io::stdout().lock();
+        stdout.write_all(&frame).and_then(|()| stdout.flush())
+    }
+}
+
+fn with_basic_colours(frame: &str) -> String {
+    let rewrite = |sequence: &str| {
+        let (codes, text) = sequence.strip_prefix('[')?.split_once('m')?;
+        let codes: Vec<u8> = codes.split(';').map(|code| code.parse().ok()).collect::<Option<_>>()?;
+        let (mut rest, mut basic) = (&codes[..], Vec::new());
+        while let Some(&first) = rest.first() {
+            let (code, used) = match *rest {
+                [layer @ (38 | 48), 5, colour @ ..16, ..] => (layer - 8 + colour % 8 + colour / 8 * 60, 3),
+                _ => (first, 1),
+            };
+            basic.push(code.to_string());
+            rest = &rest[used..];
+        }
+        Some(format!("[{}m{text}", basic.join(";")))
+    };
+    frame
+        .split('\x1b')
+        .map(|sequence| rewrite(sequence).unwrap_or(sequence.to_owned()))
+        .collect::<Vec<_>>()
+        .join("\x1b")
+}
+
 /// Dropping it gives the terminal back, and so does a panic on any thread.
 pub struct Terminal {
-    pub screen: std::mem::ManuallyDrop<ratatui::Terminal<CrosstermBackend<BufWriter<Stdout>>>>,
+    pub screen: std::mem::ManuallyDrop<ratatui::Terminal<CrosstermBackend<Frames>>>,
     has_mouse: bool,
 }
 
 impl Terminal {
-    pub fn take(has_mouse: bool) -> io::Result<Terminal> {
+    pub fn take(has_mouse: bool, is_basic: bool) -> io::Result<Terminal> {
         static HOOK: Once = Once::new();
         HOOK.call_once(|| {
             let print = std::panic::take_hook();
@@ -36,7 +80,7 @@ impl Terminal {
                 print(panic);
             }));
         });
-        let screen = ratatui::Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(64 << 10, io::stdout())))?;
+        let screen = ratatui::Terminal::new(CrosstermBackend::new(Frames { pending: Vec::new(), is_basic }))?;
         // ratatui's own drop prints to a terminal that may have hung up, and panics if it has.
         let mut terminal = Terminal { screen: std::mem::ManuallyDrop::new(screen), has_mouse };
         terminal.enter()?;

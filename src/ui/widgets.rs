@@ -218,7 +218,7 @@ pub fn hints(pairs: &[(&str, &str)], theme: &Theme) -> Line<'static> {
 
 pub fn bar(ratio: f64, width: usize, style: Style, theme: &Theme) -> [Span<'static>; 2] {
     let filled = (ratio.clamp(0.0, 1.0) * width as f64) as usize;
-    [Span::styled("█".repeat(filled), style), Span::styled("░".repeat(width - filled), theme.border)]
+    [Span::styled("■".repeat(filled), style), Span::styled("·".repeat(width - filled), theme.border)]
 }
 
 pub fn gauge(gauge: Gauge, width: usize, theme: &Theme) -> Line<'static> {

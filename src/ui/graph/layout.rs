@@ -184,8 +184,18 @@ fn arrange(columns: &mut [Column], half: impl Fn(&Slot) -> usize) {
             place(if is_forward { &mut right.slots } else { &mut left.slots }, pulls, &half);
         }
     }
-    let top = columns.iter().flat_map(|column| &column.slots).map(|slot| slot.y).min().unwrap_or(0);
-    columns.iter_mut().flat_map(|column| &mut column.slots).for_each(|slot| slot.y = slot.y - top + 1);
+    // Rows that no column uses are closed up, so that parts of the graph do not drift apart.
+    let mut rows: BTreeMap<usize, usize> = BTreeMap::new();
+    for slot in columns.iter().flat_map(|column| &column.slots) {
+        rows.entry(slot.y).and_modify(|most| *most = half(slot).max(*most)).or_insert(half(slot));
+    }
+    let mut above: Option<(usize, usize, usize)> = None;
+    for (&y, row) in &mut rows {
+        let placed = above.map_or(1, |(old, placed, room)| placed + (y - old).min((room + *row).max(2)));
+        above = Some((y, placed, *row));
+        *row = placed;
+    }
+    columns.iter_mut().flat_map(|column| &mut column.slots).for_each(|slot| slot.y = rows[&slot.y]);
 }
 
 /// Orders slots by the mean row of what pulls them, and puts each as near the median as the others

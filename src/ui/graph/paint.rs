@@ -34,6 +34,9 @@ pub struct Cell {
     directions: u8,
     /// The lines through it are joined. Otherwise they only cross, and one is drawn over the other.
     is_joint: bool,
+    /// A track with several branches has one here. If a line also comes from the left, an arrow says
+    /// that the two merge, so that nobody follows that line up the track to its other branches.
+    is_branch: bool,
     is_arrow: bool,
     vertical: Emphasis,
     horizontal: Emphasis,
@@ -47,7 +50,8 @@ impl Cell {
     pub fn sign(self) -> char {
         let is_crossing = !self.is_joint && self.directions & (UP | DOWN) != 0 && self.directions & (LEFT | RIGHT) != 0;
         match (self.is_arrow, is_crossing) {
-            (true, _) => '▸',
+            (true, _) => '►',
+            _ if self.is_branch && self.directions & LEFT != 0 => '▸',
             (_, true) if self.horizontal > self.vertical => '─',
             (_, true) => '│',
             _ => SIGNS[usize::from(self.directions)],
@@ -127,7 +131,10 @@ impl Layout {
             let reach = &mut reaches[strength as usize];
             *reach = (reach.0.min(target.y), reach.1.max(target.y));
             canvas.across(target.y, track, if target.is_lane { right.x } else { right.x - 1 }, strength);
-            canvas.at(track, target.y).into_iter().for_each(|cell| cell.is_joint |= net.top < net.bottom);
+            if let Some(cell) = canvas.at(track, target.y).filter(|_| net.top < net.bottom) {
+                cell.is_joint = true;
+                cell.is_branch = slot.next.len() > 1 && target.y != row;
+            }
             canvas.at(right.x - 1, target.y).into_iter().for_each(|cell| cell.is_arrow = !target.is_lane);
         }
         for (strength, (top, bottom)) in
@@ -153,42 +160,31 @@ mod tests {
     use crate::board::TaskIx;
     use std::collections::BTreeSet;
 
-    /// Follows the drawn characters as an eye would: rightward, onto the first track that
-    /// the line is joined to, and off it at every branch.
+    /// Follows the drawn characters as an eye would: along every joined line but never leftward,
+    /// straight over crossings, and only onward from a merging arrow.
     fn traced(layout: &Layout, signs: &[char], from: usize) -> BTreeSet<usize> {
-        let at = |x: usize, y: usize| signs[y * layout.width + x];
+        let at = |x: usize, y: usize| signs.get(y.wrapping_mul(layout.width).wrapping_add(x)).copied().unwrap_or(' ');
         let node = &layout.nodes[from];
         let (mut found, mut seen) = (BTreeSet::new(), BTreeSet::new());
-        // Whether the line is still its parent's own, or has come off a track toward a child.
-        let mut pending = vec![(node.x + node.width, node.y, true)];
-        while let Some((x, y, is_own)) = pending.pop() {
-            if !seen.insert((x, y)) || at(x, y) == ' ' {
-                continue;
-            }
-            let is_own = is_own || layout.columns.iter().any(|column| column.x == x) || y % 2 == 0;
-            let directions = SIGNS.iter().rposition(|sign| *sign == at(x, y)).unwrap_or(0) as u8;
-            match at(x, y) {
-                '▸' => found.extend(layout.nodes.iter().position(|other| (other.x, other.y) == (x + 1, y))),
-                '─' | '│' => pending.push((x + 1, y, is_own)),
-                _ if !is_own => pending.push((x + 1, y, false)),
-                _ => {
-                    let goes_straight = directions & RIGHT != 0;
-                    pending.extend(goes_straight.then_some((x + 1, y, false)));
-                    for (direction, step) in
-                        [(UP, -1), (DOWN, 1)].into_iter().filter(|(direction, _)| directions & direction != 0)
-                    {
-                        let mut row = y;
-                        loop {
-                            row = row.saturating_add_signed(step);
-                            let there = SIGNS.iter().rposition(|sign| *sign == at(x, row)).unwrap_or(0) as u8;
-                            pending.extend((there & RIGHT != 0).then_some((x + 1, row, false)));
-                            if there & direction == 0 {
-                                break;
-                            }
-                        }
-                    }
+        let mut pending = vec![(node.x + node.width, node.y, RIGHT)];
+        while let Some((x, y, heading)) = pending.pop() {
+            let ways = match (at(x, y), heading) {
+                _ if !seen.insert((x, y, heading)) => 0,
+                ('►', _) => {
+                    found.extend(layout.nodes.iter().position(|other| (other.x, other.y) == (x + 1, y)));
+                    0
                 }
-            }
+                ('─' | '│' | '▸', RIGHT) => RIGHT,
+                ('▸', _) => RIGHT | heading,
+                (sign, _) => {
+                    let ways = SIGNS.iter().rposition(|known| *known == sign).unwrap_or(0) as u8;
+                    let ways = if sign == '│' { UP | DOWN } else { ways };
+                    let back = if heading == RIGHT { LEFT } else { heading ^ (UP | DOWN) };
+                    if ways & back == 0 { 0 } else { ways & !back }
+                }
+            };
+            let steps = [(RIGHT, x + 1, y), (UP, x, y.wrapping_sub(1)), (DOWN, x, y + 1)];
+            pending.extend(steps.into_iter().filter(|(way, ..)| ways & way != 0).map(|(way, x, y)| (x, y, way)));
         }
         found
     }

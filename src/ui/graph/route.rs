@@ -17,7 +17,7 @@ pub struct Net {
 
 /// The cells from one track to the next. Many tracks are packed tight.
 fn pitch(tracks: usize, zoom: Zoom) -> usize {
-    if zoom == Zoom::Boxes && tracks <= 12 { 2 } else { 1 }
+    if zoom != Zoom::Signs && tracks <= 12 { 2 } else { 1 }
 }
 
 pub fn gap(tracks: usize, zoom: Zoom) -> usize {

@@ -39,7 +39,9 @@ impl App {
         let area = if area.width >= PREVIEW_FROM && self.selected.is_some() {
             let [columns, preview] =
                 Layout::horizontal([Constraint::Fill(1), Constraint::Percentage(30)]).spacing(1).areas(area);
+            let [preview, feed] = Layout::vertical([Constraint::Fill(2), Constraint::Fill(1)]).areas(preview);
             self.draw_preview(buffer, preview);
+            self.draw_feed(buffer, feed);
             columns
         } else {
             self.draw_strip(buffer, area)
@@ -97,10 +99,16 @@ impl App {
         if top > 0 && last - top < capacity {
             top = top.min(first_with(self, last));
         }
+        // DONE scrolls to the selection when that moves, not when newer cards push it down.
+        let selected = self.selected.filter(|&ix| column_of(self.board[ix].status()) == column);
+        let pin = selected.map(|ix| (ix, room));
         if let Some(row) =
-            self.selected.filter(|&ix| column_of(self.board[ix].status()) == column).and_then(|ix| self.listing.row(ix))
+            selected.and_then(|ix| self.listing.row(ix)).filter(|_| status != Status::Done || self.scroll.pinned != pin)
         {
             top = if row <= top { row } else { top.max(first_with(self, row)) };
+        }
+        if status == Status::Done {
+            self.scroll.pinned = pin;
         }
         self.scroll.columns[column] = top;
 

@@ -374,7 +374,8 @@ impl App {
         let theme = &self.theme;
         let view = Viewport { width: area.width.into(), height: area.height.into(), ..view };
         for (position, cell) in area.positions().zip(layout.paint_edges(view, |from, to| marks.edge(from, to))) {
-            let style = [theme.border, theme.critical, Style::new(), theme.accent.bold()][cell.emphasis() as usize];
+            let style =
+                [theme.muted, theme.critical, Style::new().bold(), theme.accent.bold()][cell.emphasis() as usize];
             buffer[position].set_char(cell.sign()).set_style(style);
         }
         let mut hits = Vec::new();
@@ -469,7 +470,7 @@ impl App {
         if is_selected {
             picture.set_style(
                 if is_boxed { area.inner(Margin::new(1, 1)) } else { area },
-                if is_boxed { theme.selected } else { Style::new().reversed() },
+                if is_boxed { theme.selected } else { theme.accent.reversed() },
             );
         }
         picture

@@ -60,7 +60,8 @@ impl App {
         let (board, theme, is_selected) = (&self.board, &self.theme, self.mission == Some(ix));
         let (status, total) = (board.mission_status(ix), board.members(ix).len());
         let finished = total - board.unfinished(ix);
-        let name_width = (width / 4).min(32);
+        let longest = self.listing.missions.iter().map(|&other| board[other].name.len()).max().unwrap_or(0);
+        let name_width = (width / 4).min(longest + 1);
         let mut spans = vec![
             Span::styled(if is_selected { "›" } else { " " }, theme.accent.bold()),
             widgets::sign(look(status), theme),
@@ -126,7 +127,11 @@ impl App {
             let heading = format!("Round {}: {}", verdict.iteration, verdict.result.name().replace('_', " "));
             let words = [&verdict.explanation, &verdict.feedback]
                 .into_iter()
-                .flat_map(|text| widgets::plain_lines(text, theme.muted));
+                .flat_map(|text| widgets::plain_lines(text, theme.muted))
+                .map(|mut line| {
+                    line.spans.insert(0, "  ".into());
+                    line
+                });
             std::iter::once(Line::from(vec![widgets::sign(status, theme), heading.into()])).chain(words)
         });
         self.section(&mut lines, "Verdicts, newest first", verdicts.collect());

@@ -56,7 +56,7 @@ fn block(status: Status) -> &'static str {
     match status {
         Status::Failed => "✗",
         Status::Cancelled => "▒",
-        _ => "█",
+        _ => "▇",
     }
 }
 
@@ -105,7 +105,7 @@ impl App {
             ]
         };
         let keys = [
-            key("█", Status::Done, "ran"),
+            key("▇", Status::Done, "ran"),
             key("✗", Status::Failed, "went wrong"),
             key("▒", Status::Cancelled, "stopped"),
             key(WAITING, Status::Blocked, "waited for a person"),
@@ -177,7 +177,7 @@ impl App {
             .collect()
     }
 
-    fn draw_feed(&self, buffer: &mut Buffer, area: Rect) {
+    pub(super) fn draw_feed(&self, buffer: &mut Buffer, area: Rect) {
         use crate::board::event::Event;
         widgets::rule(buffer, area, "events, newest first", &self.theme);
         let is_listed = |record: &&crate::board::event::Record| match record.event {

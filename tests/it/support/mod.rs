@@ -1,5 +1,9 @@
 //! A project in a temporary folder, and ways to drive the binary in it and to wait on what it does.
 
+mod screen;
+
+pub use screen::Screen;
+
 use serde_json::Value;
 use std::fs::{self, File};
 use std::os::unix::fs::PermissionsExt;

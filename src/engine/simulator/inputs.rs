@@ -1,0 +1,311 @@
+//! The random plans, workers and people of the simulator.
+
+use super::World;
+use crate::board::budget::{Budget, Usage};
+use crate::board::inbox::Need;
+use crate::board::outlook::Outlook;
+use crate::board::product::{Report, Said};
+use crate::board::rubric::{Judged, Rubric};
+use crate::board::setup::{AgentRules, Rules, Scope, Setup};
+use crate::board::spec::{Coordination, MissionSpec, Plan, PlannedTask, TaskSpec, Work, Workspace};
+use crate::board::task::{BlockKind, Origin};
+use crate::board::{AttemptId, Span, State, Status, TaskIx, Time};
+use crate::engine::command::{AttemptName, Caller, Command, MissionAction, NewTask, OwnAction, Retried, SubmitMode};
+use crate::engine::news::{Ending, Exit, Gates, News};
+use fastrand::Rng;
+use serde_json::json;
+
+const GLOBS: [&str; 7] = ["src/**", "src/*.rs", "src/db/*", "docs/**", "**/*.md", "README.md", "{src,docs}/a.rs"];
+const PLENTY: Budget = Budget { tokens: Some(1 << 40), cost: None, time: Some(Span(1 << 40)) };
+
+fn pick<T: Clone>(random: &mut Rng, items: &[T]) -> T {
+    items[random.usize(..items.len())].clone()
+}
+
+fn some<T: Clone>(random: &mut Rng, items: &[T], one_in: usize) -> Vec<T> {
+    items.iter().filter(|_| random.usize(..one_in) == 0).cloned().collect()
+}
+
+fn budget(random: &mut Rng) -> Budget {
+    Budget {
+        tokens: (random.u8(..6) == 0).then(|| random.u64(..300)),
+        cost: None,
+        time: (random.u8(..8) == 0).then(|| Span::secs(random.u64(1..20))),
+    }
+}
+
+pub fn setup(random: &mut Rng) -> Setup {
+    let solo = AgentRules { concurrency: Some(1), budget: budget(random), ..AgentRules::default() };
+    let agents = [("solo", solo), ("lead", AgentRules { can_spawn: true, ..AgentRules::default() })];
+    let rules = Rules {
+        jobs: random.usize(1..5),
+        max_spawned: 12,
+        reconciler: random.bool().then(|| "solo".to_owned()),
+        agents: agents.map(|(name, agent)| (name.to_owned(), agent)).into(),
+        ..Rules::default()
+    };
+    Setup { rules, scope: Scope::Everything, ..Setup::default() }
+}
+
+fn spec(random: &mut Rng) -> TaskSpec {
+    let work = match random.u8(..8) {
+        0 => return TaskSpec::new(Work::Ask("Which?".to_owned())),
+        1 | 2 => Work::Agent("solo".to_owned()),
+        3 | 4 => Work::Agent("lead".to_owned()),
+        _ => Work::Shell("x".to_owned()),
+    };
+    let mut names = |names: &[&str], one_in| some(random, names, one_in).into_iter().map(str::to_owned).collect();
+    TaskSpec {
+        edits: names(&GLOBS, 8),
+        resources: names(&["db", "port"], 5),
+        verify: names(&["check"], 5),
+        priority: random.i32(0..2),
+        max_attempts: Some(random.u32(1..4)),
+        review: random.u8(..8) == 0,
+        workspace: if random.u8(..5) == 0 { Workspace::Worktree } else { Workspace::Shared },
+        budget: budget(random),
+        ..TaskSpec::new(work)
+    }
+}
+
+fn plan(random: &mut Rng) -> Plan {
+    if random.u8(..4) == 0 {
+        let judged = random.bool().then(|| Judged { text: "Good".to_owned(), judge: "solo".to_owned() });
+        let rubric = (random.u8(..4) > 0).then(|| Rubric { require: vec!["score >= 1".parse().unwrap()], judged });
+        let coordination = Some(Coordination {
+            coordinator: "lead".to_owned(),
+            rubric,
+            max_iterations: 3,
+            approve_plan: random.bool(),
+        });
+        return Plan {
+            name: "tune".to_owned(),
+            spec: MissionSpec { goal: Some("Tune".to_owned()), budget: budget(random), coordination },
+            tasks: Vec::new(),
+        };
+    }
+    // Parents come before their children in this order, which is not the file's.
+    let mut order: Vec<usize> = (0..random.usize(1..9)).collect();
+    random.shuffle(&mut order);
+    let task = |at: usize| {
+        let earlier: Vec<usize> = order.iter().copied().take_while(|&other| other != at).collect();
+        PlannedTask {
+            id: format!("t{at}"),
+            spec: spec(random).into(),
+            parents: some(random, &earlier, 3),
+            imported: None,
+        }
+    };
+    let tasks = (0..order.len()).map(task).collect();
+    Plan {
+        name: pick(random, &["a", "b"]).to_owned(),
+        spec: MissionSpec { budget: budget(random), ..MissionSpec::default() },
+        tasks,
+    }
+}
+
+pub fn interrupted(now: Time) -> News {
+    News::Ended(Box::new(Ending::new(now, Exit::Interrupted("stopped".to_owned()))))
+}
+
+impl World {
+    pub(super) fn input(&mut self) {
+        let attempts: Vec<AttemptId> = self.processes.keys().copied().collect();
+        let attempt = (!attempts.is_empty()).then(|| pick(&mut self.random, &attempts));
+        if !self.is_faulty {
+            return if let Some(attempt) = attempt { self.exit(attempt) } else { self.attend() };
+        }
+        match (self.random.u8(..20), attempt) {
+            (0..7, Some(attempt)) => self.exit(attempt),
+            (7..12, Some(attempt)) => self.work(attempt),
+            (12, _) if !self.echoes.is_empty() => {
+                let (attempt, news) = pick(&mut self.random, &self.echoes);
+                self.engine.news(self.now, attempt, news);
+            }
+            (13, _) => {
+                self.now = Time(self.now.0.saturating_add_signed(pick(&mut self.random, &[-3_600_000, -10, 3_600_000])))
+            }
+            (14 | 15, _) => self.now = self.now + Span(self.random.u64(..3000)),
+            (16, _) => self.attend(),
+            _ => self.meddle(),
+        }
+    }
+
+    fn any_task(&mut self, among: Vec<TaskIx>) -> String {
+        if among.is_empty() {
+            "nothing".to_owned()
+        } else {
+            self.engine.board().full_name(pick(&mut self.random, &among))
+        }
+    }
+
+    fn new_task(&mut self, mission: crate::board::MissionIx) -> NewTask {
+        let board = self.engine.board();
+        let members = board.members(mission);
+        let recent = &members[members.len().saturating_sub(4)..];
+        let parents = some(&mut self.random, recent, 2).into_iter().map(|ix| board[ix].id.clone()).collect();
+        NewTask {
+            id: None,
+            mission: Some(board[mission].name.clone()),
+            parents,
+            spec: spec(&mut self.random),
+            delegated: false,
+        }
+    }
+
+    /// A person does anything at all, sensible or not.
+    fn meddle(&mut self) {
+        let tasks: Vec<TaskIx> = self.engine.board().tasks().collect();
+        let Some(mission) = (!tasks.is_empty())
+            .then(|| self.engine.board()[pick(&mut self.random, &tasks)].mission)
+            .filter(|_| tasks.len() > 25 || self.random.u8(..5) > 0)
+        else {
+            let mode = pick(&mut self.random, &[SubmitMode::Run, SubmitMode::Continue, SubmitMode::Fresh]);
+            let plan = Box::new(plan(&mut self.random));
+            return self.command(&Caller::Person, Command::Submit { plan, mode });
+        };
+        let (task, name) = (self.any_task(tasks), self.engine.board()[mission].name.clone());
+        let context = self.random.bool().then(|| "words".to_owned());
+        let command = match self.random.u8(..12) {
+            0 | 1 => Command::Cancel { tasks: vec![task], cascade: self.random.bool(), reason: None },
+            2..5 => Command::Retry { tasks: Retried::Named(vec![task]), context, agent: None },
+            5 => Command::Unblock { task, context, question: None },
+            6 => Command::Resolve { task, result: "by hand".to_owned() },
+            7 => Command::Add(Box::new(self.new_task(mission))),
+            8 => Command::InterruptAll,
+            _ => {
+                use MissionAction::*;
+                let budget = Budget { task: None, budget: budget(&mut self.random) };
+                let actions = [
+                    Pause,
+                    Resume,
+                    Resume,
+                    Resume,
+                    Interrupt,
+                    Approve,
+                    Revise("no".to_owned()),
+                    budget.clone(),
+                    budget,
+                    Cancel,
+                ];
+                Command::Mission { name, action: pick(&mut self.random, &actions) }
+            }
+        };
+        self.command(&Caller::Person, command);
+    }
+
+    /// A person does what the inbox and the whys ask of them.
+    fn attend(&mut self) {
+        let board = self.engine.board();
+        let steer = |ix: crate::board::MissionIx, action| Command::Mission { name: board[ix].name.clone(), action };
+        let cancel = |ix| Command::Cancel { tasks: vec![board.full_name(ix)], cascade: true, reason: None };
+        let is_open = |ix: &crate::board::MissionIx| board[*ix].end.is_none();
+        let paused = board
+            .missions()
+            .filter(is_open)
+            .find(|&ix| board[ix].pause.is_some())
+            .map(|ix| steer(ix, MissionAction::Resume));
+        let needed = board.needs().next().map(|need| match need {
+            Need::Plan(ix) => steer(ix, MissionAction::Approve),
+            Need::MissionBudget(ix) => steer(ix, MissionAction::Budget { task: None, budget: PLENTY }),
+            Need::TaskBudget(ix) => {
+                steer(board[ix].mission, MissionAction::Budget { task: Some(board[ix].id.clone()), budget: PLENTY })
+            }
+            Need::Task(ix) => match board[ix].block_kind() {
+                None => Command::Retry { tasks: Retried::Named(vec![board.full_name(ix)]), context: None, agent: None },
+                Some(kind) if kind.is_approvable() => Command::Approve { task: board.full_name(ix), question: None },
+                Some(BlockKind::Launch) => cancel(ix),
+                Some(_) => {
+                    Command::Unblock { task: board.full_name(ix), context: Some("this".to_owned()), question: None }
+                }
+            },
+        });
+        let is_stranded = |ix: &TaskIx| {
+            board.mission_outlook(board[*ix].mission) != Outlook::Moving
+                && board.waits_for(*ix).any(|other| board[other].status() == Status::Cancelled)
+        };
+        let stranded = board.with_status(Status::Todo).iter().copied().find(is_stranded).map(cancel);
+        paused.or(needed).or(stranded).into_iter().for_each(|command| self.command(&Caller::Person, command));
+    }
+
+    fn caller(&self, attempt: AttemptId) -> Caller {
+        Caller::Attempt(AttemptName {
+            task: self.engine.board().full_name(attempt.task),
+            number: self.processes[&attempt],
+        })
+    }
+
+    /// A worker says or does something, and goes on.
+    fn work(&mut self, attempt: AttemptId) {
+        let (caller, spawned) = (self.caller(attempt), self.engine.board().spawned(attempt.task).to_vec());
+        let task = self.any_task(spawned);
+        let usage = Usage { tokens: self.random.u64(..100), cost: None };
+        let command = match self.random.u8(..12) {
+            0 => Command::Own(OwnAction::Report(Report::Block { question: "What?".to_owned(), options: Vec::new() })),
+            1 | 2 => Command::Own(OwnAction::Report(Report::Complete {
+                summary: None,
+                metadata: Some(json!({"score": self.random.u8(..2)})),
+            })),
+            3 => Command::Own(OwnAction::Usage(usage)),
+            4 => return self.report(attempt, News::Metered(usage)),
+            5 => Command::Cancel { tasks: vec![task], cascade: self.random.bool(), reason: None },
+            6 => Command::Unblock { task, context: None, question: None },
+            7 => {
+                Command::Add(Box::new(NewTask { spec: spec(&mut self.random), delegated: true, ..NewTask::default() }))
+            }
+            _ => Command::Add(Box::new(self.new_task(self.engine.board()[attempt.task].mission))),
+        };
+        self.command(&caller, command);
+    }
+
+    /// Its processes end. An order to stop may lose the race with an exit of its own.
+    fn exit(&mut self, attempt: AttemptId) {
+        self.now = self.now + Span(self.random.u64(1..50));
+        if self.is_ordered_to_stop(attempt) && !self.one_in(3) {
+            return self.report(attempt, interrupted(self.now));
+        }
+        let task = self.engine.board()[attempt.task].clone();
+        let is_leading = task.origin == Origin::Coordinator && matches!(task.state, State::Running(_));
+        if is_leading && self.is_faulty && self.random.bool() {
+            return self.work(attempt);
+        }
+        let words = match &task.origin {
+            Origin::Judge { .. } if !self.one_in(3) => {
+                json!({"result": pick(&mut self.random, &["satisfied", "needs_revision", "blocked", "failed"])})
+                    .to_string()
+            }
+            _ if is_leading && !self.one_in(2) => "[[mission-complete]]".to_owned(),
+            _ if self.one_in(8) => pick(
+                &mut self.random,
+                &["REVIEW_STATUS: NEEDS_WORK", "STATUS: BLOCKED", "STATUS: DONE\nCHANGED_PATHS: src/a.rs"],
+            )
+            .to_owned(),
+            _ => json!({"score": self.random.u8(..2)}).to_string(),
+        };
+        let conflict = Exit::Conflict { parents: task.parents.clone(), files: vec!["a".to_owned()] };
+        let faults = [
+            Exit::Crashed("boom".to_owned()),
+            Exit::TimedOut("slow".to_owned()),
+            Exit::RateLimited { until: None },
+            Exit::CannotLaunch("missing".to_owned()),
+        ];
+        let has_only_begun = task.live().is_some_and(|live| live.report.is_none() && !live.has_spawned)
+            && task.attempts.last().is_some_and(|last| !last.acted);
+        let exit = match () {
+            () if task.spec.in_worktree() && task.parents.len() > 1 && has_only_begun && self.one_in(2) => conflict,
+            () if self.one_in(4) => pick(&mut self.random, &faults),
+            () => Exit::Success,
+        };
+        let gates = if self.one_in(8) { Gates::Failed("no".to_owned()) } else { Gates::Passed };
+        let changed = self.one_in(4).then(|| vec!["src/a.rs".to_owned()]);
+        self.report(
+            attempt,
+            News::Ended(Box::new(Ending {
+                said: Said::from_stdout(&words, true),
+                gates,
+                changed,
+                ..Ending::new(self.now, exit)
+            })),
+        );
+    }
+}

@@ -1,0 +1,117 @@
+//! What must be true of a board after every commit.
+
+use crate::board::budget::{Level, Usage};
+use crate::board::event::{Event, Record, TaskEvent};
+use crate::board::graph::stages;
+use crate::board::locks::Locks;
+use crate::board::outlook::Outlook;
+use crate::board::setup::Setup;
+use crate::board::task::Stop;
+use crate::board::view::TaskView;
+use crate::board::why::Whys;
+use crate::board::{Board, State, Status, TaskIx, Time};
+
+/// Applies the events one by one, checking what only the moment of each can show.
+pub fn replay(replica: &mut Board, records: &[Record], setup: &Setup) {
+    replica.setup = setup.clone();
+    for record in records {
+        assert_eq!(record.seq, replica.seq() + 1, "sequence numbers rise by one");
+        match &record.event {
+            Event::Task(ix, TaskEvent::Started) => check_start(replica, *ix),
+            Event::Task(ix, TaskEvent::Done) => {
+                let stop = replica[*ix].live().and_then(|live| live.stop.as_ref());
+                assert!(!matches!(stop, Some(Stop::Cancel { .. })), "a report won over a cancel");
+            }
+            _ => {}
+        }
+        replica.apply(record);
+    }
+    replica.commit();
+}
+
+fn check_start(board: &Board, ix: TaskIx) {
+    let task = &board[ix];
+    assert_eq!(task.state, State::Ready { delay: None }, "only a ready task starts");
+    assert!(
+        task.parents.iter().all(|&parent| board[parent].state == State::Done),
+        "a child started before its parents"
+    );
+    let mission = board.mission_of(ix);
+    assert!(mission.pause.is_none() && mission.end.is_none(), "a task of a paused or ended mission started");
+    assert!(
+        mission.account.level != Level::Spent && task.account.level != Level::Spent,
+        "a task started under a spent budget"
+    );
+    let lends = |other: TaskIx| board[other].live().is_some_and(|live| !live.lends_to.is_empty());
+    let running = board.with_status(Status::Running).iter().copied();
+    for other in running.clone().filter(|&other| !(lends(other) && board.spawners(ix).any(|spawner| spawner == other)))
+    {
+        assert_eq!(Locks::of(&task.spec).conflict(&Locks::of(&board[other].spec)), None, "a lock is held twice");
+    }
+    let working: Vec<TaskIx> = running.filter(|&other| !lends(other)).collect();
+    assert!(working.len() < board.setup.rules.jobs, "more tasks run than there are slots");
+    let is_solo = |ix: &TaskIx| board[*ix].spec.agent() == Some("solo");
+    assert!(!is_solo(&ix) || !working.iter().any(is_solo), "an agent is over its concurrency");
+}
+
+pub fn check(board: &Board, replica: &Board, now: Time) {
+    assert_eq!(board.stored(), replica.stored(), "the state differs from that rebuilt from the events");
+    assert!(board.is_consistent(), "the queue, the counts or the ranks are out of step");
+    let waits: Vec<Vec<usize>> = board
+        .tasks()
+        .map(|ix| board[ix].parents.iter().chain(board.spawned(ix)).map(|other| other.get()).collect())
+        .collect();
+    assert!(stages(&waits).is_ok(), "tasks wait for each other in a circle");
+    let mut whys = Whys::default();
+    for ix in board.tasks() {
+        let task = &board[ix];
+        let live = task.attempts.iter().filter(|attempt| attempt.end.is_none()).count();
+        assert_eq!(
+            live,
+            usize::from(task.status() == Status::Running),
+            "{}: running means exactly one live attempt",
+            task.id
+        );
+        assert_eq!(
+            whys.of(board, ix, now).is_none(),
+            task.status().is_finished(),
+            "{}: every unfinished task has a why",
+            task.id
+        );
+        match task.state {
+            State::Todo => assert!(!board.parents_done(ix), "{} waits for nothing", task.id),
+            State::Ready { .. } => assert!(board.parents_done(ix), "{} is ready before its parents", task.id),
+            _ => {}
+        }
+    }
+    for ix in board.missions() {
+        let spent = board.members(ix).iter().fold(Usage::default(), |sum, &task| sum + board[task].account.usage);
+        assert_eq!(board[ix].account.usage, spent, "a mission's usage is the sum of its tasks'");
+        let is_stranded =
+            |&task: &TaskIx| board.waits_for(task).any(|other| board[other].status() == Status::Cancelled);
+        let is_explained = board[ix].end.is_some()
+            || board[ix].pause.is_some()
+            || board.mission_outlook(ix) == Outlook::Moving
+            || board.needs().any(|need| need.mission(board) == ix)
+            || board.members(ix).iter().any(is_stranded);
+        assert!(is_explained, "mission {} hangs silently:\n{}", board[ix].name, describe(board, now));
+    }
+    let can_start = board.queue().lines().any(|(lane, _)| board.lane_hold(lane).is_none());
+    let is_busy = !board.with_status(Status::Running).is_empty() || !board.cooldowns().is_empty();
+    assert!(!can_start || is_busy, "deadlock: tasks are ready and nothing runs:\n{}", describe(board, now));
+}
+
+pub fn describe(board: &Board, now: Time) -> String {
+    let line = |view: TaskView| {
+        format!(
+            "{}/{} {} by {:?} after {:?}: {}\n",
+            view.mission,
+            view.id,
+            view.status,
+            view.spawned_by,
+            view.parents,
+            view.why.unwrap_or_default()
+        )
+    };
+    TaskView::all(board, board.tasks(), now).map(line).collect()
+}

@@ -1,0 +1,211 @@
+//! A seeded simulator. It drives the engine with random work and every kind of fault, checks the
+//! invariants after each step, then stops the faults and requires the board to settle.
+//!
+//! `DAGBOARD_SEEDS=N` runs N seeds, and `DAGBOARD_SEED=S` runs one.
+
+mod inputs;
+mod invariants;
+
+use super::command::{Caller, Command};
+use super::news::{News, Orders};
+use super::{Effect, Engine};
+use crate::board::event::Record;
+use crate::board::setup::Setup;
+use crate::board::{AttemptId, Board, Snapshot, Span, Time};
+use fastrand::Rng;
+use std::collections::BTreeMap;
+
+const DEFAULT_SEEDS: u64 = 100;
+const FAULTY_STEPS: usize = 120;
+const SETTLING_STEPS: usize = 3000;
+
+/// A fault put in on purpose, to show that the checks catch it.
+#[derive(Clone, Copy, PartialEq)]
+enum Planted {
+    Nothing,
+    /// A new host takes a living attempt for lost, and runs its task again.
+    ForgetsAnAttempt,
+    /// One acknowledged commit never reaches the journal.
+    LosesACommit,
+}
+
+struct World {
+    random: Rng,
+    now: Time,
+    engine: Engine,
+    setup: Setup,
+    journal: Vec<Record>,
+    /// A board that has seen only the events, as a screen's has.
+    replica: Board,
+    checkpoint: Snapshot,
+    /// The attempts whose processes are alive.
+    processes: BTreeMap<AttemptId, usize>,
+    /// Ends that keepers hold until they are committed.
+    unacknowledged: Vec<(AttemptId, News)>,
+    /// Everything ever reported, to be delivered again, late.
+    echoes: Vec<(AttemptId, News)>,
+    is_faulty: bool,
+    planted: Planted,
+}
+
+impl World {
+    fn new(seed: u64, planted: Planted) -> World {
+        let mut random = Rng::with_seed(seed);
+        let setup = inputs::setup(&mut random);
+        let mut engine = Engine::new(Board::default(), seed);
+        engine.set_setup(setup.clone());
+        World {
+            random,
+            now: Time(1_000_000_000),
+            engine,
+            setup,
+            journal: Vec::new(),
+            replica: Board::default(),
+            checkpoint: Snapshot::default(),
+            processes: BTreeMap::new(),
+            unacknowledged: Vec::new(),
+            echoes: Vec::new(),
+            is_faulty: true,
+            planted,
+        }
+    }
+
+    fn one_in(&mut self, chances: u32) -> bool {
+        self.is_faulty && self.random.u32(..chances) == 0
+    }
+
+    fn command(&mut self, caller: &Caller, command: Command) {
+        let before = self.engine.board().stored().clone();
+        let has_pending = !self.engine.pending().is_empty();
+        self.engine.settle();
+        let is_quiet = !has_pending && self.engine.pending().is_empty() && self.engine.deadline().is_none();
+        if self.engine.command(self.now, caller, command).is_err() && is_quiet {
+            assert_eq!(*self.engine.board().stored(), before, "a refused command changed the board");
+        }
+    }
+
+    fn report(&mut self, attempt: AttemptId, news: News) {
+        if matches!(news, News::Ended(_)) {
+            self.processes.remove(&attempt);
+            self.unacknowledged.push((attempt, news.clone()));
+        }
+        self.echoes.push((attempt, news.clone()));
+        self.engine.news(self.now, attempt, news);
+    }
+
+    /// One turn of the dispatcher: a group of inputs, a commit and the effects, with a crash possible between any two.
+    fn step(&mut self) {
+        for (attempt, news) in self.unacknowledged.clone() {
+            self.engine.news(self.now, attempt, news);
+        }
+        for _ in 0..self.random.usize(1..4) {
+            self.input();
+        }
+        self.engine.advance(self.now);
+        if self.one_in(25) {
+            return self.restart();
+        }
+        if self.one_in(40) {
+            return self.engine.roll_back();
+        }
+        let (records, effects, _) = self.engine.commit();
+        self.unacknowledged.clear();
+        invariants::replay(&mut self.replica, &records, &self.setup);
+        if !(self.planted == Planted::LosesACommit && self.one_in(20)) {
+            self.journal.extend(records);
+        }
+        invariants::check(self.engine.board(), &self.replica, self.now);
+        if self.one_in(10) {
+            // Through JSON, as sled stores it.
+            self.checkpoint = serde_json::from_slice(&crate::wire::encode(self.engine.board().stored())).unwrap();
+        }
+        for effect in effects {
+            if self.one_in(30) {
+                return self.restart();
+            }
+            if let Effect::Launch(attempt) = effect {
+                assert!(self.processes.keys().all(|other| other.task != attempt.task), "a task has two live attempts");
+                self.processes.insert(attempt, self.engine.board()[attempt.task].attempts.len());
+            }
+        }
+    }
+
+    /// A new host: the last checkpoint, the journal after it, then adoption.
+    fn restart(&mut self) {
+        let mut board = Board::restore(self.checkpoint.clone(), self.setup.clone());
+        for record in self.journal.iter().filter(|record| record.seq > self.checkpoint.head.seq) {
+            assert_eq!(record.seq, board.seq() + 1, "an acknowledged commit was lost");
+            board.apply(&serde_json::from_slice(&crate::wire::encode(record)).unwrap());
+        }
+        board.commit();
+        assert_eq!(board.stored(), self.replica.stored(), "an acknowledged commit was lost");
+        let running: Vec<AttemptId> = board.tasks().filter_map(|ix| board.live_attempt(ix)).collect();
+        self.engine = Engine::new(board, self.random.u64(..));
+        for attempt in running {
+            let is_found = self.processes.contains_key(&attempt) && self.planted != Planted::ForgetsAnAttempt;
+            if !is_found && self.unacknowledged.iter().all(|(other, _)| *other != attempt) {
+                self.unacknowledged.push((attempt, inputs::interrupted(self.now)));
+            }
+        }
+    }
+
+    fn is_ordered_to_stop(&self, attempt: AttemptId) -> bool {
+        Orders::of(self.engine.board(), attempt.task).stop
+    }
+
+    /// With no more faults, workers succeed and a person deals with the inbox.
+    fn settle(&mut self) {
+        self.is_faulty = false;
+        for _ in 0..SETTLING_STEPS {
+            self.step();
+            let board = self.engine.board();
+            if self.processes.is_empty() && board.missions().all(|ix| board[ix].end.is_some()) {
+                return;
+            }
+            if self.processes.is_empty() {
+                self.now = self.engine.deadline().unwrap_or(self.now + Span(1)).max(self.now);
+            }
+        }
+        panic!("the board did not settle:\n{}", invariants::describe(self.engine.board(), self.now));
+    }
+}
+
+/// The message of the first check that fails.
+fn simulate(seed: u64, planted: Planted) -> Result<(), String> {
+    let run = || {
+        let mut world = World::new(seed, planted);
+        (0..FAULTY_STEPS).for_each(|_| world.step());
+        world.settle();
+        world.checkpoint = Snapshot::default();
+        world.restart();
+    };
+    std::panic::catch_unwind(run).map_err(|panic| {
+        panic
+            .downcast_ref::<String>()
+            .cloned()
+            .or(panic.downcast_ref::<&str>().map(|text| (*text).to_owned()))
+            .unwrap_or_default()
+    })
+}
+
+#[test]
+fn the_invariants_hold_under_faults_and_the_board_then_settles() {
+    let number = |name| std::env::var(name).ok().map(|value| value.parse::<u64>().unwrap());
+    let seeds =
+        number("DAGBOARD_SEED").map_or(0..number("DAGBOARD_SEEDS").unwrap_or(DEFAULT_SEEDS), |seed| seed..seed + 1);
+    for seed in seeds {
+        assert!(simulate(seed, Planted::Nothing).is_ok(), "failed with DAGBOARD_SEED={seed}");
+    }
+}
+
+#[test]
+fn planted_bugs_are_caught() {
+    for (planted, check) in
+        [(Planted::ForgetsAnAttempt, "two live attempts"), (Planted::LosesACommit, "commit was lost")]
+    {
+        assert!(
+            (0..20).any(|seed| simulate(seed, planted).is_err_and(|failure| failure.contains(check))),
+            "nothing said {check:?}"
+        );
+    }
+}

@@ -1,0 +1,93 @@
+//! `cargo bench` measures dagboard beside `make`, and at two sizes, and prints a Markdown table.
+//! Words after `--` choose rows: `dispatch`, `workflow`, `scale`, `verbs`, `keys`, `start`, `rest`.
+
+#[allow(dead_code, unused_imports, reason = "the tests use more of it")]
+#[path = "../it/support/mod.rs"]
+mod support;
+
+mod dispatch;
+mod screen;
+
+use serde_json::{Value, json};
+use std::time::{Duration, Instant};
+use support::Project;
+
+fn main() {
+    let wanted: Vec<String> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
+    let groups: [(&str, fn()); 7] = [
+        ("dispatch", dispatch::beside_make),
+        ("workflow", dispatch::workflow),
+        ("scale", dispatch::scale),
+        ("verbs", dispatch::verbs),
+        ("keys", screen::keys),
+        ("start", screen::start),
+        ("rest", screen::at_rest),
+    ];
+    println!("| work | measured | against | ratio | target |\n|---|---|---|---|---|");
+    groups
+        .into_iter()
+        .filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|word| word == name))
+        .for_each(|(_, run)| run());
+}
+
+fn timed(work: impl FnOnce()) -> Duration {
+    let started = Instant::now();
+    work();
+    started.elapsed()
+}
+
+fn percentile(mut times: Vec<Duration>, percent: usize) -> Duration {
+    times.sort();
+    times[times.len() * percent / 100]
+}
+
+/// The median of each of two measurements, taken in turn so that both meet the same machine.
+fn side_by_side(
+    rounds: usize,
+    mut first: impl FnMut() -> Duration,
+    mut second: impl FnMut() -> Duration,
+) -> (Duration, Duration) {
+    let (firsts, seconds) = (0..rounds).map(|_| (first(), second())).unzip();
+    (percentile(firsts, 50), percentile(seconds, 50))
+}
+
+fn shown(time: Duration) -> String {
+    match time.as_secs_f64() {
+        seconds @ 1.0.. => format!("{seconds:.2} s"),
+        seconds @ 0.02.. => format!("{:.0} ms", seconds * 1e3),
+        seconds => format!("{:.1} ms", seconds * 1e3),
+    }
+}
+
+fn row(work: &str, (measured, against): (Duration, Duration), baseline: &str, target: f64) {
+    let ratio = measured.as_secs_f64() / against.as_secs_f64();
+    let verdict = if (ratio * 100.0).round() <= target * 100.0 { "" } else { ", missed" };
+    println!("| {work} | {} | {} {baseline} | {ratio:.2} | {target}{verdict} |", shown(measured), shown(against));
+}
+
+fn plan(count: usize, parents: impl Fn(usize) -> Vec<usize>) -> Value {
+    let task = |at: usize| json!({"id": format!("t{at}"), "run": ["true"], "parents": parents(at).iter().map(|parent| format!("t{parent}")).collect::<Vec<_>>()});
+    json!({"name": "bench", "tasks": (0..count).map(task).collect::<Vec<_>>()})
+}
+
+/// Layers of 20 tasks, each with two parents in the layer before.
+fn layered(count: usize) -> Value {
+    plan(count, |at| if at < 20 { Vec::new() } else { vec![at - 20, at / 20 * 20 - 20 + (at + 1) % 20] })
+}
+
+fn project_with(plan: &Value) -> Project {
+    let project = Project::new();
+    project.write("plan.json", plan.to_string());
+    project
+}
+
+/// A board that is half done, with 20 questions open and the rest waiting on them.
+fn board_in_use(count: usize) -> Project {
+    let mut plan = layered(count);
+    for (at, task) in plan["tasks"].as_array_mut().unwrap().iter_mut().enumerate().skip(count / 2).take(20) {
+        *task = json!({"id": format!("t{at}"), "ask": "Which way?", "parents": task["parents"]});
+    }
+    let project = project_with(&plan);
+    project.run(&["run", "plan.json", "--headless"]).exits(3);
+    project
+}

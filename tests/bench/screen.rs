@@ -1,0 +1,108 @@
+//! How fast the screen answers, through a real pty, and what it costs at rest.
+
+use crate::support::{Project, Screen};
+use crate::{board_in_use, layered, percentile, project_with, row, shown, side_by_side, timed};
+use std::time::Duration;
+
+const SIZE: (u16, u16) = (120, 36);
+const VIEWS: [(&str, &str); 5] = [("1", "board"), ("2", "graph"), ("3", "inbox"), ("4", "timeline"), ("5", "missions")];
+const MOVES: [&str; 12] = ["j", "j", "l", "j", "l", "k", "G", "k", "h", "h", "g", "j"];
+
+fn open(project: &Project) -> Screen {
+    let screen = Screen::open(project, &[], SIZE, &[]);
+    screen.until_shows("finished");
+    screen
+}
+
+fn show_view(screen: &mut Screen, key: &str) {
+    screen.press_for_frame(key);
+    crate::support::until("the graph is laid out", || (!screen.text().contains("Laying out")).then_some(()));
+}
+
+/// The 99th percentile of the time from a key to its frame, on each screen in turn.
+fn latencies<const N: usize>(screens: &mut [Screen; N]) -> [Duration; N] {
+    let mut times = [(); N].map(|()| Vec::new());
+    for key in MOVES.iter().cycle().take(1000) {
+        screens
+            .iter_mut()
+            .zip(&mut times)
+            .for_each(|(screen, times)| times.push(timed(|| screen.press_for_frame(key))));
+    }
+    times.map(|times| percentile(times, 99))
+}
+
+pub fn keys() {
+    let boards = [board_in_use(10_000), board_in_use(100)];
+    let mut screens = [open(&boards[0]), open(&boards[1])];
+    for (key, view) in VIEWS {
+        screens.iter_mut().for_each(|screen| show_view(screen, key));
+        row(&format!("key to frame, p99, {view} at 10,000 tasks"), latencies(&mut screens).into(), "at 100", 2.0);
+    }
+    let [screen, _] = screens;
+    let mut screen = [screen];
+    boards[0].write("dagboard.toml", "jobs = 8");
+    (0..8).for_each(|_| drop(boards[0].ok(&["add", "--", "yes"])));
+    show_view(&mut screen[0], "1");
+    screen[0].until_shows("RUNNING 8");
+    println!(
+        "| the same on the board, while 8 workers run `yes` | {} | | | no stall |",
+        shown(latencies(&mut screen)[0])
+    );
+}
+
+pub fn start() {
+    let boards = [(); 2].map(|()| project_with(&layered(1000)));
+    for project in &boards {
+        project.ok(&["submit", "plan.json"]);
+        project.ok(&["mission", "pause", "bench"]);
+    }
+    // Each submission changes every task's definition, which makes 1,000 events.
+    let host = boards[0].serve(&[]);
+    for round in 0..500 {
+        let mut plan = layered(1000);
+        plan["defaults"] = serde_json::json!({"priority": round + 1});
+        boards[0].write("plan.json", plan.to_string());
+        boards[0].ok(&["submit", "plan.json"]);
+    }
+    boards[0].ok(&["stop"]);
+    drop(host);
+    let first_frame = |project| {
+        let mut screen = None;
+        let time = timed(|| screen = Some(open(project)));
+        screen.iter_mut().for_each(|screen| {
+            screen.press("q");
+            screen.exit_code();
+        });
+        time
+    };
+    row(
+        "the first frame, with 500,000 events behind 1,000 tasks",
+        side_by_side(15, || first_frame(&boards[0]), || first_frame(&boards[1])),
+        "with none",
+        2.0,
+    );
+}
+
+pub fn at_rest() {
+    const WATCHED: Duration = Duration::from_secs(35);
+    let project = board_in_use(10_000);
+    let mut screen = open(&project);
+    VIEWS.iter().rev().for_each(|(key, _)| show_view(&mut screen, key));
+    let pid = screen.pid();
+    let busy = || -> u64 {
+        let threads = std::fs::read_dir(format!("/proc/{pid}/task")).unwrap().flatten();
+        threads
+            .filter_map(|thread| {
+                std::fs::read_to_string(thread.path().join("schedstat")).ok()?.split(' ').next()?.parse::<u64>().ok()
+            })
+            .sum()
+    };
+    let before = busy();
+    std::thread::sleep(WATCHED);
+    let share = busy().saturating_sub(before) as f64 / WATCHED.as_nanos() as f64;
+    let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
+    let peak: f64 =
+        status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next()?.parse().ok()).unwrap();
+    println!("| peak memory of host and screen at 10,000 tasks | {:.0} MB | | | 100 MB |", peak * 1024.0 / 1e6);
+    println!("| that board, idle on the screen | {:.3}% of a core | | | 0.1% |", share * 100.0);
+}
