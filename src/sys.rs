@@ -9,7 +9,7 @@ use std::ffi::OsStr;
 use std::fs::File;
 use std::io;
 use std::os::fd::AsRawFd;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -179,6 +179,18 @@ pub fn kill_strays(keeper: Process, worker: Option<Process>, marker: &str) {
         send(pids, Signal::KILL);
         std::thread::sleep(Duration::from_millis(5));
     }
+}
+
+/// Whether this process was started with `signal` ignored, as `nohup` does with a hang-up.
+pub fn is_ignored(signal: i32) -> bool {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let mask = status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
+    mask.is_some_and(|mask| mask >> (signal - 1) & 1 == 1)
+}
+
+/// Whether the open file has been deleted, or replaced by another of its name.
+pub fn is_unlinked(file: &File) -> bool {
+    file.metadata().is_ok_and(|file| file.nlink() == 0)
 }
 
 /// Calls `handle` on another thread for each of `signals`, in place of their default action.

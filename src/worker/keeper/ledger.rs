@@ -10,7 +10,7 @@ use crate::wire;
 use serde::{Deserialize, Serialize};
 use std::fs::{File, OpenOptions};
 use std::io;
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::OpenOptionsExt;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -174,25 +174,29 @@ pub struct Writer {
 }
 
 impl Writer {
-    pub fn begin(&mut self, attempt: AttemptId, marker: String) {
+    pub fn begin(&mut self, attempt: AttemptId, marker: String) -> io::Result<()> {
         if self.length > LONGEST && self.file.set_len(0).is_ok() {
             self.length = 0;
         }
-        self.note(&Note::Began(Began { attempt, boot: self.boot.clone(), keeper: self.keeper, marker }));
+        self.note(&Note::Began(Began { attempt, boot: self.boot.clone(), keeper: self.keeper, marker }))
     }
 
-    /// A host that is listening hears the same news, so a full disk here is not fatal.
-    pub fn note(&mut self, note: &Note) {
+    /// Writes the note whole or not at all.
+    pub fn note(&mut self, note: &Note) -> io::Result<()> {
         let line = wire::encode(note);
-        match io::Write::write_all(&mut self.file, &line) {
-            Ok(()) => self.length += line.len() as u64,
-            Err(_) => drop(self.file.set_len(self.length)),
-        }
+        io::Write::write_all(&mut self.file, &line).inspect_err(|_| drop(self.file.set_len(self.length)))?;
+        self.length += line.len() as u64;
+        Ok(())
+    }
+
+    /// A host discards a ledger once it has no more use for what it says.
+    pub fn is_discarded(&self) -> bool {
+        sys::is_unlinked(&self.file)
     }
 
     /// With no host to commit the attempt's end, this file is its only record.
     pub fn sync(&self) {
-        if self.file.metadata().is_ok_and(|file| file.nlink() > 0) {
+        if !self.is_discarded() {
             let _ = self.file.sync_all();
         }
     }

@@ -44,7 +44,9 @@ pub fn run(ledger: &Path) -> io::Result<()> {
     let mut keeper = Keeper::new(Link::to_host(listener)?, Some(writer))?;
     keeper.link.send(&FromKeeper::Ready);
     while let Some(job) = keeper.next_job() {
-        keeper.begin(&job);
+        if !keeper.begin(&job) {
+            continue;
+        }
         let ending = match &job.launcher {
             Some(launcher) => super::slurm::run(&mut keeper, &job, launcher),
             None => super::attempt::run(&mut keeper, &job),
@@ -60,7 +62,6 @@ pub fn run_on_node() -> io::Result<()> {
     let mut keeper = Keeper::new(Link::over_standard_streams()?, None)?;
     keeper.link.send(&FromKeeper::Ready);
     let Some(mut job) = keeper.next_job() else { return Ok(()) };
-    keeper.begin(&job);
     let variable = |name| std::env::var(name).unwrap_or_default();
     let node = variable("SLURMD_NODENAME");
     keeper.tell(News::Phase(Phase::OnNode { job: variable("SLURM_JOB_ID"), node: node.clone() }));

@@ -6,7 +6,7 @@ use super::{FromKeeper, ToKeeper};
 use crate::board::product::Report;
 use crate::board::task::Phase;
 use crate::board::{AttemptId, Span};
-use crate::engine::news::{Ending, News, Orders};
+use crate::engine::news::{Ending, Exit, News, Orders};
 use crate::sys::{self, Process};
 use crate::worker::job::Job;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
@@ -27,6 +27,8 @@ const AFTER_REPORT: Duration = Duration::from_secs(60);
 const HAND_OFF: Span = Span::secs(600);
 /// KILL is repeated, as a process may fork between the listing and the signal.
 const KILL_AGAIN: Duration = Duration::from_millis(20);
+/// How soon to try a full disk again.
+const WRITE_AGAIN: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Copy)]
 pub struct Limits {
@@ -78,6 +80,8 @@ pub struct Keeper {
     attempt: Option<AttemptId>,
     pub orders: Orders,
     next: Option<Box<Job>>,
+    /// How the last attempt ended, until the next is given.
+    ended: Option<Ending>,
     /// Readable after any signal.
     signals: UnixStream,
     /// The keeper itself was told to end, as at a shutdown.
@@ -103,6 +107,7 @@ impl Keeper {
             attempt: None,
             orders: Orders::default(),
             next: None,
+            ended: None,
             signals,
             terminated,
             buffer: vec![0; 64 << 10],
@@ -117,17 +122,43 @@ impl Keeper {
         self.next.take()
     }
 
-    pub(super) fn begin(&mut self, job: &Job) {
-        self.ledger.iter_mut().for_each(|ledger| ledger.begin(job.attempt, job.marker()));
+    /// Returns whether the attempt may run. A later host would start one that is not in the ledger
+    /// a second time, so on a full disk this waits for room.
+    pub(super) fn begin(&mut self, job: &Job) -> bool {
+        while self.ledger.as_mut().is_some_and(|ledger| ledger.begin(job.attempt, job.marker()).is_err()) {
+            if self.must_stop() || !self.link.is_connected() {
+                let exit = Exit::Interrupted("it was stopped while it waited for room on the disk".to_owned());
+                self.tell(News::Ended(Box::new(Ending::new(sys::now(), exit))));
+                return false;
+            }
+            self.wait(&[], Some(Instant::now() + WRITE_AGAIN));
+        }
+        true
     }
 
+    /// On a full disk this process holds the only record of the end, so it stays until the ledger
+    /// has it, or a host shows that it has committed it.
     pub(super) fn end(&mut self, ending: Ending) {
-        self.note(&Note::Ended(ending.clone()));
-        self.tell(News::Ended(Box::new(ending)));
+        let note = Note::Ended(ending.clone());
+        let record = |keeper: &mut Keeper| {
+            keeper.ledger.as_mut().is_none_or(|ledger| ledger.note(&note).is_ok() || ledger.is_discarded())
+        };
+        let mut is_recorded = record(self);
+        self.ended = Some(ending);
+        self.tell_end();
+        while !is_recorded && !self.terminated.load(Ordering::Relaxed) {
+            self.wait(&[], Some(Instant::now() + WRITE_AGAIN));
+            is_recorded = self.next.is_some() || record(self);
+        }
     }
 
+    fn tell_end(&mut self) {
+        self.ended.clone().into_iter().for_each(|ending| self.tell(News::Ended(Box::new(ending))));
+    }
+
+    /// A host that is listening hears the same news, so a full disk here is not fatal.
     pub fn note(&mut self, note: &Note) {
-        self.ledger.iter_mut().for_each(|ledger| ledger.note(note));
+        self.ledger.iter_mut().for_each(|ledger| drop(ledger.note(note)));
     }
 
     pub fn tell(&mut self, news: News) {
@@ -142,12 +173,15 @@ impl Keeper {
         for message in self.link.receive() {
             match message {
                 ToKeeper::Run(job) => {
+                    self.ended = None;
                     (self.attempt, self.orders, self.next) = (Some(job.attempt), job.orders.clone(), Some(job))
                 }
                 ToKeeper::Orders(attempt, orders) if Some(attempt) == self.attempt => {
                     let report = self.orders.report.take().or(orders.report);
                     self.orders =
                         Orders { stop: self.orders.stop || orders.stop, report, would_yield: orders.would_yield };
+                    // A host that adopts gives orders first, and may have come just too late to hear the end.
+                    self.tell_end();
                 }
                 ToKeeper::Orders(..) | ToKeeper::Relayed(..) => {}
             }
