@@ -3,7 +3,7 @@
 
 use super::keepers::{KeeperName, Keepers};
 use super::peers::{PeerId, Peers};
-use super::protocol::{Greeting, Loan, Order, Request, Response};
+use super::protocol::{Greeting, Interest, Loan, Order, Request, Response};
 use super::{Lock, Tenure, alerts, queries};
 use crate::board::event::Record;
 use crate::board::feed::EventView;
@@ -141,7 +141,10 @@ impl Dispatcher {
 
     fn has_finished(&self) -> bool {
         let is_quiet = self.engine.board().with_status(Status::Running).is_empty() || self.disk_fault.is_some();
+        // The next host opens the board afresh, and mends it if it can.
+        let has_lost_journal = self.disk_fault.is_some() && self.store.is_unlinked();
         self.is_leaving
+            || has_lost_journal
             || !self.stoppers.is_empty() && (is_quiet || self.stoppers.iter().all(|(_, interrupts)| !interrupts))
     }
 
@@ -207,6 +210,12 @@ impl Dispatcher {
                     let _ = self.engine.command(now, &Caller::Person, Command::InterruptAll);
                 }
                 self.stoppers.push((peer, interrupt));
+            }
+            Input::Request(peer, Ok(Request::Watch(Interest { mission: Some(mission), .. })))
+                if mission.get() >= self.engine.board().missions().len() =>
+            {
+                let error = Error::storage("the mission is no longer on the board").hint("run the plan again");
+                self.peers.send(peer, Response::Failed(error));
             }
             Input::Request(peer, Ok(request)) => {
                 if let Request::Watch(interest) = &request {
@@ -324,6 +333,9 @@ impl Dispatcher {
     }
 
     async fn close(mut self, lock: Lock) {
+        if lock.is_void() {
+            return finish(self.peers.close()).await;
+        }
         let _ = std::fs::remove_file(self.place.socket());
         if !self.stoppers.is_empty() {
             let _ = std::fs::write(self.place.stop_marker(), "");

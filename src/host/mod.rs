@@ -30,7 +30,7 @@ pub enum Tenure {
 
 /// The right to use the store. It is given up when dropped, or when the process dies.
 pub struct Lock {
-    _file: File,
+    file: File,
 }
 
 impl Lock {
@@ -41,10 +41,15 @@ impl Lock {
         let file = OpenOptions::new().create(true).truncate(false).write(true).mode(0o600).open(place.lock());
         let file = file.map_err(|error| place.unusable(error))?;
         match file.try_lock() {
-            Ok(()) => Ok(Some(Lock { _file: file })),
+            Ok(()) => Ok(Some(Lock { file })),
             Err(TryLockError::WouldBlock) => Ok(None),
             Err(TryLockError::Error(error)) => Err(place.unusable(error)),
         }
+    }
+
+    /// Whether the board's folder was deleted, so that whatever is in its place is another host's.
+    fn is_void(&self) -> bool {
+        crate::sys::is_unlinked(&self.file)
     }
 }
 

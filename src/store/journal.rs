@@ -150,10 +150,15 @@ impl Reader {
 
 /// The events in about the last `bytes` of the journal, up to `seq`.
 pub fn recent(path: &Path, bytes: u64, seq: u64) -> io::Result<Vec<Record>> {
-    let mut reader = Reader::open(path, path.metadata()?.len().saturating_sub(bytes))?;
+    between(path, path.metadata()?.len().saturating_sub(bytes), 0, seq)
+}
+
+/// The events from `offset` on, of the commits that come after `after`, up to `last`.
+pub fn between(path: &Path, offset: u64, after: u64, last: u64) -> io::Result<Vec<Record>> {
+    let mut reader = Reader::open(path, offset)?;
     let mut records = Vec::new();
-    while let Some(commit) = reader.next_after(0)? {
-        records.extend(commit.records.into_owned().into_iter().filter(|record| record.seq <= seq));
+    while let Some(commit) = reader.next_after(after)?.filter(|commit| commit.first <= last) {
+        records.extend(commit.records.into_owned().into_iter().filter(|record| record.seq <= last));
     }
     Ok(records)
 }

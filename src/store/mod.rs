@@ -12,10 +12,10 @@ use crate::board::event::Record;
 use crate::board::setup::Setup;
 use crate::board::{Board, Changes, MissionIx, TaskIx};
 use crate::engine::command::Reply;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::place::Place;
 use journal::{Mark, Reader, Receipt};
-use seal::Seal;
+use seal::{Seal, Stamps};
 use state::{Checkpoint, State};
 use std::collections::BTreeSet;
 use std::fs::{File, OpenOptions};
@@ -37,6 +37,8 @@ pub struct Store {
     end: Mark,
     history: Option<File>,
     history_len: u64,
+    /// How this process last left both files. `None` once anything else has touched them.
+    stamps: Option<Stamps>,
     unsaved_tasks: BTreeSet<TaskIx>,
     unsaved_missions: BTreeSet<MissionIx>,
     saved_seq: u64,
@@ -55,7 +57,8 @@ impl Store {
             while let Some(commit) = reader.next_after(board.seq())? {
                 commit.records.iter().for_each(|record| board.apply(record));
             }
-            open(place.journal())
+            // A killed host may have left a commit unsynced, which is about to be acted on.
+            open(place.journal()).and_then(|journal| journal.sync_data().map(|()| journal))
         };
         let journal = catch_up().map_err(|error| place.unusable(error))?;
         let (checkpoints, inbox) = mpsc::channel();
@@ -66,6 +69,7 @@ impl Store {
             end: recovered.journal,
             history: open(history_path(place)).ok(),
             history_len: recovered.history_len,
+            stamps: None,
             unsaved_tasks: BTreeSet::new(),
             unsaved_missions: BTreeSet::new(),
             saved_seq,
@@ -78,6 +82,7 @@ impl Store {
         }
         store.note(board.commit());
         store.extend_history();
+        store.stamps = Some(seal::stamps(place));
         Ok((store, board, recovered.notices))
     }
 
@@ -89,6 +94,26 @@ impl Store {
     /// Returns once the events are durable. After an error, none of them is stored.
     pub fn commit(&mut self, records: &[Record], receipts: &[Receipt]) -> Result<()> {
         let Some(last) = records.last() else { return Ok(()) };
+        if self.is_unlinked() {
+            return Err(Error::storage(format!("{} was deleted or replaced", self.place.journal().display()))
+                .hint("give the command again"));
+        }
+        let is_untouched = self.is_untouched();
+        let appended = self.append(records, receipts, last.seq);
+        self.stamps = is_untouched.then(|| seal::stamps(&self.place));
+        appended
+    }
+
+    /// Whether the journal that is open is no longer the board's, so that a commit to it would be lost.
+    pub fn is_unlinked(&self) -> bool {
+        crate::sys::is_unlinked(&self.journal)
+    }
+
+    fn is_untouched(&self) -> bool {
+        self.stamps == Some(seal::stamps(&self.place))
+    }
+
+    fn append(&mut self, records: &[Record], receipts: &[Receipt], seq: u64) -> Result<()> {
         let append = || {
             let line = journal::encode(records, receipts)?;
             self.journal.write_all_at(&line, self.end.offset)?;
@@ -99,7 +124,7 @@ impl Store {
             self.place.unusable(error)
         })?;
         let is_level = self.history_len == self.end.offset;
-        self.end = Mark { offset: self.end.offset + line.len() as u64, seq: last.seq };
+        self.end = Mark { offset: self.end.offset + line.len() as u64, seq };
         match &self.history {
             Some(history) if is_level && history.write_all_at(&line, self.history_len).is_ok() => {
                 self.history_len = self.end.offset
@@ -169,6 +194,7 @@ impl Store {
 
     pub fn close(mut self, board: &Board) {
         self.checkpoint(board);
+        let is_untouched = self.is_untouched();
         let (checkpoints, writer) = self.writer;
         drop(checkpoints);
         let state_seq = writer.join().unwrap_or(0);
@@ -176,6 +202,9 @@ impl Store {
         let is_durable = self.history.is_some_and(|history| history.sync_data().is_ok());
         let whole_commits = if is_durable && self.history_len == self.end.offset { self.history_len } else { 0 };
         Seal::write(&self.place, self.end, whole_commits, state_seq);
+        if !is_untouched {
+            Seal::break_stamps(&self.place);
+        }
     }
 }
 

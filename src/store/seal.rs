@@ -9,20 +9,22 @@ use std::path::Path;
 
 /// A file's inode, length and change time. Any write alters it.
 type Stamp = Option<(u64, u64, i64, i64)>;
+/// Those of the journal and of the history.
+pub type Stamps = [Stamp; 2];
 
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Seal {
     pub journal: Mark,
     pub history_len: u64,
     pub state_seq: u64,
-    stamps: [Stamp; 2],
+    stamps: Stamps,
 }
 
 fn stamp(path: &Path) -> Stamp {
     path.metadata().ok().map(|file| (file.ino(), file.len(), file.ctime(), file.ctime_nsec()))
 }
 
-fn stamps(place: &Place) -> [Stamp; 2] {
+pub fn stamps(place: &Place) -> Stamps {
     [stamp(&place.journal()), stamp(&super::history_path(place))]
 }
 
