@@ -1,7 +1,7 @@
 //! Following work without a screen: progress lines, a summary, and an exit code.
 
 use super::{NO_HOST, Project, output};
-use crate::board::event::{Event, Record, TaskEvent};
+use crate::board::event::{Actor, Event, Record, TaskEvent};
 use crate::board::feed::EventView;
 use crate::board::inbox::Need;
 use crate::board::outlook::Outlook;
@@ -11,9 +11,10 @@ use crate::board::view::MissionView;
 use crate::board::why::Whys;
 use crate::board::{Board, MissionIx, Span, Status, TaskIx};
 use crate::engine::command::{Command, MissionAction};
-use crate::error::{Code, Result};
+use crate::error::{Code, Error, Result};
 use crate::host::protocol::Interest;
 use crate::host::watch::{Hosting, Update, Watch};
+use crate::store::journal;
 use crate::sys;
 use indicatif::{ProgressBar, ProgressStyle};
 use std::collections::BTreeSet;
@@ -24,7 +25,7 @@ use std::time::{Duration, Instant};
 const HANDOVER: Duration = Duration::from_millis(1500);
 const MOST_IN_SUMMARY: usize = 20;
 
-pub enum Awaited {
+enum Awaited {
     Missions(Vec<MissionIx>),
     /// With one task upstream that was moving when last looked at; while it is, nothing else need be.
     Tasks(Vec<TaskIx>, Option<TaskIx>),
@@ -40,6 +41,24 @@ pub struct Manner {
 enum Input {
     Update(Update),
     CtrlC,
+}
+
+pub struct Inputs(mpsc::Sender<Input>, mpsc::Receiver<Input>);
+
+impl Inputs {
+    pub fn catching_ctrl_c() -> Inputs {
+        let (sender, inputs) = mpsc::channel();
+        let (ctrl_c, mut presses) = (sender.clone(), 0);
+        sys::on_signals(&[signal_hook::consts::SIGINT], move |_| {
+            presses += 1;
+            // The keepers have their orders from the first press, so a second need not wait for them.
+            if presses > 1 {
+                std::process::exit(Code::Interrupted as i32);
+            }
+            let _ = ctrl_c.send(Input::CtrlC);
+        });
+        Inputs(sender, inputs)
+    }
 }
 
 impl Awaited {
@@ -75,36 +94,43 @@ pub fn report_trouble(board: &Board, setup: Option<&Setup>) {
     }
 }
 
+/// Follows the mission of `interest`, and tells what happened to it from `offset` in the journal on.
 pub fn run(
     project: &mut Project,
     watch: Watch,
     interest: Interest,
-    mut awaited: Awaited,
+    offset: u64,
     manner: Manner,
+    Inputs(sender, inputs): Inputs,
 ) -> Result<Code> {
     let Some(mission) = interest.mission else { return Ok(Code::Success) };
-    let (sender, inputs) = mpsc::channel();
-    let (ctrl_c, mut presses) = (sender.clone(), 0);
-    sys::on_signals(&[signal_hook::consts::SIGINT], move |_| {
-        presses += 1;
-        // The keepers have their orders from the first press, so a second need not wait for them.
-        if presses > 1 {
-            std::process::exit(Code::Interrupted as i32);
-        }
-        let _ = ctrl_c.send(Input::CtrlC);
-    });
+    let mut awaited = Awaited::Missions(vec![mission]);
     watch.follow(interest, move |update| sender.send(Input::Update(update)).is_ok());
     let (mut board, mut progress) = (Board::default(), Progress::new(mission));
     let (mut is_interrupted, mut is_hosted, mut told) = (false, true, BTreeSet::new());
     for input in inputs {
         match input {
-            Input::Update(Update::Board(fresh, hosting)) => (board, is_hosted) = (*fresh, hosting != Hosting::Nobody),
+            Input::Update(Update::Board(fresh, _)) if fresh.missions().len() <= mission.get() => {
+                return Err(Error::storage("the board was deleted while the plan ran").hint("run the plan again"));
+            }
+            Input::Update(Update::Board(fresh, hosting)) => {
+                // A state comes without the events that led to it. Missing them costs only their lines.
+                let missed = journal::between(&project.place.journal(), offset, board.seq(), fresh.seq());
+                match board.seq() {
+                    0 => progress.open(&fresh, missed.unwrap_or_default()),
+                    _ => progress.show(&fresh, &missed.unwrap_or_default()),
+                }
+                (board, is_hosted) = (*fresh, hosting != Hosting::Nobody);
+            }
             Input::Update(Update::Changed(records, setup)) => {
                 report_trouble(&board, setup.as_deref());
                 board.follow(&records, setup);
                 progress.show(&board, &records);
             }
-            Input::Update(Update::Notice(notice)) => output::remark("warning", notice),
+            Input::Update(Update::Notice(notice)) => {
+                output::remark("warning", notice);
+                continue;
+            }
             Input::Update(Update::Broken(error)) => return Err(error),
             Input::CtrlC => {
                 is_interrupted = true;
@@ -113,9 +139,6 @@ pub fn run(
                 board = project.board()?;
                 break;
             }
-        }
-        if board.missions().len() <= mission.get() {
-            continue;
         }
         let outlook = awaited.outlook(&board);
         if manner.stays_for_answers {
@@ -144,6 +167,9 @@ pub fn run(
     if is_interrupted {
         output::say("interrupted: run the plan again to go on");
         return Ok(Code::Interrupted);
+    }
+    if !is_hosted && awaited.outlook(&board) == Outlook::Moving {
+        output::say("the host was stopped: nothing more starts, and running attempts go on");
     }
     if code != Code::Success && is_alone && board[mission].end.is_none() {
         output::say("\nThen go on by running the plan again, or with `dagboard` or `dagboard serve`.");
@@ -275,6 +301,28 @@ impl Progress {
         self.bar.suspend(|| output::say(lines));
     }
 
+    /// The first lines: the attempts that were under way before the plan was run, then what has happened since.
+    fn open(&mut self, board: &Board, mut records: Vec<Record>) {
+        let mut earlier = board.with_status(Status::Running).clone();
+        for record in &records {
+            if let Event::Task(ix, TaskEvent::Started) = record.event {
+                earlier.remove(&ix);
+            }
+        }
+        for &ix in earlier.iter().filter(|&&ix| board[ix].mission == self.mission) {
+            self.print(&format!("{} {}: started earlier, and still running", self.count(board), board[ix].id));
+        }
+        // The reply to the submission has already said what it did.
+        records.retain(|record| record.actor != Actor::Person);
+        self.show(board, &records);
+    }
+
+    /// `[ 7/12]`
+    fn count(&self, board: &Board) -> String {
+        let total = board.members(self.mission).len();
+        format!("[{:>1$}/{total}]", total - board.unfinished(self.mission), total.to_string().len())
+    }
+
     fn show(&mut self, board: &Board, records: &[Record]) {
         let total = board.members(self.mission).len();
         let finished = total - board.unfinished(self.mission);
@@ -290,14 +338,7 @@ impl Progress {
             let view = EventView::new(board, record);
             let took = took.map(|took| format!(" in {}", took.rough())).unwrap_or_default();
             let is_shown = mission == self.mission && view.status.is_none();
-            is_shown.then(|| {
-                format!(
-                    "[{finished:>0$}/{total}] {1}: {2}{took}",
-                    total.to_string().len(),
-                    view.subject(),
-                    view.sentence()
-                )
-            })
+            is_shown.then(|| format!("{} {}: {}{took}", self.count(board), view.subject(), view.sentence()))
         };
         let lines: Vec<String> = records.iter().filter(|record| record.is_notable()).filter_map(line).collect();
         if !lines.is_empty() {

@@ -1,7 +1,7 @@
 //! The verbs that host the board or end its host: `dagboard` itself, `run`, `serve` and `stop`.
 
 use super::args::RunArgs;
-use super::headless::{self, Awaited, Manner};
+use super::headless::{self, Inputs, Manner};
 use super::{Project, output};
 use crate::board::Board;
 use crate::board::spec::Plan;
@@ -41,11 +41,13 @@ pub fn open(project: &mut Project) -> Result<Code> {
 
 pub fn run(project: &mut Project, args: RunArgs) -> Result<Code> {
     let (plan, _) = super::plans::load(project, &args.plan)?;
-    let started = start(project, plan, args.jobs.get(), args.fresh)?;
     if args.headless || args.wait || !has_terminal() {
-        return started.follow(project, Manner { stays_for_answers: args.wait, answer: None });
+        // Another host may start work the moment that it is submitted, so Ctrl-C is caught before that.
+        let inputs = Inputs::catching_ctrl_c();
+        let manner = Manner { stays_for_answers: args.wait, answer: None };
+        return start(project, plan, args.jobs.get(), args.fresh)?.follow_with(project, manner, inputs);
     }
-    let parting = started.show(project)?;
+    let parting = start(project, plan, args.jobs.get(), args.fresh)?.show(project)?;
     part(project, parting, args.jobs.get()).map(|()| Code::Success)
 }
 
@@ -53,12 +55,15 @@ pub fn run(project: &mut Project, args: RunArgs) -> Result<Code> {
 pub struct Started {
     watch: Watch,
     interest: Interest,
+    /// The journal's length before the plan was submitted.
+    offset: u64,
     message: String,
     warnings: Vec<String>,
 }
 
 pub fn start(project: &mut Project, plan: Plan, jobs: Option<usize>, fresh: bool) -> Result<Started> {
     project.only_for_people("run a plan on this board")?;
+    let offset = project.place.journal().metadata().map_or(0, |file| file.len());
     let watch = Watch::new(&project.place, Some(Tenure::Lasting { jobs }));
     let (is_host, mut warnings) = watch.ensure_host()?;
     let loan = Loan { environment: Environment::current(), jobs };
@@ -70,6 +75,7 @@ pub fn start(project: &mut Project, plan: Plan, jobs: Option<usize>, fresh: bool
     Ok(Started {
         watch,
         interest: Interest { everything: false, mission: reply.mission, loan: Some(loan) },
+        offset,
         message: reply.message,
         warnings,
     })
@@ -77,10 +83,13 @@ pub fn start(project: &mut Project, plan: Plan, jobs: Option<usize>, fresh: bool
 
 impl Started {
     pub fn follow(self, project: &mut Project, manner: Manner) -> Result<Code> {
+        self.follow_with(project, manner, Inputs::catching_ctrl_c())
+    }
+
+    fn follow_with(self, project: &mut Project, manner: Manner, inputs: Inputs) -> Result<Code> {
         output::say(self.message);
         self.warnings.iter().for_each(|warning| output::remark("warning", warning));
-        let awaited = Awaited::Missions(self.interest.mission.into_iter().collect());
-        headless::run(project, self.watch, self.interest, awaited, manner)
+        headless::run(project, self.watch, self.interest, self.offset, manner, inputs)
     }
 
     pub fn show(self, project: &mut Project) -> Result<Parting> {
@@ -140,7 +149,8 @@ pub fn serve(project: &mut Project, jobs: Option<usize>, until_done: bool, detac
     }
     let (sender, updates) = mpsc::channel();
     let on_signal = sender.clone();
-    sys::on_signals(&[SIGINT, SIGTERM, SIGHUP], move |_| drop(on_signal.send(None)));
+    let ends: &[i32] = if sys::is_ignored(SIGHUP) { &[SIGINT, SIGTERM] } else { &[SIGINT, SIGTERM, SIGHUP] };
+    sys::on_signals(ends, move |_| drop(on_signal.send(None)));
     let watch = Watch::new(&project.place, Some(Tenure::Lasting { jobs }));
     watch.ensure_host()?.1.iter().for_each(|notice| output::remark("warning", notice));
     watch.follow(Interest { everything: true, ..Interest::default() }, move |update| sender.send(Some(update)).is_ok());
