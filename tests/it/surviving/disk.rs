@@ -1,0 +1,138 @@
+//! Awkward places for a board: a full disk, a long path, a folder that others can see.
+
+use crate::running::{HELD, planned};
+use crate::support::{Project, Ran, is_alive, skipped, until};
+use serde_json::json;
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+
+const INSIDE: &str = "DAGBOARD_TEST_HAS_OWN_MOUNTS";
+
+/// Runs the calling test again in a mount namespace of its own, where `test` gets a board on a small disk.
+fn on_small_disk(project: Project, test: impl FnOnce(&Project)) {
+    let mount = ["mount", "-t", "tmpfs", "-o", "size=4m", "tmpfs"];
+    let unshared = || {
+        let mut command = Command::new("unshare");
+        command.args(["--map-root-user", "--mount"]);
+        command
+    };
+    if std::env::var_os(INSIDE).is_some() {
+        fs::create_dir(project.path(".dagboard")).unwrap();
+        Ran::of(&mut project.program(mount[0], &[&mount[1..], &[".dagboard"]].concat())).exits(0);
+        test(&project);
+        project.ok(&["stop", "--now"]);
+        Ran::of(&mut project.program("umount", &["--lazy", ".dagboard"])).exits(0);
+    } else if unshared().args(mount).arg(&project.root).output().is_ok_and(|output| output.status.success()) {
+        let name = std::thread::current().name().unwrap().to_owned();
+        let mut again = unshared();
+        again.arg(std::env::current_exe().unwrap()).args(["--exact", &name]).env(INSIDE, "1");
+        Ran::of(&mut again).exits(0).prints("1 passed");
+    } else {
+        skipped("a private mount is not permitted here");
+    }
+}
+
+fn fill(project: &Project) {
+    assert!(fs::write(project.path(".dagboard/ballast"), vec![1; 8 << 20]).is_err());
+}
+
+fn make_room(project: &Project) {
+    fs::remove_file(project.path(".dagboard/ballast")).unwrap();
+}
+
+/// Asks for more than is left in the journal's last block.
+fn add_large(project: &Project) -> Ran {
+    project.run(&["add", "--id", "large", "--ask", &"long ".repeat(20_000)])
+}
+
+#[test]
+fn a_full_disk_is_a_clear_refusal_and_a_host_goes_on_once_there_is_room() {
+    let script = format!("{HELD}; seq 3000");
+    on_small_disk(
+        planned(json!([{"id": "a", "run": script}, {"id": "b", "run": "true", "parents": ["a"]}])),
+        |project| {
+            let mut run = project.spawn(&["run", "plan.yaml"]);
+            project.until_pid("a.pid");
+            fill(project);
+            add_large(project).exits(4).complains("the disk is full");
+            project.write("a.go", "");
+            run.until_prints("the disk is full");
+            assert_eq!(project.list().len(), 2);
+            make_room(project);
+            assert_eq!(run.exit_code(), 0);
+            assert_eq!(project.outcomes("a"), ["done"]);
+            assert_eq!(add_large(project).exits(0).stderr, "");
+        },
+    );
+}
+
+#[test]
+fn a_full_disk_can_be_read_with_no_host() {
+    on_small_disk(Project::new(), |project| {
+        project.ok(&["add", "--id", "a", "--ask", "Well?"]);
+        fill(project);
+        for _ in 0..3 {
+            add_large(project).exits(4).complains("the disk is full");
+            assert_eq!(project.ok(&["show", "a"]).stderr, "");
+        }
+        make_room(project);
+        assert_eq!(add_large(project).exits(0).stderr, "");
+        assert_eq!(project.list().len(), 2);
+    });
+}
+
+#[test]
+fn an_attempt_that_ends_on_a_full_disk_with_no_host_keeps_its_result() {
+    on_small_disk(planned(json!([{"id": "a", "run": format!("{HELD}; seq 3000")}])), |project| {
+        let run = project.spawn(&["run", "plan.yaml"]);
+        let worker = project.until_pid("a.pid");
+        drop(run);
+        fill(project);
+        project.write("a.go", "");
+        until("the worker is gone", || (!is_alive(worker)).then_some(()));
+        project.ok(&["list"]);
+        make_room(project);
+        project.ok(&["run", "plan.yaml"]);
+        assert_eq!(project.outcomes("a"), ["done"]);
+        assert!(project.show("a")["result"].as_str().unwrap().ends_with("\n3000"));
+    });
+}
+
+#[test]
+fn a_deep_path_with_spaces_and_accents_works() {
+    let project = Project::in_folder(&["dossier très élevé"; 16].join("/"));
+    let script = format!("{HELD}; \"$DAGBOARD_BIN\" task complete fini");
+    project.write("plan.yaml", json!({"tasks": [{"id": "a", "run": script}]}).to_string());
+    let run = project.spawn(&["run", "plan.yaml"]);
+    project.until_pid("a.pid");
+    drop(run);
+    let _host = project.serve(&[]);
+    project.write("a.go", "");
+    project.ok(&["wait"]);
+    assert_eq!(project.outcomes("a"), ["done"]);
+    assert_eq!(project.show("a")["result"], "fini");
+}
+
+#[test]
+fn only_the_owner_can_use_a_board() {
+    let project = Project::new();
+    fs::create_dir(project.path(".dagboard")).unwrap();
+    let _host = project.serve(&[]);
+    for name in [".dagboard", ".dagboard/host.sock", ".dagboard/journal.jsonl"] {
+        assert_eq!(project.path(name).metadata().unwrap().permissions().mode() & 0o077, 0, "{name}");
+    }
+    let as_another = |args: &[&str]| {
+        let mut command = project.command(args);
+        command.uid(65534).gid(65534);
+        command
+    };
+    if !rustix::process::geteuid().is_root() || as_another(&["--version"]).output().is_err() {
+        return skipped("the binary cannot be run as another user here");
+    }
+    for verb in [&["list"][..], &["add", "--", "true"], &["stop"]] {
+        Ran::of(&mut as_another(verb)).exits(4).complains("only the board's owner");
+    }
+    assert!(project.list().is_empty());
+}
