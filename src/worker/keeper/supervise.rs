@@ -133,7 +133,10 @@ impl Keeper {
             }
             self.wait(&[], Some(Instant::now() + WRITE_AGAIN));
         }
-        true
+        // A keeper that stalled for long may have been given up, and its task started afresh.
+        let is_given_up = self.ledger.as_ref().is_some_and(Writer::is_discarded);
+        self.terminated.fetch_or(is_given_up, Ordering::Relaxed);
+        !is_given_up
     }
 
     /// On a full disk this process holds the only record of the end, so it stays until the ledger

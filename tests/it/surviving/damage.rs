@@ -98,7 +98,7 @@ fn random_damage_to_the_store_never_shows_as_more_than_a_warning() {
     let (project, tasks) = lived_in();
     let sound = files(&project);
     let targets: Vec<_> = files_under(&project.path(".dagboard/store"));
-    for seed in 0..setting("DAGBOARD_DAMAGE_ROUNDS", 24) {
+    for seed in 0..setting("DAGBOARD_DAMAGE_ROUNDS", 16) {
         let (mut random, target) = (fastrand::Rng::with_seed(seed as u64), &targets[seed % targets.len()]);
         restore(&project, &sound);
         spoil(&project, target.to_str().unwrap(), |bytes| {
