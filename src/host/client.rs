@@ -18,7 +18,9 @@ use std::time::{Duration, Instant};
 
 /// How long a host may take to greet, or to open a large board, before it counts as stuck.
 const PATIENCE: Duration = Duration::from_secs(60);
-const RETRY: Duration = Duration::from_millis(2);
+/// How soon to try for the lock again. A lasting host is quicker, or a stream of verbs would keep it out.
+const BRIEF_RETRY: Duration = Duration::from_millis(10);
+const LASTING_RETRY: Duration = Duration::from_millis(1);
 
 pub struct Connection {
     stream: BufReader<UnixStream>,
@@ -67,7 +69,7 @@ impl Connection {
                     }
                 }
             }
-            std::thread::sleep(RETRY);
+            std::thread::sleep(if tenure == Tenure::Brief { BRIEF_RETRY } else { LASTING_RETRY });
         }
         Err(stuck())
     }

@@ -20,6 +20,7 @@ pub type KeeperName = std::sync::Arc<str>;
 
 struct Keeper {
     outbox: UnboundedSender<Vec<u8>>,
+    reader: JoinHandle<()>,
     writer: JoinHandle<()>,
     attempt: Option<AttemptId>,
     /// An adopted keeper has another host's environment, so it gets no further work.
@@ -113,7 +114,7 @@ impl Keepers {
                 }
             }
         });
-        spawn_local(async move {
+        let reader = spawn_local(async move {
             let (mut lines, mut ready) = (BufReader::new(from).lines(), Some(ready));
             while let Ok(Some(line)) = lines.next_line().await {
                 match serde_json::from_str(&line) {
@@ -125,6 +126,8 @@ impl Keepers {
             let name = ledger.name();
             let mourn = move || {
                 let _ = child.map(|mut child| child.wait());
+                // A closed connection is no proof of death, and mourning kills what the keeper ran.
+                ledger.await_release();
                 let standing = ledger.read();
                 (standing.attempt(), standing.into_ending())
             };
@@ -132,7 +135,14 @@ impl Keepers {
                 let _ = inputs.send(Input::KeeperGone(name, Box::new(last)));
             }
         });
-        Ok(self.keepers.entry(name).or_insert(Keeper { outbox, writer, attempt: None, is_ours, is_lost: false }))
+        Ok(self.keepers.entry(name).or_insert(Keeper {
+            outbox,
+            reader,
+            writer,
+            attempt: None,
+            is_ours,
+            is_lost: false,
+        }))
     }
 
     pub fn instruct(&mut self, attempt: AttemptId, orders: Orders) {
@@ -175,6 +185,8 @@ impl Keepers {
     pub fn close(self) -> Vec<JoinHandle<()>> {
         let idle = self.keepers.iter().filter(|(_, keeper)| keeper.attempt.is_none());
         idle.for_each(|(name, _)| Ledger::named(&self.place, name).discard());
+        // Our own are children, which their readers go on to reap.
+        self.keepers.values().filter(|keeper| !keeper.is_ours).for_each(|keeper| keeper.reader.abort());
         self.keepers.into_values().map(|keeper| keeper.writer).collect()
     }
 }

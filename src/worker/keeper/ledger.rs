@@ -29,7 +29,7 @@ pub enum Note {
     /// The name of a Slurm job.
     Submitted(String),
     Metered(Usage),
-    Ended(Ending),
+    Ended(Box<Ending>),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -131,7 +131,7 @@ impl Ledger {
                 Note::Spawned(worker) => standing.worker = Some(worker),
                 Note::Submitted(name) => standing.slurm_job = Some(name),
                 Note::Metered(usage) => standing.metered = usage,
-                Note::Ended(ending) => standing.ending = Some(ending),
+                Note::Ended(ending) => standing.ending = Some(*ending),
             }
         }
         standing
@@ -142,6 +142,12 @@ impl Ledger {
             .is_ok_and(|file| matches!(file.try_lock_shared(), Err(std::fs::TryLockError::WouldBlock)))
     }
 
+    /// Returns once its keeper is dead.
+    pub fn await_release(&self) {
+        let Ok(file) = File::open(&self.path) else { return };
+        while file.lock_shared().is_err_and(|error| error.kind() == io::ErrorKind::Interrupted) {}
+    }
+
     /// For a new host: the notes, and a connection if the keeper is at work on a `wanted` attempt.
     /// A keeper that looks idle may have a job unread in its socket, so while attempts are
     /// `unaccounted` for, it is given time to begin that job or to exit.
@@ -150,11 +156,14 @@ impl Ledger {
         loop {
             let (is_held, standing) = (self.is_held(), self.read());
             let is_wanted = standing.attempt().is_some_and(&wanted);
-            if !is_held || is_wanted && standing.ending.is_some() || !unaccounted || started.elapsed() > SETTLING {
+            if !is_held || is_wanted && standing.ending.is_some() || !unaccounted {
                 return (standing, None);
             }
             if is_wanted && let Ok(stream) = sys::with_short_path(&self.socket(), |path| UnixStream::connect(path)) {
                 return (standing, Some(stream));
+            }
+            if started.elapsed() > SETTLING {
+                return (standing, None);
             }
             std::thread::sleep(Duration::from_millis(1));
         }

@@ -142,7 +142,7 @@ impl Keeper {
     /// On a full disk this process holds the only record of the end, so it stays until the ledger
     /// has it, or a host shows that it has committed it.
     pub(super) fn end(&mut self, ending: Ending) {
-        let note = Note::Ended(ending.clone());
+        let note = Note::Ended(Box::new(ending.clone()));
         let record = |keeper: &mut Keeper| {
             keeper.ledger.as_mut().is_none_or(|ledger| ledger.note(&note).is_ok() || ledger.is_discarded())
         };

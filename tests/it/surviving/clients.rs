@@ -1,7 +1,7 @@
 //! Clients and workers that send too much, send nonsense, or read nothing.
 
 use crate::running::{HELD, files_under, planned};
-use crate::support::{Project, signal, until};
+use crate::support::{Project, is_alive, signal, until};
 use rustix::process::Signal;
 use serde_json::{Value, json};
 use std::io::{BufRead, BufReader, Write};
@@ -77,6 +77,23 @@ fn a_watcher_that_reads_nothing_is_dropped_and_catches_up_when_it_wakes() {
     project.ok(&["wait", "a"]);
     signal(run.pid(), Signal::CONT);
     assert_eq!(run.exit_code(), 0);
+}
+
+#[test]
+fn a_host_that_is_slow_to_leave_does_not_harm_the_attempts_that_it_adopted() {
+    let project = planned(json!([{"id": "a", "run": HELD}]));
+    let run = project.spawn(&["run", "plan.yaml"]);
+    let worker = project.until_pid("a.pid");
+    drop(run);
+    let mut host = project.serve(&[]);
+    // The host lingers to write these answers, which are more than a socket holds.
+    let deaf = connect(&project);
+    deaf.get_ref().write_all(&b"{\"Orders\":0}\n".repeat(5000)).unwrap();
+    (0..3).for_each(|_| drop(project.show("a")));
+    project.ok(&["stop"]);
+    host.exit_code();
+    assert!(is_alive(worker));
+    assert_eq!(project.outcomes("a"), ["live"]);
 }
 
 #[test]

@@ -157,7 +157,7 @@ fn a_journal_cut_anywhere_in_its_last_commits_opens_to_a_whole_command() {
     }
     let (journal, (earlier, first, _)) = (project.read(JOURNAL), &stages[0]);
     let stride = setting("DAGBOARD_CUT_STRIDE", 101);
-    let is_tried = |cut: &usize| cut % stride == 0 || stages.iter().any(|(_, end, _)| cut.abs_diff(*end) <= 1);
+    let is_tried = |cut: &usize| cut.is_multiple_of(stride) || stages.iter().any(|(_, end, _)| cut.abs_diff(*end) <= 1);
     for cut in (*first..=journal.len()).filter(is_tried) {
         // As after a power cut: only the journal has any of the later commits.
         restore(&project, earlier);

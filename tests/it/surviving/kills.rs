@@ -2,11 +2,10 @@
 
 use super::setting;
 use crate::running::{HELD, events, planned};
-use crate::support::{Background, Project, is_alive, signal, until};
+use crate::support::{BIN, Project, Ran, is_alive, signal, until};
 use rustix::process::Signal;
-use serde_json::json;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
+use serde_json::{Value, json};
+use std::time::{Duration, Instant};
 
 /// Runs the plan until the task `a` is under way, then kills the host. Returns the worker.
 fn orphan(project: &Project) -> i32 {
@@ -76,72 +75,46 @@ fn a_killed_keepers_worker_is_dead_before_the_retry() {
     }
 }
 
-/// Raises the flag when dropped, so that a failing thread does not leave the others waiting.
-struct Raise<'a>(&'a AtomicBool);
-
-impl Drop for Raise<'_> {
-    fn drop(&mut self) {
-        self.0.store(true, Ordering::Relaxed);
-    }
-}
-
-/// Eight clients add tasks while the host is killed, until there have been `kills` and `tasks` at least.
-fn add_under_fire(kills: usize, tasks: usize, worker: &str) -> Project {
-    let (project, is_over) = (Project::new(), AtomicBool::new(false));
-    // No `--id`, which would hide a request that was obeyed twice.
-    let client = |client: usize| {
-        let mut labels = Vec::new();
-        while labels.len() < tasks.div_ceil(8) || !is_over.load(Ordering::Relaxed) {
-            let label = format!("{client}-{}", labels.len());
-            project.ok(&["add", "--", "sh", "-c", worker, &label]);
-            labels.push(label);
-        }
-        labels
-    };
-    let mut acknowledged = std::thread::scope(|scope| {
-        let clients: Vec<_> = (0..8).map(|n| scope.spawn(move || client(n))).collect();
-        let mut raise = Some(Raise(&is_over));
-        for round in 1.. {
-            let host: Background = project.spawn(&["serve"]);
-            // Some kills land while the store is being opened, and the rest on a host at work.
-            if round % 4 != 0 {
-                host.until_prints("hosting");
-            }
-            std::thread::sleep(Duration::from_millis(fastrand::u64(0..150)));
-            assert!(!host.output().contains("damaged") && !host.output().contains("error"), "{}", host.output());
-            raise.take_if(|_| round >= kills);
-            if clients.iter().all(|client| client.is_finished()) {
-                break;
-            }
-        }
-        clients.into_iter().flat_map(|client| client.join().unwrap()).collect::<Vec<_>>()
-    });
-    let _host = project.serve(&[]);
-    project.ok(&["wait"]);
-    let mut found: Vec<_> = project
-        .list()
-        .iter()
-        .map(|task| task["run"].as_str().unwrap().rsplit(' ').next().unwrap().to_owned())
-        .collect();
-    found.sort();
-    acknowledged.sort();
-    assert_eq!(found, acknowledged);
-    assert!(events(&project, &[]).iter().zip(1..).all(|(event, seq)| event["seq"] == seq));
-    println!("{} tasks were acknowledged and found", found.len());
-    project
-}
-
-/// With `DAGBOARD_KILL_ROUNDS=200` there are at least 1,000 tasks.
+/// Each round, eight clients add a task while the host is killed.
 #[test]
 fn no_acknowledged_task_is_lost_or_run_twice_however_often_the_host_is_killed() {
-    let rounds = setting("DAGBOARD_KILL_ROUNDS", 8);
-    let worker = r#"echo $DAGBOARD_TASK >> runs; dagboard task complete "ran $DAGBOARD_TASK""#;
-    let project = add_under_fire(rounds, rounds * 5, worker);
+    let worker = r#"echo $0 >> runs; dagboard task complete $0"#;
+    let (project, mut labels, mut round_took) = (Project::new(), Vec::new(), Duration::ZERO);
+    for round in 0..setting("DAGBOARD_KILL_ROUNDS", 8) {
+        let host = project.spawn(&["serve"]);
+        // Some kills land while the store is being opened, and the rest on a host at work.
+        if round % 4 != 3 {
+            host.until_prints("hosting");
+        }
+        let started = Instant::now();
+        // No `--id`, which would hide a request that was obeyed twice.
+        let add = |client| {
+            labels.push(format!("{round}-{client}"));
+            project.spawn(&["add", "--", "sh", "-c", worker, &labels[labels.len() - 1]])
+        };
+        let clients: Vec<_> = (0..8).map(add).collect();
+        // The moment of the kill scales with the machine's speed.
+        std::thread::sleep(round_took.mul_f64(fastrand::f64().powi(2)));
+        signal(host.pid(), Signal::KILL);
+        for mut client in clients {
+            assert!(client.exit_code() == 0 && !client.output().contains("damaged"), "{}", client.output());
+        }
+        assert!(!host.output().contains("damaged") && !host.output().contains("error"), "{}", host.output());
+        round_took = started.elapsed();
+    }
+    let _host = project.serve(&[]);
+    project.ok(&["wait"]);
     let tasks = project.list();
     for task in &tasks {
-        assert_eq!(task["result"], format!("ran {}", task["id"].as_str().unwrap()), "{task:#}");
+        let is_harmless = |attempt: &Value| attempt["outcome"] == "done" || attempt["outcome"] == "interrupted";
+        assert!(task["attempts"].as_array().unwrap().iter().all(is_harmless), "{task:#}");
     }
-    assert_eq!(project.read("runs").lines().count(), tasks.len(), "each worker runs exactly once");
+    let mut results: Vec<_> = tasks.iter().map(|task| task["result"].as_str().unwrap().to_owned()).collect();
+    let mut runs: Vec<_> = project.read("runs").lines().map(str::to_owned).collect();
+    [&mut labels, &mut results, &mut runs].iter_mut().for_each(|list| list.sort());
+    assert_eq!(results, labels, "each acknowledged task is there once");
+    assert_eq!(runs, labels, "each worker ran once");
+    assert!(events(&project, &[]).iter().zip(1..).all(|(event, seq)| event["seq"] == seq));
 }
 
 #[test]
@@ -154,9 +127,9 @@ fn a_host_that_adopts_an_attempt_between_its_exit_and_its_end_hears_of_that_end(
         "../bin/git",
         format!("#!/bin/sh\n[ -e {root}/.dagboard/worktrees/*/made ] && {{ {wait}; }}\nexec /usr/bin/git \"$@\"\n"),
     );
-    std::os::unix::fs::symlink(crate::support::BIN, project.path("../bin/dagboard")).unwrap();
+    std::os::unix::fs::symlink(BIN, project.path("../bin/dagboard")).unwrap();
     let init = "git init -q && git -c user.name=t -c user.email=t@t commit -q --allow-empty -m start && touch hold";
-    crate::support::Ran::of(&mut project.program("sh", &["-c", init])).exits(0);
+    Ran::of(&mut project.program("sh", &["-c", init])).exits(0);
     orphan(&project);
     let _host = project.serve(&[]);
     std::fs::remove_file(project.path("hold")).unwrap();
