@@ -10,7 +10,7 @@ use crate::wire;
 use serde::{Deserialize, Serialize};
 use std::fs::{File, OpenOptions};
 use std::io;
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::OpenOptionsExt;
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -29,7 +29,7 @@ pub enum Note {
     /// The name of a Slurm job.
     Submitted(String),
     Metered(Usage),
-    Ended(Ending),
+    Ended(Box<Ending>),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -131,7 +131,7 @@ impl Ledger {
                 Note::Spawned(worker) => standing.worker = Some(worker),
                 Note::Submitted(name) => standing.slurm_job = Some(name),
                 Note::Metered(usage) => standing.metered = usage,
-                Note::Ended(ending) => standing.ending = Some(ending),
+                Note::Ended(ending) => standing.ending = Some(*ending),
             }
         }
         standing
@@ -142,6 +142,12 @@ impl Ledger {
             .is_ok_and(|file| matches!(file.try_lock_shared(), Err(std::fs::TryLockError::WouldBlock)))
     }
 
+    /// Returns once its keeper is dead.
+    pub fn await_release(&self) {
+        let Ok(file) = File::open(&self.path) else { return };
+        while file.lock_shared().is_err_and(|error| error.kind() == io::ErrorKind::Interrupted) {}
+    }
+
     /// For a new host: the notes, and a connection if the keeper is at work on a `wanted` attempt.
     /// A keeper that looks idle may have a job unread in its socket, so while attempts are
     /// `unaccounted` for, it is given time to begin that job or to exit.
@@ -150,11 +156,14 @@ impl Ledger {
         loop {
             let (is_held, standing) = (self.is_held(), self.read());
             let is_wanted = standing.attempt().is_some_and(&wanted);
-            if !is_held || is_wanted && standing.ending.is_some() || !unaccounted || started.elapsed() > SETTLING {
+            if !is_held || is_wanted && standing.ending.is_some() || !unaccounted {
                 return (standing, None);
             }
             if is_wanted && let Ok(stream) = sys::with_short_path(&self.socket(), |path| UnixStream::connect(path)) {
                 return (standing, Some(stream));
+            }
+            if started.elapsed() > SETTLING {
+                return (standing, None);
             }
             std::thread::sleep(Duration::from_millis(1));
         }
@@ -174,25 +183,29 @@ pub struct Writer {
 }
 
 impl Writer {
-    pub fn begin(&mut self, attempt: AttemptId, marker: String) {
+    pub fn begin(&mut self, attempt: AttemptId, marker: String) -> io::Result<()> {
         if self.length > LONGEST && self.file.set_len(0).is_ok() {
             self.length = 0;
         }
-        self.note(&Note::Began(Began { attempt, boot: self.boot.clone(), keeper: self.keeper, marker }));
+        self.note(&Note::Began(Began { attempt, boot: self.boot.clone(), keeper: self.keeper, marker }))
     }
 
-    /// A host that is listening hears the same news, so a full disk here is not fatal.
-    pub fn note(&mut self, note: &Note) {
+    /// Writes the note whole or not at all.
+    pub fn note(&mut self, note: &Note) -> io::Result<()> {
         let line = wire::encode(note);
-        match io::Write::write_all(&mut self.file, &line) {
-            Ok(()) => self.length += line.len() as u64,
-            Err(_) => drop(self.file.set_len(self.length)),
-        }
+        io::Write::write_all(&mut self.file, &line).inspect_err(|_| drop(self.file.set_len(self.length)))?;
+        self.length += line.len() as u64;
+        Ok(())
+    }
+
+    /// A host discards a ledger once it has no more use for what it says.
+    pub fn is_discarded(&self) -> bool {
+        sys::is_unlinked(&self.file)
     }
 
     /// With no host to commit the attempt's end, this file is its only record.
     pub fn sync(&self) {
-        if self.file.metadata().is_ok_and(|file| file.nlink() > 0) {
+        if !self.is_discarded() {
             let _ = self.file.sync_all();
         }
     }
