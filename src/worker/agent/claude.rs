@@ -33,10 +33,14 @@ pub struct Claude {
     /// The tokens of the requests that have ended, and of the one under way.
     settled: u64,
     current: Tokens,
-    /// The last tool call that did not fail.
-    last_success: Option<String>,
-    calls: Vec<String>,
+    calls: Vec<Call>,
     limit_resets: Option<Time>,
+}
+
+struct Call {
+    id: String,
+    tool: String,
+    has_worked: bool,
 }
 
 #[derive(Deserialize)]
@@ -171,11 +175,6 @@ impl Adapter for Claude {
         };
         // Reading and editing are left to the permission mode, which keeps them inside the task's folder.
         let allowed = [vec![format!("mcp__{SERVER}").as_str()], tools(&[Tool::Shell, Tool::Web])].concat().join(",");
-        // Its own cap compares with the conversation's whole cost.
-        let cap = agent
-            .allowance
-            .cost
-            .map(|left| Cost(left.0 + resume.and_then(|session| session.totals.cost).unwrap_or_default().0));
         let options = [
             ("--output-format", Some("stream-json".to_owned())),
             ("--mcp-config", Some(json!({"mcpServers": {SERVER: server}}).to_string())),
@@ -184,7 +183,7 @@ impl Adapter for Claude {
             ("--permission-mode", Some(if settings.has(Tool::Edit) { "acceptEdits" } else { "dontAsk" }.to_owned())),
             ("--model", settings.model.clone()),
             ("--append-system-prompt", settings.instructions.clone()),
-            ("--max-budget-usd", cap.map(|cap| format!("{cap:#}"))),
+            ("--max-budget-usd", agent.allowance.cost.map(|cap| format!("{cap:#}"))),
             ("--resume", resume.map(|session| session.id.clone())),
         ];
         let options = options.into_iter().filter_map(|(flag, value)| Some([flag.to_owned(), value?])).flatten();
@@ -240,14 +239,15 @@ impl Claude {
         match content {
             Content::Text { text } => talk.says(&text),
             Content::ToolUse { id, name, input } => {
-                self.calls.push(id);
-                talk.calls(name.trim_start_matches(&format!("mcp__{SERVER}__")), &input);
+                let tool = name.trim_start_matches(&format!("mcp__{SERVER}__")).to_owned();
+                talk.calls(&tool, &input);
+                self.calls.push(Call { id, tool, has_worked: false });
             }
             Content::ToolResult { tool_use_id, content, is_error } => {
                 let parts = content.as_array().into_iter().flatten().filter_map(|part| part["text"].as_str());
                 talk.gets(&content.as_str().into_iter().chain(parts).collect::<Vec<_>>().join("\n"), is_error);
-                if !is_error {
-                    self.last_success = Some(tool_use_id);
+                if let Some(call) = self.calls.iter_mut().rfind(|call| call.id == tool_use_id) {
+                    call.has_worked = !is_error;
                 }
             }
             Content::Other => {}
@@ -268,20 +268,26 @@ impl Claude {
         true
     }
 
+    /// Whether the same tool, or one that gets work done, was used with success afterwards.
+    /// Looking about and reporting progress are what an agent that is stuck does too.
+    fn got_round(&self, denial: &Denial) -> bool {
+        let only_looks =
+            |tool: &str| names(Tool::Read).contains(&tool) || tool.starts_with("task_") || tool.starts_with("list_");
+        let later = self.calls.iter().skip_while(|call| call.id != denial.tool_use_id);
+        later.filter(|call| call.has_worked).any(|call| call.tool == denial.tool_name || !only_looks(&call.tool))
+    }
+
     fn finish(&mut self, outcome: Outcome, talk: &mut Talk) {
         let totals = Usage { tokens: 0, cost: outcome.total_cost_usd.map(Cost::from_dollars) };
         // A total that has shrunk was not carried over from the earlier run.
         let before = if totals.cost < talk.totals_before.cost { Usage::default() } else { talk.totals_before };
         talk.usage = Usage { tokens: outcome.usage.total().max(talk.usage.tokens), cost: totals.beyond(before).cost };
         (talk.totals, talk.is_finished) = (Some(totals), true);
-        let position = |id: &String| self.calls.iter().position(|call| call == id);
-        // The agent got round a denial if a later call worked.
-        let last_denial = outcome
-            .permission_denials
-            .iter()
-            .rfind(|denial| position(&denial.tool_use_id) >= self.last_success.as_ref().and_then(position));
         if talk.is_hopeless {
-        } else if outcome.subtype == "error_max_budget_usd" {
+            return;
+        }
+        let last_denial = outcome.permission_denials.iter().rfind(|denial| !self.got_round(denial));
+        if outcome.subtype == "error_max_budget_usd" {
             talk.fault = Some(Exit::Interrupted("its budget is spent".to_owned()));
         } else if outcome.is_error || outcome.subtype != "success" {
             let message =

@@ -17,10 +17,12 @@ use crate::settings::{Agent, AgentKind};
 use crate::wire::Lines;
 use serde_json::Value;
 use std::collections::BTreeMap;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 /// The name under which the board's MCP server is attached.
 const SERVER: &str = "board";
+/// How long a busy machine may take to start that server.
+const STARTUP: Duration = Duration::from_secs(60);
 const RESULT_LINES: usize = 6;
 
 trait Adapter {
@@ -29,6 +31,11 @@ trait Adapter {
 
     /// Takes one line of the stream. Returns whether it is worth keeping in the raw log.
     fn read(&mut self, line: &[u8], talk: &mut Talk) -> bool;
+
+    /// Takes what the program tells outside its stream. Returns how soon to look again.
+    fn look_around(&mut self, _talk: &mut Talk) -> Option<Duration> {
+        None
+    }
 }
 
 /// What the stream has shown so far.
@@ -37,6 +44,7 @@ struct Talk {
     /// The conversation, for the log, since it was last taken.
     lines: Vec<String>,
     doing: Option<String>,
+    last_warning: String,
     last_message: String,
     /// Of this run alone.
     usage: Usage,
@@ -83,7 +91,9 @@ impl Talk {
     }
 
     fn warns(&mut self, warning: &str) {
-        self.lines.push(format!("\x1b[33m! {}\x1b[0m", text::gist(warning, 500)));
+        if std::mem::replace(&mut self.last_warning, warning.to_owned()) != warning {
+            self.lines.push(format!("\x1b[33m! {}\x1b[0m", text::gist(warning, 500)));
+        }
     }
 
     /// Sorts an error from the model's server by its HTTP status.
@@ -118,11 +128,12 @@ pub fn caveat(agent: &Agent) -> Option<String> {
 }
 
 pub fn run(attempt: &mut Attempt, agent: &AgentJob) -> Result<Ending, Exit> {
-    let program = program(attempt.job, &agent.settings);
+    let job = attempt.job;
+    let program = program(job, &agent.settings);
     let adapter = || -> Option<Box<dyn Adapter>> {
         match agent.settings.kind {
             AgentKind::Claude => Some(Box::<claude::Claude>::default()),
-            AgentKind::Codex => Some(Box::<codex::Codex>::default()),
+            AgentKind::Codex => Some(Box::new(codex::Codex::new(job))),
             AgentKind::Command => None,
         }
     };
@@ -139,10 +150,12 @@ pub fn run(attempt: &mut Attempt, agent: &AgentJob) -> Result<Ending, Exit> {
             stream: &mut stream,
             lines: Lines::default(),
             stderr: Tail::new(2000),
+            told: Usage::default(),
             is_overspent: false,
         };
         let ran = launch(attempt.keeper, attempt.job, &attempt.folder, &argv, &mut listener)?;
-        let Listener { talk, stderr, .. } = listener;
+        let Listener { mut adapter, mut talk, stderr, .. } = listener;
+        adapter.look_around(&mut talk);
         if resume.take().is_some() && !talk.has_begun && ran.cut.is_none() && !ran.status.success() {
             attempt.log.line("[dagboard] the earlier conversation cannot be resumed, so this starts from the brief");
             continue;
@@ -191,12 +204,28 @@ struct Listener<'a> {
     stream: &'a mut Log,
     lines: Lines,
     stderr: Tail,
+    /// The usage that the host has heard of.
+    told: Usage,
     is_overspent: bool,
+}
+
+impl Listener<'_> {
+    /// Returns whether the run has just gone over its budget.
+    fn meter(&mut self, keeper: &mut Keeper) -> bool {
+        // A run's last figures go with its end, so that work which is finished is not interrupted for them.
+        if self.talk.usage == self.told || self.talk.is_finished {
+            return false;
+        }
+        self.told = self.talk.usage;
+        keeper.tell(News::Metered(self.told));
+        let gauges = self.agent.allowance.gauges(self.told, Span::ZERO);
+        self.is_overspent = keeper.orders.report.is_none() && gauges.iter().any(|gauge| gauge.used >= gauge.limit);
+        self.is_overspent
+    }
 }
 
 impl Observer for Listener<'_> {
     fn stdout(&mut self, bytes: &[u8], keeper: &mut Keeper) {
-        let before = self.talk.usage;
         for line in self.lines.push(bytes) {
             if self.adapter.read(&line, &mut self.talk) {
                 self.stream.write(&line);
@@ -206,12 +235,6 @@ impl Observer for Listener<'_> {
         if let Some(doing) = self.talk.doing.take() {
             keeper.tell(News::Progress(doing));
         }
-        // A run's last figures go with its end, so that work which is finished is not interrupted for them.
-        if self.talk.usage != before && !self.talk.is_finished {
-            keeper.tell(News::Metered(self.talk.usage));
-            let gauges = self.agent.allowance.gauges(self.talk.usage, Span::ZERO);
-            self.is_overspent = keeper.orders.report.is_none() && gauges.iter().any(|gauge| gauge.used >= gauge.limit);
-        }
     }
 
     fn stderr(&mut self, bytes: &[u8]) {
@@ -219,10 +242,12 @@ impl Observer for Listener<'_> {
         self.stderr.push(bytes);
     }
 
-    fn tick(&mut self, now: Instant, _: &mut Keeper) -> Option<Instant> {
+    fn tick(&mut self, now: Instant, keeper: &mut Keeper) -> Option<Instant> {
         self.log.tick(now);
         self.stream.tick(now);
-        self.log.deadline().into_iter().chain(self.stream.deadline()).min()
+        let next_look = self.adapter.look_around(&mut self.talk).map(|delay| now + delay);
+        let abort = self.meter(keeper).then_some(now);
+        [self.log.deadline(), self.stream.deadline(), next_look, abort].into_iter().flatten().min()
     }
 
     fn wants_abort(&self) -> bool {

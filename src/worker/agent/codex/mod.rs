@@ -1,17 +1,30 @@
 //! Codex, as `codex exec --json`.
 
-use super::{Adapter, SERVER, Talk, server_environment};
+mod home;
+
+use super::{Adapter, SERVER, STARTUP, Talk, server_environment};
 use crate::board::budget::Usage;
 use crate::board::task::Session;
 use crate::engine::news::Exit;
 use crate::settings::{Agent, Tool};
 use crate::worker::job::{AgentJob, Job};
+use home::{Record, Transport};
 use serde::Deserialize;
 use serde_json::Value;
+use std::path::PathBuf;
+use std::time::Duration;
 
 const LOGIN: &str = "run `codex login`, or set its API key";
 /// These start work that the board cannot see, or have no place in `tools`.
-const ALWAYS_OFF: [&str; 3] = ["multi_agent", "goals", "image_generation"];
+const ALWAYS_OFF: [&str; 5] = ["multi_agent", "goals", "image_generation", "apps", "plugins"];
+const FIXED_CONFIG: [&str; 3] = [
+    "approval_policy=\"never\"",
+    "agents.enabled=false",
+    // Nobody would hear such a question: `task_block` is the way to ask.
+    "tools.experimental_request_user_input.enabled=false",
+];
+/// A file gives no word when it grows.
+const LOOK_AGAIN: Duration = Duration::from_millis(500);
 
 pub fn caveat(agent: &Agent) -> Option<String> {
     let sandbox = if agent.has(Tool::Edit) { "that can write in the task's folder" } else { "that is read-only" };
@@ -19,8 +32,9 @@ pub fn caveat(agent: &Agent) -> Option<String> {
         .then(|| format!("`tools` cannot be enforced in full: Codex reads files by running commands, so it gets both, in a sandbox {sandbox}"))
 }
 
-#[derive(Default)]
 pub struct Codex {
+    home: Option<PathBuf>,
+    record: Option<Record>,
     /// Why the last call to one of the board's tools did not reach the board.
     unreached: Option<String>,
 }
@@ -55,6 +69,15 @@ struct Tokens {
     output_tokens: u64,
 }
 
+impl Tokens {
+    /// These are the whole conversation's, so the earlier runs' are taken off.
+    fn count(self, talk: &mut Talk) {
+        let tokens = self.input_tokens.saturating_sub(self.cached_input_tokens).saturating_add(self.output_tokens);
+        let totals = Usage { tokens, cost: None };
+        (talk.usage, talk.totals) = (totals.beyond(talk.totals_before), Some(totals));
+    }
+}
+
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 enum Item {
@@ -62,7 +85,7 @@ enum Item {
         text: String,
     },
     CommandExecution {
-        command: Value,
+        command: String,
         aggregated_output: Option<String>,
         exit_code: Option<i32>,
     },
@@ -103,16 +126,16 @@ impl Adapter for Codex {
         let environment: Vec<String> =
             server_environment(job).iter().map(|(name, value)| format!("{name}={}", quoted(value))).collect();
         let server = format!(
-            "mcp_servers.{SERVER}={{command={},args=[\"mcp\"],env={{{}}},required=true,default_tools_approval_mode=\"approve\"}}",
+            "mcp_servers.{SERVER}={{command={},args=[\"mcp\"],env={{{}}},required=true,startup_timeout_sec={},default_tools_approval_mode=\"approve\"}}",
             quoted(&job.binary.to_string_lossy()),
-            environment.join(",")
+            environment.join(","),
+            STARTUP.as_secs()
         );
         let web = format!("web_search=\"{}\"", if settings.has(Tool::Web) { "live" } else { "disabled" });
         let instructions =
             settings.instructions.as_ref().map(|text| format!("developer_instructions={}", quoted(text)));
-        let config = [server, web, "approval_policy=\"never\"".to_owned(), "agents.enabled=false".to_owned()]
-            .into_iter()
-            .chain(instructions);
+        let config = [server, web].into_iter().chain(FIXED_CONFIG.map(str::to_owned));
+        let config = config.chain(self.other_servers_off(job, settings)).chain(instructions);
         let is_blind = !settings.has(Tool::Read) && !settings.has(Tool::Shell);
         let off = ALWAYS_OFF.into_iter().chain(["shell_tool", "view_image"].into_iter().filter(|_| is_blind));
 
@@ -130,18 +153,14 @@ impl Adapter for Codex {
     fn read(&mut self, line: &[u8], talk: &mut Talk) -> bool {
         match serde_json::from_slice(line) {
             Ok(Event::ThreadStarted { thread_id }) => (talk.session, talk.has_begun) = (Some(thread_id), true),
-            Ok(Event::ItemStarted { item: Item::CommandExecution { command, .. } }) => talk.calls("shell", &command),
+            Ok(Event::ItemStarted { item: Item::CommandExecution { command, .. } }) => {
+                talk.calls("shell", &script_in(command).into())
+            }
             Ok(Event::ItemStarted { item: Item::McpToolCall { tool, arguments, .. } }) => talk.calls(&tool, &arguments),
             Ok(Event::ItemCompleted { item }) => self.completed(item, talk),
             Ok(Event::TurnCompleted { usage }) => {
-                let totals = Usage {
-                    tokens: usage
-                        .input_tokens
-                        .saturating_sub(usage.cached_input_tokens)
-                        .saturating_add(usage.output_tokens),
-                    cost: None,
-                };
-                (talk.usage, talk.totals, talk.is_finished) = (totals.beyond(talk.totals_before), Some(totals), true);
+                usage.count(talk);
+                talk.is_finished = true;
                 talk.fault = self.unreached.take().map(|cause| Exit::CannotLaunch(super::tools_missing(&cause)));
             }
             Ok(Event::TurnFailed { error }) => talk.fails(status_in(&error.message), &error.message, LOGIN),
@@ -150,9 +169,37 @@ impl Adapter for Codex {
         }
         true
     }
+
+    fn look_around(&mut self, talk: &mut Talk) -> Option<Duration> {
+        let (home, thread) = self.home.as_ref().zip(talk.session.as_ref()).filter(|_| !talk.is_finished)?;
+        self.record = self.record.take().or_else(|| Record::open(home, thread));
+        self.record.as_mut().and_then(Record::totals).into_iter().for_each(|totals| totals.count(talk));
+        Some(LOOK_AGAIN)
+    }
 }
 
 impl Codex {
+    pub fn new(job: &Job) -> Codex {
+        Codex { home: home::locate(job), record: None, unreached: None }
+    }
+
+    /// The user's own MCP servers would be tools beyond `tools`. One that the agent's `args` name stays.
+    fn other_servers_off(&self, job: &Job, agent: &Agent) -> Vec<String> {
+        let folders = self.home.iter().cloned().chain([job.place.root.join(".codex")]);
+        let off = |(name, transport): (String, Transport)| {
+            let key = format!("mcp_servers.{name}");
+            let is_named = |arg: &String| arg.split_once(&key).is_some_and(|(_, rest)| rest.starts_with(['.', '=']));
+            // Codex may not load the file that has this server, and refuses one with no transport.
+            let transport = match transport {
+                Transport::Command => "command=\"false\"",
+                Transport::Url => "url=\"http://disabled.invalid\"",
+            };
+            let is_kept = name == SERVER || name.contains('.') || agent.args.iter().any(is_named);
+            (!is_kept).then(|| format!("{key}={{enabled=false,{transport}}}"))
+        };
+        folders.flat_map(|folder| home::servers(&folder)).filter_map(off).collect()
+    }
+
     fn completed(&mut self, item: Item, talk: &mut Talk) {
         match item {
             Item::AgentMessage { text } => talk.says(&text),
@@ -173,6 +220,14 @@ impl Codex {
             Item::WebSearch { query } => talk.calls("search", &query),
             Item::Error(error) => talk.warns(&error.message),
         }
+    }
+}
+
+/// What the model wrote, without the `bash -c` that Codex puts round it.
+fn script_in(command: String) -> String {
+    match shlex::split(&command).as_deref() {
+        Some([_, flag, script]) if flag == "-c" || flag == "-lc" => script.clone(),
+        _ => command,
     }
 }
 
