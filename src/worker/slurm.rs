@@ -22,6 +22,8 @@ const RAREST_LOOK: Duration = Duration::from_secs(15);
 const CONFIRMATION: Duration = Duration::from_secs(120);
 /// The time for an order to reach the node and for its answer to come back.
 const ROUND_TRIP: Span = Span::secs(10);
+/// How srun says that a job was cancelled, preempted or out of time. A worker's own output never reaches it.
+const ENDED_BY_SLURM: [&str; 3] = ["CANCELLED AT", "Job step aborted", "Force Terminated"];
 
 pub fn run(keeper: &mut Keeper, job: &Job, launcher: &Launcher) -> Ending {
     let name = format!("dagboard-{}-{}", job.uuid, job.attempt.serial);
@@ -46,13 +48,15 @@ fn submit(keeper: &mut Keeper, job: &Job, launcher: &Launcher, name: &str) -> Re
         .supervise(command, limits, &mut bridge)
         .map_err(|error| Exit::CannotLaunch(format!("srun cannot be run: {error}")))?;
     let complaint = text::plain(bridge.stderr.text().trim()).into_owned();
-    let ended_by_slurm =
-        Exit::Crashed(format!("Slurm ended the job, or its node was lost ({}): {complaint}", ran.status));
+    let cause = if complaint.is_empty() { format!("srun ended with {}", ran.status) } else { complaint.clone() };
+    let ended_by_slurm = Exit::Crashed(format!("Slurm ended the job, or its node was lost: {cause}"));
     let was_queued = bridge.has_started || bridge.was_queued || complaint.contains("queued and waiting");
     let is_unrunnable = complaint.contains("execve") || complaint.contains(OTHER_VERSION);
+    let was_ended = ENDED_BY_SLURM.iter().any(|words| complaint.contains(words));
     match bridge.ending {
-        // Slurm sends TERM to all of a job's processes, so the worker may die before its keeper knows why.
-        Some(ending) if matches!(ending.exit, Exit::Interrupted(_)) && !keeper.must_stop() => {
+        // Slurm sends TERM to all of a job's processes, so the worker may end before its keeper knows why,
+        // and one that saves its state may even exit 0.
+        Some(ending) if (was_ended || matches!(ending.exit, Exit::Interrupted(_))) && !keeper.must_stop() => {
             Ok(Ending { exit: ended_by_slurm, ..ending })
         }
         Some(ending) => Ok(ending),
@@ -63,7 +67,7 @@ fn submit(keeper: &mut Keeper, job: &Job, launcher: &Launcher, name: &str) -> Re
             Err(Exit::CannotLaunch(format!("Slurm refused the job: {complaint}")))
         }
         None => {
-            ensure_gone(name).map_err(Exit::CannotLaunch)?;
+            bridge.submission.ensure_gone().map_err(Exit::CannotLaunch)?;
             Err(if keeper.must_stop() { Exit::Interrupted("it was stopped".to_owned()) } else { ended_by_slurm })
         }
     }
@@ -72,43 +76,68 @@ fn submit(keeper: &mut Keeper, job: &Job, launcher: &Launcher, name: &str) -> Re
 /// What a node's binary says when it speaks another protocol.
 pub const OTHER_VERSION: &str = "this node has another version of dagboard";
 
-fn slurm(program: &str, args: &[&str]) -> Result<String, String> {
-    let output = Command::new(program)
-        .args(args)
-        .stdin(Stdio::null())
-        .output()
-        .map_err(|error| format!("{program}: {error}"))?;
-    let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).trim().to_owned();
-    if output.status.success() { Ok(text(&output.stdout)) } else { Err(text(&output.stderr)) }
-}
-
-/// The id of the job called `name` and Slurm's reason for its state, if it is in the queue.
-fn look_up(name: &str) -> Result<Option<(String, String)>, String> {
-    let listing = slurm("squeue", &["--noheader", "--name", name, "--format=%i|%r"])?;
-    Ok(listing.lines().find_map(|line| line.split_once('|')).map(|(id, reason)| (id.to_owned(), reason.to_owned())))
-}
-
-/// Cancels the job and waits until Slurm no longer has it, so that a retry cannot run beside it.
+/// For a job whose keeper was lost, and with it the environment that it was submitted in.
 pub fn ensure_gone(name: &str) -> Result<(), String> {
-    let started = Instant::now();
-    loop {
-        let _ = slurm("scancel", &["--name", name]);
-        let doubt = match look_up(name) {
-            Ok(None) => return Ok(()),
-            Ok(Some((id, _))) => format!("job {id} is still there"),
-            Err(fault) => fault,
+    Submission { name, job: None }.ensure_gone()
+}
+
+/// A job in Slurm's queue. It is known by its name, which exists before Slurm gives it an id.
+#[derive(Clone, Copy)]
+struct Submission<'a> {
+    name: &'a str,
+    /// Its environment says where Slurm's programs and its configuration are.
+    job: Option<&'a Job>,
+}
+
+impl Submission<'_> {
+    fn ask(self, program: &str, args: &[&str]) -> Result<String, String> {
+        let mut command = match self.job {
+            Some(job) => job.command(&[program.to_owned()], &job.place.root)?,
+            None => Command::new(program),
         };
-        if started.elapsed() > CONFIRMATION {
-            return Err(format!("Slurm has not confirmed that the job {name} is gone ({doubt}); check with squeue"));
+        command.args(["--name", self.name]).args(args).stdin(Stdio::null());
+        let output = command.output().map_err(|error| format!("{program}: {error}"))?;
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).trim().to_owned();
+        if output.status.success() { Ok(text(&output.stdout)) } else { Err(text(&output.stderr)) }
+    }
+
+    /// Its id and Slurm's reason for its state, if it is in the queue.
+    fn look_up(self) -> Result<Option<(String, String)>, String> {
+        let listing = self.ask("squeue", &["--all", "--noheader", "--format=%i|%r"])?;
+        let found = listing.lines().find_map(|line| line.split_once('|'));
+        Ok(found.map(|(id, reason)| (id.to_owned(), reason.to_owned())))
+    }
+
+    /// Only `look_up` can tell whether this worked.
+    fn cancel(self) {
+        let _ = self.ask("scancel", &[]);
+    }
+
+    /// Cancels the job and waits until Slurm no longer has it, so that a retry cannot run beside it.
+    fn ensure_gone(self) -> Result<(), String> {
+        let started = Instant::now();
+        loop {
+            self.cancel();
+            let doubt = match self.look_up() {
+                Ok(None) => return Ok(()),
+                Ok(Some((id, _))) => format!("job {id} is still there"),
+                Err(fault) => fault,
+            };
+            if started.elapsed() > CONFIRMATION {
+                let name = self.name;
+                return Err(format!(
+                    "Slurm has not confirmed that the job {name} is gone ({doubt}); check with squeue"
+                ));
+            }
+            std::thread::sleep((started.elapsed() / 4).clamp(FIRST_LOOK, RAREST_LOOK));
         }
-        std::thread::sleep((started.elapsed() / 4).clamp(FIRST_LOOK, RAREST_LOOK));
     }
 }
 
 /// Stands between this keeper's host and the keeper on the node.
 struct Bridge<'a> {
     job: &'a Job,
-    name: &'a str,
+    submission: Submission<'a>,
     to_node: mpsc::Sender<ToKeeper>,
     unsent: Option<mpsc::Receiver<ToKeeper>>,
     lines: Lines,
@@ -128,7 +157,7 @@ impl<'a> Bridge<'a> {
         let now = Instant::now();
         Bridge {
             job,
-            name,
+            submission: Submission { name, job: Some(job) },
             to_node,
             unsent: Some(unsent),
             lines: Lines::default(),
@@ -198,11 +227,11 @@ impl Observer for Bridge<'_> {
             return None;
         }
         if keeper.must_stop() && !std::mem::replace(&mut self.is_withdrawn, true) {
-            let _ = slurm("scancel", &["--name", self.name]);
+            self.submission.cancel();
             return Some(now);
         }
         if now >= self.next_look {
-            if let Ok(Some((job, reason))) = look_up(self.name) {
+            if let Ok(Some((job, reason))) = self.submission.look_up() {
                 self.was_queued = true;
                 let reason = if reason == "None" { "starting".to_owned() } else { reason };
                 keeper.tell(News::Phase(Phase::Queued { job: Some(job), reason }));

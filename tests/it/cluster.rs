@@ -1,1 +1,306 @@
-//! cluster
+//! Tasks on a real Slurm cluster of two nodes, which `.ci/with-slurm` starts.
+
+use crate::support::{Background, Project, Ran, is_alive, signal, skipped, until};
+use rustix::process::Signal;
+use serde_json::{Value, json};
+use std::path::Path;
+
+const LAUNCHERS: &str = r#"
+jobs = 1
+[launchers]
+cluster = { kind = "slurm" }
+first = { kind = "slurm", args = ["--nodelist=n1"] }
+second = { kind = "slurm", args = ["--nodelist=n2"] }
+narrow = { kind = "slurm", concurrency = 1 }
+held = { kind = "slurm", args = ["--hold"] }
+nowhere = { kind = "slurm", args = ["--partition=nowhere"] }
+# The nodes share this machine's files. These two put a program before ours, to act as nodes that do not.
+bare = { kind = "slurm", args = ["/missing/dagboard"] }
+apart = { kind = "slurm", args = ["unshare", "--mount", "sh", "-c", 'mount -t tmpfs none "$PWD" && exec "$@"', "sh"] }
+"#;
+/// Each attempt leaves its process id, then waits for the file `go`.
+const HOLD: &str = r#"echo $$ > "$DAGBOARD_TASK.$DAGBOARD_ATTEMPT"; until [ -e go ]; do sleep 0.05; done"#;
+
+fn on_cluster(tasks: &str) -> Option<Project> {
+    let Some(clients) = std::env::var_os("DAGBOARD_TEST_SLURM") else {
+        skipped("DAGBOARD_TEST_SLURM is not set; see docs/clusters.md");
+        return None;
+    };
+    crate::agents::assert_loopback_only();
+    let project = Project::with_plan(&format!("defaults: {{launcher: cluster, backoff: 10ms}}\ntasks:\n{tasks}"));
+    project.write("dagboard.toml", LAUNCHERS);
+    project.write("hold.sh", HOLD);
+    let (_, path) = project.environment().into_iter().find(|(name, _)| *name == "PATH").unwrap();
+    let bin = std::env::split_paths(&path).next().unwrap();
+    for program in ["srun", "squeue", "scancel", "scontrol"] {
+        std::os::unix::fs::symlink(Path::new(&clients).join(program), bin.join(program)).unwrap();
+    }
+    Some(project)
+}
+
+const RUN: [&str; 3] = ["run", "plan.yaml", "--headless"];
+
+#[track_caller]
+fn slurm(project: &Project, program: &str, args: &[&str]) -> String {
+    Ran::of(&mut project.program(program, args)).exits(0).stdout
+}
+
+/// The ids of the task's jobs that Slurm has.
+fn jobs(project: &Project, id: &str) -> Vec<String> {
+    let task = project.show(id);
+    let queue = slurm(project, "squeue", &["--noheader", "--format=%i %j"]);
+    let ours = queue.lines().filter(|line| line.contains(task["uuid"].as_str().unwrap()));
+    ours.map(|line| line.split(' ').next().unwrap().to_owned()).collect()
+}
+
+#[track_caller]
+fn until_why(project: &Project, id: &str, text: &str) -> String {
+    project.until_status(id, "running");
+    until(&format!("the card of {id} says {text:?}"), || {
+        project.show(id)["why"].as_str().filter(|why| why.contains(text)).map(str::to_owned)
+    })
+}
+
+/// The keeper on this machine, which is the host's only child.
+fn keeper_of(host: i32) -> i32 {
+    let is_child = |pid: &i32| {
+        std::fs::read_to_string(format!("/proc/{pid}/status")).is_ok_and(|it| it.contains(&format!("PPid:\t{host}\n")))
+    };
+    let pids = std::fs::read_dir("/proc").unwrap().filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
+    pids.into_iter().find(is_child).unwrap()
+}
+
+#[track_caller]
+fn assert_has(value: &Value, text: &str) {
+    assert!(value.to_string().contains(text), "no {text:?} in {value}");
+}
+
+#[test]
+fn a_fan_out_runs_on_both_nodes_and_takes_no_local_slot() {
+    let tasks = r#"
+- {id: a, launcher: first, run: 'sh hold.sh; echo $SLURMD_NODENAME'}
+- {id: b, launcher: second, run: 'sh hold.sh; echo $SLURMD_NODENAME'}
+- {id: here, launcher: local, run: 'sh hold.sh; echo ${SLURM_JOB_ID:-local}'}
+- {id: join, run: [echo, '{{a.result}}', '{{b.result}}', '{{here.result}}']}"#;
+    let Some(project) = on_cluster(tasks) else { return };
+    let mut run = project.spawn(&RUN);
+    for name in ["a.1", "b.1", "here.1"] {
+        project.until_pid(name);
+    }
+    assert_eq!(until_why(&project, "b", " on "), format!("Slurm job {} on n2", jobs(&project, "b")[0]));
+    project.write("go", "");
+    assert_eq!(run.exit_code(), 0, "{}", run.output());
+    assert_eq!(project.show("join")["result"], "n1 n2 local");
+}
+
+#[test]
+fn a_launcher_has_its_own_concurrency() {
+    let tasks = "- {id: a, launcher: narrow, run: sh hold.sh}\n- {id: b, launcher: narrow, run: sh hold.sh}";
+    let Some(project) = on_cluster(tasks) else { return };
+    let mut run = project.spawn(&RUN);
+    project.until_pid("a.1");
+    assert_eq!(project.show("b")["status"], "ready");
+    assert_has(&project.show("b")["why"], "narrow");
+    project.write("go", "");
+    assert_eq!(run.exit_code(), 0);
+}
+
+#[test]
+fn a_worker_on_a_node_gets_its_brief_asks_and_reports() {
+    let tasks = r#"
+- id: job
+  goal: Paint the shed
+  env: {COATS: "2"}
+  run: |
+    grep -q 'Paint the shed' || exit 1
+    [ -n "$DAGBOARD_ANSWER" ] || exec "$DAGBOARD_BIN" task block 'Which colour?'
+    "$DAGBOARD_BIN" task usage --tokens 7
+    "$DAGBOARD_BIN" task complete "$DAGBOARD_ANSWER" --metadata "{\"coats\": $COATS}""#;
+    let Some(project) = on_cluster(tasks) else { return };
+    project.run(&RUN).exits(3);
+    assert_eq!(project.show("job")["question"], "Which colour?");
+    project.ok(&["unblock", "job", "--context", "teal"]);
+    project.ok(&RUN);
+    let job = project.show("job");
+    assert_eq!(json!([job["result"], job["output"], job["usage"]["tokens"]]), json!(["teal", {"coats": 2}, 7]));
+}
+
+#[test]
+fn gates_run_on_the_node() {
+    let tasks = r#"
+- id: job
+  run: '[ $DAGBOARD_ATTEMPT = 1 ] || echo $DAGBOARD_ATTEMPT > made; dagboard task complete made; exit 9'
+  artifacts: [made]
+  verify: ['[ -n "$SLURM_JOB_ID" ] && grep 3 made']"#;
+    let Some(project) = on_cluster(tasks) else { return };
+    project.ok(&RUN);
+    assert_eq!(project.outcomes("job"), ["rejected", "rejected", "done"]);
+}
+
+#[test]
+fn the_boards_tools_work_from_a_node() {
+    let tasks = r#"
+- id: job
+  can_spawn: true
+  run: '[ $DAGBOARD_WAKE != 0 ] || { cat calls; sh hold.sh; } | dagboard mcp'"#;
+    let Some(project) = on_cluster(tasks) else { return };
+    let hello =
+        json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "t", "version": "1"}});
+    let spawn = json!({"name": "spawn_task", "arguments": {"id": "child", "run": "echo spawned"}});
+    let calls = [
+        json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello}),
+        json!({"jsonrpc": "2.0", "method": "notifications/initialized"}),
+        json!({"jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": spawn}),
+    ];
+    project.write("calls", calls.map(|call| format!("{call}\n")).concat());
+    let mut run = project.spawn(&RUN);
+    assert_eq!(project.until_status("child", "done")["spawned_by"], "job");
+    project.write("go", "");
+    assert_eq!(run.exit_code(), 0);
+    assert_eq!(project.outcomes("job"), ["yielded", "done"]);
+}
+
+#[test]
+fn the_log_and_the_card_are_live() {
+    let tasks = "- {id: job, run: 'echo epoch 1; dagboard task progress training; sh hold.sh; echo epoch 2 >&2'}";
+    let Some(project) = on_cluster(tasks) else { return };
+    let _run = project.spawn(&RUN);
+    until_why(&project, "job", ": training");
+    let mut log = project.spawn(&["logs", "job", "-f"]);
+    log.until_prints("epoch 1");
+    project.write("go", "");
+    assert_eq!((log.exit_code(), log.output().as_str()), (0, "epoch 1\nepoch 2\n"));
+}
+
+#[test]
+fn the_timeout_counts_from_the_workers_start() {
+    let tasks = "
+- {id: slow, run: sh hold.sh, timeout: 3s, max_attempts: 1}
+- {id: queued, run: 'true', launcher: held, timeout: 3s}";
+    let Some(project) = on_cluster(tasks) else { return };
+    let _run = project.spawn(&RUN);
+    until_why(&project, "queued", "JobHeld");
+    project.until_status("slow", "failed");
+    assert_eq!(project.outcomes("slow"), ["timed_out"]);
+    assert!(!is_alive(project.until_pid("slow.1")));
+    slurm(&project, "scontrol", &["release", &jobs(&project, "queued")[0]]);
+    project.until_status("queued", "done");
+    assert_eq!(project.outcomes("queued"), ["done"]);
+}
+
+#[test]
+fn cancel_ends_a_running_job() {
+    let Some(project) = on_cluster("- {id: job, run: \"trap '' TERM; sh hold.sh\", grace: 200ms}") else { return };
+    let mut run = project.spawn(&RUN);
+    let worker = project.until_pid("job.1");
+    project.ok(&["cancel", "job"]);
+    assert!(!is_alive(worker));
+    assert_eq!((run.exit_code(), project.outcomes("job")), (1, vec!["cancelled".to_owned()]));
+    until("Slurm has no job", || jobs(&project, "job").is_empty().then_some(()));
+}
+
+#[test]
+fn cancel_withdraws_a_queued_job() {
+    let Some(project) = on_cluster("- {id: job, run: touch ran, launcher: held}") else { return };
+    let _run = project.spawn(&RUN);
+    let why = until_why(&project, "job", "is queued: JobHeld");
+    assert!(why.starts_with(&format!("Slurm job {} ", jobs(&project, "job")[0])), "{why}");
+    project.ok(&["cancel", "job"]);
+    assert_eq!(jobs(&project, "job"), [""; 0]);
+    assert_eq!(project.outcomes("job"), ["cancelled"]);
+    assert!(!project.path("ran").exists());
+}
+
+#[test]
+fn a_job_outlives_its_host_and_is_adopted() {
+    let Some(project) = on_cluster("- {id: job, run: 'sh hold.sh; echo trained'}") else { return };
+    let run = project.spawn(&RUN);
+    let worker = project.until_pid("job.1");
+    drop(run);
+    let _host = project.serve(&[]);
+    assert!(is_alive(worker));
+    project.write("go", "");
+    assert_eq!(project.until_status("job", "done")["result"], "trained");
+    assert_eq!(project.outcomes("job"), ["done"]);
+}
+
+#[test]
+fn a_report_made_with_no_host_is_kept() {
+    let tasks = "- {id: job, run: 'sh hold.sh; dagboard task complete trained; echo $$ > reported', verify: ['true']}";
+    let Some(project) = on_cluster(tasks) else { return };
+    let run = project.spawn(&RUN);
+    project.until_pid("job.1");
+    drop(run);
+    project.write("go", "");
+    project.until_pid("reported");
+    assert_eq!(project.until_status("job", "done")["result"], "trained");
+    assert_eq!(project.outcomes("job"), ["done"]);
+}
+
+#[test]
+fn after_a_killed_keeper_the_job_is_gone_before_the_retry() {
+    let Some(project) = on_cluster("- {id: job, run: sh hold.sh}") else { return };
+    let mut run = project.spawn(&RUN);
+    let worker = project.until_pid("job.1");
+    let first = jobs(&project, "job").remove(0);
+    signal(keeper_of(run.pid()), Signal::KILL);
+    project.until_pid("job.2");
+    assert!(!is_alive(worker) && !jobs(&project, "job").contains(&first));
+    project.write("go", "");
+    assert_eq!(run.exit_code(), 0);
+    assert_eq!(project.outcomes("job"), ["crashed", "done"]);
+}
+
+#[test]
+fn a_refused_submission_blocks_with_slurms_message() {
+    let Some(project) = on_cluster("- {id: job, run: 'true', launcher: nowhere}") else { return };
+    project.run(&RUN).exits(3);
+    assert_has(&project.show("job")["why"], "invalid partition");
+    assert_eq!(project.outcomes("job"), ["blocked"]);
+}
+
+#[test]
+fn a_job_that_slurm_ends_is_retried() {
+    // A worker that saves its state at TERM and exits 0 has not finished.
+    for script in ["exec sh hold.sh", "trap 'exit 0' TERM; . ./hold.sh"] {
+        let Some(project) = on_cluster(&format!("- {{id: job, run: \"{script}\"}}")) else { return };
+        let mut run = project.spawn(&RUN);
+        let worker = project.until_pid("job.1");
+        slurm(&project, "scancel", &[&jobs(&project, "job")[0]]);
+        until("the attempt ends", || (project.outcomes("job")[0] != "live").then_some(()));
+        assert!(!is_alive(worker));
+        project.write("go", "");
+        assert_eq!(run.exit_code(), 0);
+        assert_eq!(project.outcomes("job"), ["crashed", "done"], "{script}");
+        assert_has(&project.show("job")["attempts"][0]["error"], "Slurm ended the job");
+    }
+}
+
+#[test]
+fn a_queued_job_that_slurm_drops_is_retried() {
+    let Some(project) = on_cluster("- {id: job, run: 'true', launcher: held}") else { return };
+    let _run = project.spawn(&RUN);
+    until_why(&project, "job", "JobHeld");
+    slurm(&project, "scancel", &[&jobs(&project, "job")[0]]);
+    until("it is tried again", || (project.outcomes("job") == ["crashed", "live"]).then_some(()));
+}
+
+#[test]
+fn a_node_without_our_binary_or_the_project_blocks() {
+    let tasks = "- {id: bare, run: 'true', launcher: bare}\n- {id: apart, run: 'true', launcher: apart}";
+    let Some(project) = on_cluster(tasks) else { return };
+    project.run(&RUN).exits(3);
+    assert_has(&project.show("bare")["question"], "the node cannot run");
+    assert_has(&project.show("apart")["question"], "does not share the project folder");
+}
+
+#[test]
+fn an_attached_run_brings_slurm_to_a_host_that_lacks_it() {
+    let Some(project) = on_cluster("- {id: job, run: 'true', launcher: held}") else { return };
+    let host = Background::of(project.command(&["serve"]).env("PATH", project.path("nothing")));
+    host.until_prints("hosting");
+    let _run = project.spawn(&RUN);
+    until_why(&project, "job", "JobHeld");
+    project.ok(&["cancel", "job"]);
+    assert_eq!(jobs(&project, "job"), [""; 0]);
+}
