@@ -1,8 +1,6 @@
 //! Carrying out tool calls. Each is committed before it is answered.
 
-use super::tools::{
-    Authority, BlockArgs, CancelArgs, CompleteArgs, HandOffArgs, Nothing, ProgressArgs, Tool, UnblockArgs,
-};
+use super::tools::{Authority, BlockArgs, CancelArgs, CompleteArgs, HandOffArgs, ProgressArgs, Tool, UnblockArgs};
 use crate::board::product::Report;
 use crate::board::spec::{TaskSpec, Work};
 use crate::board::view::TaskView;
@@ -32,7 +30,7 @@ pub fn call(client: &mut Client, place: &Place, name: &str, arguments: JsonObjec
         );
     };
     match tool {
-        Tool::TaskShow => read::<Nothing>(arguments).and_then(|_| Ok(json!(client.own_task()?))),
+        Tool::TaskShow => none(&arguments).and_then(|()| Ok(json!(client.own_task()?))),
         Tool::TaskBlock => {
             let BlockArgs { reason, options } = read(arguments)?;
             own(
@@ -71,9 +69,9 @@ pub fn call(client: &mut Client, place: &Place, name: &str, arguments: JsonObjec
             let task = required(task_id, "task_id")?;
             act_on(client, &task, Command::Cancel { tasks: vec![task.clone()], cascade: false, reason })
         }
-        Tool::ListTasks => read::<Nothing>(arguments).and_then(|_| list_tasks(client)),
+        Tool::ListTasks => none(&arguments).and_then(|()| list_tasks(client)),
         Tool::ListAgents => {
-            read::<Nothing>(arguments)?;
+            none(&arguments)?;
             let agents = Settings::load(&place.root)?.agents.into_iter();
             Ok(agents.map(|(name, agent)| json!({"name": name, "description": agent.description, "can_spawn": agent.can_spawn})).collect())
         }
@@ -81,18 +79,33 @@ pub fn call(client: &mut Client, place: &Place, name: &str, arguments: JsonObjec
 }
 
 fn parse<T: FromNode + Default>(arguments: JsonObject) -> Result<(T, Problems)> {
-    arguments.iter().try_for_each(|(key, value)| limits::check_json(&format!("`{key}`"), value))?;
-    let mut problems = Problems::default();
-    Ok((T::from_node(&Node::from_json(&Value::Object(arguments)), &mut problems).unwrap_or_default(), problems))
+    let read = |arguments: JsonObject| {
+        let mut problems = Problems::default();
+        (T::from_node(&Node::from_json(&Value::Object(arguments)), &mut problems).unwrap_or_default(), problems)
+    };
+    // A call has no lines to point at, so each argument is read alone, for a fault to be given its name.
+    for (key, value) in &arguments {
+        limits::check_json(&format!("`{key}`"), value)?;
+        let (_, problems) = read(JsonObject::from_iter([(key.clone(), value.clone())]));
+        let named = |error: Error| Error { message: format!("in `{key}`: {}", error.message), ..error };
+        problems.finish_without_lines(()).map_err(named)?;
+    }
+    Ok(read(arguments))
 }
 
 fn read<T: FromNode + Default>(arguments: JsonObject) -> Result<T> {
     parse(arguments).and_then(|(value, problems)| problems.finish_without_lines(value))
 }
 
+fn none(arguments: &JsonObject) -> Result<()> {
+    arguments.keys().next().map_or(Ok(()), |name| {
+        Err(Error::bad_input(format!("this tool takes no `{name}`")).hint("call it again with no arguments"))
+    })
+}
+
 fn required(value: Option<String>, name: &str) -> Result<String> {
-    value.ok_or_else(|| {
-        Error::bad_input(format!("`{name}` is missing")).hint(format!("call again with `{name}` as a string"))
+    value.filter(|text| !text.trim().is_empty()).ok_or_else(|| {
+        Error::bad_input(format!("`{name}` is missing or empty")).hint(format!("call again with `{name}` as a string"))
     })
 }
 
@@ -107,7 +120,8 @@ fn said(reply: Reply) -> String {
 }
 
 fn own(client: &mut Client, action: OwnAction) -> Result<Value> {
-    Ok(json!({"ok": true, "message": said(client.command(Command::Own(action))?)}))
+    let words = said(client.command(Command::Own(action))?);
+    Ok(if words.is_empty() { "Noted.".into() } else { words.into() })
 }
 
 fn act_on(client: &mut Client, task: &str, command: Command) -> Result<Value> {
@@ -117,15 +131,17 @@ fn act_on(client: &mut Client, task: &str, command: Command) -> Result<Value> {
 }
 
 fn new_task(mut arguments: JsonObject) -> Result<NewTask> {
-    let mission = arguments.shift_remove("mission").and_then(|name| name.as_str().map(str::to_owned));
-    arguments
-        .shift_remove("agent_type")
-        .into_iter()
-        .for_each(|agent| drop(arguments.insert("agent".to_owned(), agent)));
+    let mission = match arguments.shift_remove("mission") {
+        None | Some(Value::Null) => None,
+        Some(name) => Some(required(name.as_str().map(str::to_owned), "mission")?),
+    };
+    if let Some(agent) = arguments.shift_remove("agent_type") {
+        arguments.insert("agent".to_owned(), agent);
+    }
     let (entry, problems) = parse::<TaskEntry>(arguments)?;
     if entry.run.is_none() && entry.ask.is_none() && problems.count() == 0 {
         required(entry.agent.clone().map(|agent| agent.value), "agent_type")?;
-        required(entry.goal.clone().filter(|goal| !goal.trim().is_empty()), "goal")?;
+        required(entry.goal.clone(), "goal")?;
     }
     Ok(NewTask { mission, ..crate::plan::single_task(entry, problems)? })
 }

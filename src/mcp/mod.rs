@@ -12,6 +12,7 @@ use rmcp::model::{
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use serde_json::Value;
 use tools::Authority;
 
 const INSTRUCTIONS: &str = "dagboard runs a graph of tasks that a person supervises. These tools act on that board.";
@@ -69,6 +70,7 @@ impl ServerHandler for Server {
         let (name, arguments) = (request.name.into_owned(), request.arguments.unwrap_or_default());
         // A refusal is a result, not a protocol error, so that the model reads it and can correct its call.
         Ok(match self.with_client(move |client, place| calls::call(client, place, &name, arguments)).await {
+            Ok(Value::String(words)) => CallToolResult::success(vec![ContentBlock::text(words)]),
             Ok(value) => CallToolResult::success(vec![ContentBlock::text(value.to_string())]),
             Err(error) => CallToolResult::error(vec![ContentBlock::text(error.sentence())]),
         }

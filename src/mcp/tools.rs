@@ -64,9 +64,8 @@ impl Authority {
     }
 }
 
-record! {
-    pub struct Nothing {}
-}
+#[derive(JsonSchema)]
+struct Nothing {}
 
 record! {
     pub struct BlockArgs {
