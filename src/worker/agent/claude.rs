@@ -1,10 +1,10 @@
 //! Claude Code, in print mode with a JSON stream.
 
-use super::{Adapter, SERVER, Talk, server_environment, tools_missing};
+use super::{Adapter, SERVER, Talk, denied, server_environment, tools_missing};
+use crate::board::Time;
 use crate::board::budget::Usage;
 use crate::board::task::Session;
 use crate::board::units::Cost;
-use crate::board::{Time, text};
 use crate::engine::news::Exit;
 use crate::settings::{Agent, Tool};
 use crate::worker::job::{AgentJob, Job};
@@ -298,11 +298,7 @@ impl Claude {
                 *until = self.limit_resets;
             }
         } else if let Some(denial) = last_denial {
-            talk.fault = Some(Exit::Asks(format!(
-                "Claude Code was denied permission to use {} on {}, and stopped. Allow it with `tools` or `args` in the agent's settings, or say how to do without, then unblock this task.",
-                denial.tool_name,
-                text::gist(&denial.tool_input.to_string(), 200)
-            )));
+            talk.fault = Some(denied(&format!("{} {}", denial.tool_name, denial.tool_input)));
         } else if let Some(result) = outcome.result.filter(|result| !result.trim().is_empty()) {
             talk.last_message = result;
         }

@@ -36,6 +36,9 @@ trait Adapter {
     fn look_around(&mut self, _talk: &mut Talk) -> Option<Duration> {
         None
     }
+
+    /// The program has exited, and this is the end of its standard error.
+    fn conclude(&mut self, _agent: &Agent, _stderr: &str, _talk: &mut Talk) {}
 }
 
 /// What the stream has shown so far.
@@ -155,7 +158,7 @@ pub fn run(attempt: &mut Attempt, agent: &AgentJob) -> Result<Ending, Exit> {
         };
         let ran = launch(attempt.keeper, attempt.job, &attempt.folder, &argv, &mut listener)?;
         let Listener { mut adapter, mut talk, stderr, .. } = listener;
-        adapter.look_around(&mut talk);
+        adapter.conclude(&agent.settings, &stderr.text(), &mut talk);
         if resume.take().is_some() && !talk.has_begun && ran.cut.is_none() && !ran.status.success() {
             attempt.log.line("[dagboard] the earlier conversation cannot be resumed, so this starts from the brief");
             continue;
@@ -188,6 +191,13 @@ fn program(job: &Job, agent: &Agent) -> Vec<String> {
         *first = job.place.root.join(first.trim_start_matches("./")).display().to_string();
     }
     argv
+}
+
+fn denied(what: &str) -> Exit {
+    Exit::Asks(format!(
+        "The agent was denied permission ({}), and stopped. Allow it with `tools` or `args` in the agent's settings, or say how to do without, then unblock this task.",
+        text::gist(what, 200)
+    ))
 }
 
 fn tools_missing(detail: &str) -> String {

@@ -27,6 +27,8 @@ tests! {
         an_answer_reaches_the_model_and_metadata_reaches_a_child,
         a_lost_conversation_starts_from_the_brief,
         without_tools_it_can_only_spawn,
+        it_delegates_at_one_slot,
+        it_runs_under_a_persons_own_agent,
         with_tools_it_edits_and_runs_commands,
         a_reader_changes_nothing,
         a_rate_limit_costs_no_attempt,
@@ -37,11 +39,11 @@ tests! {
         board_tools_that_load_slowly_are_waited_for,
         cancel_leaves_no_process,
         the_model_and_the_instructions_are_passed,
+        a_denial_that_stops_the_work_blocks,
+        a_denial_that_is_worked_around_does_not_block,
         a_token_budget_stops_the_run,
         the_log_reads_as_a_conversation;
     claude:
-        a_denial_that_stops_the_work_blocks,
-        a_denial_that_is_worked_around_does_not_block,
         a_cost_budget_counts_a_resumed_conversation_once,
         it_coordinates_a_mission_of_two_rounds;
     codex:
@@ -143,6 +145,20 @@ fn assert_only_board_tools(request: &Value) {
     };
     let tools = offered(request);
     assert!(tools.contains(&"mcp__board__spawn_task".to_owned()) && tools.iter().all(is_harmless), "{tools:?}");
+}
+
+fn it_delegates_at_one_slot(bench: &Bench) {
+    bench.job("can_spawn = true\nconcurrency = 1");
+    bench.model.script("job", 1, [Board("delegate_task", json!({"goal": "Look it up", "agent_type": "worker"}))]);
+    bench.model.script("task-2", 1, [Say("The heron is grey.")]);
+    Ran::of(&mut bench.command(&["run", "plan.yaml", "--headless", "-j", "1"])).exits(0);
+    assert_has(&bench.model.requests("job", 1)[1], "The heron is grey.");
+    assert_eq!(bench.project.outcomes("job"), ["done"]);
+}
+
+fn it_runs_under_a_persons_own_agent(bench: &Bench) {
+    bench.job("");
+    Ran::of(bench.command(&["run", "plan.yaml", "--headless"]).env("CLAUDECODE", "1")).exits(0);
 }
 
 fn with_tools_it_edits_and_runs_commands(bench: &Bench) {
@@ -280,23 +296,26 @@ fn the_log_reads_as_a_conversation(bench: &Bench) {
     assert!(raw.lines().all(|line| serde_json::from_str::<Value>(line).is_ok()), "{raw}");
 }
 
-fn outside(bench: &Bench) -> std::path::PathBuf {
-    bench.home.path().join("outside.txt")
+/// Plans a job, and gives a path that its agent may not write.
+fn job_with_forbidden_path(bench: &Bench) -> String {
+    bench.job(match bench.program {
+        Program::Claude => "",
+        Program::Codex => "args = ['-c', 'sandbox_workspace_write.exclude_slash_tmp=true']",
+    });
+    bench.home.path().join("outside.txt").display().to_string()
 }
 
 fn a_denial_that_stops_the_work_blocks(bench: &Bench) {
-    bench.job("");
-    let steps = [Write(outside(bench).display().to_string()), progress("stuck"), Say("I may not write there.")];
-    bench.model.script("job", 1, steps);
+    let outside = job_with_forbidden_path(bench);
+    bench.model.script("job", 1, [Write(outside.clone()), progress("stuck"), Say("I may not write there.")]);
     bench.run(3);
     let question = &bench.project.show("job")["question"];
-    ["denied", "outside.txt", "`tools`"].iter().for_each(|text| assert_has(question, text));
-    assert!(!outside(bench).exists());
+    ["denied", "outside", "`tools`"].iter().for_each(|text| assert_has(question, text));
+    assert!(!fs::exists(outside).unwrap());
 }
 
 fn a_denial_that_is_worked_around_does_not_block(bench: &Bench) {
-    bench.job("");
-    bench.model.script("job", 1, [Write(outside(bench).display().to_string()), Write(bench.path("inside.txt"))]);
+    bench.model.script("job", 1, [Write(job_with_forbidden_path(bench)), Write(bench.path("inside.txt"))]);
     bench.run(0);
 }
 

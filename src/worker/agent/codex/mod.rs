@@ -2,9 +2,10 @@
 
 mod home;
 
-use super::{Adapter, SERVER, STARTUP, Talk, server_environment};
+use super::{Adapter, SERVER, STARTUP, Talk, denied, server_environment};
 use crate::board::budget::Usage;
 use crate::board::task::Session;
+use crate::board::text;
 use crate::engine::news::Exit;
 use crate::settings::{Agent, Tool};
 use crate::worker::job::{AgentJob, Job};
@@ -37,6 +38,7 @@ pub struct Codex {
     record: Option<Record>,
     /// Why the last call to one of the board's tools did not reach the board.
     unreached: Option<String>,
+    has_edited: bool,
 }
 
 #[derive(Deserialize)]
@@ -73,7 +75,7 @@ impl Tokens {
     /// These are the whole conversation's, so the earlier runs' are taken off.
     fn count(self, talk: &mut Talk) {
         let tokens = self.input_tokens.saturating_sub(self.cached_input_tokens).saturating_add(self.output_tokens);
-        let totals = Usage { tokens, cost: None };
+        let totals = Usage { tokens: tokens.max(talk.totals.unwrap_or_default().tokens), cost: None };
         (talk.usage, talk.totals) = (totals.beyond(talk.totals_before), Some(totals));
     }
 }
@@ -99,6 +101,7 @@ enum Item {
     },
     FileChange {
         changes: Vec<Change>,
+        status: String,
     },
     WebSearch {
         query: Value,
@@ -164,7 +167,11 @@ impl Adapter for Codex {
                 talk.fault = self.unreached.take().map(|cause| Exit::CannotLaunch(super::tools_missing(&cause)));
             }
             Ok(Event::TurnFailed { error }) => talk.fails(status_in(&error.message), &error.message, LOGIN),
-            Ok(Event::Error(error)) => talk.warns(&error.message),
+            Ok(Event::Error(error)) => {
+                // It may go on reconnecting until the timeout, so the card must say why nothing happens.
+                talk.warns(&error.message);
+                talk.doing = Some(text::gist(&error.message, 160));
+            }
             Ok(Event::ItemStarted { .. }) | Err(_) => {}
         }
         true
@@ -176,11 +183,20 @@ impl Adapter for Codex {
         self.record.as_mut().and_then(Record::totals).into_iter().for_each(|totals| totals.count(talk));
         Some(LOOK_AGAIN)
     }
+
+    fn conclude(&mut self, agent: &Agent, stderr: &str, talk: &mut Talk) {
+        self.look_around(talk);
+        // A refused edit shows only on standard error. For an agent without `edit`, the refusal is as intended.
+        let refusal = stderr.lines().rev().find_map(|line| Some(line.split_once("patch rejected: ")?.1));
+        if talk.is_finished && talk.fault.is_none() && agent.has(Tool::Edit) && !self.has_edited {
+            talk.fault = refusal.map(denied);
+        }
+    }
 }
 
 impl Codex {
     pub fn new(job: &Job) -> Codex {
-        Codex { home: home::locate(job), record: None, unreached: None }
+        Codex { home: home::locate(job), record: None, unreached: None, has_edited: false }
     }
 
     /// The user's own MCP servers would be tools beyond `tools`. One that the agent's `args` name stays.
@@ -214,7 +230,8 @@ impl Codex {
                     self.unreached = error;
                 }
             }
-            Item::FileChange { changes } => {
+            Item::FileChange { changes, status } => {
+                self.has_edited |= status == "completed";
                 changes.into_iter().for_each(|change| talk.calls("edit", &change.path.into()))
             }
             Item::WebSearch { query } => talk.calls("search", &query),
