@@ -1,5 +1,6 @@
 //! How many tasks may run at once: in a pool of slots, and of one agent.
 
+use super::graph::reach;
 use super::queue::Lane;
 use super::text::counted;
 use super::{Board, MissionIx, Status, Task, TaskIx};
@@ -22,11 +23,16 @@ impl Board {
         }
     }
 
+    /// What may run in the place of `lender`: what it delegated, and all that those have spawned.
+    pub fn borrowers(&self, lender: &Task) -> Vec<TaskIx> {
+        let delegated = || lender.live().into_iter().flat_map(|live| live.lends_to.iter().copied());
+        delegated().chain(reach(delegated(), |ix| self.spawned(ix).iter().copied())).collect()
+    }
+
     /// Why a task of `lane` finds no room, if it does not. A `lender` has given up its own place.
     pub fn crowding(&self, lane: &Lane, lender: Option<TaskIx>) -> Option<String> {
         let running = self.with_status(Status::Running);
-        let has_lent =
-            |task: &Task| task.live().is_some_and(|live| live.lends_to.iter().any(|child| running.contains(child)));
+        let has_lent = |task: &Task| self.borrowers(task).iter().any(|child| running.contains(child));
         let occupants =
             || running.iter().filter(|&&ix| Some(ix) != lender).map(|&ix| &self[ix]).filter(|task| !has_lent(task));
 

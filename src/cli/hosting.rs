@@ -12,7 +12,7 @@ use crate::host::client::Connection;
 use crate::host::protocol::{Interest, Loan, Request};
 use crate::host::watch::{Hosting, Update, Watch};
 use crate::sys;
-use crate::ui::{self, Parting};
+use crate::ui::{self, Opening, Parting};
 use crate::worker::job::Environment;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use std::io::IsTerminal;
@@ -35,7 +35,7 @@ pub fn open(project: &mut Project) -> Result<Code> {
     project.settings()?;
     let watch = Watch::new(&project.place, Some(Tenure::Lasting { jobs: None }));
     let notices = if project.place.exists() { watch.ensure_host()?.1 } else { Vec::new() };
-    let parting = show(project, watch, Interest::default(), notices)?;
+    let parting = show(project, watch, Interest::default(), Opening { news: None, notices })?;
     part(project, parting, None).map(|()| Code::Success)
 }
 
@@ -93,17 +93,17 @@ impl Started {
     }
 
     pub fn show(self, project: &mut Project) -> Result<Parting> {
-        show(project, self.watch, self.interest, [vec![self.message], self.warnings].concat())
+        show(project, self.watch, self.interest, Opening { news: Some(self.message), notices: self.warnings })
     }
 }
 
-fn show(project: &mut Project, watch: Watch, interest: Interest, notices: Vec<String>) -> Result<Parting> {
+fn show(project: &mut Project, watch: Watch, interest: Interest, opening: Opening) -> Result<Parting> {
     let parting = ui::run(
         &project.place,
         &project.settings()?.screen,
         &watch,
         Interest { everything: true, ..interest },
-        notices,
+        opening,
     )?;
     if parting == Parting::StopWork {
         output::say("stopping the work");

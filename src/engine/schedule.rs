@@ -102,7 +102,7 @@ fn next_in_turn(board: &Board) -> Option<TaskIx> {
 fn next_borrower(board: &Board) -> Option<TaskIx> {
     let running = board.with_status(Status::Running);
     running.iter().find_map(|&lender| {
-        let borrowers = &board[lender].live()?.lends_to;
+        let borrowers = board.borrowers(&board[lender]);
         if borrowers.iter().any(|child| running.contains(child)) {
             return None;
         }

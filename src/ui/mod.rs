@@ -27,5 +27,5 @@ pub use files::Files;
 pub use graph::Layout as GraphLayout;
 pub use graph::text as graph_text;
 pub use keys::{Key, KeyMap};
-pub use session::{check_settings, run};
+pub use session::{Opening, check_settings, run};
 pub use theme::{Depth, Theme};

@@ -77,13 +77,21 @@ pub fn check_settings(settings: &ScreenSettings) -> Vec<String> {
     looks(settings, || false).2
 }
 
+/// What the screen says as it opens.
+pub struct Opening {
+    /// Shown in passing.
+    pub news: Option<String>,
+    /// Warnings and repairs, which stay until they are read.
+    pub notices: Vec<String>,
+}
+
 /// Shows the board until the person leaves it.
 pub fn run(
     place: &Place,
     settings: &ScreenSettings,
     watch: &Watch,
     interest: Interest,
-    notices: Vec<String>,
+    opening: Opening,
 ) -> Result<Parting> {
     let (inputs, inbox) = mpsc::channel();
     let (updates, signals, keys_in) = (inputs.clone(), inputs.clone(), inputs.clone());
@@ -98,15 +106,8 @@ pub fn run(
     let (theme, keys, faults) = looks(settings, has_light_background);
     let mut app = App::new(theme, keys, jiff::tz::TimeZone::system(), Box::new(place.clone()));
     app.set_time(sys::now());
-    faults.into_iter().for_each(|fault| app.announce(fault));
-    // A short word on a submitted plan passes; a warning or a repair stays until it is read.
-    for notice in notices {
-        if notice.contains("mission ") && !notice.contains("definition") {
-            app.say(notice)
-        } else {
-            app.announce(notice)
-        }
-    }
+    faults.into_iter().chain(opening.notices).for_each(|notice| app.announce(notice));
+    opening.news.into_iter().for_each(|news| app.say(news));
     let terminal = Terminal::take(settings.mouse.unwrap_or(true), depth() == Depth::Sixteen)
         .map_err(|error| Error::bad_input(format!("cannot use the terminal: {error}")))?;
     let permit = terminal::read_events(move |event| keys_in.send(event.map_or(Input::HangUp, Input::Terminal)).is_ok());

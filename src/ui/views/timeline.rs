@@ -64,7 +64,7 @@ impl App {
     pub(in crate::ui) fn draw_timeline(&mut self, buffer: &mut Buffer, area: Rect) {
         let area = self.draw_strip(buffer, area);
         let count = self.listing.timeline.len();
-        let feed_rows = (area.height / 3).max(area.height.saturating_sub(count.max(3).min(1000) as u16 + 2));
+        let feed_rows = (area.height / 3).max(area.height.saturating_sub(count.clamp(3, 1000) as u16 + 2));
         let [axis, bars, legend, feed] = Layout::vertical([
             Constraint::Length(1),
             Constraint::Fill(1),

@@ -27,6 +27,10 @@ fn pty_size((cols, rows): (u16, u16)) -> PtySize {
     PtySize { rows, cols, pixel_width: 0, pixel_height: 0 }
 }
 
+fn cells(count: u16) -> std::num::NonZeroU16 {
+    count.try_into().unwrap()
+}
+
 impl Screen {
     pub fn open(project: &Project, args: &[&str], size: (u16, u16), extra: &[(&str, &str)]) -> Screen {
         let pty = native_pty_system().openpty(pty_size(size)).unwrap();
@@ -41,7 +45,7 @@ impl Screen {
         command.args(["-C", project.root.to_str().unwrap()].iter().chain(args));
         command.cwd(&project.root);
         let child = pty.slave.spawn_command(command).unwrap();
-        let shown = Shown { emulator: vt100::Parser::new(size.1, size.0, 0), raw: Vec::new(), frames: 0 };
+        let shown = Shown { emulator: vt100::Parser::new(cells(size.1), cells(size.0), 0), raw: Vec::new(), frames: 0 };
         let shown = Arc::new((Mutex::new(shown), Condvar::new()));
         let (mut output, shared) = (pty.master.try_clone_reader().unwrap(), shown.clone());
         std::thread::spawn(move || {
@@ -101,7 +105,7 @@ impl Screen {
     }
 
     pub fn resize(&mut self, size: (u16, u16)) {
-        self.shown.0.lock().unwrap().emulator.screen_mut().set_size(size.1, size.0);
+        self.shown.0.lock().unwrap().emulator.screen_mut().set_size(cells(size.1), cells(size.0));
         self.master.resize(pty_size(size)).unwrap();
     }
 
