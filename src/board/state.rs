@@ -75,14 +75,13 @@ impl Board {
         &self.stored
     }
 
-    /// Call after a batch of events and before scheduling.
+    /// Call before ranks are read. It walks the ancestors of what changed, so it waits until then.
     pub fn refresh_ranks(&mut self) {
         self.index.refresh_ranks(&self.stored.tasks);
     }
 
     /// Accepts everything applied since the last commit.
     pub fn commit(&mut self) -> Changes {
-        self.refresh_ranks();
         std::mem::take(&mut self.changes)
     }
 
@@ -105,8 +104,10 @@ impl Board {
     #[cfg(test)]
     pub fn is_consistent(&self) -> bool {
         let mut fresh = Board::restore(self.stored.clone(), Setup::default()).index;
-        fresh.shape = self.index.shape;
-        fresh == self.index
+        let mut own = self.index.clone();
+        own.refresh_ranks(&self.stored.tasks);
+        fresh.shape = own.shape;
+        fresh == own
     }
 
     pub fn seq(&self) -> u64 {

@@ -77,21 +77,26 @@ impl Whys {
             *self = Whys { seq: board.seq(), roots: BTreeMap::new() };
         }
         let is_stuck = |ix: &TaskIx| stuck_kinds.contains(&board[*ix].status()) || board.starved().contains(ix);
-        let mut stack = vec![start];
-        while let Some(&ix) = stack.last() {
-            if self.roots.contains_key(&ix) {
-                stack.pop();
-                continue;
+        // The tasks being looked into, each with those that it waits for and that have not been yet.
+        let mut path = Vec::new();
+        let mut next = Some(start);
+        loop {
+            let found = match next.map(|ix| (ix, self.roots.get(&ix).copied())) {
+                Some((_, Some(known))) => known,
+                Some((ix, None)) => {
+                    path.push((ix, board.waits_for(ix)));
+                    board.waits_for(ix).find(is_stuck)
+                }
+                None => {
+                    self.roots.extend(path.pop().map(|(ix, _)| (ix, None)));
+                    None
+                }
+            };
+            if found.is_some() {
+                self.roots.extend(path.drain(..).map(|(ix, _)| (ix, found)));
             }
-            let depth = stack.len();
-            let direct = board.waits_for(ix).find(is_stuck);
-            if direct.is_none() {
-                stack.extend(board.waits_for(ix).filter(|other| !self.roots.contains_key(other)));
-            }
-            if stack.len() == depth {
-                let root = direct.or_else(|| board.waits_for(ix).find_map(|other| self.roots[&other]));
-                self.roots.insert(ix, root);
-            }
+            let Some((_, rest)) = path.last_mut() else { break };
+            next = rest.next();
         }
         self.roots[&start]
     }

@@ -37,7 +37,9 @@ impl Engine {
     }
 
     pub(super) fn start_tasks(&mut self) {
-        self.board.refresh_ranks();
+        if self.board.queue().lines().any(|(lane, _)| has_room(&self.board, lane, None)) {
+            self.board.refresh_ranks();
+        }
         while let Some(ix) = next_borrower(&self.board).or_else(|| next_in_turn(&self.board)) {
             if self.filled_or_blocked(ix).is_some() {
                 self.task_event(ix, TaskEvent::Started);

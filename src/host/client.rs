@@ -33,7 +33,8 @@ impl Connection {
     /// `None` if nobody is listening.
     pub fn open(socket: &Path) -> Result<Option<Connection>> {
         let greet = || {
-            let mut stream = BufReader::new(sys::with_short_path(socket, |path| UnixStream::connect(path))?);
+            let mut stream =
+                BufReader::with_capacity(64 << 10, sys::with_short_path(socket, |path| UnixStream::connect(path))?);
             stream.get_ref().set_read_timeout(Some(PATIENCE))?;
             let greeting: Greeting = wire::read(&mut stream)?;
             stream.get_ref().set_read_timeout(None)?;
@@ -90,6 +91,10 @@ impl Connection {
 
     pub fn next(&mut self) -> io::Result<Response> {
         wire::read(&mut self.stream)
+    }
+
+    pub fn has_more(&self) -> bool {
+        !self.stream.buffer().is_empty()
     }
 
     /// A handle that ends a blocked read from another thread.
@@ -157,7 +162,10 @@ impl Client {
 
     pub fn request(&mut self, mut request: Request) -> Result<Response> {
         if self.connection.is_none() && self.relay.is_none() && !self.place.exists() {
-            match self.rehearse(&request)? {
+            // A plan has been checked already, and is too large to try twice.
+            let is_plan =
+                matches!(&request, Request::Command(order) if matches!(order.command, Command::Submit { .. }));
+            match if is_plan { None } else { self.rehearse(&request)? } {
                 Some(response) => return Ok(response),
                 None => self.place.create()?,
             }

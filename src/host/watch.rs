@@ -10,10 +10,12 @@ use crate::error::{Error, Result};
 use crate::place::Place;
 use std::os::unix::net::UnixStream;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 /// How often to look for a host while there is none to connect to.
 const LOOK_AGAIN: Duration = Duration::from_millis(500);
+
+const BURST: Duration = Duration::from_millis(8);
 
 pub enum Update {
     /// The whole board, at the start and after any change of host.
@@ -35,6 +37,7 @@ impl Board {
     pub fn follow(&mut self, records: &[Record], setup: Option<Box<Setup>>) {
         records.iter().for_each(|record| self.apply(record));
         self.commit();
+        self.refresh_ranks();
         if let Some(setup) = setup {
             self.setup = *setup;
         }
@@ -181,6 +184,7 @@ impl<F: FnMut(Update) -> bool> Follower<F> {
         // As the host, this process's own environment and `-j` apply to everything.
         let interest = Interest { loan: self.interest.loan.clone().filter(|_| !is_here), ..self.interest.clone() };
         let mut next = connection.ask(&Request::Watch(interest));
+        let mut caught_up = Instant::now();
         let hosting = if is_here { Hosting::Here } else { Hosting::Elsewhere(connection.greeting.pid) };
         loop {
             let update = match next {
@@ -199,6 +203,11 @@ impl<F: FnMut(Update) -> bool> Follower<F> {
             let is_broken = matches!(update, Update::Broken(_));
             if !(self.deliver)(update) || is_broken {
                 return false;
+            }
+            // In a burst, changes are left to gather: waking for each would slow the work being watched.
+            if !connection.has_more() && std::mem::replace(&mut caught_up, Instant::now()).elapsed() < BURST {
+                std::thread::sleep(BURST);
+                caught_up = Instant::now();
             }
             next = connection.next();
         }

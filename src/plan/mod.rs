@@ -37,12 +37,11 @@ pub fn read(source: &Source, context: Context) -> Result<Plan> {
         rules.check_agent(agent)?;
     }
     let mut problems = Problems::default();
-    let node = source.parse(is_plan);
-    let file = match (&node, packet::find(&source.text)) {
-        (Ok(node), _) if is_plan(node) => file_of(source, node, &mut problems)?,
+    let file = match (source.parse(is_plan), packet::find(&source.text)) {
+        (Ok(node), _) if is_plan(&node) => file_of(source, &node, &mut problems)?,
         (_, Some(packet)) => packet.read(&mut problems),
         _ if import::is_beads(source) => return Err(is_a_backlog(source)),
-        _ => file_of(source, &node?, &mut problems)?,
+        (node, None) => file_of(source, &node?, &mut problems)?,
     };
     let plan = assemble::assemble(file, source.stem(), context, &mut problems);
     problems.finish(source, plan)

@@ -10,13 +10,13 @@ pub use recover::{check_format, salvage};
 
 use crate::board::event::Record;
 use crate::board::setup::Setup;
-use crate::board::{Board, Changes, MissionIx, TaskIx};
+use crate::board::{Board, Changes, MissionIx};
 use crate::engine::command::Reply;
 use crate::error::{Error, Result};
 use crate::place::Place;
 use journal::{Mark, Reader, Receipt};
 use seal::{Seal, Stamps};
-use state::{Checkpoint, State};
+use state::{Checkpoint, PAGE, State};
 use std::collections::BTreeSet;
 use std::fs::{File, OpenOptions};
 use std::io;
@@ -39,7 +39,7 @@ pub struct Store {
     history_len: u64,
     /// How this process last left both files. `None` once anything else has touched them.
     stamps: Option<Stamps>,
-    unsaved_tasks: BTreeSet<TaskIx>,
+    unsaved_pages: BTreeSet<usize>,
     unsaved_missions: BTreeSet<MissionIx>,
     saved_seq: u64,
     /// sled's one writer. It returns the last sequence number that it flushed.
@@ -70,7 +70,7 @@ impl Store {
             history: open(history_path(place)).ok(),
             history_len: recovered.history_len,
             stamps: None,
-            unsaved_tasks: BTreeSet::new(),
+            unsaved_pages: BTreeSet::new(),
             unsaved_missions: BTreeSet::new(),
             saved_seq,
             writer: (checkpoints, std::thread::spawn(move || write_checkpoints(state, saved_seq, &inbox))),
@@ -153,7 +153,7 @@ impl Store {
 
     /// Remembers what the next checkpoint must write.
     pub fn note(&mut self, changes: Changes) {
-        self.unsaved_tasks.extend(changes.tasks.into_keys());
+        self.unsaved_pages.extend(changes.tasks.into_keys().map(|ix| ix.get() / PAGE));
         self.unsaved_missions.extend(changes.missions.into_keys());
     }
 
@@ -169,13 +169,13 @@ impl Store {
         let stored = board.stored();
         let missions =
             std::mem::take(&mut self.unsaved_missions).into_iter().map(|ix| (ix.0, stored.missions[ix.get()].clone()));
-        let tasks =
-            std::mem::take(&mut self.unsaved_tasks).into_iter().map(|ix| (ix.0, stored.tasks[ix.get()].clone()));
+        let page = |at: usize| Some((at as u32, stored.tasks.chunks(PAGE).nth(at)?.to_vec()));
+        let pages = std::mem::take(&mut self.unsaved_pages).into_iter().filter_map(page);
         let checkpoint = Checkpoint {
             head: stored.head.clone(),
             offset: self.end.offset,
             missions: missions.collect(),
-            tasks: tasks.collect(),
+            pages: pages.collect(),
         };
         let _ = self.writer.0.send(checkpoint);
         self.saved_seq = self.end.seq;

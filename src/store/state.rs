@@ -12,6 +12,8 @@ use std::time::Duration;
 
 /// sled puts larger values in blob files, which it never syncs.
 const CHUNK: usize = 3000;
+/// Tasks are stored this many to a record, as sled spends kilobytes of memory on each key of a batch.
+pub const PAGE: usize = 16;
 const SUMMARY: Slot = (b'h', 0);
 
 /// A record's kind and position.
@@ -31,7 +33,7 @@ pub struct Checkpoint {
     pub head: Head,
     pub offset: u64,
     pub missions: Vec<(u32, Arc<Mission>)>,
-    pub tasks: Vec<(u32, Arc<Task>)>,
+    pub pages: Vec<(u32, Vec<Arc<Task>>)>,
 }
 
 pub enum Fault {
@@ -89,7 +91,7 @@ impl State {
             }
             match slot.0 {
                 b'm' => snapshot.missions.push(decode(&bytes)?),
-                b't' => snapshot.tasks.push(decode(&bytes)?),
+                b't' => snapshot.tasks.extend(decode::<Vec<Arc<Task>>>(&bytes)?),
                 _ => summary = decode(&bytes)?,
             }
             state.note(slot, &bytes, chunks);
@@ -123,7 +125,7 @@ impl State {
     pub fn write(&mut self, checkpoint: Checkpoint) -> io::Result<()> {
         let mut batch = sled::Batch::default();
         checkpoint.missions.iter().try_for_each(|(at, mission)| self.put(&mut batch, (b'm', *at), mission))?;
-        checkpoint.tasks.iter().try_for_each(|(at, task)| self.put(&mut batch, (b't', *at), task))?;
+        checkpoint.pages.iter().try_for_each(|(at, page)| self.put(&mut batch, (b't', *at), page))?;
         self.put(
             &mut batch,
             SUMMARY,

@@ -271,6 +271,9 @@ impl App {
                     Tab::Diff if self.detail.as_ref().is_some_and(|detail| detail.diff.is_none()) => "Asking git…",
                     Tab::Diff => "No changes.",
                     _ if self.board[ix].attempts.is_empty() => "It has not run.",
+                    Tab::Brief => {
+                        "No copy was kept: the command ended at once without reading it, or it has been freed."
+                    }
                     _ => "Nothing was written, or it has been freed.",
                 };
                 self.page(|pager, text, app| match text.len() {

@@ -1,7 +1,7 @@
 //! A task in words: the line under its title, the strip under a view, and its full summary.
 
 use super::App;
-use super::keys::Action;
+use super::keys::{Action, View};
 use super::widgets::{self, Lines};
 use crate::board::budget::{Gauge, Level};
 use crate::board::task::{Live, Origin, Outcome};
@@ -103,9 +103,24 @@ impl App {
                 .into_iter()
                 .map(|line| Line::styled(line, style)),
         );
-        lines.push(self.option_lines(ix).into_iter().flat_map(|line| line.spans).collect());
+        let options: Line = self.option_lines(ix).into_iter().flat_map(|line| line.spans).collect();
+        lines.push(if options.width() == 0 && self.view == View::Graph { self.neighbours(ix) } else { options });
         lines.into_iter().enumerate().for_each(|(row, line)| widgets::put(buffer, inside, row + 1, line));
         above
+    }
+
+    /// `← a and b  → c`
+    fn neighbours(&self, ix: TaskIx) -> Line<'static> {
+        let side = |arrow: &'static str, tasks: &mut dyn Iterator<Item = &TaskIx>| {
+            let names = listed(tasks.map(|&other| &self.board[other].id), 4);
+            (!names.is_empty())
+                .then(|| [Span::styled(arrow, self.theme.accent), format!(" {}  ", widgets::fit(&names, 200)).into()])
+        };
+        [side("←", &mut self.board[ix].parents.iter()), side("→", &mut self.board.children(ix).iter())]
+            .into_iter()
+            .flatten()
+            .flatten()
+            .collect()
     }
 
     /// The selection's summary and the end of its log, beside a view that has the room.

@@ -1,5 +1,6 @@
 //! One attempt, inside its keeper: prepare the workspace, run the worker, then the gates.
 
+use super::briefing::Briefing;
 use super::job::Job;
 use super::keeper::{Cut, Keeper, Limits, Observer, Ran};
 use super::log::{Log, Tail};
@@ -10,9 +11,7 @@ use crate::board::{Span, limits, text};
 use crate::engine::news::{Ending, Exit};
 use crate::place::AttemptFile;
 use crate::sys;
-use std::fs::{File, OpenOptions};
-use std::io::{self, Seek, Write};
-use std::os::unix::fs::OpenOptionsExt;
+use std::io;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
@@ -131,9 +130,12 @@ pub fn launch(
     observer: &mut dyn Observer,
 ) -> Result<Ran, Exit> {
     let mut command = job.command(argv, folder).map_err(Exit::CannotLaunch)?;
-    command
-        .stdin(brief_file(job).map_err(|error| Exit::CannotLaunch(format!("its brief cannot be written: {error}")))?);
-    keeper.supervise(command, Limits::of_worker(&job.spec), observer).map_err(|error| {
+    let unwritable = |error| Exit::CannotLaunch(format!("its brief cannot be written: {error}"));
+    let mut briefing = Briefing::new(job, observer).map_err(unwritable)?;
+    command.stdin(briefing.input().map_err(unwritable)?);
+    let ran = keeper.supervise(command, Limits::of_worker(&job.spec), &mut briefing);
+    briefing.finish(ran.as_ref().is_ok_and(|ran| ran.status.success()));
+    ran.map_err(|error| {
         let advice = match error.kind() {
             io::ErrorKind::NotFound => " (is the interpreter in its `#!` line there, and the line free of CR?)",
             io::ErrorKind::ArgumentListTooLong => " (pass long text through the brief or a file)",
@@ -144,19 +146,6 @@ pub fn launch(
         };
         Exit::CannotLaunch(format!("the program `{}` cannot be run: {error}{advice}", argv[0]))
     })
-}
-
-/// The brief is kept beside the log. If that disk is full, a temporary file lets the work go on.
-fn brief_file(job: &Job) -> io::Result<File> {
-    let fill = |mut file: File| file.write_all(job.brief.as_bytes()).and_then(|()| file.rewind()).map(|()| file);
-    let kept = OpenOptions::new()
-        .read(true)
-        .write(true)
-        .create(true)
-        .truncate(true)
-        .mode(0o600)
-        .open(job.file(AttemptFile::Brief));
-    kept.and_then(fill).or_else(|_| fill(tempfile::tempfile()?))
 }
 
 /// What a process's end means, with the last of its `complaint` where it failed.

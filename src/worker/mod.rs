@@ -3,6 +3,7 @@
 pub mod agent;
 mod attempt;
 pub mod brief;
+mod briefing;
 mod gates;
 pub mod git;
 pub mod job;

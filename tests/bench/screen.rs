@@ -85,8 +85,12 @@ pub fn start() {
 
 pub fn at_rest() {
     const WATCHED: Duration = Duration::from_secs(35);
-    let project = board_in_use(10_000);
-    let mut screen = open(&project);
+    // From the plan to the last task in one process, which is the most that it ever holds.
+    let project = project_with(&layered(10_000));
+    let mut screen = Screen::open(&project, &["run", "plan.json"], SIZE, &[]);
+    screen.until_shows("DONE 10000");
+    project.ok(&["add", "--ask", "Which way?"]);
+    screen.until_shows("1 needs you");
     VIEWS.iter().rev().for_each(|(key, _)| show_view(&mut screen, key));
     let pid = screen.pid();
     let busy = || -> u64 {
@@ -97,6 +101,8 @@ pub fn at_rest() {
             })
             .sum()
     };
+    // Past the last checkpoint.
+    std::thread::sleep(Duration::from_secs(5));
     let before = busy();
     std::thread::sleep(WATCHED);
     let share = busy().saturating_sub(before) as f64 / WATCHED.as_nanos() as f64;

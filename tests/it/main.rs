@@ -18,4 +18,5 @@ mod screen;
 mod spawning;
 mod supervising;
 mod surviving;
+mod upgrades;
 mod worktrees;

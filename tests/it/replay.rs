@@ -56,7 +56,7 @@ fn a_title_is_never_syntax_in_a_picture_or_a_graph() {
     project.ok(&["submit", "plan.yaml"]);
     project.ok(&["graph", "--format", "dot"]).prints(r#"\"]; <b>&amp;\\ `x`"#).prints("t0 -> t1;");
     project.ok(&["graph", "--format", "mermaid"]).prints("#34;#93;#59; #60;b#62;").prints("t0 --> t1");
-    project.ok(&["graph"]).prints("│ ? end │───►│ ○ a\"b │");
+    project.ok(&["graph"]).prints("│ ? end │──►│ ○ a\"b │");
 }
 
 fn assert_replays_to_the_same_end(project: &Project) {

@@ -168,7 +168,7 @@ fn colours_and_characters_follow_the_terminal() {
     assert!(!drawn(&[]).contains("38;2;"));
     assert!(!drawn(&[("NO_COLOR", "1")]).contains("38;"));
     let sixteen = drawn(&[("TERM", "xterm")]);
-    assert!(!sixteen.contains("38;") && !sixteen.contains("48;") && sixteen.contains("33m"));
+    assert!(!sixteen.contains("38;") && !sixteen.contains("48;") && sixteen.contains("\x1b[33"));
     assert!(drawn(&[("LANG", "C")]).is_ascii());
 }
 

@@ -16,7 +16,8 @@ use fastrand::Rng;
 use std::collections::BTreeMap;
 
 const DEFAULT_SEEDS: u64 = 100;
-const FAULTY_STEPS: usize = 120;
+/// Most seeds are short, as many beginnings find more than a few long runs do.
+const FAULTY_STEPS: [usize; 10] = [120, 20, 20, 20, 20, 30, 30, 30, 40, 40];
 const SETTLING_STEPS: usize = 3000;
 
 /// A fault put in on purpose, to show that the checks catch it.
@@ -75,12 +76,13 @@ impl World {
     }
 
     fn command(&mut self, caller: &Caller, command: Command) {
-        let before = self.engine.board().stored().clone();
-        let has_pending = !self.engine.pending().is_empty();
-        self.engine.settle();
-        let is_quiet = !has_pending && self.engine.pending().is_empty() && self.engine.deadline().is_none();
+        let before = self.engine.board().seq();
+        // Even a refusal is followed by what was due anyway, after a restart or as time passes.
+        let is_quiet = self.engine.touched_missions.is_empty()
+            && self.engine.touched_tasks.is_empty()
+            && self.engine.deadline().is_none();
         if self.engine.command(self.now, caller, command).is_err() && is_quiet {
-            assert_eq!(*self.engine.board().stored(), before, "a refused command changed the board");
+            assert_eq!(self.engine.board().seq(), before, "a refused command changed the board");
         }
     }
 
@@ -174,7 +176,7 @@ impl World {
 fn simulate(seed: u64, planted: Planted) -> Result<(), String> {
     let run = || {
         let mut world = World::new(seed, planted);
-        (0..FAULTY_STEPS).for_each(|_| world.step());
+        (0..FAULTY_STEPS[seed as usize % FAULTY_STEPS.len()]).for_each(|_| world.step());
         world.settle();
         world.checkpoint = Snapshot::default();
         world.restart();

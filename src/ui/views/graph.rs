@@ -175,6 +175,7 @@ impl App {
                 format!(" r{round} verifier ")
             }
             Some(round) => format!(" round {round} "),
+            None if task.origin == Origin::Coordinator => " coordinator ".to_owned(),
             None => String::new(),
         }
     }
