@@ -278,7 +278,10 @@ impl App {
     pub fn has_work_in_flight(&self) -> bool {
         let can_start = self.board.queue().lines().any(|(lane, _)| self.board.lane_hold(lane).is_none());
         self.hosting == Hosting::Here
-            && (can_start || !self.board.delayed().is_empty() || !self.board.with_status(Status::Running).is_empty())
+            && (can_start
+                || !self.in_flight.is_empty()
+                || !self.board.delayed().is_empty()
+                || !self.board.with_status(Status::Running).is_empty())
     }
 
     /// For the terminal's title bar.

@@ -13,6 +13,7 @@ mod graph;
 mod input;
 mod keys;
 mod listing;
+mod offers;
 mod pager;
 mod prompt;
 mod session;
