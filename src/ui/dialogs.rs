@@ -13,7 +13,8 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::Widget;
 
 const LISTED: usize = 5;
-const HELP_COLUMN: u16 = 52;
+/// Two of these fit in 80 columns.
+const HELP_COLUMN: u16 = 38;
 
 /// What a cancel is about. It is fixed when the question is put.
 pub enum Doomed {
@@ -141,7 +142,7 @@ impl App {
             lines.push(Line::default());
         }
         lines.push(Line::styled("Signs", Style::new().bold()));
-        for statuses in Status::ALL.chunks(4) {
+        for statuses in Status::ALL.chunks(3) {
             lines.push(
                 statuses
                     .iter()
@@ -149,7 +150,7 @@ impl App {
                     .collect(),
             );
         }
-        let columns = usize::from((area.width.saturating_sub(4) / HELP_COLUMN).clamp(1, 2));
+        let columns = usize::from((area.width.saturating_sub(4) / HELP_COLUMN).clamp(1, 3));
         let rows = lines.len().div_ceil(columns);
         let frame = widgets::centred(area, HELP_COLUMN * columns as u16 + 4, rows + 2);
         let inside = widgets::panel(buffer, frame, Span::styled("Help: keys", theme.accent.bold()), theme.accent);

@@ -93,7 +93,8 @@ impl App {
             Action::Open if self.view == View::Missions => {
                 (if self.narrowed == self.mission { "show all" } else { "narrow" }, self.mission.is_some())
             }
-            Action::Open => ("detail", task.is_some()),
+            // On a folded fan it opens the fan, which has its own entry.
+            Action::Open => ("detail", task.is_some() && !(self.view == View::Graph && self.is_on_folded_fan())),
             Action::Back => ("clear", !self.marked.is_empty() || !self.filter.is_empty() || self.narrowed.is_some()),
             Action::Zoom => ("zoom", matches!(self.view, View::Graph | View::Timeline) && task.is_some()),
             Action::Focus | Action::Fold | Action::Sibling if self.view == View::Graph => {

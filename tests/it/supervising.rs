@@ -442,3 +442,17 @@ tasks:
     has(report["tasks"][1]["checks"][0].clone(), "test -d .");
     project.run(&["mission", "report", "other"]).exits(1);
 }
+
+#[test]
+fn an_agent_that_ran_out_of_turns_is_never_done() {
+    let project = Project::with_plan("tasks: [{id: tired, agent: stand-in, goal: Work, max_attempts: 1}]");
+    project.write("dagboard.toml", "[agents.stand-in]\nkind = \"claude\"\ncommand = [\"./stream.sh\"]");
+    project.write(
+        "stream.sh",
+        r#"#!/bin/sh
+echo '{"type":"system","subtype":"init","session_id":"s","mcp_servers":[{"name":"board","status":"connected"}]}'
+echo '{"type":"result","subtype":"error_max_turns","is_error":false}'"#,
+    );
+    project.run(&["run", "plan.yaml"]).exits(1).prints("error_max_turns");
+    assert_eq!(project.outcomes("tired"), ["crashed"]);
+}

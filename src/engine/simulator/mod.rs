@@ -76,12 +76,11 @@ impl World {
     }
 
     fn command(&mut self, caller: &Caller, command: Command) {
+        // What is due anyway, after a restart or a jump of the clock, is not the command's doing.
+        self.engine.now = self.now;
+        self.engine.settle();
         let before = self.engine.board().seq();
-        // Even a refusal is followed by what was due anyway, after a restart or as time passes.
-        let is_quiet = self.engine.touched_missions.is_empty()
-            && self.engine.touched_tasks.is_empty()
-            && self.engine.deadline().is_none();
-        if self.engine.command(self.now, caller, command).is_err() && is_quiet {
+        if self.engine.command(self.now, caller, command).is_err() {
             assert_eq!(self.engine.board().seq(), before, "a refused command changed the board");
         }
     }

@@ -125,11 +125,15 @@ impl App {
         Some((layout, layout.node_of(self.selected?)?))
     }
 
+    pub(in crate::ui) fn is_on_folded_fan(&self) -> bool {
+        self.selected_node().is_some_and(|(layout, node)| layout.nodes[node].tasks.len() > 1)
+    }
+
     pub(in crate::ui) fn graph_offer(&self, action: Action) -> Option<&'static str> {
         let node = self.selected_node().map(|(layout, node)| &layout.nodes[node]);
         match action {
             Action::Focus => self.selected.map(|_| if self.graph.is_focused { "show all" } else { "focus" }),
-            Action::Fold => node?.fan.and(Some(if node?.tasks.len() > 1 { "open" } else { "fold" })),
+            Action::Fold => node?.fan.and(Some(if self.is_on_folded_fan() { "open" } else { "fold" })),
             _ => self.other_edge().map(|_| "other edge"),
         }
     }
@@ -146,8 +150,7 @@ impl App {
     /// Returns whether the action was one of the graph's own.
     pub(in crate::ui) fn graph_act(&mut self, action: Action) -> bool {
         self.lay_out();
-        let node = self.selected_node().map(|(layout, node)| &layout.nodes[node]);
-        let (fan, is_folded) = (node.and_then(|node| node.fan), node.is_some_and(|node| node.tasks.len() > 1));
+        let fan = self.selected_node().and_then(|(layout, node)| layout.nodes[node].fan);
         match action {
             Action::Move(motion) => self.move_in_graph(motion),
             Action::Pan(motion) => self.graph.pan(motion),
@@ -155,7 +158,7 @@ impl App {
             Action::Zoom => self.graph.zoom = [Zoom::Compact, Zoom::Signs, Zoom::Boxes][self.graph.zoom as usize],
             Action::Focus => self.graph.is_focused = !self.graph.is_focused,
             Action::Back if self.graph.is_focused => self.graph.is_focused = false,
-            Action::Open | Action::Fold if is_folded => self.graph.opened.extend(fan),
+            Action::Open | Action::Fold if self.is_on_folded_fan() => self.graph.opened.extend(fan),
             Action::Fold => self.graph.opened.retain(|first| Some(*first) != fan),
             _ => return false,
         }
