@@ -119,11 +119,13 @@ impl Place {
     }
 
     pub fn attempt_file(&self, task: Uuid, number: usize, kind: AttemptFile) -> PathBuf {
-        self.attempts().join(format!("{task}-{number}.{}", ["brief", "log", "stream"][kind as usize]))
+        let extension: &str = kind.into();
+        self.attempts().join(format!("{task}-{number}.{extension}"))
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub enum AttemptFile {
     Brief,
     Log,

@@ -131,7 +131,9 @@ fn living() -> Vec<Stat> {
 
 fn descendants(all: &[Stat], roots: impl IntoIterator<Item = i32>) -> BTreeSet<i32> {
     let mut children: BTreeMap<i32, Vec<i32>> = BTreeMap::new();
-    all.iter().for_each(|stat| children.entry(stat.parent).or_default().push(stat.process.pid));
+    for stat in all {
+        children.entry(stat.parent).or_default().push(stat.process.pid);
+    }
     let (mut stack, mut found) = (Vec::from_iter(roots), BTreeSet::new());
     while let Some(pid) = stack.pop() {
         stack.extend(children.get(&pid).into_iter().flatten().filter(|&&child| found.insert(child)));
@@ -162,7 +164,10 @@ pub fn signal_descendants(group: u32, signal: Signal) {
 /// the keeper's session.
 pub fn kill_strays(keeper: Process, worker: Option<Process>, marker: &str) {
     if !HAS_PROC {
-        return worker.into_iter().for_each(|worker| signal_descendants(worker.pid as u32, Signal::KILL));
+        if let Some(worker) = worker {
+            signal_descendants(worker.pid as u32, Signal::KILL);
+        }
+        return;
     }
     let is_marked = |stat: &Stat| {
         let environment = || std::fs::read(format!("/proc/{}/environ", stat.process.pid)).unwrap_or_default();

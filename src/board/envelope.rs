@@ -45,8 +45,9 @@ impl EnvelopeKind {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
 pub enum EnvelopeStatus {
     Done,
     DoneWithConcerns,
@@ -58,7 +59,7 @@ pub enum EnvelopeStatus {
 
 impl EnvelopeStatus {
     pub fn name(self) -> &'static str {
-        ["DONE", "DONE_WITH_CONCERNS", "PASS", "NEEDS_WORK", "NEEDS_CONTEXT", "BLOCKED"][self as usize]
+        self.into()
     }
 }
 
@@ -228,7 +229,9 @@ fn text_fields(kind: EnvelopeKind, text: &str) -> Vec<Field> {
                 }
                 None if open && !field.is_list => field.items.push(line.to_owned()),
                 None if open && raw.starts_with([' ', '\t']) => {
-                    field.items.last_mut().into_iter().for_each(|last| *last = format!("{last} {line}"));
+                    if let Some(last) = field.items.last_mut() {
+                        *last = format!("{last} {line}");
+                    }
                 }
                 _ => open = false,
             }

@@ -12,7 +12,9 @@ pub fn normalise(path: &str) -> String {
     for segment in path.split('/') {
         match segment {
             "" | "." => {}
-            ".." if segments.last().is_some_and(|last| *last != ".." && *last != "**") => drop(segments.pop()),
+            ".." if segments.last().is_some_and(|last| *last != ".." && *last != "**") => {
+                segments.pop();
+            }
             _ => segments.push(segment),
         }
     }

@@ -65,8 +65,9 @@ pub struct End {
     pub reason: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema, strum::IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum MissionStatus {
     Active,
     Paused,
@@ -80,8 +81,7 @@ pub enum MissionStatus {
 
 impl MissionStatus {
     pub fn name(self) -> &'static str {
-        ["active", "paused", "blocked", "done", "satisfied", "failed", "cancelled", "max_iterations_reached"]
-            [self as usize]
+        self.into()
     }
 }
 

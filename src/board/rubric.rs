@@ -43,15 +43,21 @@ pub enum Op {
     Below,
 }
 
-/// Two-character signs come first, so that `>=` is not read as `>`.
-const OPS: [(&str, Op); 6] = [
-    (">=", Op::AtLeast),
-    ("<=", Op::AtMost),
-    ("==", Op::Equal),
-    ("!=", Op::Unequal),
-    (">", Op::Above),
-    ("<", Op::Below),
-];
+impl Op {
+    /// Two-character signs come first, so that `>=` is not read as `>`.
+    const ALL: [Op; 6] = [Op::AtLeast, Op::AtMost, Op::Equal, Op::Unequal, Op::Above, Op::Below];
+
+    fn sign(self) -> &'static str {
+        match self {
+            Op::AtLeast => ">=",
+            Op::AtMost => "<=",
+            Op::Equal => "==",
+            Op::Unequal => "!=",
+            Op::Above => ">",
+            Op::Below => "<",
+        }
+    }
+}
 
 impl Requirement {
     pub fn measured<'a>(&self, output: &'a Value) -> Option<&'a Value> {
@@ -81,7 +87,7 @@ impl Requirement {
 
 impl Display for Requirement {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {} {}", self.path, OPS[self.op as usize].0, self.value)
+        write!(f, "{} {} {}", self.path, self.op.sign(), self.value)
     }
 }
 
@@ -93,7 +99,7 @@ impl FromStr for Requirement {
             || format!("`{text}` is not PATH OP VALUE: write it like `accuracy >= 0.85`, with >= > <= < == or !=");
         let (path, rest) = text.split_at(text.find(['<', '>', '=', '!']).ok_or_else(malformed)?);
         let (value, op) =
-            OPS.iter().find_map(|(sign, op)| Some((rest.strip_prefix(sign)?, *op))).ok_or_else(malformed)?;
+            Op::ALL.into_iter().find_map(|op| Some((rest.strip_prefix(op.sign())?, op))).ok_or_else(malformed)?;
         let (path, value) = (path.trim(), value.trim());
         if path.is_empty() || value.is_empty() || value.starts_with(['<', '>', '=']) {
             return Err(malformed());
@@ -107,8 +113,9 @@ impl FromStr for Requirement {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Ruling {
     Satisfied,
     NeedsRevision,
@@ -118,7 +125,7 @@ pub enum Ruling {
 
 impl Ruling {
     pub fn name(self) -> &'static str {
-        ["satisfied", "needs_revision", "blocked", "failed"][self as usize]
+        self.into()
     }
 }
 

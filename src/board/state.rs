@@ -95,8 +95,12 @@ impl Board {
         }
         let Board { mut stored, changes, setup, .. } = std::mem::take(self);
         stored.head = changes.head.unwrap_or(stored.head);
-        changes.missions.into_iter().for_each(|(ix, before)| undo(&mut stored.missions, ix.get(), before));
-        changes.tasks.into_iter().for_each(|(ix, before)| undo(&mut stored.tasks, ix.get(), before));
+        for (ix, before) in changes.missions {
+            undo(&mut stored.missions, ix.get(), before);
+        }
+        for (ix, before) in changes.tasks {
+            undo(&mut stored.tasks, ix.get(), before);
+        }
         *self = Board::restore(stored, setup);
     }
 

@@ -30,8 +30,21 @@ pub struct AttemptId {
     pub serial: u64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    schemars::JsonSchema,
+    strum::IntoStaticStr,
+)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Status {
     Todo,
     Ready,
@@ -47,7 +60,7 @@ impl Status {
         [Self::Todo, Self::Ready, Self::Running, Self::Blocked, Self::Failed, Self::Done, Self::Cancelled];
 
     pub fn name(self) -> &'static str {
-        ["todo", "ready", "running", "blocked", "failed", "done", "cancelled"][self as usize]
+        self.into()
     }
 
     pub fn is_finished(self) -> bool {
@@ -178,8 +191,9 @@ impl BlockKind {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Outcome {
     Done,
     Blocked,
@@ -194,8 +208,7 @@ pub enum Outcome {
 
 impl Outcome {
     pub fn name(self) -> &'static str {
-        ["done", "blocked", "crashed", "timed_out", "rejected", "rate_limited", "yielded", "interrupted", "cancelled"]
-            [self as usize]
+        self.into()
     }
 
     /// Whether it counts toward `max_attempts`.

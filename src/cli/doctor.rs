@@ -49,7 +49,12 @@ pub fn run(project: &mut Project, salvage: bool, json: Json) -> Result<Code> {
         return Ok(code);
     }
     for Finding { subject, health, detail } in findings {
-        output::field(["ok", "note", "PROBLEM"][health as usize], Some(format!("{subject}: {detail}")));
+        let label = match health {
+            Health::Ok => "ok",
+            Health::Note => "note",
+            Health::Problem => "PROBLEM",
+        };
+        output::field(label, Some(format!("{subject}: {detail}")));
     }
     Ok(code)
 }

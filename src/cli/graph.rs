@@ -8,7 +8,17 @@ use crate::error::Result;
 use serde_json::json;
 
 /// A fill for each status, light enough for black text.
-const FILLS: [&str; 7] = ["#eeeeee", "#cfe8ff", "#9ee6f0", "#ffe08a", "#ffb3b3", "#bfe8bf", "#d6d6d6"];
+fn fill(status: Status) -> &'static str {
+    match status {
+        Status::Todo => "#eeeeee",
+        Status::Ready => "#cfe8ff",
+        Status::Running => "#9ee6f0",
+        Status::Blocked => "#ffe08a",
+        Status::Failed => "#ffb3b3",
+        Status::Done => "#bfe8bf",
+        Status::Cancelled => "#d6d6d6",
+    }
+}
 
 pub fn run(project: &mut Project, format: GraphFormat, mission: Option<&str>, json: Json) -> Result<()> {
     let board = project.board()?;
@@ -47,7 +57,7 @@ fn dot(board: &Board, tasks: &[TaskIx]) -> String {
     let escape = |line: &String| line.replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;");
     let nodes = tasks.iter().map(|&ix| {
         let label = label(board, ix).iter().map(escape).collect::<Vec<_>>().join("\\n");
-        format!("  t{} [label=\"{label}\", fillcolor=\"{}\"];\n", ix.0, FILLS[board[ix].status() as usize])
+        format!("  t{} [label=\"{label}\", fillcolor=\"{}\"];\n", ix.0, fill(board[ix].status()))
     });
     let edges = edges(board, tasks).map(|(from, to)| format!("  t{} -> t{};\n", from.0, to.0));
     format!(
@@ -70,6 +80,6 @@ fn mermaid(board: &Board, tasks: &[TaskIx]) -> String {
         )
     });
     let edges = edges(board, tasks).map(|(from, to)| format!("  t{} --> t{}\n", from.0, to.0));
-    let classes = Status::ALL.map(|status| format!("  classDef {status} fill:{},color:#000\n", FILLS[status as usize]));
+    let classes = Status::ALL.map(|status| format!("  classDef {status} fill:{},color:#000\n", fill(status)));
     format!("flowchart LR\n{}", nodes.chain(edges).chain(classes).collect::<String>())
 }

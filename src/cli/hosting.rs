@@ -88,7 +88,9 @@ impl Started {
 
     fn follow_with(self, project: &mut Project, manner: Manner, inputs: Inputs) -> Result<Code> {
         output::say(self.message);
-        self.warnings.iter().for_each(|warning| output::remark("warning", warning));
+        for warning in &self.warnings {
+            output::remark("warning", warning);
+        }
         headless::run(project, self.watch, self.interest, self.offset, manner, inputs)
     }
 
@@ -152,7 +154,9 @@ pub fn serve(project: &mut Project, jobs: Option<usize>, until_done: bool, detac
     let ends: &[i32] = if sys::is_ignored(SIGHUP) { &[SIGINT, SIGTERM] } else { &[SIGINT, SIGTERM, SIGHUP] };
     sys::on_signals(ends, move |_| drop(on_signal.send(None)));
     let watch = Watch::new(&project.place, Some(Tenure::Lasting { jobs }));
-    watch.ensure_host()?.1.iter().for_each(|notice| output::remark("warning", notice));
+    for notice in &watch.ensure_host()?.1 {
+        output::remark("warning", notice);
+    }
     watch.follow(Interest { everything: true, ..Interest::default() }, move |update| sender.send(Some(update)).is_ok());
     let mut board = Board::default();
     while let Ok(Some(update)) = updates.recv() {

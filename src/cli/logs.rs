@@ -119,9 +119,11 @@ pub fn events(project: &mut Project, since: u64, follow: bool, json: Json) -> Re
             if record.seq > board.seq() {
                 board.apply(record);
             }
-            let view = EventView::new(&board, record);
             if record.seq <= since {
-            } else if json.json {
+                continue;
+            }
+            let view = EventView::new(&board, record);
+            if json.json {
                 output::json_line(&view);
             } else {
                 output::say(format!(

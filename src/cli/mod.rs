@@ -1,6 +1,7 @@
 //! The command line: one file for each verb or family of verbs.
 
 mod args;
+mod awaited;
 mod demo;
 mod doctor;
 mod gc;
@@ -12,11 +13,13 @@ mod manual;
 mod mission;
 mod output;
 mod plans;
+mod progress;
 mod read;
 mod replay;
 mod report;
 mod roster;
 mod task;
+mod wait;
 mod worktrees;
 
 use crate::engine::command::{Caller, Command, Retried};
@@ -62,7 +65,9 @@ impl Project {
 
     fn release(&mut self) {
         self.client.hang_up();
-        self.client.notices.drain(..).for_each(|notice| output::remark("warning", notice));
+        for notice in self.client.notices.drain(..) {
+            output::remark("warning", notice);
+        }
     }
 
     /// Gives a command, waits for any processes that it stops, and prints the reply.
@@ -112,7 +117,7 @@ fn dispatch(project: &mut Project, verb: Verb) -> Result<Code> {
     match verb {
         Verb::Demo { headless, mission } => return demo::run(headless, mission),
         Verb::Run(args) => return hosting::run(project, args),
-        Verb::Wait { ids, mission, timeout } => return headless::wait(project, &ids, mission.as_deref(), timeout),
+        Verb::Wait { ids, mission, timeout } => return wait::run(project, &ids, mission.as_deref(), timeout),
         Verb::Doctor { salvage, json } => return doctor::run(project, salvage, json),
         Verb::Serve { jobs, until_done, detach } => hosting::serve(project, jobs.get(), until_done, detach),
         Verb::Stop { now } => hosting::stop(project, now),

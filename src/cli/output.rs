@@ -46,7 +46,9 @@ pub fn reply(reply: &Reply) {
     if !reply.message.is_empty() {
         say(&reply.message);
     }
-    reply.warnings.iter().for_each(|warning| remark("warning", warning));
+    for warning in &reply.warnings {
+        remark("warning", warning);
+    }
 }
 
 /// JSON leaves the C1 control characters as they are, and some terminals obey them.

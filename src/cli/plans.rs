@@ -56,7 +56,9 @@ pub fn check(project: &Project, args: &PlanArgs, json: Json) -> Result<()> {
     };
     let lines = by_stage.iter().zip(1..).map(|(ids, stage)| format!("\n  stage {stage}: {}", listed(ids, 12)));
     output::say(summary + &lines.collect::<String>());
-    warnings.iter().for_each(|warning| output::remark("warning", warning));
+    for warning in &warnings {
+        output::remark("warning", warning);
+    }
     Ok(())
 }
 
@@ -87,7 +89,9 @@ pub fn add(project: &mut Project, args: AddArgs) -> Result<()> {
     let task = NewTask { mission: args.mission, ..plan::single_task(entry, problems)? };
     let reply = project.client.command(Command::Add(Box::new(task)))?;
     project.release();
-    reply.added.into_iter().for_each(|(_, id)| output::say(id));
+    if let Some((_, id)) = reply.added {
+        output::say(id);
+    }
     Ok(())
 }
 
@@ -146,8 +150,12 @@ pub fn import(project: &mut Project, file: &Path, agent: Option<&str>, dry_run: 
     for view in views {
         let counts = [counted(view.edges, "edge"), counted(view.repairs.len(), "repair")].join(", ");
         output::say(format!("{}: {} ({} done), {counts}", view.mission, counted(view.tasks, "task"), view.done));
-        view.repairs.iter().for_each(|repair| output::say(format!("  repair: {repair}")));
-        view.notes.iter().for_each(|note| output::say(format!("  note: {note}")));
+        for repair in view.repairs {
+            output::say(format!("  repair: {repair}"));
+        }
+        for note in view.notes {
+            output::say(format!("  note: {note}"));
+        }
         output::say(view.outcome);
     }
     Ok(())

@@ -25,7 +25,9 @@ pub fn run(project: &mut Project, verb: TaskVerb) -> Result<()> {
     };
     // Nothing goes to standard output, which may be the task's result.
     let reply = project.client.command(Command::Own(action))?;
-    reply.warnings.iter().for_each(|warning| output::remark("warning", warning));
+    for warning in &reply.warnings {
+        output::remark("warning", warning);
+    }
     Ok(())
 }
 

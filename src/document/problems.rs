@@ -29,7 +29,9 @@ impl Problems {
         let (message, hint) = (message.to_string(), hint.to_string());
         // A fault in `defaults` is met once for every task.
         if self.found.iter().any(|known| known.at == at && known.message == message) {
-        } else if self.found.len() < LISTED {
+            return;
+        }
+        if self.found.len() < LISTED {
             self.found.push(Problem { at, message, hint });
         } else {
             self.unlisted += 1;

@@ -29,7 +29,9 @@ fn check_brackets(offset: usize, text: &str) -> Result<(), Fault> {
                 check_depth(offset + at, depth + 1)?;
                 lengths.push(0);
             }
-            (b']' | b'}', _) => drop(lengths.pop()),
+            (b']' | b'}', _) => {
+                lengths.pop();
+            }
             (b',', depth @ 1..) => {
                 lengths[depth - 1] += 1;
                 check_length(offset + at, depth + 1, lengths[depth - 1])?;

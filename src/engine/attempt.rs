@@ -1,32 +1,19 @@
-//! A live attempt's reports, and what its end means for its task.
+//! A live attempt's reports, and what follows its end.
 
+use super::Engine;
 use super::command::{OwnAction, Reply};
-use super::news::{Ending, Exit, Gates, News};
-use super::{Engine, spawner};
+use super::fate::Fate;
+use super::news::{Ending, Exit, News};
 use crate::board::budget::Usage;
-use crate::board::envelope::EnvelopeStatus;
 use crate::board::event::{Event, TaskEvent};
 use crate::board::product::{Product, Report};
-use crate::board::rubric::Judgement;
-use crate::board::spec::TaskSpec;
-use crate::board::task::{AttemptEnd, Block, BlockKind, Live, Origin, Outcome, Stop};
+use crate::board::task::{AttemptEnd, Block, BlockKind, Live, Origin, Outcome};
 use crate::board::units::Delay;
-use crate::board::{AttemptId, TaskIx, Time, glob, limits, text};
+use crate::board::{AttemptId, TaskIx, Time, limits, text};
 use crate::error::{Error, Result};
 
 const RATE_LIMITS_BEFORE_ASKING: u32 = 10;
 const PROGRESS_BYTES: usize = 1000;
-
-/// What an attempt's end comes to.
-enum Fate {
-    Cancelled(Option<String>),
-    Interrupted(String),
-    Blocked(Block, Option<Product>),
-    Strike(Outcome, String),
-    RateLimited(Option<Time>),
-    Yielded(Product),
-    Succeeded(Product),
-}
 
 impl Engine {
     /// Takes a keeper's news. News of an attempt that is over is dropped, so it may come twice.
@@ -117,7 +104,9 @@ impl Engine {
             Fate::Cancelled(reason) => self.task_event(ix, TaskEvent::Cancelled(reason)),
             Fate::Interrupted(_) => self.enqueue(ix),
             Fate::Blocked(block, product) => {
-                product.into_iter().for_each(|product| self.produce(ix, product));
+                if let Some(product) = product {
+                    self.produce(ix, product);
+                }
                 self.task_event(ix, TaskEvent::Blocked(block));
             }
             Fate::Strike(_, error) => self.strike(ix, error),
@@ -135,72 +124,6 @@ impl Engine {
 
     pub(super) fn produce(&mut self, ix: TaskIx, product: Product) {
         self.task_event(ix, TaskEvent::Produced(Some(product.into())));
-    }
-
-    fn fate(&self, ix: TaskIx, live: &Live, ending: &Ending) -> Fate {
-        if let Some(Stop::Cancel { reason }) = &live.stop {
-            return Fate::Cancelled(reason.clone());
-        }
-        match (&live.report, &ending.exit) {
-            (Some(Report::Block { question, options }), _) => Fate::Blocked(
-                Block { kind: BlockKind::Question, question: question.clone(), options: options.clone() },
-                None,
-            ),
-            (_, Exit::HandOffTimedOut(_)) => fate_of_exit(live, &ending.exit),
-            (Some(Report::Complete { .. }), _) | (None, Exit::Success) => self.fate_of_claim(ix, live, ending),
-            (None, exit) => fate_of_exit(live, exit),
-        }
-    }
-
-    /// The worker says that it has finished; this decides whether it has.
-    fn fate_of_claim(&self, ix: TaskIx, live: &Live, ending: &Ending) -> Fate {
-        let task = &self.board[ix];
-        let mut product = Product::new(&task.spec, live.report.as_ref(), &ending.said);
-        product.changed = ending.changed.clone().unwrap_or_else(|| self.claimed_changes(&task.spec, &product));
-        let envelope = product.envelope.as_ref();
-        // The envelope may be in the last message, beside a summary that says less.
-        let words = || {
-            if product.result.to_uppercase().contains("STATUS") || ending.said.text.is_empty() {
-                product.result.clone()
-            } else {
-                ending.said.text.clone()
-            }
-        };
-        if envelope.is_some_and(|envelope| envelope.is_question()) {
-            return Fate::Blocked(Block::new(BlockKind::Question, words()), None);
-        }
-        if self.is_under_rubric(ix) || live.report.is_none() && spawner::would_yield(&self.board, ix) {
-            return Fate::Yielded(product);
-        }
-        if let Some(kind) = task.spec.expects.filter(|kind| envelope.is_none_or(|envelope| envelope.kind != *kind)) {
-            let error = format!(
-                "the result is not the expected envelope: it needs a line `{}`, with one of them",
-                kind.status_line()
-            );
-            return Fate::Strike(Outcome::Rejected, error);
-        }
-        if envelope.is_some_and(|envelope| envelope.status == EnvelopeStatus::NeedsWork) {
-            return Fate::Blocked(Block::new(BlockKind::NeedsWork, words()), Some(product));
-        }
-        match &ending.gates {
-            Gates::Failed(errors) => return Fate::Strike(Outcome::Rejected, errors.clone()),
-            Gates::NotRun if task.spec.has_gates() => return fate_of_exit(live, &ending.exit),
-            Gates::NotRun | Gates::Passed => {}
-        }
-        if matches!(task.origin, Origin::Judge { .. }) && Judgement::read(&product.output()).is_none() {
-            let error = "the answer is not JSON with a `result` of satisfied, needs_revision, blocked or failed";
-            return Fate::Strike(Outcome::Rejected, error.to_owned());
-        }
-        match breach(&task.spec, &product.changed) {
-            Some(question) => Fate::Blocked(Block::new(BlockKind::Breach, question), Some(product)),
-            None => Fate::Succeeded(product),
-        }
-    }
-
-    fn claimed_changes(&self, spec: &TaskSpec, product: &Product) -> Vec<String> {
-        let root = format!("{}/", self.board.setup.root);
-        let rooted = |path: &String| path.strip_prefix(&root).map_or_else(|| spec.rooted(path), glob::normalise);
-        product.items("CHANGED_PATHS").iter().map(rooted).collect()
     }
 
     fn strike(&mut self, ix: TaskIx, error: String) {
@@ -237,41 +160,4 @@ impl Engine {
 pub fn outside_attempt() -> Error {
     Error::bad_input("this works only inside an attempt")
         .hint("a task's worker runs it, with DAGBOARD_TASK and DAGBOARD_ATTEMPT set by the board")
-}
-
-fn fate_of_exit(live: &Live, exit: &Exit) -> Fate {
-    match (exit, &live.stop) {
-        (Exit::Interrupted(_) | Exit::Conflict { .. }, Some(Stop::Interrupt { reason })) => {
-            Fate::Interrupted(reason.clone())
-        }
-        (Exit::Interrupted(reason), _) => Fate::Interrupted(reason.clone()),
-        (Exit::Success | Exit::Conflict { .. }, _) => {
-            Fate::Interrupted("it ended before its gates were run".to_owned())
-        }
-        (Exit::Crashed(error), _) => Fate::Strike(Outcome::Crashed, error.clone()),
-        (Exit::TimedOut(error) | Exit::HandOffTimedOut(error), _) => Fate::Strike(Outcome::TimedOut, error.clone()),
-        (Exit::RateLimited { until }, _) => Fate::RateLimited(*until),
-        (Exit::CannotLaunch(cause), _) => Fate::Blocked(Block::new(BlockKind::Launch, cause), None),
-        (Exit::Asks(question), _) => Fate::Blocked(Block::new(BlockKind::Question, question), None),
-    }
-}
-
-/// The sentence that names the changes outside the task's boundaries, if there are any.
-fn breach(spec: &TaskSpec, changed: &[String]) -> Option<String> {
-    if changed.is_empty() {
-        return None;
-    }
-    let matcher = |globs: &[String]| glob::matcher(globs.iter().map(|glob| spec.rooted(glob)));
-    let (allowed, forbidden) = (matcher(&spec.edits), matcher(&spec.out_of_scope));
-    let (out_of_scope, rest): (Vec<_>, Vec<_>) = changed.iter().partition(|path| forbidden.is_match(path));
-    let outside: Vec<_> = rest.into_iter().filter(|path| !spec.edits.is_empty() && !allowed.is_match(path)).collect();
-    let faults: Vec<String> = [
-        (outside, format!("outside its edits ({})", spec.edits.join(", "))),
-        (out_of_scope, "which is out of scope".to_owned()),
-    ]
-    .into_iter()
-    .filter(|(paths, _)| !paths.is_empty())
-    .map(|(paths, fault)| format!("{}, {fault}", text::listed(paths, 20)))
-    .collect();
-    (!faults.is_empty()).then(|| format!("changed {}", faults.join(", and ")))
 }

@@ -3,7 +3,7 @@
 use super::Engine;
 use crate::board::budget::{Gauge, Level, Resource};
 use crate::board::event::{BudgetEvent, MissionEvent, TaskEvent};
-use crate::board::{MissionIx, Span, Status, Task, Time};
+use crate::board::{Board, MissionIx, Span, Status, Task, TaskIx, Time};
 use std::collections::BTreeSet;
 
 impl Engine {
@@ -61,4 +61,11 @@ fn change(known: Level, gauges: &[Gauge]) -> Option<BudgetEvent> {
 fn is_spending(task: &Task) -> bool {
     task.live()
         .is_some_and(|live| live.report.is_none() && !matches!(live.phase, crate::board::task::Phase::Verifying { .. }))
+}
+
+/// When the task's or its mission's time is spent, if the attempt that `ix` is on goes on.
+pub(super) fn out_of_time(board: &Board, ix: TaskIx) -> Option<Time> {
+    let task = &board[ix];
+    let gauges = [board.task_gauges(ix, task.since), board.mission_gauges(task.mission, task.since)].concat();
+    Gauge::least_left(&gauges, Resource::Time).map(|left| task.since + Span(left))
 }

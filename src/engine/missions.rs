@@ -112,6 +112,11 @@ impl Engine {
                 (self.board[ix].name.clone(), self.board.mission_gauges(ix, self.now))
             }
         };
+        let board = &self.board;
+        let running = board.with_status(Status::Running).iter().copied().filter(|&task| board[task].mission == ix);
+        for task in running.collect::<Vec<_>>() {
+            self.instruct(task);
+        }
         let spent = gauges.iter().filter(|gauge| gauge.level() == Level::Spent);
         let warnings =
             spent.map(|gauge| format!("still spent: {}; the figure is a new total", gauge.summary())).collect();

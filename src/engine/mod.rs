@@ -5,6 +5,7 @@ mod attempt;
 mod budgets;
 mod cancel;
 pub mod command;
+mod fate;
 mod missions;
 pub mod news;
 mod reconcile;

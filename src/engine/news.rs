@@ -13,6 +13,8 @@ pub struct Orders {
     pub report: Option<Report>,
     /// A plain exit would yield, so the gates would be run too early.
     pub would_yield: bool,
+    /// When a time budget runs out, for a keeper that has no host to stop it.
+    pub out_of_time: Option<Time>,
 }
 
 impl Orders {
@@ -22,6 +24,7 @@ impl Orders {
             stop: live.is_none_or(|live| live.stop.is_some()),
             report: live.and_then(|live| live.report.clone()),
             would_yield: super::spawner::would_yield(board, ix),
+            out_of_time: super::budgets::out_of_time(board, ix),
         }
     }
 }

@@ -177,7 +177,9 @@ impl Engine {
 
     /// What the caller spawned has changed, and with it whether its exit would yield.
     pub(super) fn instruct_caller(&mut self) {
-        self.caller().into_iter().for_each(|caller| self.instruct(caller));
+        if let Some(caller) = self.caller() {
+            self.instruct(caller);
+        }
     }
 }
 

@@ -163,7 +163,9 @@ impl Engine {
             }
         }
         for (task, &ix) in plan.tasks.iter().zip(places).filter(|(_, ix)| **ix >= first_new) {
-            task.imported.iter().for_each(|imported| self.restore_imported(ix, imported));
+            if let Some(imported) = &task.imported {
+                self.restore_imported(ix, imported);
+            }
         }
         for ix in to_enqueue {
             if ix < first_new || self.board[ix].state == State::Todo {

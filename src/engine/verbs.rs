@@ -96,7 +96,9 @@ impl Engine {
         let reopened: Vec<TaskIx> = tasks.iter().copied().filter(|&ix| self.board[ix].state == State::Done).collect();
         for &ix in &tasks {
             self.reopen(self.board[ix].mission);
-            agent.iter().for_each(|agent| self.reassign(ix, agent));
+            if let Some(agent) = &agent {
+                self.reassign(ix, agent);
+            }
             self.task_event(ix, TaskEvent::Retried(context.clone()));
             self.discard_product(ix);
             self.enqueue(ix);

@@ -189,7 +189,9 @@ impl Dispatcher {
             }
             None => !group.gone.contains(peer),
         });
-        group.gone.into_iter().for_each(|peer| self.peers.remove(peer));
+        for peer in group.gone {
+            self.peers.remove(peer);
+        }
 
         if self.checkpoint_at.take_if(|due| *due <= now).is_some() {
             self.store.checkpoint(self.engine.board());
@@ -294,7 +296,9 @@ impl Dispatcher {
         }
         let (records, effects, changes) = self.engine.commit();
         self.store.note(changes);
-        self.news.drain(..).for_each(|(attempt, _)| self.keepers.release(attempt));
+        for (attempt, _) in self.news.drain(..) {
+            self.keepers.release(attempt);
+        }
         let board = self.engine.board();
         for effect in effects {
             match effect {
@@ -343,7 +347,9 @@ impl Dispatcher {
         finish(self.keepers.close()).await;
         self.store.close(self.engine.board());
         drop(lock);
-        self.stoppers.iter().for_each(|(peer, _)| self.peers.send(*peer, Response::Done));
+        for (peer, _) in &self.stoppers {
+            self.peers.send(*peer, Response::Done);
+        }
         finish(self.peers.close()).await;
     }
 }

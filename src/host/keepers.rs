@@ -118,8 +118,14 @@ impl Keepers {
             let (mut lines, mut ready) = (BufReader::new(from).lines(), Some(ready));
             while let Ok(Some(line)) = lines.next_line().await {
                 match serde_json::from_str(&line) {
-                    Ok(FromKeeper::Ready) => drop(ready.take().map(|ready| ready.send(()))),
-                    Ok(FromKeeper::News(attempt, news)) => drop(inputs.send(Input::News(attempt, news))),
+                    Ok(FromKeeper::Ready) => {
+                        if let Some(ready) = ready.take() {
+                            let _ = ready.send(());
+                        }
+                    }
+                    Ok(FromKeeper::News(attempt, news)) => {
+                        let _ = inputs.send(Input::News(attempt, news));
+                    }
                     Ok(FromKeeper::Relay(..)) | Err(_) => {}
                 }
             }
@@ -165,7 +171,9 @@ impl Keepers {
 
     /// The attempt's end is committed, so its keeper is free.
     pub fn release(&mut self, attempt: AttemptId) {
-        self.collected.remove(&attempt).inspect(Ledger::discard);
+        if let Some(ledger) = self.collected.remove(&attempt) {
+            ledger.discard();
+        }
         let Some((name, keeper)) = self.keepers.iter_mut().find(|(_, keeper)| keeper.attempt == Some(attempt)) else {
             return;
         };
@@ -184,9 +192,13 @@ impl Keepers {
     /// Idle keepers end with their host; busy ones go on. The tasks end once their orders are written.
     pub fn close(self) -> Vec<JoinHandle<()>> {
         let idle = self.keepers.iter().filter(|(_, keeper)| keeper.attempt.is_none());
-        idle.for_each(|(name, _)| Ledger::named(&self.place, name).discard());
+        for (name, _) in idle {
+            Ledger::named(&self.place, name).discard();
+        }
         // Our own are children, which their readers go on to reap.
-        self.keepers.values().filter(|keeper| !keeper.is_ours).for_each(|keeper| keeper.reader.abort());
+        for keeper in self.keepers.values().filter(|keeper| !keeper.is_ours) {
+            keeper.reader.abort();
+        }
         self.keepers.into_values().map(|keeper| keeper.writer).collect()
     }
 }

@@ -61,7 +61,9 @@ impl Peers {
 
     /// What is already queued for it is still written.
     pub fn remove(&mut self, id: PeerId) {
-        self.peers.remove(&id).inspect(|peer| peer.reader.abort());
+        if let Some(peer) = self.peers.remove(&id) {
+            peer.reader.abort();
+        }
     }
 
     pub fn send(&mut self, id: PeerId, response: Response) {
@@ -96,7 +98,9 @@ impl Peers {
         let watchers: Vec<PeerId> = watchers.map(|(id, _)| *id).collect();
         if !watchers.is_empty() {
             let line: Rc<[u8]> = wire::encode(response).into();
-            watchers.into_iter().for_each(|id| self.push(id, Outgoing::Line(line.clone())));
+            for id in watchers {
+                self.push(id, Outgoing::Line(line.clone()));
+            }
         }
     }
 

@@ -35,7 +35,9 @@ pub enum Hosting {
 
 impl Board {
     pub fn follow(&mut self, records: &[Record], setup: Option<Box<Setup>>) {
-        records.iter().for_each(|record| self.apply(record));
+        for record in records {
+            self.apply(record);
+        }
         self.commit();
         self.refresh_ranks();
         if let Some(setup) = setup {

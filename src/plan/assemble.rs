@@ -126,7 +126,9 @@ fn report_cycles(tasks: &[PlannedTask], places: &[usize], problems: &mut Problem
         if !problems.wants_detail() {
             return;
         }
-        cycle.into_iter().for_each(|at| parents[at] = &[]);
+        for at in cycle {
+            parents[at] = &[];
+        }
     }
 }
 
@@ -188,7 +190,9 @@ impl Roster<'_> {
         let is_known = self.context.rules.is_none_or(|rules| rules.agents.contains_key(&agent.value));
         match self.context.stand_in {
             Some(stand_in) if !is_known => return stand_in.to_owned(),
-            None if !is_known => drop(self.unknown.entry(agent.value.clone()).or_insert(agent.at)),
+            None if !is_known => {
+                self.unknown.entry(agent.value.clone()).or_insert(agent.at);
+            }
             _ => {}
         }
         agent.value.clone()

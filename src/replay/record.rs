@@ -29,7 +29,9 @@ pub fn record(board: &Board, mission: MissionIx, records: &[Record]) -> Fixture 
         matches!(board[*ix].status(), Status::Cancelled | Status::Todo | Status::Ready) && !board[*ix].spec.is_ask()
     };
     let open: Vec<TaskIx> = board.members(mission).iter().copied().filter(is_open).collect();
-    open.iter().for_each(|&ix| scripts.entry(ix).or_default().push(hanging()));
+    for &ix in &open {
+        scripts.entry(ix).or_default().push(hanging());
+    }
     let waiting = scripts.values().filter(|scripts| scripts.iter().any(|script| script.hang.is_some())).count();
     if board[mission].pause.is_some() {
         steps.push(Step { settle: Some(true), ..Step::default() });
@@ -134,7 +136,9 @@ impl Recorder {
                 .values_mut()
                 .filter_map(|scripts| scripts.last_mut())
                 .filter(|script| matches!(script.fate, Some(Fate::Conflict)));
-            conflicts.filter(|script| script.changed.is_none()).for_each(|script| script.changed = Some(files.clone()));
+            for script in conflicts.filter(|script| script.changed.is_none()) {
+                script.changed = Some(files.clone());
+            }
         }
         if let Origin::Spawned { by: spawner, delegated, .. } = identity.origin {
             let parents = definition.parents.iter().map(|&parent| self.past[parent].id.clone()).collect();
@@ -183,7 +187,7 @@ impl Recorder {
         let id = self.past[ix].id.clone();
         match event {
             TaskEvent::Answered(text) => self.script(spawner, |script| {
-                drop(script.unblock.get_or_insert_default().insert(id, text.clone().unwrap_or_default()))
+                script.unblock.get_or_insert_default().insert(id, text.clone().unwrap_or_default());
             }),
             TaskEvent::Cancelled(_) | TaskEvent::Stopping(Stop::Cancel { .. }) => {
                 self.script(spawner, |script| script.cancel.get_or_insert_default().push(id))

@@ -73,8 +73,9 @@ record! {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum AgentKind {
     Claude,
     Codex,
@@ -83,12 +84,13 @@ pub enum AgentKind {
 
 impl AgentKind {
     pub fn name(self) -> &'static str {
-        ["claude", "codex", "command"][self as usize]
+        self.into()
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Tool {
     Read,
     Edit,
@@ -98,7 +100,7 @@ pub enum Tool {
 
 impl Tool {
     pub fn name(self) -> &'static str {
-        ["read", "edit", "shell", "web"][self as usize]
+        self.into()
     }
 }
 

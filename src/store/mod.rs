@@ -55,7 +55,9 @@ impl Store {
         let mut catch_up = || {
             let mut reader = Reader::open(&place.journal(), recovered.stored.offset)?;
             while let Some(commit) = reader.next_after(board.seq())? {
-                commit.records.iter().for_each(|record| board.apply(record));
+                for record in commit.records.iter() {
+                    board.apply(record);
+                }
             }
             // A killed host may have left a commit unsynced, which is about to be acted on.
             open(place.journal()).and_then(|journal| journal.sync_data().map(|()| journal))

@@ -116,8 +116,12 @@ impl State {
         let key = |chunk: u32| [&[slot.0][..], &slot.1.to_be_bytes(), &chunk.to_be_bytes()].concat();
         let bytes = serde_json::to_vec(record)?;
         let chunks = bytes.len().div_ceil(CHUNK) as u32;
-        bytes.chunks(CHUNK).zip(0..).for_each(|(piece, chunk)| batch.insert(key(chunk), piece));
-        (chunks..self.note(slot, &bytes, chunks)).for_each(|stale| batch.remove(key(stale)));
+        for (piece, chunk) in bytes.chunks(CHUNK).zip(0..) {
+            batch.insert(key(chunk), piece);
+        }
+        for stale in chunks..self.note(slot, &bytes, chunks) {
+            batch.remove(key(stale));
+        }
         Ok(())
     }
 

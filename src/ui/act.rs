@@ -7,7 +7,7 @@ use super::form::Form;
 use super::keys::{Action, Motion, View};
 use super::offers::is_retriable;
 use super::prompt::Purpose;
-use super::widgets;
+use super::textbox;
 use crate::board::inbox::Need;
 use crate::board::task::BlockKind;
 use crate::board::{MissionIx, Status, TaskIx};
@@ -26,9 +26,15 @@ impl App {
             Action::Move(motion) => self.go(motion),
             Action::Open if self.view == View::Missions => {
                 self.narrowed = self.mission.filter(|&ix| self.narrowed != Some(ix));
-                self.narrowed.into_iter().for_each(|_| self.show(View::Board));
+                if self.narrowed.is_some() {
+                    self.show(View::Board);
+                }
             }
-            Action::Open => self.task().into_iter().for_each(|ix| self.open_detail(ix)),
+            Action::Open => {
+                if let Some(ix) = self.task() {
+                    self.open_detail(ix);
+                }
+            }
             Action::Back if !self.marked.is_empty() => self.marked.clear(),
             Action::Back if !self.filter.is_empty() => self.filter.clear(),
             Action::Back => self.narrowed = None,
@@ -62,13 +68,15 @@ impl App {
                     );
                 }
             }
-            Action::Filter => self.overlay = Some(Overlay::Query(Box::new(widgets::editor(&self.filter)))),
+            Action::Filter => self.overlay = Some(Overlay::Query(Box::new(textbox::new(&self.filter)))),
             Action::Copy => {
                 let name = self
                     .task()
                     .map(|ix| self.board.full_name(ix))
                     .or(self.target_mission().map(|ix| self.board[ix].name.clone()));
-                name.into_iter().for_each(|name| self.copy(name.clone(), &name));
+                if let Some(name) = name {
+                    self.copy(name.clone(), &name);
+                }
             }
             Action::Zoom if self.view == View::Timeline => self.time_zoom = (self.time_zoom + 1) % 4,
             Action::Host if self.hosting == Hosting::Nobody => self.effects.push(Effect::Host),
@@ -115,7 +123,9 @@ impl App {
                 let (current, items) = (self.need, self.inbox());
                 let at = items.iter().position(|item| Some(item.need) == current);
                 let next = items.get(at.map_or(0, |at| motion.along(at, items.len(), 1))).map(|item| item.need);
-                next.into_iter().for_each(|need| self.select_need(need));
+                if let Some(need) = next {
+                    self.select_need(need);
+                }
             }
             _ => {
                 let missions = &self.listing.missions;
@@ -160,7 +170,9 @@ impl App {
                 .find(|item| Some(item.need) != current)
                 .map(|item| item.need);
             self.need = None;
-            next.into_iter().for_each(|need| self.select_need(need));
+            if let Some(need) = next {
+                self.select_need(need);
+            }
         }
     }
 

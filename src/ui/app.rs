@@ -245,7 +245,11 @@ impl App {
                 self.replied(reply, origin);
             }
             Outcome::LaidOut(ticket, layout) => self.graph.receive(ticket, layout),
-            Outcome::Diffed(task, diff) => self.detail.iter_mut().for_each(|detail| detail.receive_diff(task, &diff)),
+            Outcome::Diffed(task, diff) => {
+                if let Some(detail) = &mut self.detail {
+                    detail.receive_diff(task, &diff);
+                }
+            }
             Outcome::Edited(Ok(text)) => self.replace_text(&text),
             Outcome::Edited(Err(fault)) => self.complain(fault),
         }

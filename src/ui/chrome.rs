@@ -2,6 +2,7 @@
 
 use super::app::{Hit, Overlay};
 use super::keys::{Action, View};
+use super::textbox;
 use super::{App, widgets};
 use crate::board::Status;
 use crate::host::watch::Hosting;
@@ -56,14 +57,14 @@ impl App {
         ];
         let [header, warning, body, footer] = Layout::vertical(rows).areas(buffer.area);
         self.draw_header(buffer, header);
-        banner.into_iter().for_each(|text| {
+        if let Some(text) = banner {
             widgets::put(
                 buffer,
                 warning,
                 0,
                 Line::styled(format!(" {}", widgets::fit(&text, 400)), self.theme.warning().reversed()),
-            )
-        });
+            );
+        }
         match self.view {
             _ if self.detail.is_some() => self.draw_detail(buffer, body),
             View::Board => self.draw_board(buffer, body),
@@ -124,7 +125,7 @@ impl App {
         let room = self.draw_buttons(buffer, area, tabs);
 
         let running = self.board.with_status(Status::Running).len();
-        let done = self.listing.columns[4].len();
+        let done = self.listing.columns[super::listing::column_of(Status::Done)].len();
         let call = format!(" {needs} {} you ", if needs == 1 { "needs" } else { "need" });
         // The most pressing come first, and are drawn from the right.
         let parts = [
@@ -195,7 +196,7 @@ impl App {
                     0,
                     Span::styled(if self.detail.is_some() { "search:" } else { "filter:" }, self.theme.accent.bold()),
                 );
-                widgets::draw_editor(buffer, typed, editor);
+                textbox::draw(buffer, typed, editor);
             }
             Overlay::Cancel(doomed) => self.draw_cancel(buffer, body, doomed),
             Overlay::Help { scroll } => {

@@ -3,6 +3,7 @@
 use super::app::{Effect, Hit, Overlay};
 use super::keys::{Action, Motion};
 use super::pager::{Pager, Text};
+use super::textbox;
 use super::{App, widgets};
 use crate::board::task::BlockKind;
 use crate::board::{Status, TaskIx, text};
@@ -14,7 +15,7 @@ use ratatui::text::{Line, Span};
 /// Terminals drop a much longer OSC 52 sequence.
 const COPY_BYTES: u64 = 70_000;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, strum::IntoStaticStr)]
 pub enum Tab {
     Summary,
     Log,
@@ -188,7 +189,9 @@ impl App {
             }
             Action::Move(motion) => detail.scroll = motion.along(detail.scroll, 1 << 20, 10),
             Action::Open => {
-                links.get(link).filter(|_| tab == Tab::Links).into_iter().for_each(|(_, other)| self.jump(*other))
+                if let Some((_, other)) = links.get(link).filter(|_| tab == Tab::Links) {
+                    self.jump(*other);
+                }
             }
             Action::OlderAttempt | Action::NewerAttempt => {
                 let shown = detail.attempt.unwrap_or(attempts);
@@ -205,7 +208,7 @@ impl App {
                 if !detail.is_paged() {
                     self.open_tab(Tab::Log);
                 }
-                self.overlay = Some(Overlay::Query(Box::new(widgets::editor(""))));
+                self.overlay = Some(Overlay::Query(Box::new(textbox::new(""))));
             }
             Action::NextMatch | Action::PreviousMatch => self.find(action == Action::NextMatch),
             Action::Copy => self.copy_detail(),
@@ -247,7 +250,7 @@ impl App {
         let [bar, line, body] =
             Layout::vertical([Constraint::Length(1), Constraint::Length(1), Constraint::Fill(1)]).areas(inside);
         let button = |other: Tab| {
-            let name = ["Summary", "Log", "Attempts", "Links", "Brief", "Diff"][other as usize];
+            let name: &str = other.into();
             let (text, style) = if other == tab {
                 (format!("[{name}]"), self.theme.accent.bold())
             } else {
@@ -282,7 +285,9 @@ impl App {
                 });
             }
         }
-        self.detail.iter_mut().for_each(|detail| detail.scroll = scroll);
+        if let Some(detail) = &mut self.detail {
+            detail.scroll = scroll;
+        }
     }
 
     /// `attempt 2 of 3 · following`

@@ -2,6 +2,7 @@
 
 use super::App;
 use super::app::{Effect, Overlay};
+use super::textbox;
 use super::widgets;
 use crate::board::mission::MAIN;
 use crate::board::setup::Rules;
@@ -28,6 +29,24 @@ enum Kind {
     Mission,
 }
 
+#[derive(Clone, Copy, PartialEq, strum::Display)]
+enum Field {
+    What,
+    #[strum(to_string = "Done by")]
+    DoneBy,
+    Id,
+    After,
+    Mission,
+    Goal,
+    Coordinator,
+    Require,
+    Rubric,
+    Judge,
+    #[strum(to_string = "First plan")]
+    FirstPlan,
+    Name,
+}
+
 enum Entry {
     Text { editor: Box<TextArea<'static>>, rows: u16, example: &'static str },
     Choice { choices: Vec<String>, at: usize },
@@ -35,13 +54,13 @@ enum Entry {
 
 pub struct Form {
     kind: Kind,
-    fields: Vec<(&'static str, Entry)>,
+    fields: Vec<(Field, Entry)>,
     focus: usize,
     pub error: Option<String>,
 }
 
 fn text(initial: &str, rows: u16, example: &'static str) -> Entry {
-    Entry::Text { editor: Box::new(widgets::editor(initial)), rows, example }
+    Entry::Text { editor: Box::new(textbox::new(initial)), rows, example }
 }
 
 fn choice<'a>(choices: impl IntoIterator<Item = &'a str>) -> Entry {
@@ -52,7 +71,7 @@ impl Entry {
     fn value(&self) -> Option<String> {
         match self {
             Entry::Text { editor, .. } => {
-                Some(widgets::text_of(editor).trim().to_owned()).filter(|text| !text.is_empty())
+                Some(textbox::text_of(editor).trim().to_owned()).filter(|text| !text.is_empty())
             }
             Entry::Choice { choices, at } => choices.get(*at).cloned(),
         }
@@ -71,11 +90,14 @@ impl Form {
         let mission =
             app.marked.first().map(|&ix| board[ix].mission).or(app.narrowed).map_or(MAIN, |ix| &board[ix].name);
         let fields = vec![
-            ("What", text("", 4, "the command, the question, or the agent's goal")),
-            ("Done by", choice([SHELL, PERSON].into_iter().chain(board.setup.rules.agents.keys().map(String::as_str)))),
-            ("Id", text("", 1, "optional")),
-            ("After", text(&parents.join(", "), 1, "parents' ids, with commas")),
-            ("Mission", text(mission, 1, MAIN)),
+            (Field::What, text("", 4, "the command, the question, or the agent's goal")),
+            (
+                Field::DoneBy,
+                choice([SHELL, PERSON].into_iter().chain(board.setup.rules.agents.keys().map(String::as_str))),
+            ),
+            (Field::Id, text("", 1, "optional")),
+            (Field::After, text(&parents.join(", "), 1, "parents' ids, with commas")),
+            (Field::Mission, text(mission, 1, MAIN)),
         ];
         Form { kind: Kind::Task, fields, focus: 0, error: None }
     }
@@ -85,23 +107,23 @@ impl Form {
         let mut planners: Vec<&str> = roster.keys().map(String::as_str).collect();
         planners.sort_by_key(|name| !roster[*name].can_spawn);
         let fields = vec![
-            ("Goal", text("", 3, "what the mission is for")),
-            ("Coordinator", choice(planners)),
-            ("Require", text("", 1, "optional: accuracy >= 0.85; failures == 0")),
-            ("Rubric", text("", 2, "optional: a standard for the judge")),
-            ("Judge", choice([NO_JUDGE].into_iter().chain(roster.keys().map(String::as_str)))),
-            ("First plan", choice([ASK_FIRST, "run at once"])),
-            ("Name", text("", 1, "optional")),
+            (Field::Goal, text("", 3, "what the mission is for")),
+            (Field::Coordinator, choice(planners)),
+            (Field::Require, text("", 1, "optional: accuracy >= 0.85; failures == 0")),
+            (Field::Rubric, text("", 2, "optional: a standard for the judge")),
+            (Field::Judge, choice([NO_JUDGE].into_iter().chain(roster.keys().map(String::as_str)))),
+            (Field::FirstPlan, choice([ASK_FIRST, "run at once"])),
+            (Field::Name, text("", 1, "optional")),
         ];
         Form { kind: Kind::Mission, fields, focus: 0, error: None }
     }
 
-    fn value(&self, label: &str) -> Option<String> {
-        self.fields.iter().find(|(name, _)| *name == label)?.1.value()
+    fn value(&self, field: Field) -> Option<String> {
+        self.fields.iter().find(|(other, _)| *other == field)?.1.value()
     }
 
-    fn list(&self, label: &str, separator: char) -> Vec<String> {
-        let items = self.value(label).unwrap_or_default();
+    fn list(&self, field: Field, separator: char) -> Vec<String> {
+        let items = self.value(field).unwrap_or_default();
         items.split(separator).map(str::trim).filter(|item| !item.is_empty()).map(str::to_owned).collect()
     }
 
@@ -110,26 +132,26 @@ impl Form {
         if self.kind == Kind::Mission {
             let draft = MissionDraft {
                 goal: what,
-                coordinator: self.value("Coordinator").unwrap_or_default(),
-                name: self.value("Name"),
-                require: self.list("Require", ';').iter().map(|rule| rule.parse()).collect::<Result<_, _>>()?,
-                rubric: self.value("Rubric"),
-                judge: self.value("Judge").filter(|judge| judge != NO_JUDGE),
+                coordinator: self.value(Field::Coordinator).unwrap_or_default(),
+                name: self.value(Field::Name),
+                require: self.list(Field::Require, ';').iter().map(|rule| rule.parse()).collect::<Result<_, _>>()?,
+                rubric: self.value(Field::Rubric),
+                judge: self.value(Field::Judge).filter(|judge| judge != NO_JUDGE),
                 max_iterations: None,
-                auto_approve: self.value("First plan").is_some_and(|choice| choice != ASK_FIRST),
+                auto_approve: self.value(Field::FirstPlan).is_some_and(|choice| choice != ASK_FIRST),
             };
             return draft.into_command(rules).map_err(|error| error.sentence());
         }
         let title = Some(crate::board::text::gist(&what, 80));
-        let spec = match self.value("Done by").unwrap_or_default().as_str() {
+        let spec = match self.value(Field::DoneBy).unwrap_or_default().as_str() {
             SHELL => TaskSpec { title, ..TaskSpec::new(Work::Shell(what)) },
             PERSON => TaskSpec { title, ..TaskSpec::new(Work::Ask(what)) },
             agent => TaskSpec { goal: Some(what), ..TaskSpec::new(Work::Agent(agent.to_owned())) },
         };
         let task = NewTask {
-            id: self.value("Id"),
-            mission: self.value("Mission"),
-            parents: self.list("After", ','),
+            id: self.value(Field::Id),
+            mission: self.value(Field::Mission),
+            parents: self.list(Field::After, ','),
             spec,
             delegated: false,
         };
@@ -144,7 +166,7 @@ impl Form {
 
     pub fn clear_field(&mut self) {
         if let Entry::Text { editor, .. } = &mut self.fields[self.focus].1 {
-            **editor = widgets::editor("");
+            **editor = textbox::new("");
         }
     }
 }
@@ -161,9 +183,9 @@ impl App {
         let entry = &mut form.fields[form.focus].1;
         let is_one_line = !matches!(entry, Entry::Text { editor, .. } if editor.lines().len() > 1);
         match (key.code, entry) {
-            (_, Entry::Text { editor, rows: 2.., .. }) if widgets::is_new_line(key) => editor.insert_newline(),
-            (_, Entry::Text { editor, .. }) if widgets::is_ctrl(key, 'o') => {
-                self.effects.push(Effect::Edit(widgets::text_of(editor)))
+            (_, Entry::Text { editor, rows: 2.., .. }) if textbox::is_new_line(key) => editor.insert_newline(),
+            (_, Entry::Text { editor, .. }) if textbox::is_ctrl(key, 'o') => {
+                self.effects.push(Effect::Edit(textbox::text_of(editor)))
             }
             (KeyCode::Esc, _) => return self.shelved_form = Some(form),
             (KeyCode::Tab, _) => form.focus = (form.focus + 1) % count,
@@ -183,7 +205,7 @@ impl App {
             (KeyCode::Left | KeyCode::Char('h'), Entry::Choice { choices, at }) => {
                 *at = at.checked_sub(1).unwrap_or(choices.len().saturating_sub(1))
             }
-            (_, Entry::Text { editor, .. }) => widgets::edit_line(editor, key),
+            (_, Entry::Text { editor, .. }) => textbox::edit_line(editor, key),
             (_, Entry::Choice { .. }) => {}
         }
         self.overlay = Some(Overlay::Form(form));
@@ -228,7 +250,7 @@ impl App {
                         vec![Span::styled("◂ ", style), Span::raw(choice), Span::styled(" ▸", style)],
                     );
                 }
-                (Entry::Text { editor, .. }, Some(_)) if has_focus => widgets::draw_editor(buffer, value, editor),
+                (Entry::Text { editor, .. }, Some(_)) if has_focus => textbox::draw(buffer, value, editor),
                 (Entry::Text { .. }, Some(text)) => {
                     widgets::paragraph(widgets::plain_lines(&text, Style::new())).render(value, buffer)
                 }

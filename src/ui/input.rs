@@ -1,8 +1,9 @@
 //! Keys, pastes and the mouse, routed to whatever is on top.
 
+use super::App;
 use super::app::{Effect, Hit, Overlay, Parting};
 use super::keys::{Action, Motion, Place, View};
-use super::{App, widgets};
+use super::textbox;
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 use ratatui::layout::Position;
 
@@ -36,16 +37,20 @@ impl App {
         let is_ctrl_c = key.code == KeyCode::Char('c') && key.modifiers == KeyModifiers::CONTROL;
         let key = if is_ctrl_c { KeyCode::Esc.into() } else { key };
         match self.overlay.take() {
-            None => action.into_iter().for_each(|action| self.act(action)),
+            None => {
+                if let Some(action) = action {
+                    self.act(action);
+                }
+            }
             Some(Overlay::Prompt(prompt)) => self.prompt_key(prompt, key),
             Some(Overlay::Form(form)) => self.form_key(form, key),
             Some(Overlay::Query(mut editor)) => {
                 match key.code {
-                    KeyCode::Enter if self.detail.is_some() => return self.search(&widgets::text_of(&editor)),
+                    KeyCode::Enter if self.detail.is_some() => return self.search(&textbox::text_of(&editor)),
                     KeyCode::Enter | KeyCode::Down | KeyCode::Up => return,
                     KeyCode::Esc if self.detail.is_some() => return,
                     KeyCode::Esc => return self.filter.clear(),
-                    _ => widgets::edit_line(&mut editor, key),
+                    _ => textbox::edit_line(&mut editor, key),
                 }
                 self.overlay = Some(Overlay::Query(editor));
                 self.apply_filter();
@@ -59,7 +64,11 @@ impl App {
                 Some(Action::Move(motion)) => {
                     self.overlay = Some(Overlay::Help { scroll: motion.along(scroll, 100, 10) })
                 }
-                Some(Action::NextNeed | Action::Show(_)) => action.into_iter().for_each(|action| self.act(action)),
+                Some(Action::NextNeed | Action::Show(_)) => {
+                    if let Some(action) = action {
+                        self.act(action);
+                    }
+                }
                 _ => {}
             },
             Some(Overlay::Notice(_)) => {}
@@ -74,18 +83,18 @@ impl App {
 
     fn apply_filter(&mut self) {
         if let (Some(Overlay::Query(editor)), None) = (&self.overlay, &self.detail) {
-            self.filter = widgets::text_of(editor).trim().to_owned();
+            self.filter = textbox::text_of(editor).trim().to_owned();
             self.need = None;
         }
     }
 
     /// Outside a box a paste is dropped: its letters must not act as keys.
     fn paste(&mut self, text: &str) {
-        let text = widgets::pasted(text);
+        let text = textbox::pasted(text);
         match &mut self.overlay {
             Some(Overlay::Prompt(prompt)) => {
                 prompt.editor.insert_str(text);
-                self.files.keep_draft(&prompt.draft, &widgets::text_of(&prompt.editor));
+                self.files.keep_draft(&prompt.draft, &textbox::text_of(&prompt.editor));
             }
             Some(Overlay::Form(form)) => form.paste(&text),
             Some(Overlay::Query(editor)) => {
@@ -99,7 +108,7 @@ impl App {
     /// Takes what came back from `$EDITOR`.
     pub(super) fn replace_text(&mut self, text: &str) {
         match &mut self.overlay {
-            Some(Overlay::Prompt(prompt)) => prompt.editor = widgets::editor(""),
+            Some(Overlay::Prompt(prompt)) => prompt.editor = textbox::new(""),
             Some(Overlay::Form(form)) => form.clear_field(),
             _ => return,
         }
@@ -113,7 +122,9 @@ impl App {
         match mouse.kind {
             MouseEventKind::Down(MouseButton::Left) => {
                 self.graph.dragged_from = Some(at);
-                under.first().into_iter().for_each(|hit| self.click(*hit));
+                if let Some(hit) = under.first() {
+                    self.click(*hit);
+                }
             }
             MouseEventKind::Drag(MouseButton::Left) if self.place() == Place::Graph => self.graph.drag(at),
             MouseEventKind::ScrollDown => self.wheel(Motion::Down, &under),
@@ -145,7 +156,11 @@ impl App {
         });
         match (self.place(), elsewhere) {
             (Place::Graph, _) => self.graph.pan(motion),
-            (Place::Detail, _) => (0..WHEEL_LINES).for_each(|_| self.act(Action::Move(motion))),
+            (Place::Detail, _) => {
+                for _ in 0..WHEEL_LINES {
+                    self.act(Action::Move(motion));
+                }
+            }
             (_, Some(column)) => {
                 self.scroll.columns[column] =
                     motion.along(self.scroll.columns[column], self.listing.columns[column].len(), 1)

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
 pub enum View {
     Board,
     Graph,
@@ -20,7 +20,7 @@ impl View {
     pub const ALL: [View; 5] = [View::Board, View::Graph, View::Inbox, View::Timeline, View::Missions];
 
     pub fn name(self) -> &'static str {
-        ["Board", "Graph", "Inbox", "Timeline", "Missions"][self as usize]
+        self.into()
     }
 }
 

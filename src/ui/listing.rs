@@ -17,7 +17,13 @@ pub const COLUMNS: [(&str, Status); 5] = [
 ];
 
 pub fn column_of(status: Status) -> usize {
-    [0, 1, 2, 3, 3, 4, 4][status as usize]
+    match status {
+        Status::Todo => 0,
+        Status::Ready => 1,
+        Status::Running => 2,
+        Status::Blocked | Status::Failed => 3,
+        Status::Done | Status::Cancelled => 4,
+    }
 }
 
 #[derive(Default)]
@@ -68,7 +74,9 @@ impl Listing {
             .collect();
 
         self.columns = Default::default();
-        self.tasks.iter().for_each(|&ix| self.columns[column_of(board[ix].status())].push(ix));
+        for &ix in &self.tasks {
+            self.columns[column_of(board[ix].status())].push(ix);
+        }
         let [_, ready, running, blocked, done] = &mut self.columns;
         ready.sort_by_cached_key(|&ix| board.turn(ix));
         running.sort_by_key(|&ix| board[ix].since_seq);
@@ -84,11 +92,12 @@ impl Listing {
         self.timeline = spans.into_iter().map(|(_, ix)| ix).collect();
 
         self.rows = vec![(None, None); board.task_count()];
-        self.columns
-            .iter()
-            .flat_map(|column| column.iter().zip(0..))
-            .for_each(|(ix, row)| self.rows[ix.get()].0 = Some(row));
-        self.timeline.iter().zip(0..).for_each(|(ix, row)| self.rows[ix.get()].1 = Some(row));
+        for (ix, row) in self.columns.iter().flat_map(|column| column.iter().zip(0..)) {
+            self.rows[ix.get()].0 = Some(row);
+        }
+        for (ix, row) in self.timeline.iter().zip(0..) {
+            self.rows[ix.get()].1 = Some(row);
+        }
         (self.inbox, self.need_count) = (None, board.needs().count());
     }
 }
@@ -116,8 +125,9 @@ impl App {
             self.listing.built_for = Some((self.board.seq(), self.filter.clone(), self.narrowed));
         }
         if self.selected.is_none_or(|ix| self.listing.row(ix).is_none()) {
+            let by_urgency = [Status::Blocked, Status::Running, Status::Ready, Status::Todo, Status::Done];
             self.selected =
-                [3, 2, 1, 0, 4].into_iter().find_map(|column| self.listing.columns[column].first().copied());
+                by_urgency.into_iter().find_map(|status| self.listing.columns[column_of(status)].first().copied());
         }
         if self.mission.is_none_or(|ix| !self.listing.missions.contains(&ix)) {
             self.mission = self.listing.missions.first().copied();

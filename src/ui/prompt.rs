@@ -2,6 +2,7 @@
 
 use super::App;
 use super::app::{Effect, Overlay};
+use super::textbox;
 use super::widgets::{self, Lines};
 use crate::board::budget::{Budget, Resource};
 use crate::board::inbox::Need;
@@ -99,7 +100,7 @@ impl Prompt {
     }
 
     fn command(&self, board: &Board) -> Result<Command, String> {
-        let text = widgets::text_of(&self.editor);
+        let text = textbox::text_of(&self.editor);
         let words = Some(text.clone()).filter(|text| !text.trim().is_empty());
         let required = || words.clone().ok_or("Write something first, or press Esc.");
         let steer = |ix: MissionIx, action| Command::Mission { name: board[ix].name.clone(), action };
@@ -131,15 +132,15 @@ impl Prompt {
 
     /// Puts the next option in the box, unless that would overwrite the person's own words.
     fn cycle_options(&mut self) {
-        let text = widgets::text_of(&self.editor);
+        let text = textbox::text_of(&self.editor);
         let next = self
             .options
             .iter()
-            .position(|option| widgets::pasted(option) == text)
+            .position(|option| textbox::pasted(option) == text)
             .map(|at| at + 1)
             .or(text.is_empty().then_some(0));
         if let Some(option) = next.and_then(|at| self.options.get(at).or(self.options.first())) {
-            self.editor = widgets::editor(&widgets::pasted(option));
+            self.editor = textbox::new(&textbox::pasted(option));
         }
     }
 }
@@ -149,7 +150,7 @@ impl App {
         let draft = draft_name(&self.board, purpose.need());
         let proposal = || purpose.need().spent_gauge(&self.board, self.now).map(|gauge| gauge.proposal());
         let text = self.files.draft(&draft).or_else(proposal).unwrap_or_default();
-        let editor = widgets::editor(&widgets::pasted(&text));
+        let editor = textbox::new(&textbox::pasted(&text));
         let mut prompt =
             Prompt { purpose, draft, editor, question: String::new(), options: Vec::new(), error: None, scroll: 0 };
         prompt.read_question(&self.board, self.now);
@@ -157,11 +158,11 @@ impl App {
     }
 
     pub(super) fn prompt_key(&mut self, mut prompt: Box<Prompt>, key: KeyEvent) {
-        let before = widgets::text_of(&prompt.editor);
+        let before = textbox::text_of(&prompt.editor);
         prompt.error = None;
         match key.code {
-            _ if widgets::is_new_line(key) => prompt.editor.insert_newline(),
-            _ if widgets::is_ctrl(key, 'o') => self.effects.push(Effect::Edit(before.clone())),
+            _ if textbox::is_new_line(key) => prompt.editor.insert_newline(),
+            _ if textbox::is_ctrl(key, 'o') => self.effects.push(Effect::Edit(before.clone())),
             KeyCode::Esc if before.is_empty() => return,
             KeyCode::Esc => return self.say("the draft is kept"),
             KeyCode::Tab if !prompt.options.is_empty() => prompt.cycle_options(),
@@ -174,9 +175,9 @@ impl App {
                 }
                 Err(fault) => prompt.error = Some(fault),
             },
-            _ => widgets::edit_line(&mut prompt.editor, key),
+            _ => textbox::edit_line(&mut prompt.editor, key),
         }
-        let after = widgets::text_of(&prompt.editor);
+        let after = textbox::text_of(&prompt.editor);
         if after != before {
             self.files.keep_draft(&prompt.draft, &after);
         }
@@ -209,7 +210,7 @@ impl App {
             Span::styled(prompt.title(&self.board), self.theme.accent.bold()),
             self.theme.accent,
         );
-        widgets::draw_editor(buffer, inside, &prompt.editor);
+        textbox::draw(buffer, inside, &prompt.editor);
     }
 
     pub(super) fn draw_prompt(&self, buffer: &mut Buffer, area: Rect, prompt: &mut Prompt) {

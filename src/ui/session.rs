@@ -106,8 +106,12 @@ pub fn run(
     let (theme, keys, faults) = looks(settings, has_light_background);
     let mut app = App::new(theme, keys, jiff::tz::TimeZone::system(), Box::new(place.clone()));
     app.set_time(sys::now());
-    faults.into_iter().chain(opening.notices).for_each(|notice| app.announce(notice));
-    opening.news.into_iter().for_each(|news| app.say(news));
+    for notice in faults.into_iter().chain(opening.notices) {
+        app.announce(notice);
+    }
+    if let Some(news) = opening.news {
+        app.say(news);
+    }
     let terminal = Terminal::take(settings.mouse.unwrap_or(true), depth() == Depth::Sixteen)
         .map_err(|error| Error::bad_input(format!("cannot use the terminal: {error}")))?;
     let permit = terminal::read_events(move |event| keys_in.send(event.map_or(Input::HangUp, Input::Terminal)).is_ok());
@@ -174,7 +178,9 @@ impl Session<'_> {
             if !self.has_board {
                 continue;
             }
-            early_keys.drain(..).for_each(|event| drop(self.inputs.send(Input::Terminal(event))));
+            for event in early_keys.drain(..) {
+                let _ = self.inputs.send(Input::Terminal(event));
+            }
             if let Some(parting) = self.run_effects()? {
                 return Ok(parting);
             }
@@ -230,7 +236,11 @@ impl Session<'_> {
 
     fn host(&mut self) {
         match self.watch.ensure_host() {
-            Ok((_, notices)) => notices.into_iter().for_each(|notice| self.app.announce(notice)),
+            Ok((_, notices)) => {
+                for notice in notices {
+                    self.app.announce(notice);
+                }
+            }
             Err(error) => self.app.complain(error.sentence()),
         }
     }

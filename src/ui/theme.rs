@@ -27,7 +27,15 @@ pub enum Depth {
 
 /// A status's sign. No font needs more than the common symbols for them.
 pub fn glyph(status: Status) -> &'static str {
-    ["○", "◇", "●", "?", "✗", "✓", "⊘"][status as usize]
+    match status {
+        Status::Todo => "○",
+        Status::Ready => "◇",
+        Status::Running => "●",
+        Status::Blocked => "?",
+        Status::Failed => "✗",
+        Status::Done => "✓",
+        Status::Cancelled => "⊘",
+    }
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -3,13 +3,11 @@
 use super::theme::{Theme, glyph};
 use crate::board::budget::{Gauge, Level};
 use crate::board::{Span as TimeSpan, Status, text};
-use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Margin, Rect};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Clear, Paragraph, Widget, Wrap};
-use tui_textarea::{CursorMove, TextArea, WrapMode};
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
@@ -143,14 +141,11 @@ pub fn scrolled(buffer: &mut Buffer, area: Rect, lines: Lines, scroll: &mut usiz
     let paragraph = paragraph(lines);
     let hidden = paragraph.line_count(area.width).saturating_sub(area.height.into());
     *scroll = (*scroll).min(hidden).min(usize::from(u16::MAX / 2));
-    paragraph.scroll((*scroll as u16, 0)).render(area, buffer);
-    if *scroll < hidden && area.height > 2 {
-        put(
-            buffer,
-            area,
-            usize::from(area.height) - 1,
-            Line::from(Span::styled(" ↓ more", theme.muted)).right_aligned(),
-        );
+    let has_more = *scroll < hidden && area.height > 2;
+    let text = Rect { height: area.height - u16::from(has_more), ..area };
+    paragraph.scroll((*scroll as u16, 0)).render(text, buffer);
+    if has_more {
+        put(buffer, area, text.height.into(), Line::from(Span::styled("↓ more", theme.muted)).right_aligned());
     }
 }
 
@@ -239,48 +234,5 @@ pub fn age(span: TimeSpan) -> String {
         0 => "<1m".to_owned(),
         minutes @ 1..60 => format!("{minutes}m"),
         _ => span.ticking(),
-    }
-}
-
-pub fn editor(text: &str) -> TextArea<'static> {
-    let mut editor = TextArea::new(text.split('\n').map(str::to_owned).collect());
-    editor.set_wrap_mode(WrapMode::WordOrGlyph);
-    editor.set_cursor_line_style(Style::new());
-    editor.move_cursor(CursorMove::Bottom);
-    editor.move_cursor(CursorMove::End);
-    editor
-}
-
-pub fn draw_editor(buffer: &mut Buffer, area: Rect, editor: &TextArea) {
-    if area.width > 1 && area.height > 0 {
-        editor.render(area, buffer);
-    }
-}
-
-pub fn text_of(editor: &TextArea) -> String {
-    editor.lines().join("\n")
-}
-
-/// Terminals send a pasted line break as CR, and the editor would keep any escape character.
-pub fn pasted(text: &str) -> String {
-    text::plain(&text.replace("\r\n", "\n").replace('\r', "\n")).into_owned()
-}
-
-pub fn is_new_line(key: KeyEvent) -> bool {
-    key.code == KeyCode::Enter && !key.modifiers.is_empty() || is_ctrl(key, 'j')
-}
-
-pub fn is_ctrl(key: KeyEvent, letter: char) -> bool {
-    key.code == KeyCode::Char(letter) && key.modifiers == KeyModifiers::CONTROL
-}
-
-/// Gives `key` to the editor, with Ctrl-U and Ctrl-Z as people expect them.
-pub fn edit_line(editor: &mut TextArea, key: KeyEvent) {
-    if is_ctrl(key, 'u') {
-        editor.delete_line_by_head();
-    } else if is_ctrl(key, 'z') {
-        editor.undo();
-    } else if key.code != KeyCode::Enter && !is_ctrl(key, 'm') && !is_ctrl(key, 'j') {
-        editor.input(key);
     }
 }

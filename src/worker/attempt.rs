@@ -154,6 +154,7 @@ pub fn exit_of(ran: Ran, complaint: &str) -> Exit {
     let explained = |what: String| if complaint.is_empty() { what } else { format!("{what}: {complaint}") };
     match (ran.cut, ran.status.code()) {
         (Some(Cut::Ordered | Cut::Aborted), _) => stopped(),
+        (Some(Cut::OutOfTime), _) => Exit::Interrupted("its budget is spent".to_owned()),
         (Some(Cut::TimedOut(after)), _) => Exit::TimedOut(format!("timed out after {after}")),
         (Some(Cut::OverstayedReport), _) => Exit::TimedOut("it did not exit after reporting".to_owned()),
         (Some(Cut::HandOffTimedOut(after)), _) => {

@@ -2,11 +2,11 @@
 
 use super::brief::{self, Extras};
 use super::worktree::Worktree;
-use crate::board::budget::{Budget, Resource};
+use crate::board::budget::{Budget, Gauge, Resource};
 use crate::board::spec::TaskSpec;
 use crate::board::task::{Origin, Outcome, Session};
 use crate::board::units::Cost;
-use crate::board::{AttemptId, Board, Span, Task, TaskIx};
+use crate::board::{AttemptId, Board, Task, TaskIx};
 use crate::engine::news::Orders;
 use crate::place::{AttemptFile, Place};
 use crate::settings::{Agent, AgentKind, Launcher, Settings};
@@ -94,7 +94,7 @@ pub struct AgentJob {
     pub name: String,
     pub settings: Agent,
     pub resume: Option<Session>,
-    /// What is left of its budgets, which the keeper enforces even with no host.
+    /// The tokens and cost left in its budgets, which the keeper enforces even with no host.
     pub allowance: Budget,
 }
 
@@ -186,18 +186,8 @@ fn agent_job(board: &Board, ix: TaskIx, name: &str, agent: &Agent) -> AgentJob {
         settings.tools = Some(Vec::new());
     }
     let gauges = [board.task_gauges(ix, task.since), board.mission_gauges(task.mission, task.since)].concat();
-    let left = |resource| {
-        gauges
-            .iter()
-            .filter(|gauge| gauge.resource == resource)
-            .map(|gauge| gauge.limit.saturating_sub(gauge.used))
-            .min()
-    };
-    let allowance = Budget {
-        tokens: left(Resource::Tokens),
-        cost: left(Resource::Cost).map(Cost),
-        time: left(Resource::Time).map(Span),
-    };
+    let left = |resource| Gauge::least_left(&gauges, resource);
+    let allowance = Budget { tokens: left(Resource::Tokens), cost: left(Resource::Cost).map(Cost), time: None };
     AgentJob {
         name: name.to_owned(),
         settings,

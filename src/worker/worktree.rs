@@ -112,7 +112,9 @@ impl Worktree {
         let mut conflicts = Vec::new();
         for (parent, tip) in &tips {
             if git.is_ancestor(tip, &base) {
-            } else if git.is_ancestor(&base, tip) {
+                continue;
+            }
+            if git.is_ancestor(&base, tip) {
                 base = tip.clone();
             } else {
                 let (tree, files) =

@@ -320,6 +320,18 @@ fn the_budget_of_a_task_or_its_agent_holds_only_that_task() {
 }
 
 #[test]
+fn a_time_budget_stops_an_attempt_that_has_no_host() {
+    let project = Project::with_plan("budget: {time: 1h}\ntasks: [{id: slow, run: 'echo $$ > pid; sleep 999'}]");
+    let _host = hosted(&project);
+    let pid = project.until_pid("pid");
+    project.ok(&["stop"]);
+    project.ok(&["mission", "budget", "plan", "--time", "3s"]);
+    until("the worker to end", || (!is_alive(pid)).then_some(()));
+    has(project.until_status("slow", "ready")["why"].clone(), "is spent");
+    assert_eq!(project.outcomes("slow"), ["interrupted"]);
+}
+
+#[test]
 fn work_reported_complete_stands_when_the_budget_runs_out() {
     let project = Project::with_plan(
         "budget: {tokens: 10}

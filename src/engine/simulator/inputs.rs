@@ -225,7 +225,9 @@ impl World {
                 && board.waits_for(*ix).any(|other| board[other].status() == Status::Cancelled)
         };
         let stranded = board.with_status(Status::Todo).iter().copied().find(is_stranded).map(cancel);
-        paused.or(needed).or(stranded).into_iter().for_each(|command| self.command(&Caller::Person, command));
+        if let Some(command) = paused.or(needed).or(stranded) {
+            self.command(&Caller::Person, command);
+        }
     }
 
     fn caller(&self, attempt: AttemptId) -> Caller {

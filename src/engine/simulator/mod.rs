@@ -175,7 +175,9 @@ impl World {
 fn simulate(seed: u64, planted: Planted) -> Result<(), String> {
     let run = || {
         let mut world = World::new(seed, planted);
-        (0..FAULTY_STEPS[seed as usize % FAULTY_STEPS.len()]).for_each(|_| world.step());
+        for _ in 0..FAULTY_STEPS[seed as usize % FAULTY_STEPS.len()] {
+            world.step();
+        }
         world.settle();
         world.checkpoint = Snapshot::default();
         world.restart();

@@ -105,7 +105,9 @@ fn unique_ids(issues: &[Issue], repairs: &mut Vec<String>) -> Vec<String> {
 /// Members wait for whatever their containers, at any depth, wait for.
 fn inherited(count: usize, containing: &[Edge], declared: &[Edge]) -> Vec<Edge> {
     let mut members = vec![Vec::new(); count];
-    containing.iter().for_each(|&(container, member)| members[container].push(member));
+    for &(container, member) in containing {
+        members[container].push(member);
+    }
     let mut edges = Vec::new();
     for &(container, parent) in declared {
         let inside = reachable(&members, container, |_| true);

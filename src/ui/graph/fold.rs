@@ -18,26 +18,32 @@ pub struct Group {
 pub fn groups(shape: &Shape) -> Vec<Group> {
     let count = shape.tasks.len();
     let mut children = vec![Vec::new(); count];
-    shape
-        .parents
-        .iter()
-        .enumerate()
-        .for_each(|(child, parents)| parents.iter().for_each(|&parent| children[parent].push(child)));
+    for (child, parents) in shape.parents.iter().enumerate() {
+        for &parent in parents {
+            children[parent].push(child);
+        }
+    }
     let levels = levels(shape, &children);
     let mut by_level: Vec<Vec<usize>> = vec![Vec::new(); levels.iter().max().map_or(0, |deepest| deepest + 1)];
-    levels.iter().enumerate().for_each(|(task, &level)| by_level[level].push(task));
+    for (task, &level) in levels.iter().enumerate() {
+        by_level[level].push(task);
+    }
 
     // From the right, so that tasks which feed the same fans fold together in turn.
     let mut fan_of: Vec<Option<usize>> = vec![None; count];
     for tasks in by_level.iter().rev().filter(|tasks| shape.opened.is_some() && tasks.len() >= FAN) {
         let fed = |task: usize| children[task].iter().map(|&child| fan_of[child].unwrap_or(child)).collect();
         for fan in alike(tasks.iter().copied().filter(|&task| !children[task].is_empty()), fed) {
-            fan.iter().for_each(|&task| fan_of[task] = Some(fan[0]));
+            for &task in &fan {
+                fan_of[task] = Some(fan[0]);
+            }
         }
         let is_loose =
             |task: &usize| fan_of[*task].is_none() && (!shape.parents[*task].is_empty() || children[*task].is_empty());
         for fan in alike(tasks.iter().copied().filter(is_loose), |task| shape.parents[task].clone()) {
-            fan.iter().for_each(|&task| fan_of[task] = Some(fan[0]));
+            for &task in &fan {
+                fan_of[task] = Some(fan[0]);
+            }
         }
     }
     let mut groups: BTreeMap<usize, Group> = BTreeMap::new();

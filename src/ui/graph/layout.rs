@@ -107,7 +107,11 @@ impl Layout {
 fn nodes(shape: &Shape) -> Vec<Node> {
     let groups = fold::groups(shape);
     let mut group_of = vec![0; shape.tasks.len()];
-    groups.iter().enumerate().for_each(|(at, group)| group.members.iter().for_each(|&task| group_of[task] = at));
+    for (at, group) in groups.iter().enumerate() {
+        for &task in &group.members {
+            group_of[task] = at;
+        }
+    }
     let node = |group: &fold::Group| {
         let mut parents: Vec<usize> =
             group.members.iter().flat_map(|&task| &shape.parents[task]).map(|&parent| group_of[parent]).collect();
@@ -133,7 +137,9 @@ fn nodes(shape: &Shape) -> Vec<Node> {
     };
     let mut nodes: Vec<Node> = groups.iter().map(node).collect();
     for child in 0..nodes.len() {
-        nodes[child].parents.clone().into_iter().for_each(|parent| nodes[parent].children.push(child));
+        for parent in nodes[child].parents.clone() {
+            nodes[parent].children.push(child);
+        }
     }
     nodes
 }
@@ -161,7 +167,9 @@ fn columns(nodes: &[Node]) -> Option<Vec<Column>> {
             ahead.map(|&child| (nodes[child].level - 1, trail[nodes[child].level - 1 - node.level], own[child])),
         );
     }
-    links.into_iter().for_each(|(level, from, to)| columns[level].slots[from].next.push(to));
+    for (level, from, to) in links {
+        columns[level].slots[from].next.push(to);
+    }
     Some(columns)
 }
 
@@ -195,7 +203,9 @@ fn arrange(columns: &mut [Column], half: impl Fn(&Slot) -> usize) {
         above = Some((y, placed, *row));
         *row = placed;
     }
-    columns.iter_mut().flat_map(|column| &mut column.slots).for_each(|slot| slot.y = rows[&slot.y]);
+    for slot in columns.iter_mut().flat_map(|column| &mut column.slots) {
+        slot.y = rows[&slot.y];
+    }
 }
 
 /// Orders slots by the mean row of what pulls them, and puts each as near the median as the others
@@ -224,5 +234,7 @@ fn place(slots: &mut [Slot], mut pulls: Vec<Vec<usize>>, half: impl Fn(&Slot) ->
     }
     let starts =
         blocks.into_iter().flat_map(|(sum, count)| std::iter::repeat_n((sum / count).next_multiple_of(2), count));
-    starts.zip(offsets).zip(order).for_each(|((start, offset), at)| slots[at].y = start + offset);
+    for ((start, offset), at) in starts.zip(offsets).zip(order) {
+        slots[at].y = start + offset;
+    }
 }

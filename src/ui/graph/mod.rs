@@ -26,6 +26,16 @@ pub enum Zoom {
     Signs,
 }
 
+impl Zoom {
+    pub fn next(self) -> Zoom {
+        match self {
+            Zoom::Boxes => Zoom::Compact,
+            Zoom::Compact => Zoom::Signs,
+            Zoom::Signs => Zoom::Boxes,
+        }
+    }
+}
+
 /// All that a layout depends on. It holds no board, so it can go to another thread.
 pub struct Shape {
     pub tasks: Vec<TaskIx>,

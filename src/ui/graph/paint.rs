@@ -135,7 +135,9 @@ impl Layout {
                 cell.is_joint = true;
                 cell.is_branch = slot.next.len() > 1 && target.y != row;
             }
-            canvas.at(right.x - 1, target.y).into_iter().for_each(|cell| cell.is_arrow = !target.is_lane);
+            if let Some(cell) = canvas.at(right.x - 1, target.y) {
+                cell.is_arrow = !target.is_lane;
+            }
         }
         for (strength, (top, bottom)) in
             [Emphasis::Plain, Emphasis::Critical, Emphasis::Related, Emphasis::Direct].into_iter().zip(reaches)

@@ -5,6 +5,7 @@ use crate::ui::App;
 use crate::ui::app::Hit;
 use crate::ui::keys::Motion;
 use crate::ui::listing::{COLUMNS, column_of};
+use crate::ui::summary::Facts;
 use crate::ui::widgets::{self, Lines};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Margin, Rect};
@@ -145,20 +146,13 @@ impl App {
             signs.zip(title).map(|(sign, title)| Line::from(vec![sign, Span::styled(title, title_style)])).collect();
 
         // The worker, the attempt and the time share a line; what is left over gets one more.
-        let mut facts = self.facts(ix);
-        let timed = facts
-            .iter()
-            .take(3)
-            .take_while(|fact| !fact.contains(' ') && !fact.starts_with('$') || **fact == facts[0])
-            .count();
-        let rest = facts.split_off(timed);
-        let numbers: usize = facts[1..].iter().map(|fact| fact.width() + 1).sum();
-        facts[0] = widgets::fit(&facts[0], width.saturating_sub(numbers));
-        let (first, all) = (facts.join(" "), [facts, rest.clone()].concat().join(" "));
-        let fact_lines = if all.width() <= width {
-            vec![all]
+        let Facts { worker, clock, others } = self.facts(ix);
+        let worker = widgets::fit(&worker, width.saturating_sub(clock.iter().map(|fact| fact.width() + 1).sum()));
+        let (first, others) = ([vec![worker], clock].concat().join(" "), others.join(" "));
+        let fact_lines = if first.width() + 1 + others.width() <= width {
+            vec![format!("{first} {others}")]
         } else {
-            [vec![first], widgets::wrap(&rest.join(" "), width, 1)].concat()
+            [vec![first], widgets::wrap(&others, width, 1)].concat()
         };
         lines.extend(fact_lines.into_iter().map(|line| Line::styled(line, theme.muted)));
 
@@ -190,12 +184,16 @@ impl App {
             Block::bordered().border_type(kind).border_style(style).render(area, buffer);
             area.inner(Margin::new(2, 1))
         } else {
-            (0..area.height.into())
-                .filter(|_| is_selected)
-                .for_each(|row| widgets::put(buffer, area, row, Span::styled("▎", theme.accent)));
+            if is_selected {
+                for row in 0..area.height.into() {
+                    widgets::put(buffer, area, row, Span::styled("▎", theme.accent));
+                }
+            }
             Rect { x: area.x + 1, width: area.width.saturating_sub(1), ..area }.intersection(area)
         };
-        lines.into_iter().enumerate().for_each(|(row, line)| widgets::put(buffer, inside, row, line));
+        for (row, line) in lines.into_iter().enumerate() {
+            widgets::put(buffer, inside, row, line);
+        }
         if is_selected {
             let lit = if is_framed { area.inner(Margin::new(1, 1)) } else { area };
             // Reversed video over a whole card is hard to read, so without a colour only its title is.

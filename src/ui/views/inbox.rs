@@ -19,8 +19,11 @@ const SIDE_BY_SIDE_FROM: u16 = 110;
 impl App {
     pub(in crate::ui) fn draw_inbox(&mut self, buffer: &mut Buffer, area: Rect) {
         // With nothing selected, what arrives is. An item dealt with elsewhere stays selected, and inert.
-        if self.need.is_none() && self.in_flight.is_empty() {
-            self.inbox().first().map(|item| item.need).into_iter().for_each(|need| self.select_need(need));
+        if self.need.is_none()
+            && self.in_flight.is_empty()
+            && let Some(need) = self.inbox().first().map(|item| item.need)
+        {
+            self.select_need(need);
         }
         let (need, mut top) = (self.need, self.scroll.inbox);
         let items = self.inbox();

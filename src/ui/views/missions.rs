@@ -49,7 +49,9 @@ impl App {
             .areas(inside);
         if beside {
             let charts = self.charts(&self.board[ix], pictures.width.into());
-            charts.into_iter().enumerate().for_each(|(row, line)| widgets::put(buffer, pictures, row, line));
+            for (row, line) in charts.into_iter().enumerate() {
+                widgets::put(buffer, pictures, row, line);
+            }
         } else {
             lines.extend(charts);
         }

@@ -153,7 +153,9 @@ impl App {
             .iter()
             .map(|answer| (answer.waited_from, answer.at))
             .chain(is_waiting(task).then_some((task.since, self.now)));
-        waits.filter(|(from, to)| from < to).for_each(|(from, to)| paint(from, to, WAITING, Status::Blocked));
+        for (from, to) in waits.filter(|(from, to)| from < to) {
+            paint(from, to, WAITING, Status::Blocked);
+        }
         for attempt in &task.attempts {
             let status =
                 Some(status_of(attempt.outcome())).filter(|status| *status != Status::Blocked).unwrap_or(Status::Done);

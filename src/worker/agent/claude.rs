@@ -211,14 +211,14 @@ impl Adapter for Claude {
                 talk.doing = Some(notice);
             }
             Ok(Event::Assistant { message }) => {
-                message.content.into_iter().for_each(|content| self.hear(content, talk))
+                for content in message.content {
+                    self.hear(content, talk);
+                }
             }
             Ok(Event::User { message }) => {
-                message
-                    .content
-                    .into_iter()
-                    .filter(|content| !matches!(content, Content::Text { .. }))
-                    .for_each(|content| self.hear(content, talk));
+                for content in message.content.into_iter().filter(|content| !matches!(content, Content::Text { .. })) {
+                    self.hear(content, talk);
+                }
             }
             Ok(Event::Partial { event }) => return self.count(event, talk),
             Ok(Event::RateLimit { rate_limit_info: limit }) => {

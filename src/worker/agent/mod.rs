@@ -241,7 +241,9 @@ impl Observer for Listener<'_> {
                 self.stream.write(&line);
             }
         }
-        self.talk.lines.drain(..).for_each(|line| self.log.line(&line));
+        for line in self.talk.lines.drain(..) {
+            self.log.line(&line);
+        }
         if let Some(doing) = self.talk.doing.take() {
             keeper.tell(News::Progress(doing));
         }

@@ -37,7 +37,9 @@ impl Sender {
         while !outbox.unsent.is_empty() {
             let Outbox { to: Some(to), unsent } = &mut *outbox else { return };
             match io::Write::write(to, unsent) {
-                Ok(written) => drop(unsent.drain(..written)),
+                Ok(written) => {
+                    unsent.drain(..written);
+                }
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
                 Err(error) if error.kind() == io::ErrorKind::WouldBlock && is_vital => {}
                 Err(error) if error.kind() == io::ErrorKind::WouldBlock => return,
@@ -117,10 +119,10 @@ impl Link {
         // The rest of a message that has begun is on its way.
         while self.fd().is_some_and(|fd| is_readable(fd, if self.lines.is_mid_line() { 1 } else { 0 })) {
             let Some(from) = &mut self.from else {
-                match self.listener.as_ref().and_then(|listener| listener.accept().ok()) {
-                    Some((stream, _)) => drop(self.connect(stream)),
-                    None => break,
-                }
+                let Some((stream, _)) = self.listener.as_ref().and_then(|listener| listener.accept().ok()) else {
+                    break;
+                };
+                let _ = self.connect(stream);
                 continue;
             };
             match from.read(&mut buffer) {

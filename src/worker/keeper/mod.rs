@@ -2,12 +2,14 @@
 //! without a host. It is reused for one attempt after another.
 
 mod ledger;
+mod limits;
 mod link;
 mod relay;
 mod supervise;
 
 pub use ledger::{Ledger, Note, Standing};
-pub use supervise::{Cut, Keeper, Limits, Observer, Ran};
+pub use limits::{Cut, Limits, Ran};
+pub use supervise::{Keeper, Observer};
 
 use super::job::Job;
 use crate::board::AttemptId;
@@ -53,7 +55,9 @@ pub fn run(ledger: &Path) -> io::Result<()> {
         };
         keeper.end(ending);
     }
-    keeper.ledger.iter().for_each(ledger::Writer::sync);
+    if let Some(ledger) = &keeper.ledger {
+        ledger.sync();
+    }
     Ok(())
 }
 

@@ -1,64 +1,26 @@
 //! Running one process and all its descendants to their end, within limits and under orders.
 
 use super::ledger::{Note, Writer};
+use super::limits::{Limits, Ran, Run};
 use super::link::Link;
 use super::{FromKeeper, ToKeeper};
-use crate::board::product::Report;
-use crate::board::task::Phase;
-use crate::board::{AttemptId, Span};
+use crate::board::AttemptId;
 use crate::engine::news::{Ending, Exit, News, Orders};
 use crate::sys::{self, Process};
 use crate::worker::job::Job;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::process::{Signal, WaitOptions};
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM};
 use std::fs::File;
 use std::io::{self, Read};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
-use std::os::unix::process::ExitStatusExt;
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-/// An agent gives its cost last, so a main process that has reported gets this long to exit.
-const AFTER_REPORT: Duration = Duration::from_secs(60);
-const HAND_OFF: Span = Span::secs(600);
-/// KILL is repeated, as a process may fork between the listing and the signal.
-const KILL_AGAIN: Duration = Duration::from_millis(20);
 /// How soon to try a full disk again.
 const WRITE_AGAIN: Duration = Duration::from_millis(500);
-
-#[derive(Clone, Copy)]
-pub struct Limits {
-    pub timeout: Option<Span>,
-    pub linger: Span,
-    pub grace: Span,
-    /// After exit 0, descendants may work on until the timeout.
-    pub hands_off: bool,
-    /// It is the worker, and is to exit soon after it reports.
-    pub is_worker: bool,
-    /// How long after an order to stop it is left to wind down by itself.
-    pub stop_delay: Span,
-}
-
-/// Why the processes were ended before they had finished.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Cut {
-    Ordered,
-    TimedOut(Span),
-    HandOffTimedOut(Span),
-    /// The observer asked for it.
-    Aborted,
-    OverstayedReport,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Ran {
-    pub status: ExitStatus,
-    pub cut: Option<Cut>,
-}
 
 pub trait Observer {
     fn stdout(&mut self, bytes: &[u8], keeper: &mut Keeper);
@@ -156,19 +118,25 @@ impl Keeper {
     }
 
     fn tell_end(&mut self) {
-        self.ended.clone().into_iter().for_each(|ending| self.tell(News::Ended(Box::new(ending))));
+        if let Some(ending) = self.ended.clone() {
+            self.tell(News::Ended(Box::new(ending)));
+        }
     }
 
     /// A host that is listening hears the same news, so a full disk here is not fatal.
     pub fn note(&mut self, note: &Note) {
-        self.ledger.iter_mut().for_each(|ledger| drop(ledger.note(note)));
+        if let Some(ledger) = &mut self.ledger {
+            let _ = ledger.note(note);
+        }
     }
 
     pub fn tell(&mut self, news: News) {
         if let News::Metered(usage) = news {
             self.note(&Note::Metered(usage));
         }
-        self.attempt.into_iter().for_each(|attempt| self.link.send(&FromKeeper::News(attempt, news.clone())));
+        if let Some(attempt) = self.attempt {
+            self.link.send(&FromKeeper::News(attempt, news.clone()));
+        }
     }
 
     /// Takes in what the host has sent. A report is sent here before the worker that made it is answered.
@@ -181,8 +149,7 @@ impl Keeper {
                 }
                 ToKeeper::Orders(attempt, orders) if Some(attempt) == self.attempt => {
                     let report = self.orders.report.take().or(orders.report);
-                    self.orders =
-                        Orders { stop: self.orders.stop || orders.stop, report, would_yield: orders.would_yield };
+                    self.orders = Orders { stop: self.orders.stop || orders.stop, report, ..orders };
                     // A host that adopts gives orders first, and may have come just too late to hear the end.
                     self.tell_end();
                 }
@@ -226,17 +193,7 @@ impl Keeper {
         observer.spawned(&mut child);
         let mut pipes = [child.stdout.take().map(OwnedFd::from), child.stderr.take().map(OwnedFd::from)]
             .map(|fd| fd.map(File::from));
-        let mut run = Run {
-            pid: child.id(),
-            limits,
-            started: Instant::now(),
-            main: None,
-            cut: None,
-            reported: None,
-            ordered: None,
-            kill_at: None,
-            has_handed_off: false,
-        };
+        let mut run = Run::new(child.id(), limits);
         loop {
             let now = Instant::now();
             let deadline =
@@ -256,7 +213,7 @@ impl Keeper {
             self.read_pipes(&mut pipes, &ready, observer);
         }
         self.catch_up();
-        Ok(Ran { status: run.main.map_or(ExitStatus::from_raw(9), |(status, _)| status), cut: run.cut })
+        Ok(run.outcome())
     }
 
     fn read_pipes(&mut self, pipes: &mut [Option<File>; 2], ready: &[bool], observer: &mut dyn Observer) {
@@ -270,82 +227,5 @@ impl Keeper {
             }
         }
         self.buffer = buffer;
-    }
-}
-
-struct Run {
-    pid: u32,
-    limits: Limits,
-    started: Instant,
-    /// How and when the main process ended.
-    main: Option<(ExitStatus, Instant)>,
-    cut: Option<Cut>,
-    reported: Option<Instant>,
-    ordered: Option<Instant>,
-    /// Set once TERM has been sent.
-    kill_at: Option<Instant>,
-    has_handed_off: bool,
-}
-
-impl Run {
-    /// Collects the children that have ended. Returns whether none is left.
-    fn reap(&mut self) -> bool {
-        loop {
-            match rustix::io::retry_on_intr(|| rustix::process::wait(WaitOptions::NOHANG)) {
-                Ok(Some((pid, status))) if pid.as_raw_nonzero().get() as u32 == self.pid && self.main.is_none() => {
-                    self.main = Some((ExitStatus::from_raw(status.as_raw()), Instant::now()));
-                }
-                Ok(Some(_)) => {}
-                Ok(None) => return false,
-                Err(_) => return true,
-            }
-        }
-    }
-
-    /// Sends the signals that are due, and returns when the next will be.
-    fn enforce(&mut self, now: Instant, keeper: &mut Keeper, aborted: bool) -> Option<Instant> {
-        if let Some(kill_at) = self.kill_at {
-            if now >= kill_at {
-                sys::signal_descendants(self.pid, Signal::KILL);
-                self.kill_at = Some(now + KILL_AGAIN);
-            }
-            return self.kill_at;
-        }
-        let (due, cut) = self.limits_at(now, keeper, aborted).into_iter().flatten().min_by_key(|(due, _)| *due)?;
-        if now < due {
-            return Some(due);
-        }
-        sys::signal_descendants(self.pid, Signal::TERM);
-        (self.cut, self.kill_at) = (cut, Some(now + self.limits.grace.duration()));
-        self.kill_at
-    }
-
-    /// Each moment at which the processes are to be ended, with what that would mean.
-    fn limits_at(&mut self, now: Instant, keeper: &mut Keeper, aborted: bool) -> [Option<(Instant, Option<Cut>)>; 4] {
-        let Limits { timeout, linger, hands_off, is_worker, stop_delay, .. } = self.limits;
-        let ordered = keeper.must_stop().then(|| *self.ordered.get_or_insert(now) + stop_delay.duration());
-        let Some((status, ended)) = self.main else {
-            let reported = (is_worker && keeper.orders.report.is_some()).then(|| *self.reported.get_or_insert(now));
-            return [
-                ordered.map(|at| (at, Some(Cut::Ordered))),
-                aborted.then_some((now, Some(Cut::Aborted))),
-                timeout.map(|timeout| (self.started + timeout.duration(), Some(Cut::TimedOut(timeout)))),
-                reported.map(|at| (at + AFTER_REPORT, Some(Cut::OverstayedReport))),
-            ];
-        };
-        if !hands_off || !status.success() || matches!(keeper.orders.report, Some(Report::Block { .. })) {
-            // The main process chose its own end, and ending the stragglers does not change it.
-            return [ordered.map(|at| (at, None)), Some((ended + linger.duration(), None)), None, None];
-        }
-        if !std::mem::replace(&mut self.has_handed_off, true) {
-            keeper.tell(News::Phase(Phase::HandOff));
-        }
-        let (from, allowed) = timeout.map_or((ended, HAND_OFF), |timeout| (self.started, timeout));
-        [
-            ordered.map(|at| (at, Some(Cut::Ordered))),
-            Some((from + allowed.duration(), Some(Cut::HandOffTimedOut(allowed)))),
-            None,
-            None,
-        ]
     }
 }

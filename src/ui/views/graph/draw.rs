@@ -3,7 +3,7 @@
 use super::marks::{Marks, URGENCY};
 use crate::board::TaskIx;
 use crate::ui::app::Hit;
-use crate::ui::graph::{Layout, Shape, Viewport, Zoom};
+use crate::ui::graph::{Emphasis, Layout, Shape, Viewport, Zoom};
 use crate::ui::keys::Action;
 use crate::ui::theme::glyph;
 use crate::ui::{App, widgets};
@@ -111,8 +111,12 @@ impl App {
         let theme = &self.theme;
         let view = Viewport { width: area.width.into(), height: area.height.into(), ..view };
         for (position, cell) in area.positions().zip(layout.paint_edges(view, |from, to| marks.edge(from, to))) {
-            let style =
-                [theme.muted, theme.critical, Style::new().bold(), theme.accent.bold()][cell.emphasis() as usize];
+            let style = match cell.emphasis() {
+                Emphasis::Plain => theme.muted,
+                Emphasis::Critical => theme.critical,
+                Emphasis::Related => Style::new().bold(),
+                Emphasis::Direct => theme.accent.bold(),
+            };
             buffer[position].set_char(cell.sign()).set_style(style);
         }
         let mut hits = Vec::new();

@@ -50,7 +50,9 @@ impl Marks {
             self.critical = nodes.iter().copied().zip(nodes.iter().copied().skip(1).chain([usize::MAX])).collect();
             let tally = |tasks: &[TaskIx]| {
                 let mut counts = [0; 7];
-                tasks.iter().for_each(|&ix| counts[board[ix].status() as usize] += 1);
+                for &ix in tasks {
+                    counts[board[ix].status() as usize] += 1;
+                }
                 let urgent = URGENCY.into_iter().find(|&status| counts[status as usize] > 0);
                 (counts, tasks.iter().copied().find(|&ix| Some(board[ix].status()) == urgent).unwrap_or(tasks[0]))
             };

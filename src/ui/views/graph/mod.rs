@@ -155,7 +155,7 @@ impl App {
             Action::Move(motion) => self.move_in_graph(motion),
             Action::Pan(motion) => self.graph.pan(motion),
             Action::Sibling => self.select_node(self.other_edge()),
-            Action::Zoom => self.graph.zoom = [Zoom::Compact, Zoom::Signs, Zoom::Boxes][self.graph.zoom as usize],
+            Action::Zoom => self.graph.zoom = self.graph.zoom.next(),
             Action::Focus => self.graph.is_focused = !self.graph.is_focused,
             Action::Back if self.graph.is_focused => self.graph.is_focused = false,
             Action::Open | Action::Fold if self.is_on_folded_fan() => self.graph.opened.extend(fan),

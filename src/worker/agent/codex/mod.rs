@@ -180,7 +180,9 @@ impl Adapter for Codex {
     fn look_around(&mut self, talk: &mut Talk) -> Option<Duration> {
         let (home, thread) = self.home.as_ref().zip(talk.session.as_ref()).filter(|_| !talk.is_finished)?;
         self.record = self.record.take().or_else(|| Record::open(home, thread));
-        self.record.as_mut().and_then(Record::totals).into_iter().for_each(|totals| totals.count(talk));
+        if let Some(totals) = self.record.as_mut().and_then(Record::totals) {
+            totals.count(talk);
+        }
         Some(LOOK_AGAIN)
     }
 
@@ -232,7 +234,9 @@ impl Codex {
             }
             Item::FileChange { changes, status } => {
                 self.has_edited |= status == "completed";
-                changes.into_iter().for_each(|change| talk.calls("edit", &change.path.into()))
+                for change in changes {
+                    talk.calls("edit", &change.path.into());
+                }
             }
             Item::WebSearch { query } => talk.calls("search", &query),
             Item::Error(error) => talk.warns(&error.message),

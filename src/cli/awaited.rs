@@ -1,0 +1,105 @@
+//! The work that `run` or `wait` follows, and the summary that it ends with.
+
+use super::output;
+use crate::board::inbox::Need;
+use crate::board::outlook::Outlook;
+use crate::board::text::{counted, listed, shell_word};
+use crate::board::view::MissionView;
+use crate::board::why::Whys;
+use crate::board::{Board, MissionIx, Status, TaskIx};
+use crate::error::Code;
+use crate::sys;
+use std::collections::BTreeSet;
+
+const MOST_IN_SUMMARY: usize = 20;
+
+pub enum Awaited {
+    Missions(Vec<MissionIx>),
+    /// With one task upstream that was moving when last looked at; while it is, nothing else need be.
+    Tasks(Vec<TaskIx>, Option<TaskIx>),
+}
+
+impl Awaited {
+    pub fn outlook(&mut self, board: &Board) -> Outlook {
+        match self {
+            Awaited::Missions(missions) => {
+                missions.iter().map(|&ix| board.mission_outlook(ix)).max().unwrap_or(Outlook::Succeeded)
+            }
+            Awaited::Tasks(tasks, witness) => {
+                if !witness.is_some_and(|ix| board.is_moving(ix))
+                    || !tasks.iter().all(|&ix| board[ix].status() == Status::Todo)
+                {
+                    *witness = board.upstream(tasks).into_iter().find(|&ix| board.is_moving(ix));
+                }
+                if witness.is_some() { Outlook::Moving } else { board.outlook(tasks) }
+            }
+        }
+    }
+
+    fn missions(&self, board: &Board) -> BTreeSet<MissionIx> {
+        match self {
+            Awaited::Missions(missions) => missions.iter().copied().collect(),
+            Awaited::Tasks(tasks, _) => tasks.iter().map(|&ix| board[ix].mission).collect(),
+        }
+    }
+}
+
+/// Prints how the work stands and what to type next.
+pub fn conclude(board: &Board, awaited: &mut Awaited) -> Code {
+    let (now, missions) = (sys::now(), awaited.missions(board));
+    let upstream = match &awaited {
+        Awaited::Tasks(tasks, _) => {
+            let mut whys = Whys::default();
+            for &ix in tasks.iter().take(MOST_IN_SUMMARY) {
+                let why = whys.of(board, ix, now).map(|why| format!(": {why}")).unwrap_or_default();
+                output::say(format!("{} is {}{why}", board.name(ix), board[ix].status()));
+            }
+            Some(board.upstream(tasks))
+        }
+        Awaited::Missions(_) => None,
+    };
+    for &ix in &missions {
+        let view = MissionView::new(board, ix, now);
+        let name = shell_word(&view.name);
+        if upstream.is_none() {
+            let spent = view.usage.usage.summary().map(|usage| format!(", {usage}")).unwrap_or_default();
+            output::say(format!(
+                "mission {} is {}: {} in {}{spent}",
+                view.name,
+                view.status.name(),
+                view.tally(),
+                board[ix].worked(now).rough()
+            ));
+            if let Some(reason) = &view.reason {
+                output::say(reason);
+            }
+        }
+        if board[ix].pause.is_some() && board[ix].end.is_none() {
+            output::say(format!("\n{} is paused\n  $ dagboard mission resume {name}", view.name));
+        }
+        let strands = |task: &TaskIx| {
+            board[*task].mission == ix
+                && board.children(*task).iter().any(|&child| board[child].status() == Status::Todo)
+        };
+        for &task in board.with_status(Status::Cancelled).iter().filter(|task| strands(task)).take(MOST_IN_SUMMARY) {
+            let waiting = listed(board.dependents(&[task]).iter().map(|&ix| &board[ix].id), 5);
+            let name = board.name(task);
+            output::say(format!(
+                "\n{name} was cancelled, which strands {waiting}\n  $ dagboard retry {0}\n  $ dagboard cancel {0} --cascade",
+                shell_word(&name)
+            ));
+        }
+    }
+    let is_relevant = |need: Need| {
+        missions.contains(&need.mission(board))
+            && need.task().zip(upstream.as_ref()).is_none_or(|(ix, all)| all.binary_search(&ix).is_ok())
+    };
+    let items: Vec<_> = board.inbox().into_iter().filter(|item| is_relevant(item.need)).collect();
+    for item in items.iter().take(MOST_IN_SUMMARY) {
+        output::say(format!("\n{}", super::read::item_story(board, item)));
+    }
+    if items.len() > MOST_IN_SUMMARY {
+        output::say(format!("\nand {}\n  $ dagboard inbox", counted(items.len() - MOST_IN_SUMMARY, "other")));
+    }
+    awaited.outlook(board).code()
+}

@@ -1,0 +1,52 @@
+//! The boxes that a person types in.
+
+use crate::board::text;
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::style::Style;
+use ratatui::widgets::Widget;
+use tui_textarea::{CursorMove, TextArea, WrapMode};
+
+pub fn new(text: &str) -> TextArea<'static> {
+    let mut editor = TextArea::new(text.split('\n').map(str::to_owned).collect());
+    editor.set_wrap_mode(WrapMode::WordOrGlyph);
+    editor.set_cursor_line_style(Style::new());
+    editor.move_cursor(CursorMove::Bottom);
+    editor.move_cursor(CursorMove::End);
+    editor
+}
+
+pub fn draw(buffer: &mut Buffer, area: Rect, editor: &TextArea) {
+    if area.width > 1 && area.height > 0 {
+        editor.render(area, buffer);
+    }
+}
+
+pub fn text_of(editor: &TextArea) -> String {
+    editor.lines().join("\n")
+}
+
+/// Terminals send a pasted line break as CR, and the editor would keep any escape character.
+pub fn pasted(text: &str) -> String {
+    text::plain(&text.replace("\r\n", "\n").replace('\r', "\n")).into_owned()
+}
+
+pub fn is_new_line(key: KeyEvent) -> bool {
+    key.code == KeyCode::Enter && !key.modifiers.is_empty() || is_ctrl(key, 'j')
+}
+
+pub fn is_ctrl(key: KeyEvent, letter: char) -> bool {
+    key.code == KeyCode::Char(letter) && key.modifiers == KeyModifiers::CONTROL
+}
+
+/// Gives `key` to the editor, with Ctrl-U and Ctrl-Z as people expect them.
+pub fn edit_line(editor: &mut TextArea, key: KeyEvent) {
+    if is_ctrl(key, 'u') {
+        editor.delete_line_by_head();
+    } else if is_ctrl(key, 'z') {
+        editor.undo();
+    } else if key.code != KeyCode::Enter && !is_ctrl(key, 'm') && !is_ctrl(key, 'j') {
+        editor.input(key);
+    }
+}
