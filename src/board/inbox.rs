@@ -2,6 +2,7 @@
 
 use super::budget::{Gauge, Level};
 use super::mission::Approval;
+use super::product::Product;
 use super::task::BlockKind;
 use super::text::{counted, shell_word};
 use super::{Board, MissionIx, State, Status, TaskIx, Time};
@@ -72,7 +73,7 @@ impl Need {
                 Some(BlockKind::Question | BlockKind::Ask) => "asks",
                 Some(BlockKind::Launch) => "cannot start",
                 Some(BlockKind::Review) => "awaits review",
-                Some(BlockKind::NeedsWork) => "says the work needs more",
+                Some(BlockKind::NeedsWork) => "asks for changes",
                 Some(BlockKind::Breach) => "went out of bounds",
                 Some(BlockKind::Deferred) => "was put off",
             },
@@ -100,6 +101,23 @@ impl Need {
                 "The budget is spent: {}.",
                 self.spent_gauge(board, now).map(Gauge::summary).unwrap_or_default()
             ),
+        }
+    }
+
+    /// What it is about, in a line that does not repeat its headline.
+    pub fn point(self, board: &Board, now: Time) -> String {
+        match self {
+            Need::Task(ix) => match board[ix].block() {
+                Some(block) if block.kind == BlockKind::Review => {
+                    board[ix].product.as_deref().map(Product::gist).unwrap_or_default()
+                }
+                Some(block) => super::why::point(board, ix, block),
+                None => self.text(board, now),
+            },
+            Need::Plan(ix) => counted(board.proposal(ix).len(), "task"),
+            Need::TaskBudget(_) | Need::MissionBudget(_) => {
+                self.spent_gauge(board, now).map(Gauge::summary).unwrap_or_default()
+            }
         }
     }
 

@@ -103,6 +103,15 @@ impl Product {
         }
     }
 
+    /// What someone about to review it should know first.
+    pub fn gist(&self) -> String {
+        match (self.items("CONCERNS"), &self.changed[..]) {
+            ([], []) => text::gist(&self.result, 200),
+            ([], changed) => format!("changed {}", text::listed(changed, 4)),
+            (concerns, _) => format!("concerns: {}", concerns.join("; ")),
+        }
+    }
+
     pub fn items(&self, key: &str) -> &[String] {
         self.envelope.as_ref().map_or(&[], |envelope| envelope.items(key))
     }

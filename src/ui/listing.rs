@@ -86,7 +86,7 @@ impl Listing {
         let mut spans: Vec<(Time, TaskIx)> =
             self.tasks.iter().filter_map(|&ix| Some((super::views::timeline::first_moment(&board[ix])?, ix))).collect();
         spans.sort_unstable();
-        let goes_on = !running.is_empty() || !blocked.is_empty();
+        let goes_on = !running.is_empty() || !blocked.is_empty() || !board.starved().is_empty();
         let last = spans.iter().map(|(_, ix)| board[*ix].since).max().filter(|_| !goes_on);
         self.period = (spans.first().map(|(start, _)| *start).unwrap_or_default(), last);
         self.timeline = spans.into_iter().map(|(_, ix)| ix).collect();

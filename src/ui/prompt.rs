@@ -91,7 +91,7 @@ impl Prompt {
             Purpose::Answer(ix, _) if board[ix].block_kind().is_some_and(BlockKind::is_approvable) => {
                 format!("Send {name} back with feedback")
             }
-            Purpose::Answer(..) => format!("Answer {name}"),
+            Purpose::Answer(..) => format!("Answer to {name}"),
             Purpose::Retry(_) => format!("Run {name} again, with a note"),
             Purpose::Resolve(_) => format!("Mark {name} done, with this result"),
             Purpose::Revise(_) => format!("Send the plan of {name} back with a correction"),

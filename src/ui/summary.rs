@@ -48,12 +48,17 @@ impl App {
                 let envelope = task.product.as_ref().and_then(|product| product.envelope.as_ref());
                 let last_line = task.result().unwrap_or("").lines().next_back().filter(|_| task.spec.agent().is_none());
                 let result = envelope.map(|envelope| envelope.status.name()).or(last_line).or(task.result());
-                (crate::board::text::head(result.unwrap_or(""), 2000).to_owned(), theme.muted)
+                let result = crate::board::text::head(result.unwrap_or(""), 2000);
+                (
+                    if task.spec.agent().is_some() { widgets::unmarked(result, theme) } else { result.to_owned() },
+                    theme.muted,
+                )
             }
             State::Cancelled { reason } => {
                 (reason.as_ref().map_or("cancelled".to_owned(), |reason| format!("cancelled: {reason}")), theme.muted)
             }
             State::Blocked(_) | State::Failed { .. } => (why.unwrap_or_default(), theme.status(task.status())),
+            State::Ready { .. } if task.account.level == Level::Spent => (why.unwrap_or_default(), theme.warning()),
             State::Running(live) if **live == Live { serial: live.serial, ..Live::default() } => (
                 task.spec.command_line().filter(|command| command != task.title()).or(why).unwrap_or_default(),
                 theme.muted,

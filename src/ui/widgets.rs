@@ -121,6 +121,11 @@ pub fn markdown(text: &str, theme: &Theme) -> Lines {
     tui_markdown::from_str_with_options(&source, &options).lines.into_iter().map(own).collect()
 }
 
+/// The words of Markdown on one line, without its marks.
+pub fn unmarked(text: &str, theme: &Theme) -> String {
+    markdown(text, theme).iter().map(Line::to_string).collect::<Vec<_>>().join(" ")
+}
+
 /// Draws `line` on row `row` of `area`, if it has one.
 pub fn put<'a>(buffer: &mut Buffer, area: Rect, row: usize, line: impl Into<Line<'a>>) {
     if row < area.height.into() {

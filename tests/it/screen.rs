@@ -19,7 +19,7 @@ fn in_the_demo_a_person_answers_in_two_lines_and_cancels_a_task() {
     let folder = std::fs::read_dir(scratch).unwrap().map(|entry| entry.unwrap().path()).find(is_demo).unwrap();
 
     screen.press("!u");
-    screen.until_shows("Answer notes");
+    screen.until_shows("Answer to notes");
     screen.press("It is fast.\nIt is 小さい.\r");
     let notes = || std::fs::read_to_string(folder.join("NOTES.md")).ok();
     until("the next attempt has used the answer", || notes().filter(|notes| notes == "It is fast.\nIt is 小さい.\n"));

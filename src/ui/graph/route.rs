@@ -15,6 +15,13 @@ pub struct Net {
     pub detour: Option<usize>,
 }
 
+/// The rows spanned by all the lines that lead only to one slot, and the track that they share.
+struct Funnel {
+    top: usize,
+    bottom: usize,
+    track: Option<usize>,
+}
+
 /// The cells from one track to the next. Many tracks are packed tight.
 fn pitch(tracks: usize, zoom: Zoom) -> usize {
     if zoom != Zoom::Signs && tracks <= 12 { 2 } else { 1 }
@@ -60,6 +67,13 @@ pub fn channel(left: &[Slot], right: &[Slot]) -> (Vec<Net>, usize) {
         })
         .collect();
 
+    // Lines that lead to one slot and nowhere else can share a track, as they join there anyway.
+    let sole_end = |net: &Net| if let [only] = left[net.slot].next[..] { Some(only) } else { None };
+    let mut funnels: BTreeMap<usize, Funnel> = BTreeMap::new();
+    for (net, end) in nets.iter().filter_map(|net| Some((net, sole_end(net)?))) {
+        let funnel = funnels.entry(end).or_insert(Funnel { top: net.top, bottom: net.bottom, track: None });
+        (funnel.top, funnel.bottom) = (funnel.top.min(net.top), funnel.bottom.max(net.bottom));
+    }
     let mut tracks = Tracks::default();
     let mut state = vec![Visit::New; nets.len()];
     for root in 0..nets.len() {
@@ -80,11 +94,13 @@ pub fn channel(left: &[Slot], right: &[Slot]) -> (Vec<Net>, usize) {
                     let turned_off = before[at].iter().map(|&other| nets[other].detour.unwrap_or(nets[other].track));
                     let first = turned_off.chain(nets[at].detour).map(|track| track + 1).max().unwrap_or(0);
                     let net = &mut nets[at];
-                    // A straight line needs no track.
-                    net.track = if net.top == net.bottom {
-                        first.saturating_sub(1)
-                    } else {
-                        tracks.take(first, net.top, net.bottom)
+                    let funnel = sole_end(net).filter(|_| net.detour.is_none()).and_then(|end| funnels.get_mut(&end));
+                    net.track = match funnel {
+                        // A straight line needs no track.
+                        _ if net.top == net.bottom => first.saturating_sub(1),
+                        Some(Funnel { track: Some(shared), .. }) if *shared >= first => *shared,
+                        Some(funnel) => *funnel.track.insert(tracks.take(first, funnel.top, funnel.bottom)),
+                        None => tracks.take(first, net.top, net.bottom),
                     };
                     state[at] = Visit::Placed;
                 }

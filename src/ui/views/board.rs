@@ -1,18 +1,14 @@
 //! The board: five columns of cards.
 
-use crate::board::{Status, TaskIx};
+use crate::board::Status;
 use crate::ui::App;
 use crate::ui::app::Hit;
 use crate::ui::keys::Motion;
 use crate::ui::listing::{COLUMNS, column_of};
-use crate::ui::summary::Facts;
-use crate::ui::widgets::{self, Lines};
+use crate::ui::widgets::{self};
 use ratatui::buffer::Buffer;
-use ratatui::layout::{Constraint, Layout, Margin, Rect};
-use ratatui::style::Style;
+use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::text::{Line, Span};
-use ratatui::widgets::{Block, BorderType, Widget};
-use unicode_width::UnicodeWidthStr;
 
 /// From this width the selection's detail stands beside the columns.
 const PREVIEW_FROM: u16 = 180;
@@ -85,8 +81,8 @@ impl App {
         let (width, extra) =
             if is_framed { (room.width.saturating_sub(4), 2) } else { (room.width.saturating_sub(1), 1) };
         let capacity = usize::from(room.height) + usize::from(!is_framed);
-        let is_crowded = count * 6 > capacity;
-        let card = |app: &mut App, row: usize| app.card(app.listing.columns[column][row], width.into(), is_crowded);
+        let density = self.density(column, width.into(), capacity, extra);
+        let card = |app: &mut App, row: usize| app.card(app.listing.columns[column][row], width.into(), density);
         let first_with = |app: &mut App, last: usize| {
             let mut used = 0;
             let fits = |row: &usize| {
@@ -130,76 +126,5 @@ impl App {
             .filter(|(count, _)| *count > 0)
             .map(|(count, arrow)| format!(" {arrow} {count}"));
         widgets::put(buffer, foot, 0, Span::styled(hidden.collect::<String>(), self.theme.muted));
-    }
-
-    fn card(&mut self, ix: TaskIx, width: usize, is_crowded: bool) -> Lines {
-        let (note, note_style) = self.note(ix);
-        let (task, theme) = (&self.board[ix], &self.theme);
-        let status = task.status();
-        let title_style =
-            if status == Status::Cancelled { theme.status(status).crossed_out() } else { Style::new().bold() };
-        let sign =
-            if self.marked.contains(&ix) { Span::styled("■ ", theme.accent) } else { widgets::sign(status, theme) };
-        let title = widgets::wrap(task.title(), width.saturating_sub(2), 2).into_iter();
-        let signs = std::iter::once(sign).chain(std::iter::repeat("  ".into()));
-        let mut lines: Lines =
-            signs.zip(title).map(|(sign, title)| Line::from(vec![sign, Span::styled(title, title_style)])).collect();
-
-        // The worker, the attempt and the time share a line; what is left over gets one more.
-        let Facts { worker, clock, others } = self.facts(ix);
-        let worker = widgets::fit(&worker, width.saturating_sub(clock.iter().map(|fact| fact.width() + 1).sum()));
-        let (first, others) = ([vec![worker], clock].concat().join(" "), others.join(" "));
-        let fact_lines = if first.width() + 1 + others.width() <= width {
-            vec![format!("{first} {others}")]
-        } else {
-            [vec![first], widgets::wrap(&others, width, 1)].concat()
-        };
-        lines.extend(fact_lines.into_iter().map(|line| Line::styled(line, theme.muted)));
-
-        if let Some(gauge) = self.fullest_gauge(ix).filter(|_| !status.is_finished()) {
-            let mut line = widgets::gauge(gauge, width.saturating_sub(5), theme);
-            line.spans.truncate(2);
-            line.push_span(Span::styled(format!(" {:.0}%", (gauge.ratio() * 100.0).min(999.0)), theme.muted));
-            lines.push(line);
-        }
-        let note_lines = match (status, is_crowded) {
-            (Status::Blocked | Status::Failed, false) => 4,
-            (Status::Blocked | Status::Failed, true) | (Status::Todo | Status::Ready | Status::Running, false) => 3,
-            (Status::Done | Status::Cancelled, true) => 1,
-            _ => 2,
-        };
-        lines.extend(widgets::wrap(&note, width, note_lines).into_iter().map(|line| Line::styled(line, note_style)));
-        lines
-    }
-
-    fn draw_card(&mut self, buffer: &mut Buffer, area: Rect, ix: TaskIx, lines: Lines, is_framed: bool) {
-        let (theme, status, is_selected) = (&self.theme, self.board[ix].status(), self.selected == Some(ix));
-        let inside = if is_framed {
-            let stands_out = matches!(status, Status::Running | Status::Blocked | Status::Failed);
-            let (kind, style) = match (is_selected, stands_out) {
-                (true, _) => (BorderType::Double, theme.accent),
-                (false, true) => (BorderType::Rounded, theme.status(status)),
-                (false, false) => (BorderType::Rounded, theme.border),
-            };
-            Block::bordered().border_type(kind).border_style(style).render(area, buffer);
-            area.inner(Margin::new(2, 1))
-        } else {
-            if is_selected {
-                for row in 0..area.height.into() {
-                    widgets::put(buffer, area, row, Span::styled("▎", theme.accent));
-                }
-            }
-            Rect { x: area.x + 1, width: area.width.saturating_sub(1), ..area }.intersection(area)
-        };
-        for (row, line) in lines.into_iter().enumerate() {
-            widgets::put(buffer, inside, row, line);
-        }
-        if is_selected {
-            let lit = if is_framed { area.inner(Margin::new(1, 1)) } else { area };
-            // Reversed video over a whole card is hard to read, so without a colour only its title is.
-            buffer
-                .set_style(if theme.selected.bg.is_some() { lit } else { widgets::row_of(inside, 0) }, theme.selected);
-        }
-        self.hits.push((area, Hit::Task(ix)));
     }
 }

@@ -67,7 +67,7 @@ impl App {
         }
     }
 
-    fn need_status(&self, need: Need) -> Status {
+    pub(super) fn need_status(&self, need: Need) -> Status {
         need.task()
             .map(|ix| self.board[ix].status())
             .filter(|status| *status == Status::Failed)
@@ -77,17 +77,17 @@ impl App {
     fn draw_item(&mut self, buffer: &mut Buffer, area: Rect, item: Item) {
         let (board, theme, need) = (&self.board, &self.theme, item.need);
         let (is_selected, width) = (self.need == Some(need), usize::from(area.width));
-        let point = match need.task().and_then(|ix| Some((ix, board[ix].block()?))) {
-            Some((ix, block)) => crate::board::why::point(board, ix, block),
-            None => need.text(board, self.now),
-        };
+        let point = need.point(board, self.now);
         let weight = if item.holds_up > 0 { format!(" holds up {} ", item.holds_up) } else { String::new() };
         let is_marked = need.task().is_some_and(|ix| self.marked.contains(&ix));
         let mut first = Line::from(vec![
             Span::styled(if is_selected { "›" } else { " " }, theme.accent.bold()),
             if is_marked { Span::styled("■ ", theme.accent) } else { widgets::sign(self.need_status(need), theme) },
             Span::styled(widgets::fit_name(&need.name(board), width / 2), Style::new().bold()),
-            Span::styled(format!(" {} ", need.headline(board)), theme.status(self.need_status(need))),
+            Span::styled(
+                format!(" {}{} ", need.headline(board), if point.is_empty() { "" } else { ":" }),
+                theme.status(self.need_status(need)),
+            ),
         ]);
         let (mut last, row) = if area.height > 1 { (Line::from("   "), 1) } else { (std::mem::take(&mut first), 0) };
         let room = width.saturating_sub(last.width() + weight.len());

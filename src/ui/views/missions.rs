@@ -3,7 +3,8 @@
 use crate::board::mission::MissionStatus;
 use crate::board::rubric::{Requirement, Ruling};
 use crate::board::view::MissionView;
-use crate::board::{Mission, MissionIx, Status};
+use crate::board::why::Whys;
+use crate::board::{Mission, MissionIx, Status, TaskIx};
 use crate::ui::App;
 use crate::ui::app::Hit;
 use crate::ui::widgets::{self, Lines};
@@ -11,7 +12,9 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
+use unicode_width::UnicodeWidthStr;
 
+const MOST_LISTED: usize = 12;
 const CHART_ROWS: usize = 5;
 const CHART_STEP: usize = 3;
 
@@ -41,12 +44,13 @@ impl App {
         let Some(ix) = self.mission else { return };
         let title = Span::styled(widgets::fit(&self.board[ix].name, 60), Style::new().bold());
         let inside = widgets::panel(buffer, pane, title, self.theme.border);
-        let mut lines = self.mission_lines(ix);
+
         let charts = self.charts(&self.board[ix], usize::from(inside.width).min(120) / 2);
         let beside = !charts.is_empty() && inside.width >= 70;
         let [words, pictures] = Layout::horizontal([Constraint::Fill(3), Constraint::Fill(if beside { 2 } else { 0 })])
             .spacing(if beside { 2 } else { 0 })
             .areas(inside);
+        let mut lines = self.mission_lines(ix, words.width.into());
         if beside {
             let charts = self.charts(&self.board[ix], pictures.width.into());
             for (row, line) in charts.into_iter().enumerate() {
@@ -84,17 +88,12 @@ impl App {
         spans.into()
     }
 
-    fn mission_lines(&self, ix: MissionIx) -> Lines {
+    fn mission_lines(&self, ix: MissionIx, width: usize) -> Lines {
         let (board, mission, theme) = (&self.board, &self.board[ix], &self.theme);
         let view = MissionView::new(board, ix, self.now);
         let mut lines = mission.spec.goal.as_ref().map(|goal| widgets::markdown(goal, theme)).unwrap_or_default();
-        let need = board
-            .needs()
-            .find(|need| need.mission(board) == ix)
-            .map(|need| format!("{} {}", need.name(board), need.headline(board)));
         let rubric = view.rubric.as_ref();
         let fields = [
-            ("Needs you", need),
             ("Tasks", Some(view.tally())),
             ("Coordinator", view.coordinator.clone()),
             (
@@ -120,6 +119,20 @@ impl App {
         ];
         lines.extend(fields.into_iter().filter_map(|(label, value)| Some(self.field(label, &value?))));
         lines.extend(board.mission_gauges(ix, self.now).into_iter().map(|gauge| widgets::gauge(gauge, 12, theme)));
+        let entry = |status: Status, name: String, words: String| {
+            let name = widgets::fit_name(&name, width / 3);
+            let words = widgets::fit(&words, width.saturating_sub(name.width() + 3));
+            Line::from(vec![
+                widgets::sign(status, theme),
+                Span::styled(name, Style::new().bold()),
+                format!(" {words}").into(),
+            ])
+        };
+        let needs = board.needs().filter(|need| need.mission(board) == ix).take(MOST_LISTED).map(|need| {
+            let words = format!("{}: {}", need.headline(board), need.point(board, self.now));
+            entry(self.need_status(need), need.name(board), words.trim_end_matches([':', ' ']).to_owned())
+        });
+        self.section(&mut lines, "Needs you", needs.collect());
         let verdicts = view.verdicts.iter().rev().flat_map(|verdict| {
             let status = match verdict.result {
                 Ruling::Satisfied => Status::Done,
@@ -137,6 +150,15 @@ impl App {
             std::iter::once(Line::from(vec![widgets::sign(status, theme), heading.into()])).chain(words)
         });
         self.section(&mut lines, "Verdicts, newest first", verdicts.collect());
+        let running = board.with_status(Status::Running).iter().filter(|&&task| board[task].mission == ix);
+        let doing = |&task: &TaskIx| {
+            entry(
+                Status::Running,
+                board[task].id.clone(),
+                Whys::default().of(board, task, self.now).unwrap_or_default(),
+            )
+        };
+        self.section(&mut lines, "Running", running.take(MOST_LISTED).map(doing).collect());
         lines
     }
 

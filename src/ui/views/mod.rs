@@ -1,6 +1,7 @@
 //! The five views.
 
 mod board;
+mod card;
 pub mod graph;
 mod inbox;
 mod missions;

@@ -1,5 +1,6 @@
 //! The timeline: attempts as bars, the waits for a person between them, and the event feed.
 
+use crate::board::budget::Level;
 use crate::board::feed::EventView;
 use crate::board::{Span as TimeSpan, Status, Task, TaskIx, Time};
 use crate::ui::App;
@@ -17,7 +18,11 @@ const TOTAL_WIDTH: usize = 8;
 const TICK_ROOM: u64 = 12;
 
 fn is_waiting(task: &Task) -> bool {
-    matches!(task.status(), Status::Blocked | Status::Failed)
+    match task.status() {
+        Status::Blocked | Status::Failed => true,
+        Status::Ready => task.account.level == Level::Spent,
+        _ => false,
+    }
 }
 
 /// When it first ran or first asked.
@@ -189,11 +194,12 @@ impl App {
         };
         for (record, row) in self.feed.iter().rev().filter(is_listed).zip(1..area.height.into()) {
             let view = EventView::new(&self.board, record);
-            let line = vec![
+            let mut line = Line::from(vec![
                 Span::styled(format!(" {} ", self.clock(record.at)), self.theme.muted),
                 Span::styled(format!("{} ", widgets::fit_name(view.subject(), 32)), Style::new().bold()),
-                Span::styled(view.sentence(), if record.is_alert() { self.theme.warning() } else { Style::new() }),
-            ];
+            ]);
+            let sentence = widgets::fit(&view.sentence(), usize::from(area.width).saturating_sub(line.width()));
+            line.push_span(Span::styled(sentence, if record.is_alert() { self.theme.warning() } else { Style::new() }));
             widgets::put(buffer, area, row, line);
         }
     }
