@@ -302,3 +302,17 @@ fn idle_keepers_end_with_their_host() {
     until("the keeper is gone", || (!is_alive(keeper)).then_some(()));
     assert!(files_under(&project.path(".dagboard/keepers")).is_empty());
 }
+
+#[test]
+fn opening_a_copy_of_a_busy_board_leaves_the_originals_workers_alone() {
+    let project = Project::with_plan("tasks: [{id: long, run: 'echo $$ > pid; sleep 999'}]");
+    project.ok(&["submit", "plan.yaml"]);
+    let _host = project.serve(&[]);
+    let pid = project.until_pid("pid");
+    let copy = Project::new();
+    Ran::of(project.program("cp", &["-a", ".dagboard"]).arg(copy.path(""))).exits(0);
+    assert_eq!(copy.outcomes("long"), ["interrupted"]);
+    assert!(is_alive(pid));
+    project.ok(&["cancel", "long"]);
+    assert_eq!(project.outcomes("long"), ["cancelled"]);
+}

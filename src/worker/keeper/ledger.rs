@@ -10,7 +10,7 @@ use crate::wire;
 use serde::{Deserialize, Serialize};
 use std::fs::{File, OpenOptions};
 use std::io;
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -38,6 +38,8 @@ pub struct Began {
     pub boot: String,
     pub keeper: Process,
     pub marker: String,
+    /// Where the keeper made this file.
+    pub ledger: PathBuf,
 }
 
 /// What a ledger says of its last attempt.
@@ -48,6 +50,8 @@ pub struct Standing {
     slurm_job: Option<String>,
     metered: Usage,
     ending: Option<Ending>,
+    /// It was copied from another board, which still has the keeper and its processes.
+    is_copy: bool,
 }
 
 impl Standing {
@@ -59,6 +63,9 @@ impl Standing {
     pub fn into_ending(self) -> Ending {
         let exit = match (self.ending, self.began) {
             (Some(ending), _) => return ending,
+            (None, _) if self.is_copy => {
+                return Ending::new(sys::now(), Exit::Interrupted("this board is a copy, made while it ran".to_owned()));
+            }
             (None, Some(began)) if began.boot == sys::boot_id() => {
                 sys::kill_strays(began.keeper, self.worker, &began.marker);
                 Exit::Crashed("its keeper was killed".to_owned())
@@ -119,7 +126,16 @@ impl Ledger {
         let file = OpenOptions::new().create_new(true).append(true).mode(0o600).open(&self.path)?;
         file.lock()?;
         let listener = sys::with_short_path(&self.socket(), |path| UnixListener::bind(path))?;
-        Ok((Writer { file, length: 0, boot: sys::boot_id(), keeper: Process::of(std::process::id()) }, listener))
+        Ok((
+            Writer {
+                file,
+                path: self.path.clone(),
+                length: 0,
+                boot: sys::boot_id(),
+                keeper: Process::of(std::process::id()),
+            },
+            listener,
+        ))
     }
 
     pub fn read(&self) -> Standing {
@@ -127,7 +143,10 @@ impl Ledger {
         let bytes = std::fs::read(&self.path).unwrap_or_default();
         for note in bytes.split(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok()) {
             match note {
-                Note::Began(began) => standing = Standing { began: Some(began), ..Standing::default() },
+                Note::Began(began) => {
+                    let is_copy = self.is_copy_of(&began.ledger);
+                    standing = Standing { began: Some(began), is_copy, ..Standing::default() };
+                }
                 Note::Spawned(worker) => standing.worker = Some(worker),
                 Note::Submitted(name) => standing.slurm_job = Some(name),
                 Note::Metered(usage) => standing.metered = usage,
@@ -135,6 +154,11 @@ impl Ledger {
             }
         }
         standing
+    }
+
+    fn is_copy_of(&self, original: &Path) -> bool {
+        let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
+        identity(original).zip(identity(&self.path)).is_some_and(|(original, own)| original != own)
     }
 
     fn is_held(&self) -> bool {
@@ -177,6 +201,7 @@ impl Ledger {
 
 pub struct Writer {
     file: File,
+    path: PathBuf,
     length: u64,
     boot: String,
     keeper: Process,
@@ -187,7 +212,8 @@ impl Writer {
         if self.length > LONGEST && self.file.set_len(0).is_ok() {
             self.length = 0;
         }
-        self.note(&Note::Began(Began { attempt, boot: self.boot.clone(), keeper: self.keeper, marker }))
+        let (boot, ledger) = (self.boot.clone(), self.path.clone());
+        self.note(&Note::Began(Began { attempt, boot, keeper: self.keeper, marker, ledger }))
     }
 
     /// Writes the note whole or not at all.
