@@ -102,6 +102,13 @@ impl Envelope {
         self.fields.iter().find(|field| field.key == key).map_or(&[], |field| &field.items)
     }
 
+    /// Whether it was read from `json`, which has other keys too.
+    pub fn is_part_of(&self, json: &Value) -> bool {
+        let is_foreign = |key: &String| !self.kind.keys().contains(&canonical(key).as_str());
+        json.as_object().is_some_and(|map| map.keys().any(is_foreign))
+            && Self::read("", Some(json)).as_ref() == Some(self)
+    }
+
     pub fn is_question(&self) -> bool {
         matches!(self.status, EnvelopeStatus::NeedsContext | EnvelopeStatus::Blocked)
     }

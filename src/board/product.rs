@@ -23,6 +23,9 @@ pub struct Said {
     pub text: String,
     #[serde(skip_serializing_if = "is_default")]
     pub json: Option<Value>,
+    /// All of it, where `text` is only the end of something with an envelope in it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub uncut: Option<String>,
 }
 
 impl Said {
@@ -31,11 +34,17 @@ impl Said {
         Said {
             text: text::tail(output, limits::RESULT_BYTES).trim().to_owned(),
             json: whole.then(|| json_in(output)).flatten(),
+            uncut: (output.len() > limits::RESULT_BYTES && Envelope::read(output, None).is_some())
+                .then(|| output.trim().to_owned()),
         }
     }
 
     pub fn from_message(message: &str) -> Said {
-        Said { text: text::tail(message, limits::TEXT_BYTES).trim().to_owned(), json: json_in(message) }
+        Said { text: text::tail(message, limits::TEXT_BYTES).trim().to_owned(), json: json_in(message), uncut: None }
+    }
+
+    pub fn words(&self) -> &str {
+        self.uncut.as_deref().unwrap_or(&self.text)
     }
 }
 
@@ -84,7 +93,7 @@ impl Product {
         let in_metadata =
             || metadata.as_ref().filter(|_| spec.expects.is_some()).and_then(|m| Envelope::read("", Some(m)));
         let envelope = (spec.agent().is_some() || spec.expects.is_some())
-            .then(|| in_summary().or_else(in_metadata).or_else(|| Envelope::read(&said.text, said.json.as_ref())))
+            .then(|| in_summary().or_else(in_metadata).or_else(|| Envelope::read(said.words(), said.json.as_ref())))
             .flatten();
         Product {
             result: summary.unwrap_or(&said.text).to_owned(),
@@ -98,6 +107,7 @@ impl Product {
     pub fn output(&self) -> Cow<'_, Value> {
         match (&self.metadata, &self.envelope, &self.json) {
             (Some(value), ..) | (None, None, Some(value)) => Cow::Borrowed(value),
+            (None, Some(envelope), Some(value)) if envelope.is_part_of(value) => Cow::Borrowed(value),
             (None, Some(envelope), _) => Cow::Owned(envelope.to_json()),
             (None, None, None) => Cow::Owned(self.result.clone().into()),
         }

@@ -161,6 +161,9 @@ pub struct Block {
     pub options: Vec<String>,
 }
 
+/// Follows the findings in the question of a review that did not pass its gates.
+pub const CHECKS_FAILED: &str = "The review's own checks failed too";
+
 impl Block {
     pub fn new(kind: BlockKind, question: impl Into<String>) -> Self {
         Self { kind, question: question.into(), options: Vec::new() }

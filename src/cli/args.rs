@@ -516,6 +516,9 @@ pub struct StartArgs {
     /// Run the first round without asking
     #[arg(long)]
     pub auto_approve: bool,
+    /// Start a new mission instead of continuing the one of that name
+    #[arg(long, requires = "name")]
+    pub fresh: bool,
 }
 
 #[derive(Subcommand)]

@@ -3,10 +3,10 @@
 use super::awaited::{Awaited, conclude};
 use super::progress::Progress;
 use super::{Project, output};
-use crate::board::Board;
 use crate::board::inbox::Need;
 use crate::board::outlook::Outlook;
 use crate::board::setup::Setup;
+use crate::board::{Board, Status};
 use crate::engine::command::{Command, MissionAction};
 use crate::error::{Code, Error, Result};
 use crate::host::protocol::Interest;
@@ -129,7 +129,8 @@ pub fn run(
         return Ok(Code::Interrupted);
     }
     if !is_hosted && awaited.outlook(&board) == Outlook::Moving {
-        output::say("the host was stopped: nothing more starts, and running attempts go on");
+        let goes_on = if board.count(mission, Status::Running) > 0 { ", and running attempts go on" } else { "" };
+        output::say(format!("the host was stopped: nothing more starts{goes_on}"));
     }
     if code != Code::Success && is_alone && board[mission].end.is_none() {
         output::say("\nThen go on by running the plan again, or with `dagboard` or `dagboard serve`.");

@@ -74,7 +74,7 @@ pub fn start(project: &mut Project, plan: Plan, jobs: Option<usize>, fresh: bool
     warnings.extend(reply.warnings);
     Ok(Started {
         watch,
-        interest: Interest { everything: false, mission: reply.mission, loan: Some(loan) },
+        interest: Interest { mission: reply.mission, loan: Some(loan), ..Interest::default() },
         offset,
         message: reply.message,
         warnings,

@@ -28,8 +28,8 @@ pub fn run(project: &mut Project, verb: MissionVerb) -> Result<()> {
 }
 
 fn start(project: &mut Project, args: StartArgs) -> Result<()> {
-    let StartArgs { goal, coordinator, name, require, rubric, judge, max_iterations, auto_approve } = args;
-    let draft = MissionDraft { goal, coordinator, name, require, rubric, judge, max_iterations, auto_approve };
+    let StartArgs { goal, coordinator, name, require, rubric, judge, max_iterations, auto_approve, fresh } = args;
+    let draft = MissionDraft { goal, coordinator, name, require, rubric, judge, max_iterations, auto_approve, fresh };
     project.order(draft.into_command(&project.settings()?.rules())?)
 }
 

@@ -92,6 +92,9 @@ pub fn add(project: &mut Project, args: AddArgs) -> Result<()> {
     if let Some((_, id)) = reply.added {
         output::say(id);
     }
+    for warning in &reply.warnings {
+        output::remark("warning", warning);
+    }
     Ok(())
 }
 
@@ -115,7 +118,7 @@ pub fn import(project: &mut Project, file: &Path, agent: Option<&str>, dry_run: 
     for backlog in &backlogs {
         let plan = &backlog.plan;
         let outcome = if dry_run || plan.tasks.is_empty() {
-            "nothing was imported".to_owned()
+            format!("nothing was imported for {}", plan.name)
         } else {
             let reply =
                 project.client.command(Command::Submit { plan: Box::new(plan.clone()), mode: SubmitMode::Import })?;

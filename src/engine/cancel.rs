@@ -9,6 +9,8 @@ use crate::board::text::{counted, listed};
 use crate::board::{State, Status, TaskIx, limits};
 use crate::error::Result;
 
+pub(super) const SPAWNER_CANCELLED: &str = "its spawner was cancelled";
+
 impl Engine {
     pub(super) fn cancel(&mut self, names: &[String], cascade: bool, reason: Option<String>) -> Result<Reply> {
         limits::check_text("the reason", reason.as_deref().unwrap_or(""))?;
@@ -28,7 +30,12 @@ impl Engine {
         doomed.extend(&named);
         let doomed: Vec<TaskIx> = doomed.into_iter().filter(|&ix| !board[ix].status().is_finished()).collect();
 
-        let stopping = self.cancel_each(&doomed, reason);
+        let goes_with_spawner = |ix: &TaskIx| {
+            !named.contains(ix) && board[*ix].spawner().is_some_and(|by| doomed.binary_search(&by).is_ok())
+        };
+        let (spawned, chosen): (Vec<TaskIx>, Vec<TaskIx>) = doomed.iter().copied().partition(goes_with_spawner);
+        let mut stopping = self.cancel_each(&chosen, reason);
+        stopping.extend(self.cancel_each(&spawned, Some(SPAWNER_CANCELLED.to_owned())));
         self.instruct_caller();
         let ids = |tasks: &[TaskIx], most| listed(tasks.iter().map(|&ix| &self.board[ix].id), most);
         let left = self.board.dependents(&doomed);

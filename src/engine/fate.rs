@@ -6,7 +6,7 @@ use crate::board::envelope::EnvelopeStatus;
 use crate::board::product::{Product, Report};
 use crate::board::rubric::Judgement;
 use crate::board::spec::TaskSpec;
-use crate::board::task::{Block, BlockKind, Live, Origin, Outcome, Stop};
+use crate::board::task::{Block, BlockKind, CHECKS_FAILED, Live, Origin, Outcome, Stop};
 use crate::board::{TaskIx, Time, glob, text};
 
 pub(super) enum Fate {
@@ -43,11 +43,12 @@ impl Engine {
         let envelope = product.envelope.as_ref();
         // The envelope may be in the last message, beside a summary that says less.
         let words = || {
-            if product.result.to_uppercase().contains("STATUS") || ending.said.text.is_empty() {
-                product.result.clone()
-            } else {
-                ending.said.text.clone()
-            }
+            let summary = match &live.report {
+                Some(Report::Complete { summary, .. }) => summary.as_deref(),
+                _ => None,
+            };
+            let says_it = |summary: &&str| summary.to_uppercase().contains("STATUS") || ending.said.text.is_empty();
+            summary.filter(says_it).unwrap_or(ending.said.words()).to_owned()
         };
         if envelope.is_some_and(|envelope| envelope.is_question()) {
             return Fate::Blocked(Block::new(BlockKind::Question, words()), None);
@@ -63,7 +64,12 @@ impl Engine {
             return Fate::Strike(Outcome::Rejected, error);
         }
         if envelope.is_some_and(|envelope| envelope.status == EnvelopeStatus::NeedsWork) {
-            return Fate::Blocked(Block::new(BlockKind::NeedsWork, words()), Some(product));
+            // A review's checks may fail for the very fault that it found, so that is no reason to run it again.
+            let question = match &ending.gates {
+                Gates::Failed(errors) => format!("{}\n\n{CHECKS_FAILED}: {errors}", words()),
+                Gates::NotRun | Gates::Passed => words(),
+            };
+            return Fate::Blocked(Block::new(BlockKind::NeedsWork, question), Some(product));
         }
         match &ending.gates {
             Gates::Failed(errors) => return Fate::Strike(Outcome::Rejected, errors.clone()),

@@ -1,13 +1,14 @@
 //! Adding one task, for a person or for an attempt, and what an attempt may do to whom.
 
-use super::Engine;
+use super::cancel::SPAWNER_CANCELLED;
 use super::command::{NewTask, Reply};
+use super::{Engine, SENT_BACK};
 use crate::board::event::TaskEvent;
 use crate::board::graph::reach;
 use crate::board::mission::MAIN;
 use crate::board::spec::{MissionSpec, TaskSpec};
 use crate::board::task::{Origin, Stop};
-use crate::board::{MissionIx, Status, TaskIx, limits, reference};
+use crate::board::{MissionIx, State, TaskIx, limits, reference};
 use crate::error::{Error, Result};
 use std::collections::BTreeSet;
 
@@ -134,7 +135,7 @@ impl Engine {
     }
 
     /// The same id with the same definition adds nothing, so that a script can be run twice.
-    fn add_again(&self, ix: TaskIx, spec: &TaskSpec, parents: &[TaskIx]) -> Result<Reply> {
+    fn add_again(&mut self, ix: TaskIx, spec: &TaskSpec, parents: &[TaskIx]) -> Result<Reply> {
         let task = &self.board[ix];
         let asked_for = task.parents.iter().filter(|&&parent| {
             parents.contains(&parent) || !matches!(self.board[parent].origin, Origin::Reconciliation { .. })
@@ -145,13 +146,35 @@ impl Engine {
             "it has another definition"
         } else if self.caller().is_some() && task.spawner() != self.caller() {
             "it belongs to someone else"
-        } else if self.caller().is_some() && task.status() == Status::Cancelled {
-            "it was cancelled"
         } else {
-            let reply = Reply::saying(format!("{} is already there", task.id));
-            return Ok(Reply { added: Some((ix, task.id.clone())), mission: Some(task.mission), ..reply });
+            return Ok(self.revive(ix));
         };
         Err(Error::refused(format!("the id `{}` is taken: {fault}", task.id)).hint("choose another id"))
+    }
+
+    /// A task that was only swept up in its spawner's cancel, or in a plan sent back, runs if its spawner adds it again.
+    fn revive(&mut self, ix: TaskIx) -> Reply {
+        let task = &self.board[ix];
+        let mut reply = Reply {
+            added: Some((ix, task.id.clone())),
+            mission: Some(task.mission),
+            ..Reply::saying(format!("{} is already there", task.id))
+        };
+        match &task.state {
+            State::Cancelled { reason }
+                if self.caller().is_some() && matches!(reason.as_deref(), Some(SENT_BACK | SPAWNER_CANCELLED)) =>
+            {
+                self.task_event(ix, TaskEvent::Retried(None));
+                self.discard_product(ix);
+                self.enqueue(ix);
+                self.instruct_caller();
+            }
+            State::Cancelled { .. } => {
+                reply.warnings.push(format!("{} was cancelled, and stays so; another id adds it anew", task.id))
+            }
+            _ => {}
+        }
+        reply
     }
 
     pub(super) fn check_owned(&self, ix: TaskIx, verb: &str) -> Result<()> {

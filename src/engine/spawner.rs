@@ -5,7 +5,7 @@ use crate::board::event::TaskEvent;
 use crate::board::outlook::Outlook;
 use crate::board::product::Product;
 use crate::board::task::{Block, BlockKind};
-use crate::board::{Board, MissionIx, State, Status, TaskIx};
+use crate::board::{Board, MissionIx, State, Status, Task, TaskIx};
 
 /// Whether something that `ix` spawned can still move, or waits for an answer or a retry.
 pub(super) fn has_open_work(board: &Board, ix: TaskIx) -> bool {
@@ -16,7 +16,14 @@ pub(super) fn has_open_work(board: &Board, ix: TaskIx) -> bool {
 }
 
 pub(super) fn would_yield(board: &Board, ix: TaskIx) -> bool {
-    board.spawned(ix).iter().any(|&child| board[child].unseen) || has_open_work(board, ix)
+    is_complete_already(&board[ix])
+        || board.spawned(ix).iter().any(|&child| board[child].unseen)
+        || has_open_work(board, ix)
+}
+
+/// Woken after `complete` to hear of a block, it is still complete unless it plans more.
+fn is_complete_already(task: &Task) -> bool {
+    task.product.is_some() && task.live().is_some_and(|live| !live.has_spawned)
 }
 
 /// Whether something that `ix` spawned will move with no word from `ix`.
@@ -35,10 +42,7 @@ fn is_alarm(board: &Board, child: TaskIx) -> bool {
 
 impl Engine {
     pub(super) fn yield_to_spawned(&mut self, ix: TaskIx, product: Product) {
-        // Woken after `complete` to hear of a block, it is still complete unless it planned more.
-        let task = &self.board[ix];
-        let planned_more = task.live().is_some_and(|live| live.has_spawned);
-        let completed = task.product.is_some() && !planned_more && !self.is_under_rubric(ix);
+        let completed = is_complete_already(&self.board[ix]) && !self.is_under_rubric(ix);
         if self.is_under_rubric(ix) {
             self.produce(ix, product);
         } else if !completed {

@@ -10,7 +10,7 @@ use crate::board::product::Product;
 use crate::board::spec::{Imported, MissionSpec, Plan, PlannedTask, TaskSpec, Work};
 use crate::board::task::{Block, BlockKind, Definition, Origin};
 use crate::board::text::{counted, listed};
-use crate::board::{MissionIx, State, Status, TaskIx, limits};
+use crate::board::{MissionIx, State, Status, Task, TaskIx, limits};
 use crate::error::{Error, Result};
 use std::collections::BTreeSet;
 
@@ -23,6 +23,8 @@ struct Tally {
     dropped: usize,
     /// Tasks whose definition changed too late to matter.
     kept: Vec<TaskIx>,
+    /// Tasks in review whose work was done under the old definition.
+    outdated: Vec<TaskIx>,
 }
 
 impl Engine {
@@ -32,7 +34,9 @@ impl Engine {
             plan.tasks.push(coordinator);
         }
         let board = &self.board;
-        let newest = board.missions().rev().find(|&ix| board[ix].plan == plan.name).or(board.mission_named(&plan.name));
+        // No plan's name has a slash, so a backlog never runs into a mission that is not its own.
+        let source = if mode == SubmitMode::Import { format!("import/{}", plan.name) } else { plan.name.clone() };
+        let newest = board.missions().rev().find(|&ix| board[ix].plan == source).or(board.mission_named(&source));
         let earlier = newest.filter(|_| mode != SubmitMode::Fresh);
         if let Some(ix) = earlier {
             if board[ix].spec.coordination.is_some() != plan.spec.coordination.is_some() {
@@ -40,7 +44,7 @@ impl Engine {
                     .hint("start a new mission with --fresh"));
             }
             if self.check_open(ix).is_err() {
-                return Ok(self.describe(ix, false, Tally::default()));
+                return Ok(self.describe(ix, false, Tally::default(), mode));
             }
         }
         let places = self.places(earlier, &plan);
@@ -48,7 +52,7 @@ impl Engine {
 
         let mission = match earlier {
             Some(ix) => ix,
-            None => self.create_mission(self.free_mission_name(&plan.name), plan.name.clone(), plan.spec.clone()),
+            None => self.create_mission(self.free_mission_name(&plan.name), source, plan.spec.clone()),
         };
         if self.board[mission].spec != plan.spec && mode != SubmitMode::Import {
             self.mission_event(mission, MissionEvent::Redefined(plan.spec.clone()));
@@ -63,11 +67,12 @@ impl Engine {
         let mut tally = self.merge(mission, &plan, &places, mode);
         if earlier.is_some() && mode != SubmitMode::Import {
             tally.dropped = self.drop_leavers(mission, &places);
+            tally.retried += self.retry_spawned(mission);
         }
         if tally.added + tally.retried > 0 {
             self.reopen(mission);
         }
-        Ok(self.describe(mission, earlier.is_none(), tally))
+        Ok(self.describe(mission, earlier.is_none(), tally, mode))
     }
 
     /// The plan reader says all this better; this guards the board against any other client.
@@ -187,18 +192,25 @@ impl Engine {
             return false;
         }
         let kind = task.block_kind();
-        let stuck = mode != SubmitMode::Import && (task.status() == Status::Failed || kind == Some(BlockKind::Launch));
+        let stuck = mode != SubmitMode::Import && is_stuck(task);
         let is_back = has_left_plan(&task.state);
         let is_queued = matches!(task.state, State::Todo | State::Ready { .. }) || kind == Some(BlockKind::Ask);
         if differs {
             self.task_event(ix, TaskEvent::Redefined(definition));
             tally.changed += usize::from(!is_back);
         }
+        let is_in_review = differs && kind.is_some_and(BlockKind::is_approvable);
+        let is_overtaken = is_in_review && !self.board.parents_done(ix);
+        if stuck || is_overtaken {
+            self.discard_product(ix);
+        } else if is_in_review {
+            tally.outdated.push(ix);
+        }
         if stuck || is_back {
             self.task_event(ix, TaskEvent::Retried(None));
             *(if is_back { &mut tally.added } else { &mut tally.retried }) += 1;
         }
-        stuck || is_back || differs && is_queued
+        stuck || is_back || is_overtaken || differs && is_queued
     }
 
     fn restore_imported(&mut self, ix: TaskIx, imported: &Imported) {
@@ -227,12 +239,27 @@ impl Engine {
         leavers.len()
     }
 
+    /// Under a coordinator, what failed is the coordinator's to deal with.
+    fn retry_spawned(&mut self, mission: MissionIx) -> usize {
+        let board = &self.board;
+        let is_wanted = |ix: &TaskIx| {
+            board[*ix].spawner().is_some() && is_stuck(&board[*ix]) && board[mission].spec.coordination.is_none()
+        };
+        let stuck: Vec<TaskIx> = board.members(mission).iter().copied().filter(is_wanted).collect();
+        for &ix in &stuck {
+            self.task_event(ix, TaskEvent::Retried(None));
+            self.discard_product(ix);
+            self.enqueue(ix);
+        }
+        stuck.len()
+    }
+
     fn free_mission_name(&self, plan: &str) -> String {
         let mut names = std::iter::once(plan.to_owned()).chain((2..).map(|n| format!("{plan}-{n}")));
         names.find(|name| self.board.mission_named(name).is_none()).unwrap_or_default()
     }
 
-    fn describe(&self, mission: MissionIx, is_new: bool, tally: Tally) -> Reply {
+    fn describe(&self, mission: MissionIx, is_new: bool, tally: Tally, mode: SubmitMode) -> Reply {
         let board = &self.board;
         let name = &board[mission].name;
         let counts = [
@@ -247,6 +274,7 @@ impl Engine {
         let message = match &board[mission].end {
             _ if is_new => format!("mission {name}: {}", counted(tally.added, "task")),
             _ if !changes.is_empty() => format!("continuing mission {name}: {}", changes.join(", ")),
+            _ if mode == SubmitMode::Import => format!("mission {name} has all of it already"),
             Some(end) if board.count(mission, Status::Cancelled) > 0 || board[mission].spec.coordination.is_some() => {
                 format!("mission {name} has already ended ({}); {again}", end.status.name())
             }
@@ -256,8 +284,20 @@ impl Engine {
         let kept = listed(tally.kept.iter().map(|&ix| format!("{} ({})", board[ix].id, board[ix].status())), 10);
         let warning = (!tally.kept.is_empty())
             .then(|| format!("the definition changed, but the old one stays for {kept}; {again}"));
-        Reply { mission: Some(mission), warnings: warning.into_iter().collect(), ..Reply::saying(message) }
+        let outdated = listed(tally.outdated.iter().map(|&ix| &board[ix].id), 10);
+        let outdated = (!tally.outdated.is_empty()).then(|| {
+            format!("the work in review was done under the old definition of {outdated}; `unblock` runs it again")
+        });
+        Reply {
+            mission: Some(mission),
+            warnings: warning.into_iter().chain(outdated).collect(),
+            ..Reply::saying(message)
+        }
     }
+}
+
+fn is_stuck(task: &Task) -> bool {
+    task.status() == Status::Failed || task.block_kind() == Some(BlockKind::Launch)
 }
 
 fn is_pliable(state: &State) -> bool {

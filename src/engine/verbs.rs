@@ -108,8 +108,9 @@ impl Engine {
                 self.restart_later(ix);
             }
         }
-        Ok(Reply::saying(match tasks.len() {
-            0 => "no task has failed".to_owned(),
+        Ok(Reply::saying(match tasks[..] {
+            [] => "no task has failed".to_owned(),
+            [ix] if self.board[ix].spec.is_ask() => format!("{} will ask again", self.board[ix].id),
             _ => format!("retrying {}", listed(tasks.iter().map(|&ix| &self.board[ix].id), 5)),
         }))
     }
@@ -127,7 +128,9 @@ impl Engine {
                 let is_under_way = |&ix: &TaskIx| {
                     matches!(self.board[ix].state, State::Running(_) | State::Awaiting { .. } | State::Done)
                 };
-                let after: Vec<TaskIx> = self.board.descendants(ix).into_iter().filter(is_under_way).collect();
+                let done_spawners = self.board.spawners(ix).filter(|&by| self.board[by].state == State::Done);
+                let after: Vec<TaskIx> =
+                    self.board.descendants(ix).into_iter().filter(is_under_way).chain(done_spawners).collect();
                 if after.is_empty() {
                     return Ok(());
                 }

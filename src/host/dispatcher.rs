@@ -8,6 +8,7 @@ use super::{Lock, Tenure, alerts, queries};
 use crate::board::event::Record;
 use crate::board::feed::EventView;
 use crate::board::setup::{Scope, Setup};
+use crate::board::units::Delay;
 use crate::board::{AttemptId, Board, MissionIx, Span, Status, Time};
 use crate::engine::command::{Caller, Command, Reply};
 use crate::engine::news::{Ending, News, Orders};
@@ -29,6 +30,8 @@ use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender};
 const CHECKPOINT_DELAY: Span = Span::secs(2);
 /// How soon to look again at a full disk, or at the settings while tasks wait on them.
 const RECHECK: Span = Span::secs(1);
+/// After a takeover, how long attached runs get to lend their environments before others start their tasks.
+const REGATHERING: Span = Span(500);
 const GOODBYE: Duration = Duration::from_secs(1);
 
 pub enum Input {
@@ -67,6 +70,7 @@ pub struct Dispatcher {
     /// The setup that watchers were last told of.
     announced: Setup,
     checkpoint_at: Option<Time>,
+    regathers_until: Option<Delay>,
     disk_fault: Option<Error>,
     hook_fault: Option<String>,
     /// Those who asked the host to stop, and whether it must first see its attempts end.
@@ -78,6 +82,7 @@ impl Dispatcher {
     pub fn new(place: Place, tenure: Tenure, store: Store, board: Board, inputs: UnboundedSender<Input>) -> Dispatcher {
         let mut keepers = Keepers::new(place.clone(), inputs.clone());
         let ended = keepers.adopt(&board).into_iter();
+        let now = sys::now();
         Dispatcher {
             news: ended.map(|(attempt, ending)| (attempt, News::Ended(Box::new(ending)))).collect(),
             engine: Engine::new(board, uuid::Uuid::new_v4().as_u64_pair().0),
@@ -93,6 +98,7 @@ impl Dispatcher {
             waiting: Vec::new(),
             announced: Setup::default(),
             checkpoint_at: None,
+            regathers_until: Some(Delay { from: now, until: now + REGATHERING }),
             disk_fault: None,
             hook_fault: None,
             stoppers: Vec::new(),
@@ -157,12 +163,18 @@ impl Dispatcher {
         let may_depend_on_settings =
             !board.starved().is_empty() || board.queue().lines().any(|(lane, _)| board.lane_hold(lane).is_none());
         let queries = self.waiting.iter().filter_map(|(_, request, asked)| queries::deadline(request, *asked));
-        let own = [self.engine.deadline(), self.checkpoint_at, may_depend_on_settings.then_some(recheck)];
+        let own = [
+            self.engine.deadline(),
+            self.regathers_until.map(|delay| delay.until),
+            self.checkpoint_at,
+            may_depend_on_settings.then_some(recheck),
+        ];
         own.into_iter().flatten().chain(queries).min()
     }
 
     fn step(&mut self, inputs: Vec<Input>) {
         let now = sys::now();
+        self.regathers_until.take_if(|delay| delay.is_over(now));
         self.settings.refresh();
         self.update_setup();
         for (attempt, news) in &self.news {
@@ -271,7 +283,11 @@ impl Dispatcher {
         }
         let scope = if self.tenure == Tenure::Brief || self.is_leaving || !self.stoppers.is_empty() {
             Scope::Nothing
-        } else if self.peers.interests().any(|interest| interest.everything) {
+        } else if self
+            .peers
+            .interests()
+            .any(|interest| interest.everything && !(interest.is_returning && self.regathers_until.is_some()))
+        {
             Scope::Everything
         } else {
             Scope::Missions(self.peers.interests().filter_map(|interest| interest.mission).collect())

@@ -69,6 +69,8 @@ pub struct Loan {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Interest {
     pub everything: bool,
+    /// It has just lost a host, as other clients may have.
+    pub is_returning: bool,
     pub mission: Option<MissionIx>,
     pub loan: Option<Loan>,
 }

@@ -8,6 +8,8 @@ use crate::board::event::Record;
 use crate::board::setup::Setup;
 use crate::error::{Error, Result};
 use crate::place::Place;
+use crate::sys;
+use signal_hook::consts::SIGTSTP;
 use std::os::unix::net::UnixStream;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
@@ -67,10 +69,22 @@ fn lock(shared: &(Mutex<Shared>, Condvar)) -> MutexGuard<'_, Shared> {
     shared.0.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+/// A suspended host would hold up every verb and worker. The lock keeps the follower from hosting again until `fg`.
+fn step_down_and_suspend(shared: &(Mutex<Shared>, Condvar)) {
+    let mut shared = lock(shared);
+    shared.host = None;
+    let _ = signal_hook::low_level::emulate_default_handler(SIGTSTP);
+}
+
 impl Watch {
     pub fn new(place: &Place, tenure: Option<Tenure>) -> Watch {
         let shared = Shared { is_asked: place.exists(), ..Shared::default() };
-        Watch { place: place.clone(), tenure, shared: Arc::new((Mutex::new(shared), Condvar::new())) }
+        let shared = Arc::new((Mutex::new(shared), Condvar::new()));
+        if tenure.is_some() && !sys::is_ignored(SIGTSTP) {
+            let shared = shared.clone();
+            sys::on_signals(&[SIGTSTP], move |_| step_down_and_suspend(&shared));
+        }
+        Watch { place: place.clone(), tenure, shared }
     }
 
     /// Becomes the host now if there is none. Returns whether it did, and what had to be mended.
@@ -133,6 +147,7 @@ impl<F: FnMut(Update) -> bool> Follower<F> {
                 if !self.stream(connection) {
                     break;
                 }
+                self.interest.is_returning = true;
                 continue;
             }
             let length = || self.place.journal().metadata().map_or(0, |file| file.len());

@@ -18,13 +18,14 @@ pub struct MissionDraft {
     pub judge: Option<String>,
     pub max_iterations: Option<NonZeroU32>,
     pub auto_approve: bool,
+    pub fresh: bool,
 }
 
 impl MissionDraft {
     pub fn into_command(self, rules: &Rules) -> Result<Command> {
         self.judge.iter().chain([&self.coordinator]).try_for_each(|agent| rules.check_agent(agent))?;
         // A name that was only derived from the goal must not continue an unrelated mission.
-        let mode = if self.name.is_some() { SubmitMode::Continue } else { SubmitMode::Fresh };
+        let mode = if self.name.is_some() && !self.fresh { SubmitMode::Continue } else { SubmitMode::Fresh };
         let name = self.name.unwrap_or_else(|| first_words(&self.goal));
         let has_rubric = !self.require.is_empty() || self.rubric.is_some() || self.judge.is_some();
         let rubric = RubricEntry {

@@ -189,6 +189,15 @@ impl Recorder {
             TaskEvent::Answered(text) => self.script(spawner, |script| {
                 script.unblock.get_or_insert_default().insert(id, text.clone().unwrap_or_default());
             }),
+            TaskEvent::Retried(_) => {
+                let task = &self.past[ix];
+                let entry = export::entry_of(
+                    &id,
+                    &task.spec,
+                    task.parents.iter().map(|&parent| self.past[parent].id.clone()).collect(),
+                );
+                self.script(spawner, |script| script.spawn.get_or_insert_default().push(entry));
+            }
             TaskEvent::Cancelled(_) | TaskEvent::Stopping(Stop::Cancel { .. }) => {
                 self.script(spawner, |script| script.cancel.get_or_insert_default().push(id))
             }

@@ -138,6 +138,7 @@ impl Form {
                 rubric: self.value(Field::Rubric),
                 judge: self.value(Field::Judge).filter(|judge| judge != NO_JUDGE),
                 max_iterations: None,
+                fresh: true,
                 auto_approve: self.value(Field::FirstPlan).is_some_and(|choice| choice != ASK_FIRST),
             };
             return draft.into_command(rules).map_err(|error| error.sentence());

@@ -103,7 +103,7 @@ impl Worktree {
 
     fn merge_parents(&self, place: &Place, head: String) -> Result<String, Exit> {
         let git = Git::unattended(&place.root);
-        self.parents.iter().try_for_each(|parent| parent.commit_resolution(place)).map_err(Exit::CannotLaunch)?;
+        self.parents.iter().try_for_each(|parent| parent.commit_touch_ups(place)).map_err(Exit::CannotLaunch)?;
         let tips: Vec<(&Worktree, String)> =
             self.parents.iter().filter_map(|parent| Some((parent, git.commit_of(&parent.branch)?))).collect();
         let mut base = git.commit_of(&self.base).or(tips.first().map(|(_, tip)| tip.clone())).unwrap_or(head);
@@ -190,6 +190,15 @@ impl Worktree {
             [] => self.commit(place).map(drop),
             files => Err(format!("conflict markers remain in {} of {}", listed(files, 10), self.folder.display())),
         }
+    }
+
+    /// What a person changed by hand was in the diff that they approved, so children start from it too.
+    fn commit_touch_ups(&self, place: &Place) -> Result<(), String> {
+        self.commit_resolution(place)?;
+        if self.is_checked_out() && !Git::unattended(&self.folder).run(&["status", "--porcelain"])?.is_empty() {
+            self.commit(place)?;
+        }
+        Ok(())
     }
 
     /// Drops what `verify` wrote, so that it is not taken for the worker's. All of that is committed by now.

@@ -304,3 +304,14 @@ fn a_messy_task_master_file_is_repaired() {
     );
     assert_eq!(report["repairs"].as_array().unwrap().len(), 3);
 }
+
+#[test]
+fn an_import_never_runs_into_a_mission_that_has_its_name() {
+    let project = Project::new();
+    project.ok(&["add", "--id", "1", "--ask", "Mine?"]);
+    project.write("tasks.json", r#"{"main": {"tasks": [{"id": 1, "title": "Theirs", "status": "pending"}]}}"#);
+    project.ok(&["import", "tasks.json"]).prints("mission resume main-2");
+    project.ok(&["import", "tasks.json"]).prints("has all of it already");
+    assert_eq!(project.list().len(), 2);
+    assert_eq!(project.show("main/1")["question"], "Mine?");
+}

@@ -316,3 +316,32 @@ fn opening_a_copy_of_a_busy_board_leaves_the_originals_workers_alone() {
     project.ok(&["cancel", "long"]);
     assert_eq!(project.outcomes("long"), ["cancelled"]);
 }
+
+#[test]
+fn a_run_suspended_by_ctrl_z_holds_nobody_up_and_goes_on_afterward() {
+    let project = held_then_next();
+    let mut run = project.spawn(&["run", "plan.yaml"]);
+    project.until_pid("a.pid");
+    signal(run.pid(), Signal::TSTP);
+    let stat = format!("/proc/{}/stat", run.pid());
+    until("the run to be suspended", || fs::read_to_string(&stat).unwrap().contains(") T ").then_some(()));
+    assert_eq!(project.show("a")["status"], "running");
+    project.write("a.go", "");
+    project.until_status("next", "ready");
+    signal(run.pid(), Signal::CONT);
+    assert_eq!(run.exit_code(), 0);
+    assert_eq!(project.outcomes("a"), ["done"]);
+}
+
+#[test]
+fn after_a_takeover_an_attached_run_still_gives_its_tasks_their_environment() {
+    let tasks = (0..60).map(|at| json!({"id": format!("t{at}"), "run": "echo \"$WHOSE\""}));
+    let project = planned(tasks.collect());
+    let (first, standby) = (project.serve(&[]), project.spawn(&["serve"]));
+    standby.until_prints("standing by");
+    let mut run = Background::of(project.command(&["run", "plan.yaml", "-j", "1"]).env("WHOSE", "mine"));
+    run.until_prints("t1: done");
+    signal(first.pid(), Signal::KILL);
+    assert_eq!(run.exit_code(), 0);
+    assert!(project.list().iter().all(|task| task["result"] == "mine"));
+}

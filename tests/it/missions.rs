@@ -297,3 +297,12 @@ fn a_coordinator_plans_on_while_there_is_no_host() {
     run(&project).exits(0);
     assert_eq!(project.outcomes("coordinator"), ["yielded"]);
 }
+
+#[test]
+fn a_named_mission_is_continued_unless_a_fresh_one_is_asked_for() {
+    let project = Project::new();
+    let start = ["mission", "start", "Tune it", "--coordinator", "claude", "--name", "tune"];
+    project.ok(&start).prints("mission tune: 1 task");
+    project.ok(&start).prints("continuing mission tune");
+    project.ok(&[&start[..], &["--fresh"]].concat()).prints("mission tune-2");
+}

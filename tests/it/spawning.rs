@@ -150,3 +150,54 @@ fn a_spawner_that_crashes_adds_nothing_twice() {
     run(&project).exits(0);
     assert_eq!(project.read("runs"), "ran\n");
 }
+
+#[test]
+fn a_spawner_woken_after_complete_keeps_its_result() {
+    let project = Project::with_plan(
+        r#"tasks:
+  - id: lead
+    can_spawn: true
+    schema: {required: [n]}
+    run: |
+      [ $DAGBOARD_WAKE = 0 ] || exec dagboard unblock question --context yes
+      dagboard add --id question --ask Sure?
+      dagboard task complete first --metadata '{"n": 1}'"#,
+    );
+    run(&project).exits(0);
+    let lead = project.show("lead");
+    assert_eq!((&lead["result"], &lead["output"]["n"]), (&"first".into(), &1.into()));
+    project.run(&["retry", "question", "--context", "again"]).exits(1).complains("lead");
+}
+
+#[test]
+fn a_retried_spawner_gets_back_what_was_cancelled_with_it_and_nothing_else() {
+    let project = Project::with_plan(
+        "tasks:
+  - id: lead
+    can_spawn: true
+    run: |
+      [ $DAGBOARD_WAKE = 0 ] || exit 0
+      for id in kept dropped; do dagboard add --id $id --parent gate -- true || exit 1; done
+  - {id: gate, ask: Go?}",
+    );
+    run(&project).exits(3);
+    project.ok(&["cancel", "dropped", "lead"]);
+    assert_eq!(project.show("kept")["status"], "cancelled");
+    project.ok(&["retry", "lead"]);
+    project.ok(&["unblock", "gate"]);
+    run(&project).exits(0);
+    assert_eq!((project.outcomes("kept"), project.outcomes("dropped")), (vec!["done".to_owned()], vec![]));
+    project.write("fixture.json", project.ok(&["export", "--fixture"]).stdout);
+    project.ok(&["replay", "fixture.json"]);
+}
+
+#[test]
+fn running_a_plan_again_retries_what_a_task_spawned() {
+    let project = Project::with_plan(
+        "tasks: [{id: lead, can_spawn: true, run: 'dagboard add --id child --set max_attempts=1 -- test -e mended'}]",
+    );
+    run(&project).exits(1);
+    project.write("mended", "");
+    run(&project).exits(0);
+    assert_eq!(project.outcomes("child"), ["crashed", "done"]);
+}

@@ -468,3 +468,47 @@ echo '{"type":"result","subtype":"error_max_turns","is_error":false}'"#,
     project.run(&["run", "plan.yaml"]).exits(1).prints("error_max_turns");
     assert_eq!(project.outcomes("tired"), ["crashed"]);
 }
+
+#[test]
+fn a_review_too_long_for_a_result_still_blocks_with_its_first_finding() {
+    let project =
+        Project::with_plan("tasks: [{id: review, agent: wordy, goal: x}, {id: ship, run: 'true', parents: review}]");
+    agent(&project, "wordy", "", "echo REVIEW_STATUS: NEEDS_WORK; echo FINDINGS:; seq -f '- line %g is wrong' 2000");
+    run(&project).exits(3);
+    has(project.show("review")["question"].clone(), "- line 1 is wrong");
+    assert!(project.outcomes("ship").is_empty());
+}
+
+#[test]
+fn json_with_a_status_keeps_its_other_keys() {
+    let project = Project::with_plan(
+        "tasks:
+  - {id: a, agent: terse, goal: x, schema: {required: [status, items]}}
+  - {id: b, run: [echo, '{{a.output.items.1}}']}",
+    );
+    agent(&project, "terse", "", r#"echo '{"status": "done", "items": [1, 2]}'"#);
+    run(&project).exits(0);
+    assert_eq!(project.show("b")["result"], "2");
+}
+
+#[test]
+fn whoever_may_overrule_a_review_is_told_that_its_checks_failed() {
+    let project = Project::with_plan(
+        "tasks: [{id: a, expects: review, run: 'echo REVIEW_STATUS: NEEDS_WORK', artifacts: [notes]}]",
+    );
+    run(&project).exits(3).prints("checks failed too: missing artifacts: notes");
+}
+
+#[test]
+fn work_in_review_is_not_approved_past_a_new_parent() {
+    let project = Project::with_plan("tasks: [{id: a, run: echo old, review: true}]");
+    run(&project).exits(3);
+    project.write("plan.yaml", "tasks: [{id: a, run: echo new, review: true}]");
+    run(&project).exits(3).complains("old definition of a");
+    project.write("plan.yaml", "tasks: [{id: a, run: echo new, review: true, parents: first}, {id: first, ask: Go?}]");
+    run(&project).exits(3);
+    project.run(&["approve", "a"]).exits(1);
+    project.ok(&["unblock", "first"]);
+    run(&project).exits(3);
+    assert_eq!(project.show("a")["result"], "new");
+}

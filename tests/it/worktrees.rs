@@ -197,3 +197,13 @@ fn gc_keeps_dirty_worktrees_and_artifacts() {
     project.ok(&["merge", "clean"]);
     assert!(project.path("clean").exists());
 }
+
+#[test]
+fn a_child_starts_from_what_a_person_touched_up_in_review() {
+    let project = repository("- {id: a, run: echo draft > file, review: true}\n- {id: b, parents: [a], run: cat file}");
+    run(&project).exits(3);
+    std::fs::write(folder(&project, "a").join("file"), "mended\n").unwrap();
+    project.ok(&["approve", "a"]);
+    run(&project).exits(0);
+    assert_eq!(project.show("b")["result"], "mended");
+}

@@ -1,7 +1,7 @@
 //! The inbox: all that needs a person, each with what it takes to answer.
 
 use crate::board::inbox::{Item, Need};
-use crate::board::task::BlockKind;
+use crate::board::task::{BlockKind, CHECKS_FAILED};
 use crate::board::text::counted;
 use crate::board::{MissionIx, Status};
 use crate::ui::App;
@@ -168,7 +168,9 @@ impl App {
                 let task = &board[ix];
                 let mut lines = match task.block_kind() {
                     None => widgets::plain_lines(&text, theme.error()),
-                    Some(BlockKind::NeedsWork) => Lines::new(),
+                    Some(BlockKind::NeedsWork) => {
+                        widgets::plain_lines(text.find(CHECKS_FAILED).map_or("", |at| &text[at..]), theme.error())
+                    }
                     Some(BlockKind::Launch | BlockKind::Breach) => widgets::plain_lines(&text, Style::new()),
                     Some(_) => widgets::markdown(&text, theme),
                 };

@@ -64,7 +64,10 @@ impl Standing {
         let exit = match (self.ending, self.began) {
             (Some(ending), _) => return ending,
             (None, _) if self.is_copy => {
-                return Ending::new(sys::now(), Exit::Interrupted("this board is a copy, made while it ran".to_owned()));
+                return Ending::new(
+                    sys::now(),
+                    Exit::Interrupted("this board is a copy, made while it ran".to_owned()),
+                );
             }
             (None, Some(began)) if began.boot == sys::boot_id() => {
                 sys::kill_strays(began.keeper, self.worker, &began.marker);
