@@ -79,7 +79,10 @@ impl Board {
         match event {
             TaskEvent::Added(identity, definition) => self.add(ix, identity, definition, record),
             TaskEvent::Redefined(definition) => self.redefine(ix, definition),
-            TaskEvent::Waiting => self.enter(ix, State::Todo, record),
+            TaskEvent::Waiting => {
+                self.forget_unchecked(ix);
+                self.enter(ix, State::Todo, record);
+            }
             TaskEvent::Ready(delay) => self.enter(ix, State::Ready { delay: *delay }, record),
             TaskEvent::Started => self.start(ix, record),
             TaskEvent::Progress(text) => self.edit_live(ix, |live| live.progress = Some(text.clone())),
@@ -156,7 +159,17 @@ impl Board {
         }
     }
 
+    /// With new words, a new definition or a parent done anew, the work is to be done again.
+    fn forget_unchecked(&mut self, ix: TaskIx) {
+        self.edit_attempt(ix, |attempt| {
+            if let Some(end) = &mut attempt.end {
+                end.unchecked = None;
+            }
+        });
+    }
+
     fn redefine(&mut self, ix: TaskIx, definition: &Definition) {
+        self.forget_unchecked(ix);
         self.index.link(&self.stored.tasks, ix, false);
         let Definition { spec, parents, weight } = definition.clone();
         self.edit(ix, |task| (task.spec, task.parents, task.weight) = (spec, parents, weight));
@@ -178,10 +191,12 @@ impl Board {
             task.attempts.reserve_exact(1);
             task.attempts.push(attempt);
         });
-        self.enter(ix, State::Running(Box::new(Live { serial: record.seq, ..Live::default() })), record);
+        let report = self[ix].unchecked().and_then(|claim| claim.report.clone());
+        self.enter(ix, State::Running(Box::new(Live { serial: record.seq, report, ..Live::default() })), record);
     }
 
     fn note_answer(&mut self, ix: TaskIx, text: Option<String>, at: Time) {
+        self.forget_unchecked(ix);
         self.edit(ix, |task| {
             let waited = matches!(task.status(), Status::Blocked | Status::Failed);
             task.answers.push(Answer {

@@ -48,6 +48,13 @@ impl Said {
     }
 }
 
+/// A worker's word that it had finished, kept while its gates have yet to pass.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Claim {
+    pub report: Option<Report>,
+    pub said: Said,
+}
+
 /// The JSON that `text` is, or that its last JSON code fence holds.
 pub fn json_in(text: &str) -> Option<Value> {
     if text.len() > limits::TEXT_BYTES {

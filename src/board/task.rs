@@ -1,7 +1,7 @@
 //! A task: its state, its attempts and the answers it was given.
 
 use super::budget::{Account, Usage};
-use super::product::{Product, Report};
+use super::product::{Claim, Product, Report};
 use super::spec::TaskSpec;
 use super::units::Delay;
 use super::{MissionIx, Span, Time, is_default, text};
@@ -249,6 +249,9 @@ pub struct AttemptEnd {
     pub detail: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub session: Option<Session>,
+    /// It was stopped while it was being verified, so the next attempt need only do that.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub unchecked: Option<Box<Claim>>,
 }
 
 /// An agent's own conversation, which a later attempt can resume.
@@ -436,6 +439,11 @@ impl Task {
         let artifacts = self.spec.artifacts.iter().map(|path| format!("{path} exists"));
         let schema = self.spec.schema.iter().map(|_| "the output matches its schema".to_owned());
         artifacts.chain(schema).chain(self.spec.verify.iter().map(|command| format!("`{command}` passed"))).collect()
+    }
+
+    /// Finished work that its latest ended attempt left unchecked.
+    pub fn unchecked(&self) -> Option<&Claim> {
+        self.attempts.iter().rev().find_map(|attempt| attempt.end.as_ref())?.unchecked.as_deref()
     }
 
     pub fn latest_answer(&self) -> Option<&str> {

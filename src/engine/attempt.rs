@@ -3,10 +3,10 @@
 use super::Engine;
 use super::command::{OwnAction, Reply};
 use super::fate::Fate;
-use super::news::{Ending, Exit, News};
+use super::news::{Ending, Exit, Gates, News};
 use crate::board::budget::Usage;
 use crate::board::event::{Event, TaskEvent};
-use crate::board::product::{Product, Report};
+use crate::board::product::{Claim, Product, Report};
 use crate::board::task::{AttemptEnd, Block, BlockKind, Live, Origin, Outcome};
 use crate::board::units::Delay;
 use crate::board::{AttemptId, TaskIx, Time, limits, text};
@@ -99,7 +99,9 @@ impl Engine {
         };
         let started = self.board[ix].attempts.last().map_or(self.now, |attempt| attempt.started);
         let at = ending.at.min(self.now).max(started);
-        self.task_event(ix, TaskEvent::Ended(AttemptEnd { at, outcome, detail, session: ending.session }));
+        let is_unchecked = outcome == Outcome::Interrupted && ending.gates == Gates::Stopped;
+        let unchecked = is_unchecked.then(|| Box::new(Claim { report: live.report, said: ending.said }));
+        self.task_event(ix, TaskEvent::Ended(AttemptEnd { at, outcome, detail, session: ending.session, unchecked }));
         match fate {
             Fate::Cancelled(reason) => self.task_event(ix, TaskEvent::Cancelled(reason)),
             Fate::Interrupted(_) => self.enqueue(ix),

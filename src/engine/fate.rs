@@ -67,14 +67,14 @@ impl Engine {
             // A review's checks may fail for the very fault that it found, so that is no reason to run it again.
             let question = match &ending.gates {
                 Gates::Failed(errors) => format!("{}\n\n{CHECKS_FAILED}: {errors}", words()),
-                Gates::NotRun | Gates::Passed => words(),
+                Gates::NotRun | Gates::Stopped | Gates::Passed => words(),
             };
             return Fate::Blocked(Block::new(BlockKind::NeedsWork, question), Some(product));
         }
         match &ending.gates {
             Gates::Failed(errors) => return Fate::Strike(Outcome::Rejected, errors.clone()),
-            Gates::NotRun if task.spec.has_gates() => return fate_of_exit(live, &ending.exit),
-            Gates::NotRun | Gates::Passed => {}
+            Gates::NotRun | Gates::Stopped if task.spec.has_gates() => return fate_of_exit(live, &ending.exit),
+            Gates::NotRun | Gates::Stopped | Gates::Passed => {}
         }
         if matches!(task.origin, Origin::Judge { .. }) && Judgement::read(&product.output()).is_none() {
             let error = "the answer is not JSON with a `result` of satisfied, needs_revision, blocked or failed";

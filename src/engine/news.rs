@@ -92,4 +92,6 @@ pub enum Gates {
     NotRun,
     Passed,
     Failed(String),
+    /// The worker had finished, and an order to stop cut them short.
+    Stopped,
 }

@@ -67,6 +67,7 @@ pub struct Loan {
 
 /// The work that a watcher wants started for as long as it watches.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Interest {
     pub everything: bool,
     /// It has just lost a host, as other clients may have.

@@ -47,6 +47,10 @@ fn try_run(keeper: &mut Keeper, job: &Job) -> Result<Ending, Exit> {
     }
     let mut attempt = Attempt { keeper, job, log: Log::new(job.file(AttemptFile::Log)), folder };
     let mut ending = match (&job.spec.work, &job.agent) {
+        _ if let Some(said) = &job.unchecked => {
+            attempt.log.line("[dagboard] an earlier attempt finished the work, so only its checks are run");
+            Ending { said: said.clone(), ..Ending::default() }
+        }
         (Work::Shell(script), _) => attempt.run_worker(&shell(script))?,
         (Work::Argv(argv), _) => attempt.run_worker(argv)?,
         (Work::Agent(_), Some(agent)) => agent::run(&mut attempt, agent)?,

@@ -24,7 +24,10 @@ pub fn check(attempt: &mut Attempt, ending: &mut Ending, uncommitted: Option<&St
             attempt.log.line(&format!("[dagboard] rejected: {}", text::first_line(&errors)));
             ending.gates = Gates::Failed(errors);
         }
-        Err(Halt::Stopped) => ending.exit = Exit::Interrupted("it was stopped while it was being verified".to_owned()),
+        Err(Halt::Stopped) => {
+            ending.exit = Exit::Interrupted("it was stopped while it was being verified".to_owned());
+            ending.gates = Gates::Stopped;
+        }
     }
 }
 

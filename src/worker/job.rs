@@ -3,6 +3,7 @@
 use super::brief::{self, Extras};
 use super::worktree::Worktree;
 use crate::board::budget::{Budget, Gauge, Resource};
+use crate::board::product::Said;
 use crate::board::spec::TaskSpec;
 use crate::board::task::{Origin, Outcome, Session};
 use crate::board::units::Cost;
@@ -80,6 +81,8 @@ pub struct Job {
     pub spec: Arc<TaskSpec>,
     pub brief: String,
     pub orders: Orders,
+    /// What the worker said as it finished in an earlier attempt, if only the gates are left to run.
+    pub unchecked: Option<Said>,
     /// The `DAGBOARD_` variables.
     pub variables: BTreeMap<String, String>,
     /// Replaces the keeper's own.
@@ -135,6 +138,7 @@ impl Job {
             binary: binary.to_owned(),
             brief: brief::compose(board, ix, &spec, extras),
             orders: Orders::of(board, ix),
+            unchecked: task.unchecked().map(|claim| claim.said.clone()),
             variables: variables.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect(),
             environment,
             agent,

@@ -512,3 +512,27 @@ fn work_in_review_is_not_approved_past_a_new_parent() {
     run(&project).exits(3);
     assert_eq!(project.show("a")["result"], "new");
 }
+
+#[test]
+fn finished_work_that_is_stopped_while_being_verified_is_only_verified_again() {
+    let project = Project::with_plan(
+        "defaults: {verify: ['echo $$ > $DAGBOARD_TASK.pid; [ -e go ] || sleep 999']}
+tasks:
+  - {id: said, run: 'echo >> said.runs; echo printed'}
+  - {id: reported, run: 'echo >> reported.runs; dagboard task complete summary'}
+  - {id: changed, run: echo old}",
+    );
+    let _host = hosted(&project);
+    for id in ["said", "reported", "changed"] {
+        project.until_pid(&format!("{id}.pid"));
+    }
+    project.ok(&["stop", "--now"]);
+    project.write("go", "");
+    project.write("plan.yaml", project.read("plan.yaml").replace("old", "new"));
+    run(&project).exits(0);
+    for (id, result) in [("said", "printed"), ("reported", "summary"), ("changed", "new")] {
+        assert_eq!(project.outcomes(id), ["interrupted", "done"]);
+        assert_eq!(project.show(id)["result"], result);
+    }
+    assert_eq!(project.read("said.runs") + &project.read("reported.runs"), "\n\n");
+}

@@ -298,7 +298,11 @@ impl World {
             () if self.one_in(4) => pick(&mut self.random, &faults),
             () => Exit::Success,
         };
-        let gates = if self.one_in(8) { Gates::Failed("no".to_owned()) } else { Gates::Passed };
+        let gates = match exit {
+            Exit::Interrupted(_) if self.one_in(2) => Gates::Stopped,
+            _ if self.one_in(8) => Gates::Failed("no".to_owned()),
+            _ => Gates::Passed,
+        };
         let changed = self.one_in(4).then(|| vec!["src/a.rs".to_owned()]);
         self.report(
             attempt,
