@@ -290,6 +290,7 @@ impl World {
             Exit::TimedOut("slow".to_owned()),
             Exit::RateLimited { until: None },
             Exit::CannotLaunch("missing".to_owned()),
+            Exit::Interrupted("shut down".to_owned()),
         ];
         let has_only_begun = task.live().is_some_and(|live| live.report.is_none() && !live.has_spawned)
             && task.attempts.last().is_some_and(|last| !last.acted);
