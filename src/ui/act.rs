@@ -9,6 +9,7 @@ use super::offers::is_retriable;
 use super::prompt::Purpose;
 use super::textbox;
 use crate::board::inbox::Need;
+use crate::board::queue::set_member;
 use crate::board::task::BlockKind;
 use crate::board::{MissionIx, Status, TaskIx};
 use crate::engine::command::{Command, MissionAction, Retried};
@@ -54,8 +55,10 @@ impl App {
                 }
             }
             Action::Mark => {
-                if let Some(ix) = self.task().filter(|ix| !self.marked.remove(ix)) {
-                    self.marked.insert(ix);
+                let selection = self.selection();
+                let was_marked = selection.iter().all(|ix| self.marked.contains(ix));
+                for ix in selection {
+                    set_member(&mut self.marked, ix, !was_marked);
                 }
             }
             Action::NewTask if self.view != View::Missions => self.open_form(Form::for_task(self)),
@@ -68,7 +71,7 @@ impl App {
                     );
                 }
             }
-            Action::Filter => self.overlay = Some(Overlay::Query(Box::new(textbox::new(&self.filter)))),
+            Action::Filter => self.overlay = Some(Overlay::Query(Box::new(textbox::suggesting(&self.filter)))),
             Action::Copy => {
                 let name = self
                     .task()
@@ -93,8 +96,10 @@ impl App {
     }
 
     fn decline(&mut self, because: &str) {
-        let subject = self.task().map(|ix| format!("{} is {}, and", self.board[ix].id, self.board[ix].status()));
-        self.complain(format!("{} {because}", subject.as_deref().unwrap_or("the selection")));
+        self.complain(match self.task() {
+            Some(ix) => format!("{} is {}, and {because}", self.board[ix].id, self.board[ix].status()),
+            None => "no task is selected".to_owned(),
+        });
     }
 
     fn show(&mut self, view: View) {
@@ -213,11 +218,14 @@ impl App {
             _ if tasks.is_empty() => return self.decline("has nothing to approve"),
             _ => {}
         }
-        for ix in tasks {
-            self.send(
-                Command::Approve { task: self.board.full_name(ix), question: Some(self.board[ix].since_seq) },
-                None,
-            );
+        let is_in_view = tasks.iter().all(|&ix| Some(ix) == self.task());
+        let reviews = tasks.into_iter().map(|ix| (ix, self.board[ix].since_seq)).collect();
+        if is_in_view { self.confirm_approval(reviews) } else { self.overlay = Some(Overlay::Approve(reviews)) }
+    }
+
+    pub(super) fn confirm_approval(&mut self, reviews: Vec<(TaskIx, u64)>) {
+        for (ix, seen) in reviews {
+            self.send(Command::Approve { task: self.board.full_name(ix), question: Some(seen) }, None);
         }
         self.finish_action();
     }

@@ -57,6 +57,8 @@ pub enum Overlay {
     Prompt(Box<Prompt>),
     Form(Box<Form>),
     Cancel(Doomed),
+    /// Work other than the selection's, each with the sequence number of its block.
+    Approve(Vec<(TaskIx, u64)>),
     /// The filter, or in a log the search.
     Query(Box<TextArea<'static>>),
     Help {
@@ -269,6 +271,7 @@ impl App {
             }
             (Err(error), Some(Overlay::Form(mut form))) => {
                 form.error = Some(error.sentence());
+                form.keep_draft(&mut *self.files);
                 match self.overlay {
                     None => self.overlay = Some(Overlay::Form(form)),
                     Some(_) => self.shelved_form = Some(form),

@@ -4,7 +4,8 @@ use super::app::{Hit, Overlay};
 use super::keys::{Action, View};
 use super::textbox;
 use super::{App, widgets};
-use crate::board::Status;
+use crate::board::text::counted;
+use crate::board::{MissionIx, Status};
 use crate::host::watch::Hosting;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Rect};
@@ -126,6 +127,8 @@ impl App {
 
         let running = self.board.with_status(Status::Running).len();
         let done = self.listing.columns[super::listing::column_of(Status::Done)].len();
+        let is_paused = |ix: &MissionIx| self.board[*ix].pause.is_some() && self.board[*ix].end.is_none();
+        let paused = self.board.missions().filter(is_paused).count();
         let call = format!(" {needs} {} you ", if needs == 1 { "needs" } else { "need" });
         // The most pressing come first, and are drawn from the right.
         let parts = [
@@ -135,6 +138,7 @@ impl App {
                 .then(|| Span::styled(format!("/{}", widgets::fit(&self.filter, 12)), theme.accent)),
             self.narrowed
                 .map(|ix| Span::styled(format!("only {}", widgets::fit(&self.board[ix].name, 12)), theme.accent)),
+            (paused > 0).then(|| Span::styled(format!("{} paused", counted(paused, "mission")), theme.warning())),
             (running > 0).then(|| Span::styled(format!("{running} running"), theme.status(Status::Running))),
             (!self.listing.tasks.is_empty())
                 .then(|| Span::styled(format!("{done}/{} finished", self.listing.tasks.len()), theme.muted)),
@@ -199,6 +203,7 @@ impl App {
                 textbox::draw(buffer, typed, editor);
             }
             Overlay::Cancel(doomed) => self.draw_cancel(buffer, body, doomed),
+            Overlay::Approve(reviews) => self.draw_approval(buffer, body, reviews),
             Overlay::Help { scroll } => {
                 self.draw_help(buffer, body, scroll);
                 widgets::put(buffer, footer, 0, widgets::hints(&[("↑↓", "scroll"), ("Esc", "close")], &self.theme));

@@ -1,4 +1,4 @@
-//! The overlays that ask one thing or say one thing: cancel, quit, notices and help.
+//! The overlays that ask one thing or say one thing: cancel, approve, quit, notices and help.
 
 use super::App;
 use super::keys::Place;
@@ -101,6 +101,13 @@ impl App {
         self.dialog(buffer, area, "Cancel", self.theme.error(), lines);
     }
 
+    pub(super) fn draw_approval(&self, buffer: &mut Buffer, area: Rect, reviews: &[(TaskIx, u64)]) {
+        let tasks: Vec<TaskIx> = reviews.iter().map(|(ix, _)| *ix).collect();
+        let mut lines = self.task_lines(format!("Approve the work of {}?", counted(tasks.len(), "task")), &tasks);
+        lines.push(widgets::hints(&[("y", "approve"), ("Esc", "go back")], &self.theme));
+        self.dialog(buffer, area, "Approve", self.theme.warning(), lines);
+    }
+
     pub(super) fn draw_quit(&self, buffer: &mut Buffer, area: Rect) {
         let count = |status| self.board.with_status(status).len();
         let lines = vec![
@@ -130,8 +137,11 @@ impl App {
             [(Place::Anywhere, "Anywhere"), (Place::Graph, "In the graph"), (Place::Detail, "In the detail")]
         {
             lines.push(Line::styled(heading, Style::new().bold()));
-            for binding in
-                self.keys.bindings.iter().filter(|binding| binding.place == place && !binding.help.is_empty())
+            for binding in self
+                .keys
+                .bindings
+                .iter()
+                .filter(|binding| binding.place == place && !binding.help.is_empty() && !binding.keys.is_empty())
             {
                 let keys = binding.keys.iter().map(ToString::to_string).collect::<Vec<_>>().join(" ");
                 lines.push(Line::from(vec![

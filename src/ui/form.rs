@@ -1,10 +1,10 @@
 //! The forms for a new task and a new mission.
 
-use super::App;
 use super::app::{Effect, Overlay};
 use super::textbox;
 use super::widgets;
-use crate::board::mission::MAIN;
+use super::{App, Files};
+use crate::board::mission::{MAIN, MissionIx};
 use crate::board::setup::Rules;
 use crate::board::spec::{TaskSpec, Work};
 use crate::engine::command::{Command, NewTask};
@@ -87,8 +87,11 @@ impl Form {
     pub fn for_task(app: &App) -> Form {
         let board = &app.board;
         let parents: Vec<&str> = app.marked.iter().map(|&ix| board[ix].id.as_str()).collect();
-        let mission =
-            app.marked.first().map(|&ix| board[ix].mission).or(app.narrowed).map_or(MAIN, |ix| &board[ix].name);
+        let takes_work = |ix: &MissionIx| {
+            board[*ix].end.is_none() && board[*ix].pause.is_none() && board[*ix].spec.coordination.is_none()
+        };
+        let chosen = app.marked.first().map(|&ix| board[ix].mission).or(app.narrowed);
+        let mission = chosen.or(app.target_mission().filter(takes_work)).map_or(MAIN, |ix| &board[ix].name);
         let fields = vec![
             (Field::What, text("", 4, "the command, the question, or the agent's goal")),
             (
@@ -159,6 +162,18 @@ impl Form {
         Ok(Command::Add(Box::new(task)))
     }
 
+    /// The name that its first field is kept under until the form is sent.
+    fn draft_name(&self) -> &'static str {
+        match self.kind {
+            Kind::Task => "new-task",
+            Kind::Mission => "new-mission",
+        }
+    }
+
+    pub fn keep_draft(&self, files: &mut dyn Files) {
+        files.keep_draft(self.draft_name(), &self.fields[0].1.value().unwrap_or_default());
+    }
+
     pub fn paste(&mut self, text: &str) {
         if let Entry::Text { editor, rows, .. } = &mut self.fields[self.focus].1 {
             editor.insert_str(if *rows > 1 { text.to_owned() } else { text.replace('\n', " ") });
@@ -174,7 +189,8 @@ impl Form {
 
 impl App {
     /// A form of the same kind that was left with words in it comes back instead.
-    pub(super) fn open_form(&mut self, fresh: Form) {
+    pub(super) fn open_form(&mut self, mut fresh: Form) {
+        fresh.paste(&textbox::pasted(&self.files.draft(fresh.draft_name()).unwrap_or_default()));
         let shelved = self.shelved_form.take_if(|form| form.kind == fresh.kind && form.fields[0].1.value().is_some());
         self.overlay = Some(Overlay::Form(shelved.unwrap_or(Box::new(fresh))));
     }
@@ -196,6 +212,7 @@ impl App {
             (KeyCode::Enter, _) => match form.command(&self.board.setup.rules) {
                 Ok(command) => {
                     self.marked.clear();
+                    self.files.keep_draft(form.draft_name(), "");
                     return self.send(command, Some(Overlay::Form(form)));
                 }
                 Err(fault) => form.error = Some(fault),
@@ -209,6 +226,7 @@ impl App {
             (_, Entry::Text { editor, .. }) => textbox::edit_line(editor, key),
             (_, Entry::Choice { .. }) => {}
         }
+        form.keep_draft(&mut *self.files);
         self.overlay = Some(Overlay::Form(form));
     }
 

@@ -60,6 +60,11 @@ impl App {
                 KeyCode::Esc | KeyCode::Char('n' | 'q') => {}
                 _ => self.overlay = Some(Overlay::Cancel(doomed)),
             },
+            Some(Overlay::Approve(reviews)) => match key.code {
+                KeyCode::Char('y') => self.confirm_approval(reviews),
+                KeyCode::Esc | KeyCode::Char('n' | 'q') => {}
+                _ => self.overlay = Some(Overlay::Approve(reviews)),
+            },
             Some(Overlay::Help { scroll }) => match action {
                 Some(Action::Move(motion)) => {
                     self.overlay = Some(Overlay::Help { scroll: motion.along(scroll, 100, 10) })
@@ -85,6 +90,9 @@ impl App {
         if let (Some(Overlay::Query(editor)), None) = (&self.overlay, &self.detail) {
             self.filter = textbox::text_of(editor).trim().to_owned();
             self.need = None;
+            self.refresh();
+            let named = self.listing.tasks.iter().copied().find(|&ix| self.board[ix].id == self.filter);
+            self.selected = named.or(self.selected);
         }
     }
 
@@ -96,7 +104,10 @@ impl App {
                 prompt.editor.insert_str(text);
                 self.files.keep_draft(&prompt.draft, &textbox::text_of(&prompt.editor));
             }
-            Some(Overlay::Form(form)) => form.paste(&text),
+            Some(Overlay::Form(form)) => {
+                form.paste(&text);
+                form.keep_draft(&mut *self.files);
+            }
             Some(Overlay::Query(editor)) => {
                 editor.insert_str(text.replace('\n', " "));
                 self.apply_filter();

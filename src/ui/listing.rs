@@ -4,7 +4,7 @@
 use super::App;
 use crate::board::inbox::{Item, Need};
 use crate::board::{Board, MissionIx, Status, TaskIx, Time};
-use nucleo_matcher::pattern::{CaseMatching, Normalization, Pattern};
+use nucleo_matcher::pattern::{AtomKind, CaseMatching, Normalization, Pattern};
 use nucleo_matcher::{Config, Matcher, Utf32Str};
 use std::cmp::Reverse;
 
@@ -56,11 +56,16 @@ impl Listing {
     }
 
     fn rebuild(&mut self, board: &Board, filter: &str, narrowed: Option<MissionIx>) {
-        let mut passes = matcher(filter);
+        let mut passes = matcher(filter, AtomKind::Substring);
         if self.matched_for.as_ref().is_none_or(|(shape, text)| *shape != board.shape() || text != filter) {
             let words =
                 |ix: TaskIx| format!("{} {} {}", board[ix].id, board[ix].title(), board[ix].spec.agent().unwrap_or(""));
             self.matches = board.tasks().map(|ix| filter.is_empty() || passes(&words(ix))).collect();
+            // Letters in order match much by chance, so they count only where the words themselves match nothing.
+            if !self.matches.contains(&true) {
+                let mut resembles = matcher(filter, AtomKind::Fuzzy);
+                self.matches = board.tasks().map(|ix| resembles(&words(ix))).collect();
+            }
             self.matched_for = Some((board.shape(), filter.to_owned()));
         }
         self.tasks = board
@@ -102,8 +107,8 @@ impl Listing {
     }
 }
 
-fn matcher(filter: &str) -> impl FnMut(&str) -> bool + use<> {
-    let pattern = Pattern::parse(filter, CaseMatching::Smart, Normalization::Smart);
+fn matcher(filter: &str, kind: AtomKind) -> impl FnMut(&str) -> bool + use<> {
+    let pattern = Pattern::new(filter, CaseMatching::Smart, Normalization::Smart, kind);
     let (mut matcher, mut buffer) = (None, Vec::new());
     move |text| {
         let text = crate::board::text::head(text, 300);

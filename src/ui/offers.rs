@@ -1,7 +1,7 @@
 //! What an action would be aimed at, and whether it applies just now.
 
 use super::App;
-use super::keys::{Action, View};
+use super::keys::{Action, Place, View};
 use crate::board::budget::Level;
 use crate::board::inbox::Need;
 use crate::board::mission::Approval;
@@ -28,10 +28,19 @@ impl App {
         }
     }
 
-    /// The marked tasks if there are any, else the selected one.
+    fn uses_marks(&self) -> bool {
+        !self.marked.is_empty() && self.detail.is_none() && self.view != View::Missions
+    }
+
+    /// The selected task, or all of the folded fan that it is in.
+    pub(super) fn selection(&self) -> Vec<TaskIx> {
+        let fan = self.folded_fan().filter(|_| self.place() == Place::Graph);
+        fan.map_or_else(|| self.task().into_iter().collect(), <[TaskIx]>::to_vec)
+    }
+
+    /// The marked tasks if there are any, else the selection.
     pub(super) fn targets(&self) -> Vec<TaskIx> {
-        let uses_marks = !self.marked.is_empty() && self.detail.is_none() && self.view != View::Missions;
-        if uses_marks { self.marked.iter().copied().collect() } else { self.task().into_iter().collect() }
+        if self.uses_marks() { self.marked.iter().copied().collect() } else { self.selection() }
     }
 
     pub(super) fn targets_where(&self, applies: impl Fn(&crate::board::Task) -> bool) -> Vec<TaskIx> {
@@ -66,6 +75,7 @@ impl App {
         let kind = task.and_then(|task| task.block_kind());
         let any = |applies: fn(&crate::board::Task) -> bool| !self.targets_where(applies).is_empty();
         let open_mission = self.target_mission().map(|ix| &self.board[ix]).filter(|mission| mission.end.is_none());
+        let word = |one, marked| if self.uses_marks() { marked } else { one };
         let (word, applies) = match action {
             Action::NextNeed => ("needs you", self.listing.need_count > usize::from(self.target_need().is_some())),
             Action::Unblock => match (self.target_need()?, kind) {
@@ -78,11 +88,13 @@ impl App {
             },
             Action::Pick(at) => ("option", task?.block()?.options.len() > at),
             Action::Approve if matches!(self.target_need(), Some(Need::Plan(_))) => ("approve plan", true),
-            Action::Approve => ("approve", any(|task| task.block_kind().is_some_and(BlockKind::is_approvable))),
+            Action::Approve => {
+                (word("approve", "approve marked"), any(|task| task.block_kind().is_some_and(BlockKind::is_approvable)))
+            }
             Action::Retry if kind == Some(BlockKind::NeedsWork) && self.marked.is_empty() => ("send to author", true),
-            Action::Retry => ("retry", any(is_retriable)),
+            Action::Retry => (word("retry", "retry marked"), any(is_retriable)),
             Action::Cancel if task.is_none() && self.targets().is_empty() => ("cancel mission", open_mission.is_some()),
-            Action::Cancel => ("cancel", any(|task| !task.status().is_finished())),
+            Action::Cancel => (word("cancel", "cancel marked"), any(|task| !task.status().is_finished())),
             Action::Resolve => ("mark done", matches!(task?.status(), Status::Failed | Status::Cancelled)),
             Action::Pause if open_mission?.pause.is_some() => ("resume", true),
             Action::Pause => ("pause", self.view == View::Missions),

@@ -3,7 +3,7 @@
 use super::App;
 use super::app::{Effect, Overlay};
 use super::textbox;
-use super::widgets::{self, Lines};
+use super::widgets::{self};
 use crate::board::budget::{Budget, Resource};
 use crate::board::inbox::Need;
 use crate::board::task::BlockKind;
@@ -14,6 +14,7 @@ use crossterm::event::{KeyCode, KeyEvent};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::text::{Line, Span};
+use ratatui::widgets::Widget;
 use tui_textarea::TextArea;
 
 #[derive(Clone, Copy)]
@@ -85,6 +86,12 @@ impl Prompt {
         self.error = Some(format!("{cause}. Your text is kept."));
     }
 
+    /// Why sending failed, or why it would.
+    fn warning(&self, board: &Board) -> Option<&str> {
+        let is_stale = matches!(self.purpose, Purpose::Answer(ix, seen) if board[ix].since_seq != seen);
+        self.error.as_deref().or(is_stale.then_some("This question has been dealt with meanwhile. Your text is kept."))
+    }
+
     fn title(&self, board: &Board) -> String {
         let name = widgets::fit_name(&self.purpose.need().name(board), 40);
         match self.purpose {
@@ -149,8 +156,10 @@ impl App {
     pub(super) fn open_prompt(&mut self, purpose: Purpose) {
         let draft = draft_name(&self.board, purpose.need());
         let proposal = || purpose.need().spent_gauge(&self.board, self.now).map(|gauge| gauge.proposal());
-        let text = self.files.draft(&draft).or_else(proposal).unwrap_or_default();
-        let editor = textbox::new(&textbox::pasted(&text));
+        let editor = match self.files.draft(&draft) {
+            Some(text) => textbox::new(&textbox::pasted(&text)),
+            None => textbox::suggesting(&proposal().unwrap_or_default()),
+        };
         let mut prompt =
             Prompt { purpose, draft, editor, question: String::new(), options: Vec::new(), error: None, scroll: 0 };
         prompt.read_question(&self.board, self.now);
@@ -166,6 +175,8 @@ impl App {
             KeyCode::Esc if before.is_empty() => return,
             KeyCode::Esc => return self.say("the draft is kept"),
             KeyCode::Tab if !prompt.options.is_empty() => prompt.cycle_options(),
+            KeyCode::PageDown if self.is_inline(&prompt) => self.scroll.pane += 3,
+            KeyCode::PageUp if self.is_inline(&prompt) => self.scroll.pane = self.scroll.pane.saturating_sub(3),
             KeyCode::PageDown => prompt.scroll += 3,
             KeyCode::PageUp => prompt.scroll = prompt.scroll.saturating_sub(3),
             KeyCode::Enter => match prompt.command(&self.board) {
@@ -198,7 +209,7 @@ impl App {
         let need = prompt.purpose.need();
         let is_shown = self.view == super::keys::View::Inbox && self.detail.is_none() && self.need == Some(need);
         is_shown
-            && prompt.error.is_none()
+            && prompt.warning(&self.board).is_none()
             && !prompt.question.is_empty()
             && prompt.question == need.text(&self.board, self.now)
     }
@@ -214,9 +225,7 @@ impl App {
     }
 
     pub(super) fn draw_prompt(&self, buffer: &mut Buffer, area: Rect, prompt: &mut Prompt) {
-        let mut lines: Lines =
-            prompt.error.iter().flat_map(|error| widgets::plain_lines(error, self.theme.error())).collect();
-        lines.extend(widgets::markdown(&prompt.question, &self.theme));
+        let mut lines = widgets::markdown(&prompt.question, &self.theme);
         lines.extend(
             prompt
                 .options
@@ -225,17 +234,25 @@ impl App {
         );
         let width = area.width.saturating_sub(4).min(96);
         let asked = widgets::paragraph(lines.clone()).line_count(width.saturating_sub(4));
+        let warning =
+            widgets::paragraph(widgets::plain_lines(prompt.warning(&self.board).unwrap_or(""), self.theme.error()));
+        let warned = warning.line_count(width.saturating_sub(4)).min(4);
         let typing = prompt.editor.lines().len().clamp(4, 10) + 2;
         let subject =
             prompt.purpose.need().task().map(|ix| widgets::fit(self.board[ix].title(), 60)).unwrap_or_default();
         let inside = widgets::panel(
             buffer,
-            widgets::centred(area, width, asked + typing + 2),
+            widgets::centred(area, width, asked + warned + typing + 2),
             Span::styled(subject, self.theme.warning().bold()),
             self.theme.warning(),
         );
-        let [question, typed] =
-            Layout::vertical([Constraint::Fill(1), Constraint::Length(typing as u16)]).areas(inside);
+        let [question, above_box, typed] = Layout::vertical([
+            Constraint::Fill(1),
+            Constraint::Length(warned as u16),
+            Constraint::Length(typing as u16),
+        ])
+        .areas(inside);
+        warning.render(above_box, buffer);
         widgets::scrolled(buffer, question, lines, &mut prompt.scroll, &self.theme);
         self.draw_prompt_box(buffer, typed, prompt);
     }

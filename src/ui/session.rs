@@ -276,7 +276,10 @@ impl Session<'_> {
                     });
                 }
                 Effect::Edit(text) => match self.terminal.edit(&text) {
-                    Ok(edited) => self.app.receive(Outcome::Edited(edited)),
+                    Ok(edited) => {
+                        self.title.clear();
+                        self.app.receive(Outcome::Edited(edited));
+                    }
                     Err(_) => return Ok(Some(self.hung_up())),
                 },
                 Effect::Copy(text) => self.terminal.send(CopyToClipboard::to_clipboard_from(text)),

@@ -149,7 +149,10 @@ fn run_editor(text: &str) -> Result<String, String> {
         io::Result::Ok((command.status()?, std::fs::read(file.path())?))
     };
     match run().map_err(|error| failed(error.to_string()))? {
-        (status, saved) if status.success() => Ok(String::from_utf8_lossy(&saved).into_owned()),
+        // An editor that exits with an error means "forget it". One that was killed meant nothing.
+        (status, saved) if status.code().is_none_or(|code| code == 0 || code > 128) => {
+            Ok(String::from_utf8_lossy(&saved).into_owned())
+        }
         (status, _) => Err(failed(status.to_string())),
     }
 }

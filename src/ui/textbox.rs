@@ -17,6 +17,16 @@ pub fn new(text: &str) -> TextArea<'static> {
     editor
 }
 
+/// A box whose text gives way to the first thing typed.
+pub fn suggesting(text: &str) -> TextArea<'static> {
+    let mut editor = new(text);
+    if !text.is_empty() {
+        editor.select_all();
+    }
+    editor.set_selection_style(Style::new().reversed());
+    editor
+}
+
 pub fn draw(buffer: &mut Buffer, area: Rect, editor: &TextArea) {
     if area.width > 1 && area.height > 0 {
         editor.render(area, buffer);

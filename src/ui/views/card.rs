@@ -104,9 +104,9 @@ impl App {
                 (false, false) => (BorderType::Rounded, theme.border),
             };
             // Other cards' whys name this one by its id.
-            let task = &self.board[ix];
+            let name = self.board.name(ix);
             let id =
-                (task.id != task.title()).then(|| widgets::fit_name(&task.id, area.width.saturating_sub(4).into()));
+                (name != self.board[ix].title()).then(|| widgets::fit_name(&name, area.width.saturating_sub(4).into()));
             let id = Line::from_iter(id.map(|id| Span::styled(format!(" {id} "), theme.muted)));
             Block::bordered().border_type(kind).border_style(style).title(id).render(area, buffer);
             area.inner(Margin::new(2, 1))

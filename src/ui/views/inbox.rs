@@ -30,6 +30,13 @@ impl App {
         let (count, at) = (items.len(), items.iter().position(|item| Some(item.need) == need));
         if count == 0 {
             self.need = None;
+            if self.listing.need_count > 0 {
+                let hidden = format!(
+                    "What needs you is hidden by the filter. Press {} to see it.",
+                    self.keys.label(Action::NextNeed)
+                );
+                return widgets::placard(buffer, area, vec![Line::styled(hidden, self.theme.warning())]);
+            }
             let running = self.board.with_status(Status::Running).len();
             let calm = Line::from(vec![widgets::sign(Status::Done, &self.theme), "Nothing needs you.".into()]);
             return widgets::placard(
@@ -122,7 +129,16 @@ impl App {
             Some(Overlay::Prompt(prompt)) => prompt.editor.lines().len().clamp(3, 8) as u16,
             _ => 1,
         };
-        let [body, answer] = Layout::vertical([Constraint::Fill(1), Constraint::Length(typed_lines + 2)]).areas(inside);
+        // The options stay in view, however long the question.
+        let options = widgets::paragraph(need.task().map(|ix| self.option_lines(ix)).unwrap_or_default());
+        let option_rows = options.line_count(inside.width).min((inside.height / 3).into()) as u16;
+        let [body, choices, answer] = Layout::vertical([
+            Constraint::Fill(1),
+            Constraint::Length(option_rows),
+            Constraint::Length(typed_lines + 2),
+        ])
+        .areas(inside);
+        options.render(choices, buffer);
         let (lines, mut scroll) = (self.need_lines(need), self.scroll.pane);
         match (need, need.task()) {
             (Need::Plan(mission), _) => self.draw_proposal(buffer, body, mission, lines, &mut scroll),
@@ -174,7 +190,7 @@ impl App {
                     Some(BlockKind::Launch | BlockKind::Breach) => widgets::plain_lines(&text, Style::new()),
                     Some(_) => widgets::markdown(&text, theme),
                 };
-                lines.extend(self.option_lines(ix));
+
                 self.product_sections(&mut lines, ix);
                 let goal = task.spec.goal.as_ref().filter(|goal| **goal != text && *goal != task.title());
                 self.section(

@@ -12,6 +12,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
+use std::cmp::Ordering;
 use unicode_width::UnicodeWidthStr;
 
 const MOST_LISTED: usize = 12;
@@ -186,12 +187,15 @@ impl App {
             .iter()
             .flatten()
             .fold((threshold, threshold), |(low, high), &value| (low.min(value), high.max(value)));
-        let level = |value: f64| {
-            if high > low {
-                ((value - low) / (high - low) * (CHART_ROWS - 1) as f64).round() as usize
-            } else {
-                CHART_ROWS / 2
-            }
+        // The threshold has a row to itself, so that a near miss does not look like a pass.
+        let top = CHART_ROWS - 1;
+        let line = if high > low { ((threshold - low) / (high - low) * top as f64).round() as usize } else { top / 2 };
+        let line = line.clamp((low < threshold).into(), top - usize::from(high > threshold));
+        let rows = |part: f64, room: usize| ((part * room as f64).ceil() as usize).min(room);
+        let level = |value: f64| match value.total_cmp(&threshold) {
+            Ordering::Less => line - rows((threshold - value) / (threshold - low), line),
+            Ordering::Equal => line,
+            Ordering::Greater => line + rows((value - threshold) / (high - threshold), top - line),
         };
         let number = |value: f64| widgets::fit(&((value * 1000.0).round() / 1000.0).to_string(), 7);
         let row = |row: usize| {

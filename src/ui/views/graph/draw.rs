@@ -150,6 +150,17 @@ impl App {
         hits
     }
 
+    /// What the first and last titles of a fan start with, if that is a name, else its round.
+    fn fan_name(&self, tasks: &[TaskIx]) -> String {
+        let [first, last] = [tasks[0], tasks[tasks.len() - 1]].map(|ix| self.board[ix].title().chars());
+        let shared: String =
+            first.zip(last).take(40).take_while(|(a, b)| a == b && !a.is_ascii_digit()).map(|(a, _)| a).collect();
+        match shared.rsplit_once([' ', '_', '-', '.']).map_or(&*shared, |(stem, _)| stem) {
+            stem if stem.len() > 2 => format!(" {} ", widgets::fit(stem, 12)),
+            _ => self.badge(tasks[0]),
+        }
+    }
+
     fn node_picture(&self, layout: &Layout, at: usize, marks: &Marks) -> Buffer {
         let (node, theme, ix) = (&layout.nodes[at], &self.theme, marks.task_of(layout, at));
         let (status, is_selected, is_critical) =
@@ -198,7 +209,10 @@ impl App {
                 .map(|(status, count)| Span::styled(format!(" {}{count} ", glyph(status)), theme.status(status)));
             let title = Line::from(vec![
                 Span::styled(if is_critical { "◆" } else { "" }, theme.critical),
-                Span::styled(self.badge(ix), theme.muted),
+                Span::styled(
+                    if node.tasks.len() > 1 { self.fan_name(&node.tasks) } else { self.badge(ix) },
+                    theme.muted,
+                ),
             ]);
             Block::bordered()
                 .border_type(kind)

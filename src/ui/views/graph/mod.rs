@@ -125,8 +125,12 @@ impl App {
         Some((layout, layout.node_of(self.selected?)?))
     }
 
+    pub(in crate::ui) fn folded_fan(&self) -> Option<&[TaskIx]> {
+        self.selected_node().map(|(layout, node)| &layout.nodes[node].tasks[..]).filter(|tasks| tasks.len() > 1)
+    }
+
     pub(in crate::ui) fn is_on_folded_fan(&self) -> bool {
-        self.selected_node().is_some_and(|(layout, node)| layout.nodes[node].tasks.len() > 1)
+        self.folded_fan().is_some()
     }
 
     pub(in crate::ui) fn graph_offer(&self, action: Action) -> Option<&'static str> {
