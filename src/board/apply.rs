@@ -177,7 +177,9 @@ impl Board {
     }
 
     fn start(&mut self, ix: TaskIx, record: &Record) {
-        let mut news: Vec<TaskIx> = self.spawned(ix).iter().copied().filter(|&child| self[child].unseen).collect();
+        // An attempt that only runs the gates has no worker to tell.
+        let is_news = |child: &TaskIx| self[*child].unseen && self[ix].unchecked().is_none();
+        let mut news: Vec<TaskIx> = self.spawned(ix).iter().copied().filter(is_news).collect();
         for &child in &news {
             self.edit(child, |task| task.unseen = false);
         }

@@ -34,6 +34,7 @@ pub struct Index {
     pub delayed: BTreeSet<(super::Time, TaskIx)>,
     pub starved: BTreeSet<TaskIx>,
     pub awaiting: BTreeSet<TaskIx>,
+    pub open_reconciliations: BTreeSet<TaskIx>,
     /// The done tasks that changed each path of the shared workspace.
     pub changed_by: BTreeMap<String, BTreeSet<TaskIx>>,
     /// Counts changes to the graph's shape.
@@ -82,6 +83,9 @@ impl Index {
         let roll = &mut self.rolls[task.mission.get()];
         step(&mut roll.counts[task.status() as usize]);
         set_member(&mut self.by_status[task.status() as usize], ix, present);
+        if matches!(task.origin, super::task::Origin::Reconciliation { .. }) && !task.status().is_finished() {
+            set_member(&mut self.open_reconciliations, ix, present);
+        }
         match &task.state {
             State::Ready { .. } if task.account.level == Level::Spent => {
                 step(&mut roll.starved);

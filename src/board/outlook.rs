@@ -64,16 +64,26 @@ impl Board {
         }
     }
 
+    /// What `ix` spawned, and the open reconciliations of that.
+    pub fn handed_out(&self, ix: TaskIx) -> impl Iterator<Item = TaskIx> + '_ {
+        let mends_its_work =
+            move |other: &TaskIx| self[*other].parents.iter().any(|&rival| self[rival].spawner() == Some(ix));
+        self.spawned(ix).iter().copied().chain(self.index.open_reconciliations.iter().copied().filter(mends_its_work))
+    }
+
     /// The unfinished tasks that `ix` is directly waiting for.
     pub fn waits_for(&self, ix: TaskIx) -> impl Iterator<Item = TaskIx> + '_ {
-        let (parents, spawned): (&[TaskIx], &[TaskIx]) = match self[ix].state {
-            State::Todo => (&self[ix].parents, &[]),
-            State::Awaiting { .. } => (&[], self.spawned(ix)),
-            _ => (&[], &[]),
-        };
-        let parents = parents.iter().filter(|&&parent| self[parent].state != State::Done);
-        let spawned = spawned.iter().filter(|&&child| !self[child].status().is_finished());
-        parents.chain(spawned).copied().chain(self.judge_awaited_by(ix))
+        let parents = if self[ix].state == State::Todo { &self[ix].parents[..] } else { &[] };
+        let parents = parents.iter().copied().filter(|&parent| self[parent].state != State::Done);
+        let handed_out = matches!(self[ix].state, State::Awaiting { .. }).then(|| self.handed_out(ix));
+        let open = handed_out.into_iter().flatten().filter(|&other| !self[other].status().is_finished());
+        parents.chain(open).chain(self.judge_awaited_by(ix))
+    }
+
+    /// The cancelled tasks that others still wait for.
+    pub fn stranding(&self) -> impl Iterator<Item = TaskIx> + '_ {
+        let strands = |ix: &TaskIx| self.children(*ix).iter().any(|&child| self[child].state == State::Todo);
+        self.with_status(Status::Cancelled).iter().copied().filter(strands)
     }
 
     fn judge_awaited_by(&self, ix: TaskIx) -> Option<TaskIx> {

@@ -156,6 +156,11 @@ impl TaskSpec {
         !self.artifacts.is_empty() || self.schema.is_some() || !self.verify.is_empty() || self.in_worktree()
     }
 
+    pub fn has_gates_of(&self, other: &TaskSpec) -> bool {
+        (&self.artifacts, &self.schema, &self.verify, self.expects)
+            == (&other.artifacts, &other.schema, &other.verify, other.expects)
+    }
+
     /// `path`, which is relative to the task's folder, relative to the workspace.
     pub fn rooted(&self, path: &str) -> String {
         match &self.cwd {

@@ -237,6 +237,11 @@ impl Board {
             .is_some_and(|agent| agent.confined || agent.uses_tools && is_coordinator)
     }
 
+    /// Whether `ix` is a coordinator that only its rubric can finish.
+    pub fn is_under_rubric(&self, ix: TaskIx) -> bool {
+        self[ix].origin == super::task::Origin::Coordinator && self.mission_of(ix).rubric().is_some()
+    }
+
     pub fn task_budget(&self, ix: TaskIx) -> Budget {
         let task = &self[ix];
         let of_agent = self.setup.rules.agent_of(&task.spec).map(|agent| agent.budget);

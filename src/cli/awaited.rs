@@ -3,7 +3,7 @@
 use super::output;
 use crate::board::inbox::Need;
 use crate::board::outlook::Outlook;
-use crate::board::text::{counted, listed, shell_word};
+use crate::board::text::{counted, shell_word};
 use crate::board::view::MissionView;
 use crate::board::why::Whys;
 use crate::board::{Board, MissionIx, Status, TaskIx};
@@ -77,17 +77,8 @@ pub fn conclude(board: &Board, awaited: &mut Awaited) -> Code {
         if board[ix].pause.is_some() && board[ix].end.is_none() {
             output::say(format!("\n{} is paused\n  $ dagboard mission resume {name}", view.name));
         }
-        let strands = |task: &TaskIx| {
-            board[*task].mission == ix
-                && board.children(*task).iter().any(|&child| board[child].status() == Status::Todo)
-        };
-        for &task in board.with_status(Status::Cancelled).iter().filter(|task| strands(task)).take(MOST_IN_SUMMARY) {
-            let waiting = listed(board.dependents(&[task]).iter().map(|&ix| &board[ix].id), 5);
-            let name = board.name(task);
-            output::say(format!(
-                "\n{name} was cancelled, which strands {waiting}\n  $ dagboard retry {0}\n  $ dagboard cancel {0} --cascade",
-                shell_word(&name)
-            ));
+        for task in board.stranding().filter(|&task| board[task].mission == ix).take(MOST_IN_SUMMARY) {
+            output::say(format!("\n{}", super::read::stranding_story(board, task)));
         }
     }
     let is_relevant = |need: Need| {

@@ -3,7 +3,7 @@
 use super::args::Json;
 use super::{Project, output};
 use crate::board::inbox::{Item, Need};
-use crate::board::text::{counted, gist, head};
+use crate::board::text::{counted, gist, head, listed, shell_word};
 use crate::board::view::{AttemptView, TaskView};
 use crate::board::why::Whys;
 use crate::board::{Board, Status, TaskIx};
@@ -126,10 +126,10 @@ pub fn inbox(project: &mut Project, json: Json) -> Result<()> {
             commands: need.commands(&board, now),
         };
         output::json(&items.iter().map(view).collect::<Vec<_>>());
-    } else if items.is_empty() {
-        output::say("nothing needs you");
     } else {
-        output::say(items.iter().map(|item| item_story(&board, item)).collect::<Vec<_>>().join("\n\n"));
+        let stories = items.iter().map(|item| item_story(&board, item));
+        let stories: Vec<String> = stories.chain(board.stranding().map(|ix| stranding_story(&board, ix))).collect();
+        output::say(if stories.is_empty() { "nothing needs you".to_owned() } else { stories.join("\n\n") });
     }
     Ok(())
 }
@@ -153,4 +153,13 @@ pub fn item_story(board: &Board, item: &Item) -> String {
     }
     lines.extend(need.commands(board, now).into_iter().map(|command| format!("  $ {command}")));
     lines.join("\n")
+}
+
+pub fn stranding_story(board: &Board, cancelled: TaskIx) -> String {
+    let (name, waiting) =
+        (board.name(cancelled), listed(board.dependents(&[cancelled]).iter().map(|&ix| &board[ix].id), 5));
+    format!(
+        "{name} was cancelled, which strands {waiting}\n  $ dagboard retry {0}\n  $ dagboard cancel {0} --cascade",
+        shell_word(&name)
+    )
 }

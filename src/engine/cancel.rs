@@ -9,7 +9,10 @@ use crate::board::text::{counted, listed};
 use crate::board::{State, Status, TaskIx, limits};
 use crate::error::Result;
 
-pub(super) const SPAWNER_CANCELLED: &str = "its spawner was cancelled";
+// The reasons given for tasks that nobody picked out to be cancelled. Stored boards hold these words.
+pub const SPAWNER_CANCELLED: &str = "its spawner was cancelled";
+pub const MISSION_CANCELLED: &str = "its mission was cancelled";
+pub const SENT_BACK: &str = "the plan was sent back";
 
 impl Engine {
     pub(super) fn cancel(&mut self, names: &[String], cascade: bool, reason: Option<String>) -> Result<Reply> {

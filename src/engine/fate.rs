@@ -1,6 +1,6 @@
 //! What an attempt's end comes to: its worker's word, weighed against its exit, its gates and its boundaries.
 
-use super::news::{Ending, Exit, Gates};
+use super::news::{Ending, Exit, Gates, Orders};
 use super::{Engine, spawner};
 use crate::board::envelope::EnvelopeStatus;
 use crate::board::product::{Product, Report};
@@ -29,7 +29,7 @@ impl Engine {
                 Block { kind: BlockKind::Question, question: question.clone(), options: options.clone() },
                 None,
             ),
-            (_, Exit::HandOffTimedOut(_)) => fate_of_exit(live, &ending.exit),
+            (_, Exit::HandOffTimedOut(_) | Exit::HandOffStopped) => fate_of_exit(live, &ending.exit),
             (Some(Report::Complete { .. }), _) | (None, Exit::Success) => self.fate_of_claim(ix, live, ending),
             (None, exit) => fate_of_exit(live, exit),
         }
@@ -38,7 +38,8 @@ impl Engine {
     /// The worker says that it has finished; this decides whether it has.
     fn fate_of_claim(&self, ix: TaskIx, live: &Live, ending: &Ending) -> Fate {
         let task = &self.board[ix];
-        let mut product = Product::new(&task.spec, live.report.as_ref(), &ending.said);
+        let orders = Orders::of(&self.board, ix);
+        let mut product = orders.product(&task.spec, &ending.said);
         product.changed = ending.changed.clone().unwrap_or_else(|| self.claimed_changes(&task.spec, &product));
         let envelope = product.envelope.as_ref();
         // The envelope may be in the last message, beside a summary that says less.
@@ -53,7 +54,7 @@ impl Engine {
         if envelope.is_some_and(|envelope| envelope.is_question()) {
             return Fate::Blocked(Block::new(BlockKind::Question, words()), None);
         }
-        if self.is_under_rubric(ix) || live.report.is_none() && spawner::would_yield(&self.board, ix) {
+        if self.board.is_under_rubric(ix) || live.report.is_none() && orders.would_yield {
             return Fate::Yielded(product);
         }
         if let Some(kind) = task.spec.expects.filter(|kind| envelope.is_none_or(|envelope| envelope.kind != *kind)) {
@@ -82,6 +83,7 @@ impl Engine {
         }
         match breach(&task.spec, &product.changed) {
             Some(question) => Fate::Blocked(Block::new(BlockKind::Breach, question), Some(product)),
+            None if live.report.is_none() && spawner::would_yield(&self.board, ix) => Fate::Yielded(product),
             None => Fate::Succeeded(product),
         }
     }
@@ -95,9 +97,10 @@ impl Engine {
 
 fn fate_of_exit(live: &Live, exit: &Exit) -> Fate {
     match (exit, &live.stop) {
-        (Exit::Interrupted(_) | Exit::Conflict { .. }, Some(Stop::Interrupt { reason })) => {
+        (Exit::Interrupted(_) | Exit::HandOffStopped | Exit::Conflict { .. }, Some(Stop::Interrupt { reason })) => {
             Fate::Interrupted(reason.clone())
         }
+        (Exit::HandOffStopped, _) => Fate::Interrupted("its background processes were stopped".to_owned()),
         (Exit::Interrupted(reason), _) => Fate::Interrupted(reason.clone()),
         (Exit::Success | Exit::Conflict { .. }, _) => {
             Fate::Interrupted("it ended before its gates were run".to_owned())

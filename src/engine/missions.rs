@@ -1,7 +1,7 @@
 //! Steering a mission as a whole, and ending it.
 
-use super::Engine;
 use super::command::{MissionAction, Reply};
+use super::{Engine, MISSION_CANCELLED, SENT_BACK};
 use crate::board::budget::{Budget, Gauge, Level};
 use crate::board::event::{BudgetEvent, MissionEvent, TaskEvent};
 use crate::board::mission::{Approval, COORDINATOR, End, MissionStatus, Pause};
@@ -9,9 +9,6 @@ use crate::board::spec::MissionSpec;
 use crate::board::text::counted;
 use crate::board::{MissionIx, State, Status, TaskIx, limits};
 use crate::error::{Error, Result};
-
-/// The reason given for the tasks of a proposal that a person has corrected.
-pub const SENT_BACK: &str = "the plan was sent back";
 
 impl Engine {
     pub(super) fn steer(&mut self, name: &str, action: MissionAction) -> Result<Reply> {
@@ -178,7 +175,11 @@ impl Engine {
             0 => Vec::new(),
             _ => self.board.members(ix).iter().copied().filter(is_open).collect(),
         };
-        let stopping = self.cancel_each(&open, Some(format!("the mission ended: {}", status.name())));
+        let cause = match status {
+            MissionStatus::Cancelled => MISSION_CANCELLED.to_owned(),
+            _ => format!("the mission ended: {}", status.name()),
+        };
+        let stopping = self.cancel_each(&open, Some(cause));
         if self.board[ix].end.is_none() {
             self.mission_event(ix, MissionEvent::Ended(End { status, reason }));
         }

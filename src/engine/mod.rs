@@ -19,7 +19,7 @@ mod submit;
 mod verbs;
 
 pub use attempt::outside_attempt;
-pub use missions::SENT_BACK;
+pub use cancel::{MISSION_CANCELLED, SENT_BACK, SPAWNER_CANCELLED};
 
 use crate::board::event::{Actor, Event, MissionEvent, Record, TaskEvent};
 use crate::board::setup::Setup;

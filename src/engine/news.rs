@@ -1,10 +1,12 @@
 //! What passes between the engine and an attempt's keeper.
 
 use crate::board::budget::Usage;
-use crate::board::product::{Report, Said};
+use crate::board::product::{Product, Report, Said};
+use crate::board::spec::TaskSpec;
 use crate::board::task::{Phase, Session};
 use crate::board::{Board, TaskIx, Time, is_default};
 use serde::{Deserialize, Serialize};
+use std::sync::Arc;
 
 /// What a keeper needs to know of a live attempt. It is state, not a message, so sending it again is harmless.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -13,6 +15,8 @@ pub struct Orders {
     pub report: Option<Report>,
     /// A plain exit would yield, so the gates would be run too early.
     pub would_yield: bool,
+    /// What it completed with in an earlier attempt, which a plain exit claims again.
+    pub standing: Option<Arc<Product>>,
     /// When a time budget runs out, for a keeper that has no host to stop it.
     pub out_of_time: Option<Time>,
 }
@@ -20,11 +24,22 @@ pub struct Orders {
 impl Orders {
     pub fn of(board: &Board, ix: TaskIx) -> Orders {
         let live = board[ix].live();
+        let standing = super::spawner::standing_product(board, ix).cloned();
         Orders {
             stop: live.is_none_or(|live| live.stop.is_some()),
             report: live.and_then(|live| live.report.clone()),
-            would_yield: super::spawner::would_yield(board, ix),
+            would_yield: standing.is_none() && super::spawner::would_yield(board, ix),
+            standing,
             out_of_time: super::budgets::out_of_time(board, ix),
+        }
+    }
+
+    /// The result and output that the attempt comes to.
+    pub fn product(&self, spec: &TaskSpec, said: &Said) -> Product {
+        let fresh = Product::new(spec, self.report.as_ref(), said);
+        match &self.standing {
+            Some(standing) if self.report.is_none() && fresh.envelope.is_none() => Product::clone(standing),
+            _ => fresh,
         }
     }
 }
@@ -71,6 +86,8 @@ pub enum Exit {
     TimedOut(String),
     /// Background processes were killed before they finished, which no report can make up for.
     HandOffTimedOut(String),
+    /// They were stopped on orders, with the same effect.
+    HandOffStopped,
     RateLimited {
         until: Option<Time>,
     },

@@ -6,18 +6,15 @@ use crate::board::mission::{Approval, MissionStatus};
 use crate::board::product::Product;
 use crate::board::rubric::{CLAIM, Judged, Judgement, Ruling, Verdict};
 use crate::board::spec::{TaskSpec, Work};
-use crate::board::task::{Block, BlockKind, Origin, Outcome};
+use crate::board::task::{Answer, Block, BlockKind, Origin, Outcome};
 use crate::board::text::listed;
-use crate::board::{Board, MissionIx, State, Status, TaskIx};
+use crate::board::{Board, State, Status, TaskIx};
 use serde_json::Value;
 
+const JUDGE_ASKS: &str = "The judge needs a person: ";
 const IDLE_WAKES_BEFORE_ASKING: u32 = 3;
 
 impl Engine {
-    pub(super) fn is_under_rubric(&self, ix: TaskIx) -> bool {
-        self.board[ix].origin == Origin::Coordinator && self.board.mission_of(ix).rubric().is_some()
-    }
-
     pub(super) fn is_giving_up(&self, ix: TaskIx, product: &Product) -> bool {
         self.board[ix].origin == Origin::Coordinator && product.output().get("failed") == Some(&Value::Bool(true))
     }
@@ -108,13 +105,14 @@ impl Engine {
         let board = &self.board;
         let mission = board[coordinator].mission;
         let origin = Origin::Judge { round: board[mission].round(), verifier: Some(verifier) };
-        // A judge that ended before the coordinator's last turn has been dealt with.
+        let spec = judge_spec(board, coordinator, judged);
+        // A judge that ended before the coordinator's last turn has been dealt with, and the rubric may have changed.
         let is_current = |judge: &TaskIx| {
             board[*judge].origin == origin
+                && board[*judge].spec.goal == spec.goal
                 && (!board[*judge].status().is_finished() || board[*judge].since_seq > board[coordinator].since_seq)
         };
         let Some(judge) = board.judge(mission).filter(is_current) else {
-            let spec = judge_spec(board, mission, judged);
             let superseded: Vec<TaskIx> = board.judge(mission).into_iter().collect();
             self.cancel_each(&superseded, Some("the round went on".to_owned()));
             self.create_own(mission, "judge", origin, spec, vec![verifier]);
@@ -151,7 +149,7 @@ impl Engine {
             }
             Ruling::NeedsRevision => self.wake(coordinator),
             Ruling::Blocked => {
-                let question = format!("The judge needs a person: {reasons}");
+                let question = format!("{JUDGE_ASKS}{reasons}");
                 self.task_event(coordinator, TaskEvent::Blocked(Block::new(BlockKind::Question, question)));
             }
         }
@@ -197,7 +195,14 @@ fn find_verifier(board: &Board, round: &[TaskIx]) -> Result<TaskIx, String> {
     }
 }
 
-fn judge_spec(board: &Board, mission: MissionIx, judged: &Judged) -> TaskSpec {
+fn judge_spec(board: &Board, coordinator: TaskIx, judged: &Judged) -> TaskSpec {
+    let mission = board[coordinator].mission;
+    let exchange = |answer: &Answer| {
+        let question = answer.question.as_ref()?.strip_prefix(JUDGE_ASKS)?;
+        Some(format!("An earlier judge asked: {question}\nA person answered: {}", answer.text.as_ref()?))
+    };
+    let exchanges: Vec<String> = board[coordinator].answers.iter().filter_map(exchange).collect();
+    let context = (!exchanges.is_empty()).then(|| exchanges.join("\n\n"));
     let goal = format!(
         "Judge whether this round meets the rubric. Examine the evidence; change nothing.\n\n\
          The mission's goal: {}\n\nThe rubric: {}\n\n\
@@ -208,5 +213,5 @@ fn judge_spec(board: &Board, mission: MissionIx, judged: &Judged) -> TaskSpec {
         judged.text,
     );
     let title = Some(format!("Judge round {}", board[mission].round()));
-    TaskSpec { title, goal: Some(goal), literal: true, ..TaskSpec::new(Work::Agent(judged.judge.clone())) }
+    TaskSpec { title, goal: Some(goal), context, literal: true, ..TaskSpec::new(Work::Agent(judged.judge.clone())) }
 }

@@ -1,8 +1,7 @@
 //! Adding one task, for a person or for an attempt, and what an attempt may do to whom.
 
-use super::cancel::SPAWNER_CANCELLED;
 use super::command::{NewTask, Reply};
-use super::{Engine, SENT_BACK};
+use super::{Engine, MISSION_CANCELLED, SENT_BACK, SPAWNER_CANCELLED};
 use crate::board::event::TaskEvent;
 use crate::board::graph::reach;
 use crate::board::mission::MAIN;
@@ -152,7 +151,7 @@ impl Engine {
         Err(Error::refused(format!("the id `{}` is taken: {fault}", task.id)).hint("choose another id"))
     }
 
-    /// A task that was only swept up in its spawner's cancel, or in a plan sent back, runs if its spawner adds it again.
+    /// A task that was only swept up in a wider cancel, or in a plan sent back, runs if its spawner adds it again.
     fn revive(&mut self, ix: TaskIx) -> Reply {
         let task = &self.board[ix];
         let mut reply = Reply {
@@ -162,7 +161,8 @@ impl Engine {
         };
         match &task.state {
             State::Cancelled { reason }
-                if self.caller().is_some() && matches!(reason.as_deref(), Some(SENT_BACK | SPAWNER_CANCELLED)) =>
+                if self.caller().is_some()
+                    && matches!(reason.as_deref(), Some(SENT_BACK | SPAWNER_CANCELLED | MISSION_CANCELLED)) =>
             {
                 self.task_event(ix, TaskEvent::Retried(None));
                 self.discard_product(ix);

@@ -5,31 +5,31 @@ use crate::board::event::TaskEvent;
 use crate::board::outlook::Outlook;
 use crate::board::product::Product;
 use crate::board::task::{Block, BlockKind};
-use crate::board::{Board, MissionIx, State, Status, Task, TaskIx};
+use crate::board::{Board, MissionIx, State, Status, TaskIx};
+use std::sync::Arc;
 
 /// Whether something that `ix` spawned can still move, or waits for an answer or a retry.
 pub(super) fn has_open_work(board: &Board, ix: TaskIx) -> bool {
-    let open: Vec<TaskIx> =
-        board.spawned(ix).iter().copied().filter(|&child| !board[child].status().is_finished()).collect();
+    let open: Vec<TaskIx> = board.handed_out(ix).filter(|&child| !board[child].status().is_finished()).collect();
     let is_live = |other: &TaskIx| !matches!(board[*other].status(), Status::Todo | Status::Cancelled);
     open.iter().any(is_live) || board.upstream(&open).iter().any(is_live)
 }
 
 pub(super) fn would_yield(board: &Board, ix: TaskIx) -> bool {
-    is_complete_already(&board[ix])
-        || board.spawned(ix).iter().any(|&child| board[child].unseen)
-        || has_open_work(board, ix)
+    board.spawned(ix).iter().any(|&child| board[child].unseen) || has_open_work(board, ix)
 }
 
-/// Woken after `complete` to hear of a block, it is still complete unless it plans more.
-fn is_complete_already(task: &Task) -> bool {
-    task.product.is_some() && task.live().is_some_and(|live| !live.has_spawned)
+/// What `ix` completed with before it was woken to hear of a block. It stands unless it plans more.
+pub(super) fn standing_product(board: &Board, ix: TaskIx) -> Option<&Arc<Product>> {
+    let task = &board[ix];
+    task.product.as_ref().filter(|_| task.live().is_some_and(|live| !live.has_spawned) && !board.is_under_rubric(ix))
 }
 
 /// Whether something that `ix` spawned will move with no word from `ix`.
 fn has_moving_work(board: &Board, ix: TaskIx) -> bool {
     let is_active = |other: &TaskIx| matches!(board[*other].status(), Status::Running | Status::Ready);
-    board.spawned(ix).iter().any(is_active) || board.upstream(board.spawned(ix)).iter().any(is_active)
+    board.handed_out(ix).any(|other| is_active(&other))
+        || board.upstream(&Vec::from_iter(board.handed_out(ix))).iter().any(is_active)
 }
 
 /// A block or a failure that its spawner has not heard of. Only a person can give a review.
@@ -42,10 +42,10 @@ fn is_alarm(board: &Board, child: TaskIx) -> bool {
 
 impl Engine {
     pub(super) fn yield_to_spawned(&mut self, ix: TaskIx, product: Product) {
-        let completed = is_complete_already(&self.board[ix]) && !self.is_under_rubric(ix);
-        if self.is_under_rubric(ix) {
+        let completed = standing_product(&self.board, ix).is_some();
+        if completed || self.board.is_under_rubric(ix) {
             self.produce(ix, product);
-        } else if !completed {
+        } else {
             self.discard_product(ix);
         }
         self.task_event(ix, TaskEvent::Awaiting { completed });
@@ -91,8 +91,8 @@ impl Engine {
         let board = &self.board;
         let has_news =
             board.spawned(ix).iter().any(|&child| board[child].unseen && board[child].status().is_finished());
-        if self.is_under_rubric(ix) {
-            if board.outlook(board.spawned(ix)) != Outlook::Held {
+        if self.board.is_under_rubric(ix) {
+            if board.outlook(&Vec::from_iter(board.handed_out(ix))) != Outlook::Held {
                 self.close_round(ix);
             }
         } else if !completed && (has_news || !has_open_work(board, ix)) {

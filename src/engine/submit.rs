@@ -192,6 +192,8 @@ impl Engine {
             return false;
         }
         let kind = task.block_kind();
+        let has_new_gates = !task.spec.has_gates_of(&definition.spec);
+        let is_complete = task.state == State::Awaiting { completed: true };
         let stuck = mode != SubmitMode::Import && is_stuck(task);
         let is_back = has_left_plan(&task.state);
         let is_queued = matches!(task.state, State::Todo | State::Ready { .. }) || kind == Some(BlockKind::Ask);
@@ -200,7 +202,7 @@ impl Engine {
             tally.changed += usize::from(!is_back);
         }
         let is_in_review = differs && kind.is_some_and(BlockKind::is_approvable);
-        let is_overtaken = is_in_review && !self.board.parents_done(ix);
+        let is_overtaken = is_in_review && (has_new_gates || !self.board.parents_done(ix)) || differs && is_complete;
         if stuck || is_overtaken {
             self.discard_product(ix);
         } else if is_in_review {

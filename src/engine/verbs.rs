@@ -28,7 +28,9 @@ impl Engine {
             self.finish(ix);
             return Ok(Reply::saying(format!("answered {id}")));
         }
-        self.discard_product(ix);
+        if kind.is_approvable() {
+            self.discard_product(ix);
+        }
         self.enqueue(ix);
         Ok(Reply::saying(if kind.is_approvable() { format!("sent {id} back") } else { format!("unblocked {id}") }))
     }
@@ -178,7 +180,7 @@ impl Engine {
         if matches!(self.board[ix].status(), Status::Running | Status::Done) {
             return Err(self.wrong_status(ix, "only a task that is neither running nor done can be resolved"));
         }
-        if self.is_under_rubric(ix) {
+        if self.board.is_under_rubric(ix) {
             return Err(
                 Error::refused("only the rubric can finish this coordinator").hint("unblock it, or cancel the mission")
             );

@@ -4,7 +4,7 @@ use super::protocol::{Greeting, Loan, Order, Request, Response};
 use super::{Host, Lock, Tenure};
 use crate::board::setup::Setup;
 use crate::board::view::{OwnView, TaskView};
-use crate::board::{Board, TaskIx};
+use crate::board::{Board, Status, TaskIx};
 use crate::engine::Engine;
 use crate::engine::command::{AttemptName, Caller, Command, Reply};
 use crate::error::{Error, Result};
@@ -21,6 +21,8 @@ const PATIENCE: Duration = Duration::from_secs(60);
 /// How soon to try for the lock again. A lasting host is quicker, or a stream of verbs would keep it out.
 const BRIEF_RETRY: Duration = Duration::from_millis(10);
 const LASTING_RETRY: Duration = Duration::from_millis(1);
+
+const HOSTLESS_LOOK: Duration = Duration::from_millis(250);
 
 pub struct Connection {
     stream: BufReader<UnixStream>,
@@ -243,7 +245,17 @@ impl Client {
     }
 
     pub fn await_task(&mut self, task: TaskIx, seconds: u64) -> Result<TaskView> {
-        self.view(Request::AwaitTask { task, seconds })
+        let give_up = Instant::now() + Duration::from_secs(seconds);
+        loop {
+            let left = give_up.saturating_duration_since(Instant::now());
+            let view = self.view(Request::AwaitTask { task, seconds: left.as_secs_f64().ceil() as u64 })?;
+            if view.status != Status::Running || Instant::now() >= give_up {
+                return Ok(view);
+            }
+            // It runs on with no host to wait in.
+            self.hang_up();
+            std::thread::sleep(HOSTLESS_LOOK);
+        }
     }
 
     fn view(&mut self, request: Request) -> Result<TaskView> {

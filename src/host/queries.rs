@@ -1,6 +1,7 @@
 //! Answering the requests that change nothing.
 
 use super::protocol::{Request, Response, State};
+use crate::board::setup::Scope;
 use crate::board::view::{OwnView, TaskView};
 use crate::board::why::Whys;
 use crate::board::{Board, TaskIx, Time};
@@ -40,8 +41,10 @@ fn try_answer(board: &Board, request: &Request, asked: Time, now: Time) -> Resul
         Request::AwaitTask { task, .. } => {
             let can_start = board.setup.scope.covers(board[known(*task)?].mission);
             let is_moving = |ix: &TaskIx| board.is_moving(*ix) && (can_start || board[*ix].live().is_some());
-            let waits =
-                board.upstream(&[*task]).iter().any(is_moving) && deadline(request, asked).is_some_and(|end| now < end);
+            // A stand-in for a host must not keep a real one out by waiting.
+            let waits = board.setup.scope != Scope::Nothing
+                && board.upstream(&[*task]).iter().any(is_moving)
+                && deadline(request, asked).is_some_and(|end| now < end);
             (!waits).then(|| view(*task))
         }
         Request::Command(_) | Request::Stop { .. } => None,

@@ -2,12 +2,14 @@
 
 use super::fixture::{Deed, Expectation, Fate, Fixture, PlanSource, Script, Step, Verb};
 use crate::board::event::{Actor, BudgetEvent, Event, MissionEvent, Record, TaskEvent};
+use crate::board::graph::reach;
 use crate::board::mission::MissionStatus;
 use crate::board::outlook::Outlook;
 use crate::board::product::{Product, Report};
 use crate::board::task::{AttemptEnd, BlockKind, Definition, Identity, Origin, Outcome, Stop};
-use crate::board::{Board, MissionIx, Status, TaskIx};
+use crate::board::{Board, MissionIx, State, Status, Task, TaskIx};
 use crate::document::{At, Count, Written};
+use crate::engine::{MISSION_CANCELLED, SENT_BACK, SPAWNER_CANCELLED};
 use crate::plan::export;
 use crate::plan::file::BudgetEntry;
 use crate::settings::file::{AgentEntry, SettingsFile};
@@ -205,6 +207,37 @@ impl Recorder {
         }
     }
 
+    /// How far `tasks` have come, in terms that stay true until a person acts.
+    fn progress_of(&self, tasks: impl Iterator<Item = TaskIx>) -> Expectation {
+        let tasks: Vec<&Task> = tasks.map(|ix| &self.past[ix]).collect();
+        let stays = |task: &&&Task| match task.status() {
+            Status::Done => true,
+            Status::Blocked | Status::Failed => task.spawner().is_none(),
+            _ => false,
+        };
+        let started = tasks.iter().filter(|task| !task.attempts.is_empty());
+        Expectation {
+            attempts: Some(started.map(|task| (task.id.clone(), Count(task.attempts.len() as u64))).collect()),
+            status: Some(tasks.iter().filter(stays).map(|task| (task.id.clone(), task.status())).collect()),
+            ..Expectation::default()
+        }
+    }
+
+    /// One step stands for all the tasks that went with the mission.
+    fn mission_cancelled(&mut self) {
+        if !matches!(
+            self.steps.last().and_then(|step| step.person.as_ref()),
+            Some(Deed { verb: Some(Verb::Cancel), task: None, .. })
+        ) {
+            let until = self.progress_of(self.past.members(self.mission).iter().copied());
+            self.steps.push(Step {
+                until: Some(until),
+                person: Some(deed(Verb::Cancel, None, None)),
+                ..Step::default()
+            });
+        }
+    }
+
     /// Each deed waits for the state that it met, not for a time.
     fn of_person(&mut self, ix: TaskIx, event: &TaskEvent) {
         let task = &self.past[ix];
@@ -222,22 +255,21 @@ impl Recorder {
                 on_it(Verb::Approve, None)
             }
             TaskEvent::Produced(Some(product)) if is_resolved => on_it(Verb::Resolve, Some(&product.result)),
-            TaskEvent::Cancelled(reason) | TaskEvent::Stopping(Stop::Cancel { reason })
-                if reason.as_deref() != Some(crate::engine::SENT_BACK) =>
-            {
-                on_it(Verb::Cancel, reason.as_ref())
-            }
+            TaskEvent::Cancelled(reason) | TaskEvent::Stopping(Stop::Cancel { reason }) => match reason.as_deref() {
+                Some(SENT_BACK | SPAWNER_CANCELLED) => return,
+                Some(MISSION_CANCELLED) => return self.mission_cancelled(),
+                _ => on_it(Verb::Cancel, reason.as_ref()),
+            },
             TaskEvent::Budget(BudgetEvent::Set(budget)) => {
                 Deed { budget: BudgetEntry::of(*budget), ..on_it(Verb::Budget, None) }
             }
             _ => return,
         };
-        let is_lasting = !matches!(task.status(), Status::Todo | Status::Ready | Status::Running);
-        let until = Expectation {
-            attempts: Some([(task.id.clone(), Count(task.attempts.len() as u64))].into()),
-            status: is_lasting.then(|| [(task.id.clone(), task.status())].into()),
-            ..Expectation::default()
-        };
+        let below = &self.past.descendants(ix) | &reach([ix], |ix| self.past.spawned(ix).iter().copied());
+        let mut until = self.progress_of(below.into_iter().chain([ix]));
+        if !matches!(task.state, State::Todo | State::Ready { .. } | State::Running(_)) {
+            until.status.get_or_insert_default().insert(task.id.clone(), task.status());
+        }
         // Resolving work that is in review is an approval and a new result; the second is enough.
         if matches!(deed.verb, Some(Verb::Resolve)) && task.block_kind().is_some_and(BlockKind::is_approvable) {
             self.steps.pop();

@@ -113,7 +113,7 @@ impl Attempt<'_> {
     fn claims_success(&self, ending: &Ending) -> bool {
         let orders = &self.keeper.orders;
         let claims = match (&orders.report, &ending.exit) {
-            (Some(Report::Block { .. }), _) | (_, Exit::HandOffTimedOut(_)) => false,
+            (Some(Report::Block { .. }), _) | (_, Exit::HandOffTimedOut(_) | Exit::HandOffStopped) => false,
             (Some(Report::Complete { .. }), _) => true,
             (None, exit) => *exit == Exit::Success && !orders.would_yield,
         };
@@ -121,7 +121,7 @@ impl Attempt<'_> {
     }
 
     pub fn product(&self, ending: &Ending) -> Product {
-        Product::new(&self.job.spec, self.keeper.orders.report.as_ref(), &ending.said)
+        self.keeper.orders.product(&self.job.spec, &ending.said)
     }
 }
 
@@ -158,6 +158,7 @@ pub fn exit_of(ran: Ran, complaint: &str) -> Exit {
     let explained = |what: String| if complaint.is_empty() { what } else { format!("{what}: {complaint}") };
     match (ran.cut, ran.status.code()) {
         (Some(Cut::Ordered | Cut::Aborted), _) => stopped(),
+        (Some(Cut::HandOffStopped), _) => Exit::HandOffStopped,
         (Some(Cut::OutOfTime), _) => Exit::Interrupted("its budget is spent".to_owned()),
         (Some(Cut::TimedOut(after)), _) => Exit::TimedOut(format!("timed out after {after}")),
         (Some(Cut::OverstayedReport), _) => Exit::TimedOut("it did not exit after reporting".to_owned()),

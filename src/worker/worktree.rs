@@ -67,6 +67,10 @@ impl Worktree {
         self.folder.join(".git").exists()
     }
 
+    fn is_on_branch(&self) -> bool {
+        Git::unattended(&self.folder).run(&["symbolic-ref", "--short", "HEAD"]).is_ok_and(|name| name == self.branch)
+    }
+
     /// Makes or updates the worktree, and returns the folder in it that stands for the project root.
     pub fn prepare(&self, place: &Place) -> Result<PathBuf, Exit> {
         let git = Git::unattended(&place.root);
@@ -161,8 +165,7 @@ impl Worktree {
             return Err(format!("its worktree {} was deleted", self.folder.display()));
         }
         let git = Git::unattended(&self.folder);
-        let on_branch = git.run(&["symbolic-ref", "--short", "HEAD"]).is_ok_and(|name| name == self.branch);
-        if !on_branch {
+        if !self.is_on_branch() {
             // The worker switched branches; the commit must not land on that one.
             git.run(&["checkout", "--quiet", "-B", &self.branch])?;
         }
@@ -195,7 +198,10 @@ impl Worktree {
     /// What a person changed by hand was in the diff that they approved, so children start from it too.
     fn commit_touch_ups(&self, place: &Place) -> Result<(), String> {
         self.commit_resolution(place)?;
-        if self.is_checked_out() && !Git::unattended(&self.folder).run(&["status", "--porcelain"])?.is_empty() {
+        if self.is_checked_out()
+            && self.is_on_branch()
+            && !Git::unattended(&self.folder).run(&["status", "--porcelain"])?.is_empty()
+        {
             self.commit(place)?;
         }
         Ok(())

@@ -358,3 +358,16 @@ fn delegation_returns_at_a_question_or_a_failure_to_start() {
     let absent = session.call("delegate_task", json!({"goal": "Try", "agent_type": "absent"}));
     assert!(absent["question"].as_str().unwrap().contains("not found"), "{absent}");
 }
+
+#[test]
+fn a_waiting_delegation_keeps_no_host_out() {
+    let (project, _host) = hosted("[{id: top, agent: boss}]", "1");
+    let mut session = Session::of_attempt(&project, "top");
+    session.begin("delegate_task", json!({"goal": "Help", "agent_type": "boss"}));
+    let child = until("the delegate is added", || Some(project.list().get(1)?["id"].as_str()?.to_owned()));
+    project.until_status(&child, "running");
+    project.ok(&["stop"]);
+    let _next = project.serve(&[]);
+    release(&project, &child);
+    assert_eq!(session.outcome().unwrap()["status"], "done");
+}

@@ -306,3 +306,31 @@ fn a_named_mission_is_continued_unless_a_fresh_one_is_asked_for() {
     project.ok(&start).prints("continuing mission tune");
     project.ok(&[&start[..], &["--fresh"]].concat()).prints("mission tune-2");
 }
+
+#[test]
+fn a_later_judge_gets_the_answer_to_an_earlier_ones_question() {
+    let project = mission(JUDGED, "[ $turn = 1 ] && verify 1 || echo '[[mission-complete]]'");
+    let judge = r#"grep -q WAIVED critic.$DAGBOARD_TASK.1 && result=satisfied || result=blocked
+echo "{\"result\": \"$result\", \"explanation\": \"Is the licence in order?\"}""#;
+    agent(&project, "critic", "", judge);
+    run(&project).exits(3);
+    project.ok(&["unblock", "coordinator", "--context", "WAIVED"]);
+    run(&project).exits(0);
+    stands(&project, "satisfied", &["blocked", "satisfied"]);
+}
+
+#[test]
+fn a_rubric_that_changes_under_a_judge_gets_a_new_one() {
+    let project = mission(JUDGED, "verify 1");
+    agent(
+        &project,
+        "critic",
+        "",
+        "grep -q STRICT critic.$DAGBOARD_TASK.1 || exec dagboard task block Wait\necho '{\"result\": \"failed\"}'",
+    );
+    run(&project).exits(3);
+    project.write("plan.yaml", project.read("plan.yaml").replace("It reads well.", "STRICT"));
+    run(&project).exits(1);
+    assert_eq!(project.show("judge-1")["status"], "cancelled");
+    stands(&project, "failed", &["failed"]);
+}

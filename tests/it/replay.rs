@@ -119,3 +119,21 @@ fn a_recorded_coordinator_replays_its_rounds() {
     project.ok(&["run", "plan.yaml"]);
     assert_replays_to_the_same_end(&project);
 }
+
+#[test]
+fn findings_sent_back_and_a_cancelled_mission_replay_to_the_same_end() {
+    let project = Project::with_plan(
+        "tasks:
+  - {id: draft, run: 'true'}
+  - {id: review, parents: draft, expects: review, run: 'echo REVIEW_STATUS: NEEDS_WORK'}
+  - {id: ship, parents: review, run: 'true'}",
+    );
+    project.run(&["run", "plan.yaml"]).exits(3);
+    project.ok(&["retry", "draft", "--context", "Mend it"]);
+    project.run(&["run", "plan.yaml"]).exits(3);
+    project.ok(&["mission", "cancel", "plan"]);
+    project.write("fixture.json", project.ok(&["export", "--fixture"]).stdout);
+    let replayed = project.ok(&["replay", "fixture.json", "--json"]).json();
+    assert_eq!(replayed[1]["attempts"].as_array().unwrap().len(), 2);
+    assert_eq!(replayed[2]["status"], "cancelled");
+}

@@ -1,6 +1,6 @@
 //! Tasks that add tasks: when they wait, when they are woken, and what they may not do.
 
-use crate::supervising::{agent, has, run, until_why};
+use crate::supervising::{agent, has, hosted, run, until_why};
 use crate::support::{Project, is_alive};
 use serde_json::json;
 
@@ -200,4 +200,74 @@ fn running_a_plan_again_retries_what_a_task_spawned() {
     project.write("mended", "");
     run(&project).exits(0);
     assert_eq!(project.outcomes("child"), ["crashed", "done"]);
+}
+
+/// A spawner that completes at once, and runs `woken` when its child asks.
+fn completed_then(fields: &str, woken: &str) -> Project {
+    let project = Project::with_plan(&format!("tasks: [{{id: lead, can_spawn: true, run: sh lead.sh, {fields}}}]"));
+    let first = "touch sound; dagboard add --id question --ask Sure?; exec dagboard task complete first";
+    project.write("lead.sh", format!("[ $DAGBOARD_WAKE != 0 ] || {{ {first}; }}\n{woken}"));
+    project
+}
+
+#[test]
+fn what_a_woken_spawner_breaks_is_caught_by_its_gates() {
+    let project = completed_then("verify: [test -e sound], max_attempts: 1", "rm sound");
+    run(&project).exits(3);
+    assert_eq!(project.outcomes("lead"), ["done", "rejected"]);
+}
+
+#[test]
+fn a_complete_spawner_that_passes_a_question_on_keeps_its_result() {
+    let woken = "[ -n \"$DAGBOARD_ANSWER\" ] || exec dagboard task block Yours?\ndagboard unblock question";
+    let project = completed_then("", woken);
+    run(&project).exits(3);
+    project.ok(&["unblock", "lead", "--context", "yes"]);
+    run(&project).exits(0);
+    assert_eq!(project.show("lead")["result"], "first");
+}
+
+#[test]
+fn a_spawner_stopped_in_its_gates_still_hears_of_a_block() {
+    let project = completed_then("verify: ['echo $$ > pid; [ -e go ] || sleep 999']", "dagboard unblock question");
+    let _host = hosted(&project);
+    project.until_pid("pid");
+    project.ok(&["stop", "--now"]);
+    project.write("go", "");
+    run(&project).exits(0);
+    assert_eq!(project.show("question")["status"], "done");
+}
+
+#[test]
+fn a_complete_spawner_that_is_given_new_gates_must_pass_them() {
+    let project = completed_then("max_attempts: 1", "");
+    run(&project).exits(3);
+    project.write("plan.yaml", project.read("plan.yaml").replace("max_attempts", "artifacts: [absent], max_attempts"));
+    project.ok(&["submit", "plan.yaml"]);
+    project.write("lead.sh", "dagboard task complete again");
+    project.ok(&["unblock", "question"]);
+    run(&project).exits(1).prints("missing artifacts: absent");
+}
+
+#[test]
+fn a_spawner_waits_for_the_reconciliation_of_what_it_spawned() {
+    let project = spawner(
+        "[ $DAGBOARD_WAKE = 0 ] || exit 0\nfor id in a b; do dagboard add --id $id --agent editor --goal x; done",
+    );
+    let together = "touch $DAGBOARD_TASK.began; until [ -e a.began -a -e b.began ]; do sleep 0.01; done";
+    agent(&project, "editor", "", &format!("{together}\necho STATUS: DONE; echo CHANGED_PATHS: same.txt"));
+    run(&project).exits(3);
+    has(project.show("after")["why"].clone(), "reconcile-1");
+    project.ok(&["unblock", "reconcile-1"]);
+    run(&project).exits(0);
+}
+
+#[test]
+fn a_spawner_retried_after_its_mission_was_cancelled_gets_its_work_back() {
+    let project = spawner("dagboard add --id child --ask Sure?");
+    run(&project).exits(3);
+    project.ok(&["mission", "cancel", "plan"]);
+    project.ok(&["retry", "boss"]);
+    run(&project).exits(3);
+    assert_eq!(project.show("child")["status"], "blocked");
 }

@@ -39,7 +39,7 @@ pub fn until_why(project: &Project, id: &str, part: &str) -> Value {
 /// Shell that waits for the test to make the file `go`.
 pub const UNTIL_GO: &str = "until [ -e go ]; do sleep 0.02; done";
 
-fn hosted(project: &Project) -> crate::support::Background {
+pub fn hosted(project: &Project) -> crate::support::Background {
     project.ok(&["submit", "plan.yaml"]);
     project.serve(&[])
 }
@@ -535,4 +535,23 @@ tasks:
         assert_eq!(project.show(id)["result"], result);
     }
     assert_eq!(project.read("said.runs") + &project.read("reported.runs"), "\n\n");
+}
+
+#[test]
+fn a_hand_off_that_is_stopped_is_not_done_whatever_was_reported() {
+    let project = Project::with_plan(
+        "tasks: [{id: a, artifacts: [out], run: '(echo half > out; sleep 999) & dagboard task complete begun'}]",
+    );
+    let _host = hosted(&project);
+    until_why(&project, "a", "background processes");
+    project.ok(&["stop", "--now"]);
+    assert_eq!(project.outcomes("a"), ["interrupted"]);
+}
+
+#[test]
+fn the_inbox_names_cancelled_work_that_others_wait_for() {
+    let project = Project::with_plan("tasks: [{id: a, ask: Sure?}, {id: b, run: 'true', parents: a}]");
+    project.ok(&["submit", "plan.yaml"]);
+    project.ok(&["cancel", "a"]);
+    project.ok(&["inbox"]).prints("a was cancelled, which strands b");
 }

@@ -207,3 +207,15 @@ fn a_child_starts_from_what_a_person_touched_up_in_review() {
     run(&project).exits(0);
     assert_eq!(project.show("b")["result"], "mended");
 }
+
+#[test]
+fn trying_an_older_commit_in_a_worktree_loses_no_approved_work() {
+    let project = repository("- {id: a, run: echo work > file, review: true}\n- {id: b, parents: [a], run: cat file}");
+    run(&project).exits(3);
+    let worktree = folder(&project, "a");
+    git(&project, &["-C", worktree.to_str().unwrap(), "checkout", "--quiet", "--detach", "HEAD~1"]);
+    std::fs::write(worktree.join("test.log"), "").unwrap();
+    project.ok(&["approve", "a"]);
+    run(&project).exits(0);
+    assert_eq!(project.show("b")["result"], "work");
+}

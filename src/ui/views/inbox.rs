@@ -2,7 +2,7 @@
 
 use crate::board::inbox::{Item, Need};
 use crate::board::task::{BlockKind, CHECKS_FAILED};
-use crate::board::text::counted;
+use crate::board::text::{counted, listed};
 use crate::board::{MissionIx, Status};
 use crate::ui::App;
 use crate::ui::app::{Hit, Overlay};
@@ -39,11 +39,13 @@ impl App {
             }
             let running = self.board.with_status(Status::Running).len();
             let calm = Line::from(vec![widgets::sign(Status::Done, &self.theme), "Nothing needs you.".into()]);
-            return widgets::placard(
-                buffer,
-                area,
-                vec![calm, Line::styled(format!("  {} running.", counted(running, "task")), self.theme.muted)],
-            );
+            let mut lines =
+                vec![calm, Line::styled(format!("  {} running.", counted(running, "task")), self.theme.muted)];
+            let cancelled = widgets::fit(&listed(self.board.stranding().map(|ix| self.board.name(ix)), 3), 60);
+            if !cancelled.is_empty() {
+                lines.push(Line::styled(format!("  Some wait for cancelled work: {cancelled}."), self.theme.warning()));
+            }
+            return widgets::placard(buffer, area, lines);
         }
         let is_wide = area.width >= SIDE_BY_SIDE_FROM;
         let [list, pane] = match is_wide {

@@ -37,6 +37,7 @@ pub enum Cut {
     Ordered,
     TimedOut(Span),
     HandOffTimedOut(Span),
+    HandOffStopped,
     /// The observer asked for it.
     Aborted,
     OverstayedReport,
@@ -144,7 +145,7 @@ impl Run {
         }
         let (from, allowed) = timeout.map_or((ended, HAND_OFF), |timeout| (self.started, timeout));
         vec![
-            ordered.map(|at| (at, Some(Cut::Ordered))),
+            ordered.map(|at| (at, Some(Cut::HandOffStopped))),
             out_of_time,
             Some((from + allowed.duration(), Some(Cut::HandOffTimedOut(allowed)))),
         ]
