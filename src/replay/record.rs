@@ -212,7 +212,9 @@ impl Recorder {
         let tasks: Vec<&Task> = tasks.map(|ix| &self.past[ix]).collect();
         let stays = |task: &&&Task| match task.status() {
             Status::Done => true,
-            Status::Blocked | Status::Failed => task.spawner().is_none(),
+            Status::Blocked | Status::Failed => {
+                task.spawner().is_none() && task.parents.iter().all(|&parent| self.past[parent].state == State::Done)
+            }
             _ => false,
         };
         let started = tasks.iter().filter(|task| !task.attempts.is_empty());
