@@ -4,6 +4,7 @@ use super::budget::Account;
 use super::event::{Actor, BudgetEvent, Event, MissionEvent, Record, TaskEvent};
 use super::index::Roll;
 use super::mission::Approval;
+use super::product::Claim;
 use super::task::{Answer, Attempt, Definition, Identity, Live};
 use super::{Board, Mission, MissionIx, State, Status, Task, TaskIx, Time};
 use std::sync::Arc;
@@ -111,6 +112,7 @@ impl Board {
             }
             TaskEvent::Produced(product) => self.edit(ix, |task| task.product = product.clone()),
             TaskEvent::Awaiting { completed } => self.enter(ix, State::Awaiting { completed: *completed }, record),
+            TaskEvent::Rechecking => self.set_unchecked(ix, Some(Claim::default())),
             TaskEvent::Woken => self.edit(ix, |task| task.wakes += 1),
             TaskEvent::Blocked(block) => self.enter(ix, State::Blocked(block.clone()), record),
             TaskEvent::Answered(text) | TaskEvent::Retried(text) => self.note_answer(ix, text.clone(), record.at),
@@ -154,16 +156,17 @@ impl Board {
         self.stored.tasks.push(Arc::new(task));
         self.index.link(&self.stored.tasks, ix, true);
         self.changes.tasks.insert(ix, None);
-        if let Some(spawner) = self[ix].spawner() {
-            self.edit_live(spawner, |live| live.has_spawned = true);
-        }
     }
 
     /// With new words, a new definition or a parent done anew, the work is to be done again.
     fn forget_unchecked(&mut self, ix: TaskIx) {
+        self.set_unchecked(ix, None);
+    }
+
+    fn set_unchecked(&mut self, ix: TaskIx, claim: Option<Claim>) {
         self.edit_attempt(ix, |attempt| {
             if let Some(end) = &mut attempt.end {
-                end.unchecked = None;
+                end.unchecked = claim.map(Box::new);
             }
         });
     }

@@ -80,13 +80,30 @@ pub struct Field {
 const DECORATION: [char; 6] = ['*', '_', '`', ' ', '"', '\t'];
 
 impl Envelope {
-    /// Finds an envelope in a result. A review wins where both are present, as it can block.
     pub fn read(text: &str, json: Option<&Value>) -> Option<Envelope> {
-        [EnvelopeKind::Review, EnvelopeKind::Execution].into_iter().find_map(|kind| {
+        Self::read_expecting(None, text, json)
+    }
+
+    /// Finds an envelope in a result. One in a quotation counts only if there is no other.
+    pub fn read_expecting(expected: Option<EnvelopeKind>, text: &str, json: Option<&Value>) -> Option<Envelope> {
+        let own_words = || text.lines().filter(|line| !line.trim_start().starts_with('>'));
+        let of_kind = |kind, lines: &mut dyn Iterator<Item = &str>| {
             let from_json =
                 json.and_then(Value::as_object).and_then(|map| Self::assemble(kind, json_fields(kind, map)));
-            from_json.or_else(|| Self::assemble(kind, text_fields(kind, text)))
-        })
+            from_json.or_else(|| Self::assemble(kind, text_fields(kind, lines)))
+        };
+        // Of two, the expected one wins, and then one that blocks.
+        let best = |found: [Option<Envelope>; 2]| {
+            found.into_iter().flatten().max_by_key(|envelope| {
+                (
+                    Some(envelope.kind) == expected,
+                    envelope.is_question() || envelope.status == EnvelopeStatus::NeedsWork,
+                )
+            })
+        };
+        let kinds = [EnvelopeKind::Execution, EnvelopeKind::Review];
+        best(kinds.map(|kind| of_kind(kind, &mut own_words())))
+            .or_else(|| best(kinds.map(|kind| of_kind(kind, &mut text.lines()))))
     }
 
     /// A key that is given twice keeps its last value: a model may quote the template first.
@@ -106,7 +123,7 @@ impl Envelope {
     pub fn is_part_of(&self, json: &Value) -> bool {
         let is_foreign = |key: &String| !self.kind.keys().contains(&canonical(key).as_str());
         json.as_object().is_some_and(|map| map.keys().any(is_foreign))
-            && Self::read("", Some(json)).as_ref() == Some(self)
+            && Self::read_expecting(Some(self.kind), "", Some(json)).as_ref() == Some(self)
     }
 
     pub fn is_question(&self) -> bool {
@@ -211,11 +228,11 @@ fn json_fields(kind: EnvelopeKind, map: &Map<String, Value>) -> Vec<Field> {
         .collect()
 }
 
-fn text_fields(kind: EnvelopeKind, text: &str) -> Vec<Field> {
+fn text_fields(kind: EnvelopeKind, lines: &mut dyn Iterator<Item = &str>) -> Vec<Field> {
     let mut fields: Vec<Field> = Vec::new();
     // Whether plain lines still continue the last field: a blank line or a fence ends it.
     let mut open = false;
-    for raw in text.lines() {
+    for raw in lines {
         let line = raw.trim().trim_start_matches('>').trim_start();
         let item = list_item(line);
         let in_list = item.is_some() && fields.last().is_some_and(|field| field.is_list || field.items.is_empty());

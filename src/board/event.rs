@@ -67,6 +67,8 @@ pub enum TaskEvent {
         completed: bool,
     },
     Woken,
+    /// What it spawned has ended since it passed its gates, so its next attempt runs only those.
+    Rechecking,
     Blocked(Block),
     Answered(Option<String>),
     Retried(Option<String>),

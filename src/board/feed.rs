@@ -142,6 +142,7 @@ fn of_task(board: &Board, event: &TaskEvent) -> Words {
         TaskEvent::Produced(product) => ("task_result", product.as_ref().map(|product| product.result.clone())),
         TaskEvent::Awaiting { .. } => ("task_awaiting", None),
         TaskEvent::Woken => ("task_woken", None),
+        TaskEvent::Rechecking => ("task_rechecking", None),
         TaskEvent::Blocked(block) => ("task_blocked", Some(block.question.clone())),
         TaskEvent::Answered(text) => ("task_answered", text.clone()),
         TaskEvent::Retried(text) => ("task_retried", text.clone()),

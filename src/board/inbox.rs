@@ -192,7 +192,12 @@ impl Board {
 
     /// The tasks whose work the review `ix` looked at.
     pub fn authors(&self, ix: TaskIx) -> Vec<TaskIx> {
-        let did_work = |parent: &TaskIx| self[*parent].state == State::Done && !self[*parent].spec.is_ask();
+        let did_work = |parent: &TaskIx| {
+            let task = &self[*parent];
+            task.state == State::Done
+                && !task.spec.is_ask()
+                && !matches!(task.origin, super::task::Origin::Reconciliation { .. })
+        };
         let parents: Vec<TaskIx> = self[ix].parents.iter().copied().filter(did_work).collect();
         let agents: Vec<TaskIx> =
             parents.iter().copied().filter(|&parent| self[parent].spec.agent().is_some()).collect();

@@ -64,6 +64,16 @@ impl Board {
         }
     }
 
+    /// The open reconciliations in the shared folder that a new child of `parents` has to wait for.
+    pub fn reconciling<'a>(&'a self, parents: &'a [TaskIx]) -> impl Iterator<Item = TaskIx> + 'a {
+        let applies = |ix: &TaskIx| {
+            !self[*ix].spec.in_worktree()
+                && !parents.contains(ix)
+                && self[*ix].parents.iter().any(|rival| parents.contains(rival))
+        };
+        self.index.open_reconciliations.iter().copied().filter(applies)
+    }
+
     /// What `ix` spawned, and the open reconciliations of that.
     pub fn handed_out(&self, ix: TaskIx) -> impl Iterator<Item = TaskIx> + '_ {
         let mends_its_work =

@@ -49,7 +49,7 @@ impl Said {
 }
 
 /// A worker's word that it had finished, kept while its gates have yet to pass.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Claim {
     pub report: Option<Report>,
     pub said: Said,
@@ -96,11 +96,11 @@ impl Product {
             _ => (None, None),
         };
         let summary_json = summary.and_then(json_in);
-        let in_summary = || Envelope::read(summary?, summary_json.as_ref());
-        let in_metadata =
-            || metadata.as_ref().filter(|_| spec.expects.is_some()).and_then(|m| Envelope::read("", Some(m)));
+        let read = |text: &str, json: Option<&Value>| Envelope::read_expecting(spec.expects, text, json);
+        let in_summary = || read(summary?, summary_json.as_ref());
+        let in_metadata = || metadata.as_ref().filter(|_| spec.expects.is_some()).and_then(|m| read("", Some(m)));
         let envelope = (spec.agent().is_some() || spec.expects.is_some())
-            .then(|| in_summary().or_else(in_metadata).or_else(|| Envelope::read(said.words(), said.json.as_ref())))
+            .then(|| in_summary().or_else(in_metadata).or_else(|| read(said.words(), said.json.as_ref())))
             .flatten();
         Product {
             result: summary.unwrap_or(&said.text).to_owned(),

@@ -123,7 +123,6 @@ pub struct Live {
     pub metered: Usage,
     /// Delegated tasks that it waits for, and lends its slot and locks to.
     pub lends_to: Vec<TaskIx>,
-    pub has_spawned: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -249,7 +248,7 @@ pub struct AttemptEnd {
     pub detail: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub session: Option<Session>,
-    /// It was stopped while it was being verified, so the next attempt need only do that.
+    /// Its work is finished but not verified as it stands, so the next attempt need only do that.
     #[serde(default, skip_serializing_if = "is_default")]
     pub unchecked: Option<Box<Claim>>,
 }
@@ -383,6 +382,13 @@ impl Task {
         }
     }
 
+    pub fn cancel_reason(&self) -> Option<&str> {
+        match &self.state {
+            State::Cancelled { reason } => reason.as_deref(),
+            _ => None,
+        }
+    }
+
     pub fn block_kind(&self) -> Option<BlockKind> {
         self.block().map(|block| block.kind)
     }
@@ -446,7 +452,13 @@ impl Task {
         self.attempts.iter().rev().find_map(|attempt| attempt.end.as_ref())?.unchecked.as_deref()
     }
 
+    /// An answer to one question never stands for an empty answer to the next.
     pub fn latest_answer(&self) -> Option<&str> {
-        self.answers.iter().rev().find_map(|answer| answer.text.as_deref())
+        let was_asked = |answer: &Answer| {
+            answer.question.is_some()
+                && self.attempts.iter().take(answer.after).next_back().and_then(Attempt::outcome)
+                    == Some(Outcome::Blocked)
+        };
+        self.answers.iter().rfind(|answer| answer.text.is_some() || was_asked(answer))?.text.as_deref()
     }
 }

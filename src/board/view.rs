@@ -6,7 +6,7 @@ use super::rubric::Ruling;
 use super::task::{Attempt, Outcome};
 use super::units::Cost;
 use super::why::Whys;
-use super::{Board, MissionIx, Span, State, Status, Task, TaskIx, Time, reference};
+use super::{Board, MissionIx, Span, Status, Task, TaskIx, Time, reference};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::collections::BTreeMap;
@@ -116,10 +116,7 @@ impl TaskView {
             round: task.round().filter(|_| board.mission_of(ix).spec.coordination.is_some()),
             concerns: product.map(|product| product.items("CONCERNS").to_vec()).unwrap_or_default(),
             changed_paths: product.map(|product| product.changed.clone()).unwrap_or_default(),
-            cancel_reason: match &task.state {
-                State::Cancelled { reason } => reason.clone(),
-                _ => None,
-            },
+            cancel_reason: task.cancel_reason().map(str::to_owned),
             budget: board.task_budget(ix).into(),
         }
     }

@@ -36,7 +36,9 @@ impl Engine {
         let goes_with_spawner = |ix: &TaskIx| {
             !named.contains(ix) && board[*ix].spawner().is_some_and(|by| doomed.binary_search(&by).is_ok())
         };
-        let (spawned, chosen): (Vec<TaskIx>, Vec<TaskIx>) = doomed.iter().copied().partition(goes_with_spawner);
+        let (spawned, mut chosen): (Vec<TaskIx>, Vec<TaskIx>) = doomed.iter().copied().partition(goes_with_spawner);
+        // In this order, the same cancels given one by one have the same effect, as a replay needs.
+        chosen.sort_by_key(|&ix| std::cmp::Reverse(board.spawners(ix).count()));
         let mut stopping = self.cancel_each(&chosen, reason);
         stopping.extend(self.cancel_each(&spawned, Some(SPAWNER_CANCELLED.to_owned())));
         self.instruct_caller();

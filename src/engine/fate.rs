@@ -83,7 +83,9 @@ impl Engine {
         }
         match breach(&task.spec, &product.changed) {
             Some(question) => Fate::Blocked(Block::new(BlockKind::Breach, question), Some(product)),
-            None if live.report.is_none() && spawner::would_yield(&self.board, ix) => Fate::Yielded(product),
+            None if live.report.is_none() && task.unchecked().is_none() && spawner::would_yield(&self.board, ix) => {
+                Fate::Yielded(product)
+            }
             None => Fate::Succeeded(product),
         }
     }

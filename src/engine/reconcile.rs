@@ -105,9 +105,17 @@ impl Engine {
 fn ran_at_once(board: &Board, a: TaskIx, b: TaskIx, now: Time) -> bool {
     let end = |attempt: &Attempt| attempt.end.as_ref().map_or(now, |end| end.at);
     let meets = |x: &Attempt| board[b].attempts.iter().any(|y| x.started < end(y) && y.started < end(x));
+    let reconciliations = board
+        .children(a)
+        .intersection(board.children(b))
+        .map(|&ix| &board[ix])
+        .filter(|task| matches!(task.origin, Origin::Reconciliation { .. }));
+    let reconciled = reconciliations.map(|task| task.since).max().unwrap_or_default();
     // A spawner reports the changes of the work that it handed out.
     let spawned = |a, b| board.spawners(a).any(|spawner| spawner == b);
-    board[a].attempts.iter().any(meets) && !spawned(a, b) && !spawned(b, a)
+    board[a].attempts.iter().filter(|attempt| attempt.started >= reconciled).any(meets)
+        && !spawned(a, b)
+        && !spawned(b, a)
 }
 
 /// The nearest descendants of `tasks` that have not started and that `wanted` picks.

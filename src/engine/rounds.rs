@@ -184,7 +184,10 @@ fn find_verifier(board: &Board, round: &[TaskIx]) -> Result<TaskIx, String> {
     let id = &board[last].id;
     let ancestors = board.ancestors(last);
     let peers: Vec<&String> = others.iter().filter(|ix| !ancestors.contains(ix)).map(|&ix| &board[ix].id).collect();
-    if !peers.is_empty() {
+    let failed_check = board.children(last).iter().find(|&child| round.contains(child));
+    if let Some(&failed) = failed_check {
+        Err(format!("the round has no verifier: {}, which comes after {id}, failed", board[failed].id))
+    } else if !peers.is_empty() {
         Err(format!("the round has no verifier: its last task, {id}, does not come after {}", listed(peers, 10)))
     } else if board[last].state != State::Done {
         Err(format!("the round has no verifier: {id} never ran, as a task before it failed or was cancelled"))

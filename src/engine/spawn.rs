@@ -1,13 +1,13 @@
 //! Adding one task, for a person or for an attempt, and what an attempt may do to whom.
 
 use super::command::{NewTask, Reply};
-use super::{Engine, MISSION_CANCELLED, SENT_BACK, SPAWNER_CANCELLED};
+use super::{Engine, SENT_BACK};
 use crate::board::event::TaskEvent;
 use crate::board::graph::reach;
 use crate::board::mission::MAIN;
 use crate::board::spec::{MissionSpec, TaskSpec};
 use crate::board::task::{Origin, Stop};
-use crate::board::{MissionIx, State, TaskIx, limits, reference};
+use crate::board::{MissionIx, Status, TaskIx, limits, reference};
 use crate::error::{Error, Result};
 use std::collections::BTreeSet;
 
@@ -38,11 +38,15 @@ impl Engine {
             round: self.board[mission].round(),
             delegated: new.delegated || self.board[by].is_delegated(),
         });
+        let parents = parents.iter().copied().chain(self.board.reconciling(&parents)).collect();
         let definition = self.define(&self.board[mission].plan, &id, new.spec.into(), parents);
         let ix = self.create(mission, id.clone(), origin, definition);
         self.enqueue(ix);
-        if let Some(spawner) = spawner.filter(|_| new.delegated) {
-            self.task_event(spawner, TaskEvent::Lent(ix));
+        match spawner {
+            Some(spawner) if new.delegated => self.task_event(spawner, TaskEvent::Lent(ix)),
+            // Planning more withdraws what it completed with in an earlier attempt.
+            Some(spawner) => self.discard_product(spawner),
+            None => {}
         }
         self.instruct_caller();
         Ok(Reply { added: Some((ix, id.clone())), mission: Some(mission), ..Reply::saying(format!("added {id}")) })
@@ -151,7 +155,7 @@ impl Engine {
         Err(Error::refused(format!("the id `{}` is taken: {fault}", task.id)).hint("choose another id"))
     }
 
-    /// A task that was only swept up in a wider cancel, or in a plan sent back, runs if its spawner adds it again.
+    /// A task of a plan that was sent back runs if the coordinator proposes it again.
     fn revive(&mut self, ix: TaskIx) -> Reply {
         let task = &self.board[ix];
         let mut reply = Reply {
@@ -159,20 +163,11 @@ impl Engine {
             mission: Some(task.mission),
             ..Reply::saying(format!("{} is already there", task.id))
         };
-        match &task.state {
-            State::Cancelled { reason }
-                if self.caller().is_some()
-                    && matches!(reason.as_deref(), Some(SENT_BACK | SPAWNER_CANCELLED | MISSION_CANCELLED)) =>
-            {
-                self.task_event(ix, TaskEvent::Retried(None));
-                self.discard_product(ix);
-                self.enqueue(ix);
-                self.instruct_caller();
-            }
-            State::Cancelled { .. } => {
-                reply.warnings.push(format!("{} was cancelled, and stays so; another id adds it anew", task.id))
-            }
-            _ => {}
+        if self.caller().is_some() && task.cancel_reason() == Some(SENT_BACK) {
+            self.run_again(ix);
+            self.instruct_caller();
+        } else if task.status() == Status::Cancelled {
+            reply.warnings.push(format!("{} was cancelled, and stays so; another id adds it anew", task.id));
         }
         reply
     }

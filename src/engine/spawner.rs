@@ -22,7 +22,7 @@ pub(super) fn would_yield(board: &Board, ix: TaskIx) -> bool {
 /// What `ix` completed with before it was woken to hear of a block. It stands unless it plans more.
 pub(super) fn standing_product(board: &Board, ix: TaskIx) -> Option<&Arc<Product>> {
     let task = &board[ix];
-    task.product.as_ref().filter(|_| task.live().is_some_and(|live| !live.has_spawned) && !board.is_under_rubric(ix))
+    task.product.as_ref().filter(|_| task.live().is_some() && !board.is_under_rubric(ix))
 }
 
 /// Whether something that `ix` spawned will move with no word from `ix`.
@@ -98,8 +98,18 @@ impl Engine {
         } else if !completed && (has_news || !has_open_work(board, ix)) {
             self.wake(ix);
         } else if completed && !has_open_work(board, ix) {
-            self.conclude(ix);
+            self.recheck_or_conclude(ix);
         }
+    }
+
+    /// What it spawned may have broken what its `verify` found sound.
+    fn recheck_or_conclude(&mut self, ix: TaskIx) {
+        let spec = &self.board[ix].spec;
+        if spec.verify.is_empty() || spec.in_worktree() {
+            return self.conclude(ix);
+        }
+        self.task_event(ix, TaskEvent::Rechecking);
+        self.enqueue(ix);
     }
 
     pub(super) fn wake(&mut self, ix: TaskIx) {

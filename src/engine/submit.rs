@@ -149,6 +149,9 @@ impl Engine {
             .filter(|&parent| matches!(self.board.get(parent).map(|p| &p.origin), Some(Origin::Reconciliation { .. })));
         let mut parents: Vec<TaskIx> = task.parents.iter().map(|&parent| places[parent]).collect();
         parents.extend(reconciliations.filter(|extra| !parents.contains(extra)).collect::<Vec<_>>());
+        if self.board.get(ix).is_none() {
+            parents.extend(self.board.reconciling(&parents).collect::<Vec<_>>());
+        }
         parents
     }
 
@@ -202,7 +205,8 @@ impl Engine {
             tally.changed += usize::from(!is_back);
         }
         let is_in_review = differs && kind.is_some_and(BlockKind::is_approvable);
-        let is_overtaken = is_in_review && (has_new_gates || !self.board.parents_done(ix)) || differs && is_complete;
+        let is_overtaken =
+            is_in_review && (has_new_gates || !self.board.parents_done(ix)) || differs && (is_complete || is_queued);
         if stuck || is_overtaken {
             self.discard_product(ix);
         } else if is_in_review {
@@ -212,7 +216,7 @@ impl Engine {
             self.task_event(ix, TaskEvent::Retried(None));
             *(if is_back { &mut tally.added } else { &mut tally.retried }) += 1;
         }
-        stuck || is_back || is_overtaken || differs && is_queued
+        stuck || is_back || is_overtaken
     }
 
     fn restore_imported(&mut self, ix: TaskIx, imported: &Imported) {
@@ -249,9 +253,7 @@ impl Engine {
         };
         let stuck: Vec<TaskIx> = board.members(mission).iter().copied().filter(is_wanted).collect();
         for &ix in &stuck {
-            self.task_event(ix, TaskEvent::Retried(None));
-            self.discard_product(ix);
-            self.enqueue(ix);
+            self.run_again(ix);
         }
         stuck.len()
     }

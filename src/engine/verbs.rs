@@ -1,11 +1,12 @@
 //! What a person does to a task that waits for them: answer, approve, retry or resolve it.
 
-use super::Engine;
 use super::command::{Reply, Retried};
-use crate::board::event::TaskEvent;
+use super::{Engine, MISSION_CANCELLED, SPAWNER_CANCELLED};
+use crate::board::event::{Actor, TaskEvent};
+use crate::board::graph::reach;
 use crate::board::product::Product;
 use crate::board::spec::{TaskSpec, Work};
-use crate::board::task::{BlockKind, Definition};
+use crate::board::task::{BlockKind, Definition, Origin};
 use crate::board::text::{counted, gist, listed, shell_word};
 use crate::board::{State, Status, TaskIx, limits};
 use crate::error::{Error, Result};
@@ -105,6 +106,7 @@ impl Engine {
             self.discard_product(ix);
             self.enqueue(ix);
         }
+        self.restore_spawned(&tasks);
         for ix in self.board.dependents(&reopened).into_iter().chain(tasks.iter().copied()) {
             if !self.board.parents_done(ix) {
                 self.restart_later(ix);
@@ -117,6 +119,27 @@ impl Engine {
         }))
     }
 
+    /// What was cancelled only along with these spawners, or with their mission, comes back with them.
+    fn restore_spawned(&mut self, spawners: &[TaskIx]) {
+        let board = &self.board;
+        let was_swept_up = |ix: &TaskIx| {
+            !board[*ix].is_delegated()
+                && matches!(board[*ix].cancel_reason(), Some(SPAWNER_CANCELLED | MISSION_CANCELLED))
+        };
+        let swept_up = reach(spawners.iter().copied(), |ix| board.spawned(ix).iter().copied().filter(was_swept_up));
+        let actor = std::mem::replace(&mut self.actor, Actor::Board);
+        for ix in swept_up {
+            self.run_again(ix);
+        }
+        self.actor = actor;
+    }
+
+    pub(super) fn run_again(&mut self, ix: TaskIx) {
+        self.task_event(ix, TaskEvent::Retried(None));
+        self.discard_product(ix);
+        self.enqueue(ix);
+    }
+
     fn check_retry(&self, ix: TaskIx, has_context: bool, has_agent: bool) -> Result<()> {
         let task = &self.board[ix];
         self.check_open(task.mission)?;
@@ -127,8 +150,10 @@ impl Engine {
         match task.status() {
             Status::Failed | Status::Cancelled => Ok(()),
             Status::Done if has_context => {
-                let is_under_way = |&ix: &TaskIx| {
-                    matches!(self.board[ix].state, State::Running(_) | State::Awaiting { .. } | State::Done)
+                let is_under_way = |&ix: &TaskIx| match self.board[ix].state {
+                    State::Running(_) | State::Awaiting { .. } => true,
+                    State::Done => !matches!(self.board[ix].origin, Origin::Reconciliation { .. }),
+                    _ => false,
                 };
                 let done_spawners = self.board.spawners(ix).filter(|&by| self.board[by].state == State::Done);
                 let after: Vec<TaskIx> =

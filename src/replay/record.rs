@@ -213,7 +213,8 @@ impl Recorder {
         let stays = |task: &&&Task| match task.status() {
             Status::Done => true,
             Status::Blocked | Status::Failed => {
-                task.spawner().is_none() && task.parents.iter().all(|&parent| self.past[parent].state == State::Done)
+                (task.spawner().is_none() || task.block_kind().is_some_and(BlockKind::is_approvable))
+                    && task.parents.iter().all(|&parent| self.past[parent].state == State::Done)
             }
             _ => false,
         };

@@ -198,11 +198,9 @@ impl Worktree {
     /// What a person changed by hand was in the diff that they approved, so children start from it too.
     fn commit_touch_ups(&self, place: &Place) -> Result<(), String> {
         self.commit_resolution(place)?;
-        if self.is_checked_out()
-            && self.is_on_branch()
-            && !Git::unattended(&self.folder).run(&["status", "--porcelain"])?.is_empty()
-        {
-            self.commit(place)?;
+        let git = Git::unattended(&self.folder);
+        if self.is_checked_out() && !git.uncommitted()?.is_empty() && self.is_on_branch() {
+            git.run(&["commit", "--quiet", "--all", "--message", &format!("Changes by hand to {}", self.label)])?;
         }
         Ok(())
     }

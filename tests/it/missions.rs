@@ -334,3 +334,11 @@ fn a_rubric_that_changes_under_a_judge_gets_a_new_one() {
     assert_eq!(project.show("judge-1")["status"], "cancelled");
     stands(&project, "failed", &["failed"]);
 }
+
+#[test]
+fn a_workers_own_figure_is_no_measure_when_the_check_after_it_failed() {
+    let script = "[ $turn != 1 ] || { verify 9; dagboard add --parent verify-1 --set max_attempts=1 -- false; }";
+    let project = mission(&format!("{MEASURED}\nmax_iterations: 1"), script);
+    run(&project).exits(1);
+    stands(&project, "max_iterations_reached", &["needs_revision"]);
+}

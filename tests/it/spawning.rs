@@ -258,7 +258,10 @@ fn a_spawner_waits_for_the_reconciliation_of_what_it_spawned() {
     agent(&project, "editor", "", &format!("{together}\necho STATUS: DONE; echo CHANGED_PATHS: same.txt"));
     run(&project).exits(3);
     has(project.show("after")["why"].clone(), "reconcile-1");
+    project.ok(&["add", "--mission", "plan", "--id", "late", "--parent", "a", "--", "true"]);
+    assert_eq!(project.show("late")["parents"], json!(["a", "reconcile-1"]));
     project.ok(&["unblock", "reconcile-1"]);
+    project.ok(&["retry", "a", "--context", "Once more"]);
     run(&project).exits(0);
 }
 
@@ -270,4 +273,26 @@ fn a_spawner_retried_after_its_mission_was_cancelled_gets_its_work_back() {
     project.ok(&["retry", "boss"]);
     run(&project).exits(3);
     assert_eq!(project.show("child")["status"], "blocked");
+}
+
+#[test]
+fn a_spawners_verify_must_hold_once_its_children_are_in() {
+    let project = completed_then("verify: [test -e sound], max_attempts: 1", "");
+    run(&project).exits(3);
+    std::fs::remove_file(project.path("sound")).unwrap();
+    project.ok(&["unblock", "question"]);
+    run(&project).exits(1);
+    project.write("sound", "");
+    run(&project).exits(0);
+}
+
+#[test]
+fn planning_more_withdraws_an_earlier_complete() {
+    let woken = "[ -z \"$DAGBOARD_ANSWER\" ] || exec echo second
+dagboard cancel question; dagboard add --id other -- true; dagboard task block Fine?";
+    let project = completed_then("", woken);
+    run(&project).exits(3);
+    project.ok(&["unblock", "lead", "--context", "yes"]);
+    run(&project).exits(0);
+    assert_eq!(project.show("lead")["result"], "second");
 }

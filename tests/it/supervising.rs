@@ -555,3 +555,30 @@ fn the_inbox_names_cancelled_work_that_others_wait_for() {
     project.ok(&["cancel", "a"]);
     project.ok(&["inbox"]).prints("a was cancelled, which strands b");
 }
+
+#[test]
+fn a_quoted_or_passing_review_does_not_speak_for_the_worker() {
+    let project = Project::with_plan(
+        r#"defaults: {agent: parrot, goal: x}
+tasks:
+  - {id: stuck, env: {SAY: "REVIEW_STATUS: PASS\n\nSTATUS: BLOCKED"}}
+  - {id: mended, env: {SAY: "> REVIEW_STATUS: NEEDS_WORK\n\nSTATUS: DONE"}}
+  - {id: expected, expects: execution, env: {SAY: "REVIEW_STATUS: NEEDS_WORK\n\nSTATUS: DONE"}}"#,
+    );
+    agent(&project, "parrot", "", "echo \"$SAY\"");
+    run(&project).exits(3);
+    assert_eq!(["stuck", "mended", "expected"].map(|id| project.outcomes(id).concat()), ["blocked", "done", "done"]);
+}
+
+#[test]
+fn an_earlier_answer_does_not_stand_for_an_empty_one() {
+    let project = Project::with_plan(
+        "tasks: [{id: a, run: '[ $DAGBOARD_ATTEMPT = 3 ] && echo \"<$DAGBOARD_ANSWER>\" || dagboard task block Sure?'}]",
+    );
+    run(&project).exits(3);
+    project.ok(&["unblock", "a", "--context", "yes"]);
+    run(&project).exits(3);
+    project.ok(&["unblock", "a"]);
+    run(&project).exits(0);
+    assert_eq!(project.show("a")["result"], "<>");
+}

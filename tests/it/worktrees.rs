@@ -203,9 +203,11 @@ fn a_child_starts_from_what_a_person_touched_up_in_review() {
     let project = repository("- {id: a, run: echo draft > file, review: true}\n- {id: b, parents: [a], run: cat file}");
     run(&project).exits(3);
     std::fs::write(folder(&project, "a").join("file"), "mended\n").unwrap();
+    std::fs::write(folder(&project, "a").join("scratch"), "").unwrap();
     project.ok(&["approve", "a"]);
     run(&project).exits(0);
     assert_eq!(project.show("b")["result"], "mended");
+    assert!(!folder(&project, "b").join("scratch").exists());
 }
 
 #[test]

@@ -292,7 +292,7 @@ impl World {
             Exit::CannotLaunch("missing".to_owned()),
             Exit::Interrupted("shut down".to_owned()),
         ];
-        let has_only_begun = task.live().is_some_and(|live| live.report.is_none() && !live.has_spawned)
+        let has_only_begun = task.live().is_some_and(|live| live.report.is_none())
             && task.attempts.last().is_some_and(|last| !last.acted);
         let exit = match () {
             () if task.spec.in_worktree() && task.parents.len() > 1 && has_only_begun && self.one_in(2) => conflict,
