@@ -7,7 +7,7 @@ use crate::board::graph::reach;
 use crate::board::mission::MAIN;
 use crate::board::spec::{MissionSpec, TaskSpec};
 use crate::board::task::{Origin, Stop};
-use crate::board::{MissionIx, Status, TaskIx, limits, reference};
+use crate::board::{Board, MissionIx, Status, TaskIx, limits, reference};
 use crate::error::{Error, Result};
 use std::collections::BTreeSet;
 
@@ -38,7 +38,8 @@ impl Engine {
             round: self.board[mission].round(),
             delegated: new.delegated || self.board[by].is_delegated(),
         });
-        let parents = parents.iter().copied().chain(self.board.reconciling(&parents)).collect();
+        let can_precede = |other: &TaskIx| spawner.is_none_or(|spawner| !leads_to(&self.board, &[*other], spawner));
+        let parents = parents.iter().copied().chain(self.board.reconciling(&parents).filter(can_precede)).collect();
         let definition = self.define(&self.board[mission].plan, &id, new.spec.into(), parents);
         let ix = self.create(mission, id.clone(), origin, definition);
         self.enqueue(ix);
@@ -117,8 +118,7 @@ impl Engine {
             return Err(Error::refused(format!("an agent without the shell tool may not set `{field}`"))
                 .hint("leave it out, and describe the need in the goal"));
         }
-        let waits_for = |ix: TaskIx| board[ix].parents.iter().chain(board.spawned(ix)).copied();
-        if parents.contains(&spawner) || reach(parents.iter().copied(), waits_for).contains(&spawner) {
+        if leads_to(board, parents, spawner) {
             return Err(Error::bad_input(format!(
                 "that is a cycle: {0} waits for what it spawns, and this would wait for {0}",
                 task.id
@@ -199,6 +199,12 @@ impl Engine {
             self.instruct(caller);
         }
     }
+}
+
+/// Whether waiting for `tasks` could mean waiting for `target`.
+fn leads_to(board: &Board, tasks: &[TaskIx], target: TaskIx) -> bool {
+    let waits_for = |ix: TaskIx| board[ix].parents.iter().copied().chain(board.handed_out(ix));
+    tasks.contains(&target) || reach(tasks.iter().copied(), waits_for).contains(&target)
 }
 
 /// The first field of `spec` that amounts to running a command.
