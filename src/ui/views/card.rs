@@ -4,7 +4,7 @@ use crate::board::budget::Level;
 use crate::board::{Status, TaskIx};
 use crate::ui::App;
 use crate::ui::app::Hit;
-use crate::ui::listing::column_of;
+use crate::ui::listing::COLUMNS;
 use crate::ui::summary::Facts;
 use crate::ui::widgets::{self, Lines};
 use ratatui::buffer::Buffer;
@@ -53,8 +53,12 @@ impl App {
             };
             count * (2 + extra) <= rows && (0..count).map(height).sum::<usize>() + count * extra <= rows
         };
-        let note = if column == column_of(Status::Blocked) { 2 } else { 1 };
-        let scrolling = Density { title: if width < Density::NARROW { 2 } else { 1 }, note, shows_spending: false };
+        // Where it must scroll anyway, only running work is worth seeing more of at the cost of its words.
+        let scrolling = match COLUMNS[column].1 {
+            Status::Running if width >= Density::NARROW => Density::TERSE,
+            Status::Running | Status::Done => Density { title: 2, ..Density::TERSE },
+            _ => Density { title: 2, note: 2, shows_spending: false },
+        };
         Density::CHOICES.into_iter().find(fits).unwrap_or(scrolling)
     }
 
