@@ -117,14 +117,6 @@ impl Gauge {
         gauges.iter().copied().max_by(|a, b| a.ratio().total_cmp(&b.ratio()))
     }
 
-    pub fn least_left(gauges: &[Gauge], resource: Resource) -> Option<u64> {
-        gauges
-            .iter()
-            .filter(|gauge| gauge.resource == resource)
-            .map(|gauge| gauge.limit.saturating_sub(gauge.used))
-            .min()
-    }
-
     pub fn ratio(self) -> f64 {
         if self.limit == 0 { 1.0 } else { self.used as f64 / self.limit as f64 }
     }

@@ -86,7 +86,8 @@ impl Envelope {
 
     /// Finds an envelope in a result. One in a quotation counts only if there is no other.
     pub fn read_expecting(expected: Option<EnvelopeKind>, text: &str, json: Option<&Value>) -> Option<Envelope> {
-        let own_words = || text.lines().filter(|line| !line.trim_start().starts_with('>'));
+        let is_quoted = |line: &str| line.trim_start().starts_with('>');
+        let own_words = || text.lines().filter(|line| !is_quoted(line));
         let of_kind = |kind, lines: &mut dyn Iterator<Item = &str>| {
             let from_json =
                 json.and_then(Value::as_object).and_then(|map| Self::assemble(kind, json_fields(kind, map)));
@@ -102,8 +103,9 @@ impl Envelope {
             })
         };
         let kinds = [EnvelopeKind::Execution, EnvelopeKind::Review];
-        best(kinds.map(|kind| of_kind(kind, &mut own_words())))
-            .or_else(|| best(kinds.map(|kind| of_kind(kind, &mut text.lines()))))
+        best(kinds.map(|kind| of_kind(kind, &mut own_words()))).or_else(|| {
+            if text.lines().any(is_quoted) { best(kinds.map(|kind| of_kind(kind, &mut text.lines()))) } else { None }
+        })
     }
 
     /// A key that is given twice keeps its last value: a model may quote the template first.

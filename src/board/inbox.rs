@@ -194,9 +194,7 @@ impl Board {
     pub fn authors(&self, ix: TaskIx) -> Vec<TaskIx> {
         let did_work = |parent: &TaskIx| {
             let task = &self[*parent];
-            task.state == State::Done
-                && !task.spec.is_ask()
-                && !matches!(task.origin, super::task::Origin::Reconciliation { .. })
+            task.state == State::Done && !task.spec.is_ask() && !task.is_reconciliation()
         };
         let parents: Vec<TaskIx> = self[ix].parents.iter().copied().filter(did_work).collect();
         let agents: Vec<TaskIx> =

@@ -83,7 +83,7 @@ impl Index {
         let roll = &mut self.rolls[task.mission.get()];
         step(&mut roll.counts[task.status() as usize]);
         set_member(&mut self.by_status[task.status() as usize], ix, present);
-        if matches!(task.origin, super::task::Origin::Reconciliation { .. }) && !task.status().is_finished() {
+        if task.is_reconciliation() && !task.status().is_finished() {
             set_member(&mut self.open_reconciliations, ix, present);
         }
         match &task.state {

@@ -155,9 +155,9 @@ impl Board {
     /// Whether a task that a person asked for was cancelled. Dropping one from its plan, or a
     /// spawner replacing its own work, loses nothing.
     fn has_lost_work(&self, ix: MissionIx) -> bool {
-        let lost = |task: &TaskIx| match &self[*task].state {
-            State::Cancelled { reason } => self[*task].spawner().is_none() && reason.as_deref() != Some(LEFT_PLAN),
-            _ => false,
+        let lost = |task: &TaskIx| {
+            let task = &self[*task];
+            task.status() == Status::Cancelled && task.spawner().is_none() && !task.has_left_plan()
         };
         self[ix].spec.coordination.is_none()
             && self.count(ix, Status::Cancelled) > 0

@@ -1,6 +1,6 @@
 //! The board: all tasks and missions, and ways to look them up.
 
-use super::budget::{Budget, Gauge};
+use super::budget::{Budget, Gauge, Resource};
 use super::index::{Index, Roll};
 use super::queue::{Queue, Turn};
 use super::setup::Setup;
@@ -250,6 +250,13 @@ impl Board {
 
     pub fn mission_budget(&self, ix: MissionIx) -> Budget {
         self[ix].account.raised.or(self[ix].spec.budget)
+    }
+
+    /// What the task or its mission, whichever has less, had left when the task entered its status.
+    pub fn budget_left(&self, ix: TaskIx, resource: Resource) -> Option<u64> {
+        let task = &self[ix];
+        let gauges = self.task_gauges(ix, task.since).into_iter().chain(self.mission_gauges(task.mission, task.since));
+        gauges.filter(|gauge| gauge.resource == resource).map(|gauge| gauge.limit.saturating_sub(gauge.used)).min()
     }
 
     pub fn task_gauges(&self, ix: TaskIx, now: Time) -> Vec<Gauge> {

@@ -382,6 +382,20 @@ impl Task {
         }
     }
 
+    pub fn is_reconciliation(&self) -> bool {
+        matches!(self.origin, Origin::Reconciliation { .. })
+    }
+
+    /// Whether it failed or could not be launched.
+    pub fn is_stuck(&self) -> bool {
+        self.status() == Status::Failed || self.block_kind() == Some(BlockKind::Launch)
+    }
+
+    /// Nobody chose to cancel such a task, so it runs if the plan has it again.
+    pub fn has_left_plan(&self) -> bool {
+        self.cancel_reason() == Some(super::outlook::LEFT_PLAN)
+    }
+
     pub fn cancel_reason(&self) -> Option<&str> {
         match &self.state {
             State::Cancelled { reason } => reason.as_deref(),

@@ -14,7 +14,7 @@ use crate::host::watch::{Hosting, Update, Watch};
 use crate::store::journal;
 use crate::sys;
 use std::collections::BTreeSet;
-use std::sync::mpsc::{self};
+use std::sync::mpsc;
 
 #[derive(Clone, Copy, Default)]
 pub struct Manner {

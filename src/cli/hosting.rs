@@ -88,9 +88,7 @@ impl Started {
 
     fn follow_with(self, project: &mut Project, manner: Manner, inputs: Inputs) -> Result<Code> {
         output::say(self.message);
-        for warning in &self.warnings {
-            output::remark("warning", warning);
-        }
+        output::warnings(&self.warnings);
         headless::run(project, self.watch, self.interest, self.offset, manner, inputs)
     }
 
@@ -154,9 +152,7 @@ pub fn serve(project: &mut Project, jobs: Option<usize>, until_done: bool, detac
     let ends: &[i32] = if sys::is_ignored(SIGHUP) { &[SIGINT, SIGTERM] } else { &[SIGINT, SIGTERM, SIGHUP] };
     sys::on_signals(ends, move |_| drop(on_signal.send(None)));
     let watch = Watch::new(&project.place, Some(Tenure::Lasting { jobs }));
-    for notice in &watch.ensure_host()?.1 {
-        output::remark("warning", notice);
-    }
+    output::warnings(&watch.ensure_host()?.1);
     watch.follow(Interest { everything: true, ..Interest::default() }, move |update| sender.send(Some(update)).is_ok());
     let mut board = Board::default();
     while let Ok(Some(update)) = updates.recv() {

@@ -65,9 +65,7 @@ impl Project {
 
     fn release(&mut self) {
         self.client.hang_up();
-        for notice in self.client.notices.drain(..) {
-            output::remark("warning", notice);
-        }
+        output::warnings(self.client.notices.drain(..));
     }
 
     /// Gives a command, waits for any processes that it stops, and prints the reply.

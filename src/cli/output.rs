@@ -42,13 +42,17 @@ pub fn remark(kind: &str, message: impl Display) {
     let _ = writeln!(io::stderr(), "{kind}: {}", text::plain(&message.to_string()));
 }
 
+pub fn warnings(messages: impl IntoIterator<Item = impl Display>) {
+    for message in messages {
+        remark("warning", message);
+    }
+}
+
 pub fn reply(reply: &Reply) {
     if !reply.message.is_empty() {
         say(&reply.message);
     }
-    for warning in &reply.warnings {
-        remark("warning", warning);
-    }
+    warnings(&reply.warnings);
 }
 
 /// JSON leaves the C1 control characters as they are, and some terminals obey them.

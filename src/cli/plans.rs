@@ -56,9 +56,7 @@ pub fn check(project: &Project, args: &PlanArgs, json: Json) -> Result<()> {
     };
     let lines = by_stage.iter().zip(1..).map(|(ids, stage)| format!("\n  stage {stage}: {}", listed(ids, 12)));
     output::say(summary + &lines.collect::<String>());
-    for warning in &warnings {
-        output::remark("warning", warning);
-    }
+    output::warnings(&warnings);
     Ok(())
 }
 
@@ -92,9 +90,7 @@ pub fn add(project: &mut Project, args: AddArgs) -> Result<()> {
     if let Some((_, id)) = reply.added {
         output::say(id);
     }
-    for warning in &reply.warnings {
-        output::remark("warning", warning);
-    }
+    output::warnings(&reply.warnings);
     Ok(())
 }
 

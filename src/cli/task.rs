@@ -25,9 +25,7 @@ pub fn run(project: &mut Project, verb: TaskVerb) -> Result<()> {
     };
     // Nothing goes to standard output, which may be the task's result.
     let reply = project.client.command(Command::Own(action))?;
-    for warning in &reply.warnings {
-        output::remark("warning", warning);
-    }
+    output::warnings(&reply.warnings);
     Ok(())
 }
 

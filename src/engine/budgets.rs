@@ -65,7 +65,5 @@ fn is_spending(task: &Task) -> bool {
 
 /// When the task's or its mission's time is spent, if the attempt that `ix` is on goes on.
 pub(super) fn out_of_time(board: &Board, ix: TaskIx) -> Option<Time> {
-    let task = &board[ix];
-    let gauges = [board.task_gauges(ix, task.since), board.mission_gauges(task.mission, task.since)].concat();
-    Gauge::least_left(&gauges, Resource::Time).map(|left| task.since + Span(left))
+    board.budget_left(ix, Resource::Time).map(|left| board[ix].since + Span(left))
 }

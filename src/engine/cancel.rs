@@ -34,7 +34,7 @@ impl Engine {
         let doomed: Vec<TaskIx> = doomed.into_iter().filter(|&ix| !board[ix].status().is_finished()).collect();
 
         let goes_with_spawner = |ix: &TaskIx| {
-            !named.contains(ix) && board[*ix].spawner().is_some_and(|by| doomed.binary_search(&by).is_ok())
+            named.binary_search(ix).is_err() && board[*ix].spawner().is_some_and(|by| doomed.binary_search(&by).is_ok())
         };
         let (spawned, mut chosen): (Vec<TaskIx>, Vec<TaskIx>) = doomed.iter().copied().partition(goes_with_spawner);
         // In this order, the same cancels given one by one have the same effect, as a replay needs.

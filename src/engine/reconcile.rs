@@ -42,10 +42,8 @@ impl Engine {
     pub(super) fn reconcile_worktrees(&mut self, ix: TaskIx, rivals: &[TaskIx], files: Vec<String>) {
         let board = &self.board;
         let wanted = BTreeSet::from_iter(rivals);
-        let covers = |other: &TaskIx| {
-            matches!(board[*other].origin, Origin::Reconciliation { .. })
-                && BTreeSet::from_iter(&board[*other].parents) == wanted
-        };
+        let covers =
+            |other: &TaskIx| board[*other].is_reconciliation() && BTreeSet::from_iter(&board[*other].parents) == wanted;
         let earlier = rivals.first().and_then(|&rival| board.children(rival).iter().rev().copied().find(covers));
         match earlier {
             Some(earlier) if earlier != ix && !board[ix].parents.contains(&earlier) => self.add_parent(ix, earlier),
@@ -105,11 +103,8 @@ impl Engine {
 fn ran_at_once(board: &Board, a: TaskIx, b: TaskIx, now: Time) -> bool {
     let end = |attempt: &Attempt| attempt.end.as_ref().map_or(now, |end| end.at);
     let meets = |x: &Attempt| board[b].attempts.iter().any(|y| x.started < end(y) && y.started < end(x));
-    let reconciliations = board
-        .children(a)
-        .intersection(board.children(b))
-        .map(|&ix| &board[ix])
-        .filter(|task| matches!(task.origin, Origin::Reconciliation { .. }));
+    let reconciliations =
+        board.children(a).intersection(board.children(b)).map(|&ix| &board[ix]).filter(|task| task.is_reconciliation());
     let reconciled = reconciliations.map(|task| task.since).max().unwrap_or_default();
     // A spawner reports the changes of the work that it handed out.
     let spawned = |a, b| board.spawners(a).any(|spawner| spawner == b);

@@ -140,9 +140,8 @@ impl Engine {
     /// The same id with the same definition adds nothing, so that a script can be run twice.
     fn add_again(&mut self, ix: TaskIx, spec: &TaskSpec, parents: &[TaskIx]) -> Result<Reply> {
         let task = &self.board[ix];
-        let asked_for = task.parents.iter().filter(|&&parent| {
-            parents.contains(&parent) || !matches!(self.board[parent].origin, Origin::Reconciliation { .. })
-        });
+        let asked_for =
+            task.parents.iter().filter(|&&parent| parents.contains(&parent) || !self.board[parent].is_reconciliation());
         let fault = if task.round().is_some_and(|round| round < self.board.mission_of(ix).round()) {
             "it is from an earlier round"
         } else if *task.spec != *spec || BTreeSet::from_iter(asked_for) != BTreeSet::from_iter(parents) {
@@ -150,13 +149,13 @@ impl Engine {
         } else if self.caller().is_some() && task.spawner() != self.caller() {
             "it belongs to someone else"
         } else {
-            return Ok(self.revive(ix));
+            return Ok(self.added_again(ix));
         };
         Err(Error::refused(format!("the id `{}` is taken: {fault}", task.id)).hint("choose another id"))
     }
 
     /// A task of a plan that was sent back runs if the coordinator proposes it again.
-    fn revive(&mut self, ix: TaskIx) -> Reply {
+    fn added_again(&mut self, ix: TaskIx) -> Reply {
         let task = &self.board[ix];
         let mut reply = Reply {
             added: Some((ix, task.id.clone())),
@@ -164,7 +163,7 @@ impl Engine {
             ..Reply::saying(format!("{} is already there", task.id))
         };
         if self.caller().is_some() && task.cancel_reason() == Some(SENT_BACK) {
-            self.run_again(ix);
+            self.run_again(ix, None);
             self.instruct_caller();
         } else if task.status() == Status::Cancelled {
             reply.warnings.push(format!("{} was cancelled, and stays so; another id adds it anew", task.id));

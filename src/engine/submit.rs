@@ -123,9 +123,7 @@ impl Engine {
         for &ix in board.members(mission) {
             waits[ix.get()] = board[ix].parents.iter().chain(board.spawned(ix)).map(|other| other.get()).collect();
         }
-        for (task, &ix) in
-            plan.tasks.iter().zip(places).filter(|(_, ix)| board.get(**ix).is_none_or(|t| is_pliable(&t.state)))
-        {
+        for (task, &ix) in plan.tasks.iter().zip(places).filter(|(_, ix)| board.get(**ix).is_none_or(is_pliable)) {
             let spawned = board.get(ix).map_or(&[][..], |_| board.spawned(ix));
             waits[ix.get()] =
                 self.parents_for(ix, task, places).iter().chain(spawned).map(|other| other.get()).collect();
@@ -145,8 +143,7 @@ impl Engine {
     /// The plan's parents, and any reconciliation that the board has put before the task.
     fn parents_for(&self, ix: TaskIx, task: &PlannedTask, places: &[TaskIx]) -> Vec<TaskIx> {
         let known = self.board.get(ix).into_iter().flat_map(|task| &task.parents).copied();
-        let reconciliations = known
-            .filter(|&parent| matches!(self.board.get(parent).map(|p| &p.origin), Some(Origin::Reconciliation { .. })));
+        let reconciliations = known.filter(|&parent| self.board.get(parent).is_some_and(Task::is_reconciliation));
         let mut parents: Vec<TaskIx> = task.parents.iter().map(|&parent| places[parent]).collect();
         parents.extend(reconciliations.filter(|extra| !parents.contains(extra)).collect::<Vec<_>>());
         if self.board.get(ix).is_none() {
@@ -190,15 +187,15 @@ impl Engine {
         // Importing again without an agent does not take away the one given before.
         let loses_agent = mode == SubmitMode::Import && task.spec.agent().is_some() && definition.spec.is_ask();
         let differs = !loses_agent && (task.spec != definition.spec || !same_parents);
-        if !is_pliable(&task.state) {
+        if !is_pliable(task) {
             tally.kept.extend((differs && mode != SubmitMode::Import).then_some(ix));
             return false;
         }
         let kind = task.block_kind();
         let has_new_gates = !task.spec.has_gates_of(&definition.spec);
         let is_complete = task.state == State::Awaiting { completed: true };
-        let stuck = mode != SubmitMode::Import && is_stuck(task);
-        let is_back = has_left_plan(&task.state);
+        let stuck = mode != SubmitMode::Import && task.is_stuck();
+        let is_back = task.has_left_plan();
         let is_queued = matches!(task.state, State::Todo | State::Ready { .. }) || kind == Some(BlockKind::Ask);
         if differs {
             self.task_event(ix, TaskEvent::Redefined(definition));
@@ -248,12 +245,13 @@ impl Engine {
     /// Under a coordinator, what failed is the coordinator's to deal with.
     fn retry_spawned(&mut self, mission: MissionIx) -> usize {
         let board = &self.board;
-        let is_wanted = |ix: &TaskIx| {
-            board[*ix].spawner().is_some() && is_stuck(&board[*ix]) && board[mission].spec.coordination.is_none()
-        };
+        if board[mission].spec.coordination.is_some() {
+            return 0;
+        }
+        let is_wanted = |ix: &TaskIx| board[*ix].spawner().is_some() && board[*ix].is_stuck();
         let stuck: Vec<TaskIx> = board.members(mission).iter().copied().filter(is_wanted).collect();
         for &ix in &stuck {
-            self.run_again(ix);
+            self.run_again(ix, None);
         }
         stuck.len()
     }
@@ -300,17 +298,8 @@ impl Engine {
     }
 }
 
-fn is_stuck(task: &Task) -> bool {
-    task.status() == Status::Failed || task.block_kind() == Some(BlockKind::Launch)
-}
-
-fn is_pliable(state: &State) -> bool {
-    !matches!(state.status(), Status::Running | Status::Done | Status::Cancelled) || has_left_plan(state)
-}
-
-/// Nobody chose to cancel such a task, so it runs if the plan has it again.
-fn has_left_plan(state: &State) -> bool {
-    matches!(state, State::Cancelled { reason } if reason.as_deref() == Some(LEFT_PLAN))
+fn is_pliable(task: &Task) -> bool {
+    !matches!(task.status(), Status::Running | Status::Done | Status::Cancelled) || task.has_left_plan()
 }
 
 pub(super) fn check_size(tasks: usize) -> Result<()> {

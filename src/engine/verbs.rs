@@ -6,7 +6,7 @@ use crate::board::event::{Actor, TaskEvent};
 use crate::board::graph::reach;
 use crate::board::product::Product;
 use crate::board::spec::{TaskSpec, Work};
-use crate::board::task::{BlockKind, Definition, Origin};
+use crate::board::task::{BlockKind, Definition};
 use crate::board::text::{counted, gist, listed, shell_word};
 use crate::board::{State, Status, TaskIx, limits};
 use crate::error::{Error, Result};
@@ -102,9 +102,7 @@ impl Engine {
             if let Some(agent) = &agent {
                 self.reassign(ix, agent);
             }
-            self.task_event(ix, TaskEvent::Retried(context.clone()));
-            self.discard_product(ix);
-            self.enqueue(ix);
+            self.run_again(ix, context.clone());
         }
         self.restore_spawned(&tasks);
         for ix in self.board.dependents(&reopened).into_iter().chain(tasks.iter().copied()) {
@@ -129,13 +127,13 @@ impl Engine {
         let swept_up = reach(spawners.iter().copied(), |ix| board.spawned(ix).iter().copied().filter(was_swept_up));
         let actor = std::mem::replace(&mut self.actor, Actor::Board);
         for ix in swept_up {
-            self.run_again(ix);
+            self.run_again(ix, None);
         }
         self.actor = actor;
     }
 
-    pub(super) fn run_again(&mut self, ix: TaskIx) {
-        self.task_event(ix, TaskEvent::Retried(None));
+    pub(super) fn run_again(&mut self, ix: TaskIx, context: Option<String>) {
+        self.task_event(ix, TaskEvent::Retried(context));
         self.discard_product(ix);
         self.enqueue(ix);
     }
@@ -152,7 +150,7 @@ impl Engine {
             Status::Done if has_context => {
                 let is_under_way = |&ix: &TaskIx| match self.board[ix].state {
                     State::Running(_) | State::Awaiting { .. } => true,
-                    State::Done => !matches!(self.board[ix].origin, Origin::Reconciliation { .. }),
+                    State::Done => !self.board[ix].is_reconciliation(),
                     _ => false,
                 };
                 let done_spawners = self.board.spawners(ix).filter(|&by| self.board[by].state == State::Done);
@@ -217,6 +215,7 @@ impl Engine {
         Ok(Reply::saying(format!("marked {} done", self.board[ix].id)))
     }
 
+    /// In order, and each once.
     pub(super) fn find_all(&self, names: &[String]) -> Result<Vec<TaskIx>> {
         let found: std::collections::BTreeSet<TaskIx> =
             names.iter().map(|name| self.find(name)).collect::<Result<_>>()?;

@@ -22,6 +22,7 @@ const PATIENCE: Duration = Duration::from_secs(60);
 const BRIEF_RETRY: Duration = Duration::from_millis(10);
 const LASTING_RETRY: Duration = Duration::from_millis(1);
 
+/// How often to look at a task that runs on while there is no host to wait in.
 const HOSTLESS_LOOK: Duration = Duration::from_millis(250);
 
 pub struct Connection {
@@ -252,7 +253,7 @@ impl Client {
             if view.status != Status::Running || Instant::now() >= give_up {
                 return Ok(view);
             }
-            // It runs on with no host to wait in.
+
             self.hang_up();
             std::thread::sleep(HOSTLESS_LOOK);
         }

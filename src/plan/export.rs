@@ -1,10 +1,10 @@
 //! Writing a mission back out as a plan.
 
 use super::file::{BudgetEntry, PlanFile, RubricEntry, Run, TaskEntry};
-use crate::board::outlook::LEFT_PLAN;
+
 use crate::board::spec::{TaskSpec, Work};
 use crate::board::task::Origin;
-use crate::board::{Board, MissionIx, State, TaskIx, is_default};
+use crate::board::{Board, MissionIx, TaskIx, is_default};
 use crate::document::{At, Written};
 use std::num::NonZeroU32;
 
@@ -19,9 +19,8 @@ fn list(items: Vec<String>) -> Option<Vec<At<String>>> {
 /// The mission's graph as a plain plan. A coordinator that has planned nothing is written as itself.
 pub fn graph(board: &Board, mission: MissionIx) -> PlanFile {
     let is_work = |ix: &TaskIx| {
-        let has_left = board[*ix].state == State::Cancelled { reason: Some(LEFT_PLAN.to_owned()) };
         !matches!(board[*ix].origin, Origin::Coordinator | Origin::Judge { .. })
-            && (!has_left || !board.children(*ix).is_empty())
+            && (!board[*ix].has_left_plan() || !board.children(*ix).is_empty())
     };
     let tasks: Vec<TaskIx> = board.members(mission).iter().copied().filter(is_work).collect();
     if tasks.is_empty() { submitted(board, mission) } else { with_tasks(board, mission, &tasks) }

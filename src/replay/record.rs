@@ -6,12 +6,13 @@ use crate::board::graph::reach;
 use crate::board::mission::MissionStatus;
 use crate::board::outlook::Outlook;
 use crate::board::product::{Product, Report};
+use crate::board::spec::TaskSpec;
 use crate::board::task::{AttemptEnd, BlockKind, Definition, Identity, Origin, Outcome, Stop};
 use crate::board::{Board, MissionIx, State, Status, Task, TaskIx};
 use crate::document::{At, Count, Written};
 use crate::engine::{MISSION_CANCELLED, SENT_BACK, SPAWNER_CANCELLED};
 use crate::plan::export;
-use crate::plan::file::BudgetEntry;
+use crate::plan::file::{BudgetEntry, TaskEntry};
 use crate::settings::file::{AgentEntry, SettingsFile};
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
@@ -143,12 +144,15 @@ impl Recorder {
             }
         }
         if let Origin::Spawned { by: spawner, delegated, .. } = identity.origin {
-            let parents = definition.parents.iter().map(|&parent| self.past[parent].id.clone()).collect();
-            let entry = export::entry_of(&identity.id, &definition.spec, parents);
+            let entry = self.entry(&identity.id, &definition.spec, &definition.parents);
             self.script(spawner, |script| {
                 if delegated { &mut script.delegate } else { &mut script.spawn }.get_or_insert_default().push(entry)
             });
         }
+    }
+
+    fn entry(&self, id: &str, spec: &TaskSpec, parents: &[TaskIx]) -> TaskEntry {
+        export::entry_of(id, spec, parents.iter().map(|&parent| self.past[parent].id.clone()).collect())
     }
 
     fn of_attempt(&mut self, ix: TaskIx, event: &TaskEvent) {
@@ -193,11 +197,7 @@ impl Recorder {
             }),
             TaskEvent::Retried(_) => {
                 let task = &self.past[ix];
-                let entry = export::entry_of(
-                    &id,
-                    &task.spec,
-                    task.parents.iter().map(|&parent| self.past[parent].id.clone()).collect(),
-                );
+                let entry = self.entry(&id, &task.spec, &task.parents);
                 self.script(spawner, |script| script.spawn.get_or_insert_default().push(entry));
             }
             TaskEvent::Cancelled(_) | TaskEvent::Stopping(Stop::Cancel { .. }) => {

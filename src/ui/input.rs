@@ -69,11 +69,7 @@ impl App {
                 Some(Action::Move(motion)) => {
                     self.overlay = Some(Overlay::Help { scroll: motion.along(scroll, 100, 10) })
                 }
-                Some(Action::NextNeed | Action::Show(_)) => {
-                    if let Some(action) = action {
-                        self.act(action);
-                    }
-                }
+                Some(action @ (Action::NextNeed | Action::Show(_))) => self.act(action),
                 _ => {}
             },
             Some(Overlay::Notice(_)) => {}

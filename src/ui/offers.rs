@@ -123,5 +123,5 @@ impl App {
 }
 
 pub fn is_retriable(task: &crate::board::Task) -> bool {
-    matches!(task.status(), Status::Failed | Status::Cancelled) || task.block_kind() == Some(BlockKind::Launch)
+    task.is_stuck() || task.status() == Status::Cancelled
 }

@@ -3,7 +3,7 @@
 use super::App;
 use super::app::{Effect, Overlay};
 use super::textbox;
-use super::widgets::{self};
+use super::widgets;
 use crate::board::budget::{Budget, Resource};
 use crate::board::inbox::Need;
 use crate::board::task::BlockKind;

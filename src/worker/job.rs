@@ -2,7 +2,7 @@
 
 use super::brief::{self, Extras};
 use super::worktree::Worktree;
-use crate::board::budget::{Budget, Gauge, Resource};
+use crate::board::budget::{Budget, Resource};
 use crate::board::product::Said;
 use crate::board::spec::TaskSpec;
 use crate::board::task::{Origin, Outcome, Session};
@@ -189,8 +189,7 @@ fn agent_job(board: &Board, ix: TaskIx, name: &str, agent: &Agent) -> AgentJob {
     if task.origin == Origin::Coordinator {
         settings.tools = Some(Vec::new());
     }
-    let gauges = [board.task_gauges(ix, task.since), board.mission_gauges(task.mission, task.since)].concat();
-    let left = |resource| Gauge::least_left(&gauges, resource);
+    let left = |resource| board.budget_left(ix, resource);
     let allowance = Budget { tokens: left(Resource::Tokens), cost: left(Resource::Cost).map(Cost), time: None };
     AgentJob {
         name: name.to_owned(),

@@ -140,6 +140,13 @@ fn release(project: &Project, id: &str) {
     project.write(&format!("{id}.go"), "");
 }
 
+/// Leaves a `delegate_task` call waiting, and returns the id of the task that it added.
+fn begin_delegating(project: &Project, session: &mut Session) -> String {
+    let known = project.list().len();
+    session.begin("delegate_task", json!({"goal": "Help", "agent_type": "boss"}));
+    until("the delegate is added", || Some(project.list().get(known)?["id"].as_str()?.to_owned()))
+}
+
 fn id_of(spawned: &Value) -> &str {
     spawned["task_id"].as_str().unwrap()
 }
@@ -319,8 +326,7 @@ fn a_delegate_borrows_the_only_slot_and_its_callers_concurrency() {
     let tasks = "[{id: top, agent: boss, resources: [db], priority: 1}, {id: rival, agent: quick}]";
     let (project, _host) = hosted(tasks, "1");
     let mut session = Session::of_attempt(&project, "top");
-    session.begin("delegate_task", json!({"goal": "Help", "agent_type": "boss"}));
-    let child = until("the delegate is added", || Some(project.list().get(2)?["id"].as_str()?.to_owned()));
+    let child = begin_delegating(&project, &mut session);
     project.until_status(&child, "running");
     // The wait holds up no other call.
     assert_eq!(session.call("task_show", json!({}))["spawned"][0]["status"], "running");
@@ -339,8 +345,7 @@ fn a_delegate_borrows_the_only_slot_and_its_callers_concurrency() {
 fn what_a_delegate_spawns_can_have_the_callers_locks() {
     let (project, _host) = hosted("[{id: top, agent: boss, resources: [db]}]", "1");
     let mut session = Session::of_attempt(&project, "top");
-    session.begin("delegate_task", json!({"goal": "Help", "agent_type": "boss"}));
-    let child = until("the delegate is added", || Some(project.list().get(1)?["id"].as_str()?.to_owned()));
+    let child = begin_delegating(&project, &mut session);
     let inner = json!({"id": "inner", "goal": "Migrate", "agent_type": "quick", "resources": ["db"]});
     Session::of_attempt(&project, &child).call("spawn_task", inner);
     release(&project, &child);
@@ -363,8 +368,7 @@ fn delegation_returns_at_a_question_or_a_failure_to_start() {
 fn a_waiting_delegation_keeps_no_host_out() {
     let (project, _host) = hosted("[{id: top, agent: boss}]", "1");
     let mut session = Session::of_attempt(&project, "top");
-    session.begin("delegate_task", json!({"goal": "Help", "agent_type": "boss"}));
-    let child = until("the delegate is added", || Some(project.list().get(1)?["id"].as_str()?.to_owned()));
+    let child = begin_delegating(&project, &mut session);
     project.until_status(&child, "running");
     project.ok(&["stop"]);
     let _next = project.serve(&[]);

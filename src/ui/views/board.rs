@@ -5,7 +5,7 @@ use crate::ui::App;
 use crate::ui::app::Hit;
 use crate::ui::keys::Motion;
 use crate::ui::listing::{COLUMNS, column_of};
-use crate::ui::widgets::{self};
+use crate::ui::widgets;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::text::{Line, Span};

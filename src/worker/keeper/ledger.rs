@@ -146,16 +146,14 @@ impl Ledger {
         let bytes = std::fs::read(&self.path).unwrap_or_default();
         for note in bytes.split(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok()) {
             match note {
-                Note::Began(began) => {
-                    let is_copy = self.is_copy_of(&began.ledger);
-                    standing = Standing { began: Some(began), is_copy, ..Standing::default() };
-                }
+                Note::Began(began) => standing = Standing { began: Some(began), ..Standing::default() },
                 Note::Spawned(worker) => standing.worker = Some(worker),
                 Note::Submitted(name) => standing.slurm_job = Some(name),
                 Note::Metered(usage) => standing.metered = usage,
                 Note::Ended(ending) => standing.ending = Some(*ending),
             }
         }
+        standing.is_copy = standing.began.as_ref().is_some_and(|began| self.is_copy_of(&began.ledger));
         standing
     }
 

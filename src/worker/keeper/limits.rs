@@ -5,7 +5,7 @@ use crate::board::Span;
 use crate::board::product::Report;
 use crate::board::task::Phase;
 use crate::engine::news::News;
-use crate::sys::{self};
+use crate::sys;
 use rustix::process::{Signal, WaitOptions};
 use signal_hook::consts::SIGKILL;
 use std::os::unix::process::ExitStatusExt;

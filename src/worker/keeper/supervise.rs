@@ -135,7 +135,7 @@ impl Keeper {
             self.note(&Note::Metered(usage));
         }
         if let Some(attempt) = self.attempt {
-            self.link.send(&FromKeeper::News(attempt, news.clone()));
+            self.link.send(&FromKeeper::News(attempt, news));
         }
     }
 
