@@ -5,23 +5,22 @@
 
 #![forbid(unsafe_code)]
 
+mod base;
 mod board;
 mod cli;
 mod document;
 mod engine;
-mod error;
+mod git;
 mod host;
+mod keeper;
 mod mcp;
-mod panic;
-mod place;
+mod output;
 mod plan;
+mod present;
+mod protocol;
 pub mod replay;
-mod schema;
 mod settings;
 mod store;
-mod sys;
 mod ui;
-mod wire;
-mod worker;
 
 pub use cli::main;

@@ -2,11 +2,12 @@
 
 use super::budget::Account;
 use super::event::{Actor, BudgetEvent, Event, MissionEvent, Record, TaskEvent};
-use super::index::Roll;
+use super::index::MissionIndex;
 use super::mission::Approval;
-use super::product::Claim;
-use super::task::{Answer, Attempt, Definition, Identity, Live};
-use super::{Board, Mission, MissionIx, State, Status, Task, TaskIx, Time};
+use super::task::{Answer, Attempt, Definition, Identity, LiveAttempt};
+use super::{Board, Mission, MissionIx, State, Status, Task, TaskIx};
+use crate::base::units::Time;
+use crate::output::product::Claim;
 use std::sync::Arc;
 
 impl Board {
@@ -38,7 +39,7 @@ impl Board {
         }
     }
 
-    fn edit_live(&mut self, ix: TaskIx, change: impl FnOnce(&mut Live)) {
+    fn edit_live(&mut self, ix: TaskIx, change: impl FnOnce(&mut LiveAttempt)) {
         self.edit(ix, |task| {
             if let State::Running(live) = &mut task.state {
                 change(live);
@@ -61,7 +62,7 @@ impl Board {
         let ended = self[ix].attempts.last().and_then(|attempt| attempt.end.as_ref()).map(|end| end.at);
         let was_running = self[ix].status() == Status::Running;
         self.edit(ix, |task| {
-            task.unseen = is_news && task.spawner().is_some_and(|spawner| record.actor != Actor::Task(spawner));
+            task.is_untold = is_news && task.spawner().is_some_and(|spawner| record.actor != Actor::Task(spawner));
             (task.state, task.since, task.since_seq) = (state, record.at, record.seq);
         });
         // An attempt that ended with no host ended before it was collected.
@@ -87,7 +88,7 @@ impl Board {
             TaskEvent::Ready(delay) => self.enter(ix, State::Ready { delay: *delay }, record),
             TaskEvent::Started => self.start(ix, record),
             TaskEvent::Progress(text) => self.edit_live(ix, |live| live.progress = Some(text.clone())),
-            TaskEvent::Phase(phase) => self.edit_live(ix, |live| live.phase = phase.clone()),
+            TaskEvent::Activity(activity) => self.edit_live(ix, |live| live.activity = activity.clone()),
             TaskEvent::Used { usage, metered } => {
                 if *metered {
                     self.edit_live(ix, |live| live.metered = live.metered + *usage);
@@ -101,7 +102,7 @@ impl Board {
             TaskEvent::Stopping(stop) => self.edit_live(ix, |live| live.stop = Some(stop.clone())),
             TaskEvent::Lent(child) => self.edit_live(ix, |live| live.lends_to.push(*child)),
             TaskEvent::Reclaimed(child) => self.edit_live(ix, |live| live.lends_to.retain(|other| other != child)),
-            TaskEvent::Seen => self.edit(ix, |task| task.unseen = false),
+            TaskEvent::Seen => self.edit(ix, |task| task.is_untold = false),
             TaskEvent::Ended(end) => self.edit_attempt(ix, |attempt| attempt.end = Some(end.clone())),
             TaskEvent::Withdrawn => {
                 self.edit(ix, |task| {
@@ -149,7 +150,7 @@ impl Board {
             product: None,
             account: Account::default(),
             wakes: 0,
-            unseen: false,
+            is_untold: false,
         };
         self.index.enrol(ix, &task);
         self.index.file(ix, &task, true);
@@ -181,13 +182,13 @@ impl Board {
 
     fn start(&mut self, ix: TaskIx, record: &Record) {
         // An attempt that only runs the gates has no worker to tell.
-        let is_news = |child: &TaskIx| self[*child].unseen && self[ix].unchecked().is_none();
+        let is_news = |child: &TaskIx| self[*child].is_untold && self[ix].unchecked().is_none();
         let mut news: Vec<TaskIx> = self.spawned(ix).iter().copied().filter(is_news).collect();
         for &child in &news {
-            self.edit(child, |task| task.unseen = false);
+            self.edit(child, |task| task.is_untold = false);
         }
         // An attempt that crashed or was stopped may never have acted on its news.
-        let unsettled = |attempt: &&Attempt| attempt.outcome().is_some_and(super::task::Outcome::is_cut_short);
+        let unsettled = |attempt: &&Attempt| attempt.outcome().is_some_and(crate::board::task::Outcome::is_cut_short);
         news.extend(self[ix].attempts.last().filter(unsettled).into_iter().flat_map(|attempt| &attempt.news));
         news.sort_unstable();
         news.dedup();
@@ -197,7 +198,11 @@ impl Board {
             task.attempts.push(attempt);
         });
         let report = self[ix].unchecked().and_then(|claim| claim.report.clone());
-        self.enter(ix, State::Running(Box::new(Live { serial: record.seq, report, ..Live::default() })), record);
+        self.enter(
+            ix,
+            State::Running(Box::new(LiveAttempt { serial: record.seq, report, ..LiveAttempt::default() })),
+            record,
+        );
     }
 
     fn note_answer(&mut self, ix: TaskIx, text: Option<String>, at: Time) {
@@ -217,7 +222,7 @@ impl Board {
     fn apply_to_mission(&mut self, ix: MissionIx, event: &MissionEvent, at: Time) {
         if let MissionEvent::Created { .. } = event {
             self.stored.missions.push(Arc::default());
-            self.index.rolls.push(Roll::default());
+            self.index.missions.push(MissionIndex::default());
             self.changes.missions.insert(ix, None);
         }
         let mission = self.mission_mut(ix);

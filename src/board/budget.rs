@@ -1,7 +1,7 @@
 //! What work may spend, and what it has spent.
 
-use super::is_default;
-use super::units::{Cost, Span, short_count};
+use crate::base::is_default;
+use crate::base::units::{Cost, Millis, short_count};
 use serde::{Deserialize, Serialize};
 use std::ops::Add;
 
@@ -51,7 +51,7 @@ pub struct Budget {
     #[serde(skip_serializing_if = "is_default")]
     pub cost: Option<Cost>,
     #[serde(skip_serializing_if = "is_default")]
-    pub time: Option<Span>,
+    pub time: Option<Millis>,
 }
 
 impl Budget {
@@ -64,7 +64,7 @@ impl Budget {
         }
     }
 
-    pub fn gauges(self, usage: Usage, time: Span) -> Vec<Gauge> {
+    pub fn gauges(self, usage: Usage, time: Millis) -> Vec<Gauge> {
         [
             (Resource::Tokens, usage.tokens, self.tokens),
             (Resource::Cost, usage.cost.unwrap_or_default().0, self.cost.map(|cost| cost.0)),
@@ -150,7 +150,7 @@ impl Gauge {
         match self.resource {
             Resource::Tokens => short_count(total),
             Resource::Cost => format!("{:.2}", Cost(total).dollars().max(0.01)),
-            Resource::Time => Span::secs(total.div_ceil(1000)).to_string(),
+            Resource::Time => Millis::secs(total.div_ceil(1000)).to_string(),
         }
     }
 
@@ -158,7 +158,7 @@ impl Gauge {
         match self.resource {
             Resource::Tokens => format!("{} of {} tokens", short_count(self.used), short_count(self.limit)),
             Resource::Cost => format!("{} of {}", Cost(self.used), Cost(self.limit)),
-            Resource::Time => format!("{} of {}", Span(self.used).rough(), Span(self.limit)),
+            Resource::Time => format!("{} of {}", Millis(self.used).rough(), Millis(self.limit)),
         }
     }
 }

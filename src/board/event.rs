@@ -2,12 +2,12 @@
 
 use super::budget::{Budget, Gauge, Level, Usage};
 use super::mission::{End, Pause};
-use super::product::{Product, Report};
 use super::rubric::Verdict;
 use super::spec::MissionSpec;
-use super::task::{AttemptEnd, Block, Definition, Identity, Phase, Stop};
-use super::units::Delay;
-use super::{MissionIx, TaskIx, Time};
+use super::task::{Activity, AttemptEnd, Block, Definition, Identity, Stop};
+use super::{MissionIx, TaskIx};
+use crate::base::units::{Delay, Time};
+use crate::output::product::{Product, Report};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
@@ -48,7 +48,8 @@ pub enum TaskEvent {
     Ready(Option<Delay>),
     Started,
     Progress(String),
-    Phase(Phase),
+    #[serde(rename = "phase")]
+    Activity(Activity),
     Used {
         usage: Usage,
         metered: bool,

@@ -1,6 +1,6 @@
 //! Walks over the task graph. None recurses, so depth is no limit.
 
-use super::{Board, State, TaskIx};
+use crate::board::{Board, State, TaskIx};
 use std::collections::BTreeSet;
 
 /// Everything that `next` leads to from `starts`, in any number of steps but zero.

@@ -2,10 +2,11 @@
 
 use super::budget::{Gauge, Level};
 use super::mission::Approval;
-use super::product::Product;
 use super::task::BlockKind;
-use super::text::{counted, shell_word};
-use super::{Board, MissionIx, State, Status, TaskIx, Time};
+use super::{Board, MissionIx, State, Status, TaskIx};
+use crate::base::text::{counted, shell_word};
+use crate::base::units::Time;
+use crate::output::product::Product;
 use std::cmp::Reverse;
 
 /// Counting dependents stops after this many steps in all, so a huge inbox stays quick.
@@ -111,7 +112,7 @@ impl Need {
                 Some(block) if block.kind == BlockKind::Review => {
                     board[ix].product.as_deref().map(Product::gist).unwrap_or_default()
                 }
-                Some(block) => super::why::point(board, ix, block),
+                Some(block) => crate::present::why::point(board, ix, block),
                 None => self.text(board, now),
             },
             Need::Plan(ix) => counted(board.proposal(ix).len(), "task"),
@@ -169,7 +170,7 @@ impl Board {
             [spent.then_some(Need::MissionBudget(ix)), proposed.then_some(Need::Plan(ix))]
         });
         (of_tasks.map(|&ix| Need::Task(ix)))
-            .chain(self.starved().iter().map(|&ix| Need::TaskBudget(ix)))
+            .chain(self.out_of_budget().iter().map(|&ix| Need::TaskBudget(ix)))
             .chain(of_missions.flatten())
             .filter(|need| self[need.mission(self)].end.is_none())
     }
@@ -205,13 +206,13 @@ impl Board {
     /// `fix (claude, after test): Mend the parser`
     pub fn outline(&self, ix: TaskIx) -> String {
         let task = &self[ix];
-        let parents = super::text::listed(task.parents.iter().map(|&parent| &self[parent].id), 12);
+        let parents = crate::base::text::listed(task.parents.iter().map(|&parent| &self[parent].id), 12);
         let after = if parents.is_empty() { parents } else { format!(", after {parents}") };
         let what = Some(task.title().to_owned())
             .filter(|title| *title != task.id)
             .or(task.spec.command_line())
             .unwrap_or_default();
-        format!("{} ({}{after}): {}", task.id, task.spec.worker(), super::text::gist(&what, 100))
+        format!("{} ({}{after}): {}", task.id, task.spec.worker(), crate::base::text::gist(&what, 100))
     }
 
     /// The tasks that wait for the plan of `mission` to be approved.

@@ -1,8 +1,9 @@
 //! Everything that can be worked out from the tasks, kept in step so that nothing scans them.
 
 use super::budget::Level;
-use super::queue::{Queue, Turn, set_member};
-use super::{Span, State, Status, Task, TaskIx};
+use super::queue::{Queue, QueuePosition, set_member};
+use super::{State, Status, Task, TaskIx};
+use crate::base::units::Millis;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -12,27 +13,27 @@ pub struct Links {
     pub spawned: Vec<TaskIx>,
     pub unfinished_parents: u32,
     /// The longest remaining path from here; zero once done.
-    pub rank: Span,
+    pub rank: Millis,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Roll {
+pub struct MissionIndex {
     pub ids: BTreeMap<String, TaskIx>,
     pub members: Vec<TaskIx>,
     pub counts: [usize; 7],
     /// Ready tasks whose own budget is spent.
-    pub starved: usize,
+    pub out_of_budget: usize,
     pub spawned: usize,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Index {
     pub links: Vec<Links>,
-    pub rolls: Vec<Roll>,
+    pub missions: Vec<MissionIndex>,
     pub by_status: [BTreeSet<TaskIx>; 7],
     pub queue: Queue,
-    pub delayed: BTreeSet<(super::Time, TaskIx)>,
-    pub starved: BTreeSet<TaskIx>,
+    pub delayed: BTreeSet<(crate::base::units::Time, TaskIx)>,
+    pub out_of_budget: BTreeSet<TaskIx>,
     pub awaiting: BTreeSet<TaskIx>,
     pub open_reconciliations: BTreeSet<TaskIx>,
     /// The done tasks that changed each path of the shared workspace.
@@ -55,11 +56,11 @@ impl Index {
 
     pub fn enrol(&mut self, ix: TaskIx, task: &Task) {
         self.links_mut(ix);
-        let roll = &mut self.rolls[task.mission.get()];
-        roll.ids.insert(task.id.clone(), ix);
-        roll.members.push(ix);
+        let mission_index = &mut self.missions[task.mission.get()];
+        mission_index.ids.insert(task.id.clone(), ix);
+        mission_index.members.push(ix);
         if let Some(spawner) = task.spawner() {
-            roll.spawned += 1;
+            mission_index.spawned += 1;
             self.links_mut(spawner).spawned.push(ix);
         }
     }
@@ -80,20 +81,20 @@ impl Index {
     /// Enters `task` into, or takes it out of, every set that its state puts it in.
     pub fn file(&mut self, ix: TaskIx, task: &Task, present: bool) {
         let step = |count: &mut usize| *count = if present { *count + 1 } else { *count - 1 };
-        let roll = &mut self.rolls[task.mission.get()];
-        step(&mut roll.counts[task.status() as usize]);
+        let mission_index = &mut self.missions[task.mission.get()];
+        step(&mut mission_index.counts[task.status() as usize]);
         set_member(&mut self.by_status[task.status() as usize], ix, present);
         if task.is_reconciliation() && !task.status().is_finished() {
             set_member(&mut self.open_reconciliations, ix, present);
         }
         match &task.state {
             State::Ready { .. } if task.account.level == Level::Spent => {
-                step(&mut roll.starved);
-                set_member(&mut self.starved, ix, present);
+                step(&mut mission_index.out_of_budget);
+                set_member(&mut self.out_of_budget, ix, present);
             }
             State::Ready { delay: Some(delay) } => set_member(&mut self.delayed, (delay.until, ix), present),
             State::Ready { delay: None } => {
-                self.queue.set(task, Turn::new(ix, task, self.links[ix.get()].rank), present)
+                self.queue.set(task, QueuePosition::new(ix, task, self.links[ix.get()].rank), present)
             }
             State::Awaiting { .. } => set_member(&mut self.awaiting, ix, present),
             State::Done if !task.spec.in_worktree() => {
@@ -151,7 +152,7 @@ impl Index {
 
     fn rerank(&mut self, ix: TaskIx, task: &Task) {
         let below = || self.links[ix.get()].children.iter().map(|child| self.links[child.get()].rank).max();
-        let rank = if task.state == State::Done { Span::ZERO } else { task.weight + below().unwrap_or_default() };
+        let rank = if task.state == State::Done { Millis::ZERO } else { task.weight + below().unwrap_or_default() };
         if rank == self.links[ix.get()].rank {
             return;
         }

@@ -1,7 +1,7 @@
 //! What a task must hold alone while it runs.
 
-use super::glob;
 use super::spec::TaskSpec;
+use crate::base::glob;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Locks {

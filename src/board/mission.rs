@@ -3,21 +3,13 @@
 use super::budget::Account;
 use super::rubric::{Rubric, Verdict};
 use super::spec::MissionSpec;
-use super::{Span, Time, is_default};
+use crate::base::is_default;
+use crate::base::units::{Millis, Time};
 use serde::{Deserialize, Serialize};
 
 pub const COORDINATOR: &str = "coordinator";
 /// The mission that tasks join when none is named.
 pub const MAIN: &str = "main";
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct MissionIx(pub u32);
-
-impl MissionIx {
-    pub fn get(self) -> usize {
-        self.0 as usize
-    }
-}
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -37,7 +29,7 @@ pub struct Mission {
     pub verdicts: Vec<Verdict>,
     pub account: Account,
     /// Time during which something of it ran, up to `busy_since`.
-    pub busy: Span,
+    pub busy: Millis,
     pub busy_since: Option<Time>,
 }
 
@@ -95,7 +87,7 @@ impl Mission {
         self.verdicts.len() as u32 + 1
     }
 
-    pub fn worked(&self, now: Time) -> Span {
-        self.busy + self.busy_since.map_or(Span::ZERO, |since| now.since(since))
+    pub fn worked(&self, now: Time) -> Millis {
+        self.busy + self.busy_since.map_or(Millis::ZERO, |since| now.since(since))
     }
 }

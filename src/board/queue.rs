@@ -1,21 +1,22 @@
 //! The ready tasks, in the order they start.
 
 use super::locks::Locks;
-use super::{MissionIx, Span, Task, TaskIx};
+use super::{MissionIx, Task, TaskIx};
+use crate::base::units::Millis;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Sorts by priority, then longest remaining path, then creation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Turn {
+pub struct QueuePosition {
     priority: Reverse<i32>,
-    rank: Reverse<Span>,
+    rank: Reverse<Millis>,
     pub task: TaskIx,
 }
 
-impl Turn {
-    pub fn new(ix: TaskIx, task: &Task, rank: Span) -> Turn {
-        Turn { priority: Reverse(task.spec.priority), rank: Reverse(rank), task: ix }
+impl QueuePosition {
+    pub fn new(ix: TaskIx, task: &Task, rank: Millis) -> QueuePosition {
+        QueuePosition { priority: Reverse(task.spec.priority), rank: Reverse(rank), task: ix }
     }
 }
 
@@ -44,17 +45,17 @@ impl Lane {
 
 /// One lane's tasks. Those with the same locks wait together, so only the first of each is looked at.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Line {
-    heads: BTreeSet<Turn>,
-    by_locks: BTreeMap<Locks, BTreeSet<Turn>>,
+pub struct LaneQueue {
+    heads: BTreeSet<QueuePosition>,
+    by_locks: BTreeMap<Locks, BTreeSet<QueuePosition>>,
 }
 
-impl Line {
-    pub fn heads(&self) -> impl Iterator<Item = Turn> + '_ {
+impl LaneQueue {
+    pub fn heads(&self) -> impl Iterator<Item = QueuePosition> + '_ {
         self.heads.iter().copied()
     }
 
-    fn change(&mut self, locks: Locks, change: impl FnOnce(&mut BTreeSet<Turn>)) {
+    fn change(&mut self, locks: Locks, change: impl FnOnce(&mut BTreeSet<QueuePosition>)) {
         let mut turns = self.by_locks.remove(&locks).unwrap_or_default();
         if let Some(head) = turns.first() {
             self.heads.remove(head);
@@ -69,15 +70,15 @@ impl Line {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Queue {
-    lines: BTreeMap<Lane, Line>,
+    lines: BTreeMap<Lane, LaneQueue>,
 }
 
 impl Queue {
-    pub fn lines(&self) -> impl Iterator<Item = (&Lane, &Line)> {
+    pub fn lines(&self) -> impl Iterator<Item = (&Lane, &LaneQueue)> {
         self.lines.iter()
     }
 
-    pub(super) fn set(&mut self, task: &Task, turn: Turn, present: bool) {
+    pub(super) fn set(&mut self, task: &Task, turn: QueuePosition, present: bool) {
         let lane = Lane::of(task);
         let mut line = self.lines.remove(&lane).unwrap_or_default();
         line.change(Locks::of(&task.spec), |turns| set_member(turns, turn, present));

@@ -1,9 +1,10 @@
 //! What the host is willing to do just now. It comes from settings and flags, and is never stored.
 
+use super::MissionIx;
 use super::budget::Budget;
 use super::spec::TaskSpec;
-use super::{MissionIx, text};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
+use crate::base::text;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -2,8 +2,8 @@
 
 use super::graph::reach;
 use super::queue::Lane;
-use super::text::counted;
 use super::{Board, MissionIx, Status, Task, TaskIx};
+use crate::base::text::counted;
 
 #[derive(PartialEq)]
 enum Pool<'a> {

@@ -1,9 +1,11 @@
 //! What a task or a mission is asked to do, as opposed to how far it has come.
 
 use super::budget::Budget;
-use super::envelope::EnvelopeKind;
 use super::rubric::Rubric;
-use super::{Span, is_default};
+use crate::base::is_default;
+use crate::base::units::Millis;
+use crate::output::envelope::EnvelopeKind;
+use crate::output::product::Expectation;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::collections::BTreeMap;
@@ -44,17 +46,17 @@ pub struct TaskSpec {
     #[serde(skip_serializing_if = "is_default")]
     pub priority: i32,
     #[serde(skip_serializing_if = "is_default")]
-    pub estimate: Option<Span>,
+    pub estimate: Option<Millis>,
     #[serde(skip_serializing_if = "is_default")]
     pub cwd: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub env: BTreeMap<String, String>,
     #[serde(skip_serializing_if = "is_default")]
-    pub timeout: Option<Span>,
+    pub timeout: Option<Millis>,
     #[serde(skip_serializing_if = "is_default")]
     pub max_attempts: Option<u32>,
     #[serde(skip_serializing_if = "is_default")]
-    pub backoff: Option<Span>,
+    pub backoff: Option<Millis>,
     #[serde(skip_serializing_if = "is_default")]
     pub artifacts: Vec<String>,
     #[serde(skip_serializing_if = "is_default")]
@@ -80,9 +82,9 @@ pub struct TaskSpec {
     #[serde(skip_serializing_if = "is_default")]
     pub can_spawn: bool,
     #[serde(skip_serializing_if = "is_default")]
-    pub linger: Option<Span>,
+    pub linger: Option<Millis>,
     #[serde(skip_serializing_if = "is_default")]
-    pub grace: Option<Span>,
+    pub grace: Option<Millis>,
     #[serde(skip_serializing_if = "is_default")]
     pub launcher: Option<String>,
     /// Braces in its text are not references, as in text from an issue tracker.
@@ -102,6 +104,10 @@ impl TaskSpec {
         }
     }
 
+    pub fn expectation(&self) -> Expectation {
+        Expectation { envelope: self.expects, is_from_agent: self.agent().is_some() }
+    }
+
     pub fn is_ask(&self) -> bool {
         matches!(self.work, Work::Ask(_))
     }
@@ -119,13 +125,15 @@ impl TaskSpec {
     pub fn command_line(&self) -> Option<String> {
         match &self.work {
             Work::Shell(script) => Some(script.clone()),
-            Work::Argv(argv) => Some(argv.iter().map(|arg| super::text::shell_word(arg)).collect::<Vec<_>>().join(" ")),
+            Work::Argv(argv) => {
+                Some(argv.iter().map(|arg| crate::base::text::shell_word(arg)).collect::<Vec<_>>().join(" "))
+            }
             _ => None,
         }
     }
 
-    pub fn timeout(&self) -> Option<Span> {
-        self.timeout.or(self.agent().map(|_| Span::secs(30 * 60)))
+    pub fn timeout(&self) -> Option<Millis> {
+        self.timeout.or(self.agent().map(|_| Millis::secs(30 * 60)))
     }
 
     pub fn max_attempts(&self) -> u32 {
@@ -133,18 +141,18 @@ impl TaskSpec {
     }
 
     /// The wait after the `nth` setback in a row, counting from 1.
-    pub fn backoff(&self, nth: u32) -> Span {
-        let first = self.backoff.unwrap_or(Span::secs(1));
+    pub fn backoff(&self, nth: u32) -> Millis {
+        let first = self.backoff.unwrap_or(Millis::secs(1));
         let doubled = first.0.saturating_mul(1 << nth.saturating_sub(1).min(32));
-        Span(doubled).min(Span::secs(300).max(first))
+        Millis(doubled).min(Millis::secs(300).max(first))
     }
 
-    pub fn linger(&self) -> Span {
-        self.linger.unwrap_or(Span::secs(5))
+    pub fn linger(&self) -> Millis {
+        self.linger.unwrap_or(Millis::secs(5))
     }
 
-    pub fn grace(&self) -> Span {
-        self.grace.unwrap_or(Span::secs(5))
+    pub fn grace(&self) -> Millis {
+        self.grace.unwrap_or(Millis::secs(5))
     }
 
     pub fn in_worktree(&self) -> bool {
@@ -164,8 +172,8 @@ impl TaskSpec {
     /// `path`, which is relative to the task's folder, relative to the workspace.
     pub fn rooted(&self, path: &str) -> String {
         match &self.cwd {
-            Some(cwd) if !path.starts_with('/') => super::glob::normalise(&format!("{cwd}/{path}")),
-            _ => super::glob::normalise(path),
+            Some(cwd) if !path.starts_with('/') => crate::base::glob::normalise(&format!("{cwd}/{path}")),
+            _ => crate::base::glob::normalise(path),
         }
     }
 }

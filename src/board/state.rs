@@ -1,12 +1,13 @@
 //! The board: all tasks and missions, and ways to look them up.
 
 use super::budget::{Budget, Gauge, Resource};
-use super::index::{Index, Roll};
-use super::queue::{Queue, Turn};
+use super::index::{Index, MissionIndex};
+use super::queue::{Queue, QueuePosition};
 use super::setup::Setup;
-use super::units::Delay;
-use super::{AttemptId, Mission, MissionIx, Span, Status, Task, TaskIx, Time, text};
-use crate::error::{Error, Result};
+use super::{AttemptId, Mission, MissionIx, Status, Task, TaskIx};
+use crate::base::error::{Error, Result};
+use crate::base::text;
+use crate::base::units::{Delay, Millis, Time};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -60,7 +61,7 @@ impl std::ops::Index<MissionIx> for Board {
 impl Board {
     pub fn restore(stored: Snapshot, setup: Setup) -> Board {
         let mut index = Index::default();
-        index.rolls.resize_with(stored.missions.len(), Roll::default);
+        index.missions.resize_with(stored.missions.len(), MissionIndex::default);
         for (position, task) in stored.tasks.iter().enumerate() {
             let ix = TaskIx::at(position);
             index.enrol(ix, task);
@@ -148,15 +149,15 @@ impl Board {
     }
 
     pub fn members(&self, mission: MissionIx) -> &[TaskIx] {
-        &self.roll(mission).members
+        &self.mission_index(mission).members
     }
 
     pub fn member(&self, mission: MissionIx, id: &str) -> Option<TaskIx> {
-        self.roll(mission).ids.get(id).copied()
+        self.mission_index(mission).ids.get(id).copied()
     }
 
     pub fn count(&self, mission: MissionIx, status: Status) -> usize {
-        self.roll(mission).counts[status as usize]
+        self.mission_index(mission).counts[status as usize]
     }
 
     pub fn unfinished(&self, mission: MissionIx) -> usize {
@@ -164,11 +165,11 @@ impl Board {
     }
 
     pub fn spawned_in(&self, mission: MissionIx) -> usize {
-        self.roll(mission).spawned
+        self.mission_index(mission).spawned
     }
 
-    pub(super) fn roll(&self, mission: MissionIx) -> &Roll {
-        &self.index.rolls[mission.get()]
+    pub(super) fn mission_index(&self, mission: MissionIx) -> &MissionIndex {
+        &self.index.missions[mission.get()]
     }
 
     pub fn with_status(&self, status: Status) -> &BTreeSet<TaskIx> {
@@ -187,12 +188,12 @@ impl Board {
         self.index.links[ix.get()].unfinished_parents == 0
     }
 
-    pub fn rank(&self, ix: TaskIx) -> Span {
+    pub fn rank(&self, ix: TaskIx) -> Millis {
         self.index.links[ix.get()].rank
     }
 
-    pub fn turn(&self, ix: TaskIx) -> Turn {
-        Turn::new(ix, &self[ix], self.rank(ix))
+    pub fn turn(&self, ix: TaskIx) -> QueuePosition {
+        QueuePosition::new(ix, &self[ix], self.rank(ix))
     }
 
     pub fn queue(&self) -> &Queue {
@@ -205,8 +206,8 @@ impl Board {
     }
 
     /// Ready tasks whose own budget is spent.
-    pub fn starved(&self) -> &BTreeSet<TaskIx> {
-        &self.index.starved
+    pub fn out_of_budget(&self) -> &BTreeSet<TaskIx> {
+        &self.index.out_of_budget
     }
 
     /// Spawners that wait for what they spawned.
@@ -225,12 +226,12 @@ impl Board {
     pub fn can_spawn(&self, ix: TaskIx) -> bool {
         let spec = &self[ix].spec;
         let is_allowed = spec.can_spawn || self.setup.rules.agent_of(spec).is_some_and(|agent| agent.can_spawn);
-        is_allowed && self.spawners(ix).count() < super::limits::SPAWN_DEPTH
+        is_allowed && self.spawners(ix).count() < crate::base::limits::SPAWN_DEPTH
     }
 
     /// Whether `ix` has no shell, and so may not get one by spawning a command.
     pub fn is_confined(&self, ix: TaskIx) -> bool {
-        let is_coordinator = self[ix].origin == super::task::Origin::Coordinator;
+        let is_coordinator = self[ix].origin == crate::board::task::Origin::Coordinator;
         self.setup
             .rules
             .agent_of(&self[ix].spec)
@@ -239,7 +240,7 @@ impl Board {
 
     /// Whether `ix` is a coordinator that only its rubric can finish.
     pub fn is_under_rubric(&self, ix: TaskIx) -> bool {
-        self[ix].origin == super::task::Origin::Coordinator && self.mission_of(ix).rubric().is_some()
+        self[ix].origin == crate::board::task::Origin::Coordinator && self.mission_of(ix).rubric().is_some()
     }
 
     pub fn task_budget(&self, ix: TaskIx) -> Budget {
@@ -304,7 +305,8 @@ impl Board {
         match missions.iter().filter_map(|&mission| self.member(mission, id)).collect::<Vec<_>>()[..] {
             [only] => Ok(only),
             [] => self.find_uuid(name).ok_or_else(|| {
-                let ids = missions.iter().flat_map(|&mission| self.roll(mission).ids.keys()).map(String::as_str);
+                let ids =
+                    missions.iter().flat_map(|&mission| self.mission_index(mission).ids.keys()).map(String::as_str);
                 Error::refused(format!("no task `{name}`")).hint(match text::nearest(id, ids) {
                     Some(near) => format!("did you mean `{near}`?"),
                     None => "`dagboard list` shows them all".to_owned(),

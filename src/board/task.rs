@@ -1,34 +1,14 @@
 //! A task: its state, its attempts and the answers it was given.
 
 use super::budget::{Account, Usage};
-use super::product::{Claim, Product, Report};
 use super::spec::TaskSpec;
-use super::units::Delay;
-use super::{MissionIx, Span, Time, is_default, text};
+use super::{MissionIx, TaskIx};
+use crate::base::units::{Delay, Millis, Time};
+use crate::base::{is_default, text};
+use crate::output::product::{Claim, Product, Report};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 use uuid::Uuid;
-
-/// A task's place in the board's creation order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct TaskIx(pub u32);
-
-impl TaskIx {
-    pub fn at(position: usize) -> Self {
-        Self(position as u32)
-    }
-
-    pub fn get(self) -> usize {
-        self.0 as usize
-    }
-}
-
-/// Names one attempt for ever: `serial` is the sequence number of the event that started it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct AttemptId {
-    pub task: TaskIx,
-    pub serial: u64,
-}
 
 #[derive(
     Clone,
@@ -85,7 +65,7 @@ pub enum State {
     Ready {
         delay: Option<Delay>,
     },
-    Running(Box<Live>),
+    Running(Box<LiveAttempt>),
     Blocked(Block),
     Failed {
         error: String,
@@ -113,12 +93,13 @@ impl State {
 /// What is known only while an attempt lives.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Live {
+pub struct LiveAttempt {
     pub serial: u64,
     pub report: Option<Report>,
     pub stop: Option<Stop>,
     pub progress: Option<String>,
-    pub phase: Phase,
+    #[serde(rename = "phase")]
+    pub activity: Activity,
     /// The part of its usage that was read from an agent's stream.
     pub metered: Usage,
     /// Delegated tasks that it waits for, and lends its slot and locks to.
@@ -134,7 +115,7 @@ pub enum Stop {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Phase {
+pub enum Activity {
     #[default]
     Working,
     Queued {
@@ -271,7 +252,7 @@ impl Attempt {
         self.end.as_ref()?.detail.as_deref()
     }
 
-    pub fn elapsed(&self, now: Time) -> Span {
+    pub fn elapsed(&self, now: Time) -> Millis {
         self.end.as_ref().map_or(now, |end| end.at).since(self.started)
     }
 }
@@ -325,7 +306,7 @@ pub struct Definition {
     #[serde(default, skip_serializing_if = "is_default")]
     pub parents: Vec<TaskIx>,
     /// The time it is expected to take.
-    pub weight: Span,
+    pub weight: Millis,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -338,7 +319,7 @@ pub struct Task {
     pub spec: Arc<TaskSpec>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub parents: Vec<TaskIx>,
-    pub weight: Span,
+    pub weight: Millis,
     pub state: State,
     /// When it entered its state, and by which event.
     pub since: Time,
@@ -355,7 +336,8 @@ pub struct Task {
     pub wakes: u32,
     /// It blocked or ended, and its spawner has not been told.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub unseen: bool,
+    #[serde(rename = "unseen")]
+    pub is_untold: bool,
 }
 
 impl Task {
@@ -368,7 +350,7 @@ impl Task {
         self.spec.title.as_deref().or(goal).unwrap_or(&self.id)
     }
 
-    pub fn live(&self) -> Option<&Live> {
+    pub fn live(&self) -> Option<&LiveAttempt> {
         match &self.state {
             State::Running(live) => Some(live),
             _ => None,
@@ -393,7 +375,7 @@ impl Task {
 
     /// Nobody chose to cancel such a task, so it runs if the plan has it again.
     pub fn has_left_plan(&self) -> bool {
-        self.cancel_reason() == Some(super::outlook::LEFT_PLAN)
+        self.cancel_reason() == Some(crate::board::progress::LEFT_PLAN)
     }
 
     pub fn cancel_reason(&self) -> Option<&str> {
@@ -430,8 +412,8 @@ impl Task {
     }
 
     /// The time that its attempts have run.
-    pub fn worked(&self, now: Time) -> Span {
-        self.attempts.iter().fold(Span::ZERO, |sum, attempt| sum + attempt.elapsed(now))
+    pub fn worked(&self, now: Time) -> Millis {
+        self.attempts.iter().fold(Millis::ZERO, |sum, attempt| sum + attempt.elapsed(now))
     }
 
     /// How many of its latest attempts `counts`. A person's word starts the count afresh, and

@@ -1,8 +1,8 @@
 //! The command line's grammar. The comments here are its `--help`.
 
+use crate::base::units::{Cost, Millis, parse_count};
+use crate::board::Status;
 use crate::board::rubric::Requirement;
-use crate::board::units::{Cost, parse_count};
-use crate::board::{Span, Status};
 use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum};
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::PathBuf;
@@ -216,7 +216,7 @@ pub enum Verb {
         mission: Option<String>,
         /// Give up after this long, with exit code 124
         #[arg(long, value_name = "DURATION")]
-        timeout: Option<Span>,
+        timeout: Option<Millis>,
     },
     /// Start, read and steer missions
     #[command(subcommand, after_help = "Example:\n  dagboard mission pause notes")]
@@ -314,7 +314,7 @@ pub enum Verb {
         dry_run: bool,
         /// Only tasks that finished at least this long ago
         #[arg(long, value_name = "DURATION")]
-        older_than: Option<Span>,
+        older_than: Option<Millis>,
     },
     /// Print a shell's completions
     #[command(
@@ -464,7 +464,7 @@ pub enum MissionVerb {
         cost: Option<Cost>,
         /// Running time, such as 2h
         #[arg(long, value_name = "DURATION")]
-        time: Option<Span>,
+        time: Option<Millis>,
     },
     /// Let the coordinator's first plan run
     #[command(after_help = "Example:\n  dagboard mission approve tune")]

@@ -1,14 +1,14 @@
 //! The work that `run` or `wait` follows, and the summary that it ends with.
 
 use super::output;
+use crate::base::error::Code;
+use crate::base::sys;
+use crate::base::text::{counted, shell_word};
 use crate::board::inbox::Need;
-use crate::board::outlook::Outlook;
-use crate::board::text::{counted, shell_word};
-use crate::board::view::MissionView;
-use crate::board::why::Whys;
+use crate::board::progress::Progress;
 use crate::board::{Board, MissionIx, Status, TaskIx};
-use crate::error::Code;
-use crate::sys;
+use crate::present::view::MissionView;
+use crate::present::why::Explainer;
 use std::collections::BTreeSet;
 
 const MOST_IN_SUMMARY: usize = 20;
@@ -20,10 +20,10 @@ pub enum Awaited {
 }
 
 impl Awaited {
-    pub fn outlook(&mut self, board: &Board) -> Outlook {
+    pub fn progress(&mut self, board: &Board) -> Progress {
         match self {
             Awaited::Missions(missions) => {
-                missions.iter().map(|&ix| board.mission_outlook(ix)).max().unwrap_or(Outlook::Succeeded)
+                missions.iter().map(|&ix| board.mission_progress(ix)).max().unwrap_or(Progress::Succeeded)
             }
             Awaited::Tasks(tasks, witness) => {
                 if !witness.is_some_and(|ix| board.is_moving(ix))
@@ -31,7 +31,7 @@ impl Awaited {
                 {
                     *witness = board.upstream(tasks).into_iter().find(|&ix| board.is_moving(ix));
                 }
-                if witness.is_some() { Outlook::Moving } else { board.outlook(tasks) }
+                if witness.is_some() { Progress::Moving } else { board.progress(tasks) }
             }
         }
     }
@@ -49,9 +49,9 @@ pub fn conclude(board: &Board, awaited: &mut Awaited) -> Code {
     let (now, missions) = (sys::now(), awaited.missions(board));
     let upstream = match &awaited {
         Awaited::Tasks(tasks, _) => {
-            let mut whys = Whys::default();
+            let mut explainer = Explainer::default();
             for &ix in tasks.iter().take(MOST_IN_SUMMARY) {
-                let why = whys.of(board, ix, now).map(|why| format!(": {why}")).unwrap_or_default();
+                let why = explainer.of(board, ix, now).map(|why| format!(": {why}")).unwrap_or_default();
                 output::say(format!("{} is {}{why}", board.name(ix), board[ix].status()));
             }
             Some(board.upstream(tasks))
@@ -78,7 +78,7 @@ pub fn conclude(board: &Board, awaited: &mut Awaited) -> Code {
             output::say(format!("\n{} is paused\n  $ dagboard mission resume {name}", view.name));
         }
         for task in board.stranding().filter(|&task| board[task].mission == ix).take(MOST_IN_SUMMARY) {
-            output::say(format!("\n{}", super::read::stranding_story(board, task)));
+            output::say(format!("\n{}", crate::cli::read::stranding_story(board, task)));
         }
     }
     let is_relevant = |need: Need| {
@@ -87,10 +87,10 @@ pub fn conclude(board: &Board, awaited: &mut Awaited) -> Code {
     };
     let items: Vec<_> = board.inbox().into_iter().filter(|item| is_relevant(item.need)).collect();
     for item in items.iter().take(MOST_IN_SUMMARY) {
-        output::say(format!("\n{}", super::read::item_story(board, item)));
+        output::say(format!("\n{}", crate::cli::read::item_story(board, item)));
     }
     if items.len() > MOST_IN_SUMMARY {
         output::say(format!("\nand {}\n  $ dagboard inbox", counted(items.len() - MOST_IN_SUMMARY, "other")));
     }
-    awaited.outlook(board).code()
+    awaited.progress(board).code()
 }

@@ -1,15 +1,15 @@
 //! `demo`: the shipped examples, run in a temporary folder.
 
 use super::args::PlanArgs;
-use super::headless::Manner;
+use super::headless::HeadlessOptions;
 use super::{Project, hosting, output};
+use crate::base::error::{Code, Error, Result};
+use crate::base::paths::BoardPaths;
 use crate::board::Board;
 use crate::board::inbox::Need;
 use crate::engine::command::{Command, MissionAction};
-use crate::error::{Code, Error, Result};
-use crate::host::protocol::Request;
-use crate::place::Place;
-use crate::ui::Parting;
+use crate::protocol::host::Request;
+use crate::ui::QuitChoice;
 
 const RELEASE: [(&str, &str); 1] = [("plan.yaml", include_str!("../../examples/release/plan.yaml"))];
 const TUNE: [(&str, &str); 5] = [
@@ -30,21 +30,22 @@ pub fn run(headless: bool, mission: bool) -> Result<Code> {
     for (name, text) in files {
         std::fs::write(folder.path().join(name), text).map_err(unwritable)?;
     }
-    let mut project = Project::at(Place::at(folder.path().canonicalize().map_err(unwritable)?));
-    let (plan, _) = super::plans::load(&project, &PlanArgs { plan: folder.path().join("plan.yaml"), agent: None })?;
+    let mut project = Project::at(BoardPaths::at(folder.path().canonicalize().map_err(unwritable)?));
+    let (plan, _) =
+        crate::cli::plans::load(&project, &PlanArgs { plan: folder.path().join("plan.yaml"), agent: None })?;
     let started = hosting::start(&mut project, plan, Some(4), false)?;
     if headless {
-        return started.follow(&mut project, Manner { stays_for_answers: true, answer: Some(answer) });
+        return started.follow(&mut project, HeadlessOptions { stays_for_answers: true, answer: Some(answer) });
     }
-    let parting = started.show(&mut project);
-    if parting == Ok(Parting::Background) {
+    let choice = started.show(&mut project);
+    if choice == Ok(QuitChoice::Background) {
         output::say(format!("the demo stays in {0}; use `dagboard -C {0}`", folder.keep().display()));
-        hosting::part(&project, Parting::Background, None)?;
+        hosting::part(&project, QuitChoice::Background, None)?;
     } else {
         project.client.request(Request::Stop { interrupt: true })?;
         project.release();
     }
-    parting.map(|_| Code::Success)
+    choice.map(|_| Code::Success)
 }
 
 /// Takes the first option of a question, and approves whatever else is asked.

@@ -3,12 +3,12 @@
 use super::args::Json;
 use super::roster::locate;
 use super::{Project, output};
-use crate::board::text::counted;
-use crate::error::{Code, Error, Result};
+use crate::base::error::{Code, Error, Result};
+use crate::base::text::counted;
+use crate::git::Git;
 use crate::host::Lock;
 use crate::settings::Settings;
 use crate::store;
-use crate::worker::git::Git;
 use serde::Serialize;
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -60,18 +60,18 @@ pub fn run(project: &mut Project, salvage: bool, json: Json) -> Result<Code> {
 }
 
 fn check_board(project: &mut Project, salvage: bool) -> Result<String> {
-    let place = project.place.clone();
-    if !place.exists() {
-        return Ok(format!("none yet in {}", place.root.display()));
+    let paths = project.paths.clone();
+    if !paths.exists() {
+        return Ok(format!("none yet in {}", paths.root.display()));
     }
-    store::check_format(&place)?;
-    let faults = store::audit(&place).map_err(|error| place.unusable(error))?;
+    store::check_format(&paths)?;
+    let faults = store::audit(&paths).map_err(|error| paths.unusable(error))?;
     let host = match project.client.lasting_host() {
-        Err(_) if salvage && store::check_format(&place).is_ok() => {
+        Err(_) if salvage && store::check_format(&paths).is_ok() => {
             project.only_for_people("salvage the board")?;
             let lock =
-                Lock::take(&place)?.ok_or_else(|| Error::refused("the board has a host").hint("end it first"))?;
-            output::remark("salvaged", store::salvage(&place).map_err(|error| place.unusable(error))?);
+                Lock::take(&paths)?.ok_or_else(|| Error::refused("the board has a host").hint("end it first"))?;
+            output::remark("salvaged", store::salvage(&paths).map_err(|error| paths.unusable(error))?);
             drop(lock);
             None
         }
@@ -93,8 +93,8 @@ fn check_board(project: &mut Project, salvage: bool) -> Result<String> {
 }
 
 fn check_settings(project: &Project, settings: &Settings) -> Vec<Finding> {
-    let found = |program: &str| locate(program, &project.place.root).map(|path| path.display().to_string());
-    let files: Vec<String> = crate::settings::paths(&project.place.root)
+    let found = |program: &str| locate(program, &project.paths.root).map(|path| path.display().to_string());
+    let files: Vec<String> = crate::settings::paths(&project.paths.root)
         .iter()
         .filter(|path| path.exists())
         .map(|path| path.display().to_string())
@@ -128,7 +128,7 @@ fn check_settings(project: &Project, settings: &Settings) -> Vec<Finding> {
 }
 
 fn check_git(project: &Project) -> Result<String, String> {
-    let version = Git::unattended(&project.place.root)
+    let version = Git::unattended(&project.paths.root)
         .run(&["version"])
         .map_err(|fault| format!("{fault}; only worktrees need it"))?;
     let numbers: Vec<u32> = version.split([' ', '.']).filter_map(|part| part.parse().ok()).take(2).collect();

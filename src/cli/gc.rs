@@ -1,19 +1,20 @@
 //! `gc`: freeing what nothing needs any more.
 
 use super::{Project, output};
-use crate::board::{Board, Span, TaskIx};
-use crate::error::Result;
-use crate::place::AttemptFile;
-use crate::sys;
-use crate::worker::git::Git;
-use crate::worker::worktree::Worktree;
+use crate::base::error::Result;
+use crate::base::paths::AttemptFile;
+use crate::base::sys;
+use crate::base::units::Millis;
+use crate::board::worktree::Worktree;
+use crate::board::{Board, TaskIx};
+use crate::git::Git;
 use indicatif::HumanBytes;
 use std::path::{Path, PathBuf};
 
-pub fn run(project: &mut Project, dry_run: bool, older_than: Span) -> Result<()> {
+pub fn run(project: &mut Project, dry_run: bool, older_than: Millis) -> Result<()> {
     project.only_for_people("free files")?;
     let board = project.board()?;
-    let (place, now) = (&project.place, sys::now());
+    let (paths, now) = (&project.paths, sys::now());
     let is_old = |ix: &TaskIx| board[*ix].status().is_finished() && now.since(board[*ix].since) >= older_than;
     let (mut rows, mut files, mut worktrees, mut total) = (Vec::new(), Vec::new(), Vec::new(), 0);
     for mission in board.missions().filter(|&ix| board[ix].end.is_some()) {
@@ -25,7 +26,7 @@ pub fn run(project: &mut Project, dry_run: bool, older_than: Span) -> Result<()>
             .flat_map(|ix| (1..=board[ix].attempts.len()).map(move |number| (ix, number)));
         let kinds = [AttemptFile::Brief, AttemptFile::Log, AttemptFile::Stream];
         let found: Vec<PathBuf> = attempts
-            .flat_map(|(ix, number)| kinds.map(|kind| place.attempt_file(board[ix].uuid, number, kind)))
+            .flat_map(|(ix, number)| kinds.map(|kind| paths.attempt_file(board[ix].uuid, number, kind)))
             .filter(|path| path.exists())
             .collect();
         if !found.is_empty() {
@@ -36,10 +37,10 @@ pub fn run(project: &mut Project, dry_run: bool, older_than: Span) -> Result<()>
         }
     }
     for ix in board.tasks().filter(|&ix| board[ix].spec.in_worktree()) {
-        let worktree = Worktree::of(&board, ix, place);
+        let worktree = Worktree::of(&board, ix, paths);
         if worktree.is_checked_out() {
             let kept = if is_old(&ix) {
-                reason_to_keep(&board, ix, &worktree, &place.root)
+                reason_to_keep(&board, ix, &worktree, &paths.root)
             } else {
                 Some("its task is unfinished or recent")
             };
@@ -59,11 +60,11 @@ pub fn run(project: &mut Project, dry_run: bool, older_than: Span) -> Result<()>
         output::table(["SIZE", "WHAT", "ACTION"], rows);
     }
     if !dry_run {
-        files.iter().try_for_each(std::fs::remove_file).map_err(|error| place.unusable(error))?;
+        files.iter().try_for_each(std::fs::remove_file).map_err(|error| paths.unusable(error))?;
         for (worktree, bytes) in worktrees {
             // Without --force, git itself refuses one that has become dirty meanwhile.
             if let Err(fault) =
-                Git::unattended(&place.root).run(&["worktree", "remove", &worktree.folder.to_string_lossy()])
+                Git::unattended(&paths.root).run(&["worktree", "remove", &worktree.folder.to_string_lossy()])
             {
                 output::remark("warning", fault);
                 total -= bytes;

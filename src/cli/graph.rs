@@ -2,9 +2,9 @@
 
 use super::args::{GraphFormat, Json};
 use super::{Project, output};
-use crate::board::text::gist;
+use crate::base::error::Result;
+use crate::base::text::gist;
 use crate::board::{Board, Status, TaskIx};
-use crate::error::Result;
 use serde_json::json;
 
 /// A fill for each status, light enough for black text.
@@ -22,7 +22,7 @@ fn fill(status: Status) -> &'static str {
 
 pub fn run(project: &mut Project, format: GraphFormat, mission: Option<&str>, json: Json) -> Result<()> {
     let board = project.board()?;
-    let tasks = super::read::tasks_of(&board, mission)?;
+    let tasks = crate::cli::read::tasks_of(&board, mission)?;
     match format {
         _ if json.json => {
             let nodes = tasks.iter().map(

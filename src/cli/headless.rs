@@ -1,23 +1,23 @@
 //! Running a plan without a screen.
 
 use super::awaited::{Awaited, conclude};
-use super::progress::Progress;
+use super::progress::ProgressPrinter;
 use super::{Project, output};
+use crate::base::error::{Code, Error, Result};
+use crate::base::sys;
 use crate::board::inbox::Need;
-use crate::board::outlook::Outlook;
+use crate::board::progress::Progress;
 use crate::board::setup::Setup;
 use crate::board::{Board, Status};
 use crate::engine::command::{Command, MissionAction};
-use crate::error::{Code, Error, Result};
-use crate::host::protocol::Interest;
 use crate::host::watch::{Hosting, Update, Watch};
+use crate::protocol::host::Subscription;
 use crate::store::journal;
-use crate::sys;
 use std::collections::BTreeSet;
 use std::sync::mpsc;
 
 #[derive(Clone, Copy, Default)]
-pub struct Manner {
+pub struct HeadlessOptions {
     pub stays_for_answers: bool,
     /// How the demo deals with its own questions.
     pub answer: Option<fn(&Board, Need) -> Command>,
@@ -54,19 +54,19 @@ pub fn report_trouble(board: &Board, setup: Option<&Setup>) {
     }
 }
 
-/// Follows the mission of `interest`, and tells what happened to it from `offset` in the journal on.
+/// Follows the mission of `subscription`, and tells what happened to it from `offset` in the journal on.
 pub fn run(
     project: &mut Project,
     watch: Watch,
-    interest: Interest,
+    subscription: Subscription,
     offset: u64,
-    manner: Manner,
+    options: HeadlessOptions,
     Inputs(sender, inputs): Inputs,
 ) -> Result<Code> {
-    let Some(mission) = interest.mission else { return Ok(Code::Success) };
+    let Some(mission) = subscription.mission else { return Ok(Code::Success) };
     let mut awaited = Awaited::Missions(vec![mission]);
-    watch.follow(interest, move |update| sender.send(Input::Update(update)).is_ok());
-    let (mut board, mut progress) = (Board::default(), Progress::new(mission));
+    watch.follow(subscription, move |update| sender.send(Input::Update(update)).is_ok());
+    let (mut board, mut printer) = (Board::default(), ProgressPrinter::new(mission));
     let (mut is_interrupted, mut is_hosted, mut told) = (false, true, BTreeSet::new());
     for input in inputs {
         match input {
@@ -75,17 +75,17 @@ pub fn run(
             }
             Input::Update(Update::Board(fresh, hosting)) => {
                 // A state comes without the events that led to it. Missing them costs only their lines.
-                let missed = journal::between(&project.place.journal(), offset, board.seq(), fresh.seq());
+                let missed = journal::between(&project.paths.journal(), offset, board.seq(), fresh.seq());
                 match board.seq() {
-                    0 => progress.open(&fresh, missed.unwrap_or_default()),
-                    _ => progress.show(&fresh, &missed.unwrap_or_default()),
+                    0 => printer.open(&fresh, missed.unwrap_or_default()),
+                    _ => printer.show(&fresh, &missed.unwrap_or_default()),
                 }
                 (board, is_hosted) = (*fresh, hosting != Hosting::Nobody);
             }
             Input::Update(Update::Changed(records, setup)) => {
                 report_trouble(&board, setup.as_deref());
                 board.follow(&records, setup);
-                progress.show(&board, &records);
+                printer.show(&board, &records);
             }
             Input::Update(Update::Notice(notice)) => {
                 output::remark("warning", notice);
@@ -100,8 +100,8 @@ pub fn run(
                 break;
             }
         }
-        let outlook = awaited.outlook(&board);
-        if manner.stays_for_answers {
+        let progress = awaited.progress(&board);
+        if options.stays_for_answers {
             for item in board
                 .needs()
                 .any(|need| !told.contains(&key(&board, need)))
@@ -110,16 +110,16 @@ pub fn run(
                 .flatten()
             {
                 if told.insert(key(&board, item.need)) && item.need.mission(&board) == mission {
-                    progress.print(&super::read::item_story(&board, &item));
-                    manner.answer.map(|answer| project.client.command(answer(&board, item.need))).transpose()?;
+                    printer.print(&crate::cli::read::item_story(&board, &item));
+                    options.answer.map(|answer| project.client.command(answer(&board, item.need))).transpose()?;
                 }
             }
         }
-        if !is_hosted || outlook != Outlook::Moving && !(manner.stays_for_answers && outlook == Outlook::Held) {
+        if !is_hosted || progress != Progress::Moving && !(options.stays_for_answers && progress == Progress::Held) {
             break;
         }
     }
-    drop(progress);
+    drop(printer);
     project.release();
     let is_alone = watch.is_hosting() || !is_hosted;
     drop(watch);
@@ -128,7 +128,7 @@ pub fn run(
         output::say("interrupted: run the plan again to go on");
         return Ok(Code::Interrupted);
     }
-    if !is_hosted && awaited.outlook(&board) == Outlook::Moving {
+    if !is_hosted && awaited.progress(&board) == Progress::Moving {
         let goes_on = if board.count(mission, Status::Running) > 0 { ", and running attempts go on" } else { "" };
         output::say(format!("the host was stopped: nothing more starts{goes_on}"));
     }

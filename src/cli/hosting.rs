@@ -1,19 +1,18 @@
 //! The verbs that host the board or end its host: `dagboard` itself, `run`, `serve` and `stop`.
 
 use super::args::RunArgs;
-use super::headless::{self, Inputs, Manner};
+use super::headless::{self, HeadlessOptions, Inputs};
 use super::{Project, output};
+use crate::base::error::{Code, Error, Result};
+use crate::base::sys;
 use crate::board::Board;
 use crate::board::spec::Plan;
 use crate::engine::command::{Command, SubmitMode};
-use crate::error::{Code, Error, Result};
-use crate::host::Tenure;
-use crate::host::client::Connection;
-use crate::host::protocol::{Interest, Loan, Request};
 use crate::host::watch::{Hosting, Update, Watch};
-use crate::sys;
-use crate::ui::{self, Opening, Parting};
-use crate::worker::job::Environment;
+use crate::protocol::connection::{Connection, HostRole};
+use crate::protocol::environment::Environment;
+use crate::protocol::host::{Request, RunOverrides, Subscription};
+use crate::ui::{self, Opening, QuitChoice};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use std::io::IsTerminal;
 use std::process::Stdio;
@@ -33,28 +32,28 @@ pub fn open(project: &mut Project) -> Result<Code> {
     }
     project.only_for_people("open the board")?;
     project.settings()?;
-    let watch = Watch::new(&project.place, Some(Tenure::Lasting { jobs: None }));
-    let notices = if project.place.exists() { watch.ensure_host()?.1 } else { Vec::new() };
-    let parting = show(project, watch, Interest::default(), Opening { news: None, notices })?;
-    part(project, parting, None).map(|()| Code::Success)
+    let watch = Watch::new(&project.paths, Some(HostRole::Lasting { jobs: None }));
+    let notices = if project.paths.exists() { watch.ensure_host()?.1 } else { Vec::new() };
+    let choice = show(project, watch, Subscription::default(), Opening { news: None, notices })?;
+    part(project, choice, None).map(|()| Code::Success)
 }
 
 pub fn run(project: &mut Project, args: RunArgs) -> Result<Code> {
-    let (plan, _) = super::plans::load(project, &args.plan)?;
+    let (plan, _) = crate::cli::plans::load(project, &args.plan)?;
     if args.headless || args.wait || !has_terminal() {
         // Another host may start work the moment that it is submitted, so Ctrl-C is caught before that.
         let inputs = Inputs::catching_ctrl_c();
-        let manner = Manner { stays_for_answers: args.wait, answer: None };
-        return start(project, plan, args.jobs.get(), args.fresh)?.follow_with(project, manner, inputs);
+        let options = HeadlessOptions { stays_for_answers: args.wait, answer: None };
+        return start(project, plan, args.jobs.get(), args.fresh)?.follow_with(project, options, inputs);
     }
-    let parting = start(project, plan, args.jobs.get(), args.fresh)?.show(project)?;
-    part(project, parting, args.jobs.get()).map(|()| Code::Success)
+    let choice = start(project, plan, args.jobs.get(), args.fresh)?.show(project)?;
+    part(project, choice, args.jobs.get()).map(|()| Code::Success)
 }
 
 /// A plan that has been submitted to a host that will stay for it.
 pub struct Started {
     watch: Watch,
-    interest: Interest,
+    subscription: Subscription,
     /// The journal's length before the plan was submitted.
     offset: u64,
     message: String,
@@ -63,18 +62,18 @@ pub struct Started {
 
 pub fn start(project: &mut Project, plan: Plan, jobs: Option<usize>, fresh: bool) -> Result<Started> {
     project.only_for_people("run a plan on this board")?;
-    let offset = project.place.journal().metadata().map_or(0, |file| file.len());
-    let watch = Watch::new(&project.place, Some(Tenure::Lasting { jobs }));
+    let offset = project.paths.journal().metadata().map_or(0, |file| file.len());
+    let watch = Watch::new(&project.paths, Some(HostRole::Lasting { jobs }));
     let (is_host, mut warnings) = watch.ensure_host()?;
-    let loan = Loan { environment: Environment::current(), jobs };
+    let overrides = RunOverrides { environment: Environment::current(), jobs };
     let command =
         Command::Submit { plan: Box::new(plan), mode: if fresh { SubmitMode::Fresh } else { SubmitMode::Run } };
-    let reply = project.client.command_with_loan(command, Some(loan.clone()).filter(|_| !is_host))?;
+    let reply = project.client.command_with_overrides(command, Some(overrides.clone()).filter(|_| !is_host))?;
     project.release();
     warnings.extend(reply.warnings);
     Ok(Started {
         watch,
-        interest: Interest { mission: reply.mission, loan: Some(loan), ..Interest::default() },
+        subscription: Subscription { mission: reply.mission, overrides: Some(overrides), ..Subscription::default() },
         offset,
         message: reply.message,
         warnings,
@@ -82,44 +81,44 @@ pub fn start(project: &mut Project, plan: Plan, jobs: Option<usize>, fresh: bool
 }
 
 impl Started {
-    pub fn follow(self, project: &mut Project, manner: Manner) -> Result<Code> {
-        self.follow_with(project, manner, Inputs::catching_ctrl_c())
+    pub fn follow(self, project: &mut Project, options: HeadlessOptions) -> Result<Code> {
+        self.follow_with(project, options, Inputs::catching_ctrl_c())
     }
 
-    fn follow_with(self, project: &mut Project, manner: Manner, inputs: Inputs) -> Result<Code> {
+    fn follow_with(self, project: &mut Project, options: HeadlessOptions, inputs: Inputs) -> Result<Code> {
         output::say(self.message);
         output::warnings(&self.warnings);
-        headless::run(project, self.watch, self.interest, self.offset, manner, inputs)
+        headless::run(project, self.watch, self.subscription, self.offset, options, inputs)
     }
 
-    pub fn show(self, project: &mut Project) -> Result<Parting> {
-        show(project, self.watch, self.interest, Opening { news: Some(self.message), notices: self.warnings })
+    pub fn show(self, project: &mut Project) -> Result<QuitChoice> {
+        show(project, self.watch, self.subscription, Opening { news: Some(self.message), notices: self.warnings })
     }
 }
 
-fn show(project: &mut Project, watch: Watch, interest: Interest, opening: Opening) -> Result<Parting> {
-    let parting = ui::run(
-        &project.place,
+fn show(project: &mut Project, watch: Watch, subscription: Subscription, opening: Opening) -> Result<QuitChoice> {
+    let choice = ui::run(
+        &project.paths,
         &project.settings()?.screen,
         &watch,
-        Interest { everything: true, ..interest },
+        Subscription { everything: true, ..subscription },
         opening,
     )?;
-    if parting == Parting::StopWork {
+    if choice == QuitChoice::StopWork {
         output::say("stopping the work");
         project.client.request(Request::Stop { interrupt: true })?;
         output::say("stopped; `dagboard` takes it up again");
     }
-    Ok(parting)
+    Ok(choice)
 }
 
 /// Hands the board to a host in the background, if that is how the screen was left.
-pub fn part(project: &Project, parting: Parting, jobs: Option<usize>) -> Result<()> {
-    if parting != Parting::Background {
+pub fn part(project: &Project, choice: QuitChoice, jobs: Option<usize>) -> Result<()> {
+    if choice != QuitChoice::Background {
         return Ok(());
     }
     let mut command = sys::own_command();
-    command.arg("-C").arg(&project.place.root).args(["serve", "--until-done", "--detach"]);
+    command.arg("-C").arg(&project.paths.root).args(["serve", "--until-done", "--detach"]);
     command.args(jobs.map(|jobs| format!("--jobs={jobs}")));
     let spawned = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
     let failed = |cause: String| {
@@ -128,7 +127,7 @@ pub fn part(project: &Project, parting: Parting, jobs: Option<usize>) -> Result<
     };
     let mut child = spawned.map_err(|error| failed(error.to_string()))?;
     let started = Instant::now();
-    while Connection::open(&project.place.socket())?.is_none_or(|connection| connection.greeting.is_brief) {
+    while Connection::open(&project.paths.socket())?.is_none_or(|connection| connection.greeting.is_brief) {
         match child.try_wait() {
             Ok(Some(status)) if status.success() => break,
             Ok(Some(status)) => return Err(failed(status.to_string())),
@@ -151,9 +150,11 @@ pub fn serve(project: &mut Project, jobs: Option<usize>, until_done: bool, detac
     let on_signal = sender.clone();
     let ends: &[i32] = if sys::is_ignored(SIGHUP) { &[SIGINT, SIGTERM] } else { &[SIGINT, SIGTERM, SIGHUP] };
     sys::on_signals(ends, move |_| drop(on_signal.send(None)));
-    let watch = Watch::new(&project.place, Some(Tenure::Lasting { jobs }));
+    let watch = Watch::new(&project.paths, Some(HostRole::Lasting { jobs }));
     output::warnings(&watch.ensure_host()?.1);
-    watch.follow(Interest { everything: true, ..Interest::default() }, move |update| sender.send(Some(update)).is_ok());
+    watch.follow(Subscription { everything: true, ..Subscription::default() }, move |update| {
+        sender.send(Some(update)).is_ok()
+    });
     let mut board = Board::default();
     while let Ok(Some(update)) = updates.recv() {
         match update {
@@ -164,7 +165,7 @@ pub fn serve(project: &mut Project, jobs: Option<usize>, until_done: bool, detac
                     Hosting::Elsewhere(pid) => format!("process {pid} hosts this board; standing by to take over"),
                     _ => format!(
                         "hosting {} with {} slots; `dagboard stop` ends it",
-                        project.place.root.display(),
+                        project.paths.root.display(),
                         board.setup.rules.jobs
                     ),
                 });
@@ -189,7 +190,7 @@ pub fn serve(project: &mut Project, jobs: Option<usize>, until_done: bool, detac
 pub fn stop(project: &mut Project, now: bool) -> Result<()> {
     project.only_for_people("stop the board")?;
     let host = project.client.lasting_host()?;
-    if project.place.exists() {
+    if project.paths.exists() {
         project.client.request(Request::Stop { interrupt: now })?;
     }
     project.release();

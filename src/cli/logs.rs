@@ -2,13 +2,14 @@
 
 use super::args::{Json, LogsArgs};
 use super::{Project, output};
-use crate::board::feed::EventView;
-use crate::board::view::TaskView;
-use crate::board::{Status, text};
-use crate::error::{Error, Result};
-use crate::place::AttemptFile;
+use crate::base::error::{Error, Result};
+use crate::base::paths::AttemptFile;
+use crate::base::text;
+use crate::board::Status;
+use crate::keeper::log::Follower;
+use crate::present::feed::EventView;
+use crate::present::view::TaskView;
 use crate::store::journal::Reader;
-use crate::worker::log::Follower;
 use std::time::Duration;
 
 /// Files give no word when they grow.
@@ -39,8 +40,8 @@ pub fn logs(project: &mut Project, args: &LogsArgs) -> Result<()> {
         // The status was read before the file is, so an attempt that it shows as over has no more to write.
         let is_over = !args.follow || view.attempts.get(number - 1).is_some_and(|attempt| attempt.outcome.is_some());
         let fresh = follower
-            .read(&project.place.attempt_file(view.uuid, number, kind))
-            .map_err(|error| project.place.unusable(error))?;
+            .read(&project.paths.attempt_file(view.uuid, number, kind))
+            .map_err(|error| project.paths.unusable(error))?;
         pending.extend_from_slice(&fresh);
         // A line in the making may end inside a character or a colour code.
         let whole = if is_over || fresh.is_empty() {
@@ -98,15 +99,15 @@ fn print(view: &TaskView, attempt: usize, log: &str, json: Json) {
 }
 
 pub fn events(project: &mut Project, since: u64, follow: bool, json: Json) -> Result<()> {
-    while follow && !project.place.exists() {
+    while follow && !project.paths.exists() {
         std::thread::sleep(LOOK_AGAIN);
     }
     let mut board = project.board()?;
-    if !project.place.exists() {
+    if !project.paths.exists() {
         return Ok(());
     }
-    let (last, unusable) = (board.seq(), |error| project.place.unusable(error));
-    let mut reader = Reader::open(&project.place.journal(), 0).map_err(unusable)?;
+    let (last, unusable) = (board.seq(), |error| project.paths.unusable(error));
+    let mut reader = Reader::open(&project.paths.journal(), 0).map_err(unusable)?;
     while !output::is_closed() {
         let Some(commit) = reader.next_after(since.min(board.seq())).map_err(unusable)? else {
             if !follow {

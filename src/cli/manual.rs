@@ -2,7 +2,7 @@
 
 use super::args::{Cli, SchemaOf};
 use super::output;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 use crate::plan::file::PlanFile;
 use crate::settings::file::SettingsFile;
 use clap::CommandFactory;

@@ -2,19 +2,19 @@
 
 use super::args::{Json, MissionVerb, StartArgs};
 use super::{Project, output};
+use crate::base::error::Result;
+use crate::base::sys;
 use crate::board::budget::Budget;
-use crate::board::view::MissionView;
 use crate::engine::command::{Command, MissionAction};
-use crate::error::Result;
 use crate::plan::MissionDraft;
-use crate::sys;
+use crate::present::view::MissionView;
 
 pub fn run(project: &mut Project, verb: MissionVerb) -> Result<()> {
     let (name, action) = match verb {
         MissionVerb::Start(args) => return start(project, args),
         MissionVerb::List(json) => return list(project, json),
         MissionVerb::Show { name, json } => return show(project, &name, json),
-        MissionVerb::Report { name, json } => return super::report::run(project, &name, json),
+        MissionVerb::Report { name, json } => return crate::cli::report::run(project, &name, json),
         MissionVerb::Pause { name } => (name, MissionAction::Pause),
         MissionVerb::Resume { name } => (name, MissionAction::Resume),
         MissionVerb::Cancel { name } => (name, MissionAction::Cancel),
@@ -90,7 +90,7 @@ fn show(project: &mut Project, name: &str, json: Json) -> Result<()> {
         Some(board.mission_gauges(ix, now).into_iter().map(|gauge| gauge.summary()).collect::<Vec<_>>().join("\n")),
     );
     for item in board.inbox().iter().filter(|item| item.need.mission(&board) == ix) {
-        output::say(format!("\n{}", super::read::item_story(&board, item)));
+        output::say(format!("\n{}", crate::cli::read::item_story(&board, item)));
     }
     Ok(())
 }

@@ -22,12 +22,13 @@ mod task;
 mod wait;
 mod worktrees;
 
+use crate::base::error::{Code, Error, Result};
+use crate::base::paths::BoardPaths;
 use crate::engine::command::{Caller, Command, Retried};
-use crate::error::{Code, Error, Result};
-use crate::host::client::Client;
-use crate::place::Place;
+use crate::host::FALLBACK;
+use crate::keeper;
+use crate::protocol::client::Client;
 use crate::settings::Settings;
-use crate::worker::keeper;
 use args::{Cli, Verb};
 use clap::Parser;
 use std::process::ExitCode;
@@ -43,17 +44,17 @@ pub fn main() -> ExitCode {
 
 /// The project that a verb works on, and the way to its board.
 struct Project {
-    place: Place,
+    paths: BoardPaths,
     client: Client,
 }
 
 impl Project {
-    fn at(place: Place) -> Project {
-        Project { client: Client::new(&place), place }
+    fn at(paths: BoardPaths) -> Project {
+        Project { client: Client::new(&paths, FALLBACK), paths }
     }
 
     fn settings(&self) -> Result<Settings> {
-        Settings::load(&self.place.root)
+        Settings::load(&self.paths.root)
     }
 
     /// Reads the whole board and lets go of it, so that a slow reader of the output holds no lock.
@@ -96,13 +97,13 @@ const NO_HOST: &str =
 fn run(cli: Cli) -> Result<Code> {
     if let Some(Verb::Keeper { ledger, on_node }) = &cli.verb {
         let kept = match (ledger, on_node) {
-            (Some(ledger), _) => keeper::run(ledger),
-            (None, Some(crate::wire::PROTOCOL)) => keeper::run_on_node(),
-            (None, _) => return Err(Error::refused(crate::worker::slurm::OTHER_VERSION)),
+            (Some(ledger), _) => keeper::run(ledger, FALLBACK),
+            (None, Some(crate::base::wire::PROTOCOL)) => keeper::run_on_node(),
+            (None, _) => return Err(Error::refused(crate::keeper::slurm::OTHER_VERSION)),
         };
         return kept.map(|()| Code::Success).map_err(Error::storage);
     }
-    let mut project = Project::at(Place::locate(cli.directory.as_deref())?);
+    let mut project = Project::at(BoardPaths::locate(cli.directory.as_deref())?);
     let code = match cli.verb {
         None => hosting::open(&mut project),
         Some(verb) => dispatch(&mut project, verb),
@@ -153,7 +154,7 @@ fn dispatch(project: &mut Project, verb: Verb) -> Result<Code> {
         Verb::Completions { shell } => manual::completions(shell),
         Verb::Man => manual::man(),
         Verb::Schema { of } => manual::schema(of),
-        Verb::Mcp => crate::mcp::serve(project.place.clone()),
+        Verb::Mcp => crate::mcp::serve(project.paths.clone()),
         Verb::Keeper { .. } => Ok(()),
     }
     .map(|()| Code::Success)

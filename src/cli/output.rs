@@ -1,8 +1,8 @@
 //! Writing to the standard streams. Nothing here panics on a closed pipe, or lets a task's text act on the terminal.
 
-use crate::board::text;
+use crate::base::error::{Error, Result};
+use crate::base::text;
 use crate::engine::command::Reply;
-use crate::error::{Error, Result};
 use serde::Serialize;
 use std::fmt::Display;
 use std::io::{self, Write};

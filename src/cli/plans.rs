@@ -2,12 +2,12 @@
 
 use super::args::{AddArgs, Json, PlanArgs};
 use super::{Project, output};
+use crate::base::error::{Error, Result};
+use crate::base::text::{counted, listed, shell_word};
 use crate::board::graph::stages;
 use crate::board::spec::{Imported, Plan};
-use crate::board::text::{counted, listed, shell_word};
 use crate::document::{FromNode, Node, Problems, Source};
 use crate::engine::command::{Command, NewTask, SubmitMode};
-use crate::error::{Error, Result};
 use crate::plan::file::TaskEntry;
 use crate::plan::{self, Context};
 use serde::Serialize;
@@ -22,7 +22,7 @@ pub fn load(project: &Project, args: &PlanArgs) -> Result<(Plan, Vec<String>)> {
     let plan = plan::read(&Source::open(&args.plan)?, context)?;
     let agents: BTreeSet<&str> = plan.tasks.iter().filter_map(|task| task.spec.agent()).collect();
     let caveat =
-        |name: &str| Some(format!("agent {name}: {}", crate::worker::agent::caveat(settings.agents.get(name)?)?));
+        |name: &str| Some(format!("agent {name}: {}", crate::keeper::agent::caveat(settings.agents.get(name)?)?));
     let caveats = agents.into_iter().filter_map(caveat).collect();
     Ok((plan, caveats))
 }
@@ -80,8 +80,8 @@ pub fn add(project: &mut Project, args: AddArgs) -> Result<()> {
             .filter(|_| is_structured || key == "input")
             .unwrap_or_else(|| Value::from(value));
     }
-    crate::board::limits::check_json("a --set value", &fields["input"])
-        .and(crate::board::limits::check_json("the schema", &fields["schema"]))?;
+    crate::base::limits::check_json("a --set value", &fields["input"])
+        .and(crate::base::limits::check_json("the schema", &fields["schema"]))?;
     let mut problems = Problems::default();
     let entry = TaskEntry::from_node(&Node::from_json(&fields), &mut problems).unwrap_or_default();
     let task = NewTask { mission: args.mission, ..plan::single_task(entry, problems)? };
@@ -174,8 +174,8 @@ pub fn export(project: &mut Project, mission: Option<&str>, fixture: bool) -> Re
         }
     };
     if fixture {
-        let records = crate::store::journal::recent(&project.place.journal(), u64::MAX, board.seq())
-            .map_err(|error| project.place.unusable(error))?;
+        let records = crate::store::journal::recent(&project.paths.journal(), u64::MAX, board.seq())
+            .map_err(|error| project.paths.unusable(error))?;
         output::json(&crate::replay::record(&board, mission, &records));
     } else {
         output::json(&plan::export::graph(&board, mission));

@@ -1,23 +1,23 @@
 //! The lines and the bar that a headless run prints as it goes.
 
 use super::output;
+use crate::base::text::{listed, plain};
 use crate::board::event::{Actor, Event, Record, TaskEvent};
-use crate::board::feed::EventView;
-use crate::board::text::{listed, plain};
 use crate::board::{Board, MissionIx, Status};
+use crate::present::feed::EventView;
 use indicatif::{ProgressBar, ProgressStyle};
 
 /// A line for each notable event, above a bar where standard error is a terminal.
-pub struct Progress {
+pub struct ProgressPrinter {
     mission: MissionIx,
     bar: ProgressBar,
 }
 
-impl Progress {
-    pub fn new(mission: MissionIx) -> Progress {
+impl ProgressPrinter {
+    pub fn new(mission: MissionIx) -> ProgressPrinter {
         let style = ProgressStyle::with_template("{bar:24} {pos}/{len} {wide_msg}")
             .unwrap_or_else(|_| ProgressStyle::default_bar());
-        Progress { mission, bar: ProgressBar::new(0).with_style(style) }
+        ProgressPrinter { mission, bar: ProgressBar::new(0).with_style(style) }
     }
 
     pub fn print(&self, lines: &str) {
@@ -76,7 +76,7 @@ impl Progress {
     }
 }
 
-impl Drop for Progress {
+impl Drop for ProgressPrinter {
     fn drop(&mut self) {
         self.bar.finish_and_clear();
     }

@@ -2,13 +2,13 @@
 
 use super::args::Json;
 use super::{Project, output};
+use crate::base::error::Result;
+use crate::base::sys;
+use crate::base::text::{counted, gist, head, listed, shell_word};
 use crate::board::inbox::{Item, Need};
-use crate::board::text::{counted, gist, head, listed, shell_word};
-use crate::board::view::{AttemptView, TaskView};
-use crate::board::why::Whys;
 use crate::board::{Board, Status, TaskIx};
-use crate::error::Result;
-use crate::sys;
+use crate::present::view::{AttemptView, TaskView};
+use crate::present::why::Explainer;
 use serde::Serialize;
 
 const QUOTE_BYTES: usize = 2000;
@@ -108,14 +108,14 @@ struct ItemView {
 
 pub fn inbox(project: &mut Project, json: Json) -> Result<()> {
     let board = project.board()?;
-    let (items, now, mut whys) = (board.inbox(), sys::now(), Whys::default());
+    let (items, now, mut explainer) = (board.inbox(), sys::now(), Explainer::default());
     if json.json {
         let view = |&Item { need, holds_up }: &Item| ItemView {
             kind: need.kind(&board),
             id: need.task().map(|ix| board[ix].id.clone()),
             mission: board[need.mission(&board)].name.clone(),
             status: need.task().map(|ix| board[ix].status()),
-            why: need.task().and_then(|ix| whys.of(&board, ix, now)),
+            why: need.task().and_then(|ix| explainer.of(&board, ix, now)),
             question: need.text(&board, now),
             options: need
                 .task()

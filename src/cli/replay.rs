@@ -2,7 +2,7 @@
 
 use super::args::Json;
 use super::output;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 use crate::replay::{Replay, Size};
 use std::path::Path;
 

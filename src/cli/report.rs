@@ -2,11 +2,11 @@
 
 use super::args::Json;
 use super::{Project, output};
-use crate::board::text::{fenced, gist};
-use crate::board::view::{MissionView, TaskView};
+use crate::base::error::Result;
+use crate::base::sys;
+use crate::base::text::{fenced, gist};
 use crate::board::{Board, MissionIx, TaskIx};
-use crate::error::Result;
-use crate::sys;
+use crate::present::view::{MissionView, TaskView};
 use serde::Serialize;
 
 #[derive(Serialize)]

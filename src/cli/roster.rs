@@ -2,10 +2,11 @@
 
 use super::args::Json;
 use super::{Project, output};
-use crate::board::view::BudgetView;
-use crate::error::{Error, Result};
-use crate::settings::{self, Agent, AgentKind, Tool};
-use crate::worker::agent::caveat;
+use crate::base::error::{Error, Result};
+use crate::base::paths::SETTINGS_FILE;
+use crate::keeper::agent::caveat;
+use crate::present::view::BudgetView;
+use crate::settings::{Agent, AgentKind, Tool};
 use serde::Serialize;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -14,11 +15,11 @@ const STARTER: &str = include_str!("starter.toml");
 
 /// Where the program is, found without running it.
 pub fn locate(program: &str, root: &Path) -> Result<PathBuf, String> {
-    crate::sys::find_program(program, std::env::var_os("PATH").as_deref(), root)
+    crate::base::sys::find_program(program, std::env::var_os("PATH").as_deref(), root)
 }
 
 pub fn init(project: &Project) -> Result<()> {
-    let root = &project.place.root;
+    let root = &project.paths.root;
     let found: Vec<&str> = [AgentKind::Claude, AgentKind::Codex]
         .map(AgentKind::name)
         .into_iter()
@@ -35,7 +36,7 @@ pub fn init(project: &Project) -> Result<()> {
             format!("{line}\n")
         }
     };
-    let path = root.join(settings::FILE_NAME);
+    let path = root.join(SETTINGS_FILE);
     let written = std::fs::File::create_new(&path)
         .and_then(|mut file| file.write_all(text.lines().map(disable).collect::<String>().as_bytes()));
     written.map_err(|error| match error.kind() {
@@ -90,7 +91,7 @@ fn view<'a>(name: &'a str, agent: &'a Agent, root: &Path) -> AgentView<'a> {
 pub fn agents(project: &Project, json: Json) -> Result<()> {
     let settings = project.settings()?;
     let views: Vec<AgentView> =
-        settings.agents.iter().map(|(name, agent)| view(name, agent, &project.place.root)).collect();
+        settings.agents.iter().map(|(name, agent)| view(name, agent, &project.paths.root)).collect();
     if json.json {
         output::json(&views);
         return Ok(());

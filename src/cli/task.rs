@@ -2,10 +2,10 @@
 
 use super::args::TaskVerb;
 use super::{Project, output};
+use crate::base::error::{Error, Result};
 use crate::board::budget::Usage;
-use crate::board::product::Report;
 use crate::engine::command::{Command, OwnAction};
-use crate::error::{Error, Result};
+use crate::output::product::Report;
 
 pub fn run(project: &mut Project, verb: TaskVerb) -> Result<()> {
     project.client.attempt()?;
@@ -17,7 +17,7 @@ pub fn run(project: &mut Project, verb: TaskVerb) -> Result<()> {
                 Error::bad_input(format!("--metadata is not JSON: {error}"))
                     .hint("write it like --metadata '{\"score\": 0.9}'")
             })?;
-            metadata.as_ref().map_or(Ok(()), |metadata| crate::board::limits::check_json("the metadata", metadata))?;
+            metadata.as_ref().map_or(Ok(()), |metadata| crate::base::limits::check_json("the metadata", metadata))?;
             OwnAction::Report(Report::Complete { summary, metadata })
         }
         TaskVerb::Progress { text } => OwnAction::Progress(text),
@@ -36,7 +36,7 @@ fn show(project: &mut Project, json: bool) -> Result<()> {
         output::json(&view);
         return Ok(());
     }
-    super::read::describe(&view.task);
+    crate::cli::read::describe(&view.task);
     output::field("context", view.context);
     output::field("input", Some(&view.input).filter(|input| !input.is_null()));
     for (label, relatives) in [("parent", &view.parent_results), ("spawned", &view.spawned)] {

@@ -2,18 +2,19 @@
 
 use super::awaited::{Awaited, conclude};
 use super::{NO_HOST, Project, output};
-use crate::board::outlook::Outlook;
-use crate::board::{MissionIx, Span};
-use crate::error::{Code, Result};
-use crate::host::protocol::Interest;
+use crate::base::error::{Code, Result};
+use crate::base::units::Millis;
+use crate::board::MissionIx;
+use crate::board::progress::Progress;
 use crate::host::watch::{Hosting, Update, Watch};
+use crate::protocol::host::Subscription;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 /// How long `wait` gives another process to take over from a host that has gone.
 const HANDOVER: Duration = Duration::from_millis(1500);
 
-pub fn run(project: &mut Project, ids: &[String], mission: Option<&str>, timeout: Option<Span>) -> Result<Code> {
+pub fn run(project: &mut Project, ids: &[String], mission: Option<&str>, timeout: Option<Millis>) -> Result<Code> {
     let give_up = timeout.map(|timeout| Instant::now() + timeout.duration());
     let is_hosted = project.client.lasting_host()?.is_some();
     let mut board = project.board()?;
@@ -25,12 +26,12 @@ pub fn run(project: &mut Project, ids: &[String], mission: Option<&str>, timeout
         None => Awaited::Tasks(ids.iter().map(|id| board.find(id, home)).collect::<Result<_>>()?, None),
     };
     let mut abandon = (!is_hosted).then(Instant::now);
-    let watch = Watch::new(&project.place, None);
+    let watch = Watch::new(&project.paths, None);
     let (sender, updates) = mpsc::channel();
-    if is_hosted && awaited.outlook(&board) == Outlook::Moving {
-        watch.follow(Interest::default(), move |update| sender.send(update).is_ok());
+    if is_hosted && awaited.progress(&board) == Progress::Moving {
+        watch.follow(Subscription::default(), move |update| sender.send(update).is_ok());
     }
-    while is_hosted && awaited.outlook(&board) == Outlook::Moving {
+    while is_hosted && awaited.progress(&board) == Progress::Moving {
         let deadline = give_up.into_iter().chain(abandon).min();
         match updates
             .recv_timeout(deadline.map_or(Duration::MAX, |deadline| deadline.saturating_duration_since(Instant::now())))

@@ -2,11 +2,11 @@
 
 use super::args::Json;
 use super::{Project, output};
-use crate::board::text::{listed, shell_word};
+use crate::base::error::{Error, Result};
+use crate::base::text::{listed, shell_word};
+use crate::board::worktree::Worktree;
 use crate::board::{Board, Status, TaskIx};
-use crate::error::{Error, Result};
-use crate::worker::git::Git;
-use crate::worker::worktree::Worktree;
+use crate::git::Git;
 
 fn find(project: &mut Project, id: &str) -> Result<(Board, TaskIx, Worktree)> {
     let board = project.board()?;
@@ -15,8 +15,8 @@ fn find(project: &mut Project, id: &str) -> Result<(Board, TaskIx, Worktree)> {
         return Err(Error::refused(format!("{id} has no worktree: it works in the shared folder"))
             .hint("give it `workspace: worktree`"));
     }
-    let worktree = Worktree::of(&board, ix, &project.place);
-    match Git::unattended(&project.place.root).commit_of(&worktree.branch) {
+    let worktree = Worktree::of(&board, ix, &project.paths);
+    match Git::unattended(&project.paths.root).commit_of(&worktree.branch) {
         Some(_) => Ok((board, ix, worktree)),
         None => Err(Error::refused(format!("{id} has no branch yet")).hint("it gets one when it starts")),
     }
@@ -24,8 +24,8 @@ fn find(project: &mut Project, id: &str) -> Result<(Board, TaskIx, Worktree)> {
 
 pub fn diff(project: &mut Project, id: &str, all: bool, json: Json) -> Result<()> {
     let (board, ix, worktree) = find(project, id)?;
-    let own = worktree.diff(&project.place, false).map_err(Error::refused)?;
-    let whole = worktree.diff(&project.place, true).unwrap_or_default();
+    let own = worktree.diff(&project.paths, false).map_err(Error::refused)?;
+    let whole = worktree.diff(&project.paths, true).unwrap_or_default();
     // A task that only checks its parents' work is reviewed by that work.
     let shown = if all || own.is_empty() { &whole } else { &own };
     if json.json {
@@ -47,7 +47,7 @@ pub fn diff(project: &mut Project, id: &str, all: bool, json: Json) -> Result<()
 
 /// `diff` shows the worktree and `merge` lands the branch, so the two must agree.
 fn check_whole(project: &Project, id: &str, worktree: &Worktree) -> Result<()> {
-    worktree.commit_resolution(&project.place).map_err(|fault| Error::refused(fault).hint("resolve that first"))?;
+    worktree.commit_resolution(&project.paths).map_err(|fault| Error::refused(fault).hint("resolve that first"))?;
     if !worktree.is_checked_out() {
         return Ok(());
     }
@@ -65,7 +65,7 @@ pub fn merge(project: &mut Project, id: &str) -> Result<()> {
         return Err(Error::refused(format!("{id} is {}, and only done work can be merged", board[ix].status()))
             .hint(format!("`dagboard show {}` says what it waits for", shell_word(id))));
     }
-    let git = Git::as_user(&project.place.root);
+    let git = Git::as_user(&project.paths.root);
     let dirty = git.uncommitted().map_err(Error::refused)?;
     if !dirty.is_empty() || git.commit_of("MERGE_HEAD").is_some() {
         let files = listed(dirty, 10);

@@ -1,6 +1,6 @@
 //! Bytes to text: UTF-8 or UTF-16, with or without a byte order mark.
 
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
 pub fn decode(name: &str, mut bytes: Vec<u8>) -> Result<String> {

@@ -1,7 +1,7 @@
 //! JSON, with comments and trailing commas and no other liberty.
 
-use super::Fault;
-use super::node::{Flavour, Meter, Node, check_depth, check_length};
+use crate::document::Fault;
+use crate::document::node::{Flavour, Meter, Node, check_depth, check_length};
 use jsonc_parser::tokens::Token;
 use jsonc_parser::{Scanner, ScannerOptions};
 
@@ -52,7 +52,7 @@ impl<'a> Parser<'a> {
 
     fn unexpected(&self, token: &Option<Token>, wanted: &str) -> Fault {
         let found = token.as_ref().map_or("the end of the file".to_owned(), |token| {
-            format!("`{}`", crate::board::text::gist(token.as_str(), 30))
+            format!("`{}`", crate::base::text::gist(token.as_str(), 30))
         });
         Fault::new(self.at(), format!("invalid JSON: expected {wanted}, found {found}"))
     }

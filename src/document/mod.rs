@@ -14,8 +14,8 @@ pub use problems::Problems;
 pub(crate) use read::record;
 pub use read::{At, Count, Fields, FromNode, Written, word};
 
-use crate::board::{limits, text};
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
+use crate::base::{limits, text};
 use std::io::Read;
 use std::path::Path;
 

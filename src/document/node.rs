@@ -1,7 +1,7 @@
 //! The tree that every syntax is parsed into.
 
-use super::Fault;
-use crate::board::limits;
+use crate::base::limits;
+use crate::document::Fault;
 use serde_json::Value;
 use std::rc::Rc;
 
@@ -102,7 +102,7 @@ impl Node {
     pub fn describe(&self) -> String {
         match &self.kind {
             Kind::Scalar(_, Flavour::Null) => "nothing".to_owned(),
-            Kind::Scalar(text, _) => format!("`{}`", crate::board::text::gist(text, 40)),
+            Kind::Scalar(text, _) => format!("`{}`", crate::base::text::gist(text, 40)),
             Kind::List(_) => "a list".to_owned(),
             Kind::Map(_) => "a map".to_owned(),
         }

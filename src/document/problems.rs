@@ -1,8 +1,8 @@
 //! Collecting what is wrong with a file, and showing each fault at its line.
 
 use super::Source;
-use crate::board::text;
-use crate::error::{Error, Result};
+use crate::base::error::{Error, Result};
+use crate::base::text;
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use std::fmt::Display;
 

@@ -2,8 +2,8 @@
 
 use super::Problems;
 use super::node::{Flavour, Kind, Node, same_word};
-use crate::board::text;
-use crate::board::units::parse_count;
+use crate::base::text;
+use crate::base::units::parse_count;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Serialize, Serializer};
 use serde_json::Value;

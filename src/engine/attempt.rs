@@ -1,35 +1,39 @@
 //! A live attempt's reports, and what follows its end.
 
 use super::Engine;
+use super::command::outside_attempt;
 use super::command::{OwnAction, Reply};
-use super::fate::Fate;
-use super::news::{Ending, Exit, Gates, News};
+use super::disposition::Disposition;
+use super::keepers::{Ending, Exit, Gates, KeeperUpdate};
+use crate::base::error::{Error, Result};
+use crate::base::units::{Delay, Time};
+use crate::base::{limits, text};
 use crate::board::budget::Usage;
 use crate::board::event::{Event, TaskEvent};
-use crate::board::product::{Claim, Product, Report};
-use crate::board::task::{AttemptEnd, Block, BlockKind, Live, Origin, Outcome};
-use crate::board::units::Delay;
-use crate::board::{AttemptId, TaskIx, Time, limits, text};
-use crate::error::{Error, Result};
+use crate::board::task::{AttemptEnd, Block, BlockKind, LiveAttempt, Origin, Outcome};
+use crate::board::{AttemptId, TaskIx};
+use crate::output::product::{Claim, Product, Report};
 
 const RATE_LIMITS_BEFORE_ASKING: u32 = 10;
 const PROGRESS_BYTES: usize = 1000;
 
 impl Engine {
     /// Takes a keeper's news. News of an attempt that is over is dropped, so it may come twice.
-    pub fn news(&mut self, now: Time, attempt: AttemptId, news: News) {
+    pub fn keeper_update(&mut self, now: Time, attempt: AttemptId, update: KeeperUpdate) {
         self.now = now;
         let ix = attempt.task;
         let Some(live) = self.board.get(ix).and_then(|task| task.live()).filter(|live| live.serial == attempt.serial)
         else {
             return;
         };
-        match news {
-            News::Progress(text) => self.progress(ix, &text),
-            News::Phase(phase) if phase != live.phase => self.task_event(ix, TaskEvent::Phase(phase)),
-            News::Phase(_) => {}
-            News::Metered(total) => self.meter(ix, total),
-            News::Ended(ending) => self.end_attempt(ix, live.clone(), *ending),
+        match update {
+            KeeperUpdate::Progress(text) => self.progress(ix, &text),
+            KeeperUpdate::Activity(activity) if activity != live.activity => {
+                self.task_event(ix, TaskEvent::Activity(activity))
+            }
+            KeeperUpdate::Activity(_) => {}
+            KeeperUpdate::Metered(total) => self.meter(ix, total),
+            KeeperUpdate::Ended(ending) => self.end_attempt(ix, live.clone(), *ending),
         }
         self.settle();
     }
@@ -81,43 +85,43 @@ impl Engine {
         }
     }
 
-    fn end_attempt(&mut self, ix: TaskIx, live: Live, ending: Ending) {
+    fn end_attempt(&mut self, ix: TaskIx, live: LiveAttempt, ending: Ending) {
         self.meter(ix, ending.metered);
         if let (Exit::Conflict { parents, files }, None) = (&ending.exit, &live.stop) {
             self.task_event(ix, TaskEvent::Withdrawn);
             return self.reconcile_worktrees(ix, parents, files.clone());
         }
-        let fate = self.fate(ix, &live, &ending);
-        let (outcome, detail) = match &fate {
-            Fate::Cancelled(reason) => (Outcome::Cancelled, reason.clone()),
-            Fate::Interrupted(reason) => (Outcome::Interrupted, Some(reason.clone())),
-            Fate::Blocked(block, _) => (Outcome::Blocked, Some(block.question.clone())),
-            Fate::Strike(outcome, error) => (*outcome, Some(error.clone())),
-            Fate::RateLimited(_) => (Outcome::RateLimited, None),
-            Fate::Yielded(_) => (Outcome::Yielded, None),
-            Fate::Succeeded(_) => (Outcome::Done, None),
+        let disposition = self.disposition(ix, &live, &ending);
+        let (outcome, detail) = match &disposition {
+            Disposition::Cancelled(reason) => (Outcome::Cancelled, reason.clone()),
+            Disposition::Interrupted(reason) => (Outcome::Interrupted, Some(reason.clone())),
+            Disposition::Blocked(block, _) => (Outcome::Blocked, Some(block.question.clone())),
+            Disposition::Strike(outcome, error) => (*outcome, Some(error.clone())),
+            Disposition::RateLimited(_) => (Outcome::RateLimited, None),
+            Disposition::Yielded(_) => (Outcome::Yielded, None),
+            Disposition::Succeeded(_) => (Outcome::Done, None),
         };
         let started = self.board[ix].attempts.last().map_or(self.now, |attempt| attempt.started);
         let at = ending.at.min(self.now).max(started);
         let is_unchecked = outcome == Outcome::Interrupted && ending.gates == Gates::Stopped;
         let unchecked = is_unchecked.then(|| Box::new(Claim { report: live.report, said: ending.said }));
         self.task_event(ix, TaskEvent::Ended(AttemptEnd { at, outcome, detail, session: ending.session, unchecked }));
-        match fate {
-            Fate::Cancelled(reason) => self.task_event(ix, TaskEvent::Cancelled(reason)),
-            Fate::Interrupted(_) => self.enqueue(ix),
-            Fate::Blocked(block, product) => {
+        match disposition {
+            Disposition::Cancelled(reason) => self.task_event(ix, TaskEvent::Cancelled(reason)),
+            Disposition::Interrupted(_) => self.enqueue(ix),
+            Disposition::Blocked(block, product) => {
                 if let Some(product) = product {
                     self.produce(ix, product);
                 }
                 self.task_event(ix, TaskEvent::Blocked(block));
             }
-            Fate::Strike(_, error) => self.strike(ix, error),
-            Fate::RateLimited(until) => self.rate_limit(ix, until),
-            Fate::Yielded(product) | Fate::Succeeded(product) if self.is_giving_up(ix, &product) => {
+            Disposition::Strike(_, error) => self.strike(ix, error),
+            Disposition::RateLimited(until) => self.rate_limit(ix, until),
+            Disposition::Yielded(product) | Disposition::Succeeded(product) if self.is_giving_up(ix, &product) => {
                 self.give_up(ix, product)
             }
-            Fate::Yielded(product) => self.yield_to_spawned(ix, product),
-            Fate::Succeeded(product) => {
+            Disposition::Yielded(product) => self.yield_to_spawned(ix, product),
+            Disposition::Succeeded(product) => {
                 self.produce(ix, product);
                 self.await_or_conclude(ix);
             }
@@ -157,9 +161,4 @@ impl Engine {
         }
         self.task_event(ix, TaskEvent::Ready(Some(delay)));
     }
-}
-
-pub fn outside_attempt() -> Error {
-    Error::bad_input("this works only inside an attempt")
-        .hint("a task's worker runs it, with DAGBOARD_TASK and DAGBOARD_ATTEMPT set by the board")
 }

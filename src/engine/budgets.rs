@@ -1,9 +1,10 @@
 //! Warning at 80% of a budget, and stopping the work under one that is spent.
 
 use super::Engine;
+use crate::base::units::{Millis, Time};
 use crate::board::budget::{Gauge, Level, Resource};
 use crate::board::event::{BudgetEvent, MissionEvent, TaskEvent};
-use crate::board::{Board, MissionIx, Span, Status, Task, TaskIx, Time};
+use crate::board::{Board, MissionIx, Status, Task, TaskIx};
 use std::collections::BTreeSet;
 
 impl Engine {
@@ -43,7 +44,7 @@ impl Engine {
             self.board.with_status(Status::Running).iter().flat_map(|&ix| self.board.task_gauges(ix, self.now));
         let of_missions = self.busy_missions().into_iter().flat_map(|ix| self.board.mission_gauges(ix, self.now));
         let clocks = of_tasks.chain(of_missions).filter(|gauge| gauge.resource == Resource::Time);
-        clocks.filter_map(Gauge::to_next_level).min().map(|left| self.now + Span(left))
+        clocks.filter_map(Gauge::to_next_level).min().map(|left| self.now + Millis(left))
     }
 
     fn busy_missions(&self) -> BTreeSet<MissionIx> {
@@ -59,11 +60,12 @@ fn change(known: Level, gauges: &[Gauge]) -> Option<BudgetEvent> {
 
 /// Work that has been reported stands, and is left to pass its gates.
 fn is_spending(task: &Task) -> bool {
-    task.live()
-        .is_some_and(|live| live.report.is_none() && !matches!(live.phase, crate::board::task::Phase::Verifying { .. }))
+    task.live().is_some_and(|live| {
+        live.report.is_none() && !matches!(live.activity, crate::board::task::Activity::Verifying { .. })
+    })
 }
 
 /// When the task's or its mission's time is spent, if the attempt that `ix` is on goes on.
 pub(super) fn out_of_time(board: &Board, ix: TaskIx) -> Option<Time> {
-    board.budget_left(ix, Resource::Time).map(|left| board[ix].since + Span(left))
+    board.budget_left(ix, Resource::Time).map(|left| board[ix].since + Millis(left))
 }

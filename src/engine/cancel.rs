@@ -2,12 +2,13 @@
 
 use super::Engine;
 use super::command::Reply;
+use crate::base::error::Result;
+use crate::base::limits;
+use crate::base::text::{counted, listed};
 use crate::board::event::TaskEvent;
 use crate::board::graph::reach;
 use crate::board::task::Stop;
-use crate::board::text::{counted, listed};
-use crate::board::{State, Status, TaskIx, limits};
-use crate::error::Result;
+use crate::board::{State, Status, TaskIx};
 
 // The reasons given for tasks that nobody picked out to be cancelled. Stored boards hold these words.
 pub const SPAWNER_CANCELLED: &str = "its spawner was cancelled";

@@ -1,10 +1,10 @@
 //! What people and workers ask of the board, and what they are told.
 
+use crate::base::error::{Error, Result};
 use crate::board::budget::{Budget, Usage};
-use crate::board::product::Report;
 use crate::board::spec::{Plan, TaskSpec};
 use crate::board::{Board, MissionIx, TaskIx};
-use crate::error::{Error, Result};
+use crate::output::product::Report;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -163,4 +163,9 @@ impl Reply {
     pub fn saying(message: impl Into<String>) -> Reply {
         Reply { message: message.into(), ..Reply::default() }
     }
+}
+
+pub fn outside_attempt() -> Error {
+    Error::bad_input("this works only inside an attempt")
+        .hint("a task's worker runs it, with DAGBOARD_TASK and DAGBOARD_ATTEMPT set by the board")
 }

@@ -2,13 +2,14 @@
 
 use super::command::{MissionAction, Reply};
 use super::{Engine, MISSION_CANCELLED, SENT_BACK};
+use crate::base::error::{Error, Result};
+use crate::base::limits;
+use crate::base::text::counted;
 use crate::board::budget::{Budget, Gauge, Level};
 use crate::board::event::{BudgetEvent, MissionEvent, TaskEvent};
 use crate::board::mission::{Approval, COORDINATOR, End, MissionStatus, Pause};
 use crate::board::spec::MissionSpec;
-use crate::board::text::counted;
-use crate::board::{MissionIx, State, Status, TaskIx, limits};
-use crate::error::{Error, Result};
+use crate::board::{MissionIx, State, Status, TaskIx};
 
 impl Engine {
     pub(super) fn steer(&mut self, name: &str, action: MissionAction) -> Result<Reply> {

@@ -5,9 +5,9 @@ mod attempt;
 mod budgets;
 mod cancel;
 pub mod command;
-mod fate;
+mod disposition;
+pub mod keepers;
 mod missions;
-pub mod news;
 mod reconcile;
 mod rounds;
 mod schedule;
@@ -18,15 +18,15 @@ mod spawner;
 mod submit;
 mod verbs;
 
-pub use attempt::outside_attempt;
 pub use cancel::{MISSION_CANCELLED, SENT_BACK, SPAWNER_CANCELLED};
 
+use crate::base::error::{Error, Result};
+use crate::base::units::{Millis, Time};
 use crate::board::event::{Actor, Event, MissionEvent, Record, TaskEvent};
 use crate::board::setup::Setup;
 use crate::board::spec::TaskSpec;
 use crate::board::task::{Definition, Identity, Origin};
-use crate::board::{AttemptId, Board, Changes, MissionIx, Span, State, TaskIx, Time};
-use crate::error::{Error, Result};
+use crate::board::{AttemptId, Board, Changes, MissionIx, State, TaskIx};
 use command::{Caller, Command, Reply};
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -35,7 +35,7 @@ use std::sync::Arc;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Effect {
     Launch(AttemptId),
-    /// The attempt's [`news::Orders`] changed.
+    /// The attempt's [`keepers::KeeperControl`] changed.
     Instruct(AttemptId),
 }
 
@@ -54,7 +54,7 @@ pub struct Engine {
 
 impl Engine {
     pub fn new(board: Board, seed: u64) -> Engine {
-        let touched_tasks = board.starved().clone();
+        let touched_tasks = board.out_of_budget().clone();
         let touched_missions = board.missions().collect();
         let (records, effects) = (Vec::new(), Vec::new());
         Engine { board, seed, now: Time(0), actor: Actor::Board, records, effects, touched_tasks, touched_missions }
@@ -66,7 +66,7 @@ impl Engine {
 
     pub fn set_setup(&mut self, setup: Setup) {
         if setup.rules != self.board.setup.rules {
-            self.touched_tasks.extend(self.board.starved());
+            self.touched_tasks.extend(self.board.out_of_budget());
         }
         self.board.setup = setup;
     }
@@ -84,7 +84,7 @@ impl Engine {
         let has_ready_work = self.records[before..].iter().any(|record| match record.event {
             Event::Task(ix, TaskEvent::Ready(_) | TaskEvent::Budget(_)) => self.board.is_moving(ix),
             Event::Mission(ix, _) if is_steering => {
-                self.board.mission_outlook(ix) == crate::board::outlook::Outlook::Moving
+                self.board.mission_progress(ix) == crate::board::progress::Progress::Moving
             }
             _ => false,
         });
@@ -208,9 +208,9 @@ impl Engine {
             let runs = board.missions().rev().filter(|&mission| board[mission].plan == plan);
             let mut earlier =
                 runs.filter_map(|mission| board.member(mission, id)).filter(|&ix| board[ix].state == State::Done);
-            earlier.find_map(|ix| Some(board[ix].attempts.last()?.elapsed(self.now).max(Span(1))))
+            earlier.find_map(|ix| Some(board[ix].attempts.last()?.elapsed(self.now).max(Millis(1))))
         };
-        Definition { weight: spec.estimate.or_else(measured).unwrap_or(Span::secs(1)), spec, parents }
+        Definition { weight: spec.estimate.or_else(measured).unwrap_or(Millis::secs(1)), spec, parents }
     }
 
     /// Adds a task that the board itself calls for, under the first free id `STEM-N`.

@@ -1,12 +1,13 @@
 //! When two tasks changed the same files, nothing builds on them until someone has looked.
 
 use super::Engine;
+use crate::base::text::listed;
+use crate::base::units::Time;
 use crate::board::event::TaskEvent;
 use crate::board::graph::reach;
 use crate::board::spec::{TaskSpec, Work, Workspace};
 use crate::board::task::{Attempt, Block, BlockKind, Definition, Origin};
-use crate::board::text::listed;
-use crate::board::{Board, State, TaskIx, Time};
+use crate::board::{Board, State, TaskIx};
 use std::collections::BTreeSet;
 
 impl Engine {

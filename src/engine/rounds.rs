@@ -1,14 +1,15 @@
 //! A coordinator's rounds: proposing the first, judging each, and ending the mission.
 
 use super::Engine;
+use crate::base::text::listed;
 use crate::board::event::{MissionEvent, TaskEvent};
 use crate::board::mission::{Approval, MissionStatus};
-use crate::board::product::Product;
-use crate::board::rubric::{CLAIM, Judged, Judgement, Ruling, Verdict};
+use crate::board::rubric::{CLAIM, Judged, Verdict};
 use crate::board::spec::{TaskSpec, Work};
 use crate::board::task::{Answer, Block, BlockKind, Origin, Outcome};
-use crate::board::text::listed;
 use crate::board::{Board, State, Status, TaskIx};
+use crate::output::judgement::{Judgement, Ruling};
+use crate::output::product::Product;
 use serde_json::Value;
 
 const JUDGE_ASKS: &str = "The judge needs a person: ";

@@ -1,12 +1,12 @@
 //! Choosing what starts: by priority and path length, within slots and locks.
 
-use super::{Effect, Engine};
 use crate::board::event::{Event, TaskEvent};
 use crate::board::locks::Locks;
 use crate::board::queue::Lane;
 use crate::board::spec::{TaskSpec, Work};
 use crate::board::task::{Block, BlockKind};
 use crate::board::{Board, State, Status, TaskIx};
+use crate::engine::{Effect, Engine};
 use std::sync::Arc;
 
 impl Engine {

@@ -2,13 +2,14 @@
 
 use super::command::{NewTask, Reply};
 use super::{Engine, SENT_BACK};
+use crate::base::error::{Error, Result};
+use crate::base::limits;
 use crate::board::event::TaskEvent;
 use crate::board::graph::reach;
 use crate::board::mission::MAIN;
 use crate::board::spec::{MissionSpec, TaskSpec};
 use crate::board::task::{Origin, Stop};
-use crate::board::{Board, MissionIx, Status, TaskIx, limits, reference};
-use crate::error::{Error, Result};
+use crate::board::{Board, MissionIx, Status, TaskIx, references};
 use std::collections::BTreeSet;
 
 impl Engine {
@@ -71,7 +72,7 @@ impl Engine {
                 return Err(Error::bad_input(format!("`{name}` cannot be an id: {fault}")).hint("choose another"));
             }
         }
-        if let Some(found) = reference::in_shell_code(&new.spec) {
+        if let Some(found) = references::in_shell_code(&new.spec) {
             return Err(Error::bad_input(format!("{found} is in shell code, where a result would run as a command"))
                 .hint("pass it through `env`, or as an argument after the script"));
         }
@@ -81,10 +82,10 @@ impl Engine {
     fn find_parents(&self, new: &NewTask, mission: Option<MissionIx>, mission_name: &str) -> Result<Vec<TaskIx>> {
         let mut parents = Vec::new();
         let mut seen = BTreeSet::new();
-        for name in new.parents.iter().map(String::as_str).chain(reference::referenced(&new.spec)) {
+        for name in new.parents.iter().map(String::as_str).chain(references::referenced(&new.spec)) {
             let parent = self.board.find(name, mission).map_err(|error| Error {
                 message: format!("unknown parent `{name}` in mission {mission_name}"),
-                code: crate::error::Code::BadInput,
+                code: crate::base::error::Code::BadInput,
                 ..error
             })?;
             if Some(self.board[parent].mission) != mission {
@@ -134,7 +135,7 @@ impl Engine {
             return Err(Error::refused(format!("this mission is at its limit of {most} spawned tasks"))
                 .hint("finish with what there is, or ask a person to raise `max_spawned`"));
         }
-        super::submit::check_size(self.board.members(mission).len() + 1)
+        crate::engine::submit::check_size(self.board.members(mission).len() + 1)
     }
 
     /// The same id with the same definition adds nothing, so that a script can be run twice.
@@ -185,7 +186,7 @@ impl Engine {
     pub(super) fn reclaim(&mut self, lender: TaskIx, child: TaskIx, seen: bool) {
         if self.board[lender].live().is_some_and(|live| live.lends_to.contains(&child)) {
             self.task_event(lender, TaskEvent::Reclaimed(child));
-            if seen && self.board[child].unseen {
+            if seen && self.board[child].is_untold {
                 self.task_event(child, TaskEvent::Seen);
             }
             self.instruct(lender);

@@ -2,10 +2,10 @@
 
 use super::Engine;
 use crate::board::event::TaskEvent;
-use crate::board::outlook::Outlook;
-use crate::board::product::Product;
+use crate::board::progress::Progress;
 use crate::board::task::{Block, BlockKind};
 use crate::board::{Board, MissionIx, State, Status, TaskIx};
+use crate::output::product::Product;
 use std::sync::Arc;
 
 /// Whether something that `ix` spawned can still move, or waits for an answer or a retry.
@@ -16,7 +16,7 @@ pub(super) fn has_open_work(board: &Board, ix: TaskIx) -> bool {
 }
 
 pub(super) fn would_yield(board: &Board, ix: TaskIx) -> bool {
-    board.spawned(ix).iter().any(|&child| board[child].unseen) || has_open_work(board, ix)
+    board.spawned(ix).iter().any(|&child| board[child].is_untold) || has_open_work(board, ix)
 }
 
 /// What `ix` completed with before it was woken to hear of a block. It stands unless it plans more.
@@ -35,7 +35,7 @@ fn has_moving_work(board: &Board, ix: TaskIx) -> bool {
 /// A block or a failure that its spawner has not heard of. Only a person can give a review.
 fn is_alarm(board: &Board, child: TaskIx) -> bool {
     let task = &board[child];
-    task.unseen
+    task.is_untold
         && matches!(task.status(), Status::Blocked | Status::Failed)
         && task.block_kind() != Some(BlockKind::Review)
 }
@@ -90,9 +90,9 @@ impl Engine {
         }
         let board = &self.board;
         let has_news =
-            board.spawned(ix).iter().any(|&child| board[child].unseen && board[child].status().is_finished());
+            board.spawned(ix).iter().any(|&child| board[child].is_untold && board[child].status().is_finished());
         if self.board.is_under_rubric(ix) {
-            if board.outlook(&Vec::from_iter(board.handed_out(ix))) != Outlook::Held {
+            if board.progress(&Vec::from_iter(board.handed_out(ix))) != Progress::Held {
                 self.close_round(ix);
             }
         } else if !completed && (has_news || !has_open_work(board, ix)) {

@@ -2,16 +2,17 @@
 
 use super::Engine;
 use super::command::{Reply, SubmitMode};
+use crate::base::error::{Error, Result};
+use crate::base::limits;
+use crate::base::text::{counted, listed};
 use crate::board::event::{MissionEvent, TaskEvent};
 use crate::board::graph::{cycle_text, stages};
 use crate::board::mission::{COORDINATOR, Pause};
-use crate::board::outlook::LEFT_PLAN;
-use crate::board::product::Product;
+use crate::board::progress::LEFT_PLAN;
 use crate::board::spec::{Imported, MissionSpec, Plan, PlannedTask, TaskSpec, Work};
 use crate::board::task::{Block, BlockKind, Definition, Origin};
-use crate::board::text::{counted, listed};
-use crate::board::{MissionIx, State, Status, Task, TaskIx, limits};
-use crate::error::{Error, Result};
+use crate::board::{MissionIx, State, Status, Task, TaskIx};
+use crate::output::product::Product;
 use std::collections::BTreeSet;
 
 /// What submitting a plan did.
@@ -123,7 +124,9 @@ impl Engine {
         for &ix in board.members(mission) {
             waits[ix.get()] = board[ix].parents.iter().chain(board.spawned(ix)).map(|other| other.get()).collect();
         }
-        for (task, &ix) in plan.tasks.iter().zip(places).filter(|(_, ix)| board.get(**ix).is_none_or(is_pliable)) {
+        for (task, &ix) in
+            plan.tasks.iter().zip(places).filter(|(_, ix)| board.get(**ix).is_none_or(takes_new_definition))
+        {
             let spawned = board.get(ix).map_or(&[][..], |_| board.spawned(ix));
             waits[ix.get()] =
                 self.parents_for(ix, task, places).iter().chain(spawned).map(|other| other.get()).collect();
@@ -187,7 +190,7 @@ impl Engine {
         // Importing again without an agent does not take away the one given before.
         let loses_agent = mode == SubmitMode::Import && task.spec.agent().is_some() && definition.spec.is_ask();
         let differs = !loses_agent && (task.spec != definition.spec || !same_parents);
-        if !is_pliable(task) {
+        if !takes_new_definition(task) {
             tally.kept.extend((differs && mode != SubmitMode::Import).then_some(ix));
             return false;
         }
@@ -298,7 +301,7 @@ impl Engine {
     }
 }
 
-fn is_pliable(task: &Task) -> bool {
+fn takes_new_definition(task: &Task) -> bool {
     !matches!(task.status(), Status::Running | Status::Done | Status::Cancelled) || task.has_left_plan()
 }
 

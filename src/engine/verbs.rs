@@ -2,14 +2,15 @@
 
 use super::command::{Reply, Retried};
 use super::{Engine, MISSION_CANCELLED, SPAWNER_CANCELLED};
+use crate::base::error::{Error, Result};
+use crate::base::limits;
+use crate::base::text::{counted, gist, listed, shell_word};
 use crate::board::event::{Actor, TaskEvent};
 use crate::board::graph::reach;
-use crate::board::product::Product;
 use crate::board::spec::{TaskSpec, Work};
 use crate::board::task::{BlockKind, Definition};
-use crate::board::text::{counted, gist, listed, shell_word};
-use crate::board::{State, Status, TaskIx, limits};
-use crate::error::{Error, Result};
+use crate::board::{State, Status, TaskIx};
+use crate::output::product::Product;
 
 impl Engine {
     pub(super) fn unblock(&mut self, name: &str, context: Option<String>, question: Option<u64>) -> Result<Reply> {
@@ -44,7 +45,7 @@ impl Engine {
                 .hint(format!("answer it with `dagboard unblock {} --context TEXT`", shell_word(name))));
         }
         self.task_event(ix, TaskEvent::Approved);
-        if kind != BlockKind::Review && super::spawner::has_open_work(&self.board, ix) {
+        if kind != BlockKind::Review && crate::engine::spawner::has_open_work(&self.board, ix) {
             self.task_event(ix, TaskEvent::Awaiting { completed: true });
         } else {
             self.finish(ix);

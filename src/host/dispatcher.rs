@@ -1,25 +1,27 @@
 //! The loop that feeds the engine. It sleeps until there is input or a deadline, commits all that
 //! is waiting as one group, and only then answers and runs effects.
 
-use super::keepers::{KeeperName, Keepers};
-use super::peers::{PeerId, Peers};
-use super::protocol::{Greeting, Interest, Loan, Order, Request, Response};
-use super::{Lock, Tenure, alerts, queries};
+use super::input::{Input, PeerId};
+use super::keepers::Keepers;
+use super::peers::Peers;
+use super::{Lock, alerts, queries};
+use crate::base::error::{Error, Result};
+use crate::base::paths::BoardPaths;
+use crate::base::units::{Delay, Millis, Time};
+use crate::base::{sys, wire};
 use crate::board::event::Record;
-use crate::board::feed::EventView;
 use crate::board::setup::{Scope, Setup};
-use crate::board::units::Delay;
-use crate::board::{AttemptId, Board, MissionIx, Span, Status, Time};
+use crate::board::{AttemptId, Board, MissionIx, Status};
 use crate::engine::command::{Caller, Command, Reply};
-use crate::engine::news::{Ending, News, Orders};
+use crate::engine::keepers::{KeeperControl, KeeperUpdate};
 use crate::engine::{Effect, Engine};
-use crate::error::{Error, Result};
-use crate::place::Place;
+use crate::present::feed::EventView;
+use crate::protocol::connection::HostRole;
+use crate::protocol::host::{CommandRequest, Greeting, Request, Response, RunOverrides, Subscription};
+use crate::protocol::job::Job;
 use crate::settings::Watched;
 use crate::store::Store;
 use crate::store::journal::Receipt;
-use crate::worker::job::Job;
-use crate::{sys, wire};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -27,21 +29,12 @@ use tokio::net::UnixListener;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender};
 
 /// How long sled may lag behind the journal.
-const CHECKPOINT_DELAY: Span = Span::secs(2);
+const CHECKPOINT_DELAY: Millis = Millis::secs(2);
 /// How soon to look again at a full disk, or at the settings while tasks wait on them.
-const RECHECK: Span = Span::secs(1);
+const RECHECK: Millis = Millis::secs(1);
 /// After a takeover, how long attached runs get to lend their environments before others start their tasks.
-const REGATHERING: Span = Span(500);
+const TAKEOVER_GRACE: Millis = Millis(500);
 const GOODBYE: Duration = Duration::from_secs(1);
-
-pub enum Input {
-    Request(PeerId, Result<Request>),
-    Gone(PeerId),
-    News(AttemptId, News),
-    KeeperGone(KeeperName, Box<(Option<AttemptId>, Ending)>),
-    HookEnded(Option<String>),
-    Leave,
-}
 
 /// The answers that wait for a group's commit.
 #[derive(Default)]
@@ -53,55 +46,61 @@ struct Group {
 }
 
 pub struct Dispatcher {
-    place: Place,
+    paths: BoardPaths,
     binary: PathBuf,
-    tenure: Tenure,
+    role: HostRole,
     engine: Engine,
     store: Store,
     settings: Watched,
     keepers: Keepers,
     peers: Peers,
     inputs: UnboundedSender<Input>,
-    loans: BTreeMap<MissionIx, Loan>,
+    overrides: BTreeMap<MissionIx, RunOverrides>,
     /// Keepers' news, kept until it is committed.
-    news: Vec<(AttemptId, News)>,
+    uncommitted_ends: Vec<(AttemptId, KeeperUpdate)>,
     /// Queries that cannot be answered yet, each with when it came.
     waiting: Vec<(PeerId, Request, Time)>,
     /// The setup that watchers were last told of.
     announced: Setup,
     checkpoint_at: Option<Time>,
-    regathers_until: Option<Delay>,
+    takeover_grace: Option<Delay>,
     disk_fault: Option<Error>,
     hook_fault: Option<String>,
     /// Those who asked the host to stop, and whether it must first see its attempts end.
-    stoppers: Vec<(PeerId, bool)>,
+    stop_requests: Vec<(PeerId, bool)>,
     is_leaving: bool,
 }
 
 impl Dispatcher {
-    pub fn new(place: Place, tenure: Tenure, store: Store, board: Board, inputs: UnboundedSender<Input>) -> Dispatcher {
-        let mut keepers = Keepers::new(place.clone(), inputs.clone());
+    pub fn new(
+        paths: BoardPaths,
+        role: HostRole,
+        store: Store,
+        board: Board,
+        inputs: UnboundedSender<Input>,
+    ) -> Dispatcher {
+        let mut keepers = Keepers::new(paths.clone(), inputs.clone());
         let ended = keepers.adopt(&board).into_iter();
         let now = sys::now();
         Dispatcher {
-            news: ended.map(|(attempt, ending)| (attempt, News::Ended(Box::new(ending)))).collect(),
+            uncommitted_ends: ended.map(|(attempt, ending)| (attempt, KeeperUpdate::Ended(Box::new(ending)))).collect(),
             engine: Engine::new(board, uuid::Uuid::new_v4().as_u64_pair().0),
-            settings: Watched::new(&place.root),
+            settings: Watched::new(&paths.root),
             binary: sys::own_path(),
-            place,
-            tenure,
+            paths,
+            role,
             store,
             keepers,
             peers: Peers::default(),
             inputs,
-            loans: BTreeMap::new(),
+            overrides: BTreeMap::new(),
             waiting: Vec::new(),
             announced: Setup::default(),
             checkpoint_at: None,
-            regathers_until: Some(Delay { from: now, until: now + REGATHERING }),
+            takeover_grace: Some(Delay { from: now, until: now + TAKEOVER_GRACE }),
             disk_fault: None,
             hook_fault: None,
-            stoppers: Vec::new(),
+            stop_requests: Vec::new(),
             is_leaving: false,
         }
     }
@@ -140,7 +139,7 @@ impl Dispatcher {
             protocol: wire::PROTOCOL,
             version: env!("CARGO_PKG_VERSION").to_owned(),
             pid: std::process::id(),
-            is_brief: self.tenure == Tenure::Brief,
+            is_brief: self.role == HostRole::Brief,
             offset: self.store.offset(),
         }
     }
@@ -151,7 +150,8 @@ impl Dispatcher {
         let has_lost_journal = self.disk_fault.is_some() && self.store.is_unlinked();
         self.is_leaving
             || has_lost_journal
-            || !self.stoppers.is_empty() && (is_quiet || self.stoppers.iter().all(|(_, interrupts)| !interrupts))
+            || !self.stop_requests.is_empty()
+                && (is_quiet || self.stop_requests.iter().all(|(_, interrupts)| !interrupts))
     }
 
     fn deadline(&self) -> Option<Time> {
@@ -161,11 +161,11 @@ impl Dispatcher {
         }
         let board = self.engine.board();
         let may_depend_on_settings =
-            !board.starved().is_empty() || board.queue().lines().any(|(lane, _)| board.lane_hold(lane).is_none());
+            !board.out_of_budget().is_empty() || board.queue().lines().any(|(lane, _)| board.lane_hold(lane).is_none());
         let queries = self.waiting.iter().filter_map(|(_, request, asked)| queries::deadline(request, *asked));
         let own = [
             self.engine.deadline(),
-            self.regathers_until.map(|delay| delay.until),
+            self.takeover_grace.map(|delay| delay.until),
             self.checkpoint_at,
             may_depend_on_settings.then_some(recheck),
         ];
@@ -174,11 +174,11 @@ impl Dispatcher {
 
     fn step(&mut self, inputs: Vec<Input>) {
         let now = sys::now();
-        self.regathers_until.take_if(|delay| delay.is_over(now));
+        self.takeover_grace.take_if(|delay| delay.is_over(now));
         self.settings.refresh();
         self.update_setup();
-        for (attempt, news) in &self.news {
-            self.engine.news(now, *attempt, news.clone());
+        for (attempt, update) in &self.uncommitted_ends {
+            self.engine.keeper_update(now, *attempt, update.clone());
         }
         let mut group = Group::default();
         for input in inputs {
@@ -223,30 +223,30 @@ impl Dispatcher {
                 if interrupt {
                     let _ = self.engine.command(now, &Caller::Person, Command::InterruptAll);
                 }
-                self.stoppers.push((peer, interrupt));
+                self.stop_requests.push((peer, interrupt));
             }
-            Input::Request(peer, Ok(Request::Watch(Interest { mission: Some(mission), .. })))
+            Input::Request(peer, Ok(Request::Watch(Subscription { mission: Some(mission), .. })))
                 if mission.get() >= self.engine.board().missions().len() =>
             {
                 let error = Error::storage("the mission is no longer on the board").hint("run the plan again");
                 self.peers.send(peer, Response::Failed(error));
             }
             Input::Request(peer, Ok(request)) => {
-                if let Request::Watch(interest) = &request {
-                    self.loans.extend(interest.mission.zip(interest.loan.clone()));
-                    self.peers.set_interest(peer, interest.clone());
+                if let Request::Watch(subscription) = &request {
+                    self.overrides.extend(subscription.mission.zip(subscription.overrides.clone()));
+                    self.peers.subscribe(peer, subscription.clone());
                     group.new_watchers.push(peer);
                 }
                 self.waiting.push((peer, request, now));
             }
             Input::Gone(peer) => {
-                self.peers.set_interest(peer, Default::default());
+                self.peers.subscribe(peer, Default::default());
                 group.gone.push(peer);
             }
-            Input::News(attempt, news) => self.hear(attempt, news, now),
+            Input::Update(attempt, update) => self.hear(attempt, update, now),
             Input::KeeperGone(name, last) => {
                 if let Some((attempt, ending)) = self.keepers.lose(&name, *last) {
-                    self.hear(attempt, News::Ended(Box::new(ending)), now);
+                    self.hear(attempt, KeeperUpdate::Ended(Box::new(ending)), now);
                 }
             }
             Input::HookEnded(fault) => self.hook_fault = fault,
@@ -254,17 +254,17 @@ impl Dispatcher {
         }
     }
 
-    fn hear(&mut self, attempt: AttemptId, news: News, now: Time) {
+    fn hear(&mut self, attempt: AttemptId, update: KeeperUpdate, now: Time) {
         // Only an end must survive a failed commit; the next report supersedes any other.
-        if matches!(news, News::Ended(_)) {
-            self.news.push((attempt, news.clone()));
+        if matches!(update, KeeperUpdate::Ended(_)) {
+            self.uncommitted_ends.push((attempt, update.clone()));
         }
-        self.engine.news(now, attempt, news);
+        self.engine.keeper_update(now, attempt, update);
     }
 
-    fn obey(&mut self, order: Order, now: Time, group: &mut Group) -> Result<Reply> {
+    fn obey(&mut self, order: CommandRequest, now: Time, group: &mut Group) -> Result<Reply> {
         let earlier = order.sent_at.map(|offset| self.store.receipt(order.id, offset)).transpose();
-        let reply = match earlier.map_err(|error| self.place.unusable(error))?.flatten() {
+        let reply = match earlier.map_err(|error| self.paths.unusable(error))?.flatten() {
             Some(reply) => reply,
             None => {
                 let reply = self.engine.command(now, &order.caller, order.command)?;
@@ -272,32 +272,34 @@ impl Dispatcher {
                 reply
             }
         };
-        self.loans.extend(reply.mission.zip(order.loan));
+        self.overrides.extend(reply.mission.zip(order.overrides));
         Ok(reply)
     }
 
     fn update_setup(&mut self) {
         let mut rules = self.settings.rules().clone();
-        if let Tenure::Lasting { jobs: Some(jobs) } = self.tenure {
+        if let HostRole::Lasting { jobs: Some(jobs) } = self.role {
             rules.jobs = jobs;
         }
-        let scope = if self.tenure == Tenure::Brief || self.is_leaving || !self.stoppers.is_empty() {
+        let scope = if self.role == HostRole::Brief || self.is_leaving || !self.stop_requests.is_empty() {
             Scope::Nothing
-        } else if self
-            .peers
-            .interests()
-            .any(|interest| interest.everything && !(interest.is_returning && self.regathers_until.is_some()))
-        {
+        } else if self.peers.subscriptions().any(|subscription| {
+            subscription.everything && !(subscription.is_returning && self.takeover_grace.is_some())
+        }) {
             Scope::Everything
         } else {
-            Scope::Missions(self.peers.interests().filter_map(|interest| interest.mission).collect())
+            Scope::Missions(self.peers.subscriptions().filter_map(|subscription| subscription.mission).collect())
         };
         let faults = [self.disk_fault.as_ref().map(Error::sentence), self.settings.fault(), self.hook_fault.clone()];
         self.engine.set_setup(Setup {
             rules,
             scope,
-            mission_jobs: self.loans.iter().filter_map(|(mission, loan)| Some((*mission, loan.jobs?))).collect(),
-            root: self.place.root.display().to_string(),
+            mission_jobs: self
+                .overrides
+                .iter()
+                .filter_map(|(mission, overrides)| Some((*mission, overrides.jobs?)))
+                .collect(),
+            root: self.paths.root.display().to_string(),
             trouble: faults.into_iter().flatten().next(),
         });
     }
@@ -312,29 +314,30 @@ impl Dispatcher {
         }
         let (records, effects, changes) = self.engine.commit();
         self.store.note(changes);
-        for (attempt, _) in self.news.drain(..) {
+        for (attempt, _) in self.uncommitted_ends.drain(..) {
             self.keepers.release(attempt);
         }
         let board = self.engine.board();
         for effect in effects {
             match effect {
                 Effect::Launch(attempt) => {
-                    let environment = self.loans.get(&board[attempt.task].mission).map(|loan| loan.environment.clone());
+                    let environment =
+                        self.overrides.get(&board[attempt.task].mission).map(|overrides| overrides.environment.clone());
                     self.keepers.launch(Job::new(
                         board,
                         attempt,
                         self.settings.get(),
-                        &self.place,
+                        &self.paths,
                         &self.binary,
                         environment,
                     ));
                 }
-                Effect::Instruct(attempt) => self.keepers.instruct(attempt, Orders::of(board, attempt.task)),
+                Effect::Instruct(attempt) => self.keepers.instruct(attempt, KeeperControl::of(board, attempt.task)),
             }
         }
         if let Some(hook) = &self.settings.get().on_event {
             for record in records.iter().filter(|record| record.is_alert()) {
-                alerts::run(hook, &self.place, &EventView::new(board, record), &self.inputs);
+                alerts::run(hook, &self.paths, &EventView::new(board, record), &self.inputs);
             }
         }
         records
@@ -356,14 +359,14 @@ impl Dispatcher {
         if lock.is_void() {
             return finish(self.peers.close()).await;
         }
-        let _ = std::fs::remove_file(self.place.socket());
-        if !self.stoppers.is_empty() {
-            let _ = std::fs::write(self.place.stop_marker(), "");
+        let _ = std::fs::remove_file(self.paths.socket());
+        if !self.stop_requests.is_empty() {
+            let _ = std::fs::write(self.paths.stop_marker(), "");
         }
         finish(self.keepers.close()).await;
         self.store.close(self.engine.board());
         drop(lock);
-        for (peer, _) in &self.stoppers {
+        for (peer, _) in &self.stop_requests {
             self.peers.send(*peer, Response::Done);
         }
         finish(self.peers.close()).await;

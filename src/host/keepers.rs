@@ -1,12 +1,13 @@
 //! The host's side of its keepers: starting, reusing and adopting them, and mourning lost ones.
 
-use super::dispatcher::Input;
+use super::input::{Input, KeeperName};
+use crate::base::paths::BoardPaths;
+use crate::base::{sys, wire};
 use crate::board::{AttemptId, Board, Status};
-use crate::engine::news::{Ending, Exit, News, Orders};
-use crate::place::Place;
-use crate::worker::job::Job;
-use crate::worker::keeper::{FromKeeper, Ledger, Standing, ToKeeper};
-use crate::{sys, wire};
+use crate::engine::keepers::{Ending, Exit, KeeperControl, KeeperUpdate};
+use crate::keeper::{LastAttempt, Ledger};
+use crate::protocol::job::Job;
+use crate::protocol::keeper::{FromKeeper, ToKeeper};
 use std::collections::BTreeMap;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
@@ -15,8 +16,6 @@ use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 use tokio::sync::oneshot;
 use tokio::task::{JoinHandle, spawn_blocking, spawn_local};
-
-pub type KeeperName = std::sync::Arc<str>;
 
 struct Keeper {
     outbox: UnboundedSender<Vec<u8>>,
@@ -29,7 +28,7 @@ struct Keeper {
 }
 
 pub struct Keepers {
-    place: Place,
+    paths: BoardPaths,
     inputs: UnboundedSender<Input>,
     keepers: BTreeMap<KeeperName, Keeper>,
     /// The ledgers of attempts that ended with no host, kept until their ends are committed.
@@ -37,8 +36,8 @@ pub struct Keepers {
 }
 
 impl Keepers {
-    pub fn new(place: Place, inputs: UnboundedSender<Input>) -> Keepers {
-        Keepers { place, inputs, keepers: BTreeMap::new(), collected: BTreeMap::new() }
+    pub fn new(paths: BoardPaths, inputs: UnboundedSender<Input>) -> Keepers {
+        Keepers { paths, inputs, keepers: BTreeMap::new(), collected: BTreeMap::new() }
     }
 
     /// Connects to the keepers of attempts that are alive, and returns the ends of all the others.
@@ -46,24 +45,24 @@ impl Keepers {
         let running = board.with_status(Status::Running).iter().filter_map(|&ix| board.live_attempt(ix));
         let mut orphans: std::collections::BTreeSet<AttemptId> = running.collect();
         let mut ended = Vec::new();
-        for ledger in Ledger::all(&self.place) {
-            let (standing, stream) = ledger.approach(|attempt| orphans.contains(&attempt), !orphans.is_empty());
-            let Some(attempt) = standing.attempt().filter(|attempt| orphans.remove(attempt)) else {
+        for ledger in Ledger::all(&self.paths) {
+            let (last_attempt, stream) = ledger.approach(|attempt| orphans.contains(&attempt), !orphans.is_empty());
+            let Some(attempt) = last_attempt.attempt().filter(|attempt| orphans.remove(attempt)) else {
                 ledger.discard();
                 continue;
             };
             match stream.map(|stream| self.connect(ledger.clone(), stream, None)) {
                 Some(Ok(keeper)) => {
                     keeper.attempt = Some(attempt);
-                    self.instruct(attempt, Orders::of(board, attempt.task));
+                    self.instruct(attempt, KeeperControl::of(board, attempt.task));
                 }
                 _ => {
-                    ended.push((attempt, standing.into_ending()));
+                    ended.push((attempt, last_attempt.into_ending()));
                     self.collected.insert(attempt, ledger);
                 }
             }
         }
-        ended.extend(orphans.into_iter().map(|attempt| (attempt, Standing::default().into_ending())));
+        ended.extend(orphans.into_iter().map(|attempt| (attempt, LastAttempt::default().into_ending())));
         ended.sort_by_key(|(_, ending)| ending.at);
         ended
     }
@@ -83,13 +82,13 @@ impl Keepers {
             Err(error) => {
                 let ending =
                     Ending::new(sys::now(), Exit::Crashed(format!("its keeper could not be started: {error}")));
-                let _ = self.inputs.send(Input::News(attempt, News::Ended(Box::new(ending))));
+                let _ = self.inputs.send(Input::Update(attempt, KeeperUpdate::Ended(Box::new(ending))));
             }
         }
     }
 
     fn spawn(&mut self) -> std::io::Result<&mut Keeper> {
-        let ledger = Ledger::fresh(&self.place);
+        let ledger = Ledger::fresh(&self.paths);
         let (ours, theirs) = UnixStream::pair()?;
         let mut command = sys::own_command();
         command.arg("keeper").arg(ledger.path()).current_dir("/");
@@ -123,21 +122,21 @@ impl Keepers {
                             let _ = ready.send(());
                         }
                     }
-                    Ok(FromKeeper::News(attempt, news)) => {
-                        let _ = inputs.send(Input::News(attempt, news));
+                    Ok(FromKeeper::Update(attempt, update)) => {
+                        let _ = inputs.send(Input::Update(attempt, update));
                     }
                     Ok(FromKeeper::Relay(..)) | Err(_) => {}
                 }
             }
             let name = ledger.name();
-            let mourn = move || {
+            let collect_last_attempt = move || {
                 let _ = child.map(|mut child| child.wait());
                 // A closed connection is no proof of death, and mourning kills what the keeper ran.
                 ledger.await_release();
-                let standing = ledger.read();
-                (standing.attempt(), standing.into_ending())
+                let last_attempt = ledger.read();
+                (last_attempt.attempt(), last_attempt.into_ending())
             };
-            if let Ok(last) = spawn_blocking(mourn).await {
+            if let Ok(last) = spawn_blocking(collect_last_attempt).await {
                 let _ = inputs.send(Input::KeeperGone(name, Box::new(last)));
             }
         });
@@ -151,9 +150,9 @@ impl Keepers {
         }))
     }
 
-    pub fn instruct(&mut self, attempt: AttemptId, orders: Orders) {
+    pub fn instruct(&mut self, attempt: AttemptId, control: KeeperControl) {
         if let Some(keeper) = self.keepers.values().find(|keeper| keeper.attempt == Some(attempt)) {
-            let _ = keeper.outbox.send(wire::encode(&ToKeeper::Orders(attempt, orders)));
+            let _ = keeper.outbox.send(wire::encode(&ToKeeper::Control(attempt, control)));
         }
     }
 
@@ -186,14 +185,14 @@ impl Keepers {
 
     fn dismiss(&mut self, name: &KeeperName) {
         self.keepers.remove(name);
-        Ledger::named(&self.place, name).discard();
+        Ledger::named(&self.paths, name).discard();
     }
 
     /// Idle keepers end with their host; busy ones go on. The tasks end once their orders are written.
     pub fn close(self) -> Vec<JoinHandle<()>> {
         let idle = self.keepers.iter().filter(|(_, keeper)| keeper.attempt.is_none());
         for (name, _) in idle {
-            Ledger::named(&self.place, name).discard();
+            Ledger::named(&self.paths, name).discard();
         }
         // Our own are children, which their readers go on to reap.
         for keeper in self.keepers.values().filter(|keeper| !keeper.is_ours) {

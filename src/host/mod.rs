@@ -1,32 +1,32 @@
-//! The host: the one process at a time that owns the store and dispatches, and its clients.
+//! The host: the one process at a time that owns the store and dispatches.
 
 mod alerts;
-pub mod client;
+
 mod dispatcher;
+mod input;
 mod keepers;
 mod peers;
-pub mod protocol;
+
 mod queries;
 pub mod watch;
 
-use crate::error::{Error, Result};
-use crate::place::Place;
+use crate::base::error::{Error, Result};
+use crate::base::paths::BoardPaths;
+use crate::base::sys;
+use crate::board::Board;
+use crate::board::setup::Setup;
+use crate::engine::Engine;
+use crate::protocol::connection::{Fallback, HostRole, LocalHost};
+use crate::protocol::host::{Request, Response};
+use crate::settings::Watched;
 use crate::store::{self, Store};
-use dispatcher::{Dispatcher, Input};
+use dispatcher::Dispatcher;
+use input::Input;
 use std::fs::{File, OpenOptions, TryLockError};
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::os::unix::net::UnixListener;
 use std::thread::JoinHandle;
 use tokio::sync::mpsc;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Tenure {
-    /// Serves one verb and starts no work.
-    Brief,
-    Lasting {
-        jobs: Option<usize>,
-    },
-}
 
 /// The right to use the store. It is given up when dropped, or when the process dies.
 pub struct Lock {
@@ -35,42 +35,68 @@ pub struct Lock {
 
 impl Lock {
     /// `None` if another process has it.
-    pub fn take(place: &Place) -> Result<Option<Lock>> {
-        store::check_format(place)?;
-        place.create()?;
-        let file = OpenOptions::new().create(true).truncate(false).write(true).mode(0o600).open(place.lock());
-        let file = file.map_err(|error| place.unusable(error))?;
+    pub fn take(paths: &BoardPaths) -> Result<Option<Lock>> {
+        store::check_format(paths)?;
+        paths.create()?;
+        let file = OpenOptions::new().create(true).truncate(false).write(true).mode(0o600).open(paths.lock());
+        let file = file.map_err(|error| paths.unusable(error))?;
         match file.try_lock() {
             Ok(()) => Ok(Some(Lock { file })),
             Err(TryLockError::WouldBlock) => Ok(None),
-            Err(TryLockError::Error(error)) => Err(place.unusable(error)),
+            Err(TryLockError::Error(error)) => Err(paths.unusable(error)),
         }
     }
 
     /// Whether the board's folder was deleted, so that whatever is in its place is another host's.
     fn is_void(&self) -> bool {
-        crate::sys::is_unlinked(&self.file)
+        crate::base::sys::is_unlinked(&self.file)
+    }
+}
+
+pub const FALLBACK: Fallback = Fallback { start, rehearse };
+
+fn start(paths: &BoardPaths, role: HostRole, notices: &mut Vec<String>) -> Result<Option<LocalHost>> {
+    let Some(lock) = Lock::take(paths)? else { return Ok(None) };
+    let (host, mended) = Host::start(paths, lock, role)?;
+    notices.extend(mended);
+    Ok(Some(Box::new(host)))
+}
+
+/// Tries the request on an empty board, so that neither a read nor a refusal creates one.
+fn rehearse(paths: &BoardPaths, request: &Request) -> Result<Option<Response>> {
+    let now = sys::now();
+    let mut engine = Engine::new(Board::default(), 0);
+    engine.set_setup(Setup { rules: Watched::new(&paths.root).rules().clone(), ..Setup::default() });
+    match request {
+        Request::Command(order) => {
+            let reply = engine.command(now, &order.caller, order.command.clone())?;
+            Ok(engine.pending().is_empty().then_some(Response::Reply(reply)))
+        }
+        query => match queries::answer(engine.board(), query, now, now) {
+            Some(Response::Failed(error)) => Err(error),
+            answer => Ok(answer.or(Some(Response::Done))),
+        },
     }
 }
 
 /// A host on a thread of this process. Dropping it closes the board; attempts go on.
-pub struct Host {
+struct Host {
     inputs: mpsc::UnboundedSender<Input>,
     thread: Option<JoinHandle<()>>,
 }
 
 impl Host {
     /// Also returns what had to be mended in the store.
-    pub fn start(place: &Place, lock: Lock, tenure: Tenure) -> Result<(Host, Vec<String>)> {
-        let (store, board, notices) = Store::open(place)?;
-        let listener = listen(place).map_err(|error| place.unusable(error))?;
+    fn start(paths: &BoardPaths, lock: Lock, role: HostRole) -> Result<(Host, Vec<String>)> {
+        let (store, board, notices) = Store::open(paths)?;
+        let listener = listen(paths).map_err(|error| paths.unusable(error))?;
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
         let runtime = runtime.map_err(|error| Error::storage(format!("cannot start the dispatcher: {error}")))?;
         let (inputs, inbox) = mpsc::unbounded_channel();
-        let (place, sender) = (place.clone(), inputs.clone());
+        let (paths, sender) = (paths.clone(), inputs.clone());
         let thread = std::thread::spawn(move || {
             let dispatch =
-                async { Dispatcher::new(place, tenure, store, board, sender).run(listener, inbox, lock).await };
+                async { Dispatcher::new(paths, role, store, board, sender).run(listener, inbox, lock).await };
             tokio::task::LocalSet::new().block_on(&runtime, dispatch);
             runtime.shutdown_background();
         });
@@ -85,10 +111,10 @@ impl Drop for Host {
     }
 }
 
-fn listen(place: &Place) -> std::io::Result<UnixListener> {
-    let _ = std::fs::remove_file(place.socket());
-    let listener = crate::sys::with_short_path(&place.socket(), |path| UnixListener::bind(path))?;
-    std::fs::set_permissions(place.socket(), PermissionsExt::from_mode(0o600))?;
+fn listen(paths: &BoardPaths) -> std::io::Result<UnixListener> {
+    let _ = std::fs::remove_file(paths.socket());
+    let listener = crate::base::sys::with_short_path(&paths.socket(), |path| UnixListener::bind(path))?;
+    std::fs::set_permissions(paths.socket(), PermissionsExt::from_mode(0o600))?;
     listener.set_nonblocking(true)?;
     Ok(listener)
 }

@@ -1,9 +1,9 @@
 //! The host's side of its clients' connections. No client can stall it or fill its memory.
 
-use super::dispatcher::Input;
-use super::protocol::{Interest, Request, Response};
-use crate::error::Error;
-use crate::wire;
+use super::input::{Input, PeerId};
+use crate::base::error::Error;
+use crate::base::wire;
+use crate::protocol::host::{Request, Response, Subscription};
 use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -19,10 +19,8 @@ const LONGEST_PLAN: u64 = 256 << 20;
 const PLAN_START: &[u8] = br#"{"Command":{"command":{"Submit":"#;
 /// A client this far behind is dropped. If it wakes, it connects again and gets the state afresh.
 const LONGEST_BACKLOG: usize = 8 << 20;
-/// Each waiting answer to `State` pins a copy of the board, so it weighs this much until it is written.
+/// Each waiting answer to `BoardState` pins a copy of the board, so it weighs this much until it is written.
 const STATE_WEIGHT: usize = 1 << 20;
-
-pub type PeerId = u64;
 
 enum Outgoing {
     Line(Rc<[u8]>),
@@ -35,7 +33,7 @@ struct Peer {
     backlog: Rc<Cell<usize>>,
     reader: JoinHandle<()>,
     writer: JoinHandle<()>,
-    interest: Option<Interest>,
+    subscription: Option<Subscription>,
 }
 
 #[derive(Default)]
@@ -45,7 +43,12 @@ pub struct Peers {
 }
 
 impl Peers {
-    pub fn admit(&mut self, stream: UnixStream, greeting: &super::protocol::Greeting, inputs: UnboundedSender<Input>) {
+    pub fn admit(
+        &mut self,
+        stream: UnixStream,
+        greeting: &crate::protocol::host::Greeting,
+        inputs: UnboundedSender<Input>,
+    ) {
         if !stream.peer_cred().is_ok_and(|peer| [0, rustix::process::geteuid().as_raw()].contains(&peer.uid())) {
             return;
         }
@@ -55,7 +58,7 @@ impl Peers {
         let backlog = Rc::new(Cell::new(0));
         let reader = spawn_local(read_requests(self.last_id, from, inputs));
         let writer = spawn_local(write_responses(to, outgoing, backlog.clone()));
-        self.peers.insert(self.last_id, Peer { outbox, backlog, reader, writer, interest: None });
+        self.peers.insert(self.last_id, Peer { outbox, backlog, reader, writer, subscription: None });
         self.push(self.last_id, Outgoing::Line(wire::encode(greeting).into()));
     }
 
@@ -85,16 +88,16 @@ impl Peers {
     }
 
     /// Records what the peer wants started. It hears of changes once it has been sent the state.
-    pub fn set_interest(&mut self, id: PeerId, interest: Interest) {
-        self.peers.entry(id).and_modify(|peer| peer.interest = Some(interest));
+    pub fn subscribe(&mut self, id: PeerId, subscription: Subscription) {
+        self.peers.entry(id).and_modify(|peer| peer.subscription = Some(subscription));
     }
 
-    pub fn interests(&self) -> impl Iterator<Item = &Interest> {
-        self.peers.values().filter_map(|peer| peer.interest.as_ref())
+    pub fn subscriptions(&self) -> impl Iterator<Item = &Subscription> {
+        self.peers.values().filter_map(|peer| peer.subscription.as_ref())
     }
 
     pub fn broadcast(&mut self, response: &Response, except: &[PeerId]) {
-        let watchers = self.peers.iter().filter(|(id, peer)| peer.interest.is_some() && !except.contains(id));
+        let watchers = self.peers.iter().filter(|(id, peer)| peer.subscription.is_some() && !except.contains(id));
         let watchers: Vec<PeerId> = watchers.map(|(id, _)| *id).collect();
         if !watchers.is_empty() {
             let line: Rc<[u8]> = wire::encode(response).into();

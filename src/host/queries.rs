@@ -1,13 +1,14 @@
 //! Answering the requests that change nothing.
 
-use super::protocol::{Request, Response, State};
+use crate::base::error::{Error, Result};
+use crate::base::units::Time;
 use crate::board::setup::Scope;
-use crate::board::view::{OwnView, TaskView};
-use crate::board::why::Whys;
-use crate::board::{Board, TaskIx, Time};
+use crate::board::{Board, TaskIx};
 use crate::engine::command::Caller;
-use crate::engine::news::Orders;
-use crate::error::{Error, Result};
+use crate::engine::keepers::KeeperControl;
+use crate::present::view::{OwnView, TaskView};
+use crate::present::why::Explainer;
+use crate::protocol::host::{BoardState, Request, Response};
 
 /// The answer, or `None` if the request is to wait longer. It has waited since `asked`.
 pub fn answer(board: &Board, request: &Request, asked: Time, now: Time) -> Option<Response> {
@@ -17,17 +18,17 @@ pub fn answer(board: &Board, request: &Request, asked: Time, now: Time) -> Optio
 /// When the request stops waiting, if it ever does.
 pub fn deadline(request: &Request, asked: Time) -> Option<Time> {
     match request {
-        Request::AwaitTask { seconds, .. } => Some(asked + crate::board::Span::secs((*seconds).min(3600))),
+        Request::AwaitTask { seconds, .. } => Some(asked + crate::base::units::Millis::secs((*seconds).min(3600))),
         _ => None,
     }
 }
 
 fn try_answer(board: &Board, request: &Request, asked: Time, now: Time) -> Result<Option<Response>> {
-    let view = |ix| Response::Task(Box::new(TaskView::new(board, ix, &mut Whys::default(), now)));
+    let view = |ix| Response::Task(Box::new(TaskView::new(board, ix, &mut Explainer::default(), now)));
     let known = |ix: TaskIx| board.get(ix).map(|_| ix).ok_or_else(|| Error::refused("no such task"));
     let is_stopping = |ix: &TaskIx| board.get(*ix).and_then(|task| task.live()).is_some_and(|live| live.stop.is_some());
     Ok(match request {
-        Request::State | Request::Watch(_) => Some(Response::State(Box::new(State::of(board)))),
+        Request::State | Request::Watch(_) => Some(Response::State(Box::new(BoardState::of(board)))),
         Request::Task { name, caller } => {
             let home = match caller {
                 Caller::Attempt(attempt) => board.find(&attempt.task, None).ok().map(|ix| board[ix].mission),
@@ -36,7 +37,7 @@ fn try_answer(board: &Board, request: &Request, asked: Time, now: Time) -> Resul
             Some(view(board.find(name, home)?))
         }
         Request::Own(attempt) => Some(Response::Own(Box::new(OwnView::new(board, attempt.live_on(board)?, now)))),
-        Request::Orders(ix) => Some(Response::Orders(Orders::of(board, known(*ix)?))),
+        Request::Control(ix) => Some(Response::Control(KeeperControl::of(board, known(*ix)?))),
         Request::AwaitStopped(tasks) => (!tasks.iter().any(is_stopping)).then_some(Response::Done),
         Request::AwaitTask { task, .. } => {
             let can_start = board.setup.scope.covers(board[known(*task)?].mission);

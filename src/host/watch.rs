@@ -1,14 +1,15 @@
 //! Following a board as it changes, and taking over as its host when the host goes.
 
-use super::client::{Client, Connection};
-use super::protocol::{Interest, Request, Response, State};
-use super::{Host, Tenure};
+use super::FALLBACK;
+use crate::base::error::{Error, Result};
+use crate::base::paths::BoardPaths;
+use crate::base::sys;
 use crate::board::Board;
 use crate::board::event::Record;
 use crate::board::setup::Setup;
-use crate::error::{Error, Result};
-use crate::place::Place;
-use crate::sys;
+use crate::protocol::client::Client;
+use crate::protocol::connection::{Connection, HostRole, LocalHost};
+use crate::protocol::host::{BoardState, Request, Response, Subscription};
 use signal_hook::consts::SIGTSTP;
 use std::os::unix::net::UnixStream;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
@@ -53,15 +54,15 @@ struct Shared {
     /// Someone asked for a host, so a `stop` no longer holds.
     is_asked: bool,
     is_ending: bool,
-    host: Option<Host>,
+    host: Option<LocalHost>,
     breaker: Option<UnixStream>,
 }
 
 /// Dropping it ends the watch, and the host if it is in this process.
 pub struct Watch {
-    place: Place,
+    paths: BoardPaths,
     /// `None` never hosts.
-    tenure: Option<Tenure>,
+    role: Option<HostRole>,
     shared: Arc<(Mutex<Shared>, Condvar)>,
 }
 
@@ -77,22 +78,22 @@ fn step_down_and_suspend(shared: &(Mutex<Shared>, Condvar)) {
 }
 
 impl Watch {
-    pub fn new(place: &Place, tenure: Option<Tenure>) -> Watch {
-        let shared = Shared { is_asked: place.exists(), ..Shared::default() };
+    pub fn new(paths: &BoardPaths, role: Option<HostRole>) -> Watch {
+        let shared = Shared { is_asked: paths.exists(), ..Shared::default() };
         let shared = Arc::new((Mutex::new(shared), Condvar::new()));
-        if tenure.is_some() && !sys::is_ignored(SIGTSTP) {
+        if role.is_some() && !sys::is_ignored(SIGTSTP) {
             let shared = shared.clone();
             sys::on_signals(&[SIGTSTP], move |_| step_down_and_suspend(&shared));
         }
-        Watch { place: place.clone(), tenure, shared }
+        Watch { paths: paths.clone(), role, shared }
     }
 
     /// Becomes the host now if there is none. Returns whether it did, and what had to be mended.
     pub fn ensure_host(&self) -> Result<(bool, Vec<String>)> {
         let mut notices = Vec::new();
-        let Some(tenure) = self.tenure else { return Ok((false, notices)) };
-        let host = Connection::establish(&self.place, tenure, &mut notices)?.take_host();
-        let _ = std::fs::remove_file(self.place.stop_marker());
+        let Some(role) = self.role else { return Ok((false, notices)) };
+        let host = Connection::establish(&self.paths, FALLBACK, role, &mut notices)?.take_host();
+        let _ = std::fs::remove_file(self.paths.stop_marker());
         let is_here = host.is_some();
         let mut shared = lock(&self.shared);
         shared.host = host.or(shared.host.take());
@@ -106,9 +107,9 @@ impl Watch {
     }
 
     /// Calls `deliver` from another thread with every update, until it returns false.
-    pub fn follow(&self, interest: Interest, deliver: impl FnMut(Update) -> bool + Send + 'static) {
+    pub fn follow(&self, subscription: Subscription, deliver: impl FnMut(Update) -> bool + Send + 'static) {
         let mut follower =
-            Follower { place: self.place.clone(), tenure: self.tenure, shared: self.shared.clone(), interest, deliver };
+            Follower { paths: self.paths.clone(), role: self.role, shared: self.shared.clone(), subscription, deliver };
         std::thread::spawn(move || {
             if let Err(error) = follower.run() {
                 (follower.deliver)(Update::Broken(error));
@@ -130,10 +131,10 @@ impl Drop for Watch {
 }
 
 struct Follower<F> {
-    place: Place,
-    tenure: Option<Tenure>,
+    paths: BoardPaths,
+    role: Option<HostRole>,
     shared: Arc<(Mutex<Shared>, Condvar)>,
-    interest: Interest,
+    subscription: Subscription,
     deliver: F,
 }
 
@@ -147,13 +148,13 @@ impl<F: FnMut(Update) -> bool> Follower<F> {
                 if !self.stream(connection) {
                     break;
                 }
-                self.interest.is_returning = true;
+                self.subscription.is_returning = true;
                 continue;
             }
-            let length = || self.place.journal().metadata().map_or(0, |file| file.len());
+            let length = || self.paths.journal().metadata().map_or(0, |file| file.len());
             if seen_alone != Some(length()) {
                 seen_alone = Some(length());
-                let mut client = Client::for_person(&self.place);
+                let mut client = Client::for_person(&self.paths, FALLBACK);
                 let board = client.board()?;
                 client.hang_up();
                 self.pass_on(client.notices);
@@ -169,18 +170,18 @@ impl<F: FnMut(Update) -> bool> Follower<F> {
 
     fn connect(&mut self) -> Result<Option<Connection>> {
         let is_asked = std::mem::take(&mut lock(&self.shared).is_asked);
-        let may_host = is_asked || self.place.exists() && !self.place.stop_marker().exists();
-        let Some(tenure) = self.tenure.filter(|_| may_host) else {
-            return Ok(Connection::open(&self.place.socket())?.filter(|connection| !connection.greeting.is_brief));
+        let may_host = is_asked || self.paths.exists() && !self.paths.stop_marker().exists();
+        let Some(role) = self.role.filter(|_| may_host) else {
+            return Ok(Connection::open(&self.paths.socket())?.filter(|connection| !connection.greeting.is_brief));
         };
         let mut notices = Vec::new();
-        let mut connection = Connection::establish(&self.place, tenure, &mut notices)?;
+        let mut connection = Connection::establish(&self.paths, FALLBACK, role, &mut notices)?;
         if let Some(host) = connection.take_host() {
             // The old host may have been stopped while this waited for its lock.
-            if !is_asked && self.place.stop_marker().exists() {
+            if !is_asked && self.paths.stop_marker().exists() {
                 return Ok(None);
             }
-            let _ = std::fs::remove_file(self.place.stop_marker());
+            let _ = std::fs::remove_file(self.paths.stop_marker());
             let mut shared = lock(&self.shared);
             shared.host = Some(host).filter(|_| !shared.is_ending);
         }
@@ -199,13 +200,16 @@ impl<F: FnMut(Update) -> bool> Follower<F> {
         let is_here = connection.greeting.pid == std::process::id();
         lock(&self.shared).breaker = connection.breaker().ok();
         // As the host, this process's own environment and `-j` apply to everything.
-        let interest = Interest { loan: self.interest.loan.clone().filter(|_| !is_here), ..self.interest.clone() };
-        let mut next = connection.ask(&Request::Watch(interest));
+        let subscription = Subscription {
+            overrides: self.subscription.overrides.clone().filter(|_| !is_here),
+            ..self.subscription.clone()
+        };
+        let mut next = connection.ask(&Request::Watch(subscription));
         let mut caught_up = Instant::now();
         let hosting = if is_here { Hosting::Here } else { Hosting::Elsewhere(connection.greeting.pid) };
         loop {
             let update = match next {
-                Ok(Response::State(state)) => Update::Board(Box::new(State::into_board(*state)), hosting),
+                Ok(Response::State(state)) => Update::Board(Box::new(BoardState::into_board(*state)), hosting),
                 Ok(Response::Changed { records, setup }) => Update::Changed(records, setup),
                 Ok(Response::Failed(error)) => Update::Broken(error),
                 Err(error) if error.kind() == std::io::ErrorKind::InvalidData => Update::Broken(

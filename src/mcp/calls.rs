@@ -1,16 +1,17 @@
 //! Carrying out tool calls. Each is committed before it is answered.
 
 use super::tools::{Authority, BlockArgs, CancelArgs, CompleteArgs, HandOffArgs, ProgressArgs, Tool, UnblockArgs};
-use crate::board::product::Report;
+use crate::base::error::{Error, Result};
+use crate::base::paths::BoardPaths;
+use crate::base::{limits, text};
+use crate::board::Status;
 use crate::board::spec::{TaskSpec, Work};
-use crate::board::view::TaskView;
-use crate::board::{Status, limits, text};
 use crate::document::{FromNode, Node, Problems};
 use crate::engine::command::{Command, NewTask, OwnAction, Reply};
-use crate::error::{Error, Result};
-use crate::host::client::Client;
-use crate::place::Place;
+use crate::output::product::Report;
 use crate::plan::file::TaskEntry;
+use crate::present::view::TaskView;
+use crate::protocol::client::Client;
 use crate::settings::Settings;
 use rmcp::model::JsonObject;
 use serde_json::{Value, json};
@@ -19,7 +20,7 @@ use serde_json::{Value, json};
 const DELEGATION_SECONDS: u64 = 50;
 const LISTED_RESULT_BYTES: usize = 2000;
 
-pub fn call(client: &mut Client, place: &Place, name: &str, arguments: JsonObject) -> Result<Value> {
+pub fn call(client: &mut Client, paths: &BoardPaths, name: &str, arguments: JsonObject) -> Result<Value> {
     let authority = Authority::of(client)?;
     let Some(tool) = authority.tools().find(|tool| tool.name() == name) else {
         let advice =
@@ -72,7 +73,7 @@ pub fn call(client: &mut Client, place: &Place, name: &str, arguments: JsonObjec
         Tool::ListTasks => none(&arguments).and_then(|()| list_tasks(client)),
         Tool::ListAgents => {
             none(&arguments)?;
-            let agents = Settings::load(&place.root)?.agents.into_iter();
+            let agents = Settings::load(&paths.root)?.agents.into_iter();
             Ok(agents.map(|(name, agent)| json!({"name": name, "description": agent.description, "can_spawn": agent.can_spawn})).collect())
         }
     }
@@ -184,5 +185,5 @@ fn list_tasks(client: &mut Client) -> Result<Value> {
             "parents": view.parents, "spawned_by": view.spawned_by, "why": view.why, "question": view.question, "result": result,
         })
     };
-    Ok(TaskView::all(&board, tasks, crate::sys::now()).map(line).collect())
+    Ok(TaskView::all(&board, tasks, crate::base::sys::now()).map(line).collect())
 }

@@ -3,9 +3,10 @@
 mod calls;
 mod tools;
 
-use crate::error::{Error, Result};
-use crate::host::client::Client;
-use crate::place::Place;
+use crate::base::error::{Error, Result};
+use crate::base::paths::BoardPaths;
+use crate::host::FALLBACK;
+use crate::protocol::client::Client;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
     PaginatedRequestParams, ServerCapabilities, ServerConfig,
@@ -17,10 +18,10 @@ use tools::Authority;
 
 const INSTRUCTIONS: &str = "dagboard runs a graph of tasks that a person supervises. These tools act on that board.";
 
-pub fn serve(place: Place) -> Result<()> {
+pub fn serve(paths: BoardPaths) -> Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Error::storage)?;
     let served = runtime.block_on(async {
-        match (Server { place }).serve(rmcp::transport::stdio()).await {
+        match (Server { paths }).serve(rmcp::transport::stdio()).await {
             Ok(session) => session.waiting().await.map(drop).map_err(Error::refused),
             Err(rmcp::service::ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(error) => Err(Error::bad_input(error).hint("this command is for an MCP client to start")),
@@ -31,17 +32,19 @@ pub fn serve(place: Place) -> Result<()> {
 }
 
 struct Server {
-    place: Place,
+    paths: BoardPaths,
 }
 
 impl Server {
     /// Each call has a connection of its own, so that a long wait holds up no other call.
     async fn with_client<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&mut Client, &Place) -> Result<T> + Send + 'static,
+        work: impl FnOnce(&mut Client, &BoardPaths) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let place = self.place.clone();
-        tokio::task::spawn_blocking(move || work(&mut Client::new(&place), &place)).await.map_err(Error::storage)?
+        let paths = self.paths.clone();
+        tokio::task::spawn_blocking(move || work(&mut Client::new(&paths, FALLBACK), &paths))
+            .await
+            .map_err(Error::storage)?
     }
 }
 
@@ -69,7 +72,7 @@ impl ServerHandler for Server {
     ) -> Result<CallToolResponse, ErrorData> {
         let (name, arguments) = (request.name.into_owned(), request.arguments.unwrap_or_default());
         // A refusal is a result, not a protocol error, so that the model reads it and can correct its call.
-        Ok(match self.with_client(move |client, place| calls::call(client, place, &name, arguments)).await {
+        Ok(match self.with_client(move |client, paths| calls::call(client, paths, &name, arguments)).await {
             Ok(Value::String(words)) => CallToolResult::success(vec![ContentBlock::text(words)]),
             Ok(value) => CallToolResult::success(vec![ContentBlock::text(value.to_string())]),
             Err(error) => CallToolResult::error(vec![ContentBlock::text(error.sentence())]),

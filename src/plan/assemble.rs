@@ -3,10 +3,11 @@
 use super::Context;
 use super::file::{BudgetEntry, PlanFile, RubricEntry, TaskEntry};
 use super::task::spec_of;
+use crate::base::{limits, text};
 use crate::board::graph::{cycle_text, stages};
+use crate::board::references;
 use crate::board::rubric::{Judged, Rubric};
 use crate::board::spec::{Coordination, MissionSpec, Plan, PlannedTask, Work};
-use crate::board::{limits, reference, text};
 use crate::document::{At, Problems};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -69,7 +70,7 @@ fn tasks(
         {
             problems.add(launcher_at, error.message, error.hint.unwrap_or_default());
         }
-        let referenced = reference::referenced(&spec).into_iter().map(|id| (id, at, "refers to"));
+        let referenced = references::referenced(&spec).into_iter().map(|id| (id, at, "refers to"));
         let mut seen = BTreeSet::new();
         let mut parents = Vec::new();
         for (parent, at, verb) in declared.iter().map(|p| (p.value.as_str(), p.at, "has the parent")).chain(referenced)

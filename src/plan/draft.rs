@@ -2,11 +2,11 @@
 
 use super::Context;
 use super::file::{PlanFile, RubricEntry};
+use crate::base::error::Result;
 use crate::board::rubric::Requirement;
 use crate::board::setup::Rules;
 use crate::document::{At, Problems, Written};
 use crate::engine::command::{Command, SubmitMode};
-use crate::error::Result;
 use std::num::NonZeroU32;
 
 pub struct MissionDraft {
@@ -43,13 +43,13 @@ impl MissionDraft {
         };
         let mut problems = Problems::default();
         let plan =
-            super::assemble::assemble(file, &name, Context { rules: Some(rules), stand_in: None }, &mut problems);
+            crate::plan::assemble::assemble(file, &name, Context { rules: Some(rules), stand_in: None }, &mut problems);
         problems.finish_without_lines(Command::Submit { plan: Box::new(plan), mode })
     }
 }
 
 fn first_words(goal: &str) -> String {
     let words = goal.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).take(3);
-    let name = words.map(|word| crate::board::text::head(word, 24).to_lowercase()).collect::<Vec<_>>().join("-");
+    let name = words.map(|word| crate::base::text::head(word, 24).to_lowercase()).collect::<Vec<_>>().join("-");
     if name.is_empty() { "mission".to_owned() } else { name }
 }

@@ -1,10 +1,10 @@
 //! Writing a mission back out as a plan.
 
 use super::file::{BudgetEntry, PlanFile, RubricEntry, Run, TaskEntry};
-
+use crate::base::is_default;
 use crate::board::spec::{TaskSpec, Work};
 use crate::board::task::Origin;
-use crate::board::{Board, MissionIx, TaskIx, is_default};
+use crate::board::{Board, MissionIx, TaskIx};
 use crate::document::{At, Written};
 use std::num::NonZeroU32;
 

@@ -1,12 +1,11 @@
 //! The shape of a plan file. The comments on its fields are the JSON Schema's descriptions.
 
-use crate::board::Span;
+use crate::base::units::{Cost, Millis};
 use crate::board::budget::Budget;
-use crate::board::envelope::EnvelopeKind;
 use crate::board::rubric::Requirement;
 use crate::board::spec::Workspace;
-use crate::board::units::Cost;
 use crate::document::{At, Count, FromNode, Node, Problems, Written, record, word};
+use crate::output::envelope::EnvelopeKind;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
@@ -61,17 +60,17 @@ record! {
         /// Higher starts first. Default: 0.
         priority: i32,
         /// How long it is expected to take, such as 5m. The longest path starts first.
-        estimate: Written<Span>,
+        estimate: Written<Millis>,
         /// The folder to run in, from the project root.
         cwd: String,
         /// Extra environment variables.
         env: At<BTreeMap<String, String>>,
         /// The longest that an attempt may run. Default: none for `run`, 30m for agents.
-        timeout: At<Written<Span>>,
+        timeout: At<Written<Millis>>,
         /// Crashes, timeouts and rejections in a row before it fails. Default: 3.
         max_attempts: NonZeroU32,
         /// The first wait between attempts, which doubles up to 5m. Default: 1s.
-        backoff: Written<Span>,
+        backoff: Written<Millis>,
         /// Files that must exist afterward.
         artifacts: Vec<At<String>>,
         /// A JSON Schema that the output must match.
@@ -97,9 +96,9 @@ record! {
         /// Whether it may add tasks.
         can_spawn: bool,
         /// How long its background processes may outlive it. Default: 5s.
-        linger: Written<Span>,
+        linger: Written<Millis>,
         /// The time between TERM and KILL. Default: 5s.
-        grace: Written<Span>,
+        grace: Written<Millis>,
         /// A launcher from the settings. Default: local.
         launcher: At<String>,
         /// Whether double braces in its text are left alone.
@@ -115,7 +114,7 @@ record! {
         /// US dollars.
         cost: Written<Cost>,
         /// Running time, such as 30m.
-        time: Written<Span>,
+        time: Written<Millis>,
     }
 }
 

@@ -16,10 +16,10 @@ pub use assemble::assemble as from_file;
 pub use draft::MissionDraft;
 pub use task::single_task;
 
+use crate::base::error::{Error, Result};
 use crate::board::setup::Rules;
 use crate::board::spec::Plan;
 use crate::document::{FromNode, Node, Problems, Source};
-use crate::error::{Error, Result};
 use file::PlanFile;
 
 /// What a plan is checked against.
@@ -74,5 +74,5 @@ fn file_of(source: &Source, node: &Node, problems: &mut Problems) -> Result<Plan
 
 fn is_a_backlog(source: &Source) -> Error {
     Error::bad_input(format!("{} is an issue tracker's file, not a plan", source.name))
-        .hint(format!("use `dagboard import {}`", crate::board::text::shell_word(&source.name)))
+        .hint(format!("use `dagboard import {}`", crate::base::text::shell_word(&source.name)))
 }

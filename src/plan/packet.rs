@@ -1,9 +1,9 @@
 //! Plans written as `WORK_SPLIT:` or `TASK_PACKET:` text.
 
 use super::file::{PlanFile, TaskEntry};
-use crate::board::envelope::{EnvelopeKind, bare_path, means_nothing};
-use crate::board::text;
+use crate::base::text;
 use crate::document::{At, Problems};
+use crate::output::envelope::{EnvelopeKind, bare_path, means_nothing};
 
 const DECORATION: [char; 5] = ['*', '#', '`', ' ', '\t'];
 

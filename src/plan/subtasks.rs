@@ -1,7 +1,7 @@
 //! Plans that are a list of subtasks, each after the one before.
 
 use super::file::{PlanFile, TaskEntry};
-use crate::board::Span;
+use crate::base::units::Millis;
 use crate::document::{At, Count, FromNode, Node, Problems, Written, record};
 use serde_json::Value;
 
@@ -41,7 +41,7 @@ pub fn read(node: &Node, problems: &mut Problems) -> Option<PlanFile> {
             goal: subtask.description,
             agent: subtask.agent,
             input: subtask.input,
-            timeout: subtask.timeout_ms.map(|millis| At::new(Written(Span(millis.value.0)), millis.at)),
+            timeout: subtask.timeout_ms.map(|millis| At::new(Written(Millis(millis.value.0)), millis.at)),
             schema: subtask.expected_schema,
             ..TaskEntry::default()
         };

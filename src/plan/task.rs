@@ -1,11 +1,14 @@
 //! Checking one task's fields and turning them into a spec.
 
 use super::file::{BudgetEntry, Run, TaskEntry};
+use crate::base::error::Result;
+use crate::base::glob;
+use crate::base::units::Millis;
+use crate::board::references;
 use crate::board::spec::{TaskSpec, Work};
-use crate::board::{Span, glob, reference};
 use crate::document::{At, Problems};
 use crate::engine::command::NewTask;
-use crate::error::Result;
+use crate::output::reference;
 
 /// Checks a task that arrives alone, from a tool call, a form or a fixture.
 pub fn single_task(entry: TaskEntry, mut problems: Problems) -> Result<NewTask> {
@@ -67,7 +70,7 @@ pub(super) fn spec_of(own: At<TaskEntry>, defaults: &TaskEntry, problems: &mut P
         }
     };
     let spec = build(entry, work);
-    if let Some(found) = reference::in_shell_code(&spec) {
+    if let Some(found) = references::in_shell_code(&spec) {
         let hint =
             format!("pass it through `env`, as in `env: {{VALUE: \"{found}\"}}`, and use \"$VALUE\" in the command");
         problems.add(
@@ -155,7 +158,7 @@ fn check_fields(entry: &TaskEntry, problems: &mut Problems) {
         }
     }
     if let Some(schema) = &entry.schema
-        && let Err(fault) = crate::schema::compile(&schema.value)
+        && let Err(fault) = crate::base::schema::compile(&schema.value)
     {
         problems.add(
             schema.at,
@@ -163,7 +166,7 @@ fn check_fields(entry: &TaskEntry, problems: &mut Problems) {
             "it must stand alone, as nothing is fetched",
         );
     }
-    if let Some(timeout) = entry.timeout.as_ref().filter(|timeout| timeout.value.0 == Span::ZERO) {
+    if let Some(timeout) = entry.timeout.as_ref().filter(|timeout| timeout.value.0 == Millis::ZERO) {
         problems.add(
             timeout.at,
             "a timeout of zero would end every attempt at once",

@@ -1,9 +1,9 @@
 //! The shape of a fixture file.
 
 use super::Size;
+use crate::base::units::{Cost, Millis};
+use crate::board::Status;
 use crate::board::mission::MissionStatus;
-use crate::board::units::Cost;
-use crate::board::{Span, Status};
 use crate::document::{At, Count, FromNode, Node, Problems, Written, record, word};
 use crate::plan::file::{BudgetEntry, PlanFile, TaskEntry};
 use crate::settings::file::SettingsFile;
@@ -40,7 +40,7 @@ impl FromNode for PlanSource {
 record! {
     /// One attempt. What it does to the board happens as it starts; how it ends, `after` that.
     pub struct Script {
-        after: Written<Span>,
+        after: Written<Millis>,
         hang: bool,
         progress: String,
         log: String,
@@ -58,7 +58,7 @@ record! {
         stdout: String,
         exit: i32,
         error: String,
-        fate: Fate,
+        fate: ScriptedFate,
         changed: Vec<String>,
     }
 }
@@ -66,7 +66,7 @@ record! {
 /// An end that the board, not the worker, gives an attempt. `error` holds its words.
 #[derive(Clone, Copy, Debug, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
-pub enum Fate {
+pub enum ScriptedFate {
     Rejected,
     TimedOut,
     Interrupted,
@@ -75,9 +75,9 @@ pub enum Fate {
     Conflict,
 }
 
-impl FromNode for Fate {
+impl FromNode for ScriptedFate {
     fn from_node(node: &Node, problems: &mut Problems) -> Option<Self> {
-        use Fate::*;
+        use ScriptedFate::*;
         word(
             node,
             problems,
@@ -96,13 +96,13 @@ record! {
     /// What a step has is done in this order.
     pub struct Step {
         resize: Written<Size>,
-        advance: Written<Span>,
+        advance: Written<Millis>,
         until: Expectation,
         keys: String,
         r#type: String,
         paste: String,
         click: String,
-        person: Deed,
+        person: PersonStep,
         settle: bool,
         expect: Expectation,
     }
@@ -110,7 +110,7 @@ record! {
 
 record! {
     /// A person's command, as the verb of that name.
-    pub struct Deed {
+    pub struct PersonStep {
         verb: Verb,
         task: String,
         text: String,

@@ -10,9 +10,9 @@ mod workers;
 
 pub(crate) use record::record;
 
-use crate::board::view::TaskView;
+use crate::base::error::Error;
 use crate::document::{Problems, Source};
-use crate::error::Error;
+use crate::present::view::TaskView;
 use fixture::Fixture;
 use stage::Stage;
 use std::fmt;
@@ -170,7 +170,7 @@ mod tests {
                 // A script may be refused once random keys have changed the board under it.
                 let _ = match random.u8(..10) {
                     0 | 1 => stage.resize(size),
-                    2 => stage.advance(crate::board::Span::secs(1)),
+                    2 => stage.advance(crate::base::units::Millis::secs(1)),
                     3 => stage.input(Event::Mouse(mouse)),
                     _ => stage.input(Event::Key(key.into())),
                 };

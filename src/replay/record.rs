@@ -1,16 +1,16 @@
 //! Turning a real mission's events into a fixture that replays to the same end.
 
-use super::fixture::{Deed, Expectation, Fate, Fixture, PlanSource, Script, Step, Verb};
+use super::fixture::{Expectation, Fixture, PersonStep, PlanSource, Script, ScriptedFate, Step, Verb};
 use crate::board::event::{Actor, BudgetEvent, Event, MissionEvent, Record, TaskEvent};
 use crate::board::graph::reach;
 use crate::board::mission::MissionStatus;
-use crate::board::outlook::Outlook;
-use crate::board::product::{Product, Report};
+use crate::board::progress::Progress;
 use crate::board::spec::TaskSpec;
 use crate::board::task::{AttemptEnd, BlockKind, Definition, Identity, Origin, Outcome, Stop};
 use crate::board::{Board, MissionIx, State, Status, Task, TaskIx};
 use crate::document::{At, Count, Written};
 use crate::engine::{MISSION_CANCELLED, SENT_BACK, SPAWNER_CANCELLED};
+use crate::output::product::{Product, Report};
 use crate::plan::export;
 use crate::plan::file::{BudgetEntry, TaskEntry};
 use crate::settings::file::{AgentEntry, SettingsFile};
@@ -38,10 +38,10 @@ pub fn record(board: &Board, mission: MissionIx, records: &[Record]) -> Fixture 
     let waiting = scripts.values().filter(|scripts| scripts.iter().any(|script| script.hang.is_some())).count();
     if board[mission].pause.is_some() {
         steps.push(Step { settle: Some(true), ..Step::default() });
-        steps.push(Step { person: Some(deed(Verb::Pause, None, None)), ..Step::default() });
+        steps.push(Step { person: Some(step(Verb::Pause, None, None)), ..Step::default() });
     }
     // What is ready but not started depends on the host, not on the mission.
-    let is_settled = board.mission_outlook(mission) != Outlook::Moving && board[mission].pause.is_none();
+    let is_settled = board.mission_progress(mission) != Progress::Moving && board[mission].pause.is_none();
     let statuses = board.members(mission).iter().map(|&ix| (board[ix].id.clone(), board[ix].status()));
     let status = statuses.filter(|(_, status)| is_settled || !matches!(status, Status::Ready | Status::Todo)).collect();
     let expect = Expectation {
@@ -81,8 +81,8 @@ fn hanging() -> Script {
     Script { hang: Some(true), ..Script::default() }
 }
 
-fn deed(verb: Verb, task: Option<String>, text: Option<String>) -> Deed {
-    Deed { verb: Some(verb), task, text, budget: None }
+fn step(verb: Verb, task: Option<String>, text: Option<String>) -> PersonStep {
+    PersonStep { verb: Some(verb), task, text, budget: None }
 }
 
 struct Recorder {
@@ -115,18 +115,18 @@ impl Recorder {
                 }
             }
             (Event::Mission(ix, event), Actor::Person) if *ix == self.mission => {
-                let (deed, waits_for) = match event {
-                    MissionEvent::Approved => (deed(Verb::Approve, None, None), Some(MissionStatus::Blocked)),
+                let (step, waits_for) = match event {
+                    MissionEvent::Approved => (step(Verb::Approve, None, None), Some(MissionStatus::Blocked)),
                     MissionEvent::SentBack(text) => {
-                        (deed(Verb::Revise, None, Some(text.clone())), Some(MissionStatus::Blocked))
+                        (step(Verb::Revise, None, Some(text.clone())), Some(MissionStatus::Blocked))
                     }
                     MissionEvent::Budget(BudgetEvent::Set(budget)) => {
-                        (Deed { budget: BudgetEntry::of(*budget), ..deed(Verb::Budget, None, None) }, None)
+                        (PersonStep { budget: BudgetEntry::of(*budget), ..step(Verb::Budget, None, None) }, None)
                     }
                     _ => return,
                 };
                 let until = waits_for.map(|status| Expectation { mission: Some(status), ..Expectation::default() });
-                self.steps.push(Step { until, person: Some(deed), ..Step::default() });
+                self.steps.push(Step { until, person: Some(step), ..Step::default() });
             }
             _ => {}
         }
@@ -138,7 +138,7 @@ impl Recorder {
                 .scripts
                 .values_mut()
                 .filter_map(|scripts| scripts.last_mut())
-                .filter(|script| matches!(script.fate, Some(Fate::Conflict)));
+                .filter(|script| matches!(script.fate, Some(ScriptedFate::Conflict)));
             for script in conflicts.filter(|script| script.changed.is_none()) {
                 script.changed = Some(files.clone());
             }
@@ -160,7 +160,9 @@ impl Recorder {
         match event {
             TaskEvent::Started => self.scripts.entry(ix).or_default().push(hanging()),
             TaskEvent::Progress(text) => self.script(ix, |script| script.progress = Some(text.clone())),
-            TaskEvent::Withdrawn => self.script(ix, |script| (script.hang, script.fate) = (None, Some(Fate::Conflict))),
+            TaskEvent::Withdrawn => {
+                self.script(ix, |script| (script.hang, script.fate) = (None, Some(ScriptedFate::Conflict)))
+            }
             TaskEvent::Ended(end) => {
                 let (attempt, report) =
                     (task.attempts.last().cloned(), task.live().and_then(|live| live.report.clone()));
@@ -182,7 +184,7 @@ impl Recorder {
             TaskEvent::Blocked(block) if task.live().is_some() && block.kind == BlockKind::Launch => {
                 self.script(ix, |script| {
                     (script.block, script.fate, script.error) =
-                        (None, Some(Fate::CannotLaunch), Some(block.question.clone()));
+                        (None, Some(ScriptedFate::CannotLaunch), Some(block.question.clone()));
                 })
             }
             _ => {}
@@ -230,12 +232,12 @@ impl Recorder {
     fn mission_cancelled(&mut self) {
         if !matches!(
             self.steps.last().and_then(|step| step.person.as_ref()),
-            Some(Deed { verb: Some(Verb::Cancel), task: None, .. })
+            Some(PersonStep { verb: Some(Verb::Cancel), task: None, .. })
         ) {
             let until = self.progress_of(self.past.members(self.mission).iter().copied());
             self.steps.push(Step {
                 until: Some(until),
-                person: Some(deed(Verb::Cancel, None, None)),
+                person: Some(step(Verb::Cancel, None, None)),
                 ..Step::default()
             });
         }
@@ -244,11 +246,11 @@ impl Recorder {
     /// Each deed waits for the state that it met, not for a time.
     fn of_person(&mut self, ix: TaskIx, event: &TaskEvent) {
         let task = &self.past[ix];
-        let on_it = |verb, text: Option<&String>| deed(verb, Some(task.id.clone()), text.cloned());
+        let on_it = |verb, text: Option<&String>| step(verb, Some(task.id.clone()), text.cloned());
         // An `ask` gets its result from the answer before it.
         let is_resolved = task.block_kind() != Some(BlockKind::Ask)
-            || !matches!(self.steps.last().and_then(|step| step.person.as_ref()), Some(Deed { verb: Some(Verb::Unblock), task: Some(id), .. }) if *id == task.id);
-        let deed = match event {
+            || !matches!(self.steps.last().and_then(|step| step.person.as_ref()), Some(PersonStep { verb: Some(Verb::Unblock), task: Some(id), .. }) if *id == task.id);
+        let step = match event {
             TaskEvent::Answered(text) if task.block().is_some() => on_it(Verb::Unblock, text.as_ref()),
             TaskEvent::Retried(None) if task.block().is_some() => on_it(Verb::Unblock, None),
             TaskEvent::Retried(text) if self.past.parents_done(ix) || task.status() != Status::Failed => {
@@ -264,7 +266,7 @@ impl Recorder {
                 _ => on_it(Verb::Cancel, reason.as_ref()),
             },
             TaskEvent::Budget(BudgetEvent::Set(budget)) => {
-                Deed { budget: BudgetEntry::of(*budget), ..on_it(Verb::Budget, None) }
+                PersonStep { budget: BudgetEntry::of(*budget), ..on_it(Verb::Budget, None) }
             }
             _ => return,
         };
@@ -274,10 +276,10 @@ impl Recorder {
             until.status.get_or_insert_default().insert(task.id.clone(), task.status());
         }
         // Resolving work that is in review is an approval and a new result; the second is enough.
-        if matches!(deed.verb, Some(Verb::Resolve)) && task.block_kind().is_some_and(BlockKind::is_approvable) {
+        if matches!(step.verb, Some(Verb::Resolve)) && task.block_kind().is_some_and(BlockKind::is_approvable) {
             self.steps.pop();
         }
-        self.steps.push(Step { until: Some(until), person: Some(deed), ..Step::default() });
+        self.steps.push(Step { until: Some(until), person: Some(step), ..Step::default() });
     }
 }
 
@@ -286,9 +288,9 @@ fn describe_end(script: &mut Script, end: &AttemptEnd, report: Option<Report>) {
     match (end.outcome, report) {
         (Outcome::Crashed, _) => script.exit = Some(1),
         (Outcome::RateLimited, _) => script.exit = Some(75),
-        (Outcome::TimedOut, _) => script.fate = Some(Fate::TimedOut),
-        (Outcome::Interrupted, _) => script.fate = Some(Fate::Interrupted),
-        (Outcome::Rejected, _) => script.fate = Some(Fate::Rejected),
+        (Outcome::TimedOut, _) => script.fate = Some(ScriptedFate::TimedOut),
+        (Outcome::Interrupted, _) => script.fate = Some(ScriptedFate::Interrupted),
+        (Outcome::Rejected, _) => script.fate = Some(ScriptedFate::Rejected),
         (_, Some(Report::Block { question, options })) => {
             (script.block, script.options) = (Some(question), Some(options).filter(|options| !options.is_empty()))
         }
@@ -312,7 +314,7 @@ fn describe_product(script: &mut Script, product: &Product) {
         (script.complete, script.metadata, script.stdout) =
             (Some(product.result.clone()), product.metadata.clone(), data);
     } else {
-        let is_cut = product.json.is_some() && crate::board::product::json_in(&product.result).is_none();
+        let is_cut = product.json.is_some() && crate::output::product::json_in(&product.result).is_none();
         script.stdout = Some(product.result.clone()).filter(|result| !result.is_empty() && !is_cut).or(data);
     }
     script.changed = Some(product.changed.clone()).filter(|changed| !changed.is_empty());

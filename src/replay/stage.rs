@@ -2,14 +2,15 @@
 
 use super::Size;
 use super::fixture::{Fixture, PlanSource};
-use super::workers::{Shelf, Workers};
+use super::workers::{MemoryFiles, Workers};
+use crate::base::error::{Error, Result};
+use crate::base::units::{Millis, Time};
+use crate::board::Board;
 use crate::board::setup::{Scope, Setup};
 use crate::board::spec::Plan;
-use crate::board::{Board, Span, Time};
 use crate::document::{Problems, Source};
 use crate::engine::command::{Caller, Command, SubmitMode};
 use crate::engine::{Effect, Engine};
-use crate::error::{Error, Result};
 use crate::host::watch::Hosting;
 use crate::plan::{self, Context};
 use crate::settings::{Agent, AgentKind, Settings};
@@ -51,7 +52,7 @@ impl Stage {
         // No program is ever run, so any agent that the fixture names exists.
         let described =
             fixture.settings.iter().flat_map(|settings| settings.agents.iter().flatten()).map(|(name, _)| name.clone());
-        for name in described.chain(super::workers::agents_named(plan.as_ref(), &scripts)) {
+        for name in described.chain(crate::replay::workers::agents_named(plan.as_ref(), &scripts)) {
             settings.agents.entry(name).or_insert(Agent::of_kind(AgentKind::Command));
         }
         settings.absorb(fixture.settings.unwrap_or_default(), source, folder, problems);
@@ -70,11 +71,11 @@ impl Stage {
         let choice = settings.screen.theme.map_or("dark".to_owned(), |theme| theme.value);
         let mut theme = Theme::load(&choice, folder, Depth::Full, || false)?;
         theme.is_ascii = settings.screen.ascii.unwrap_or(false);
-        let shelf = Shelf::default();
-        let mut app = App::new(theme, keys, jiff::tz::TimeZone::UTC, Box::new(shelf.clone()));
+        let files = MemoryFiles::default();
+        let mut app = App::new(theme, keys, jiff::tz::TimeZone::UTC, Box::new(files.clone()));
         app.replace_board(engine.board().clone(), Hosting::Here, Vec::new());
         let Size { columns, rows } = size.or(fixture.size.map(|size| size.0)).unwrap_or_default();
-        let workers = Workers::new(scripts, plan.as_ref(), shelf, problems);
+        let workers = Workers::new(scripts, plan.as_ref(), files, problems);
         Ok(Stage { engine, app, now: START, screen: Buffer::empty(Rect::new(0, 0, columns, rows)), workers, plan })
     }
 
@@ -150,7 +151,7 @@ impl Stage {
         self.show()
     }
 
-    pub fn advance(&mut self, span: Span) -> Result<()> {
+    pub fn advance(&mut self, span: Millis) -> Result<()> {
         let end = self.now + span;
         self.run_until(Some(end), |_| Ok(false))?;
         self.now = end;

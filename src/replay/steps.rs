@@ -1,12 +1,12 @@
 //! Performing a fixture's steps, and checking what it expects.
 
-use super::fixture::{Deed, Expectation, Step, Verb};
+use super::fixture::{Expectation, PersonStep, Step, Verb};
 use super::picture;
 use super::stage::Stage;
-use crate::board::why::Whys;
+use crate::base::error::{Error, Result};
 use crate::engine::command::{Caller, Command, MissionAction, Retried};
-use crate::error::{Error, Result};
 use crate::plan::file::BudgetEntry;
+use crate::present::why::Explainer;
 use crate::ui::Key;
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 use unicode_width::UnicodeWidthStr;
@@ -36,8 +36,8 @@ impl Stage {
         }
         step.paste.clone().map_or(Ok(()), |text| self.input(Event::Paste(text)))?;
         step.click.as_ref().map_or(Ok(()), |text| self.click(text))?;
-        if let Some(deed) = &step.person {
-            let command = self.command(deed)?;
+        if let Some(step) = &step.person {
+            let command = self.command(step)?;
             self.engine.command(self.now, &Caller::Person, command)?;
             self.show()?;
         }
@@ -62,15 +62,15 @@ impl Stage {
         }))
     }
 
-    fn command(&self, deed: &Deed) -> Result<Command> {
+    fn command(&self, step: &PersonStep) -> Result<Command> {
         let board = self.engine.board();
         let missing = |key: &str| Error::bad_input(format!("`person` needs `{key}`"));
-        let (task, text) = (|| deed.task.clone().ok_or_else(|| missing("task")), deed.text.clone());
+        let (task, text) = (|| step.task.clone().ok_or_else(|| missing("task")), step.text.clone());
         let steer = |action| Command::Mission {
             name: board.missions().next().map(|ix| board[ix].name.clone()).unwrap_or_default(),
             action,
         };
-        Ok(match deed.verb.ok_or_else(|| missing("verb"))? {
+        Ok(match step.verb.ok_or_else(|| missing("verb"))? {
             Verb::Unblock => Command::Unblock { task: task()?, context: text, question: None },
             Verb::Approve => {
                 task().map_or_else(|_| steer(MissionAction::Approve), |task| Command::Approve { task, question: None })
@@ -85,8 +85,8 @@ impl Stage {
             Verb::Resume => steer(MissionAction::Resume),
             Verb::Revise => steer(MissionAction::Revise(text.ok_or_else(|| missing("text"))?)),
             Verb::Budget => steer(MissionAction::Budget {
-                task: deed.task.clone(),
-                budget: BudgetEntry::budget(deed.budget.clone()),
+                task: step.task.clone(),
+                budget: BudgetEntry::budget(step.budget.clone()),
             }),
         })
     }
@@ -113,7 +113,7 @@ impl Stage {
             compare(format!("attempts of {id}"), count.0.to_string(), found, agrees);
         }
         for (id, part) in wanted.why.iter().flatten() {
-            let found = of_task(id, &|ix| Whys::default().of(board, ix, self.now).unwrap_or_default());
+            let found = of_task(id, &|ix| Explainer::default().of(board, ix, self.now).unwrap_or_default());
             compare(format!("why of {id}"), part.clone(), found.clone(), found.contains(part));
         }
         let mission = board.missions().next();

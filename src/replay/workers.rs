@@ -1,19 +1,21 @@
 //! Scripted workers, which stand where keepers and processes do.
 
-use super::fixture::{Fate, Script};
+use super::fixture::{Script, ScriptedFate};
+use crate::base::error::{Error, Result};
+use crate::base::paths::AttemptFile;
+use crate::base::text;
+use crate::base::units::{Millis, Time};
 use crate::board::budget::Usage;
-use crate::board::product::{Product, Report, Said};
 use crate::board::spec::Plan;
-use crate::board::{AttemptId, Span, TaskIx, Time};
+use crate::board::{AttemptId, TaskIx};
 use crate::document::{At, Problems};
 use crate::engine::Engine;
 use crate::engine::command::{AttemptName, Caller, Command, NewTask, OwnAction, Reply};
-use crate::engine::news::{Ending, Exit, Gates, News, Orders};
-use crate::error::{Error, Result};
-use crate::place::AttemptFile;
+use crate::engine::keepers::{Ending, Exit, Gates, KeeperControl, KeeperUpdate};
+use crate::keeper::brief;
+use crate::output::product::{Product, Report, WorkerOutput};
 use crate::plan::file::TaskEntry;
 use crate::ui::Files;
-use crate::worker::brief;
 use std::cell::RefCell;
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
@@ -24,13 +26,13 @@ pub type Scripts = BTreeMap<String, At<Vec<Script>>>;
 
 /// The attempts' files and the drafts, in memory.
 #[derive(Clone, Default)]
-pub struct Shelf(Rc<RefCell<BTreeMap<String, String>>>);
+pub struct MemoryFiles(Rc<RefCell<BTreeMap<String, String>>>);
 
 fn file_name(task: Uuid, attempt: usize, kind: AttemptFile) -> String {
     format!("{task}-{attempt}.{kind:?}")
 }
 
-impl Files for Shelf {
+impl Files for MemoryFiles {
     fn len(&self, task: Uuid, attempt: usize, kind: AttemptFile) -> u64 {
         self.0.borrow().get(&file_name(task, attempt, kind)).map_or(0, |text| text.len() as u64)
     }
@@ -79,11 +81,11 @@ pub struct Workers {
     /// The live attempts that will end by themselves, by when.
     endings: BTreeMap<(Time, AttemptId), Script>,
     diffs: BTreeMap<TaskIx, String>,
-    shelf: Shelf,
+    files: MemoryFiles,
 }
 
 impl Workers {
-    pub fn new(scripts: Scripts, plan: Option<&Plan>, shelf: Shelf, problems: &mut Problems) -> Workers {
+    pub fn new(scripts: Scripts, plan: Option<&Plan>, files: MemoryFiles, problems: &mut Problems) -> Workers {
         let planned = plan.into_iter().flat_map(|plan| &plan.tasks).map(|task| task.id.as_str());
         let known: std::collections::BTreeSet<&str> =
             planned.chain(spawned(&scripts).filter_map(|entry| Some(entry.id.as_ref()?.value.as_str()))).collect();
@@ -94,8 +96,7 @@ impl Workers {
         for (id, script) in
             scripts.iter().filter(|(id, _)| plan.is_some() && !known.contains(id.as_str()) && !is_boards_own(id))
         {
-            let near =
-                crate::board::text::nearest(id, known.iter().copied()).map(|near| format!("did you mean `{near}`?"));
+            let near = text::nearest(id, known.iter().copied()).map(|near| format!("did you mean `{near}`?"));
             problems.add(
                 script.at,
                 format!("there is a script for `{id}`, but no such task"),
@@ -103,7 +104,7 @@ impl Workers {
             );
         }
         let scripts = scripts.into_iter().map(|(id, scripts)| (id, scripts.value.into())).collect();
-        Workers { scripts, endings: BTreeMap::new(), diffs: BTreeMap::new(), shelf }
+        Workers { scripts, endings: BTreeMap::new(), diffs: BTreeMap::new(), files }
     }
 
     pub fn diff(&self, ix: TaskIx) -> String {
@@ -124,13 +125,14 @@ impl Workers {
         for (kind, text) in
             [(AttemptFile::Brief, brief::compose(board, ix, &spec, Default::default())), (AttemptFile::Log, log)]
         {
-            self.shelf.0.borrow_mut().insert(file_name(task.uuid, task.attempts.len(), kind), text);
+            self.files.0.borrow_mut().insert(file_name(task.uuid, task.attempts.len(), kind), text);
         }
         self.diffs.extend(script.diff.take().map(|diff| (ix, diff)));
-        let mut after = Some(script.after.map_or(Span::secs(1), |after| after.0)).filter(|_| script.hang != Some(true));
+        let mut after =
+            Some(script.after.map_or(Millis::secs(1), |after| after.0)).filter(|_| script.hang != Some(true));
         if let Some(timeout) = spec.timeout().filter(|timeout| script.hang != Some(true) && after > Some(*timeout)) {
             (after, script.fate, script.error) =
-                (Some(timeout), Some(Fate::TimedOut), Some(format!("timed out after {timeout}")));
+                (Some(timeout), Some(ScriptedFate::TimedOut), Some(format!("timed out after {timeout}")));
             (script.complete, script.metadata, script.block) = (None, None, None);
         }
         self.endings.extend(after.map(|after| ((now + after, attempt), script.clone())));
@@ -159,12 +161,14 @@ impl Workers {
 
     /// A scripted worker stops the moment that it is told to.
     pub fn instruct(&mut self, engine: &mut Engine, now: Time, attempt: AttemptId) {
-        if engine.board().live_attempt(attempt.task) == Some(attempt) && Orders::of(engine.board(), attempt.task).stop {
+        if engine.board().live_attempt(attempt.task) == Some(attempt)
+            && KeeperControl::of(engine.board(), attempt.task).stop
+        {
             self.endings.retain(|(_, other), _| *other != attempt);
-            engine.news(
+            engine.keeper_update(
                 now,
                 attempt,
-                News::Ended(Box::new(Ending::new(now, Exit::Interrupted("it was stopped".to_owned())))),
+                KeeperUpdate::Ended(Box::new(Ending::new(now, Exit::Interrupted("it was stopped".to_owned())))),
             );
         }
     }
@@ -190,7 +194,7 @@ impl Workers {
         };
         report.clone().map(|report| act(engine, now, ix, Command::Own(OwnAction::Report(report)))).transpose()?;
         let ending = ending(engine, ix, script, report.as_ref());
-        engine.news(now, attempt, News::Ended(Box::new(Ending { at: now, ..ending })));
+        engine.keeper_update(now, attempt, KeeperUpdate::Ended(Box::new(Ending { at: now, ..ending })));
         Ok(())
     }
 }
@@ -207,27 +211,27 @@ fn act(engine: &mut Engine, now: Time, ix: TaskIx, command: Command) -> Result<R
 /// `artifacts` and `verify` pass unless the script says otherwise; the schema is really checked.
 fn ending(engine: &Engine, ix: TaskIx, script: Script, report: Option<&Report>) -> Ending {
     let task = &engine.board()[ix];
-    let said = Said::from_stdout(&script.stdout.unwrap_or_default(), true);
+    let said = WorkerOutput::from_stdout(&script.stdout.unwrap_or_default(), true);
     let error = |default: &str| script.error.clone().unwrap_or(default.to_owned());
-    let output = || Product::new(&task.spec, report, &said).output().into_owned();
+    let output = || Product::new(task.spec.expectation(), report, &said).output().into_owned();
     let violations = task
         .spec
         .schema
         .as_ref()
-        .map(|schema| crate::schema::violations(schema, &output()))
+        .map(|schema| crate::base::schema::violations(schema, &output()))
         .filter(|found| !found.is_empty());
     let gates = match (script.fate, violations) {
-        (Some(Fate::Rejected), _) => Gates::Failed(error("a gate failed")),
+        (Some(ScriptedFate::Rejected), _) => Gates::Failed(error("a gate failed")),
         (_, Some(violations)) => {
             Gates::Failed(format!("the output does not match the schema:\n{}", violations.join("\n")))
         }
         _ => Gates::Passed,
     };
     let exit = match (script.fate, script.exit.unwrap_or(0)) {
-        (Some(Fate::TimedOut), _) => Exit::TimedOut(error("timed out")),
-        (Some(Fate::Interrupted), _) => Exit::Interrupted(error("it was stopped")),
-        (Some(Fate::CannotLaunch), _) => Exit::CannotLaunch(error("its program was not found")),
-        (Some(Fate::Conflict), _) => {
+        (Some(ScriptedFate::TimedOut), _) => Exit::TimedOut(error("timed out")),
+        (Some(ScriptedFate::Interrupted), _) => Exit::Interrupted(error("it was stopped")),
+        (Some(ScriptedFate::CannotLaunch), _) => Exit::CannotLaunch(error("its program was not found")),
+        (Some(ScriptedFate::Conflict), _) => {
             Exit::Conflict { parents: task.parents.clone(), files: script.changed.clone().unwrap_or_default() }
         }
         (_, 0) => Exit::Success,

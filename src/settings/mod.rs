@@ -6,17 +6,17 @@ mod watched;
 pub use file::{AgentKind, Tool};
 pub use watched::Watched;
 
+use crate::base::error::Result;
+use crate::base::paths::SETTINGS_FILE;
 use crate::board::budget::Budget;
 use crate::board::setup::{AgentRules, Rules};
 use crate::document::{At, Problems, Source, read_text};
-use crate::error::Result;
 use crate::plan::file::{BudgetEntry, Run};
 use file::{AgentEntry, SettingsFile};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-pub const FILE_NAME: &str = "dagboard.toml";
 const LAUNCHER_CONCURRENCY: usize = 16;
 
 #[derive(Clone, Debug)]
@@ -145,7 +145,7 @@ impl Default for Settings {
 pub fn paths(root: &Path) -> Vec<PathBuf> {
     let folder = |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
     let config = folder("XDG_CONFIG_HOME").or_else(|| Some(folder("HOME")?.join(".config")));
-    config.map(|config| config.join("dagboard/config.toml")).into_iter().chain([root.join(FILE_NAME)]).collect()
+    config.map(|config| config.join("dagboard/config.toml")).into_iter().chain([root.join(SETTINGS_FILE)]).collect()
 }
 
 impl Settings {
@@ -155,7 +155,7 @@ impl Settings {
         for path in paths(root).into_iter().filter(|path| path.exists()) {
             let mut source = Source::open(&path)?;
             if path.parent() == Some(root) && std::env::current_dir().is_ok_and(|here| here == root) {
-                source.name = FILE_NAME.to_owned();
+                source.name = SETTINGS_FILE.to_owned();
             }
             let mut problems = Problems::default();
             let file: SettingsFile = source.read()?;

@@ -1,8 +1,8 @@
 //! Settings that follow their files, for a host that keeps running.
 
 use super::Settings;
+use crate::base::error::Error;
 use crate::board::setup::Rules;
-use crate::error::Error;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -17,7 +17,7 @@ pub struct Watched {
 
 impl Watched {
     pub fn new(root: &Path) -> Watched {
-        let files = super::paths(root).into_iter().map(|path| (path, None)).collect();
+        let files = crate::settings::paths(root).into_iter().map(|path| (path, None)).collect();
         let settings = Settings::default();
         let mut watched = Watched { root: root.to_owned(), files, rules: settings.rules(), settings, fault: None };
         watched.refresh();

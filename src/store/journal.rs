@@ -46,18 +46,19 @@ pub fn encode(records: &[Record], receipts: &[Receipt]) -> io::Result<Vec<u8>> {
     Ok(line)
 }
 
-fn crc_field(rest: &[u8]) -> String {
-    format!("{{\"crc\":\"{:08x}\",", crc32fast::hash(rest))
+fn crc_field(remainder: &[u8]) -> String {
+    format!("{{\"crc\":\"{:08x}\",", crc32fast::hash(remainder))
 }
 
 /// The first and last sequence numbers of a line whose checksum holds.
 fn verify(line: &[u8]) -> Option<(u64, u64)> {
-    let (field, rest) = line.split_at_checked(CRC_FIELD)?;
-    if field != crc_field(rest).as_bytes() {
+    let (field, remainder) = line.split_at_checked(CRC_FIELD)?;
+    if field != crc_field(remainder).as_bytes() {
         return None;
     }
-    let mut numbers =
-        rest.splitn(3, |&byte| byte == b',').map(|pair| str::from_utf8(pair).ok()?.split_once(':')?.1.parse().ok());
+    let mut numbers = remainder
+        .splitn(3, |&byte| byte == b',')
+        .map(|pair| str::from_utf8(pair).ok()?.split_once(':')?.1.parse().ok());
     numbers.next()?.zip(numbers.next()?)
 }
 
@@ -70,7 +71,7 @@ pub fn version(path: &Path) -> Option<u64> {
 
 /// A point between two commits.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Mark {
+pub struct Position {
     pub offset: u64,
     pub seq: u64,
 }
@@ -78,12 +79,12 @@ pub struct Mark {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Scan {
     /// Everything before this is sound.
-    pub sound: Mark,
-    pub rest: Rest,
+    pub sound: Position,
+    pub remainder: Remainder,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Rest {
+pub enum Remainder {
     Nothing,
     /// Bytes with no whole commit among them, as a write that was cut off leaves.
     Torn,
@@ -92,21 +93,21 @@ pub enum Rest {
 }
 
 /// Checks the file from `from` on, without parsing it. A missing file is an empty one.
-pub fn scan(path: &Path, from: Mark) -> io::Result<Scan> {
-    let mut scan = Scan { sound: from, rest: Rest::Nothing };
+pub fn scan(path: &Path, from: Position) -> io::Result<Scan> {
+    let mut scan = Scan { sound: from, remainder: Remainder::Nothing };
     let mut lines = match Reader::open(path, from.offset) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(scan),
         other => other?,
     };
     while lines.advance()? {
-        let is_sound = scan.rest == Rest::Nothing;
+        let is_sound = scan.remainder == Remainder::Nothing;
         match verify(&lines.line) {
             None if is_sound && scan.sound.offset == 0 && lines.line == HEADER => scan.sound.offset = lines.offset,
             Some((first, last)) if is_sound && scan.sound.offset > 0 && first == scan.sound.seq + 1 => {
-                scan.sound = Mark { offset: lines.offset, seq: last };
+                scan.sound = Position { offset: lines.offset, seq: last };
             }
-            Some(_) => return Ok(Scan { rest: Rest::Damaged, ..scan }),
-            None => scan.rest = Rest::Torn,
+            Some(_) => return Ok(Scan { remainder: Remainder::Damaged, ..scan }),
+            None => scan.remainder = Remainder::Torn,
         }
     }
     Ok(scan)

@@ -8,15 +8,15 @@ mod state;
 
 pub use recover::{check_format, salvage};
 
+use crate::base::error::{Error, Result};
+use crate::base::paths::BoardPaths;
 use crate::board::event::Record;
 use crate::board::setup::Setup;
 use crate::board::{Board, Changes, MissionIx};
 use crate::engine::command::Reply;
-use crate::error::{Error, Result};
-use crate::place::Place;
-use journal::{Mark, Reader, Receipt};
+use journal::{Position, Reader, Receipt};
 use seal::{Seal, Stamps};
-use state::{Checkpoint, PAGE, State};
+use state::{Checkpoint, PAGE, SnapshotDb};
 use std::collections::BTreeSet;
 use std::fs::{File, OpenOptions};
 use std::io;
@@ -26,15 +26,15 @@ use std::sync::mpsc;
 use std::thread::JoinHandle;
 use uuid::Uuid;
 
-fn history_path(place: &Place) -> PathBuf {
-    place.store().join("history.jsonl")
+fn history_path(paths: &BoardPaths) -> PathBuf {
+    paths.store().join("history.jsonl")
 }
 
 /// Whoever opens a store must hold the host's lock.
 pub struct Store {
-    place: Place,
+    paths: BoardPaths,
     journal: File,
-    end: Mark,
+    end: Position,
     history: Option<File>,
     history_len: u64,
     /// How this process last left both files. `None` once anything else has touched them.
@@ -48,28 +48,28 @@ pub struct Store {
 
 impl Store {
     /// Also returns what had to be mended, for the user to read.
-    pub fn open(place: &Place) -> Result<(Store, Board, Vec<String>)> {
-        let recovered = recover::recover(place)?;
+    pub fn open(paths: &BoardPaths) -> Result<(Store, Board, Vec<String>)> {
+        let recovered = recover::recover(paths)?;
         let mut board = Board::restore(recovered.snapshot, Setup::default());
         let open = |path| OpenOptions::new().read(true).write(true).create(true).truncate(false).mode(0o600).open(path);
         let mut catch_up = || {
-            let mut reader = Reader::open(&place.journal(), recovered.stored.offset)?;
+            let mut reader = Reader::open(&paths.journal(), recovered.stored.offset)?;
             while let Some(commit) = reader.next_after(board.seq())? {
                 for record in commit.records.iter() {
                     board.apply(record);
                 }
             }
             // A killed host may have left a commit unsynced, which is about to be acted on.
-            open(place.journal()).and_then(|journal| journal.sync_data().map(|()| journal))
+            open(paths.journal()).and_then(|journal| journal.sync_data().map(|()| journal))
         };
-        let journal = catch_up().map_err(|error| place.unusable(error))?;
+        let journal = catch_up().map_err(|error| paths.unusable(error))?;
         let (checkpoints, inbox) = mpsc::channel();
         let (state, saved_seq) = (recovered.state, recovered.stored.seq);
         let mut store = Store {
-            place: place.clone(),
+            paths: paths.clone(),
             journal,
             end: recovered.journal,
-            history: open(history_path(place)).ok(),
+            history: open(history_path(paths)).ok(),
             history_len: recovered.history_len,
             stamps: None,
             unsaved_pages: BTreeSet::new(),
@@ -84,7 +84,7 @@ impl Store {
         }
         store.note(board.commit());
         store.extend_history();
-        store.stamps = Some(seal::stamps(place));
+        store.stamps = Some(seal::stamps(paths));
         Ok((store, board, recovered.notices))
     }
 
@@ -97,22 +97,22 @@ impl Store {
     pub fn commit(&mut self, records: &[Record], receipts: &[Receipt]) -> Result<()> {
         let Some(last) = records.last() else { return Ok(()) };
         if self.is_unlinked() {
-            return Err(Error::storage(format!("{} was deleted or replaced", self.place.journal().display()))
+            return Err(Error::storage(format!("{} was deleted or replaced", self.paths.journal().display()))
                 .hint("give the command again"));
         }
         let is_untouched = self.is_untouched();
         let appended = self.append(records, receipts, last.seq);
-        self.stamps = is_untouched.then(|| seal::stamps(&self.place));
+        self.stamps = is_untouched.then(|| seal::stamps(&self.paths));
         appended
     }
 
     /// Whether the journal that is open is no longer the board's, so that a commit to it would be lost.
     pub fn is_unlinked(&self) -> bool {
-        crate::sys::is_unlinked(&self.journal)
+        crate::base::sys::is_unlinked(&self.journal)
     }
 
     fn is_untouched(&self) -> bool {
-        self.stamps == Some(seal::stamps(&self.place))
+        self.stamps == Some(seal::stamps(&self.paths))
     }
 
     fn append(&mut self, records: &[Record], receipts: &[Receipt], seq: u64) -> Result<()> {
@@ -123,10 +123,10 @@ impl Store {
         };
         let line = append().map_err(|error| {
             let _ = self.journal.set_len(self.end.offset);
-            self.place.unusable(error)
+            self.paths.unusable(error)
         })?;
         let is_level = self.history_len == self.end.offset;
-        self.end = Mark { offset: self.end.offset + line.len() as u64, seq };
+        self.end = Position { offset: self.end.offset + line.len() as u64, seq };
         match &self.history {
             Some(history) if is_level && history.write_all_at(&line, self.history_len).is_ok() => {
                 self.history_len = self.end.offset
@@ -185,7 +185,7 @@ impl Store {
 
     /// The reply that `request` got, if it was committed at or after `offset`.
     pub fn receipt(&self, request: Uuid, offset: u64) -> io::Result<Option<Reply>> {
-        let mut reader = Reader::open(&self.place.journal(), offset)?;
+        let mut reader = Reader::open(&self.paths.journal(), offset)?;
         while let Some(commit) = reader.next_after(0)? {
             if let Some(receipt) = commit.receipts.iter().find(|receipt| receipt.request == request) {
                 return Ok(Some(receipt.reply.clone()));
@@ -203,15 +203,15 @@ impl Store {
         // The seal must not claim more than a power cut would leave.
         let is_durable = self.history.is_some_and(|history| history.sync_data().is_ok());
         let whole_commits = if is_durable && self.history_len == self.end.offset { self.history_len } else { 0 };
-        Seal::write(&self.place, self.end, whole_commits, state_seq);
+        Seal::write(&self.paths, self.end, whole_commits, state_seq);
         if !is_untouched {
-            Seal::break_stamps(&self.place);
+            Seal::break_stamps(&self.paths);
         }
     }
 }
 
 /// If sled fails, it is left behind, and the next open catches it up from the journal.
-fn write_checkpoints(mut state: Option<State>, mut flushed: u64, checkpoints: &mpsc::Receiver<Checkpoint>) -> u64 {
+fn write_checkpoints(mut state: Option<SnapshotDb>, mut flushed: u64, checkpoints: &mpsc::Receiver<Checkpoint>) -> u64 {
     for checkpoint in checkpoints {
         let seq = checkpoint.head.seq;
         match state.as_mut().map(|state| state.write(checkpoint)) {
@@ -223,13 +223,13 @@ fn write_checkpoints(mut state: Option<State>, mut flushed: u64, checkpoints: &m
 }
 
 /// Checks every commit of both copies, whatever the seal says. Returns what is wrong.
-pub fn audit(place: &Place) -> io::Result<Vec<String>> {
+pub fn audit(paths: &BoardPaths) -> io::Result<Vec<String>> {
     let mut faults = Vec::new();
-    for path in [place.journal(), history_path(place)] {
-        let scan = journal::scan(&path, Mark::default())?;
-        if scan.rest == journal::Rest::Damaged {
+    for path in [paths.journal(), history_path(paths)] {
+        let scan = journal::scan(&path, Position::default())?;
+        if scan.remainder == journal::Remainder::Damaged {
             faults.push(format!("{} is corrupt after event {}", path.display(), scan.sound.seq));
-            Seal::break_stamps(place);
+            Seal::break_stamps(paths);
         }
     }
     Ok(faults)

@@ -1,12 +1,12 @@
 //! Comparing the journal with the store at open, and rebuilding either from the other.
 
 use super::history_path;
-use super::journal::{self, HEADER, Mark, Rest, Scan};
+use super::journal::{self, HEADER, Position, Remainder, Scan};
 use super::seal::Seal;
-use super::state::{Fault, State};
+use super::state::{Fault, SnapshotDb};
+use crate::base::error::{Error, Result};
+use crate::base::paths::BoardPaths;
 use crate::board::Snapshot;
-use crate::error::{Error, Result};
-use crate::place::Place;
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::os::unix::fs::OpenOptionsExt;
@@ -14,13 +14,13 @@ use std::path::{Path, PathBuf};
 
 /// A sound journal, and as much of the store as agrees with it.
 pub struct Recovered {
-    pub journal: Mark,
+    pub journal: Position,
     pub history_len: u64,
     /// `None` if sled cannot be opened just now.
-    pub state: Option<State>,
+    pub state: Option<SnapshotDb>,
     pub snapshot: Snapshot,
     /// Where in the journal `snapshot` stands.
-    pub stored: Mark,
+    pub stored: Position,
     pub notices: Vec<String>,
 }
 
@@ -30,11 +30,11 @@ struct Survey {
     history: Scan,
 }
 
-pub fn check_format(place: &Place) -> Result<()> {
-    match journal::version(&place.journal()) {
+pub fn check_format(paths: &BoardPaths) -> Result<()> {
+    match journal::version(&paths.journal()) {
         Some(version) if version > journal::FORMAT => Err(Error::storage(format!(
             "the board in {} has format version {version}, from a newer dagboard; this one reads version {}",
-            place.dir.display(),
+            paths.dir.display(),
             journal::FORMAT
         ))
         .hint("upgrade dagboard; nothing was changed")),
@@ -42,39 +42,39 @@ pub fn check_format(place: &Place) -> Result<()> {
     }
 }
 
-pub fn recover(place: &Place) -> Result<Recovered> {
-    let io = |error| place.unusable(error);
+pub fn recover(paths: &BoardPaths) -> Result<Recovered> {
+    let io = |error| paths.unusable(error);
     let mut notices = Vec::new();
-    let mut survey = Survey::take(place).map_err(io)?;
+    let mut survey = Survey::take(paths).map_err(io)?;
     if let Some(fault) = survey.journal_fault() {
-        notices.push(mend_journal(place, &survey, &fault)?);
-        survey = Survey::take(place).map_err(io)?;
-    } else if survey.journal.rest == Rest::Torn && survey.journal.sound.offset > 0 {
+        notices.push(mend_journal(paths, &survey, &fault)?);
+        survey = Survey::take(paths).map_err(io)?;
+    } else if survey.journal.remainder == Remainder::Torn && survey.journal.sound.offset > 0 {
         notices.push("the journal's last write was cut off before it was acknowledged, and was dropped".to_owned());
     }
-    let journal = trim_or_start(place, survey.journal).map_err(io)?;
+    let journal = trim_or_start(paths, survey.journal).map_err(io)?;
     let opened = match survey.history_fault() {
         Some(fault) => Err(Fault::Damaged(fault)),
-        None => open_state(&place.store(), &survey.seal),
+        None => open_state(&paths.store(), &survey.seal),
     };
     let mut history_len = survey.history.sound.offset;
     let opened = match opened {
         Ok((.., stored)) if stored.seq > journal.seq => {
             return Err(both_damaged(
-                place,
+                paths,
                 "it ends before events that the store has",
                 "its history is cut short too",
             ));
         }
         Err(Fault::Damaged(fault)) => {
-            let kept = place.store().exists().then(|| set_aside(&place.store())).transpose().map_err(io)?;
-            Seal::write(place, journal, 0, 0);
+            let kept = paths.store().exists().then(|| set_aside(&paths.store())).transpose().map_err(io)?;
+            Seal::write(paths, journal, 0, 0);
             history_len = 0;
             notices.push(match kept {
                 Some(kept) => format!("the store was damaged ({fault}) and was rebuilt from the journal; nothing was lost, and the damaged copy is {}", kept.display()),
                 None => "the store was missing and was rebuilt from the journal; nothing was lost".to_owned(),
             });
-            State::open(&place.store())
+            SnapshotDb::open(&paths.store())
         }
         other => other,
     };
@@ -82,20 +82,20 @@ pub fn recover(place: &Place) -> Result<Recovered> {
         Ok((state, snapshot, stored)) => (Some(state), snapshot, stored),
         Err(Fault::Unavailable(error)) if error.kind() == io::ErrorKind::PermissionDenied => return Err(io(error)),
         // The journal alone is enough to go on with.
-        Err(_) => (None, Snapshot::default(), Mark::default()),
+        Err(_) => (None, Snapshot::default(), Position::default()),
     };
     Ok(Recovered { journal, history_len, state, snapshot, stored, notices })
 }
 
 impl Survey {
-    fn take(place: &Place) -> io::Result<Survey> {
-        let seal = Seal::read(place);
-        if seal.is_unbroken(place) {
-            let whole = Scan { sound: seal.journal, rest: Rest::Nothing };
+    fn take(paths: &BoardPaths) -> io::Result<Survey> {
+        let seal = Seal::read(paths);
+        if seal.is_unbroken(paths) {
+            let whole = Scan { sound: seal.journal, remainder: Remainder::Nothing };
             return Ok(Survey { seal, journal: whole, history: whole });
         }
-        let scan = |path: PathBuf| journal::scan(&path, Mark::default());
-        Ok(Survey { seal, journal: scan(place.journal())?, history: scan(history_path(place))? })
+        let scan = |path: PathBuf| journal::scan(&path, Position::default());
+        Ok(Survey { seal, journal: scan(paths.journal())?, history: scan(history_path(paths))? })
     }
 
     fn acknowledged(&self) -> u64 {
@@ -103,9 +103,9 @@ impl Survey {
     }
 
     fn journal_fault(&self) -> Option<String> {
-        let Scan { sound, rest } = self.journal;
-        match rest {
-            Rest::Damaged => Some(format!("it is corrupt after event {}", sound.seq)),
+        let Scan { sound, remainder } = self.journal;
+        match remainder {
+            Remainder::Damaged => Some(format!("it is corrupt after event {}", sound.seq)),
             _ if sound.seq < self.acknowledged() => {
                 Some(format!("only {} of its {} events are whole", sound.seq, self.acknowledged()))
             }
@@ -114,13 +114,14 @@ impl Survey {
     }
 
     fn history_fault(&self) -> Option<String> {
-        let is_sound = self.history.rest != Rest::Damaged && self.history.sound.offset >= self.seal.history_len;
+        let is_sound =
+            self.history.remainder != Remainder::Damaged && self.history.sound.offset >= self.seal.history_len;
         (!is_sound).then(|| format!("its history is corrupt or missing after event {}", self.history.sound.seq))
     }
 }
 
-fn open_state(folder: &Path, seal: &Seal) -> Result<(State, Snapshot, Mark), Fault> {
-    let opened = State::open(folder)?;
+fn open_state(folder: &Path, seal: &Seal) -> Result<(SnapshotDb, Snapshot, Position), Fault> {
+    let opened = SnapshotDb::open(folder)?;
     match opened.2.seq {
         seq if seq < seal.state_seq => Err(Fault::Damaged(format!("it holds only {seq} of {} events", seal.state_seq))),
         _ => Ok(opened),
@@ -128,42 +129,42 @@ fn open_state(folder: &Path, seal: &Seal) -> Result<(State, Snapshot, Mark), Fau
 }
 
 /// Puts a sound journal in place of the faulty one, and says what was done.
-fn mend_journal(place: &Place, survey: &Survey, fault: &str) -> Result<String> {
-    let io = |error| place.unusable(error);
-    let Scan { sound, rest } = survey.journal;
-    if !place.store().exists() && rest != Rest::Damaged && sound.seq > 0 {
-        Seal::write(place, sound, 0, 0);
+fn mend_journal(paths: &BoardPaths, survey: &Survey, fault: &str) -> Result<String> {
+    let io = |error| paths.unusable(error);
+    let Scan { sound, remainder } = survey.journal;
+    if !paths.store().exists() && remainder != Remainder::Damaged && sound.seq > 0 {
+        Seal::write(paths, sound, 0, 0);
         return Ok(format!(
             "the journal was cut short ({fault}) and there is no store to mend it from; the board is as it was at event {}",
             sound.seq
         ));
     }
     if let Some(store_fault) =
-        survey.history_fault().map_or_else(|| state_fault(place, survey), |fault| Ok(Some(fault))).map_err(io)?
+        survey.history_fault().map_or_else(|| state_fault(paths, survey), |fault| Ok(Some(fault))).map_err(io)?
     {
-        return Err(both_damaged(place, fault, &store_fault));
+        return Err(both_damaged(paths, fault, &store_fault));
     }
     // The history may lack the last commits, which the journal may still have whole.
-    let beyond = journal::scan(&place.journal(), survey.history.sound).map_err(io)?;
-    if beyond.rest == Rest::Damaged || beyond.sound.seq < survey.acknowledged() {
-        return Err(both_damaged(place, fault, "it does not reach past the damage"));
+    let beyond = journal::scan(&paths.journal(), survey.history.sound).map_err(io)?;
+    if beyond.remainder == Remainder::Damaged || beyond.sound.seq < survey.acknowledged() {
+        return Err(both_damaged(paths, fault, "it does not reach past the damage"));
     }
     let parts = [
-        (history_path(place), 0..survey.history.sound.offset),
-        (place.journal(), survey.history.sound.offset..beyond.sound.offset),
+        (history_path(paths), 0..survey.history.sound.offset),
+        (paths.journal(), survey.history.sound.offset..beyond.sound.offset),
     ];
-    let kept = replace_journal(place, &parts).map_err(io)?;
+    let kept = replace_journal(paths, &parts).map_err(io)?;
     let kept = kept.map(|kept| format!(", and the damaged copy is {}", kept.display())).unwrap_or_default();
     Ok(format!("the journal was damaged ({fault}) and was rebuilt from the store; nothing was lost{kept}"))
 }
 
 /// Opening sled rewrites its files, so while the journal is in doubt only a copy is opened.
-fn state_fault(place: &Place, survey: &Survey) -> io::Result<Option<String>> {
-    if !place.store().exists() {
+fn state_fault(paths: &BoardPaths, survey: &Survey) -> io::Result<Option<String>> {
+    if !paths.store().exists() {
         return Ok(Some("it is missing".to_owned()));
     }
     let copy = tempfile::tempdir()?;
-    copy_folder(&place.store(), copy.path())?;
+    copy_folder(&paths.store(), copy.path())?;
     match open_state(copy.path(), &survey.seal) {
         Ok(_) => Ok(None),
         Err(Fault::Damaged(fault)) => Ok(Some(fault)),
@@ -185,19 +186,19 @@ fn copy_folder(from: &Path, to: &Path) -> io::Result<()> {
     Ok(())
 }
 
-fn both_damaged(place: &Place, journal: &str, store: &str) -> Error {
-    Error::storage(format!("both copies of the board in {} are damaged. The journal: {journal}. The store: {store}", place.dir.display()))
+fn both_damaged(paths: &BoardPaths, journal: &str, store: &str) -> Error {
+    Error::storage(format!("both copies of the board in {} are damaged. The journal: {journal}. The store: {store}", paths.dir.display()))
         .hint("nothing was changed; restore the folder from a backup, or keep what is still whole with `dagboard doctor --salvage`")
 }
 
 /// Rebuilds the journal from whichever copy has each commit whole, as far as either does.
-pub fn salvage(place: &Place) -> io::Result<String> {
-    let acknowledged = Seal::read(place).journal.seq;
-    let mut reached = Mark { offset: HEADER.len() as u64, seq: 0 };
+pub fn salvage(paths: &BoardPaths) -> io::Result<String> {
+    let acknowledged = Seal::read(paths).journal.seq;
+    let mut reached = Position { offset: HEADER.len() as u64, seq: 0 };
     let header = tempfile::NamedTempFile::new()?;
     fs::write(header.path(), HEADER)?;
     let mut parts = vec![(header.path().to_owned(), 0..reached.offset)];
-    for path in [place.journal(), history_path(place)].iter().cycle() {
+    for path in [paths.journal(), history_path(paths)].iter().cycle() {
         let sound = journal::scan(path, reached)?.sound;
         parts.push((path.clone(), reached.offset..sound.offset));
         reached = sound;
@@ -205,31 +206,31 @@ pub fn salvage(place: &Place) -> io::Result<String> {
             break;
         }
     }
-    replace_journal(place, &parts)?;
-    if place.store().exists() {
-        set_aside(&place.store())?;
+    replace_journal(paths, &parts)?;
+    if paths.store().exists() {
+        set_aside(&paths.store())?;
     }
-    Seal::write(place, reached, 0, 0);
+    Seal::write(paths, reached, 0, 0);
     Ok(format!(
         "kept {} of at least {} events; the damaged copies are in {}",
         reached.seq,
         acknowledged.max(reached.seq),
-        place.dir.display()
+        paths.dir.display()
     ))
 }
 
 /// Makes the journal of byte ranges of files, and returns where the old one went.
-fn replace_journal(place: &Place, parts: &[(PathBuf, std::ops::Range<u64>)]) -> io::Result<Option<PathBuf>> {
-    let mut fresh = tempfile::NamedTempFile::new_in(&place.dir)?;
+fn replace_journal(paths: &BoardPaths, parts: &[(PathBuf, std::ops::Range<u64>)]) -> io::Result<Option<PathBuf>> {
+    let mut fresh = tempfile::NamedTempFile::new_in(&paths.dir)?;
     for (path, range) in parts.iter().filter(|(_, range)| !range.is_empty()) {
         let mut file = File::open(path)?;
         file.seek(SeekFrom::Start(range.start))?;
         io::copy(&mut file.take(range.end - range.start), &mut fresh)?;
     }
     fresh.as_file().sync_all()?;
-    let kept = place.journal().exists().then(|| set_aside(&place.journal())).transpose()?;
-    fresh.persist(place.journal())?;
-    File::open(&place.dir)?.sync_all()?;
+    let kept = paths.journal().exists().then(|| set_aside(&paths.journal())).transpose()?;
+    fresh.persist(paths.journal())?;
+    File::open(&paths.dir)?.sync_all()?;
     Ok(kept)
 }
 
@@ -241,21 +242,21 @@ fn set_aside(path: &Path) -> io::Result<PathBuf> {
 }
 
 /// Drops a torn last write, or starts a journal where there is none.
-fn trim_or_start(place: &Place, scan: Scan) -> io::Result<Mark> {
-    if scan.rest == Rest::Nothing && scan.sound.offset > 0 {
+fn trim_or_start(paths: &BoardPaths, scan: Scan) -> io::Result<Position> {
+    if scan.remainder == Remainder::Nothing && scan.sound.offset > 0 {
         return Ok(scan.sound);
     }
     let is_foreign =
-        scan.sound.offset == 0 && place.journal().metadata().is_ok_and(|file| file.len() > HEADER.len() as u64);
+        scan.sound.offset == 0 && paths.journal().metadata().is_ok_and(|file| file.len() > HEADER.len() as u64);
     if is_foreign {
         return Err(io::Error::other("journal.jsonl holds no whole commit, and there is no store to rebuild it from"));
     }
-    let mut file = OpenOptions::new().create(true).append(true).mode(0o600).open(place.journal())?;
+    let mut file = OpenOptions::new().create(true).append(true).mode(0o600).open(paths.journal())?;
     file.set_len(scan.sound.offset)?;
     if scan.sound.offset == 0 {
         file.write_all(HEADER)?;
-        File::open(&place.dir)?.sync_all()?;
+        File::open(&paths.dir)?.sync_all()?;
     }
     file.sync_data()?;
-    Ok(Mark { offset: scan.sound.offset.max(HEADER.len() as u64), ..scan.sound })
+    Ok(Position { offset: scan.sound.offset.max(HEADER.len() as u64), ..scan.sound })
 }

@@ -1,7 +1,7 @@
 //! The current state in sled, so that opening a board does not replay its history.
 
-use super::journal::Mark;
 use crate::board::{Head, Mission, Snapshot, Task};
+use crate::store::journal::Position;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -63,20 +63,20 @@ fn is_locked(error: &io::Error) -> bool {
     error.to_string().contains("could not acquire lock")
 }
 
-pub struct State {
+pub struct SnapshotDb {
     db: sled::Db,
     /// Each record's checksum and number of chunks.
     written: BTreeMap<Slot, (u32, u32)>,
     digest: u64,
 }
 
-impl State {
-    pub fn open(folder: &Path) -> Result<(State, Snapshot, Mark), Fault> {
-        crate::panic::contain(|| Self::load(folder)).unwrap_or_else(|panic| Err(Fault::Damaged(panic)))
+impl SnapshotDb {
+    pub fn open(folder: &Path) -> Result<(SnapshotDb, Snapshot, Position), Fault> {
+        crate::base::panic::contain(|| Self::load(folder)).unwrap_or_else(|panic| Err(Fault::Damaged(panic)))
     }
 
-    fn load(folder: &Path) -> Result<(State, Snapshot, Mark), Fault> {
-        let mut state = State { db: open_db(folder)?, written: BTreeMap::new(), digest: 0 };
+    fn load(folder: &Path) -> Result<(SnapshotDb, Snapshot, Position), Fault> {
+        let mut state = SnapshotDb { db: open_db(folder)?, written: BTreeMap::new(), digest: 0 };
         let (mut snapshot, mut summary) = (Snapshot::default(), Summary::default());
         let mut entries = state.db.iter().peekable();
         while let Some(entry) = entries.next() {
@@ -100,7 +100,7 @@ impl State {
             return Err(Fault::Damaged("its records do not add up".to_owned()));
         }
         snapshot.head = summary.head;
-        let mark = Mark { offset: summary.offset, seq: snapshot.head.seq };
+        let mark = Position { offset: summary.offset, seq: snapshot.head.seq };
         Ok((state, snapshot, mark))
     }
 

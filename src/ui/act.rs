@@ -1,19 +1,18 @@
 //! What each action does.
 
-use super::App;
-use super::app::{Effect, Overlay, Parting};
-use super::dialogs::Doomed;
-use super::form::Form;
-use super::keys::{Action, Motion, View};
-use super::offers::is_retriable;
-use super::prompt::Purpose;
-use super::textbox;
 use crate::board::inbox::Need;
 use crate::board::queue::set_member;
 use crate::board::task::BlockKind;
 use crate::board::{MissionIx, Status, TaskIx};
 use crate::engine::command::{Command, MissionAction, Retried};
 use crate::host::watch::Hosting;
+use crate::ui::app::{Effect, Overlay, QuitChoice};
+use crate::ui::dialogs::CancelDialog;
+use crate::ui::form::Form;
+use crate::ui::keys::{Action, Motion, View};
+use crate::ui::offers::is_retriable;
+use crate::ui::prompt::Purpose;
+use crate::ui::{App, textbox};
 
 impl App {
     pub(super) fn act(&mut self, action: Action) {
@@ -85,7 +84,7 @@ impl App {
             Action::Host if self.hosting == Hosting::Nobody => self.effects.push(Effect::Host),
             Action::Help => self.overlay = Some(Overlay::Help { scroll: 0 }),
             Action::Quit if self.has_work_in_flight() => self.overlay = Some(Overlay::Quit),
-            Action::Quit => self.effects.push(Effect::Quit(Parting::Leave)),
+            Action::Quit => self.effects.push(Effect::Quit(QuitChoice::Leave)),
             _ => {}
         }
     }
@@ -259,16 +258,16 @@ impl App {
         let tasks = self.targets_where(|task| !task.status().is_finished());
         let whole = self.target_mission().filter(|&ix| self.targets().is_empty() && self.board[ix].end.is_none());
         match whole {
-            Some(mission) => self.overlay = Some(Overlay::Cancel(Doomed::Mission(mission))),
+            Some(mission) => self.overlay = Some(Overlay::Cancel(CancelDialog::Mission(mission))),
             None if tasks.is_empty() => self.decline("cannot be cancelled"),
-            None => self.overlay = Some(Overlay::Cancel(Doomed::Tasks(tasks))),
+            None => self.overlay = Some(Overlay::Cancel(CancelDialog::Tasks(tasks))),
         }
     }
 
-    pub(super) fn confirm_cancel(&mut self, doomed: &Doomed, cascade: bool) {
+    pub(super) fn confirm_cancel(&mut self, doomed: &CancelDialog, cascade: bool) {
         match doomed {
-            Doomed::Mission(ix) => self.steer(*ix, MissionAction::Cancel),
-            Doomed::Tasks(tasks) => {
+            CancelDialog::Mission(ix) => self.steer(*ix, MissionAction::Cancel),
+            CancelDialog::Tasks(tasks) => {
                 // One of several may have finished while the question was up; alone, the refusal says so.
                 let open: Vec<TaskIx> =
                     tasks.iter().copied().filter(|&ix| self.board[ix].status() != Status::Done).collect();

@@ -1,7 +1,7 @@
 //! All that the screen knows, and how news from the board changes it.
 
 use super::detail::Detail;
-use super::dialogs::Doomed;
+use super::dialogs::CancelDialog;
 use super::files::Files;
 use super::form::Form;
 use super::graph::{Layout, Shape};
@@ -10,24 +10,25 @@ use super::listing::Listing;
 use super::prompt::Prompt;
 use super::theme::Theme;
 use super::views::graph::GraphView;
+use crate::base::error::Result;
+use crate::base::units::{Millis, Time};
 use crate::board::event::Record;
 use crate::board::inbox::Need;
 use crate::board::setup::Setup;
-use crate::board::why::Whys;
-use crate::board::{Board, MissionIx, Span, Status, TaskIx, Time};
+use crate::board::{Board, MissionIx, Status, TaskIx};
 use crate::engine::command::{Command, Reply};
-use crate::error::Result;
 use crate::host::watch::Hosting;
+use crate::present::why::Explainer;
 use ratatui::layout::Rect;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use tui_textarea::TextArea;
 
 const FEED_LENGTH: usize = 300;
-const TOAST_TIME: Span = Span::secs(6);
+const TOAST_TIME: Millis = Millis::secs(6);
 
 /// How the screen was left.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Parting {
+pub enum QuitChoice {
     Leave,
     Background,
     StopWork,
@@ -42,7 +43,7 @@ pub enum Effect {
     Copy(String),
     Bell,
     Host,
-    Quit(Parting),
+    Quit(QuitChoice),
 }
 
 /// What came of an [`Effect`].
@@ -56,7 +57,7 @@ pub enum Outcome {
 pub enum Overlay {
     Prompt(Box<Prompt>),
     Form(Box<Form>),
-    Cancel(Doomed),
+    Cancel(CancelDialog),
     /// Work other than the selection's, each with the sequence number of its block.
     Approve(Vec<(TaskIx, u64)>),
     /// The filter, or in a log the search.
@@ -75,7 +76,7 @@ pub enum Hit {
     Task(TaskIx),
     Need(Need),
     Mission(MissionIx),
-    Tab(super::detail::Tab),
+    Tab(crate::ui::detail::Tab),
     Column(usize),
 }
 
@@ -117,7 +118,7 @@ pub struct App {
     pub(super) narrowed: Option<MissionIx>,
     pub(super) filter: String,
     pub(super) listing: Listing,
-    pub(super) whys: Whys,
+    pub(super) explainer: Explainer,
     pub(super) scroll: Scroll,
     pub(super) graph: GraphView,
     pub(super) time_zoom: u32,
@@ -152,7 +153,7 @@ impl App {
             narrowed: None,
             filter: String::new(),
             listing: Listing::default(),
-            whys: Whys::default(),
+            explainer: Explainer::default(),
             scroll: Scroll::default(),
             graph: GraphView::default(),
             time_zoom: 0,
@@ -192,7 +193,7 @@ impl App {
             self.in_flight.clear();
         }
         (self.board, self.hosting) = (board, hosting);
-        (self.listing, self.whys, self.feed, self.hits) = Default::default();
+        (self.listing, self.explainer, self.feed, self.hits) = Default::default();
         self.graph.forget();
         self.remember(recent);
     }
@@ -302,7 +303,7 @@ impl App {
     }
 
     /// How soon the screen changes with no key and no news. An idle board sleeps.
-    pub fn next_change(&self) -> Option<Span> {
+    pub fn next_change(&self) -> Option<Millis> {
         let board = &self.board;
         let is_live = |ix: TaskIx| board[ix].live().is_some();
         let shows_a_log = self.detail.as_ref().is_some_and(|detail| is_live(detail.task));
@@ -310,9 +311,9 @@ impl App {
             || !board.delayed().is_empty()
             || !board.cooldowns().is_empty();
         [
-            shows_a_log.then_some(Span(200)),
-            is_ticking.then_some(Span::secs(1)),
-            (self.listing.need_count > 0).then_some(Span::secs(30)),
+            shows_a_log.then_some(Millis(200)),
+            is_ticking.then_some(Millis::secs(1)),
+            (self.listing.need_count > 0).then_some(Millis::secs(30)),
             self.toast.as_ref().map(|toast| toast.until.since(self.now)),
         ]
         .into_iter()
@@ -321,7 +322,7 @@ impl App {
     }
 
     pub(super) fn why(&mut self, ix: TaskIx) -> Option<String> {
-        self.whys.of(&self.board, ix, self.now)
+        self.explainer.of(&self.board, ix, self.now)
     }
 
     pub(super) fn clock(&self, time: Time) -> String {

@@ -2,9 +2,8 @@
 
 use super::app::{Hit, Overlay};
 use super::keys::{Action, View};
-use super::textbox;
-use super::{App, widgets};
-use crate::board::text::counted;
+use super::{App, textbox, widgets};
+use crate::base::text::counted;
 use crate::board::{MissionIx, Status};
 use crate::host::watch::Hosting;
 use ratatui::buffer::Buffer;
@@ -82,7 +81,7 @@ impl App {
         }
         self.overlay = overlay;
         self.draw_toast(buffer, body);
-        super::finish::finish(buffer, &self.theme);
+        crate::ui::finish::finish(buffer, &self.theme);
     }
 
     fn banner(&self) -> Option<String> {
@@ -126,7 +125,7 @@ impl App {
         let room = self.draw_buttons(buffer, area, tabs);
 
         let running = self.board.with_status(Status::Running).len();
-        let done = self.listing.columns[super::listing::column_of(Status::Done)].len();
+        let done = self.listing.columns[crate::ui::listing::column_of(Status::Done)].len();
         let is_paused = |ix: &MissionIx| self.board[*ix].pause.is_some() && self.board[*ix].end.is_none();
         let paused = self.board.missions().filter(is_paused).count();
         let call = format!(" {needs} {} you ", if needs == 1 { "needs" } else { "need" });

@@ -3,11 +3,11 @@
 use super::app::{Effect, Hit, Overlay};
 use super::keys::{Action, Motion};
 use super::pager::{Pager, Text};
-use super::textbox;
-use super::{App, widgets};
+use super::{App, textbox, widgets};
+use crate::base::paths::AttemptFile;
+use crate::base::text;
 use crate::board::task::BlockKind;
-use crate::board::{Status, TaskIx, text};
-use crate::place::AttemptFile;
+use crate::board::{Status, TaskIx};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::text::{Line, Span};

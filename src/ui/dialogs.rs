@@ -1,10 +1,10 @@
 //! The overlays that ask one thing or say one thing: cancel, approve, quit, notices and help.
 
 use super::App;
-use super::keys::Place;
+use super::keys::KeyScope;
 use super::widgets::{self, Lines};
+use crate::base::text::counted;
 use crate::board::graph::reach;
-use crate::board::text::counted;
 use crate::board::{MissionIx, Status, TaskIx};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Rect};
@@ -17,7 +17,7 @@ const LISTED: usize = 5;
 const HELP_COLUMN: u16 = 38;
 
 /// What a cancel is about. It is fixed when the question is put.
-pub enum Doomed {
+pub enum CancelDialog {
     Tasks(Vec<TaskIx>),
     Mission(MissionIx),
 }
@@ -53,12 +53,12 @@ impl App {
             .collect()
     }
 
-    pub(super) fn draw_cancel(&self, buffer: &mut Buffer, area: Rect, doomed: &Doomed) {
+    pub(super) fn draw_cancel(&self, buffer: &mut Buffer, area: Rect, doomed: &CancelDialog) {
         let board = &self.board;
         let is_open = |ix: &TaskIx| !board[*ix].status().is_finished();
         let mut choices = vec![("y", "cancel"), ("Esc", "keep")];
         let mut lines = match doomed {
-            Doomed::Mission(ix) => {
+            CancelDialog::Mission(ix) => {
                 let open: Vec<TaskIx> = board.members(*ix).iter().copied().filter(is_open).collect();
                 self.task_lines(
                     format!(
@@ -69,7 +69,7 @@ impl App {
                     &open,
                 )
             }
-            Doomed::Tasks(tasks) => {
+            CancelDialog::Tasks(tasks) => {
                 let is_running = tasks.iter().any(|&ix| board[ix].status() == Status::Running);
                 let which =
                     if tasks.len() == 1 { "this task".to_owned() } else { format!("these {} tasks", tasks.len()) };
@@ -134,7 +134,7 @@ impl App {
         let theme = &self.theme;
         let mut lines = Lines::new();
         for (place, heading) in
-            [(Place::Anywhere, "Anywhere"), (Place::Graph, "In the graph"), (Place::Detail, "In the detail")]
+            [(KeyScope::Anywhere, "Anywhere"), (KeyScope::Graph, "In the graph"), (KeyScope::Detail, "In the detail")]
         {
             lines.push(Line::styled(heading, Style::new().bold()));
             for binding in self

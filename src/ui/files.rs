@@ -1,6 +1,6 @@
 //! The files that the screen reads and writes beside the board's state.
 
-use crate::place::{AttemptFile, Place};
+use crate::base::paths::{AttemptFile, BoardPaths};
 use std::ops::Range;
 use uuid::Uuid;
 
@@ -13,14 +13,14 @@ pub trait Files {
 }
 
 /// What cannot be read shows as empty: a log may have been freed, or not yet begun.
-impl Files for Place {
+impl Files for BoardPaths {
     fn len(&self, task: Uuid, attempt: usize, kind: AttemptFile) -> u64 {
         self.attempt_file(task, attempt, kind).metadata().map_or(0, |file| file.len())
     }
 
     fn read(&self, task: Uuid, attempt: usize, kind: AttemptFile, range: Range<u64>) -> Vec<u8> {
         let file = std::fs::File::open(self.attempt_file(task, attempt, kind));
-        file.and_then(|file| crate::worker::log::read_range(&file, range.start, range.end)).unwrap_or_default()
+        file.and_then(|file| crate::keeper::log::read_range(&file, range.start, range.end)).unwrap_or_default()
     }
 
     fn draft(&self, name: &str) -> Option<String> {

@@ -1,10 +1,9 @@
 //! The forms for a new task and a new mission.
 
 use super::app::{Effect, Overlay};
-use super::textbox;
-use super::widgets;
-use super::{App, Files};
-use crate::board::mission::{MAIN, MissionIx};
+use super::{App, Files, textbox, widgets};
+use crate::board::MissionIx;
+use crate::board::mission::MAIN;
 use crate::board::setup::Rules;
 use crate::board::spec::{TaskSpec, Work};
 use crate::engine::command::{Command, NewTask};
@@ -146,7 +145,7 @@ impl Form {
             };
             return draft.into_command(rules).map_err(|error| error.sentence());
         }
-        let title = Some(crate::board::text::gist(&what, 80));
+        let title = Some(crate::base::text::gist(&what, 80));
         let spec = match self.value(Field::DoneBy).unwrap_or_default().as_str() {
             SHELL => TaskSpec { title, ..TaskSpec::new(Work::Shell(what)) },
             PERSON => TaskSpec { title, ..TaskSpec::new(Work::Ask(what)) },

@@ -1,9 +1,8 @@
 //! Keys, pastes and the mouse, routed to whatever is on top.
 
-use super::App;
-use super::app::{Effect, Hit, Overlay, Parting};
-use super::keys::{Action, Motion, Place, View};
-use super::textbox;
+use crate::ui::app::{Effect, Hit, Overlay, QuitChoice};
+use crate::ui::keys::{Action, KeyScope, Motion, View};
+use crate::ui::{App, textbox};
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 use ratatui::layout::Position;
 
@@ -23,11 +22,11 @@ impl App {
         }
     }
 
-    pub(super) fn place(&self) -> Place {
+    pub(super) fn place(&self) -> KeyScope {
         match (&self.detail, self.view) {
-            (Some(_), _) => Place::Detail,
-            (None, View::Graph) => Place::Graph,
-            (None, _) => Place::Anywhere,
+            (Some(_), _) => KeyScope::Detail,
+            (None, View::Graph) => KeyScope::Graph,
+            (None, _) => KeyScope::Anywhere,
         }
     }
 
@@ -74,8 +73,8 @@ impl App {
             },
             Some(Overlay::Notice(_)) => {}
             Some(Overlay::Quit) => match key.code {
-                KeyCode::Char('b') => self.effects.push(Effect::Quit(Parting::Background)),
-                KeyCode::Char('s') => self.effects.push(Effect::Quit(Parting::StopWork)),
+                KeyCode::Char('b') => self.effects.push(Effect::Quit(QuitChoice::Background)),
+                KeyCode::Char('s') => self.effects.push(Effect::Quit(QuitChoice::StopWork)),
                 KeyCode::Esc | KeyCode::Char('n') => {}
                 _ => self.overlay = Some(Overlay::Quit),
             },
@@ -133,11 +132,11 @@ impl App {
                     self.click(*hit);
                 }
             }
-            MouseEventKind::Drag(MouseButton::Left) if self.place() == Place::Graph => self.graph.drag(at),
+            MouseEventKind::Drag(MouseButton::Left) if self.place() == KeyScope::Graph => self.graph.drag(at),
             MouseEventKind::ScrollDown => self.wheel(Motion::Down, &under),
             MouseEventKind::ScrollUp => self.wheel(Motion::Up, &under),
-            MouseEventKind::ScrollLeft if self.place() == Place::Graph => self.graph.pan(Motion::Left),
-            MouseEventKind::ScrollRight if self.place() == Place::Graph => self.graph.pan(Motion::Right),
+            MouseEventKind::ScrollLeft if self.place() == KeyScope::Graph => self.graph.pan(Motion::Left),
+            MouseEventKind::ScrollRight if self.place() == KeyScope::Graph => self.graph.pan(Motion::Right),
             _ => {}
         }
     }
@@ -159,11 +158,11 @@ impl App {
     fn wheel(&mut self, motion: Motion, under: &[Hit]) {
         let column = under.iter().find_map(|hit| if let Hit::Column(column) = hit { Some(*column) } else { None });
         let elsewhere = column.filter(|&column| {
-            self.selected.is_none_or(|ix| super::listing::column_of(self.board[ix].status()) != column)
+            self.selected.is_none_or(|ix| crate::ui::listing::column_of(self.board[ix].status()) != column)
         });
         match (self.place(), elsewhere) {
-            (Place::Graph, _) => self.graph.pan(motion),
-            (Place::Detail, _) => {
+            (KeyScope::Graph, _) => self.graph.pan(motion),
+            (KeyScope::Detail, _) => {
                 for _ in 0..WHEEL_LINES {
                     self.act(Action::Move(motion));
                 }

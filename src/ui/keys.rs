@@ -1,6 +1,6 @@
 //! The one table of keys. It turns a key into an action, and feeds the footer and the help.
 
-use crate::board::text;
+use crate::base::text;
 use crate::settings::Located;
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use std::collections::BTreeMap;
@@ -91,7 +91,7 @@ pub enum Action {
 
 /// Where a key works. A narrower place wins over `Anywhere`.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Place {
+pub enum KeyScope {
     Anywhere,
     Graph,
     Detail,
@@ -101,14 +101,14 @@ pub struct Binding {
     pub action: Action,
     /// Its name under `[keys]` in the settings.
     pub name: &'static str,
-    pub place: Place,
+    pub place: KeyScope,
     pub help: &'static str,
     pub keys: Vec<Key>,
 }
 
 #[rustfmt::skip]
-const TABLE: [(Action, &str, &str, Place, &str); 52] = {
-    use {Action::*, Place::*};
+const TABLE: [(Action, &str, &str, KeyScope, &str); 52] = {
+    use {Action::*, KeyScope::*};
     [
         (NextNeed, "next_need", "!", Anywhere, "next that needs you"),
         (Unblock, "unblock", "u", Anywhere, "answer, send back, raise"),
@@ -229,12 +229,8 @@ pub struct KeyMap {
 impl KeyMap {
     /// Also returns what is wrong with `settings`, each fault with its line. A faulty line changes nothing.
     pub fn new(settings: &BTreeMap<String, Located<Vec<String>>>) -> (KeyMap, Vec<String>) {
-        let binding = |(action, name, keys, place, help): (Action, &'static str, &str, Place, &'static str)| Binding {
-            action,
-            name,
-            place,
-            help,
-            keys: keys.split(' ').filter_map(|key| key.parse().ok()).collect(),
+        let binding = |(action, name, keys, place, help): (Action, &'static str, &str, KeyScope, &'static str)| {
+            Binding { action, name, place, help, keys: keys.split(' ').filter_map(|key| key.parse().ok()).collect() }
         };
         let mut map = KeyMap { bindings: TABLE.map(binding).into() };
         let mut rebound = Vec::new();
@@ -265,7 +261,7 @@ impl KeyMap {
         }
         // A key that the user gave is taken from whatever had it by default.
         for (position, other) in self.bindings.iter_mut().enumerate() {
-            if !rebound.contains(&position) && (other.place == place || place == Place::Anywhere) {
+            if !rebound.contains(&position) && (other.place == place || place == KeyScope::Anywhere) {
                 other.keys.retain(|key| !keys.contains(key));
             }
         }
@@ -274,9 +270,9 @@ impl KeyMap {
         Ok(())
     }
 
-    pub fn action(&self, key: Key, place: Place) -> Option<Action> {
+    pub fn action(&self, key: Key, place: KeyScope) -> Option<Action> {
         let within = |place| self.bindings.iter().find(|binding| binding.place == place && binding.keys.contains(&key));
-        within(place).or_else(|| within(Place::Anywhere)).map(|binding| binding.action)
+        within(place).or_else(|| within(KeyScope::Anywhere)).map(|binding| binding.action)
     }
 
     /// The first key of `action`, as it is shown; empty if it has none.

@@ -2,8 +2,10 @@
 //! filter changes, so that a key costs the same on a board of any size.
 
 use super::App;
+use crate::base::text;
+use crate::base::units::Time;
 use crate::board::inbox::{Item, Need};
-use crate::board::{Board, MissionIx, Status, TaskIx, Time};
+use crate::board::{Board, MissionIx, Status, TaskIx};
 use nucleo_matcher::pattern::{AtomKind, CaseMatching, Normalization, Pattern};
 use nucleo_matcher::{Config, Matcher, Utf32Str};
 use std::cmp::Reverse;
@@ -88,10 +90,13 @@ impl Listing {
         blocked.sort_by_key(|&ix| board[ix].since_seq);
         done.sort_by_cached_key(|&ix| Reverse(board[ix].since_seq));
 
-        let mut spans: Vec<(Time, TaskIx)> =
-            self.tasks.iter().filter_map(|&ix| Some((super::views::timeline::first_moment(&board[ix])?, ix))).collect();
+        let mut spans: Vec<(Time, TaskIx)> = self
+            .tasks
+            .iter()
+            .filter_map(|&ix| Some((crate::ui::views::timeline::first_moment(&board[ix])?, ix)))
+            .collect();
         spans.sort_unstable();
-        let goes_on = !running.is_empty() || !blocked.is_empty() || !board.starved().is_empty();
+        let goes_on = !running.is_empty() || !blocked.is_empty() || !board.out_of_budget().is_empty();
         let last = spans.iter().map(|(_, ix)| board[*ix].since).max().filter(|_| !goes_on);
         self.period = (spans.first().map(|(start, _)| *start).unwrap_or_default(), last);
         self.timeline = spans.into_iter().map(|(_, ix)| ix).collect();
@@ -111,7 +116,7 @@ fn matcher(filter: &str, kind: AtomKind) -> impl FnMut(&str) -> bool + use<> {
     let pattern = Pattern::new(filter, CaseMatching::Smart, Normalization::Smart, kind);
     let (mut matcher, mut buffer) = (None, Vec::new());
     move |text| {
-        let text = crate::board::text::head(text, 300);
+        let text = text::head(text, 300);
         pattern.atoms.is_empty()
             || pattern
                 .score(Utf32Str::new(text, &mut buffer), matcher.get_or_insert_with(|| Matcher::new(Config::DEFAULT)))

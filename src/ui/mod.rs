@@ -25,7 +25,7 @@ mod theme;
 mod views;
 mod widgets;
 
-pub use app::{App, Effect, Outcome, Parting};
+pub use app::{App, Effect, Outcome, QuitChoice};
 pub use files::Files;
 pub use graph::Layout as GraphLayout;
 pub use graph::text as graph_text;

@@ -1,13 +1,13 @@
 //! What an action would be aimed at, and whether it applies just now.
 
-use super::App;
-use super::keys::{Action, Place, View};
 use crate::board::budget::Level;
 use crate::board::inbox::Need;
 use crate::board::mission::Approval;
 use crate::board::task::BlockKind;
 use crate::board::{MissionIx, Status, TaskIx};
 use crate::host::watch::Hosting;
+use crate::ui::App;
+use crate::ui::keys::{Action, KeyScope, View};
 
 impl App {
     /// The task that the screen is about.
@@ -34,7 +34,7 @@ impl App {
 
     /// The selected task, or all of the folded fan that it is in.
     pub(super) fn selection(&self) -> Vec<TaskIx> {
-        let fan = self.folded_fan().filter(|_| self.place() == Place::Graph);
+        let fan = self.folded_fan().filter(|_| self.place() == KeyScope::Graph);
         fan.map_or_else(|| self.task().into_iter().collect(), <[TaskIx]>::to_vec)
     }
 
@@ -52,7 +52,7 @@ impl App {
         let board = &self.board;
         let of_task = self.task().and_then(|ix| match board[ix].status() {
             Status::Blocked | Status::Failed => Some(Need::Task(ix)),
-            _ => board.starved().contains(&ix).then_some(Need::TaskBudget(ix)),
+            _ => board.out_of_budget().contains(&ix).then_some(Need::TaskBudget(ix)),
         });
         // In the inbox, an item that someone else has dealt with must not pass the key on to another.
         if self.view == View::Inbox && self.detail.is_none() && self.task().is_some() {

@@ -3,9 +3,9 @@
 use super::App;
 use super::keys::View;
 use super::widgets::{self, Lines};
+use crate::base::paths::AttemptFile;
+use crate::base::text::listed;
 use crate::board::TaskIx;
-use crate::board::text::listed;
-use crate::place::AttemptFile;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Margin, Rect};
 use ratatui::text::{Line, Span};
@@ -70,7 +70,7 @@ impl App {
         widgets::scrolled(buffer, top, lines, scroll, &self.theme);
         if log.len() > 0 && rest.height > 1 {
             widgets::rule(buffer, rest, "log", &self.theme);
-            super::pager::Pager::following().draw(
+            crate::ui::pager::Pager::following().draw(
                 buffer,
                 Rect { y: rest.y + 1, height: rest.height - 1, ..rest },
                 &log,

@@ -1,14 +1,12 @@
 //! The box in which a person answers, sends back, or raises a budget.
 
-use super::App;
 use super::app::{Effect, Overlay};
-use super::textbox;
-use super::widgets;
+use super::{App, textbox, widgets};
+use crate::base::units::{Time, parse_count};
 use crate::board::budget::{Budget, Resource};
 use crate::board::inbox::Need;
 use crate::board::task::BlockKind;
-use crate::board::units::parse_count;
-use crate::board::{Board, MissionIx, TaskIx, Time};
+use crate::board::{Board, MissionIx, TaskIx};
 use crate::engine::command::{Command, MissionAction, Retried};
 use crossterm::event::{KeyCode, KeyEvent};
 use ratatui::buffer::Buffer;
@@ -207,7 +205,7 @@ impl App {
     /// Whether the inbox already shows this prompt's question, and so holds the box itself.
     pub(super) fn is_inline(&self, prompt: &Prompt) -> bool {
         let need = prompt.purpose.need();
-        let is_shown = self.view == super::keys::View::Inbox && self.detail.is_none() && self.need == Some(need);
+        let is_shown = self.view == crate::ui::keys::View::Inbox && self.detail.is_none() && self.need == Some(need);
         is_shown
             && prompt.warning(&self.board).is_none()
             && !prompt.question.is_empty()

@@ -1,19 +1,21 @@
 //! The screen's loop: keys and the host's news go in, frames and commands come out.
 
-use super::app::{App, Effect, Outcome, Parting};
+use super::app::{App, Effect, Outcome, QuitChoice};
 use super::graph::Layout;
 use super::keys::KeyMap;
 use super::terminal::{self, Terminal};
 use super::theme::{Depth, Theme};
+use crate::base::error::{Error, Result};
+use crate::base::paths::BoardPaths;
+use crate::base::sys;
+use crate::board::worktree::Worktree;
 use crate::engine::command::Command;
-use crate::error::{Error, Result};
-use crate::host::client::Client;
-use crate::host::protocol::Interest;
+use crate::host::FALLBACK;
 use crate::host::watch::{Update, Watch};
-use crate::place::Place;
+use crate::protocol::client::Client;
+use crate::protocol::host::Subscription;
 use crate::settings::ScreenSettings;
-use crate::worker::worktree::Worktree;
-use crate::{store, sys};
+use crate::store;
 use crossterm::clipboard::CopyToClipboard;
 use crossterm::event::Event;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
@@ -87,12 +89,12 @@ pub struct Opening {
 
 /// Shows the board until the person leaves it.
 pub fn run(
-    place: &Place,
+    paths: &BoardPaths,
     settings: &ScreenSettings,
     watch: &Watch,
-    interest: Interest,
+    subscription: Subscription,
     opening: Opening,
-) -> Result<Parting> {
+) -> Result<QuitChoice> {
     let (inputs, inbox) = mpsc::channel();
     let (updates, signals, keys_in) = (inputs.clone(), inputs.clone(), inputs.clone());
     sys::on_signals(&[SIGHUP, SIGTERM, SIGINT], move |signal| {
@@ -101,10 +103,10 @@ pub fn run(
             let _ = signals.send(Input::HangUp);
         }
     });
-    watch.follow(interest, move |update| updates.send(Input::Board(update)).is_ok());
+    watch.follow(subscription, move |update| updates.send(Input::Board(update)).is_ok());
 
     let (theme, keys, faults) = looks(settings, has_light_background);
-    let mut app = App::new(theme, keys, jiff::tz::TimeZone::system(), Box::new(place.clone()));
+    let mut app = App::new(theme, keys, jiff::tz::TimeZone::system(), Box::new(paths.clone()));
     app.set_time(sys::now());
     for notice in faults.into_iter().chain(opening.notices) {
         app.announce(notice);
@@ -115,18 +117,18 @@ pub fn run(
     let terminal = Terminal::take(settings.mouse.unwrap_or(true), depth() == Depth::Sixteen)
         .map_err(|error| Error::bad_input(format!("cannot use the terminal: {error}")))?;
     let permit = terminal::read_events(move |event| keys_in.send(event.map_or(Input::HangUp, Input::Terminal)).is_ok());
-    let (commands, sender) = send_commands(place, inputs.clone());
+    let (commands, sender) = send_commands(paths, inputs.clone());
     let session =
-        Session { app, terminal, place, watch, inputs, commands, permit, title: String::new(), has_board: false };
-    let parting = session.run(&inbox);
+        Session { app, terminal, paths, watch, inputs, commands, permit, title: String::new(), has_board: false };
+    let choice = session.run(&inbox);
     // What the person sent before quitting still reaches the host.
     let _ = sender.join();
-    parting
+    choice
 }
 
-fn send_commands(place: &Place, inputs: Sender<Input>) -> (Sender<(u64, Command)>, std::thread::JoinHandle<()>) {
+fn send_commands(paths: &BoardPaths, inputs: Sender<Input>) -> (Sender<(u64, Command)>, std::thread::JoinHandle<()>) {
     let (commands, queue) = mpsc::channel::<(u64, Command)>();
-    let mut client = Client::for_person(place);
+    let mut client = Client::for_person(paths, FALLBACK);
     let thread = std::thread::spawn(move || {
         for (ticket, command) in queue {
             let reply = client.command(command);
@@ -140,7 +142,7 @@ fn send_commands(place: &Place, inputs: Sender<Input>) -> (Sender<(u64, Command)
 struct Session<'a> {
     app: App,
     terminal: Terminal,
-    place: &'a Place,
+    paths: &'a BoardPaths,
     watch: &'a Watch,
     inputs: Sender<Input>,
     commands: Sender<(u64, Command)>,
@@ -150,7 +152,7 @@ struct Session<'a> {
 }
 
 impl Session<'_> {
-    fn run(mut self, inbox: &Receiver<Input>) -> Result<Parting> {
+    fn run(mut self, inbox: &Receiver<Input>) -> Result<QuitChoice> {
         let (mut drawn, mut due) = (Instant::now(), None);
         // Keys typed before the board has come are for the board.
         let mut early_keys = Vec::new();
@@ -181,8 +183,8 @@ impl Session<'_> {
             for event in early_keys.drain(..) {
                 let _ = self.inputs.send(Input::Terminal(event));
             }
-            if let Some(parting) = self.run_effects()? {
-                return Ok(parting);
+            if let Some(choice) = self.run_effects()? {
+                return Ok(choice);
             }
             if is_key {
                 let _ = self.permit.send(());
@@ -201,14 +203,14 @@ impl Session<'_> {
         }
     }
 
-    fn hung_up(&self) -> Parting {
-        if self.app.has_work_in_flight() { Parting::Background } else { Parting::Leave }
+    fn hung_up(&self) -> QuitChoice {
+        if self.app.has_work_in_flight() { QuitChoice::Background } else { QuitChoice::Leave }
     }
 
     fn update(&mut self, update: Update) -> Result<()> {
         match update {
             Update::Board(board, hosting) => {
-                let recent = store::journal::recent(&self.place.journal(), FEED_BYTES, board.seq()).unwrap_or_default();
+                let recent = store::journal::recent(&self.paths.journal(), FEED_BYTES, board.seq()).unwrap_or_default();
                 self.app.replace_board(*board, hosting, recent);
                 self.has_board = true;
             }
@@ -245,12 +247,12 @@ impl Session<'_> {
         }
     }
 
-    fn run_effects(&mut self) -> Result<Option<Parting>> {
+    fn run_effects(&mut self) -> Result<Option<QuitChoice>> {
         for effect in self.app.take_effects() {
             match effect {
                 Effect::Send(ticket, command) => {
                     // Looking at an empty folder makes no board; the first command does.
-                    if !self.place.exists() {
+                    if !self.paths.exists() {
                         self.host();
                     }
                     let _ = self.commands.send((ticket, command));
@@ -259,12 +261,12 @@ impl Session<'_> {
                     self.in_background(move || Outcome::LaidOut(ticket, Layout::of(&shape)))
                 }
                 Effect::Diff(ix) => {
-                    let (worktree, place) = (Worktree::of(self.app.board(), ix, self.place), self.place.clone());
+                    let (worktree, paths) = (Worktree::of(self.app.board(), ix, self.paths), self.paths.clone());
                     let has_run = !self.app.board()[ix].attempts.is_empty();
                     self.in_background(move || {
                         let diff = |inherited| {
                             if has_run {
-                                worktree.diff(&place, inherited).unwrap_or_else(|fault| fault)
+                                worktree.diff(&paths, inherited).unwrap_or_else(|fault| fault)
                             } else {
                                 String::new()
                             }
@@ -285,7 +287,7 @@ impl Session<'_> {
                 Effect::Copy(text) => self.terminal.send(CopyToClipboard::to_clipboard_from(text)),
                 Effect::Bell => self.terminal.send(crossterm::style::Print('\x07')),
                 Effect::Host => self.host(),
-                Effect::Quit(parting) => return Ok(Some(parting)),
+                Effect::Quit(choice) => return Ok(Some(choice)),
             }
         }
         Ok(None)

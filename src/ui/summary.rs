@@ -3,9 +3,9 @@
 use super::App;
 use super::keys::Action;
 use super::widgets::{self, Lines};
+use crate::base::text::{self, counted, listed};
 use crate::board::budget::{Gauge, Level};
-use crate::board::task::{Live, Origin, Outcome};
-use crate::board::text::{counted, listed};
+use crate::board::task::{LiveAttempt, Origin, Outcome};
 use crate::board::{State, Status, TaskIx};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
@@ -48,7 +48,7 @@ impl App {
                 let envelope = task.product.as_ref().and_then(|product| product.envelope.as_ref());
                 let last_line = task.result().unwrap_or("").lines().next_back().filter(|_| task.spec.agent().is_none());
                 let result = envelope.map(|envelope| envelope.status.name()).or(last_line).or(task.result());
-                let result = crate::board::text::head(result.unwrap_or(""), 2000);
+                let result = text::head(result.unwrap_or(""), 2000);
                 (
                     if task.spec.agent().is_some() { widgets::unmarked(result, theme) } else { result.to_owned() },
                     theme.muted,
@@ -59,7 +59,7 @@ impl App {
             }
             State::Blocked(_) | State::Failed { .. } => (why.unwrap_or_default(), theme.status(task.status())),
             State::Ready { .. } if task.account.level == Level::Spent => (why.unwrap_or_default(), theme.warning()),
-            State::Running(live) if **live == Live { serial: live.serial, ..Live::default() } => (
+            State::Running(live) if **live == LiveAttempt { serial: live.serial, ..LiveAttempt::default() } => (
                 task.spec.command_line().filter(|command| command != task.title()).or(why).unwrap_or_default(),
                 theme.muted,
             ),

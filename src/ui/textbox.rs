@@ -1,6 +1,6 @@
 //! The boxes that a person types in.
 
-use crate::board::text;
+use crate::base::text;
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;

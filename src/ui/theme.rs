@@ -1,8 +1,9 @@
 //! Colours by role, and what a terminal can show of them.
 
-use crate::board::{Status, text};
+use crate::base::error::{Error, Result};
+use crate::base::text;
+use crate::board::Status;
 use crate::document::{FromNode, Node, Problems, Source, Written, record};
-use crate::error::{Error, Result};
 use ratatui::style::{Color, Style};
 use std::path::Path;
 use std::str::FromStr;

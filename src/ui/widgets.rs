@@ -1,8 +1,10 @@
 //! Small pieces that several views draw with.
 
 use super::theme::{Theme, glyph};
+use crate::base::text;
+use crate::base::units::Millis;
+use crate::board::Status;
 use crate::board::budget::{Gauge, Level};
-use crate::board::{Span as TimeSpan, Status, text};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Margin, Rect};
 use ratatui::style::Style;
@@ -234,7 +236,7 @@ pub fn gauge(gauge: Gauge, width: usize, theme: &Theme) -> Line<'static> {
 }
 
 /// How long something has waited, too coarse to need redrawing every second.
-pub fn age(span: TimeSpan) -> String {
+pub fn age(span: Millis) -> String {
     match span.0 / 60_000 {
         0 => "<1m".to_owned(),
         minutes @ 1..60 => format!("{minutes}m"),

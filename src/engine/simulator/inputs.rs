@@ -1,22 +1,23 @@
 //! The random plans, workers and people of the simulator.
 
 use super::World;
+use crate::base::units::{Millis, Time};
 use crate::board::budget::{Budget, Usage};
 use crate::board::inbox::Need;
-use crate::board::outlook::Outlook;
-use crate::board::product::{Report, Said};
+use crate::board::progress::Progress;
 use crate::board::rubric::{Judged, Rubric};
 use crate::board::setup::{AgentRules, Rules, Scope, Setup};
 use crate::board::spec::{Coordination, MissionSpec, Plan, PlannedTask, TaskSpec, Work, Workspace};
 use crate::board::task::{BlockKind, Origin};
-use crate::board::{AttemptId, Span, State, Status, TaskIx, Time};
+use crate::board::{AttemptId, State, Status, TaskIx};
 use crate::engine::command::{AttemptName, Caller, Command, MissionAction, NewTask, OwnAction, Retried, SubmitMode};
-use crate::engine::news::{Ending, Exit, Gates, News};
+use crate::engine::keepers::{Ending, Exit, Gates, KeeperUpdate};
+use crate::output::product::{Report, WorkerOutput};
 use fastrand::Rng;
 use serde_json::json;
 
 const GLOBS: [&str; 7] = ["src/**", "src/*.rs", "src/db/*", "docs/**", "**/*.md", "README.md", "{src,docs}/a.rs"];
-const PLENTY: Budget = Budget { tokens: Some(1 << 40), cost: None, time: Some(Span(1 << 40)) };
+const PLENTY: Budget = Budget { tokens: Some(1 << 40), cost: None, time: Some(Millis(1 << 40)) };
 
 fn pick<T: Clone>(random: &mut Rng, items: &[T]) -> T {
     items[random.usize(..items.len())].clone()
@@ -30,7 +31,7 @@ fn budget(random: &mut Rng) -> Budget {
     Budget {
         tokens: (random.u8(..6) == 0).then(|| random.u64(..300)),
         cost: None,
-        time: (random.u8(..8) == 0).then(|| Span::secs(random.u64(1..20))),
+        time: (random.u8(..8) == 0).then(|| Millis::secs(random.u64(1..20))),
     }
 }
 
@@ -104,8 +105,8 @@ fn plan(random: &mut Rng) -> Plan {
     }
 }
 
-pub fn interrupted(now: Time) -> News {
-    News::Ended(Box::new(Ending::new(now, Exit::Interrupted("stopped".to_owned()))))
+pub fn interrupted(now: Time) -> KeeperUpdate {
+    KeeperUpdate::Ended(Box::new(Ending::new(now, Exit::Interrupted("stopped".to_owned()))))
 }
 
 impl World {
@@ -119,13 +120,13 @@ impl World {
             (0..7, Some(attempt)) => self.exit(attempt),
             (7..12, Some(attempt)) => self.work(attempt),
             (12, _) if !self.echoes.is_empty() => {
-                let (attempt, news) = pick(&mut self.random, &self.echoes);
-                self.engine.news(self.now, attempt, news);
+                let (attempt, update) = pick(&mut self.random, &self.echoes);
+                self.engine.keeper_update(self.now, attempt, update);
             }
             (13, _) => {
                 self.now = Time(self.now.0.saturating_add_signed(pick(&mut self.random, &[-3_600_000, -10, 3_600_000])))
             }
-            (14 | 15, _) => self.now = self.now + Span(self.random.u64(..3000)),
+            (14 | 15, _) => self.now = self.now + Millis(self.random.u64(..3000)),
             (16, _) => self.attend(),
             _ => self.meddle(),
         }
@@ -221,7 +222,7 @@ impl World {
             },
         });
         let is_stranded = |ix: &TaskIx| {
-            board.mission_outlook(board[*ix].mission) != Outlook::Moving
+            board.mission_progress(board[*ix].mission) != Progress::Moving
                 && board.waits_for(*ix).any(|other| board[other].status() == Status::Cancelled)
         };
         let stranded = board.with_status(Status::Todo).iter().copied().find(is_stranded).map(cancel);
@@ -249,7 +250,7 @@ impl World {
                 metadata: Some(json!({"score": self.random.u8(..2)})),
             })),
             3 => Command::Own(OwnAction::Usage(usage)),
-            4 => return self.report(attempt, News::Metered(usage)),
+            4 => return self.report(attempt, KeeperUpdate::Metered(usage)),
             5 => Command::Cancel { tasks: vec![task], cascade: self.random.bool(), reason: None },
             6 => Command::Unblock { task, context: None, question: None },
             7 => {
@@ -262,7 +263,7 @@ impl World {
 
     /// Its processes end. An order to stop may lose the race with an exit of its own.
     fn exit(&mut self, attempt: AttemptId) {
-        self.now = self.now + Span(self.random.u64(1..50));
+        self.now = self.now + Millis(self.random.u64(1..50));
         if self.is_ordered_to_stop(attempt) && !self.one_in(3) {
             return self.report(attempt, interrupted(self.now));
         }
@@ -307,8 +308,8 @@ impl World {
         let changed = self.one_in(4).then(|| vec!["src/a.rs".to_owned()]);
         self.report(
             attempt,
-            News::Ended(Box::new(Ending {
-                said: Said::from_stdout(&words, true),
+            KeeperUpdate::Ended(Box::new(Ending {
+                said: WorkerOutput::from_stdout(&words, true),
                 gates,
                 changed,
                 ..Ending::new(self.now, exit)

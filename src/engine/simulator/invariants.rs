@@ -1,15 +1,16 @@
 //! What must be true of a board after every commit.
 
+use crate::base::units::Time;
 use crate::board::budget::{Level, Usage};
 use crate::board::event::{Event, Record, TaskEvent};
 use crate::board::graph::stages;
 use crate::board::locks::Locks;
-use crate::board::outlook::Outlook;
+use crate::board::progress::Progress;
 use crate::board::setup::Setup;
 use crate::board::task::Stop;
-use crate::board::view::TaskView;
-use crate::board::why::Whys;
-use crate::board::{Board, State, Status, TaskIx, Time};
+use crate::board::{Board, State, Status, TaskIx};
+use crate::present::view::TaskView;
+use crate::present::why::Explainer;
 
 /// Applies the events one by one, checking what only the moment of each can show.
 pub fn replay(replica: &mut Board, records: &[Record], setup: &Setup) {
@@ -62,7 +63,7 @@ pub fn check(board: &Board, replica: &Board, now: Time) {
         .map(|ix| board[ix].parents.iter().chain(board.spawned(ix)).map(|other| other.get()).collect())
         .collect();
     assert!(stages(&waits).is_ok(), "tasks wait for each other in a circle");
-    let mut whys = Whys::default();
+    let mut explainer = Explainer::default();
     for ix in board.tasks() {
         let task = &board[ix];
         let live = task.attempts.iter().filter(|attempt| attempt.end.is_none()).count();
@@ -73,7 +74,7 @@ pub fn check(board: &Board, replica: &Board, now: Time) {
             task.id
         );
         assert_eq!(
-            whys.of(board, ix, now).is_none(),
+            explainer.of(board, ix, now).is_none(),
             task.status().is_finished(),
             "{}: every unfinished task has a why",
             task.id
@@ -91,7 +92,7 @@ pub fn check(board: &Board, replica: &Board, now: Time) {
             |&task: &TaskIx| board.waits_for(task).any(|other| board[other].status() == Status::Cancelled);
         let is_explained = board[ix].end.is_some()
             || board[ix].pause.is_some()
-            || board.mission_outlook(ix) == Outlook::Moving
+            || board.mission_progress(ix) == Progress::Moving
             || board.needs().any(|need| need.mission(board) == ix)
             || board.members(ix).iter().any(is_stranded);
         assert!(is_explained, "mission {} hangs silently:\n{}", board[ix].name, describe(board, now));

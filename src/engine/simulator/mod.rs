@@ -7,11 +7,12 @@ mod inputs;
 mod invariants;
 
 use super::command::{Caller, Command};
-use super::news::{News, Orders};
+use super::keepers::{KeeperControl, KeeperUpdate};
 use super::{Effect, Engine};
+use crate::base::units::{Millis, Time};
 use crate::board::event::Record;
 use crate::board::setup::Setup;
-use crate::board::{AttemptId, Board, Snapshot, Span, Time};
+use crate::board::{AttemptId, Board, Snapshot};
 use fastrand::Rng;
 use std::collections::BTreeMap;
 
@@ -42,9 +43,9 @@ struct World {
     /// The attempts whose processes are alive.
     processes: BTreeMap<AttemptId, usize>,
     /// Ends that keepers hold until they are committed.
-    unacknowledged: Vec<(AttemptId, News)>,
+    unacknowledged: Vec<(AttemptId, KeeperUpdate)>,
     /// Everything ever reported, to be delivered again, late.
-    echoes: Vec<(AttemptId, News)>,
+    echoes: Vec<(AttemptId, KeeperUpdate)>,
     is_faulty: bool,
     planted: Planted,
 }
@@ -85,19 +86,19 @@ impl World {
         }
     }
 
-    fn report(&mut self, attempt: AttemptId, news: News) {
-        if matches!(news, News::Ended(_)) {
+    fn report(&mut self, attempt: AttemptId, update: KeeperUpdate) {
+        if matches!(update, KeeperUpdate::Ended(_)) {
             self.processes.remove(&attempt);
-            self.unacknowledged.push((attempt, news.clone()));
+            self.unacknowledged.push((attempt, update.clone()));
         }
-        self.echoes.push((attempt, news.clone()));
-        self.engine.news(self.now, attempt, news);
+        self.echoes.push((attempt, update.clone()));
+        self.engine.keeper_update(self.now, attempt, update);
     }
 
     /// One turn of the dispatcher: a group of inputs, a commit and the effects, with a crash possible between any two.
     fn step(&mut self) {
-        for (attempt, news) in self.unacknowledged.clone() {
-            self.engine.news(self.now, attempt, news);
+        for (attempt, update) in self.unacknowledged.clone() {
+            self.engine.keeper_update(self.now, attempt, update);
         }
         for _ in 0..self.random.usize(1..4) {
             self.input();
@@ -118,7 +119,7 @@ impl World {
         invariants::check(self.engine.board(), &self.replica, self.now);
         if self.one_in(10) {
             // Through JSON, as sled stores it.
-            self.checkpoint = serde_json::from_slice(&crate::wire::encode(self.engine.board().stored())).unwrap();
+            self.checkpoint = serde_json::from_slice(&crate::base::wire::encode(self.engine.board().stored())).unwrap();
         }
         for effect in effects {
             if self.one_in(30) {
@@ -136,7 +137,7 @@ impl World {
         let mut board = Board::restore(self.checkpoint.clone(), self.setup.clone());
         for record in self.journal.iter().filter(|record| record.seq > self.checkpoint.head.seq) {
             assert_eq!(record.seq, board.seq() + 1, "an acknowledged commit was lost");
-            board.apply(&serde_json::from_slice(&crate::wire::encode(record)).unwrap());
+            board.apply(&serde_json::from_slice(&crate::base::wire::encode(record)).unwrap());
         }
         board.commit();
         assert_eq!(board.stored(), self.replica.stored(), "an acknowledged commit was lost");
@@ -151,7 +152,7 @@ impl World {
     }
 
     fn is_ordered_to_stop(&self, attempt: AttemptId) -> bool {
-        Orders::of(self.engine.board(), attempt.task).stop
+        KeeperControl::of(self.engine.board(), attempt.task).stop
     }
 
     /// With no more faults, workers succeed and a person deals with the inbox.
@@ -164,7 +165,7 @@ impl World {
                 return;
             }
             if self.processes.is_empty() {
-                self.now = self.engine.deadline().unwrap_or(self.now + Span(1)).max(self.now);
+                self.now = self.engine.deadline().unwrap_or(self.now + Millis(1)).max(self.now);
             }
         }
         panic!("the board did not settle:\n{}", invariants::describe(self.engine.board(), self.now));

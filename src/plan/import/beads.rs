@@ -1,9 +1,9 @@
 //! beads: one JSON issue a line, or an array of them.
 
 use super::{Backlog, Container, Issue, Notes, goal_of, priority_of, progress_of, repair, text_of};
-use crate::board::text;
+use crate::base::error::{Error, Result};
+use crate::base::text;
 use crate::document::{Node, Source};
-use crate::error::{Error, Result};
 
 const SECTIONS: [(&str, &str); 4] =
     [("description", ""), ("design", "Design"), ("acceptance_criteria", "Acceptance criteria"), ("notes", "Notes")];

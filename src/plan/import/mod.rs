@@ -7,9 +7,9 @@ mod task_master;
 pub use beads::is_beads;
 pub use task_master::is_task_master;
 
+use crate::base::error::{Error, Result};
 use crate::board::spec::{Imported, Plan};
 use crate::document::{Node, Source};
-use crate::error::{Error, Result};
 
 /// One mission's worth of a backlog.
 #[derive(Debug, Default)]
@@ -58,7 +58,7 @@ pub fn read(source: &Source, agent: Option<&str>) -> Result<Vec<Backlog>> {
             None => task_master::read(source, &node, agent)?,
         }
     };
-    if backlogs.iter().any(|backlog| backlog.plan.tasks.len() > crate::board::limits::MISSION_TASKS) {
+    if backlogs.iter().any(|backlog| backlog.plan.tasks.len() > crate::base::limits::MISSION_TASKS) {
         return Err(
             Error::bad_input(format!("{} is over the limit of 200,000 tasks a mission", source.name)).hint("split it")
         );

@@ -1,8 +1,8 @@
 //! Making a sound graph of a backlog, without dropping a task.
 
 use super::{Backlog, Container, Issue, Notes};
+use crate::base::{limits, text};
 use crate::board::spec::{Plan, PlannedTask, TaskSpec, Work};
-use crate::board::{limits, text};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// A task and the task that it waits for.

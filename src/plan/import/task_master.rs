@@ -1,8 +1,8 @@
 //! Task Master: `tasks.json`, with or without tags.
 
 use super::{Backlog, Container, Issue, Notes, goal_of, priority_of, progress_of, repair, text_of};
+use crate::base::error::{Error, Result};
 use crate::document::{Node, Source};
-use crate::error::{Error, Result};
 
 const SECTIONS: [(&str, &str); 4] = [
     ("description", ""),

@@ -1,6 +1,6 @@
 //! Locks are safe only if `overlap` never misses a path that both globs match.
 
-use crate::board::glob::{fault, matcher, normalise, overlap};
+use crate::base::glob::{fault, matcher, normalise, overlap};
 use proptest::prelude::*;
 use proptest::sample::select;
 
@@ -43,7 +43,7 @@ fn paths() -> Vec<String> {
 }
 
 proptest! {
-    #![proptest_config(super::seeded(12))]
+    #![proptest_config(crate::plan::properties::seeded(12))]
 
     #[test]
     fn globs_that_match_one_path_overlap(globs in prop::collection::vec(glob(), 40)) {

@@ -1,13 +1,15 @@
 //! Damaged input gives an error or a value, never a panic.
 
-use crate::board::envelope::Envelope;
+use crate::base::glob;
+use crate::base::units::{Cost, Millis, parse_count};
 use crate::board::graph::stages;
-use crate::board::product::json_in;
-use crate::board::rubric::{Judgement, Requirement};
+use crate::board::rubric::Requirement;
 use crate::board::spec::Plan;
-use crate::board::units::{Cost, parse_count};
-use crate::board::{Span, glob, reference};
 use crate::document::{Problems, Source};
+use crate::output::envelope::Envelope;
+use crate::output::judgement::Judgement;
+use crate::output::product::json_in;
+use crate::output::reference;
 use crate::plan::{self, Context, import};
 use crate::settings::Settings;
 use proptest::prelude::*;
@@ -104,7 +106,7 @@ fn is_sound(plan: &Plan) -> bool {
 }
 
 proptest! {
-    #![proptest_config(super::seeded(1000))]
+    #![proptest_config(crate::plan::properties::seeded(1000))]
 
     #[test]
     fn plans(bytes in mutated(&PLANS)) {
@@ -137,7 +139,7 @@ proptest! {
         let _ = (text.parse::<Cost>(), parse_count(&text), glob::fault(&text));
         glob::matcher([glob::normalise(&text)]);
         glob::overlap(&glob::normalise(&text), "src/a.rs");
-        if let Ok(span) = text.parse::<Span>() {
+        if let Ok(span) = text.parse::<Millis>() {
             prop_assert_eq!(span.to_string().parse(), Ok(span));
         }
         if let Ok(rule) = text.parse::<Requirement>() {

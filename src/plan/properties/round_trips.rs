@@ -1,7 +1,8 @@
 //! A plan that is submitted and exported reads as the same plan, in every syntax.
 
+use crate::base::units::Time;
 use crate::board::spec::Plan;
-use crate::board::{Board, MissionIx, Time};
+use crate::board::{Board, MissionIx};
 use crate::document::Source;
 use crate::engine::Engine;
 use crate::engine::command::{Caller, Command, SubmitMode};
@@ -77,7 +78,7 @@ fn exported(plan: Plan) -> Value {
 }
 
 proptest! {
-    #![proptest_config(super::seeded(60))]
+    #![proptest_config(crate::plan::properties::seeded(60))]
 
     #[test]
     fn export_gives_the_plan_again(file in plan_file()) {

@@ -1,7 +1,7 @@
 //! Turning the part of a layout that is in view into line-drawing characters.
 
-use super::layout::{Column, Layout};
-use super::route::{self, Net};
+use crate::ui::graph::layout::{Column, Layout};
+use crate::ui::graph::route::{self, Net};
 
 const UP: u8 = 1;
 const DOWN: u8 = 2;

@@ -1,7 +1,7 @@
 //! Giving each line its own vertical track in the channel between two columns.
 
-use super::Zoom;
-use super::layout::Slot;
+use crate::ui::graph::Zoom;
+use crate::ui::graph::layout::Slot;
 use std::collections::BTreeMap;
 
 /// The line from one slot to all that it leads to in the next column.

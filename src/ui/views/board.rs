@@ -1,11 +1,10 @@
 //! The board: five columns of cards.
 
 use crate::board::Status;
-use crate::ui::App;
 use crate::ui::app::Hit;
 use crate::ui::keys::Motion;
 use crate::ui::listing::{COLUMNS, column_of};
-use crate::ui::widgets;
+use crate::ui::{App, widgets};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::text::{Line, Span};

@@ -1,8 +1,8 @@
 //! The inbox: all that needs a person, each with what it takes to answer.
 
+use crate::base::text::{counted, listed};
 use crate::board::inbox::{Item, Need};
 use crate::board::task::{BlockKind, CHECKS_FAILED};
-use crate::board::text::{counted, listed};
 use crate::board::{MissionIx, Status};
 use crate::ui::App;
 use crate::ui::app::{Hit, Overlay};

@@ -1,10 +1,11 @@
 //! The missions: each one's progress, spending, rubric and verdicts.
 
 use crate::board::mission::MissionStatus;
-use crate::board::rubric::{Requirement, Ruling};
-use crate::board::view::MissionView;
-use crate::board::why::Whys;
+use crate::board::rubric::Requirement;
 use crate::board::{Mission, MissionIx, Status, TaskIx};
+use crate::output::judgement::Ruling;
+use crate::present::view::MissionView;
+use crate::present::why::Explainer;
 use crate::ui::App;
 use crate::ui::app::Hit;
 use crate::ui::widgets::{self, Lines};
@@ -156,7 +157,7 @@ impl App {
             entry(
                 Status::Running,
                 board[task].id.clone(),
-                Whys::default().of(board, task, self.now).unwrap_or_default(),
+                Explainer::default().of(board, task, self.now).unwrap_or_default(),
             )
         };
         self.section(&mut lines, "Running", running.take(MOST_LISTED).map(doing).collect());

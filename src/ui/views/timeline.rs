@@ -1,12 +1,12 @@
 //! The timeline: attempts as bars, the waits for a person between them, and the event feed.
 
+use crate::base::units::{Millis, Time};
 use crate::board::budget::Level;
-use crate::board::feed::EventView;
-use crate::board::{Span as TimeSpan, Status, Task, TaskIx, Time};
-use crate::ui::App;
+use crate::board::{Status, Task, TaskIx};
+use crate::present::feed::EventView;
 use crate::ui::app::Hit;
 use crate::ui::summary::status_of;
-use crate::ui::widgets;
+use crate::ui::{App, widgets};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::style::Style;
@@ -49,7 +49,7 @@ impl Scale {
 
     /// Anything in view gets at least one cell, however short.
     fn cover(self, from: Time, to: Time) -> std::ops::Range<usize> {
-        if to < self.start || from > self.start + TimeSpan(self.length) || self.cells == 0 {
+        if to < self.start || from > self.start + Millis(self.length) || self.cells == 0 {
             return 0..0;
         }
         let first = self.cell(from).min(self.cells - 1);
@@ -128,7 +128,7 @@ impl App {
             .and_then(|task| task.attempts.last().map(|attempt| attempt.started).or(first_moment(task)))
             .unwrap_or(end);
         Scale {
-            start: start + TimeSpan(focus.since(start).0.saturating_sub(length / 4).min(whole - length)),
+            start: start + Millis(focus.since(start).0.saturating_sub(length / 4).min(whole - length)),
             length,
             cells,
         }
@@ -142,7 +142,7 @@ impl App {
         let least = scale.length * TICK_ROOM / scale.cells.max(1) as u64;
         let step = steps.into_iter().find(|step| *step >= least).unwrap_or(least.next_multiple_of(86_400_000));
         let origin = self.listing.period.0;
-        let ticks = (scale.start.since(origin).0.div_ceil(step)..).map(|tick| TimeSpan(tick * step));
+        let ticks = (scale.start.since(origin).0.div_ceil(step)..).map(|tick| Millis(tick * step));
         let placed = ticks.map(|tick| (scale.cell(origin + tick), tick)).take_while(|(cell, _)| *cell < scale.cells);
         placed.fold(String::new(), |axis, (cell, tick)| format!("{}│{tick}", widgets::pad(axis, cell)))
     }

@@ -1,11 +1,11 @@
 //! Drawing the part of the graph that is in view.
 
-use super::marks::{Marks, URGENCY};
 use crate::board::TaskIx;
 use crate::ui::app::Hit;
 use crate::ui::graph::{Emphasis, Layout, Shape, Viewport, Zoom};
 use crate::ui::keys::Action;
 use crate::ui::theme::glyph;
+use crate::ui::views::graph::marks::{Marks, URGENCY};
 use crate::ui::{App, widgets};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Margin, Rect};

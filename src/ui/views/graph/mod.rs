@@ -3,6 +3,7 @@
 mod draw;
 mod marks;
 
+use crate::base::text;
 use crate::board::graph::reach;
 use crate::board::task::Origin;
 use crate::board::{Board, MissionIx, TaskIx};
@@ -78,7 +79,7 @@ impl App {
         let most = if zoom == Zoom::Boxes { 24 } else { 12 };
         let least = |ix: TaskIx| if zoom == Zoom::Boxes { self.badge(ix).width().saturating_sub(2) } else { 0 };
         Shape::of(&self.board, tasks, zoom, |ix| {
-            crate::board::text::head(self.board[ix].title(), 200).width().clamp(1, most).max(least(ix))
+            text::head(self.board[ix].title(), 200).width().clamp(1, most).max(least(ix))
         })
     }
 

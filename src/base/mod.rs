@@ -1,0 +1,17 @@
+//! What every other module builds on: errors, the board's paths, units, text and the operating system.
+
+pub mod error;
+pub mod glob;
+pub mod limits;
+pub mod panic;
+pub mod paths;
+pub mod schema;
+pub mod sys;
+pub mod text;
+pub mod units;
+pub mod wire;
+
+/// For `skip_serializing_if`: messages and records leave out what is unset.
+pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

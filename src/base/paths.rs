@@ -1,0 +1,133 @@
+//! Where a project's board lives on disk.
+
+use super::error::{Error, Result};
+use serde::{Deserialize, Serialize};
+use std::fs::DirBuilder;
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+use uuid::Uuid;
+
+pub const DIR_NAME: &str = ".dagboard";
+pub const SETTINGS_FILE: &str = "dagboard.toml";
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct BoardPaths {
+    pub root: PathBuf,
+    pub dir: PathBuf,
+}
+
+impl BoardPaths {
+    pub fn at(root: PathBuf) -> BoardPaths {
+        BoardPaths { dir: root.join(DIR_NAME), root }
+    }
+
+    /// Finds the project. With `chosen`, also makes it the current folder.
+    pub fn locate(chosen: Option<&Path>) -> Result<BoardPaths> {
+        if let Some(folder) = chosen {
+            std::env::set_current_dir(folder).map_err(|error| {
+                Error::bad_input(format!("cannot enter {}: {error}", folder.display()))
+                    .hint("give -C a folder that exists")
+            })?;
+        }
+        let paths = match (chosen, Self::from_environment()) {
+            (None, Some(paths)) => paths,
+            _ => {
+                let here = std::env::current_dir()
+                    .map_err(|error| Error::bad_input(format!("the current folder is gone: {error}")))?;
+                let is_root = |folder: &&Path| folder.join(DIR_NAME).is_dir() || folder.join(SETTINGS_FILE).is_file();
+                BoardPaths::at(here.ancestors().find(is_root).filter(|_| chosen.is_none()).unwrap_or(&here).to_owned())
+            }
+        };
+        match paths.root.to_str() {
+            Some(_) => Ok(paths),
+            None => Err(Error::bad_input(format!("the path {} is not valid UTF-8", paths.root.display()))
+                .hint("rename the folder")),
+        }
+    }
+
+    /// The board that `$DAGBOARD_DIR` names.
+    pub fn from_environment() -> Option<BoardPaths> {
+        let dir = std::path::absolute(std::env::var_os("DAGBOARD_DIR")?).ok()?;
+        let root = dir.parent()?;
+        Some(BoardPaths::at(root.canonicalize().unwrap_or_else(|_| root.to_owned())))
+    }
+
+    pub fn exists(&self) -> bool {
+        [self.journal(), self.store(), self.seal()].iter().any(|path| !matches!(path.try_exists(), Ok(false)))
+    }
+
+    /// Makes the board's folder, private to its owner and ignored by git.
+    pub fn create(&self) -> Result<()> {
+        let create = || {
+            for folder in [self.dir.clone(), self.keepers(), self.attempts()] {
+                DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+            }
+            if self.dir.metadata()?.permissions().mode() & 0o077 != 0 {
+                std::fs::set_permissions(&self.dir, PermissionsExt::from_mode(0o700))?;
+            }
+            let ignore = self.dir.join(".gitignore");
+            if ignore.metadata().is_ok_and(|file| file.len() > 0) { Ok(()) } else { std::fs::write(ignore, "*\n") }
+        };
+        create().map_err(|error| self.unusable(error))
+    }
+
+    pub fn unusable(&self, error: std::io::Error) -> Error {
+        use std::io::ErrorKind::{PermissionDenied, QuotaExceeded, StorageFull};
+        Error::storage(format!("cannot use the board in {}: {error}", self.dir.display())).hint(match error.kind() {
+            StorageFull | QuotaExceeded => "the disk is full; nothing was lost, and all goes on once there is room",
+            PermissionDenied => "only the board's owner can use it",
+            _ => "check the folder and its disk",
+        })
+    }
+
+    pub fn journal(&self) -> PathBuf {
+        self.dir.join("journal.jsonl")
+    }
+
+    pub fn store(&self) -> PathBuf {
+        self.dir.join("store")
+    }
+
+    pub fn seal(&self) -> PathBuf {
+        self.dir.join("seal.json")
+    }
+
+    pub fn lock(&self) -> PathBuf {
+        self.dir.join("host.lock")
+    }
+
+    pub fn socket(&self) -> PathBuf {
+        self.dir.join("host.sock")
+    }
+
+    /// Present from a `stop` until someone hosts the board on purpose.
+    pub fn stop_marker(&self) -> PathBuf {
+        self.dir.join("stopped")
+    }
+
+    pub fn keepers(&self) -> PathBuf {
+        self.dir.join("keepers")
+    }
+
+    pub fn attempts(&self) -> PathBuf {
+        self.dir.join("attempts")
+    }
+
+    pub fn worktrees(&self) -> PathBuf {
+        self.dir.join("worktrees")
+    }
+
+    pub fn attempt_file(&self, task: Uuid, number: usize, kind: AttemptFile) -> PathBuf {
+        let extension: &str = kind.into();
+        self.attempts().join(format!("{task}-{number}.{extension}"))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum AttemptFile {
+    Brief,
+    Log,
+    /// An agent's raw output.
+    Stream,
+}

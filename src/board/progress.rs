@@ -1,0 +1,182 @@
+//! Whether work can move without a person, and what holds it if not.
+
+use super::budget::Level;
+use super::graph::reach;
+use super::mission::{Approval, MissionStatus};
+use super::queue::Lane;
+use super::{Board, MissionIx, State, Status, TaskIx};
+use crate::base::error::Code;
+
+/// Something that keeps ready tasks from starting until a person lifts it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Hold {
+    Paused,
+    MissionBudget,
+    TaskBudget,
+    Unapproved,
+}
+
+/// How awaited work stands. Where several apply, the later wins.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Progress {
+    Succeeded,
+    Failed,
+    Held,
+    Moving,
+}
+
+impl Progress {
+    pub fn code(self) -> Code {
+        match self {
+            Progress::Succeeded => Code::Success,
+            Progress::Failed => Code::Refused,
+            Progress::Held | Progress::Moving => Code::Held,
+        }
+    }
+}
+
+impl Board {
+    pub fn mission_hold(&self, ix: MissionIx) -> Option<Hold> {
+        let mission = &self[ix];
+        let spent = (mission.account.level == Level::Spent).then_some(Hold::MissionBudget);
+        mission.pause.map(|_| Hold::Paused).or(spent)
+    }
+
+    pub fn lane_hold(&self, lane: &Lane) -> Option<Hold> {
+        let unapproved = lane.is_proposed && self[lane.mission].approval != Approval::Given;
+        let of_mission = self.mission_hold(lane.mission).filter(|hold| !lane.is_ask || *hold == Hold::Paused);
+        of_mission.or(unapproved.then_some(Hold::Unapproved))
+    }
+
+    /// What would hold `ix` if it were ready.
+    pub fn hold(&self, ix: TaskIx) -> Option<Hold> {
+        let spent = (self[ix].account.level == Level::Spent).then_some(Hold::TaskBudget);
+        self.lane_hold(&Lane::of(&self[ix])).or(spent)
+    }
+
+    fn own_progress(&self, ix: TaskIx) -> Progress {
+        match self[ix].status() {
+            Status::Running => Progress::Moving,
+            Status::Ready if self.hold(ix).is_none() => Progress::Moving,
+            Status::Ready | Status::Blocked => Progress::Held,
+            Status::Todo | Status::Failed | Status::Cancelled => Progress::Failed,
+            Status::Done => Progress::Succeeded,
+        }
+    }
+
+    /// The open reconciliations in the shared folder that a new child of `parents` has to wait for.
+    pub fn reconciling<'a>(&'a self, parents: &'a [TaskIx]) -> impl Iterator<Item = TaskIx> + 'a {
+        let applies = |ix: &TaskIx| {
+            !self[*ix].spec.in_worktree()
+                && !parents.contains(ix)
+                && self[*ix].parents.iter().any(|rival| parents.contains(rival))
+        };
+        self.index.open_reconciliations.iter().copied().filter(applies)
+    }
+
+    /// What `ix` spawned, and the open reconciliations of that.
+    pub fn handed_out(&self, ix: TaskIx) -> impl Iterator<Item = TaskIx> + '_ {
+        let mends_its_work =
+            move |other: &TaskIx| self[*other].parents.iter().any(|&rival| self[rival].spawner() == Some(ix));
+        self.spawned(ix).iter().copied().chain(self.index.open_reconciliations.iter().copied().filter(mends_its_work))
+    }
+
+    /// The unfinished tasks that `ix` is directly waiting for.
+    pub fn waits_for(&self, ix: TaskIx) -> impl Iterator<Item = TaskIx> + '_ {
+        let parents = if self[ix].state == State::Todo { &self[ix].parents[..] } else { &[] };
+        let parents = parents.iter().copied().filter(|&parent| self[parent].state != State::Done);
+        let handed_out = matches!(self[ix].state, State::Awaiting { .. }).then(|| self.handed_out(ix));
+        let open = handed_out.into_iter().flatten().filter(|&other| !self[other].status().is_finished());
+        parents.chain(open).chain(self.judge_awaited_by(ix))
+    }
+
+    /// The cancelled tasks that others still wait for.
+    pub fn stranding(&self) -> impl Iterator<Item = TaskIx> + '_ {
+        let strands = |ix: &TaskIx| self.children(*ix).iter().any(|&child| self[child].state == State::Todo);
+        self.with_status(Status::Cancelled).iter().copied().filter(strands)
+    }
+
+    fn judge_awaited_by(&self, ix: TaskIx) -> Option<TaskIx> {
+        let task = &self[ix];
+        let awaits =
+            task.origin == crate::board::task::Origin::Coordinator && matches!(task.state, State::Awaiting { .. });
+        awaits.then(|| self.judge(task.mission)).flatten().filter(|&judge| !self[judge].status().is_finished())
+    }
+
+    /// The latest judge called for the current round.
+    pub fn judge(&self, mission: MissionIx) -> Option<TaskIx> {
+        let current = self[mission].round();
+        let is_judge = |ix: &TaskIx| matches!(self[*ix].origin, crate::board::task::Origin::Judge { round, .. } if round == current);
+        self.members(mission).iter().rev().copied().find(is_judge)
+    }
+
+    /// `tasks` and everything unfinished that they wait for, at any distance.
+    pub fn upstream(&self, tasks: &[TaskIx]) -> Vec<TaskIx> {
+        let mut all = reach(tasks.iter().copied(), |ix| self.waits_for(ix));
+        all.extend(tasks);
+        all.into_iter().collect()
+    }
+
+    pub fn is_moving(&self, ix: TaskIx) -> bool {
+        self.own_progress(ix) == Progress::Moving
+    }
+
+    pub fn progress(&self, tasks: &[TaskIx]) -> Progress {
+        // A spawner at work may yet answer or replace what it spawned.
+        let tended = |ix: TaskIx| {
+            matches!(self[ix].status(), Status::Blocked | Status::Failed)
+                && self.spawners(ix).any(|by| self.is_moving(by))
+        };
+        let of = |ix| if tended(ix) { Progress::Moving } else { self.own_progress(ix) };
+        self.upstream(tasks).into_iter().map(of).max().unwrap_or(Progress::Succeeded)
+    }
+
+    pub fn mission_progress(&self, ix: MissionIx) -> Progress {
+        let count = |status| self.count(ix, status);
+        let mission = &self[ix];
+        let can_start = match (self.mission_hold(ix), mission.approval) {
+            (Some(_), _) => false,
+            (None, Approval::Given) => count(Status::Ready) > self.mission_index(ix).out_of_budget,
+            (None, _) => self.members(ix).iter().any(|&task| self.is_moving(task)),
+        };
+        if count(Status::Running) > 0 || can_start {
+            return Progress::Moving;
+        }
+        match mission.end.as_ref().map(|end| end.status) {
+            Some(MissionStatus::Satisfied) => Progress::Succeeded,
+            Some(MissionStatus::Done) if !self.has_lost_work(ix) => Progress::Succeeded,
+            Some(_) => Progress::Failed,
+            None if count(Status::Blocked) + count(Status::Ready) > 0 => Progress::Held,
+            None if self.members(ix).is_empty() => Progress::Succeeded,
+            None => Progress::Failed,
+        }
+    }
+
+    /// Whether a task that a person asked for was cancelled. Dropping one from its plan, or a
+    /// spawner replacing its own work, loses nothing.
+    fn has_lost_work(&self, ix: MissionIx) -> bool {
+        let lost = |task: &TaskIx| {
+            let task = &self[*task];
+            task.status() == Status::Cancelled && task.spawner().is_none() && !task.has_left_plan()
+        };
+        self[ix].spec.coordination.is_none()
+            && self.count(ix, Status::Cancelled) > 0
+            && self.members(ix).iter().any(lost)
+    }
+
+    pub fn mission_status(&self, ix: MissionIx) -> MissionStatus {
+        let mission = &self[ix];
+        match &mission.end {
+            Some(end) => end.status,
+            None if mission.pause.is_some() => MissionStatus::Paused,
+            None if mission.approval == Approval::Proposed || mission.account.level == Level::Spent => {
+                MissionStatus::Blocked
+            }
+            None if matches!(self.mission_progress(ix), Progress::Held | Progress::Failed) => MissionStatus::Blocked,
+            None => MissionStatus::Active,
+        }
+    }
+}
+
+/// The reason given when running a plan again cancels a task that is no longer in it.
+pub const LEFT_PLAN: &str = "it left the plan";

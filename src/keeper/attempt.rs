@@ -1,0 +1,160 @@
+//! An attempt under way: running its programs, and reading how they ended.
+
+use super::briefing::Briefing;
+use super::log::{Log, Tail};
+use super::{CutShort, Keeper, Limits, Observer, ProcessEnd};
+use crate::base::units::Millis;
+use crate::base::{limits, text};
+use crate::board::spec::TaskSpec;
+use crate::engine::keepers::{Ending, Exit};
+use crate::output::product::{Product, Report, WorkerOutput};
+use crate::protocol::job::Job;
+use std::io;
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+const RATE_LIMIT_CODE: i32 = 75;
+const ERROR_BYTES: usize = 2000;
+
+/// An attempt under way.
+pub struct Attempt<'a> {
+    pub keeper: &'a mut Keeper,
+    pub job: &'a Job,
+    pub log: Log,
+    /// Where its processes run.
+    pub folder: PathBuf,
+}
+
+pub fn shell(script: &str) -> Vec<String> {
+    vec!["sh".to_owned(), "-c".to_owned(), script.to_owned()]
+}
+
+pub fn stopped() -> Exit {
+    Exit::Interrupted("it was stopped".to_owned())
+}
+
+impl Limits {
+    pub fn of_worker(spec: &TaskSpec) -> Limits {
+        Limits { hands_off: !spec.artifacts.is_empty(), is_worker: true, ..Limits::of_check(spec) }
+    }
+
+    pub fn of_check(spec: &TaskSpec) -> Limits {
+        Limits {
+            timeout: spec.timeout(),
+            linger: spec.linger(),
+            grace: spec.grace(),
+            hands_off: false,
+            is_worker: false,
+            stop_delay: Millis::ZERO,
+        }
+    }
+}
+
+impl Attempt<'_> {
+    /// Runs a plain program, whose standard output is what it has to say.
+    pub fn run_worker(&mut self, argv: &[String]) -> Result<Ending, Exit> {
+        let mut capture = Capture::new(&mut self.log);
+        let ran = launch(self.keeper, self.job, &self.folder, argv, &mut capture)?;
+        let stdout = capture.stdout.text();
+        let said = WorkerOutput::from_stdout(&stdout, capture.stdout.is_whole());
+        let complaint = Some(capture.stderr.text()).filter(|text| !text.trim().is_empty()).unwrap_or(stdout);
+        Ok(Ending { exit: exit_of(ran, &complaint), said, ..Ending::default() })
+    }
+
+    /// Whether the engine could call this attempt done, and so needs the gates' word.
+    pub fn claims_success(&self, ending: &Ending) -> bool {
+        let control = &self.keeper.control;
+        let claims = match (&control.report, &ending.exit) {
+            (Some(Report::Block { .. }), _) | (_, Exit::HandOffTimedOut(_) | Exit::HandOffStopped) => false,
+            (Some(Report::Complete { .. }), _) => true,
+            (None, exit) => *exit == Exit::Success && !control.would_yield,
+        };
+        claims && !self.product(ending).envelope.is_some_and(|envelope| envelope.is_question())
+    }
+
+    pub fn product(&self, ending: &Ending) -> Product {
+        self.keeper.control.product(&self.job.spec, &ending.said)
+    }
+}
+
+/// Runs the worker, with the brief as its standard input.
+pub fn launch(
+    keeper: &mut Keeper,
+    job: &Job,
+    folder: &Path,
+    argv: &[String],
+    observer: &mut dyn Observer,
+) -> Result<ProcessEnd, Exit> {
+    let mut command = job.command(argv, folder).map_err(Exit::CannotLaunch)?;
+    let unwritable = |error| Exit::CannotLaunch(format!("its brief cannot be written: {error}"));
+    let mut briefing = Briefing::new(job, observer).map_err(unwritable)?;
+    command.stdin(briefing.input().map_err(unwritable)?);
+    let ran = keeper.supervise(command, Limits::of_worker(&job.spec), &mut briefing);
+    briefing.finish(ran.as_ref().is_ok_and(|ran| ran.status.success()));
+    ran.map_err(|error| {
+        let advice = match error.kind() {
+            io::ErrorKind::NotFound => " (is the interpreter in its `#!` line there, and the line free of CR?)",
+            io::ErrorKind::ArgumentListTooLong => " (pass long text through the brief or a file)",
+            _ if error.raw_os_error() == Some(rustix::io::Errno::NOEXEC.raw_os_error()) => {
+                " (a script needs a `#!` line)"
+            }
+            _ => "",
+        };
+        Exit::CannotLaunch(format!("the program `{}` cannot be run: {error}{advice}", argv[0]))
+    })
+}
+
+/// What a process's end means, with the last of its `complaint` where it failed.
+pub fn exit_of(ran: ProcessEnd, complaint: &str) -> Exit {
+    let complaint = text::plain(text::tail(complaint.trim(), ERROR_BYTES));
+    let explained = |what: String| if complaint.is_empty() { what } else { format!("{what}: {complaint}") };
+    match (ran.cut, ran.status.code()) {
+        (Some(CutShort::Ordered | CutShort::Aborted), _) => stopped(),
+        (Some(CutShort::HandOffStopped), _) => Exit::HandOffStopped,
+        (Some(CutShort::OutOfTime), _) => Exit::Interrupted("its budget is spent".to_owned()),
+        (Some(CutShort::TimedOut(after)), _) => Exit::TimedOut(format!("timed out after {after}")),
+        (Some(CutShort::OverstayedReport), _) => Exit::TimedOut("it did not exit after reporting".to_owned()),
+        (Some(CutShort::HandOffTimedOut(after)), _) => {
+            Exit::HandOffTimedOut(format!("its background processes were still at work after {after}"))
+        }
+        (None, Some(0)) => Exit::Success,
+        (None, Some(RATE_LIMIT_CODE)) => Exit::RateLimited { until: None },
+        (None, Some(code)) => Exit::Crashed(explained(format!("exit code {code}"))),
+        (None, None) => {
+            let signal = ran.status.signal().unwrap_or(0);
+            let name = signal_hook::low_level::signal_name(signal).unwrap_or("unknown");
+            Exit::Crashed(explained(format!("killed by signal {signal} ({name})")))
+        }
+    }
+}
+
+/// Logs both streams, and keeps the end of each.
+pub struct Capture<'a> {
+    log: &'a mut Log,
+    pub stdout: Tail,
+    pub stderr: Tail,
+}
+
+impl Capture<'_> {
+    pub fn new(log: &mut Log) -> Capture<'_> {
+        Capture { log, stdout: Tail::new(limits::TEXT_BYTES), stderr: Tail::new(ERROR_BYTES) }
+    }
+}
+
+impl Observer for Capture<'_> {
+    fn stdout(&mut self, bytes: &[u8], _: &mut Keeper) {
+        self.log.write(bytes);
+        self.stdout.push(bytes);
+    }
+
+    fn stderr(&mut self, bytes: &[u8]) {
+        self.log.write(bytes);
+        self.stderr.push(bytes);
+    }
+
+    fn tick(&mut self, now: Instant, _: &mut Keeper) -> Option<Instant> {
+        self.log.tick(now);
+        self.log.deadline()
+    }
+}

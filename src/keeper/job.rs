@@ -1,0 +1,143 @@
+//! Making the job for an attempt, and the commands that run in it.
+
+use super::brief::{self, Extras};
+use crate::base::paths::{AttemptFile, BoardPaths};
+use crate::base::units::Cost;
+use crate::board::budget::{Budget, Resource};
+use crate::board::task::{Origin, Outcome, Session};
+use crate::board::worktree::Worktree;
+use crate::board::{AttemptId, Board, Task, TaskIx};
+use crate::engine::keepers::KeeperControl;
+use crate::protocol::environment::Environment;
+use crate::protocol::job::{AgentJob, Job};
+use crate::settings::{Agent, AgentKind, Settings};
+use std::ffi::OsString;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+/// What makes a process part of an attempt. None of them is passed on from an outer one.
+const ATTEMPT_VARIABLES: [&str; 8] = [
+    "DAGBOARD_TASK",
+    "DAGBOARD_MISSION",
+    "DAGBOARD_ATTEMPT",
+    "DAGBOARD_WAKE",
+    "DAGBOARD_ANSWER",
+    "DAGBOARD_MODEL",
+    "DAGBOARD_SOCKET",
+    MARKER,
+];
+/// Finds an attempt's processes after its keeper has been killed.
+const MARKER: &str = "DAGBOARD_MARK";
+const ANSWER_BYTES: usize = 64 << 10;
+
+pub fn leave_attempt(command: &mut Command) {
+    for name in ATTEMPT_VARIABLES {
+        command.env_remove(name);
+    }
+}
+
+impl Job {
+    pub fn new(
+        board: &Board,
+        attempt: AttemptId,
+        settings: &Settings,
+        paths: &BoardPaths,
+        binary: &Path,
+        environment: Option<Environment>,
+    ) -> Job {
+        let (ix, task) = (attempt.task, &board[attempt.task]);
+        let spec = board.filled_spec(ix).unwrap_or_else(|_| task.spec.clone());
+        let agent = spec.agent().and_then(|name| Some(agent_job(board, ix, name, settings.agents.get(name)?)));
+        let as_command = agent.as_ref().map(|agent| &agent.settings).filter(|agent| agent.kind == AgentKind::Command);
+        let extras = Extras {
+            playbook: settings.playbook.as_deref(),
+            instructions: as_command.and_then(|agent| agent.instructions.as_deref()),
+        };
+        let answer = task.latest_answer().filter(|answer| answer.len() < ANSWER_BYTES && !answer.contains('\0'));
+        let variables = [
+            ("DAGBOARD_BIN", Some(binary.display().to_string())),
+            ("DAGBOARD_DIR", Some(paths.dir.display().to_string())),
+            ("DAGBOARD_MISSION", Some(board.mission_of(ix).name.clone())),
+            ("DAGBOARD_TASK", Some(task.id.clone())),
+            ("DAGBOARD_ATTEMPT", Some(task.attempts.len().to_string())),
+            ("DAGBOARD_WAKE", Some(task.wakes.to_string())),
+            ("DAGBOARD_ANSWER", answer.map(str::to_owned)),
+            ("DAGBOARD_MODEL", as_command.and_then(|agent| agent.model.clone())),
+            (MARKER, Some(format!("{}-{}", task.uuid, attempt.serial))),
+        ];
+        Job {
+            attempt,
+            uuid: task.uuid,
+            number: task.attempts.len(),
+            paths: paths.clone(),
+            binary: binary.to_owned(),
+            brief: brief::compose(board, ix, &spec, extras),
+            control: KeeperControl::of(board, ix),
+            unchecked: task.unchecked().map(|claim| claim.said.clone()),
+            variables: variables.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect(),
+            environment,
+            agent,
+            worktree: spec.in_worktree().then(|| Worktree::for_attempt(board, ix, paths)),
+            launcher: spec.launcher.as_ref().and_then(|name| settings.launchers.get(name)).cloned(),
+            spec,
+        }
+    }
+
+    pub fn file(&self, kind: AttemptFile) -> PathBuf {
+        self.paths.attempt_file(self.uuid, self.number, kind)
+    }
+
+    /// The entry that the environment of each of its processes has.
+    pub fn marker(&self) -> String {
+        format!("{MARKER}={}", self.variables.get(MARKER).map_or("", String::as_str))
+    }
+
+    /// A variable as the attempt's processes see it.
+    pub fn inherited(&self, name: &str) -> Option<OsString> {
+        self.spec.env.get(name).map(OsString::from).or_else(|| match &self.environment {
+            Some(environment) => environment.variables().find(|(found, _)| found == name).map(|(_, value)| value),
+            None => std::env::var_os(name),
+        })
+    }
+
+    /// `argv`, ready to run in `folder` with the attempt's environment. The error says why it cannot run.
+    pub fn command(&self, argv: &[String], folder: &Path) -> Result<Command, String> {
+        let (program, args) = argv.split_first().ok_or("the command is empty")?;
+        let search = self.inherited("PATH");
+        // With a full path the standard library can use posix_spawn, which is many times faster than a fork.
+        let found = crate::base::sys::find_program(program, search.as_deref(), folder);
+        let mut command =
+            Command::new(found.or_else(|fault| if program == "sh" { Ok("/bin/sh".into()) } else { Err(fault) })?);
+        if let Some(environment) = &self.environment {
+            command.env_clear().envs(environment.variables());
+        }
+        leave_attempt(&mut command);
+        command.env("PWD", folder).envs(&self.spec.env).envs(&self.variables);
+        command.arg0(program).args(args).current_dir(folder).process_group(0);
+        Ok(command)
+    }
+}
+
+fn agent_job(board: &Board, ix: TaskIx, name: &str, agent: &Agent) -> AgentJob {
+    let task = &board[ix];
+    let mut settings = agent.clone();
+    if task.origin == Origin::Coordinator {
+        settings.tools = Some(Vec::new());
+    }
+    let left = |resource| board.budget_left(ix, resource);
+    let allowance = Budget { tokens: left(Resource::Tokens), cost: left(Resource::Cost).map(Cost), time: None };
+    AgentJob {
+        name: name.to_owned(),
+        settings,
+        resume: resumable(task).filter(|session| session.agent == name),
+        allowance,
+    }
+}
+
+/// A conversation that ended of its own accord can go on. One that crashed starts afresh, and so
+/// does one that was cut off, as the program's running totals are then unknown.
+fn resumable(task: &Task) -> Option<Session> {
+    let end = task.attempts.iter().rev().find_map(|attempt| attempt.end.as_ref())?;
+    end.session.clone().filter(|_| !end.outcome.is_cut_short() || end.outcome == Outcome::Rejected)
+}

@@ -1,0 +1,160 @@
+//! When the processes of one run are ended, and why.
+
+use crate::base::sys;
+use crate::base::units::Millis;
+use crate::engine::keepers::KeeperControl;
+use crate::output::product::Report;
+use rustix::process::{Signal, WaitOptions};
+use signal_hook::consts::SIGKILL;
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
+use std::time::{Duration, Instant};
+
+/// An agent gives its cost last, so a main process that has reported gets this long to exit.
+const AFTER_REPORT: Duration = Duration::from_secs(60);
+const HAND_OFF: Millis = Millis::secs(600);
+/// KILL is repeated, as a process may fork between the listing and the signal.
+const KILL_AGAIN: Duration = Duration::from_millis(20);
+
+#[derive(Clone, Copy)]
+pub struct Limits {
+    pub timeout: Option<Millis>,
+    pub linger: Millis,
+    pub grace: Millis,
+    /// After exit 0, descendants may work on until the timeout.
+    pub hands_off: bool,
+    /// It is the worker, and is to exit soon after it reports.
+    pub is_worker: bool,
+    /// How long after an order to stop it is left to wind down by itself.
+    pub stop_delay: Millis,
+}
+
+/// Why the processes were ended before they had finished.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum CutShort {
+    Ordered,
+    TimedOut(Millis),
+    HandOffTimedOut(Millis),
+    HandOffStopped,
+    /// The observer asked for it.
+    Aborted,
+    OverstayedReport,
+    /// A time budget ran out while there was no host.
+    OutOfTime,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct ProcessEnd {
+    pub status: ExitStatus,
+    pub cut: Option<CutShort>,
+}
+
+/// What the keeper knows at the moment that limits are enforced.
+#[derive(Clone, Copy)]
+pub(super) struct Circumstances<'a> {
+    pub control: &'a KeeperControl,
+    pub must_stop: bool,
+    pub has_host: bool,
+    /// The observer wants the processes ended.
+    pub is_aborted: bool,
+}
+
+pub(super) struct ProcessTree {
+    pid: u32,
+    limits: Limits,
+    started: Instant,
+    /// How and when the main process ended.
+    main: Option<(ExitStatus, Instant)>,
+    cut: Option<CutShort>,
+    reported: Option<Instant>,
+    ordered: Option<Instant>,
+    /// Set once TERM has been sent.
+    kill_at: Option<Instant>,
+    pub has_handed_off: bool,
+}
+
+impl ProcessTree {
+    pub fn new(pid: u32, limits: Limits) -> ProcessTree {
+        ProcessTree {
+            pid,
+            limits,
+            started: Instant::now(),
+            main: None,
+            cut: None,
+            reported: None,
+            ordered: None,
+            kill_at: None,
+            has_handed_off: false,
+        }
+    }
+
+    pub fn outcome(&self) -> ProcessEnd {
+        ProcessEnd { status: self.main.map_or(ExitStatus::from_raw(SIGKILL), |(status, _)| status), cut: self.cut }
+    }
+
+    /// Collects the children that have ended. Returns whether none is left.
+    pub fn reap(&mut self) -> bool {
+        loop {
+            match rustix::io::retry_on_intr(|| rustix::process::wait(WaitOptions::NOHANG)) {
+                Ok(Some((pid, status))) if pid.as_raw_nonzero().get() as u32 == self.pid && self.main.is_none() => {
+                    self.main = Some((ExitStatus::from_raw(status.as_raw()), Instant::now()));
+                }
+                Ok(Some(_)) => {}
+                Ok(None) => return false,
+                Err(_) => return true,
+            }
+        }
+    }
+
+    /// Sends the signals that are due, and returns when the next will be.
+    pub fn enforce(&mut self, now: Instant, circumstances: Circumstances) -> Option<Instant> {
+        if let Some(kill_at) = self.kill_at {
+            if now >= kill_at {
+                sys::signal_descendants(self.pid, Signal::KILL);
+                self.kill_at = Some(now + KILL_AGAIN);
+            }
+            return self.kill_at;
+        }
+        let (due, cut) = self.limits_at(now, circumstances).into_iter().flatten().min_by_key(|(due, _)| *due)?;
+        if now < due {
+            return Some(due);
+        }
+        sys::signal_descendants(self.pid, Signal::TERM);
+        self.cut = cut;
+        self.kill_at = Some(now + self.limits.grace.duration());
+        self.kill_at
+    }
+
+    /// Each moment at which the processes are to be ended, with what that would mean.
+    fn limits_at(&mut self, now: Instant, circumstances: Circumstances) -> Vec<Option<(Instant, Option<CutShort>)>> {
+        let Limits { timeout, linger, hands_off, is_worker, stop_delay, .. } = self.limits;
+        let Circumstances { control, must_stop, has_host, is_aborted } = circumstances;
+        let ordered = must_stop.then(|| *self.ordered.get_or_insert(now) + stop_delay.duration());
+        let is_spending_alone = is_worker && control.report.is_none() && !has_host;
+        let out_of_time = match control.out_of_time {
+            Some(at) if is_spending_alone => Some((now + at.since(sys::now()).duration(), Some(CutShort::OutOfTime))),
+            _ => None,
+        };
+        let Some((status, ended)) = self.main else {
+            let reported = (is_worker && control.report.is_some()).then(|| *self.reported.get_or_insert(now));
+            return vec![
+                ordered.map(|at| (at, Some(CutShort::Ordered))),
+                out_of_time,
+                is_aborted.then_some((now, Some(CutShort::Aborted))),
+                timeout.map(|timeout| (self.started + timeout.duration(), Some(CutShort::TimedOut(timeout)))),
+                reported.map(|at| (at + AFTER_REPORT, Some(CutShort::OverstayedReport))),
+            ];
+        };
+        if !hands_off || !status.success() || matches!(control.report, Some(Report::Block { .. })) {
+            // The main process chose its own end, and ending the stragglers does not change it.
+            return vec![ordered.map(|at| (at, None)), Some((ended + linger.duration(), None))];
+        }
+        self.has_handed_off = true;
+        let (from, allowed) = timeout.map_or((ended, HAND_OFF), |timeout| (self.started, timeout));
+        vec![
+            ordered.map(|at| (at, Some(CutShort::HandOffStopped))),
+            out_of_time,
+            Some((from + allowed.duration(), Some(CutShort::HandOffTimedOut(allowed)))),
+        ]
+    }
+}

@@ -1,0 +1,72 @@
+//! The keeper: a process between the host and a worker, which sees an attempt to its end with or
+//! without a host. It is reused for one attempt after another.
+
+pub mod agent;
+mod attempt;
+pub mod brief;
+mod briefing;
+mod gates;
+pub mod job;
+mod ledger;
+mod limits;
+mod link;
+pub mod log;
+mod relay;
+mod run;
+pub mod slurm;
+mod supervise;
+
+pub use ledger::{LastAttempt, Ledger, Note};
+pub use limits::{CutShort, Limits, ProcessEnd};
+pub use supervise::{Keeper, Observer};
+
+use crate::base::sys;
+use crate::board::task::Activity;
+use crate::engine::keepers::{Ending, Exit, KeeperUpdate};
+use crate::protocol::connection::Fallback;
+use crate::protocol::keeper::FromKeeper;
+use link::Link;
+use std::io;
+use std::path::Path;
+
+/// The main function of a keeper on this machine. Its standard input is a socket to its host.
+pub fn run(ledger: &Path, fallback: Fallback) -> io::Result<()> {
+    sys::detach();
+    let (writer, listener) = Ledger::at(ledger).open()?;
+    let mut keeper = Keeper::new(Link::to_host(listener)?, Some(writer))?;
+    keeper.link.send(&FromKeeper::Ready);
+    while let Some(job) = keeper.next_job() {
+        if !keeper.begin(&job) {
+            continue;
+        }
+        let ending = match &job.launcher {
+            Some(launcher) => slurm::run(&mut keeper, &job, launcher, fallback),
+            None => run::attempt(&mut keeper, &job),
+        };
+        keeper.end(ending);
+    }
+    if let Some(ledger) = &keeper.ledger {
+        ledger.sync();
+    }
+    Ok(())
+}
+
+/// The main function of a keeper on a cluster's node. Its standard streams lead to the keeper that ran `srun`.
+pub fn run_on_node() -> io::Result<()> {
+    let mut keeper = Keeper::new(Link::over_standard_streams()?, None)?;
+    keeper.link.send(&FromKeeper::Ready);
+    let Some(mut job) = keeper.next_job() else { return Ok(()) };
+    let variable = |name| std::env::var(name).unwrap_or_default();
+    let node = variable("SLURMD_NODENAME");
+    keeper.tell(KeeperUpdate::Activity(Activity::OnNode { job: variable("SLURM_JOB_ID"), node: node.clone() }));
+    let ending = if job.paths.journal().exists() {
+        let relay = relay::Relay::start(&mut keeper.link)?;
+        job.variables.insert("DAGBOARD_SOCKET".to_owned(), relay.socket().display().to_string());
+        run::attempt(&mut keeper, &job)
+    } else {
+        let cause = format!("the node {node} does not share the project folder {}", job.paths.root.display());
+        Ending::new(sys::now(), Exit::CannotLaunch(cause))
+    };
+    keeper.end(ending);
+    Ok(())
+}

@@ -1,0 +1,55 @@
+//! One attempt from start to end: prepare the workspace, run the worker, then the gates.
+
+use super::attempt::{Attempt, shell, stopped};
+use super::log::Log;
+use super::{Keeper, agent, gates};
+use crate::base::paths::AttemptFile;
+use crate::base::sys;
+use crate::board::spec::Work;
+use crate::engine::keepers::{Ending, Exit};
+use crate::protocol::job::Job;
+
+pub fn attempt(keeper: &mut Keeper, job: &Job) -> Ending {
+    let ending = try_run(keeper, job).unwrap_or_else(|exit| Ending { exit, ..Ending::default() });
+    Ending { at: sys::now(), ..ending }
+}
+
+fn try_run(keeper: &mut Keeper, job: &Job) -> Result<Ending, Exit> {
+    let workspace = match &job.worktree {
+        Some(worktree) => worktree.prepare(&job.paths)?,
+        None => job.paths.root.clone(),
+    };
+    let folder = job.spec.cwd.as_ref().map_or(workspace.clone(), |cwd| workspace.join(cwd));
+    if !folder.is_dir() {
+        return Err(Exit::CannotLaunch(format!("its folder (cwd) {} does not exist", folder.display())));
+    }
+    if keeper.must_stop() {
+        return Err(stopped());
+    }
+    let mut attempt = Attempt { keeper, job, log: Log::new(job.file(AttemptFile::Log)), folder };
+    let mut ending = match (&job.spec.work, &job.agent) {
+        _ if let Some(said) = &job.unchecked => {
+            attempt.log.line("[dagboard] an earlier attempt finished the work, so only its checks are run");
+            Ending { said: said.clone(), ..Ending::default() }
+        }
+        (Work::Shell(script), _) => attempt.run_worker(&shell(script))?,
+        (Work::Argv(argv), _) => attempt.run_worker(argv)?,
+        (Work::Agent(_), Some(agent)) => agent::run(&mut attempt, agent)?,
+        (Work::Manual, _) => Ending {
+            exit: job.worktree.as_ref().and_then(|tree| tree.question(job.number)).map_or(Exit::Success, Exit::Asks),
+            ..Ending::default()
+        },
+        (Work::Agent(_) | Work::Ask(_), _) => return Err(Exit::CannotLaunch("there is no program to run".to_owned())),
+    };
+    if let Exit::Crashed(error) = &mut ending.exit
+        && !attempt.folder.is_dir()
+    {
+        *error = format!("its folder {} was deleted while it ran; {error}", attempt.folder.display());
+    }
+    let committed = job.worktree.as_ref().map(|worktree| worktree.commit(&job.paths)).transpose();
+    if job.spec.has_gates() && attempt.claims_success(&ending) {
+        gates::check(&mut attempt, &mut ending, committed.as_ref().err());
+    }
+    ending.changed = committed.ok().flatten();
+    Ok(ending)
+}

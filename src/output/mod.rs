@@ -1,0 +1,6 @@
+//! What workers hand in, and how it is read: envelopes, results, references and judgements.
+
+pub mod envelope;
+pub mod judgement;
+pub mod product;
+pub mod reference;

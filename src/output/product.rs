@@ -1,0 +1,145 @@
+//! What a worker says and leaves behind, and the result and output made from it.
+
+use super::envelope::{Envelope, EnvelopeKind};
+use crate::base::{is_default, limits, text};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use std::borrow::Cow;
+
+/// A worker's own word on how its attempt ends.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Report {
+    Block { question: String, options: Vec<String> },
+    Complete { summary: Option<String>, metadata: Option<Value> },
+}
+
+/// The end of a worker's standard output, or an agent's last message.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct WorkerOutput {
+    #[serde(skip_serializing_if = "is_default")]
+    pub text: String,
+    #[serde(skip_serializing_if = "is_default")]
+    pub json: Option<Value>,
+    /// All of it, where `text` is only the end of something with an envelope in it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub uncut: Option<String>,
+}
+
+impl WorkerOutput {
+    /// `whole` says that nothing was cut from the front; only then can `output` be JSON.
+    pub fn from_stdout(output: &str, whole: bool) -> WorkerOutput {
+        WorkerOutput {
+            text: text::tail(output, limits::RESULT_BYTES).trim().to_owned(),
+            json: whole.then(|| json_in(output)).flatten(),
+            uncut: (output.len() > limits::RESULT_BYTES && Envelope::read(output, None).is_some())
+                .then(|| output.trim().to_owned()),
+        }
+    }
+
+    pub fn from_message(message: &str) -> WorkerOutput {
+        WorkerOutput {
+            text: text::tail(message, limits::TEXT_BYTES).trim().to_owned(),
+            json: json_in(message),
+            uncut: None,
+        }
+    }
+
+    pub fn words(&self) -> &str {
+        self.uncut.as_deref().unwrap_or(&self.text)
+    }
+}
+
+/// A worker's word that it had finished, kept while its gates have yet to pass.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Claim {
+    pub report: Option<Report>,
+    pub said: WorkerOutput,
+}
+
+/// Whether a worker's words are searched for an envelope, and for which kind.
+#[derive(Clone, Copy)]
+pub struct Expectation {
+    pub envelope: Option<EnvelopeKind>,
+    pub is_from_agent: bool,
+}
+
+/// The JSON that `text` is, or that its last JSON code fence holds.
+pub fn json_in(text: &str) -> Option<Value> {
+    if text.len() > limits::TEXT_BYTES {
+        return None;
+    }
+    let parse = |text: &str| serde_json::from_str(text).ok().filter(|value| limits::check_json("", value).is_ok());
+    parse(text).or_else(|| {
+        let may_be_json =
+            |fence: &text::Fence| fence.language.is_empty() || fence.language.to_lowercase().starts_with("json");
+        text::fences(text).into_iter().rev().filter(may_be_json).find_map(|fence| parse(fence.body))
+    })
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Product {
+    #[serde(skip_serializing_if = "is_default")]
+    pub result: String,
+    #[serde(skip_serializing_if = "is_default")]
+    pub metadata: Option<Value>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub envelope: Option<Envelope>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub json: Option<Value>,
+    /// Paths from the workspace's root.
+    #[serde(skip_serializing_if = "is_default")]
+    pub changed: Vec<String>,
+}
+
+impl Product {
+    pub fn of_text(result: impl Into<String>) -> Product {
+        let result = result.into();
+        Product { json: json_in(&result), result, ..Product::default() }
+    }
+
+    pub fn new(expectation: Expectation, report: Option<&Report>, said: &WorkerOutput) -> Product {
+        let (summary, metadata) = match report {
+            Some(Report::Complete { summary, metadata }) => (summary.as_deref(), metadata.clone()),
+            _ => (None, None),
+        };
+        let summary_json = summary.and_then(json_in);
+        let read = |text: &str, json: Option<&Value>| Envelope::read_expecting(expectation.envelope, text, json);
+        let in_summary = || read(summary?, summary_json.as_ref());
+        let in_metadata = || expectation.envelope.and_then(|_| read("", Some(metadata.as_ref()?)));
+        let envelope = (expectation.is_from_agent || expectation.envelope.is_some())
+            .then(|| in_summary().or_else(in_metadata).or_else(|| read(said.words(), said.json.as_ref())))
+            .flatten();
+        Product {
+            result: summary.unwrap_or(&said.text).to_owned(),
+            json: said.json.clone().or(summary_json),
+            metadata,
+            envelope,
+            changed: Vec::new(),
+        }
+    }
+
+    pub fn output(&self) -> Cow<'_, Value> {
+        match (&self.metadata, &self.envelope, &self.json) {
+            (Some(value), ..) | (None, None, Some(value)) => Cow::Borrowed(value),
+            (None, Some(envelope), Some(value)) if envelope.is_part_of(value) => Cow::Borrowed(value),
+            (None, Some(envelope), _) => Cow::Owned(envelope.to_json()),
+            (None, None, None) => Cow::Owned(self.result.clone().into()),
+        }
+    }
+
+    /// What someone about to review it should know first.
+    pub fn gist(&self) -> String {
+        match (self.items("CONCERNS"), &self.changed[..]) {
+            ([], []) => text::gist(&self.result, 200),
+            ([], changed) => format!("changed {}", text::listed(changed, 4)),
+            (concerns, _) => format!("concerns: {}", concerns.join("; ")),
+        }
+    }
+
+    pub fn items(&self, key: &str) -> &[String] {
+        self.envelope.as_ref().map_or(&[], |envelope| envelope.items(key))
+    }
+}

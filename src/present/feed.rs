@@ -1,0 +1,193 @@
+//! Events as people and scripts read them.
+
+use crate::base::text;
+use crate::board::Board;
+use crate::board::budget::{Gauge, Level};
+use crate::board::event::{Actor, BudgetEvent, Event, MissionEvent, Record, TaskEvent};
+use crate::board::mission::MissionStatus;
+use crate::board::task::{Activity, Outcome, Stop};
+use crate::output::product::Report;
+use serde::Serialize;
+
+/// One line of `events --json`.
+#[derive(Debug, Serialize)]
+pub struct EventView<'a> {
+    pub seq: u64,
+    pub at: String,
+    #[serde(rename = "type")]
+    pub kind: &'static str,
+    pub actor: String,
+    pub mission: Option<&'a str>,
+    pub task: Option<&'a str>,
+    /// The question, answer, error or other words that the event carries.
+    pub text: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub outcome: Option<Outcome>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub status: Option<MissionStatus>,
+}
+
+impl<'a> EventView<'a> {
+    /// `board` must have applied `record`.
+    pub fn new(board: &'a Board, record: &Record) -> Self {
+        let (mission, task, (kind, text)) = match &record.event {
+            Event::Task(ix, event) => {
+                (Some(board.mission_of(*ix)), Some(board[*ix].id.as_str()), of_task(board, event))
+            }
+            Event::Mission(ix, event) => (Some(&board[*ix]), None, of_mission(event)),
+            Event::Cooldown { agent, delay: Some(_) } => (None, None, ("agent_cooling", Some(agent.clone()))),
+            Event::Cooldown { agent, delay: None } => (None, None, ("agent_cooled", Some(agent.clone()))),
+        };
+        EventView {
+            seq: record.seq,
+            at: record.at.rfc3339(),
+            kind,
+            actor: match record.actor {
+                Actor::Person => "person".to_owned(),
+                Actor::Board => "board".to_owned(),
+                Actor::Task(ix) => board.full_name(ix),
+            },
+            mission: mission.map(|mission| mission.name.as_str()),
+            task,
+            text,
+            outcome: match &record.event {
+                Event::Task(_, TaskEvent::Ended(end)) => Some(end.outcome),
+                _ => None,
+            },
+            status: match &record.event {
+                Event::Mission(_, MissionEvent::Ended(end)) => Some(end.status),
+                _ => None,
+            },
+        }
+    }
+
+    pub fn subject(&self) -> &str {
+        self.task.or(self.mission).unwrap_or("")
+    }
+
+    /// `blocked: Which tone?`
+    pub fn sentence(&self) -> String {
+        let verb = match (self.outcome, self.status) {
+            (Some(outcome), _) => format!("attempt {}", outcome.name()),
+            (_, Some(status)) => format!("mission {}", status.name()),
+            _ => self.kind.trim_start_matches("task_").to_owned(),
+        };
+        let verb = verb.replace('_', " ");
+        match self.text.as_deref().map(|words| text::gist(words, 200)).filter(|words| !words.is_empty()) {
+            Some(words) => format!("{verb}: {words}"),
+            None => verb,
+        }
+    }
+}
+
+impl Record {
+    /// Whether it calls for a person or ends a mission, which is when `on_event` runs.
+    pub fn is_alert(&self) -> bool {
+        let spent = |event: &BudgetEvent| matches!(event, BudgetEvent::Reached(Level::Spent, _));
+        match &self.event {
+            Event::Task(_, TaskEvent::Blocked(block)) => block.kind != crate::board::task::BlockKind::Deferred,
+            Event::Task(_, TaskEvent::Failed(_))
+            | Event::Mission(_, MissionEvent::Ended(_) | MissionEvent::Proposed) => true,
+            Event::Task(_, TaskEvent::Budget(event)) | Event::Mission(_, MissionEvent::Budget(event)) => spent(event),
+            _ => false,
+        }
+    }
+
+    /// Whether a person following along would want a line for it.
+    pub fn is_notable(&self) -> bool {
+        use TaskEvent::*;
+        match &self.event {
+            Event::Task(_, Added(identity, _)) => identity.origin != crate::board::task::Origin::Plan,
+            Event::Task(_, Ended(end)) => !matches!(end.outcome, Outcome::Done | Outcome::Blocked | Outcome::Cancelled),
+            Event::Task(_, event) => matches!(
+                event,
+                Started
+                    | Woken
+                    | Blocked(_)
+                    | Answered(_)
+                    | Retried(_)
+                    | Approved
+                    | Failed(_)
+                    | Done
+                    | Cancelled(_)
+                    | Budget(_)
+            ),
+            Event::Mission(..) | Event::Cooldown { .. } => true,
+        }
+    }
+}
+
+type Words = (&'static str, Option<String>);
+
+fn of_task(board: &Board, event: &TaskEvent) -> Words {
+    match event {
+        TaskEvent::Added(..) => ("task_added", None),
+        TaskEvent::Redefined(_) => ("task_redefined", None),
+        TaskEvent::Waiting => ("task_waiting", None),
+        TaskEvent::Ready(delay) => {
+            ("task_ready", delay.map(|delay| format!("after {}", delay.until.since(delay.from))))
+        }
+        TaskEvent::Started => ("task_started", None),
+        TaskEvent::Progress(text) => ("task_progress", Some(text.clone())),
+        TaskEvent::Activity(activity) => ("task_phase", Some(of_phase(activity))),
+        TaskEvent::Used { usage, .. } => ("task_usage", usage.summary()),
+        TaskEvent::Reported(Report::Block { question, .. }) => ("task_reported", Some(question.clone())),
+        TaskEvent::Reported(Report::Complete { summary, .. }) => ("task_reported", summary.clone()),
+        TaskEvent::Stopping(Stop::Cancel { reason }) => ("task_stopping", reason.clone()),
+        TaskEvent::Stopping(Stop::Interrupt { reason }) => ("task_stopping", Some(reason.clone())),
+        TaskEvent::Lent(child) => ("task_delegated", Some(board[*child].id.clone())),
+        TaskEvent::Reclaimed(child) => ("task_delegation_ended", Some(board[*child].id.clone())),
+        TaskEvent::Seen => ("task_seen", None),
+        TaskEvent::Ended(end) => ("attempt_ended", end.detail.clone()),
+        TaskEvent::Withdrawn => ("attempt_withdrawn", None),
+        TaskEvent::Produced(product) => ("task_result", product.as_ref().map(|product| product.result.clone())),
+        TaskEvent::Awaiting { .. } => ("task_awaiting", None),
+        TaskEvent::Woken => ("task_woken", None),
+        TaskEvent::Rechecking => ("task_rechecking", None),
+        TaskEvent::Blocked(block) => ("task_blocked", Some(block.question.clone())),
+        TaskEvent::Answered(text) => ("task_answered", text.clone()),
+        TaskEvent::Retried(text) => ("task_retried", text.clone()),
+        TaskEvent::Approved => ("task_approved", None),
+        TaskEvent::Failed(error) => ("task_failed", Some(error.clone())),
+        TaskEvent::Done => ("task_done", None),
+        TaskEvent::Cancelled(reason) => ("task_cancelled", reason.clone()),
+        TaskEvent::Budget(event) => of_budget(event),
+    }
+}
+
+fn of_phase(activity: &Activity) -> String {
+    match activity {
+        Activity::Working => "working".to_owned(),
+        Activity::Queued { reason, .. } => format!("queued: {reason}"),
+        Activity::OnNode { job, node } => format!("job {job} on {node}"),
+        Activity::HandOff => "handed off to background processes".to_owned(),
+        Activity::Verifying { command } => format!("verifying: {command}"),
+    }
+}
+
+fn of_mission(event: &MissionEvent) -> Words {
+    match event {
+        MissionEvent::Created { spec, .. } => ("mission_created", spec.goal.clone()),
+        MissionEvent::Redefined(_) => ("mission_redefined", None),
+        MissionEvent::Paused(_) => ("mission_paused", None),
+        MissionEvent::Resumed => ("mission_resumed", None),
+        MissionEvent::Proposed => ("plan_proposed", None),
+        MissionEvent::Approved => ("plan_approved", None),
+        MissionEvent::SentBack(text) => ("plan_sent_back", Some(text.clone())),
+        MissionEvent::Judged(verdict) => {
+            ("round_judged", Some(format!("{}: {}", verdict.judgement.result.name(), verdict.judgement.reasons())))
+        }
+        MissionEvent::Ended(end) => ("mission_ended", end.reason.clone()),
+        MissionEvent::Reopened => ("mission_reopened", None),
+        MissionEvent::Budget(event) => of_budget(event),
+    }
+}
+
+fn of_budget(event: &BudgetEvent) -> Words {
+    match event {
+        BudgetEvent::Set(_) => ("budget_set", None),
+        BudgetEvent::Reached(Level::Fine, gauge) => ("budget_restored", gauge.map(Gauge::summary)),
+        BudgetEvent::Reached(Level::Warned, gauge) => ("budget_warning", gauge.map(Gauge::summary)),
+        BudgetEvent::Reached(Level::Spent, gauge) => ("budget_spent", gauge.map(Gauge::summary)),
+    }
+}

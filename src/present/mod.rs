@@ -1,0 +1,5 @@
+//! Every sentence about the board's state, and every public JSON shape. Nothing reads these back.
+
+pub mod feed;
+pub mod view;
+pub mod why;

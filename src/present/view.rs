@@ -1,0 +1,300 @@
+//! Tasks and missions as `--json` and the MCP tools give them. Fields are added, never changed.
+
+use super::why::Explainer;
+use crate::base::units::{Cost, Millis, Time};
+use crate::board::budget::{Budget, Usage};
+use crate::board::mission::MissionStatus;
+use crate::board::task::{Attempt, Outcome};
+use crate::board::{Board, MissionIx, Status, Task, TaskIx};
+use crate::output::judgement::Ruling;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use std::collections::BTreeMap;
+use uuid::Uuid;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TaskView {
+    pub id: String,
+    pub mission: String,
+    pub uuid: Uuid,
+    pub title: String,
+    pub status: Status,
+    pub why: Option<String>,
+    pub parents: Vec<String>,
+    pub spawned_by: Option<String>,
+    pub question: Option<String>,
+    pub options: Vec<String>,
+    pub result: Option<String>,
+    pub output: Value,
+    pub usage: UsageView,
+    pub attempts: Vec<AttemptView>,
+    pub agent: Option<String>,
+    pub run: Option<String>,
+    pub goal: Option<String>,
+    pub priority: i32,
+    pub progress: Option<String>,
+    pub round: Option<u32>,
+    pub concerns: Vec<String>,
+    pub changed_paths: Vec<String>,
+    pub cancel_reason: Option<String>,
+    pub budget: BudgetView,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct AttemptView {
+    pub number: usize,
+    pub outcome: Option<Outcome>,
+    pub question: Option<String>,
+    pub answer: Option<String>,
+    pub started_at: String,
+    pub ended_at: Option<String>,
+    pub error: Option<String>,
+    pub usage: UsageView,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct UsageView {
+    pub tokens: u64,
+    pub cost: Option<f64>,
+}
+
+impl From<Usage> for UsageView {
+    fn from(usage: Usage) -> Self {
+        Self { tokens: usage.tokens, cost: usage.cost.map(Cost::dollars) }
+    }
+}
+
+impl UsageView {
+    pub fn summary(self) -> Option<String> {
+        Usage { tokens: self.tokens, cost: self.cost.map(Cost::from_dollars) }.summary()
+    }
+}
+
+/// Time is in seconds.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct BudgetView {
+    pub tokens: Option<u64>,
+    pub cost: Option<f64>,
+    pub time: Option<f64>,
+}
+
+impl From<Budget> for BudgetView {
+    fn from(budget: Budget) -> Self {
+        Self { tokens: budget.tokens, cost: budget.cost.map(Cost::dollars), time: budget.time.map(Millis::as_secs_f64) }
+    }
+}
+
+impl TaskView {
+    pub fn new(board: &Board, ix: TaskIx, explainer: &mut Explainer, now: Time) -> Self {
+        let task = &board[ix];
+        let product = task.product.as_deref();
+        TaskView {
+            id: task.id.clone(),
+            mission: board.mission_of(ix).name.clone(),
+            uuid: task.uuid,
+            title: task.title().to_owned(),
+            status: task.status(),
+            why: explainer.of(board, ix, now),
+            parents: task.parents.iter().map(|&parent| board[parent].id.clone()).collect(),
+            spawned_by: task.spawner().map(|spawner| board[spawner].id.clone()),
+            question: task.block().map(|block| block.question.clone()),
+            options: task.block().map(|block| block.options.clone()).unwrap_or_default(),
+            result: task.result().map(str::to_owned),
+            output: product.map_or(Value::Null, |product| product.output().into_owned()),
+            usage: task.account.usage.into(),
+            attempts: task
+                .attempts
+                .iter()
+                .zip(1..)
+                .map(|(attempt, number)| AttemptView::new(task, attempt, number))
+                .collect(),
+            agent: task.spec.agent().map(str::to_owned),
+            run: task.spec.command_line(),
+            goal: task.spec.goal.clone(),
+            priority: task.spec.priority,
+            progress: task.live().and_then(|live| live.progress.clone()),
+            round: task.round().filter(|_| board.mission_of(ix).spec.coordination.is_some()),
+            concerns: product.map(|product| product.items("CONCERNS").to_vec()).unwrap_or_default(),
+            changed_paths: product.map(|product| product.changed.clone()).unwrap_or_default(),
+            cancel_reason: task.cancel_reason().map(str::to_owned),
+            budget: board.task_budget(ix).into(),
+        }
+    }
+
+    pub fn all(board: &Board, tasks: impl IntoIterator<Item = TaskIx>, now: Time) -> impl Iterator<Item = TaskView> {
+        let mut explainer = Explainer::default();
+        tasks.into_iter().map(move |ix| TaskView::new(board, ix, &mut explainer, now))
+    }
+}
+
+impl AttemptView {
+    pub fn new(task: &Task, attempt: &Attempt, number: usize) -> Self {
+        let answers: Vec<&str> = task
+            .answers
+            .iter()
+            .filter(|answer| answer.after == number)
+            .filter_map(|answer| answer.text.as_deref())
+            .collect();
+        let blocked = attempt.outcome() == Some(Outcome::Blocked);
+        let detail = attempt.detail().map(str::to_owned);
+        AttemptView {
+            number,
+            outcome: attempt.outcome(),
+            question: detail.clone().filter(|_| blocked),
+            answer: (!answers.is_empty()).then(|| answers.join("\n")),
+            started_at: attempt.started.rfc3339(),
+            ended_at: attempt.end.as_ref().map(|end| end.at.rfc3339()),
+            error: detail.filter(|_| !blocked),
+            usage: attempt.usage.into(),
+        }
+    }
+}
+
+/// What a worker is shown of its own task.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct OwnView {
+    #[serde(flatten)]
+    pub task: TaskView,
+    pub context: Option<String>,
+    pub input: Value,
+    pub can_spawn: bool,
+    /// Whether what it spawns may run commands.
+    pub can_spawn_commands: bool,
+    pub parent_results: Vec<RelativeView>,
+    pub spawned: Vec<RelativeView>,
+    pub iteration: usize,
+    pub last_verdict: Option<VerdictView>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RelativeView {
+    pub id: String,
+    pub status: Status,
+    pub result: Option<String>,
+    pub output: Value,
+    pub question: Option<String>,
+    pub why: Option<String>,
+}
+
+impl OwnView {
+    pub fn new(board: &Board, ix: TaskIx, now: Time) -> Self {
+        let relatives = |tasks: &[TaskIx]| {
+            let relative = |TaskView { id, status, result, output, question, why, .. }| RelativeView {
+                id,
+                status,
+                result,
+                output,
+                question,
+                why,
+            };
+            TaskView::all(board, tasks.iter().copied(), now).map(relative).collect()
+        };
+        let spec = board.filled_spec(ix).unwrap_or_else(|_| board[ix].spec.clone());
+        let mut task = TaskView::new(board, ix, &mut Explainer::default(), now);
+        task.goal = spec.goal.clone();
+        let mut verdicts = VerdictView::all(board, board[ix].mission);
+        OwnView {
+            task,
+            context: spec.context.clone(),
+            input: spec.input.clone().unwrap_or_default(),
+            can_spawn: board.can_spawn(ix),
+            can_spawn_commands: board.can_spawn(ix) && !board.is_confined(ix),
+            parent_results: relatives(&board[ix].parents),
+            spawned: relatives(board.spawned(ix)),
+            iteration: verdicts.len(),
+            last_verdict: verdicts.pop(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct MissionView {
+    pub name: String,
+    pub status: MissionStatus,
+    pub goal: Option<String>,
+    pub reason: Option<String>,
+    pub iteration: usize,
+    pub max_iterations: Option<u32>,
+    pub coordinator: Option<String>,
+    pub rubric: Option<RubricView>,
+    pub verdicts: Vec<VerdictView>,
+    pub usage: MissionUsageView,
+    pub budget: BudgetView,
+    pub counts: BTreeMap<Status, usize>,
+    pub created_at: String,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct RubricView {
+    pub require: Vec<String>,
+    pub text: Option<String>,
+    pub judge: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct MissionUsageView {
+    #[serde(flatten)]
+    pub usage: UsageView,
+    /// Seconds.
+    pub time: f64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct VerdictView {
+    pub iteration: usize,
+    pub result: Ruling,
+    pub explanation: String,
+    pub feedback: String,
+    pub verifier: Option<String>,
+    pub measures: BTreeMap<String, Value>,
+    pub at: String,
+}
+
+impl VerdictView {
+    fn all(board: &Board, ix: MissionIx) -> Vec<VerdictView> {
+        let paths = || board[ix].rubric().into_iter().flat_map(|rubric| &rubric.require).map(|rule| rule.path.clone());
+        (board[ix].verdicts.iter().zip(1..))
+            .map(|(verdict, iteration)| VerdictView {
+                iteration,
+                result: verdict.judgement.result,
+                explanation: verdict.judgement.explanation.clone(),
+                feedback: verdict.judgement.feedback.clone(),
+                verifier: verdict.verifier.map(|verifier| board[verifier].id.clone()),
+                measures: paths().zip(verdict.measures.iter().map(|value| value.clone().unwrap_or_default())).collect(),
+                at: verdict.at.rfc3339(),
+            })
+            .collect()
+    }
+}
+
+impl MissionView {
+    pub fn new(board: &Board, ix: MissionIx, now: Time) -> Self {
+        let mission = &board[ix];
+        let coordination = mission.spec.coordination.as_ref();
+        MissionView {
+            name: mission.name.clone(),
+            status: board.mission_status(ix),
+            goal: mission.spec.goal.clone(),
+            reason: mission.end.as_ref().and_then(|end| end.reason.clone()),
+            iteration: mission.verdicts.len(),
+            max_iterations: coordination.map(|coordination| coordination.max_iterations),
+            coordinator: coordination.map(|coordination| coordination.coordinator.clone()),
+            rubric: mission.rubric().map(|rubric| RubricView {
+                require: rubric.require.iter().map(ToString::to_string).collect(),
+                text: rubric.judged.as_ref().map(|judged| judged.text.clone()),
+                judge: rubric.judged.as_ref().map(|judged| judged.judge.clone()),
+            }),
+            verdicts: VerdictView::all(board, ix),
+            usage: MissionUsageView { usage: mission.account.usage.into(), time: mission.worked(now).as_secs_f64() },
+            budget: board.mission_budget(ix).into(),
+            counts: Status::ALL.into_iter().map(|status| (status, board.count(ix, status))).collect(),
+            created_at: mission.created.rfc3339(),
+        }
+    }
+
+    /// `3 done, 1 blocked`.
+    pub fn tally(&self) -> String {
+        let present = self.counts.iter().rev().filter(|(_, count)| **count > 0);
+        present.map(|(status, count)| format!("{count} {status}")).collect::<Vec<_>>().join(", ")
+    }
+}

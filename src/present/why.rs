@@ -1,0 +1,221 @@
+//! The sentence that says why a task is not finished, and the way out.
+
+use crate::base::text::{counted, gist, listed};
+use crate::base::units::Time;
+use crate::board::budget::Gauge;
+use crate::board::locks::Locks;
+use crate::board::mission::Approval;
+use crate::board::progress::Hold;
+use crate::board::setup::Scope;
+use crate::board::task::{Activity, Block, BlockKind, LiveAttempt, Outcome, Stop};
+use crate::board::{Board, State, Status, TaskIx};
+use std::collections::BTreeMap;
+
+const QUOTE: usize = 200;
+
+/// Remembers root causes, so that explaining every task of a board takes one pass over it.
+#[derive(Clone, Debug, Default)]
+pub struct Explainer {
+    seq: u64,
+    roots: BTreeMap<TaskIx, Option<TaskIx>>,
+}
+
+impl Explainer {
+    pub fn of(&mut self, board: &Board, ix: TaskIx, now: Time) -> Option<String> {
+        let task = &board[ix];
+        Some(match &task.state {
+            State::Done | State::Cancelled { .. } => return None,
+            State::Todo | State::Awaiting { .. } => self.waiting(board, ix, now),
+            State::Ready { .. } => ready(board, ix, now),
+            State::Running(live) => running(board, live),
+            State::Blocked(block) => blocked(board, ix, block),
+            State::Failed { error } => {
+                let tries = counted(task.strikes() as usize, "attempt");
+                format!("failed after {tries} ({}): retry or cancel {}", gist(error, QUOTE), task.id)
+            }
+        })
+    }
+
+    fn waiting(&mut self, board: &Board, ix: TaskIx, now: Time) -> String {
+        let direct = || listed(board.waits_for(ix).map(|other| &board[other].id), 2);
+        let Some(root) = self.root(board, ix) else {
+            let count = board.waits_for(ix).count();
+            let first = board.waits_for(ix).next();
+            return match (board.hold(ix), first.map(|first| board[first].status())) {
+                (Some(hold), Some(_)) => format!("waits for {}, and {}", direct(), held(board, ix, hold, now)),
+                (_, None) => "waits to be woken".to_owned(),
+                _ if board[ix].state != State::Todo => format!("waits for what it spawned: {}", direct()),
+                (_, Some(status @ (Status::Running | Status::Ready))) if count == 1 => {
+                    format!("waits for {}, which is {status}", direct())
+                }
+                _ => format!("waits for {}", direct()),
+            };
+        };
+        let id = &board[root].id;
+        let cause = match (board[root].status(), board[root].block_kind()) {
+            (Status::Failed, _) => format!("failed: retry or cancel {id}"),
+            (Status::Cancelled, _) => format!("was cancelled: retry {id}, or cancel this task"),
+            (_, Some(BlockKind::Question | BlockKind::Ask)) => {
+                format!("is blocked on a question: unblock or cancel {id}")
+            }
+            (_, Some(BlockKind::Launch)) => format!("is blocked, as it cannot start: mend that and unblock {id}"),
+            (_, Some(BlockKind::Deferred)) => format!("is blocked, as it was put off: unblock or cancel {id}"),
+            (_, Some(_)) => format!("is blocked for review: approve {id} or send it back"),
+            (_, None) => format!("has spent its budget: raise it, or cancel {id}"),
+        };
+        format!("waits for {id}, which {cause}")
+    }
+
+    /// The first task upstream of `start` that needs a person.
+    fn root(&mut self, board: &Board, start: TaskIx) -> Option<TaskIx> {
+        let stuck_kinds = [Status::Blocked, Status::Failed, Status::Cancelled];
+        if stuck_kinds.iter().all(|&status| board.count(board[start].mission, status) == 0)
+            && board.out_of_budget().is_empty()
+        {
+            return None;
+        }
+        if self.seq != board.seq() {
+            *self = Explainer { seq: board.seq(), roots: BTreeMap::new() };
+        }
+        let is_stuck = |ix: &TaskIx| stuck_kinds.contains(&board[*ix].status()) || board.out_of_budget().contains(ix);
+        // The tasks being looked into, each with those that it waits for and that have not been yet.
+        let mut path = Vec::new();
+        let mut next = Some(start);
+        loop {
+            let found = match next.map(|ix| (ix, self.roots.get(&ix).copied())) {
+                Some((_, Some(known))) => known,
+                Some((ix, None)) => {
+                    path.push((ix, board.waits_for(ix)));
+                    board.waits_for(ix).find(is_stuck)
+                }
+                None => {
+                    self.roots.extend(path.pop().map(|(ix, _)| (ix, None)));
+                    None
+                }
+            };
+            if found.is_some() {
+                self.roots.extend(path.drain(..).map(|(ix, _)| (ix, found)));
+            }
+            let Some((_, rest)) = path.last_mut() else { break };
+            next = rest.next();
+        }
+        self.roots[&start]
+    }
+}
+
+pub fn held(board: &Board, ix: TaskIx, hold: Hold, now: Time) -> String {
+    let task = &board[ix];
+    let mission = &board.mission_of(ix).name;
+    let spent = |gauges: Vec<Gauge>| Gauge::fullest(&gauges).map(Gauge::summary).unwrap_or_default();
+    match hold {
+        Hold::Paused => format!("mission {mission} is paused: resume it"),
+        Hold::MissionBudget => {
+            format!(
+                "the budget of mission {mission} is spent ({}): raise it",
+                spent(board.mission_gauges(task.mission, now))
+            )
+        }
+        Hold::TaskBudget => {
+            format!("its budget is spent ({}): raise it, or cancel {}", spent(board.task_gauges(ix, now)), task.id)
+        }
+        Hold::Unapproved if board.mission_of(ix).approval == Approval::Drafting => {
+            "the coordinator is still drawing up the plan, which will need your approval".to_owned()
+        }
+        Hold::Unapproved => format!("the plan of mission {mission} needs your approval: approve or revise it"),
+    }
+}
+
+fn ready(board: &Board, ix: TaskIx, now: Time) -> String {
+    let task = &board[ix];
+    if let Some(hold) = board.hold(ix) {
+        return held(board, ix, hold, now);
+    }
+    let wait = |until: Time| crate::base::units::Millis::secs(until.since(now).0.div_ceil(1000)).ticking();
+    if let State::Ready { delay: Some(delay) } = task.state {
+        return match task.attempts.last() {
+            Some(last) if last.outcome() != Some(Outcome::RateLimited) => {
+                format!("retry in {} after: {}", wait(delay.until), gist(last.detail().unwrap_or("a failure"), QUOTE))
+            }
+            _ => format!("rate limited: retry in {}", wait(delay.until)),
+        };
+    }
+    match &board.setup.scope {
+        Scope::Nothing => return "waits for a host: open `dagboard`, or run `dagboard serve`".to_owned(),
+        scope if !scope.covers(task.mission) => {
+            return "waits for a host, as the present one runs another plan: run `dagboard serve`".to_owned();
+        }
+        _ => {}
+    }
+    if let Some((agent, delay)) = task.spec.agent().and_then(|agent| board.cooldowns().get_key_value(agent)) {
+        return format!("agent {agent} is rate limited: retry in {}", wait(delay.until));
+    }
+    locked(board, ix)
+        .or_else(|| board.crowding(&crate::board::queue::Lane::of(task), None))
+        .unwrap_or_else(|| "waits for a slot".to_owned())
+}
+
+fn locked(board: &Board, ix: TaskIx) -> Option<String> {
+    let locks = Locks::of(&board[ix].spec);
+    if locks.is_empty() {
+        return None;
+    }
+    let conflict = |other: TaskIx| Some((locks.conflict(&Locks::of(&board[other].spec))?.to_owned(), &board[other].id));
+    if let Some((lock, holder)) = board.with_status(Status::Running).iter().find_map(|&other| conflict(other)) {
+        return Some(format!("waits for the lock on {lock}, held by {holder}"));
+    }
+    if board.crowding(&crate::board::queue::Lane::of(&board[ix]), None).is_some() {
+        return None;
+    }
+    let open = board.queue().lines().filter(|(lane, _)| board.lane_hold(lane).is_none());
+    let mut ahead = open.flat_map(|(_, line)| line.heads().take_while(|turn| *turn < board.turn(ix)));
+    let (lock, first) = ahead.find_map(|turn| conflict(turn.task))?;
+    Some(format!("waits for the lock on {lock}, which {first} gets first"))
+}
+
+fn running(board: &Board, live: &LiveAttempt) -> String {
+    let doing = live.progress.as_deref().map(|progress| gist(progress, QUOTE));
+    match (&live.stop, &live.activity, doing) {
+        (Some(Stop::Cancel { .. }), ..) => "is being cancelled".to_owned(),
+        (Some(Stop::Interrupt { reason }), ..) => format!("is being stopped: {reason}"),
+        (_, Activity::HandOff, _) => {
+            "has exited; waits for its background processes to finish the artifacts".to_owned()
+        }
+        (_, Activity::Verifying { command }, _) => format!("verifying: {}", gist(command, QUOTE)),
+        (_, Activity::Queued { job: Some(job), reason }, _) => {
+            format!("Slurm job {job} is queued: {}", gist(reason, QUOTE))
+        }
+        (_, Activity::Queued { job: None, reason }, _) => gist(reason, QUOTE),
+        _ if !live.lends_to.is_empty() => {
+            format!("waits for {}, which it delegated", listed(live.lends_to.iter().map(|&child| &board[child].id), 2))
+        }
+        (_, Activity::OnNode { job, node }, Some(doing)) => format!("Slurm job {job} on {node}: {doing}"),
+        (_, Activity::OnNode { job, node }, None) => format!("Slurm job {job} on {node}"),
+        (_, Activity::Working, _) if live.report.is_some() => "has reported; waits for its processes to end".to_owned(),
+        (_, Activity::Working, doing) => doing.unwrap_or_else(|| "is running".to_owned()),
+    }
+}
+
+/// What a block is about, without an envelope's other fields.
+pub fn point(board: &Board, ix: TaskIx, block: &Block) -> String {
+    let envelope = crate::output::envelope::Envelope::read(
+        &block.question,
+        crate::output::product::json_in(&block.question).as_ref(),
+    );
+    let objections = envelope.iter().flat_map(|envelope| envelope.objections()).cloned().collect::<Vec<_>>();
+    let from_worker = !board[ix].spec.is_ask() && !objections.is_empty();
+    gist(&if from_worker { objections.join("; ") } else { block.question.clone() }, QUOTE)
+}
+
+fn blocked(board: &Board, ix: TaskIx, block: &Block) -> String {
+    let (id, point) = (&board[ix].id, point(board, ix, block));
+    match block.kind {
+        BlockKind::Question | BlockKind::Ask => format!("asks \"{point}\": unblock {id} with the answer"),
+        BlockKind::Launch => format!("cannot start ({point}): mend that, then unblock {id}"),
+        BlockKind::Review => format!("awaits your review: approve {id}, or unblock it with feedback"),
+        BlockKind::NeedsWork => {
+            format!("the review needs work ({point}): retry its author with the findings, or approve {id}")
+        }
+        BlockKind::Breach => format!("{point}: approve {id}, or unblock it with feedback"),
+        BlockKind::Deferred => format!("{point}: unblock or cancel {id}"),
+    }
+}

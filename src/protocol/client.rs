@@ -1,0 +1,190 @@
+//! Talking to the host, or standing in for one briefly where there is none.
+
+use super::connection::{Connection, Fallback, HostRole, PATIENCE};
+use super::host::{CommandRequest, Request, Response, RunOverrides};
+use crate::base::error::{Error, Result};
+use crate::base::paths::BoardPaths;
+use crate::board::{Board, Status, TaskIx};
+use crate::engine::command::{AttemptName, Caller, Command, Reply};
+use crate::present::view::{OwnView, TaskView};
+use std::io;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+/// How often to look at a task that runs on while there is no host to wait in.
+const HOSTLESS_LOOK: Duration = Duration::from_millis(250);
+
+/// Gives requests to whichever host there is, asking again if one is lost. No command is obeyed twice.
+pub struct Client {
+    paths: BoardPaths,
+    fallback: Fallback,
+    pub caller: Caller,
+    /// On a cluster's node, the keeper's socket stands in for the host's.
+    relay: Option<PathBuf>,
+    connection: Option<Connection>,
+    /// What had to be mended in the store.
+    pub notices: Vec<String>,
+}
+
+impl Client {
+    pub fn for_person(paths: &BoardPaths, fallback: Fallback) -> Client {
+        Client {
+            paths: paths.clone(),
+            fallback,
+            caller: Caller::Person,
+            relay: None,
+            connection: None,
+            notices: Vec::new(),
+        }
+    }
+
+    /// Acts with the authority of the attempt that this process is part of, if it is one of this board's.
+    pub fn new(paths: &BoardPaths, fallback: Fallback) -> Client {
+        let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
+        let attempt = || {
+            let id = variable("DAGBOARD_TASK").filter(|_| BoardPaths::from_environment().as_ref() == Some(paths))?;
+            let task = variable("DAGBOARD_MISSION").map_or(id.clone(), |mission| format!("{mission}/{id}"));
+            Some(AttemptName {
+                task,
+                number: variable("DAGBOARD_ATTEMPT").and_then(|number| number.parse().ok()).unwrap_or(0),
+            })
+        };
+        match attempt() {
+            Some(name) => Client {
+                caller: Caller::Attempt(name),
+                relay: variable("DAGBOARD_SOCKET").map(PathBuf::from),
+                ..Client::for_person(paths, fallback)
+            },
+            None => Client::for_person(paths, fallback),
+        }
+    }
+
+    /// Lets go of the host, which closes the board if this process was hosting it.
+    pub fn hang_up(&mut self) {
+        self.connection = None;
+    }
+
+    fn connection(&mut self) -> Result<&mut Connection> {
+        let connection = match (self.connection.take(), &self.relay) {
+            (Some(connection), _) => connection,
+            (None, Some(relay)) => {
+                Connection::open(relay)?.ok_or_else(|| Error::storage("this attempt's keeper is gone"))?
+            }
+            (None, None) => Connection::establish(&self.paths, self.fallback, HostRole::Brief, &mut self.notices)?,
+        };
+        Ok(self.connection.insert(connection))
+    }
+
+    pub fn request(&mut self, mut request: Request) -> Result<Response> {
+        if self.connection.is_none() && self.relay.is_none() && !self.paths.exists() {
+            // A plan has been checked already, and is too large to try twice.
+            let is_plan =
+                matches!(&request, Request::Command(order) if matches!(order.command, Command::Submit { .. }));
+            match if is_plan { None } else { (self.fallback.rehearse)(&self.paths, &request)? } {
+                Some(response) => return Ok(response),
+                None => self.paths.create()?,
+            }
+        }
+        // A request that ends every host that it meets must not be tried for ever.
+        let started = Instant::now();
+        loop {
+            let connection = self.connection()?;
+            let offset = connection.greeting.offset;
+            match connection.ask(&request) {
+                Ok(Response::Failed(error)) => return Err(error),
+                Ok(response) => return Ok(response),
+                Err(error) if error.kind() == io::ErrorKind::InvalidData => {
+                    return Err(Error::storage(format!("the host's answer cannot be read: {error}"))
+                        .hint("run `dagboard stop`, and start it again"));
+                }
+                Err(error) if connection.is_host() && started.elapsed() > PATIENCE => {
+                    return Err(self.paths.unusable(error));
+                }
+                Err(_) => self.hang_up(),
+            }
+            if let Request::Command(order) = &mut request {
+                order.sent_at.get_or_insert(offset);
+            }
+        }
+    }
+
+    pub fn command(&mut self, command: Command) -> Result<Reply> {
+        self.command_with_overrides(command, None)
+    }
+
+    pub fn command_with_overrides(&mut self, command: Command, overrides: Option<RunOverrides>) -> Result<Reply> {
+        let order =
+            CommandRequest { command, caller: self.caller.clone(), id: uuid::Uuid::new_v4(), sent_at: None, overrides };
+        match self.request(Request::Command(Box::new(order)))? {
+            Response::Reply(reply) => Ok(reply),
+            _ => Err(unexpected()),
+        }
+    }
+
+    /// Gives the command, and returns once the processes that it stops are gone.
+    pub fn command_and_wait(&mut self, command: Command) -> Result<Reply> {
+        let reply = self.command(command)?;
+        if !reply.stopping.is_empty() {
+            self.request(Request::AwaitStopped(reply.stopping.clone()))?;
+        }
+        Ok(reply)
+    }
+
+    pub fn board(&mut self) -> Result<Board> {
+        match self.request(Request::State)? {
+            Response::State(state) => Ok(state.into_board()),
+            _ => Err(unexpected()),
+        }
+    }
+
+    pub fn task(&mut self, name: &str) -> Result<TaskView> {
+        self.view(Request::Task { name: name.to_owned(), caller: self.caller.clone() })
+    }
+
+    pub fn await_task(&mut self, task: TaskIx, seconds: u64) -> Result<TaskView> {
+        let give_up = Instant::now() + Duration::from_secs(seconds);
+        loop {
+            let left = give_up.saturating_duration_since(Instant::now());
+            let view = self.view(Request::AwaitTask { task, seconds: left.as_secs_f64().ceil() as u64 })?;
+            if view.status != Status::Running || Instant::now() >= give_up {
+                return Ok(view);
+            }
+
+            self.hang_up();
+            std::thread::sleep(HOSTLESS_LOOK);
+        }
+    }
+
+    fn view(&mut self, request: Request) -> Result<TaskView> {
+        match self.request(request)? {
+            Response::Task(view) => Ok(*view),
+            _ => Err(unexpected()),
+        }
+    }
+
+    pub fn attempt(&self) -> Result<AttemptName> {
+        match &self.caller {
+            Caller::Attempt(name) => Ok(name.clone()),
+            Caller::Person => Err(crate::engine::command::outside_attempt()),
+        }
+    }
+
+    pub fn own_task(&mut self) -> Result<OwnView> {
+        match self.request(Request::Own(self.attempt()?))? {
+            Response::Own(view) => Ok(*view),
+            _ => Err(unexpected()),
+        }
+    }
+
+    /// The process id of the host, unless it is only a stand-in.
+    pub fn lasting_host(&mut self) -> Result<Option<u32>> {
+        if self.relay.is_none() && !self.paths.exists() {
+            return Ok(None);
+        }
+        self.connection().map(|connection| Some(connection.greeting.pid).filter(|_| !connection.greeting.is_brief))
+    }
+}
+
+fn unexpected() -> Error {
+    Error::storage("the host gave an answer of the wrong kind").hint("run `dagboard stop`, and start it again")
+}

@@ -1,0 +1,33 @@
+//! A process's environment, as it is sent to the host and to keepers. It is never stored.
+
+use serde::{Deserialize, Serialize};
+use std::ffi::OsString;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+
+/// A process's environment, which need not be valid text.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Environment(Vec<Entry>);
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(untagged)]
+enum Entry {
+    Text(String, String),
+    Bytes(Vec<u8>, Vec<u8>),
+}
+
+impl Environment {
+    pub fn current() -> Environment {
+        let entry = |(name, value): (OsString, OsString)| match (name.to_str(), value.to_str()) {
+            (Some(name), Some(value)) => Entry::Text(name.to_owned(), value.to_owned()),
+            _ => Entry::Bytes(name.as_bytes().to_vec(), value.as_bytes().to_vec()),
+        };
+        Environment(std::env::vars_os().map(entry).collect())
+    }
+
+    pub fn variables(&self) -> impl Iterator<Item = (OsString, OsString)> + '_ {
+        self.0.iter().cloned().map(|entry| match entry {
+            Entry::Text(name, value) => (name.into(), value.into()),
+            Entry::Bytes(name, value) => (OsString::from_vec(name), OsString::from_vec(value)),
+        })
+    }
+}

@@ -1,0 +1,111 @@
+//! What clients and the host say to each other.
+
+use super::environment::Environment;
+use crate::base::error::Error;
+use crate::board::event::Record;
+use crate::board::setup::Setup;
+use crate::board::{Board, MissionIx, Snapshot, TaskIx};
+use crate::engine::command::{AttemptName, Caller, Command, Reply};
+use crate::engine::keepers::KeeperControl;
+use crate::present::view::{OwnView, TaskView};
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+/// The host's first line on every connection. Its fields never change, so any two versions can tell each other apart.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Greeting {
+    pub protocol: u32,
+    pub version: String,
+    pub pid: u32,
+    /// It starts no work, and leaves once one verb is served.
+    pub is_brief: bool,
+    /// The journal's length. A request sent after this is committed beyond it, if at all.
+    pub offset: u64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Request {
+    Command(Box<CommandRequest>),
+    State,
+    Task {
+        name: String,
+        caller: Caller,
+    },
+    Own(AttemptName),
+    #[serde(rename = "Orders")]
+    Control(TaskIx),
+    /// Answered with the state, then with every change.
+    Watch(Subscription),
+    /// Answered once none of these attempts is being stopped.
+    AwaitStopped(Vec<TaskIx>),
+    /// Answered once the task ends, blocks or cannot start, or after `seconds`.
+    AwaitTask {
+        task: TaskIx,
+        seconds: u64,
+    },
+    Stop {
+        interrupt: bool,
+    },
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CommandRequest {
+    pub command: Command,
+    pub caller: Caller,
+    pub id: Uuid,
+    /// Set when asking again after losing a host: where to look for the first answer.
+    pub sent_at: Option<u64>,
+    /// For the mission that the command submits, before any of it starts.
+    pub overrides: Option<RunOverrides>,
+}
+
+/// What an attached `run` lends the host for its own mission. It is never stored.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RunOverrides {
+    pub environment: Environment,
+    pub jobs: Option<usize>,
+}
+
+/// The work that a watcher wants started for as long as it watches.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Subscription {
+    pub everything: bool,
+    /// It has just lost a host, as other clients may have.
+    pub is_returning: bool,
+    pub mission: Option<MissionIx>,
+    pub overrides: Option<RunOverrides>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Response {
+    Failed(Error),
+    Reply(Reply),
+    State(Box<BoardState>),
+    Task(Box<TaskView>),
+    Own(Box<OwnView>),
+    #[serde(rename = "Orders")]
+    Control(KeeperControl),
+    Done,
+    /// To watchers: one commit's events, and the setup if it changed.
+    Changed {
+        records: Vec<Record>,
+        setup: Option<Box<Setup>>,
+    },
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct BoardState {
+    pub snapshot: Snapshot,
+    pub setup: Setup,
+}
+
+impl BoardState {
+    pub fn of(board: &Board) -> BoardState {
+        BoardState { snapshot: board.stored().clone(), setup: board.setup.clone() }
+    }
+
+    pub fn into_board(self) -> Board {
+        Board::restore(self.snapshot, self.setup)
+    }
+}

@@ -1,0 +1,48 @@
+//! Everything that a keeper needs to run one attempt without its host.
+
+use super::environment::Environment;
+use crate::base::paths::BoardPaths;
+use crate::board::AttemptId;
+use crate::board::budget::Budget;
+use crate::board::spec::TaskSpec;
+use crate::board::task::Session;
+use crate::board::worktree::Worktree;
+use crate::engine::keepers::KeeperControl;
+use crate::output::product::WorkerOutput;
+use crate::settings::{Agent, Launcher};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+use uuid::Uuid;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Job {
+    pub attempt: AttemptId,
+    pub uuid: Uuid,
+    pub number: usize,
+    pub paths: BoardPaths,
+    pub binary: PathBuf,
+    /// With its references filled.
+    pub spec: Arc<TaskSpec>,
+    pub brief: String,
+    pub control: KeeperControl,
+    /// What the worker said as it finished in an earlier attempt, if only the gates are left to run.
+    pub unchecked: Option<WorkerOutput>,
+    /// The `DAGBOARD_` variables.
+    pub variables: BTreeMap<String, String>,
+    /// Replaces the keeper's own.
+    pub environment: Option<Environment>,
+    pub agent: Option<AgentJob>,
+    pub worktree: Option<Worktree>,
+    pub launcher: Option<Launcher>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct AgentJob {
+    pub name: String,
+    pub settings: Agent,
+    pub resume: Option<Session>,
+    /// The tokens and cost left in its budgets, which the keeper enforces even with no host.
+    pub allowance: Budget,
+}

@@ -1,0 +1,26 @@
+//! What the host and a keeper say to each other.
+
+use super::host::{Request, Response};
+use super::job::Job;
+use crate::board::AttemptId;
+use crate::engine::keepers::{KeeperControl, KeeperUpdate};
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum ToKeeper {
+    Run(Box<Job>),
+    #[serde(rename = "Orders")]
+    Control(AttemptId, KeeperControl),
+    /// On a cluster's node: the answer to a worker's request.
+    Relayed(u64, Box<Response>),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum FromKeeper {
+    /// It can be found and adopted, so it may be given a job.
+    Ready,
+    #[serde(rename = "News")]
+    Update(AttemptId, KeeperUpdate),
+    /// From a cluster's node: a worker's request, for the host.
+    Relay(u64, Box<Request>),
+}
