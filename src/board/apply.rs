@@ -1,13 +1,16 @@
 //! The only way that a board changes: by applying an event.
 
+use super::attempt::{Attempt, AttemptEnd, AttemptKind, AttemptResult, LiveAttempt};
+use super::block::{Answer, AnswerKind, BlockKind};
 use super::budget::Account;
-use super::event::{Actor, BudgetEvent, Event, MissionEvent, Record, TaskEvent};
+use super::causes::CancelCause;
+use super::event::{BudgetEvent, Event, MissionEvent, Record, TaskEvent};
 use super::index::MissionIndex;
 use super::mission::Approval;
-use super::task::{Answer, Attempt, Definition, Identity, LiveAttempt};
-use super::{Board, Mission, MissionIx, State, Status, Task, TaskIx};
+use super::spawner::SpawnerPhase;
+use super::task::{Definition, Identity};
+use super::{Actor, Board, Mission, MissionIx, State, Status, Task, TaskIx};
 use crate::base::units::Time;
-use crate::output::product::Claim;
 use std::sync::Arc;
 
 impl Board {
@@ -30,11 +33,11 @@ impl Board {
     fn edit(&mut self, ix: TaskIx, change: impl FnOnce(&mut Task)) {
         let slot = &mut self.stored.tasks[ix.get()];
         self.changes.tasks.entry(ix).or_insert_with(|| Some(slot.clone()));
-        let was_done = slot.state == State::Done;
+        let was_done = slot.is_done();
         self.index.file(ix, slot, false);
         change(Arc::make_mut(slot));
         self.index.file(ix, slot, true);
-        if was_done != (slot.state == State::Done) {
+        if was_done != (slot.is_done()) {
             self.index.release(ix, !was_done);
         }
     }
@@ -58,22 +61,39 @@ impl Board {
     }
 
     fn enter(&mut self, ix: TaskIx, state: State, record: &Record) {
-        let is_news = !matches!(state.status(), Status::Todo | Status::Ready | Status::Running);
-        let ended = self[ix].attempts.last().and_then(|attempt| attempt.end.as_ref()).map(|end| end.at);
-        let was_running = self[ix].status() == Status::Running;
-        self.edit(ix, |task| {
-            task.is_untold = is_news && task.spawner().is_some_and(|spawner| record.actor != Actor::Task(spawner));
-            (task.state, task.since, task.since_seq) = (state, record.at, record.seq);
-        });
         // An attempt that ended with no host ended before it was collected.
-        self.clock_mission(self[ix].mission, ended.filter(|_| was_running).unwrap_or(record.at));
+        let at = match self[ix].attempts.last().and_then(|attempt| attempt.end.as_ref()) {
+            Some(end) if self[ix].status() == Status::Running => end.at,
+            _ => record.at,
+        };
+        self.edit(ix, |task| {
+            task.phase = match &state {
+                State::Blocked(block) if block.kind() == BlockKind::Review => SpawnerPhase::InReview,
+                State::Blocked(block) if block.kind().is_approvable() => SpawnerPhase::Disputed,
+                State::Done(_) | State::Cancelled(_) => SpawnerPhase::Planning,
+                State::Awaiting => task.phase,
+                _ => task.phase.queued(),
+            };
+            task.is_untold =
+                is_news(&state) && task.spawner().is_some_and(|spawner| record.actor != Actor::Task(spawner));
+            task.state = state;
+            task.since = record.at;
+            task.since_seq = record.seq;
+        });
+        self.clock_mission(self[ix].mission, at);
+    }
+
+    fn await_spawned(&mut self, ix: TaskIx, phase: SpawnerPhase, record: &Record) {
+        self.edit(ix, |task| task.phase = phase);
+        self.enter(ix, State::Awaiting, record);
     }
 
     fn clock_mission(&mut self, ix: MissionIx, at: Time) {
         let busy = self.count(ix, Status::Running) > 0;
         if busy != self[ix].busy_since.is_some() {
             let mission = self.mission_mut(ix);
-            (mission.busy, mission.busy_since) = (mission.worked(at), busy.then_some(at));
+            mission.busy = mission.worked(at);
+            mission.busy_since = busy.then_some(at);
         }
     }
 
@@ -86,7 +106,7 @@ impl Board {
                 self.enter(ix, State::Todo, record);
             }
             TaskEvent::Ready(delay) => self.enter(ix, State::Ready { delay: *delay }, record),
-            TaskEvent::Started => self.start(ix, record),
+            TaskEvent::Started(kind) => self.start(ix, *kind, record),
             TaskEvent::Progress(text) => self.edit_live(ix, |live| live.progress = Some(text.clone())),
             TaskEvent::Activity(activity) => self.edit_live(ix, |live| live.activity = activity.clone()),
             TaskEvent::Used { usage, metered } => {
@@ -98,29 +118,48 @@ impl Board {
                 let account = &mut self.mission_mut(self[ix].mission).account;
                 account.usage = account.usage + *usage;
             }
-            TaskEvent::Reported(report) => self.edit_live(ix, |live| live.report = Some(report.clone())),
+            TaskEvent::Reported(report) => self.edit_live(ix, |live| {
+                live.report = Some(report.clone());
+                live.reported_seq = Some(record.seq);
+            }),
             TaskEvent::Stopping(stop) => self.edit_live(ix, |live| live.stop = Some(stop.clone())),
             TaskEvent::Lent(child) => self.edit_live(ix, |live| live.lends_to.push(*child)),
             TaskEvent::Reclaimed(child) => self.edit_live(ix, |live| live.lends_to.retain(|other| other != child)),
-            TaskEvent::Seen => self.edit(ix, |task| task.is_untold = false),
-            TaskEvent::Ended(end) => self.edit_attempt(ix, |attempt| attempt.end = Some(end.clone())),
+            TaskEvent::Seen => self.tell_spawner(ix),
+            TaskEvent::Ended(end) => self.end_attempt(ix, end),
             TaskEvent::Withdrawn => {
+                self.take_back_news(ix);
                 self.edit(ix, |task| {
                     task.attempts.pop();
                     task.state = State::Todo;
                 });
                 self.enter(ix, State::Todo, record);
             }
-            TaskEvent::Produced(product) => self.edit(ix, |task| task.product = product.clone()),
-            TaskEvent::Awaiting { completed } => self.enter(ix, State::Awaiting { completed: *completed }, record),
-            TaskEvent::Rechecking => self.set_unchecked(ix, Some(Claim::default())),
+            TaskEvent::Produced(product) => self.edit(ix, |task| {
+                task.product = product.clone();
+                if product.is_none() {
+                    task.phase = SpawnerPhase::Planning;
+                }
+            }),
+            TaskEvent::Yielded => self.await_spawned(ix, SpawnerPhase::Yielded, record),
+            TaskEvent::Completed => self.await_spawned(ix, SpawnerPhase::Completed, record),
+            TaskEvent::Rechecking => self.edit(ix, |task| {
+                task.unchecked = Some(Arc::default());
+                task.phase = SpawnerPhase::Rechecking;
+            }),
             TaskEvent::Woken => self.edit(ix, |task| task.wakes += 1),
             TaskEvent::Blocked(block) => self.enter(ix, State::Blocked(block.clone()), record),
-            TaskEvent::Answered(text) | TaskEvent::Retried(text) => self.note_answer(ix, text.clone(), record.at),
-            TaskEvent::Approved => self.note_answer(ix, None, record.at),
-            TaskEvent::Failed(error) => self.enter(ix, State::Failed { error: error.clone() }, record),
-            TaskEvent::Done => self.enter(ix, State::Done, record),
-            TaskEvent::Cancelled(reason) => self.enter(ix, State::Cancelled { reason: reason.clone() }, record),
+            TaskEvent::Answered(text) => self.note_answer(ix, AnswerKind::Unblocked, text.clone(), record),
+            TaskEvent::Retried(text) => {
+                let had_ended = matches!(self[ix].state, State::Done(_) | State::Cancelled(CancelCause::Asked { .. }));
+                let kind = if had_ended { AnswerKind::Reopened } else { AnswerKind::Retried };
+                self.note_answer(ix, kind, text.clone(), record);
+            }
+            TaskEvent::Approved => self.note_answer(ix, AnswerKind::Approved, None, record),
+            TaskEvent::Resolved => self.note_answer(ix, AnswerKind::Resolved, None, record),
+            TaskEvent::Failed(fault) => self.enter(ix, State::Failed(fault.clone()), record),
+            TaskEvent::Done(acceptance) => self.enter(ix, State::Done(acceptance.clone()), record),
+            TaskEvent::Cancelled(cause) => self.enter(ix, State::Cancelled(cause.clone()), record),
             TaskEvent::Budget(event) => self.edit(ix, |task| apply_to_account(&mut task.account, event)),
         }
         if let Actor::Task(actor) = record.actor
@@ -149,6 +188,8 @@ impl Board {
             answers: Vec::new(),
             product: None,
             account: Account::default(),
+            unchecked: None,
+            phase: SpawnerPhase::Planning,
             wakes: 0,
             is_untold: false,
         };
@@ -161,13 +202,10 @@ impl Board {
 
     /// With new words, a new definition or a parent done anew, the work is to be done again.
     fn forget_unchecked(&mut self, ix: TaskIx) {
-        self.set_unchecked(ix, None);
-    }
-
-    fn set_unchecked(&mut self, ix: TaskIx, claim: Option<Claim>) {
-        self.edit_attempt(ix, |attempt| {
-            if let Some(end) = &mut attempt.end {
-                end.unchecked = claim.map(Box::new);
+        self.edit(ix, |task| {
+            task.unchecked = None;
+            if task.phase == SpawnerPhase::Rechecking {
+                task.phase = SpawnerPhase::Listening;
             }
         });
     }
@@ -176,28 +214,28 @@ impl Board {
         self.forget_unchecked(ix);
         self.index.link(&self.stored.tasks, ix, false);
         let Definition { spec, parents, weight } = definition.clone();
-        self.edit(ix, |task| (task.spec, task.parents, task.weight) = (spec, parents, weight));
+        self.edit(ix, |task| {
+            task.spec = spec;
+            task.parents = parents;
+            task.weight = weight;
+        });
         self.index.link(&self.stored.tasks, ix, true);
     }
 
-    fn start(&mut self, ix: TaskIx, record: &Record) {
-        // An attempt that only runs the gates has no worker to tell.
-        let is_news = |child: &TaskIx| self[*child].is_untold && self[ix].unchecked().is_none();
-        let mut news: Vec<TaskIx> = self.spawned(ix).iter().copied().filter(is_news).collect();
+    fn start(&mut self, ix: TaskIx, kind: AttemptKind, record: &Record) {
+        let news: Vec<TaskIx> = match kind {
+            AttemptKind::Work => self.spawned(ix).iter().copied().filter(|&child| self[child].is_untold).collect(),
+            AttemptKind::Checks => Vec::new(),
+        };
         for &child in &news {
             self.edit(child, |task| task.is_untold = false);
         }
-        // An attempt that crashed or was stopped may never have acted on its news.
-        let unsettled = |attempt: &&Attempt| attempt.outcome().is_some_and(crate::board::task::Outcome::is_cut_short);
-        news.extend(self[ix].attempts.last().filter(unsettled).into_iter().flat_map(|attempt| &attempt.news));
-        news.sort_unstable();
-        news.dedup();
-        let attempt = Attempt { started: record.at, end: None, usage: Default::default(), news, acted: false };
+        let attempt = Attempt { kind, started: record.at, end: None, usage: Default::default(), news, acted: false };
         self.edit(ix, |task| {
             task.attempts.reserve_exact(1);
             task.attempts.push(attempt);
         });
-        let report = self[ix].unchecked().and_then(|claim| claim.report.clone());
+        let report = self[ix].unchecked.as_ref().and_then(|claim| claim.report.clone());
         self.enter(
             ix,
             State::Running(Box::new(LiveAttempt { serial: record.seq, report, ..LiveAttempt::default() })),
@@ -205,13 +243,44 @@ impl Board {
         );
     }
 
-    fn note_answer(&mut self, ix: TaskIx, text: Option<String>, at: Time) {
+    fn end_attempt(&mut self, ix: TaskIx, end: &Arc<AttemptEnd>) {
+        self.edit_attempt(ix, |attempt| attempt.end = Some(end.clone()));
+        match &end.result {
+            AttemptResult::Interrupted { unchecked: Some(claim), .. } => {
+                self.edit(ix, |task| task.unchecked = Some(claim.clone()))
+            }
+            _ if self[ix].unchecked.is_some() => self.forget_unchecked(ix),
+            _ => {}
+        }
+        if !end.result.took_its_turn() {
+            self.take_back_news(ix);
+        }
+    }
+
+    /// A worker that never started, or was cut off, may not have acted on its news, so the next one is told too.
+    fn take_back_news(&mut self, ix: TaskIx) {
+        for child in self[ix].attempts.last().map(|attempt| attempt.news.clone()).unwrap_or_default() {
+            self.edit(child, |task| task.is_untold = is_news(&task.state));
+        }
+    }
+
+    fn tell_spawner(&mut self, ix: TaskIx) {
+        self.edit(ix, |task| task.is_untold = false);
+        if let Some(spawner) = self[ix].spawner() {
+            self.edit_attempt(spawner, |attempt| attempt.news.push(ix));
+        }
+    }
+
+    fn note_answer(&mut self, ix: TaskIx, kind: AnswerKind, text: Option<String>, record: &Record) {
+        let at = record.at;
         self.forget_unchecked(ix);
         self.edit(ix, |task| {
             let waited = matches!(task.status(), Status::Blocked | Status::Failed);
             task.answers.push(Answer {
                 after: task.attempts.len(),
-                question: task.block().map(|block| block.question.clone()),
+                kind,
+                by: record.actor,
+                block: task.block().cloned(),
                 text,
                 waited_from: if waited { task.since } else { at },
                 at,
@@ -230,16 +299,24 @@ impl Board {
             MissionEvent::Created { name, plan, spec } => {
                 let gated = spec.coordination.as_ref().is_some_and(|coordination| coordination.approve_plan);
                 mission.approval = if gated { Approval::Drafting } else { Approval::Given };
-                (mission.name, mission.plan, mission.spec, mission.created) =
-                    (name.clone(), plan.clone(), spec.clone(), at);
+                mission.name = name.clone();
+                mission.plan = plan.clone();
+                mission.spec = spec.clone();
+                mission.created = at;
             }
             MissionEvent::Redefined(spec) => {
                 // A limit that the plan changes is newer than one raised by hand.
-                let (raised, old, new) = (&mut mission.account.raised, mission.spec.budget, spec.budget);
-                raised.tokens.take_if(|_| old.tokens != new.tokens);
-                raised.cost.take_if(|_| old.cost != new.cost);
-                raised.time.take_if(|_| old.time != new.time);
-                mission.spec = spec.clone();
+                let old = std::mem::replace(&mut mission.spec, spec.clone()).budget;
+                let raised = &mut mission.account.raised;
+                if old.tokens != spec.budget.tokens {
+                    raised.tokens = None;
+                }
+                if old.cost != spec.budget.cost {
+                    raised.cost = None;
+                }
+                if old.time != spec.budget.time {
+                    raised.time = None;
+                }
             }
             MissionEvent::Paused(pause) => mission.pause = Some(*pause),
             MissionEvent::Resumed => mission.pause = None,
@@ -252,6 +329,11 @@ impl Board {
             MissionEvent::Budget(event) => apply_to_account(&mut mission.account, event),
         }
     }
+}
+
+/// Whether a spawner is to be told of a task that enters this state.
+fn is_news(state: &State) -> bool {
+    !matches!(state.status(), Status::Todo | Status::Ready | Status::Running)
 }
 
 fn apply_to_account(account: &mut Account, event: &BudgetEvent) {

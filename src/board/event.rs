@@ -1,11 +1,15 @@
-//! Everything that can happen to a board. The journal stores these, so they only ever grow.
+//! Everything that can happen to a board. `store::format` has the forms in which they are stored.
 
+use super::acceptance::Acceptance;
+use super::attempt::{Activity, AttemptEnd, AttemptKind, Stop};
+use super::block::Block;
 use super::budget::{Budget, Gauge, Level, Usage};
+use super::causes::{CancelCause, Fault};
 use super::mission::{End, Pause};
 use super::rubric::Verdict;
 use super::spec::MissionSpec;
-use super::task::{Activity, AttemptEnd, Block, Definition, Identity, Stop};
-use super::{MissionIx, TaskIx};
+use super::task::{Definition, Identity};
+use super::{Actor, MissionIx, TaskIx};
 use crate::base::units::{Delay, Time};
 use crate::output::product::{Product, Report};
 use serde::{Deserialize, Serialize};
@@ -17,14 +21,6 @@ pub struct Record {
     pub at: Time,
     pub actor: Actor,
     pub event: Event,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Actor {
-    Person,
-    Board,
-    Task(TaskIx),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -40,15 +36,14 @@ pub enum Event {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
 pub enum TaskEvent {
     Added(Identity, Definition),
     Redefined(Definition),
+    /// It waits for a parent.
     Waiting,
     Ready(Option<Delay>),
-    Started,
+    Started(AttemptKind),
     Progress(String),
-    #[serde(rename = "phase")]
     Activity(Activity),
     Used {
         usage: Usage,
@@ -56,27 +51,31 @@ pub enum TaskEvent {
     },
     Reported(Report),
     Stopping(Stop),
+    /// Its attempt waits for this task, and lends it its slot and locks.
     Lent(TaskIx),
     Reclaimed(TaskIx),
     /// Its spawner has been told how it stands.
     Seen,
-    Ended(AttemptEnd),
+    Ended(Arc<AttemptEnd>),
     /// The attempt never ran a worker, so it is struck from the record.
     Withdrawn,
     Produced(Option<Arc<Product>>),
-    Awaiting {
-        completed: bool,
-    },
+    /// It waits for what it spawned, with no claim to be finished.
+    Yielded,
+    /// It waits for what it spawned, and its own part is finished.
+    Completed,
     Woken,
     /// What it spawned has ended since it passed its gates, so its next attempt runs only those.
     Rechecking,
-    Blocked(Block),
+    Blocked(Box<Block>),
     Answered(Option<String>),
     Retried(Option<String>),
     Approved,
-    Failed(String),
-    Done,
-    Cancelled(Option<String>),
+    /// A person gives its result.
+    Resolved,
+    Failed(Fault),
+    Done(Acceptance),
+    Cancelled(CancelCause),
     Budget(BudgetEvent),
 }
 

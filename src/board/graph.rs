@@ -1,6 +1,6 @@
 //! Walks over the task graph. None recurses, so depth is no limit.
 
-use crate::board::{Board, State, TaskIx};
+use super::{Board, TaskIx};
 use std::collections::BTreeSet;
 
 /// Everything that `next` leads to from `starts`, in any number of steps but zero.
@@ -65,7 +65,7 @@ impl Board {
 
     /// The unfinished tasks that cannot run until `tasks` are done.
     pub fn dependents(&self, tasks: &[TaskIx]) -> Vec<TaskIx> {
-        let open_children = |ix| self.children(ix).iter().copied().filter(|&child| self[child].state != State::Done);
+        let open_children = |ix| self.children(ix).iter().copied().filter(|&child| !self[child].is_done());
         let below = &reach(tasks.iter().copied(), open_children) - &tasks.iter().copied().collect();
         below.into_iter().filter(|&ix| !self[ix].status().is_finished()).collect()
     }

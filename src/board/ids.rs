@@ -32,3 +32,12 @@ impl MissionIx {
         self.0 as usize
     }
 }
+
+/// Who caused an event.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Actor {
+    Person,
+    Board,
+    Task(TaskIx),
+}

@@ -2,11 +2,8 @@
 
 use super::budget::{Gauge, Level};
 use super::mission::Approval;
-use super::task::BlockKind;
-use super::{Board, MissionIx, State, Status, TaskIx};
-use crate::base::text::{counted, shell_word};
+use super::{Board, MissionIx, Status, TaskIx};
 use crate::base::units::Time;
-use crate::output::product::Product;
 use std::cmp::Reverse;
 
 /// Counting dependents stops after this many steps in all, so a huge inbox stays quick.
@@ -48,116 +45,12 @@ impl Need {
         self.task().map_or_else(|| board[self.mission(board)].name.clone(), |ix| board.name(ix))
     }
 
-    pub fn kind(self, board: &Board) -> &'static str {
-        match self {
-            Need::TaskBudget(_) | Need::MissionBudget(_) => "budget",
-            Need::Plan(_) => "plan",
-            Need::Task(ix) => match board[ix].block_kind() {
-                None => "failure",
-                Some(BlockKind::Question | BlockKind::Ask) => "question",
-                Some(BlockKind::Launch) => "launch",
-                Some(BlockKind::Review) => "review",
-                Some(BlockKind::NeedsWork) => "needs_work",
-                Some(BlockKind::Breach) => "breach",
-                Some(BlockKind::Deferred) => "deferred",
-            },
-        }
-    }
-
-    /// What follows its name in a sentence.
-    pub fn headline(self, board: &Board) -> &'static str {
-        match self {
-            Need::TaskBudget(_) | Need::MissionBudget(_) => "has spent its budget",
-            Need::Plan(_) => "has a plan to approve",
-            Need::Task(ix) => match board[ix].block_kind() {
-                None => "failed",
-                Some(BlockKind::Question | BlockKind::Ask) => "asks",
-                Some(BlockKind::Launch) => "cannot start",
-                Some(BlockKind::Review) => "awaits review",
-                Some(BlockKind::NeedsWork) => "asks for changes",
-                Some(BlockKind::Breach) => "went out of bounds",
-                Some(BlockKind::Deferred) => "was put off",
-            },
-        }
-    }
-
     pub fn spent_gauge(self, board: &Board, now: Time) -> Option<Gauge> {
         match self {
             Need::TaskBudget(ix) => Gauge::fullest(&board.task_gauges(ix, now)),
             Need::MissionBudget(ix) => Gauge::fullest(&board.mission_gauges(ix, now)),
             Need::Task(_) | Need::Plan(_) => None,
         }
-    }
-
-    /// The question, the error, or what is asked of the person.
-    pub fn text(self, board: &Board, now: Time) -> String {
-        match self {
-            Need::Task(ix) => match &board[ix].state {
-                State::Blocked(block) => block.question.clone(),
-                State::Failed { error } => error.clone(),
-                _ => String::new(),
-            },
-            Need::Plan(ix) => format!("The coordinator proposes {}.", counted(board.proposal(ix).len(), "task")),
-            _ => format!(
-                "The budget is spent: {}.",
-                self.spent_gauge(board, now).map(Gauge::summary).unwrap_or_default()
-            ),
-        }
-    }
-
-    /// What it is about, in a line that does not repeat its headline.
-    pub fn point(self, board: &Board, now: Time) -> String {
-        match self {
-            Need::Task(ix) => match board[ix].block() {
-                Some(block) if block.kind == BlockKind::Review => {
-                    board[ix].product.as_deref().map(Product::gist).unwrap_or_default()
-                }
-                Some(block) => crate::present::why::point(board, ix, block),
-                None => self.text(board, now),
-            },
-            Need::Plan(ix) => counted(board.proposal(ix).len(), "task"),
-            Need::TaskBudget(_) | Need::MissionBudget(_) => {
-                self.spent_gauge(board, now).map(Gauge::summary).unwrap_or_default()
-            }
-        }
-    }
-
-    /// The commands that deal with it, the likeliest first.
-    pub fn commands(self, board: &Board, now: Time) -> Vec<String> {
-        let name = shell_word(&self.name(board)).into_owned();
-        let mission = shell_word(&board[self.mission(board)].name);
-        let raise =
-            self.spent_gauge(board, now).map(|gauge| format!("--{} {}", gauge.resource.name(), gauge.proposal()));
-        let raise = raise.unwrap_or_default();
-        let verbs = match self {
-            Need::Plan(_) => {
-                vec![format!("mission approve {name}"), format!("mission revise {name} --context \"CORRECTION\"")]
-            }
-            Need::MissionBudget(_) => vec![format!("mission budget {name} {raise}")],
-            Need::TaskBudget(ix) => {
-                vec![format!("mission budget {mission} --task {} {raise}", shell_word(&board[ix].id))]
-            }
-            Need::Task(ix) => match board[ix].block_kind() {
-                None => vec![format!("retry {name}"), format!("logs {name}"), format!("cancel {name}")],
-                Some(BlockKind::Question | BlockKind::Ask) => vec![format!("unblock {name} --context \"ANSWER\"")],
-                Some(BlockKind::Launch | BlockKind::Deferred) => {
-                    vec![format!("unblock {name}"), format!("cancel {name}")]
-                }
-                Some(BlockKind::Review | BlockKind::Breach) => {
-                    let diff = board[ix].spec.in_worktree().then(|| format!("diff {name}"));
-                    diff.into_iter()
-                        .chain([format!("approve {name}"), format!("unblock {name} --context \"FEEDBACK\"")])
-                        .collect()
-                }
-                Some(BlockKind::NeedsWork) => {
-                    let authors =
-                        board.authors(ix).into_iter().map(|author| shell_word(&board.name(author)).into_owned());
-                    let retry = authors.map(|author| format!("retry {author} --context \"FINDINGS\""));
-                    retry.chain([format!("approve {name}")]).collect()
-                }
-            },
-        };
-        verbs.into_iter().map(|verb| format!("dagboard {verb}")).collect()
     }
 }
 
@@ -195,24 +88,12 @@ impl Board {
     pub fn authors(&self, ix: TaskIx) -> Vec<TaskIx> {
         let did_work = |parent: &TaskIx| {
             let task = &self[*parent];
-            task.state == State::Done && !task.spec.is_ask() && !task.is_reconciliation()
+            task.is_done() && !task.spec.is_ask() && !task.is_reconciliation()
         };
         let parents: Vec<TaskIx> = self[ix].parents.iter().copied().filter(did_work).collect();
         let agents: Vec<TaskIx> =
             parents.iter().copied().filter(|&parent| self[parent].spec.agent().is_some()).collect();
         if agents.is_empty() { parents } else { agents }
-    }
-
-    /// `fix (claude, after test): Mend the parser`
-    pub fn outline(&self, ix: TaskIx) -> String {
-        let task = &self[ix];
-        let parents = crate::base::text::listed(task.parents.iter().map(|&parent| &self[parent].id), 12);
-        let after = if parents.is_empty() { parents } else { format!(", after {parents}") };
-        let what = Some(task.title().to_owned())
-            .filter(|title| *title != task.id)
-            .or(task.spec.command_line())
-            .unwrap_or_default();
-        format!("{} ({}{after}): {}", task.id, task.spec.worker(), crate::base::text::gist(&what, 100))
     }
 
     /// The tasks that wait for the plan of `mission` to be approved.

@@ -2,6 +2,7 @@
 
 use super::budget::Level;
 use super::queue::{Queue, QueuePosition, set_member};
+use super::spawner::SpawnerPhase;
 use super::{State, Status, Task, TaskIx};
 use crate::base::units::Millis;
 use std::collections::{BTreeMap, BTreeSet};
@@ -71,10 +72,12 @@ impl Index {
         for &parent in parents {
             set_member(&mut self.links_mut(parent).children, ix, present);
         }
-        let unfinished = parents.iter().filter(|p| tasks.get(p.get()).is_none_or(|p| p.state != State::Done));
+        let unfinished = parents.iter().filter(|p| tasks.get(p.get()).is_none_or(|p| !p.is_done()));
         self.links_mut(ix).unfinished_parents = unfinished.count() as u32;
         self.stale_ranks.push(ix);
-        self.stale_ranks.extend(parents.iter().filter(|_| !present));
+        if !present {
+            self.stale_ranks.extend(parents);
+        }
         self.shape += 1;
     }
 
@@ -96,8 +99,9 @@ impl Index {
             State::Ready { delay: None } => {
                 self.queue.set(task, QueuePosition::new(ix, task, self.links[ix.get()].rank), present)
             }
-            State::Awaiting { .. } => set_member(&mut self.awaiting, ix, present),
-            State::Done if !task.spec.in_worktree() => {
+            State::Awaiting => set_member(&mut self.awaiting, ix, present),
+            State::Blocked(_) if task.phase == SpawnerPhase::InReview => set_member(&mut self.awaiting, ix, present),
+            State::Done(_) if !task.spec.in_worktree() => {
                 for path in task.product.iter().flat_map(|product| &product.changed) {
                     let tasks = self.changed_by.entry(path.clone()).or_default();
                     set_member(tasks, ix, present);
@@ -152,7 +156,7 @@ impl Index {
 
     fn rerank(&mut self, ix: TaskIx, task: &Task) {
         let below = || self.links[ix.get()].children.iter().map(|child| self.links[child.get()].rank).max();
-        let rank = if task.state == State::Done { Millis::ZERO } else { task.weight + below().unwrap_or_default() };
+        let rank = if task.is_done() { Millis::ZERO } else { task.weight + below().unwrap_or_default() };
         if rank == self.links[ix.get()].rank {
             return;
         }

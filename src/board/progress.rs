@@ -84,8 +84,8 @@ impl Board {
     /// The unfinished tasks that `ix` is directly waiting for.
     pub fn waits_for(&self, ix: TaskIx) -> impl Iterator<Item = TaskIx> + '_ {
         let parents = if self[ix].state == State::Todo { &self[ix].parents[..] } else { &[] };
-        let parents = parents.iter().copied().filter(|&parent| self[parent].state != State::Done);
-        let handed_out = matches!(self[ix].state, State::Awaiting { .. }).then(|| self.handed_out(ix));
+        let parents = parents.iter().copied().filter(|&parent| !self[parent].is_done());
+        let handed_out = matches!(self[ix].state, State::Awaiting).then(|| self.handed_out(ix));
         let open = handed_out.into_iter().flatten().filter(|&other| !self[other].status().is_finished());
         parents.chain(open).chain(self.judge_awaited_by(ix))
     }
@@ -98,8 +98,7 @@ impl Board {
 
     fn judge_awaited_by(&self, ix: TaskIx) -> Option<TaskIx> {
         let task = &self[ix];
-        let awaits =
-            task.origin == crate::board::task::Origin::Coordinator && matches!(task.state, State::Awaiting { .. });
+        let awaits = task.origin == crate::board::task::Origin::Coordinator && matches!(task.state, State::Awaiting);
         awaits.then(|| self.judge(task.mission)).flatten().filter(|&judge| !self[judge].status().is_finished())
     }
 
@@ -121,11 +120,12 @@ impl Board {
         self.own_progress(ix) == Progress::Moving
     }
 
-    pub fn progress(&self, tasks: &[TaskIx]) -> Progress {
-        // A spawner at work may yet answer or replace what it spawned.
+    /// How `tasks` stand for someone who waits for them: a person, or the attempt of `waiter`.
+    pub fn progress(&self, tasks: &[TaskIx], waiter: Option<TaskIx>) -> Progress {
+        // A spawner at work may yet answer or replace what it spawned, unless it is the one that waits.
         let tended = |ix: TaskIx| {
             matches!(self[ix].status(), Status::Blocked | Status::Failed)
-                && self.spawners(ix).any(|by| self.is_moving(by))
+                && self.spawners(ix).take_while(|&by| Some(by) != waiter).any(|by| self.is_moving(by))
         };
         let of = |ix| if tended(ix) { Progress::Moving } else { self.own_progress(ix) };
         self.upstream(tasks).into_iter().map(of).max().unwrap_or(Progress::Succeeded)
@@ -177,6 +177,3 @@ impl Board {
         }
     }
 }
-
-/// The reason given when running a plan again cancels a task that is no longer in it.
-pub const LEFT_PLAN: &str = "it left the plan";

@@ -65,24 +65,21 @@ impl Requirement {
         lookup(output, &self.path)
     }
 
-    /// What is wrong with `output`, if it falls short.
-    pub fn shortfall(&self, output: &Value) -> Option<String> {
-        let Some(found) = self.measured(output) else {
-            return Some(format!("the verifier's metadata has no `{}`, and the rubric needs {self}", self.path));
-        };
+    pub fn is_met_by(&self, found: &Value) -> bool {
         let order = found.as_f64().zip(self.value.as_f64()).and_then(|(a, b)| a.partial_cmp(&b));
-        let comparable = std::mem::discriminant(found) == std::mem::discriminant(&self.value);
         let equal = order.map_or(*found == self.value, Ordering::is_eq);
-        let met = match self.op {
+        match self.op {
             Op::Equal => equal,
-            Op::Unequal => comparable && !equal,
+            Op::Unequal => self.is_comparable_with(found) && !equal,
             Op::AtLeast => order.is_some_and(Ordering::is_ge),
             Op::AtMost => order.is_some_and(Ordering::is_le),
             Op::Above => order.is_some_and(Ordering::is_gt),
             Op::Below => order.is_some_and(Ordering::is_lt),
-        };
-        let mismatch = if comparable { "" } else { " (a value of another type)" };
-        (!met).then(|| format!("{} is {found}{mismatch}, and the rubric needs {self}", self.path))
+        }
+    }
+
+    pub fn is_comparable_with(&self, found: &Value) -> bool {
+        std::mem::discriminant(found) == std::mem::discriminant(&self.value)
     }
 }
 
@@ -129,7 +126,8 @@ mod tests {
     use serde_json::json;
 
     fn met(requirement: &str, output: Value) -> bool {
-        requirement.parse::<Requirement>().unwrap().shortfall(&output).is_none()
+        let requirement: Requirement = requirement.parse().unwrap();
+        requirement.measured(&output).is_some_and(|found| requirement.is_met_by(found))
     }
 
     #[test]

@@ -3,13 +3,19 @@
 use super::graph::reach;
 use super::queue::Lane;
 use super::{Board, MissionIx, Status, Task, TaskIx};
-use crate::base::text::counted;
 
 #[derive(PartialEq)]
 enum Pool<'a> {
     Host,
     Mission(MissionIx),
     Launcher(&'a str),
+}
+
+/// The limit that a ready task is up against.
+pub enum Crowding {
+    Agent { name: String, most: usize },
+    Launcher { name: String, most: usize },
+    Slots(usize),
 }
 
 impl Board {
@@ -23,14 +29,17 @@ impl Board {
         }
     }
 
-    /// What may run in the place of `lender`: what it delegated, and all that those have spawned.
+    /// What may run in the place of `lender`: the tasks that it waits for, and all that those need or have spawned.
     pub fn borrowers(&self, lender: &Task) -> Vec<TaskIx> {
-        let delegated = || lender.live().into_iter().flat_map(|live| live.lends_to.iter().copied());
-        delegated().chain(reach(delegated(), |ix| self.spawned(ix).iter().copied())).collect()
+        let lent_to = |task: &Task| task.live().map(|live| live.lends_to.clone()).unwrap_or_default();
+        let needs = |ix: TaskIx| self.waits_for(ix).chain(self.spawned(ix).iter().copied()).chain(lent_to(&self[ix]));
+        let mut borrowers = lent_to(lender);
+        borrowers.extend(reach(borrowers.clone(), needs));
+        borrowers
     }
 
     /// Why a task of `lane` finds no room, if it does not. A `lender` has given up its own place.
-    pub fn crowding(&self, lane: &Lane, lender: Option<TaskIx>) -> Option<String> {
+    pub fn crowding(&self, lane: &Lane, lender: Option<TaskIx>) -> Option<Crowding> {
         let running = self.with_status(Status::Running);
         let has_lent = |task: &Task| self.borrowers(task).iter().any(|child| running.contains(child));
         let occupants =
@@ -40,15 +49,13 @@ impl Board {
             && let Some(most) = self.setup.rules.agents.get(agent).and_then(|rules| rules.concurrency)
             && occupants().filter(|task| task.spec.agent() == Some(agent)).count() >= most
         {
-            return Some(format!("waits for a slot: agent {agent} runs {} at a time", counted(most, "task")));
+            return Some(Crowding::Agent { name: agent.clone(), most });
         }
         let (pool, size) = self.pool(lane.mission, lane.launcher.as_deref());
         let in_pool = |task: &&Task| self.pool(task.mission, task.spec.launcher.as_deref()).0 == pool;
         (occupants().filter(in_pool).count() >= size).then(|| match pool {
-            Pool::Launcher(name) => {
-                format!("waits for a slot: launcher {name} runs {} at a time", counted(size, "task"))
-            }
-            _ => format!("waits for a slot ({size} of {size} in use)"),
+            Pool::Launcher(name) => Crowding::Launcher { name: name.to_owned(), most: size },
+            Pool::Host | Pool::Mission(_) => Crowding::Slots(size),
         })
     }
 }

@@ -210,7 +210,7 @@ impl Board {
         &self.index.out_of_budget
     }
 
-    /// Spawners that wait for what they spawned.
+    /// The tasks whose next step depends on what they spawned: those that wait for it, and those in review.
     pub fn awaiting(&self) -> &BTreeSet<TaskIx> {
         &self.index.awaiting
     }
@@ -241,6 +241,11 @@ impl Board {
     /// Whether `ix` is a coordinator that only its rubric can finish.
     pub fn is_under_rubric(&self, ix: TaskIx) -> bool {
         self[ix].origin == crate::board::task::Origin::Coordinator && self.mission_of(ix).rubric().is_some()
+    }
+
+    /// The round that `ix` is of, if its mission has a coordinator.
+    pub fn coordinated_round(&self, ix: TaskIx) -> Option<u32> {
+        self.mission_of(ix).spec.coordination.as_ref().and(self[ix].round())
     }
 
     pub fn task_budget(&self, ix: TaskIx) -> Budget {

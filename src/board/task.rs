@@ -1,11 +1,16 @@
-//! A task: its state, its attempts and the answers it was given.
+//! A task: its definition, its state and its history.
 
-use super::budget::{Account, Usage};
+use super::acceptance::{Acceptance, Checks};
+use super::attempt::{Attempt, AttemptEnd, LiveAttempt, Outcome};
+use super::block::{Answer, AnswerKind, Block, BlockKind};
+use super::budget::Account;
+use super::causes::{CancelCause, Fault};
+use super::spawner::{MOST_ROUNDS_WITH_SPAWNER, SpawnerPhase};
 use super::spec::TaskSpec;
-use super::{MissionIx, TaskIx};
+use super::{Actor, MissionIx, TaskIx};
 use crate::base::units::{Delay, Millis, Time};
 use crate::base::{is_default, text};
-use crate::output::product::{Claim, Product, Report};
+use crate::output::product::{Claim, Product};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 use uuid::Uuid;
@@ -55,217 +60,37 @@ impl std::fmt::Display for Status {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
 pub enum State {
+    /// A parent is not done. Leaves for `Ready` when the last one is.
     Todo,
-    /// Waits for what it spawned; `completed` if its own part is finished.
-    Awaiting {
-        completed: bool,
-    },
-    Ready {
-        delay: Option<Delay>,
-    },
+    /// A spawner that waits for what it spawned. Its [`SpawnerPhase`] says how it leaves.
+    Awaiting,
+    /// It queues, perhaps after a delay. Leaves for `Running`, or for `Blocked` if it is an `ask` or cannot start.
+    Ready { delay: Option<Delay> },
+    /// It has a live attempt, whose end decides where it goes.
     Running(Box<LiveAttempt>),
-    Blocked(Block),
-    Failed {
-        error: String,
-    },
-    Done,
-    Cancelled {
-        reason: Option<String>,
-    },
+    /// An answer makes it `Ready`, or `Done` if it is an `ask`; an approval makes it `Done`.
+    Blocked(Box<Block>),
+    /// It is out of attempts. Leaves by a retry.
+    Failed(Fault),
+    /// Leaves only by being reopened.
+    Done(Acceptance),
+    /// Any state but `Done` can lead here. Leaves by a retry.
+    Cancelled(CancelCause),
 }
 
 impl State {
     pub fn status(&self) -> Status {
         match self {
-            State::Todo | State::Awaiting { .. } => Status::Todo,
+            State::Todo | State::Awaiting => Status::Todo,
             State::Ready { .. } => Status::Ready,
             State::Running(_) => Status::Running,
             State::Blocked(_) => Status::Blocked,
-            State::Failed { .. } => Status::Failed,
-            State::Done => Status::Done,
-            State::Cancelled { .. } => Status::Cancelled,
+            State::Failed(_) => Status::Failed,
+            State::Done(_) => Status::Done,
+            State::Cancelled(_) => Status::Cancelled,
         }
     }
-}
-
-/// What is known only while an attempt lives.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct LiveAttempt {
-    pub serial: u64,
-    pub report: Option<Report>,
-    pub stop: Option<Stop>,
-    pub progress: Option<String>,
-    #[serde(rename = "phase")]
-    pub activity: Activity,
-    /// The part of its usage that was read from an agent's stream.
-    pub metered: Usage,
-    /// Delegated tasks that it waits for, and lends its slot and locks to.
-    pub lends_to: Vec<TaskIx>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Stop {
-    Cancel { reason: Option<String> },
-    Interrupt { reason: String },
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Activity {
-    #[default]
-    Working,
-    Queued {
-        job: Option<String>,
-        reason: String,
-    },
-    OnNode {
-        job: String,
-        node: String,
-    },
-    /// The main process is gone, and its descendants may still make the artifacts.
-    HandOff,
-    Verifying {
-        command: String,
-    },
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Block {
-    pub kind: BlockKind,
-    pub question: String,
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub options: Vec<String>,
-}
-
-/// Follows the findings in the question of a review that did not pass its gates.
-pub const CHECKS_FAILED: &str = "The review's own checks failed too";
-
-impl Block {
-    pub fn new(kind: BlockKind, question: impl Into<String>) -> Self {
-        Self { kind, question: question.into(), options: Vec::new() }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum BlockKind {
-    /// A worker lacks something; the answer goes to its next attempt.
-    Question,
-    /// An `ask` task; the answer is its result.
-    Ask,
-    /// It could not be launched.
-    Launch,
-    Review,
-    NeedsWork,
-    /// It changed paths outside its boundaries.
-    Breach,
-    /// It was deferred or blocked in the tracker that it came from.
-    Deferred,
-}
-
-impl BlockKind {
-    /// Whether there is finished work for `approve` to accept.
-    pub fn is_approvable(self) -> bool {
-        matches!(self, Self::Review | Self::NeedsWork | Self::Breach)
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum Outcome {
-    Done,
-    Blocked,
-    Crashed,
-    TimedOut,
-    Rejected,
-    RateLimited,
-    Yielded,
-    Interrupted,
-    Cancelled,
-}
-
-impl Outcome {
-    pub fn name(self) -> &'static str {
-        self.into()
-    }
-
-    /// Whether it counts toward `max_attempts`.
-    pub fn is_strike(self) -> bool {
-        matches!(self, Self::Crashed | Self::TimedOut | Self::Rejected)
-    }
-
-    /// Whether the worker never reached an end of its own choosing.
-    pub fn is_cut_short(self) -> bool {
-        !matches!(self, Self::Done | Self::Blocked | Self::Yielded)
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Attempt {
-    pub started: Time,
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub end: Option<AttemptEnd>,
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub usage: Usage,
-    /// Spawned tasks whose news was in its brief.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub news: Vec<TaskIx>,
-    /// Whether it spawned, answered or cancelled anything.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub acted: bool,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct AttemptEnd {
-    pub at: Time,
-    pub outcome: Outcome,
-    /// The question if it blocked, else what went wrong.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub detail: Option<String>,
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub session: Option<Session>,
-    /// Its work is finished but not verified as it stands, so the next attempt need only do that.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub unchecked: Option<Box<Claim>>,
-}
-
-/// An agent's own conversation, which a later attempt can resume.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Session {
-    pub agent: String,
-    pub id: String,
-    /// The program's running totals, which it reports again on resuming.
-    pub totals: Usage,
-}
-
-impl Attempt {
-    pub fn outcome(&self) -> Option<Outcome> {
-        self.end.as_ref().map(|end| end.outcome)
-    }
-
-    pub fn detail(&self) -> Option<&str> {
-        self.end.as_ref()?.detail.as_deref()
-    }
-
-    pub fn elapsed(&self, now: Time) -> Millis {
-        self.end.as_ref().map_or(now, |end| end.at).since(self.started)
-    }
-}
-
-/// One time that a task waited for someone, and what they said.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Answer {
-    /// How many attempts the task had had.
-    pub after: usize,
-    pub question: Option<String>,
-    pub text: Option<String>,
-    pub waited_from: Time,
-    pub at: Time,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -332,17 +157,25 @@ pub struct Task {
     pub product: Option<Arc<Product>>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub account: Account,
+    /// Finished work whose gates have yet to pass, so that the next attempt runs only those.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub unchecked: Option<Arc<Claim>>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub phase: SpawnerPhase,
     #[serde(default, skip_serializing_if = "is_default")]
     pub wakes: u32,
     /// It blocked or ended, and its spawner has not been told.
     #[serde(default, skip_serializing_if = "is_default")]
-    #[serde(rename = "unseen")]
     pub is_untold: bool,
 }
 
 impl Task {
     pub fn status(&self) -> Status {
         self.state.status()
+    }
+
+    pub fn is_done(&self) -> bool {
+        matches!(self.state, State::Done(_))
     }
 
     pub fn title(&self) -> &str {
@@ -375,18 +208,18 @@ impl Task {
 
     /// Nobody chose to cancel such a task, so it runs if the plan has it again.
     pub fn has_left_plan(&self) -> bool {
-        self.cancel_reason() == Some(crate::board::progress::LEFT_PLAN)
+        self.cancel_cause() == Some(&CancelCause::LeftPlan)
     }
 
-    pub fn cancel_reason(&self) -> Option<&str> {
+    pub fn cancel_cause(&self) -> Option<&CancelCause> {
         match &self.state {
-            State::Cancelled { reason } => reason.as_deref(),
+            State::Cancelled(cause) => Some(cause),
             _ => None,
         }
     }
 
     pub fn block_kind(&self) -> Option<BlockKind> {
-        self.block().map(|block| block.kind)
+        self.block().map(Block::kind)
     }
 
     pub fn spawner(&self) -> Option<TaskIx> {
@@ -428,33 +261,66 @@ impl Task {
         self.streak(|attempt| attempt.outcome().is_some_and(Outcome::is_strike))
     }
 
-    /// The gates that its last attempt passed. A task that a person resolved has passed none.
-    pub fn passed_checks(&self) -> Vec<String> {
-        let was_resolved =
-            self.answers.last().is_some_and(|answer| answer.after == self.attempts.len() && answer.question.is_none());
-        if self.product.is_none()
-            || was_resolved
-            || self.attempts.last().and_then(Attempt::outcome) != Some(Outcome::Done)
-        {
-            return Vec::new();
+    /// The end of its latest attempt that has one.
+    pub fn last_end(&self) -> Option<&AttemptEnd> {
+        self.attempts.iter().rev().find_map(|attempt| attempt.end.as_deref())
+    }
+
+    /// The gates that its present result has passed.
+    pub fn passed_checks(&self) -> Option<&Checks> {
+        match &self.state {
+            State::Done(acceptance) => acceptance.checks(),
+            _ if self.product.is_some() => Some(&self.attempts.last()?.end.as_ref()?.checks),
+            _ => None,
         }
-        let artifacts = self.spec.artifacts.iter().map(|path| format!("{path} exists"));
-        let schema = self.spec.schema.iter().map(|_| "the output matches its schema".to_owned());
-        artifacts.chain(schema).chain(self.spec.verify.iter().map(|command| format!("`{command}` passed"))).collect()
     }
 
-    /// Finished work that its latest ended attempt left unchecked.
-    pub fn unchecked(&self) -> Option<&Claim> {
-        self.attempts.iter().rev().find_map(|attempt| attempt.end.as_ref())?.unchecked.as_deref()
+    /// The blocks that a person has approved since the task was last retried.
+    pub fn approved_blocks(&self) -> impl Iterator<Item = &Block> {
+        let is_retry = |answer: &Answer| matches!(answer.kind, AnswerKind::Retried | AnswerKind::Reopened);
+        let since_retry = self.answers.iter().rev().take_while(move |answer| !is_retry(answer));
+        since_retry.filter(|answer| answer.kind == AnswerKind::Approved).filter_map(|answer| answer.block.as_ref())
     }
 
-    /// An answer to one question never stands for an empty answer to the next.
+    /// Its changes outside its boundaries that have been neither put back nor approved.
+    pub fn strays(&self) -> Vec<String> {
+        let mut strays = self.last_end().map(|end| end.strays.clone()).unwrap_or_default();
+        for answer in &self.answers {
+            let is_since_last_end = self.attempts.iter().skip(answer.after).all(|attempt| attempt.end.is_none());
+            if let (AnswerKind::Approved, Some(Block::Breach(breach)), true) =
+                (answer.kind, &answer.block, is_since_last_end)
+            {
+                strays.retain(|path| breach.paths().all(|approved| approved != path));
+            }
+        }
+        strays
+    }
+
+    /// Whether its spawner has answered it so often in a row that its question is now for a person.
+    pub fn is_out_of_rounds(&self) -> bool {
+        let is_from_spawner =
+            |answer: &&Answer| answer.kind == AnswerKind::Unblocked && matches!(answer.by, Actor::Task(_));
+        self.block().is_some()
+            && self.answers.iter().rev().take_while(is_from_spawner).count() >= MOST_ROUNDS_WITH_SPAWNER
+    }
+
+    /// The words for its next worker. An answer to one question never stands for an empty answer to the next.
     pub fn latest_answer(&self) -> Option<&str> {
-        let was_asked = |answer: &Answer| {
-            answer.question.is_some()
-                && self.attempts.iter().take(answer.after).next_back().and_then(Attempt::outcome)
-                    == Some(Outcome::Blocked)
-        };
-        self.answers.iter().rfind(|answer| answer.text.is_some() || was_asked(answer))?.text.as_deref()
+        let mut said_to_a_failed_start = None;
+        for answer in self.answers.iter().rev() {
+            let text = answer.text.as_deref();
+            match &answer.block {
+                Some(Block::Launch(_)) => said_to_a_failed_start = said_to_a_failed_start.or(text),
+                _ if text.is_some() && !self.has_run_since(answer) => return text,
+                Some(Block::Question(_)) => return said_to_a_failed_start.or(text),
+                _ if text.is_some() => return said_to_a_failed_start.or(text),
+                _ => {}
+            }
+        }
+        said_to_a_failed_start
+    }
+
+    fn has_run_since(&self, answer: &Answer) -> bool {
+        self.attempts.iter().skip(answer.after).filter_map(Attempt::result).any(|result| !result.failed_to_start())
     }
 }

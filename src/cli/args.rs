@@ -209,7 +209,7 @@ pub enum Verb {
     /// Wait until the work is finished or needs a person
     #[command(after_help = "Example:\n  dagboard wait --mission notes --timeout 10m")]
     Wait {
-        /// The tasks [default: every open mission]
+        /// The tasks [default: every open mission; inside an attempt, what it spawned]
         ids: Vec<String>,
         /// Wait for this mission
         #[arg(long, value_name = "NAME", conflicts_with = "ids")]

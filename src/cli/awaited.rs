@@ -7,6 +7,7 @@ use crate::base::text::{counted, shell_word};
 use crate::board::inbox::Need;
 use crate::board::progress::Progress;
 use crate::board::{Board, MissionIx, Status, TaskIx};
+use crate::present::inbox::{item_story, stranding_story};
 use crate::present::view::MissionView;
 use crate::present::why::Explainer;
 use std::collections::BTreeSet;
@@ -15,8 +16,14 @@ const MOST_IN_SUMMARY: usize = 20;
 
 pub enum Awaited {
     Missions(Vec<MissionIx>),
-    /// With one task upstream that was moving when last looked at; while it is, nothing else need be.
-    Tasks(Vec<TaskIx>, Option<TaskIx>),
+
+    Tasks {
+        tasks: Vec<TaskIx>,
+        /// One task upstream that was moving when last looked at. While it is, nothing else need be looked at.
+        witness: Option<TaskIx>,
+        /// The task whose attempt waits, unless a person does.
+        waiter: Option<TaskIx>,
+    },
 }
 
 impl Awaited {
@@ -25,13 +32,25 @@ impl Awaited {
             Awaited::Missions(missions) => {
                 missions.iter().map(|&ix| board.mission_progress(ix)).max().unwrap_or(Progress::Succeeded)
             }
-            Awaited::Tasks(tasks, witness) => {
+            Awaited::Tasks { tasks, witness, waiter } => {
                 if !witness.is_some_and(|ix| board.is_moving(ix))
                     || !tasks.iter().all(|&ix| board[ix].status() == Status::Todo)
                 {
                     *witness = board.upstream(tasks).into_iter().find(|&ix| board.is_moving(ix));
                 }
-                if witness.is_some() { Progress::Moving } else { board.progress(tasks) }
+                if witness.is_some() { Progress::Moving } else { board.progress(tasks, *waiter) }
+            }
+        }
+    }
+
+    /// The unfinished tasks from which all of the awaited work can be reached.
+    pub fn unfinished_ends(&self, board: &Board) -> Vec<TaskIx> {
+        let is_open = |ix: &TaskIx| !board[*ix].status().is_finished();
+        match self {
+            Awaited::Tasks { tasks, .. } => tasks.iter().copied().filter(is_open).collect(),
+            Awaited::Missions(missions) => {
+                let open = missions.iter().flat_map(|&mission| board.members(mission)).copied().filter(is_open);
+                open.filter(|&ix| !board.children(ix).iter().any(is_open)).collect()
             }
         }
     }
@@ -39,7 +58,7 @@ impl Awaited {
     fn missions(&self, board: &Board) -> BTreeSet<MissionIx> {
         match self {
             Awaited::Missions(missions) => missions.iter().copied().collect(),
-            Awaited::Tasks(tasks, _) => tasks.iter().map(|&ix| board[ix].mission).collect(),
+            Awaited::Tasks { tasks, .. } => tasks.iter().map(|&ix| board[ix].mission).collect(),
         }
     }
 }
@@ -48,7 +67,7 @@ impl Awaited {
 pub fn conclude(board: &Board, awaited: &mut Awaited) -> Code {
     let (now, missions) = (sys::now(), awaited.missions(board));
     let upstream = match &awaited {
-        Awaited::Tasks(tasks, _) => {
+        Awaited::Tasks { tasks, .. } => {
             let mut explainer = Explainer::default();
             for &ix in tasks.iter().take(MOST_IN_SUMMARY) {
                 let why = explainer.of(board, ix, now).map(|why| format!(": {why}")).unwrap_or_default();
@@ -78,7 +97,7 @@ pub fn conclude(board: &Board, awaited: &mut Awaited) -> Code {
             output::say(format!("\n{} is paused\n  $ dagboard mission resume {name}", view.name));
         }
         for task in board.stranding().filter(|&task| board[task].mission == ix).take(MOST_IN_SUMMARY) {
-            output::say(format!("\n{}", crate::cli::read::stranding_story(board, task)));
+            output::say(format!("\n{}", stranding_story(board, task)));
         }
     }
     let is_relevant = |need: Need| {
@@ -87,7 +106,7 @@ pub fn conclude(board: &Board, awaited: &mut Awaited) -> Code {
     };
     let items: Vec<_> = board.inbox().into_iter().filter(|item| is_relevant(item.need)).collect();
     for item in items.iter().take(MOST_IN_SUMMARY) {
-        output::say(format!("\n{}", crate::cli::read::item_story(board, item)));
+        output::say(format!("\n{}", item_story(board, item, sys::now())));
     }
     if items.len() > MOST_IN_SUMMARY {
         output::say(format!("\nand {}\n  $ dagboard inbox", counted(items.len() - MOST_IN_SUMMARY, "other")));

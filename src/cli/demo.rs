@@ -52,7 +52,7 @@ pub fn run(headless: bool, mission: bool) -> Result<Code> {
 fn answer(board: &Board, need: Need) -> Command {
     let name = need.name(board);
     match need.task().and_then(|ix| board[ix].block()) {
-        Some(block) => Command::Unblock { task: name, context: block.options.first().cloned(), question: None },
+        Some(block) => Command::Unblock { task: name, context: block.options().first().cloned(), question: None },
         None if need.task().is_some() => Command::Cancel { tasks: vec![name], cascade: true, reason: None },
         None => Command::Mission { name, action: MissionAction::Approve },
     }

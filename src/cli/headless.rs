@@ -11,6 +11,7 @@ use crate::board::setup::Setup;
 use crate::board::{Board, Status};
 use crate::engine::command::{Command, MissionAction};
 use crate::host::watch::{Hosting, Update, Watch};
+use crate::present::inbox::item_story;
 use crate::protocol::host::Subscription;
 use crate::store::journal;
 use std::collections::BTreeSet;
@@ -110,7 +111,7 @@ pub fn run(
                 .flatten()
             {
                 if told.insert(key(&board, item.need)) && item.need.mission(&board) == mission {
-                    printer.print(&crate::cli::read::item_story(&board, &item));
+                    printer.print(&item_story(&board, &item, sys::now()));
                     options.answer.map(|answer| project.client.command(answer(&board, item.need))).transpose()?;
                 }
             }

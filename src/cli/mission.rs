@@ -7,6 +7,8 @@ use crate::base::sys;
 use crate::board::budget::Budget;
 use crate::engine::command::{Command, MissionAction};
 use crate::plan::MissionDraft;
+use crate::present::inbox::item_story;
+use crate::present::report::MissionReport;
 use crate::present::view::MissionView;
 
 pub fn run(project: &mut Project, verb: MissionVerb) -> Result<()> {
@@ -14,7 +16,7 @@ pub fn run(project: &mut Project, verb: MissionVerb) -> Result<()> {
         MissionVerb::Start(args) => return start(project, args),
         MissionVerb::List(json) => return list(project, json),
         MissionVerb::Show { name, json } => return show(project, &name, json),
-        MissionVerb::Report { name, json } => return crate::cli::report::run(project, &name, json),
+        MissionVerb::Report { name, json } => return report(project, &name, json),
         MissionVerb::Pause { name } => (name, MissionAction::Pause),
         MissionVerb::Resume { name } => (name, MissionAction::Resume),
         MissionVerb::Cancel { name } => (name, MissionAction::Cancel),
@@ -90,7 +92,20 @@ fn show(project: &mut Project, name: &str, json: Json) -> Result<()> {
         Some(board.mission_gauges(ix, now).into_iter().map(|gauge| gauge.summary()).collect::<Vec<_>>().join("\n")),
     );
     for item in board.inbox().iter().filter(|item| item.need.mission(&board) == ix) {
-        output::say(format!("\n{}", crate::cli::read::item_story(&board, item)));
+        output::say(format!("\n{}", item_story(&board, item, sys::now())));
+    }
+    Ok(())
+}
+
+fn report(project: &mut Project, name: &str, json: Json) -> Result<()> {
+    let board = project.board()?;
+    let ix = board.find_mission(name)?;
+    let now = sys::now();
+    let report = MissionReport::new(&board, ix, now);
+    if json.json {
+        output::json(&report)
+    } else {
+        output::say(crate::present::report::markdown(&board, ix, &report, now))
     }
     Ok(())
 }

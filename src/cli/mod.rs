@@ -16,7 +16,7 @@ mod plans;
 mod progress;
 mod read;
 mod replay;
-mod report;
+
 mod roster;
 mod task;
 mod wait;

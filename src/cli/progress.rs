@@ -2,8 +2,8 @@
 
 use super::output;
 use crate::base::text::{listed, plain};
-use crate::board::event::{Actor, Event, Record, TaskEvent};
-use crate::board::{Board, MissionIx, Status};
+use crate::board::event::{Event, Record, TaskEvent};
+use crate::board::{Actor, Board, MissionIx, Status};
 use crate::present::feed::EventView;
 use indicatif::{ProgressBar, ProgressStyle};
 
@@ -28,7 +28,7 @@ impl ProgressPrinter {
     pub fn open(&mut self, board: &Board, mut records: Vec<Record>) {
         let mut earlier = board.with_status(Status::Running).clone();
         for record in &records {
-            if let Event::Task(ix, TaskEvent::Started) = record.event {
+            if let Event::Task(ix, TaskEvent::Started(_)) = record.event {
                 earlier.remove(&ix);
             }
         }
@@ -51,7 +51,7 @@ impl ProgressPrinter {
         let finished = total - board.unfinished(self.mission);
         let line = |record: &Record| {
             let (mission, took) = match record.event {
-                Event::Task(ix, TaskEvent::Done) => {
+                Event::Task(ix, TaskEvent::Done(_)) => {
                     (board[ix].mission, board[ix].attempts.last().map(|attempt| attempt.elapsed(record.at)))
                 }
                 Event::Task(ix, _) => (board[ix].mission, None),

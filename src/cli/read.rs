@@ -4,14 +4,11 @@ use super::args::Json;
 use super::{Project, output};
 use crate::base::error::Result;
 use crate::base::sys;
-use crate::base::text::{counted, gist, head, listed, shell_word};
-use crate::board::inbox::{Item, Need};
+use crate::base::text::gist;
 use crate::board::{Board, Status, TaskIx};
+use crate::present::inbox::{ItemView, item_story, stranding_story};
 use crate::present::view::{AttemptView, TaskView};
 use crate::present::why::Explainer;
-use serde::Serialize;
-
-const QUOTE_BYTES: usize = 2000;
 
 /// The tasks of one mission, or of all.
 pub fn tasks_of(board: &Board, mission: Option<&str>) -> Result<Vec<TaskIx>> {
@@ -92,74 +89,18 @@ fn attempt_story(attempt: &AttemptView) -> String {
     format!("{outcome}, started {}{}", attempt.started_at, details.collect::<String>())
 }
 
-#[derive(Serialize)]
-struct ItemView {
-    kind: &'static str,
-    /// Null for what concerns a whole mission.
-    id: Option<String>,
-    mission: String,
-    status: Option<Status>,
-    why: Option<String>,
-    question: String,
-    options: Vec<String>,
-    holds_up: usize,
-    commands: Vec<String>,
-}
-
 pub fn inbox(project: &mut Project, json: Json) -> Result<()> {
     let board = project.board()?;
-    let (items, now, mut explainer) = (board.inbox(), sys::now(), Explainer::default());
+    let items = board.inbox();
+    let now = sys::now();
     if json.json {
-        let view = |&Item { need, holds_up }: &Item| ItemView {
-            kind: need.kind(&board),
-            id: need.task().map(|ix| board[ix].id.clone()),
-            mission: board[need.mission(&board)].name.clone(),
-            status: need.task().map(|ix| board[ix].status()),
-            why: need.task().and_then(|ix| explainer.of(&board, ix, now)),
-            question: need.text(&board, now),
-            options: need
-                .task()
-                .and_then(|ix| board[ix].block())
-                .map(|block| block.options.clone())
-                .unwrap_or_default(),
-            holds_up,
-            commands: need.commands(&board, now),
-        };
+        let mut explainer = Explainer::default();
+        let view = |item| ItemView::new(&board, item, &mut explainer, now);
         output::json(&items.iter().map(view).collect::<Vec<_>>());
     } else {
-        let stories = items.iter().map(|item| item_story(&board, item));
+        let stories = items.iter().map(|item| item_story(&board, item, now));
         let stories: Vec<String> = stories.chain(board.stranding().map(|ix| stranding_story(&board, ix))).collect();
         output::say(if stories.is_empty() { "nothing needs you".to_owned() } else { stories.join("\n\n") });
     }
     Ok(())
-}
-
-/// What needs a person, and the commands to type next.
-pub fn item_story(board: &Board, item: &Item) -> String {
-    let (need, now) = (item.need, sys::now());
-    let weight =
-        if item.holds_up > 0 { format!(" (holds up {})", counted(item.holds_up, "task")) } else { String::new() };
-    let mut lines = vec![format!("{} {}{weight}", need.name(board), need.headline(board))];
-    lines.extend(head(&need.text(board, now), QUOTE_BYTES).lines().map(|line| format!("    {line}")));
-    lines.extend(
-        need.task()
-            .and_then(|ix| board[ix].block())
-            .iter()
-            .flat_map(|block| &block.options)
-            .map(|option| format!("    - {option}")),
-    );
-    if let Need::Plan(mission) = need {
-        lines.extend(board.proposal(mission).into_iter().take(50).map(|ix| format!("    - {}", board.outline(ix))));
-    }
-    lines.extend(need.commands(board, now).into_iter().map(|command| format!("  $ {command}")));
-    lines.join("\n")
-}
-
-pub fn stranding_story(board: &Board, cancelled: TaskIx) -> String {
-    let (name, waiting) =
-        (board.name(cancelled), listed(board.dependents(&[cancelled]).iter().map(|&ix| &board[ix].id), 5));
-    format!(
-        "{name} was cancelled, which strands {waiting}\n  $ dagboard retry {0}\n  $ dagboard cancel {0} --cascade",
-        shell_word(&name)
-    )
 }

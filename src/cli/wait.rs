@@ -3,56 +3,111 @@
 use super::awaited::{Awaited, conclude};
 use super::{NO_HOST, Project, output};
 use crate::base::error::{Code, Result};
+use crate::base::sys;
 use crate::base::units::Millis;
-use crate::board::MissionIx;
 use crate::board::progress::Progress;
+use crate::board::{Board, MissionIx, TaskIx};
+use crate::engine::command::{Command, OwnAction};
 use crate::host::watch::{Hosting, Update, Watch};
 use crate::protocol::host::Subscription;
-use std::sync::mpsc::{self, RecvTimeoutError};
+use signal_hook::consts::{SIGINT, SIGTERM};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 /// How long `wait` gives another process to take over from a host that has gone.
 const HANDOVER: Duration = Duration::from_millis(1500);
 
+enum Input {
+    Update(Update),
+    /// This process was told to end, while it had its attempt's slot on loan.
+    Signal,
+}
+
 pub fn run(project: &mut Project, ids: &[String], mission: Option<&str>, timeout: Option<Millis>) -> Result<Code> {
-    let give_up = timeout.map(|timeout| Instant::now() + timeout.duration());
     let is_hosted = project.client.lasting_host()?.is_some();
-    let mut board = project.board()?;
-    let home = project.client.attempt().ok().and_then(|own| own.live_on(&board).ok()).map(|ix| board[ix].mission);
-    let open: Vec<MissionIx> = board.missions().filter(|&ix| board[ix].end.is_none()).collect();
-    let mut awaited = match mission {
-        Some(name) => Awaited::Missions(vec![board.find_mission(name)?]),
-        None if ids.is_empty() => Awaited::Missions(if open.is_empty() { board.missions().collect() } else { open }),
-        None => Awaited::Tasks(ids.iter().map(|id| board.find(id, home)).collect::<Result<_>>()?, None),
-    };
-    let mut abandon = (!is_hosted).then(Instant::now);
+    let board = project.board()?;
+    let waiter = project.client.attempt().ok().and_then(|own| own.live_on(&board).ok());
+    let awaited = choose(&board, ids, mission, waiter)?;
+    let (sender, inputs) = mpsc::channel();
+    let borrowers = if waiter.is_some() { awaited.unfinished_ends(&board) } else { Vec::new() };
+    if !borrowers.is_empty() {
+        let sender = sender.clone();
+        sys::on_signals(&[SIGINT, SIGTERM], move |_| drop(sender.send(Input::Signal)));
+        project.client.command(Command::Own(OwnAction::Wait(borrowers.clone())))?;
+        project.release();
+    }
     let watch = Watch::new(&project.paths, None);
-    let (sender, updates) = mpsc::channel();
-    if is_hosted && awaited.progress(&board) == Progress::Moving {
-        watch.follow(Subscription::default(), move |update| sender.send(update).is_ok());
+    let mut waiting = Waiting { board, awaited, abandon_at: (!is_hosted).then(Instant::now) };
+    if is_hosted && waiting.is_moving() {
+        watch.follow(Subscription::default(), move |update| sender.send(Input::Update(update)).is_ok());
     }
-    while is_hosted && awaited.progress(&board) == Progress::Moving {
-        let deadline = give_up.into_iter().chain(abandon).min();
-        match updates
-            .recv_timeout(deadline.map_or(Duration::MAX, |deadline| deadline.saturating_duration_since(Instant::now())))
-        {
-            Ok(Update::Board(fresh, hosting)) => {
-                (board, abandon) =
-                    (*fresh, (hosting == Hosting::Nobody).then(|| abandon.unwrap_or(Instant::now() + HANDOVER)));
-            }
-            Ok(Update::Changed(records, setup)) => board.follow(&records, setup),
-            Ok(Update::Broken(error)) => return Err(error),
-            Ok(Update::Notice(notice)) => output::remark("warning", notice),
-            Err(RecvTimeoutError::Timeout) if deadline == give_up => {
-                output::remark("error", format!("still unfinished after {}", timeout.unwrap_or_default()));
-                return Ok(Code::TimedOut);
-            }
-            Err(_) => break,
-        }
+    let cut_short = waiting.follow(&inputs, timeout);
+    if !borrowers.is_empty() {
+        project.client.command(Command::Own(OwnAction::StopWaiting(borrowers)))?;
     }
-    let code = conclude(&board, &mut awaited);
-    if code == Code::Held && abandon.is_some() {
+    if let Some(code) = cut_short? {
+        return Ok(code);
+    }
+    let code = conclude(&waiting.board, &mut waiting.awaited);
+    if code == Code::Held && waiting.abandon_at.is_some() {
         output::remark("note", NO_HOST);
     }
     Ok(code)
+}
+
+fn choose(board: &Board, ids: &[String], mission: Option<&str>, waiter: Option<TaskIx>) -> Result<Awaited> {
+    let tasks = match (mission, waiter) {
+        (Some(name), _) => return Ok(Awaited::Missions(vec![board.find_mission(name)?])),
+        (None, None) if ids.is_empty() => {
+            let open: Vec<MissionIx> = board.missions().filter(|&ix| board[ix].end.is_none()).collect();
+            return Ok(Awaited::Missions(if open.is_empty() { board.missions().collect() } else { open }));
+        }
+        // An attempt's own mission cannot end while it waits.
+        (None, Some(waiter)) if ids.is_empty() => board.spawned(waiter).to_vec(),
+        (None, _) => {
+            let home = waiter.map(|ix| board[ix].mission);
+            ids.iter().map(|id| board.find(id, home)).collect::<Result<_>>()?
+        }
+    };
+    Ok(Awaited::Tasks { tasks, witness: None, waiter })
+}
+
+struct Waiting {
+    board: Board,
+    awaited: Awaited,
+    /// Set while there is no host: when to give up on one coming.
+    abandon_at: Option<Instant>,
+}
+
+impl Waiting {
+    fn is_moving(&mut self) -> bool {
+        self.awaited.progress(&self.board) == Progress::Moving
+    }
+
+    /// Follows the board while the work moves. Returns the exit code if the wait was cut short.
+    fn follow(&mut self, inputs: &Receiver<Input>, timeout: Option<Millis>) -> Result<Option<Code>> {
+        let give_up = timeout.map(|timeout| Instant::now() + timeout.duration());
+        while self.is_moving() {
+            let deadline = give_up.into_iter().chain(self.abandon_at).min();
+            let patience =
+                deadline.map_or(Duration::MAX, |deadline| deadline.saturating_duration_since(Instant::now()));
+            match inputs.recv_timeout(patience) {
+                Ok(Input::Update(Update::Board(fresh, hosting))) => {
+                    self.board = *fresh;
+                    self.abandon_at =
+                        (hosting == Hosting::Nobody).then(|| self.abandon_at.unwrap_or(Instant::now() + HANDOVER));
+                }
+                Ok(Input::Update(Update::Changed(records, setup))) => self.board.follow(&records, setup),
+                Ok(Input::Update(Update::Broken(error))) => return Err(error),
+                Ok(Input::Update(Update::Notice(notice))) => output::remark("warning", notice),
+                Ok(Input::Signal) => return Ok(Some(Code::Interrupted)),
+                Err(RecvTimeoutError::Timeout) if deadline == give_up => {
+                    output::remark("error", format!("still unfinished after {}", timeout.unwrap_or_default()));
+                    return Ok(Some(Code::TimedOut));
+                }
+                Err(_) => break,
+            }
+        }
+        Ok(None)
+    }
 }

@@ -1,24 +1,30 @@
 //! A live attempt's reports, and what follows its end.
 
-use super::Engine;
-use super::command::outside_attempt;
-use super::command::{OwnAction, Reply};
+use super::boundaries::ChangedPaths;
+use super::command::{OwnAction, Reply, outside_attempt};
 use super::disposition::Disposition;
 use super::keepers::{Ending, Exit, Gates, KeeperUpdate};
+use super::{Engine, spawner};
 use crate::base::error::{Error, Result};
 use crate::base::units::{Delay, Time};
 use crate::base::{limits, text};
+use crate::board::acceptance::Checks;
+use crate::board::attempt::{AttemptEnd, AttemptResult, LiveAttempt, Outcome};
+use crate::board::block::{Block, Stall};
 use crate::board::budget::Usage;
+use crate::board::causes::Fault;
 use crate::board::event::{Event, TaskEvent};
-use crate::board::task::{AttemptEnd, Block, BlockKind, LiveAttempt, Origin, Outcome};
+use crate::board::spawner::SpawnerPhase;
+use crate::board::task::Origin;
 use crate::board::{AttemptId, TaskIx};
 use crate::output::product::{Claim, Product, Report};
+use std::sync::Arc;
 
 const RATE_LIMITS_BEFORE_ASKING: u32 = 10;
 const PROGRESS_BYTES: usize = 1000;
 
 impl Engine {
-    /// Takes a keeper's news. News of an attempt that is over is dropped, so it may come twice.
+    /// Takes a keeper's update. One about an attempt that is over is dropped, so it may come twice.
     pub fn keeper_update(&mut self, now: Time, attempt: AttemptId, update: KeeperUpdate) {
         self.now = now;
         let ix = attempt.task;
@@ -45,6 +51,12 @@ impl Engine {
             OwnAction::Progress(text) => self.progress(ix, &text),
             OwnAction::Usage(usage) => self.task_event(ix, TaskEvent::Used { usage, metered: false }),
             OwnAction::Reclaim { task, seen } => self.reclaim(ix, task, seen),
+            OwnAction::Wait(tasks) => self.lend(ix, &tasks)?,
+            OwnAction::StopWaiting(tasks) => {
+                for task in tasks {
+                    self.reclaim(ix, task, false);
+                }
+            }
         }
         Ok(Reply::default())
     }
@@ -91,31 +103,31 @@ impl Engine {
             self.task_event(ix, TaskEvent::Withdrawn);
             return self.reconcile_worktrees(ix, parents, files.clone());
         }
-        let disposition = self.disposition(ix, &live, &ending);
-        let (outcome, detail) = match &disposition {
-            Disposition::Cancelled(reason) => (Outcome::Cancelled, reason.clone()),
-            Disposition::Interrupted(reason) => (Outcome::Interrupted, Some(reason.clone())),
-            Disposition::Blocked(block, _) => (Outcome::Blocked, Some(block.question.clone())),
-            Disposition::Strike(outcome, error) => (*outcome, Some(error.clone())),
-            Disposition::RateLimited(_) => (Outcome::RateLimited, None),
-            Disposition::Yielded(_) => (Outcome::Yielded, None),
-            Disposition::Succeeded(_) => (Outcome::Done, None),
+        let changed = ChangedPaths::after(&self.board, ix, &ending);
+        let disposition = Disposition::of(&self.board, ix, &live, &ending, &changed);
+        let task = &self.board[ix];
+        let started = task.attempts.last().map_or(self.now, |attempt| attempt.started);
+        let end = AttemptEnd {
+            at: ending.at.min(self.now).max(started),
+            result: self.result_of(ix, &live, &ending, &disposition),
+            checks: match ending.gates {
+                Gates::Passed => Checks::of(&task.spec, ending.commit).into(),
+                Gates::NotRun | Gates::Failed(_) | Gates::Stopped => Arc::default(),
+            },
+            session: ending.session,
+            strays: changed.strays,
         };
-        let started = self.board[ix].attempts.last().map_or(self.now, |attempt| attempt.started);
-        let at = ending.at.min(self.now).max(started);
-        let is_unchecked = outcome == Outcome::Interrupted && ending.gates == Gates::Stopped;
-        let unchecked = is_unchecked.then(|| Box::new(Claim { report: live.report, said: ending.said }));
-        self.task_event(ix, TaskEvent::Ended(AttemptEnd { at, outcome, detail, session: ending.session, unchecked }));
+        self.task_event(ix, TaskEvent::Ended(end.into()));
         match disposition {
-            Disposition::Cancelled(reason) => self.task_event(ix, TaskEvent::Cancelled(reason)),
+            Disposition::Cancelled(cause) => self.task_event(ix, TaskEvent::Cancelled(cause)),
             Disposition::Interrupted(_) => self.enqueue(ix),
             Disposition::Blocked(block, product) => {
                 if let Some(product) = product {
                     self.produce(ix, product);
                 }
-                self.task_event(ix, TaskEvent::Blocked(block));
+                self.block(ix, block);
             }
-            Disposition::Strike(_, error) => self.strike(ix, error),
+            Disposition::Failed(fault) => self.strike(ix, fault),
             Disposition::RateLimited(until) => self.rate_limit(ix, until),
             Disposition::Yielded(product) | Disposition::Succeeded(product) if self.is_giving_up(ix, &product) => {
                 self.give_up(ix, product)
@@ -123,8 +135,39 @@ impl Engine {
             Disposition::Yielded(product) => self.yield_to_spawned(ix, product),
             Disposition::Succeeded(product) => {
                 self.produce(ix, product);
-                self.await_or_conclude(ix);
+                if self.accept_claim(ix, live.reported_seq.unwrap_or(live.serial)) {
+                    self.conclude(ix);
+                }
             }
+        }
+    }
+
+    fn result_of(&self, ix: TaskIx, live: &LiveAttempt, ending: &Ending, disposition: &Disposition) -> AttemptResult {
+        let task = &self.board[ix];
+        match disposition {
+            Disposition::Cancelled(cause) => AttemptResult::Cancelled(cause.clone()),
+            Disposition::Interrupted(cause) => {
+                let had_finished = ending.gates == Gates::Stopped || ending.exit == Exit::Success;
+                let claim = || Arc::new(Claim { report: live.report.clone(), said: ending.said.clone() });
+                AttemptResult::Interrupted {
+                    cause: cause.clone(),
+                    unchecked: task.unchecked.clone().or(had_finished.then(claim)),
+                }
+            }
+            Disposition::Blocked(block, _) => AttemptResult::Blocked(block.clone()),
+            Disposition::Failed(fault) => AttemptResult::Failed(fault.clone()),
+            Disposition::RateLimited(_) => AttemptResult::RateLimited,
+            Disposition::Yielded(_) => AttemptResult::Yielded,
+            // A spawner that only heard news, and goes back to waiting, claimed nothing new.
+            Disposition::Succeeded(_)
+                if task.phase == SpawnerPhase::Listening
+                    && task.unchecked.is_none()
+                    && live.report.is_none()
+                    && spawner::would_yield(&self.board, ix) =>
+            {
+                AttemptResult::Yielded
+            }
+            Disposition::Succeeded(_) => AttemptResult::Done,
         }
     }
 
@@ -132,16 +175,15 @@ impl Engine {
         self.task_event(ix, TaskEvent::Produced(Some(product.into())));
     }
 
-    fn strike(&mut self, ix: TaskIx, error: String) {
+    fn strike(&mut self, ix: TaskIx, fault: Fault) {
         let task = &self.board[ix];
         let strikes = task.strikes();
         let event = if strikes < task.spec.max_attempts() {
             TaskEvent::Ready(Some(Delay { from: self.now, until: self.now + task.spec.backoff(strikes) }))
         } else if matches!(task.origin, Origin::Judge { .. }) {
-            let question = format!("The judge gave no readable verdict {strikes} times in a row ({error}). Try again?");
-            TaskEvent::Blocked(Block::new(BlockKind::Question, question))
+            TaskEvent::Blocked(Block::Stalled(Stall::JudgeFailed { times: strikes, fault }).into())
         } else {
-            TaskEvent::Failed(error)
+            TaskEvent::Failed(fault)
         };
         self.task_event(ix, event);
     }
@@ -150,8 +192,7 @@ impl Engine {
         let task = &self.board[ix];
         let in_a_row = task.streak(|attempt| attempt.outcome() == Some(Outcome::RateLimited));
         if in_a_row >= RATE_LIMITS_BEFORE_ASKING {
-            let question = format!("It was rate limited {in_a_row} times in a row. Try again?");
-            return self.task_event(ix, TaskEvent::Blocked(Block::new(BlockKind::Question, question)));
+            return self.block(ix, Block::Stalled(Stall::RateLimited { times: in_a_row }));
         }
         let delay =
             Delay { from: self.now, until: (self.now + task.spec.backoff(in_a_row)).max(until.unwrap_or_default()) };

@@ -3,6 +3,7 @@
 use super::Engine;
 use crate::base::units::{Millis, Time};
 use crate::board::budget::{Gauge, Level, Resource};
+use crate::board::causes::Interruption;
 use crate::board::event::{BudgetEvent, MissionEvent, TaskEvent};
 use crate::board::{Board, MissionIx, Status, Task, TaskIx};
 use std::collections::BTreeSet;
@@ -20,7 +21,7 @@ impl Engine {
                 self.task_event(ix, TaskEvent::Budget(event));
             }
             if self.board[ix].account.level == Level::Spent {
-                self.interrupt_where("its budget is spent", |other, task| other == ix && is_spending(task));
+                self.interrupt_where(Interruption::TaskBudgetSpent, |other, task| other == ix && is_spending(task));
             }
         }
         for ix in &self.busy_missions() | &self.touched_missions {
@@ -31,7 +32,7 @@ impl Engine {
                 self.mission_event(ix, MissionEvent::Budget(event));
             }
             if self.board[ix].account.level == Level::Spent {
-                self.interrupt_where("the mission's budget is spent", |_, task| {
+                self.interrupt_where(Interruption::MissionBudgetSpent, |_, task| {
                     task.mission == ix && is_spending(task)
                 });
             }
@@ -61,7 +62,7 @@ fn change(known: Level, gauges: &[Gauge]) -> Option<BudgetEvent> {
 /// Work that has been reported stands, and is left to pass its gates.
 fn is_spending(task: &Task) -> bool {
     task.live().is_some_and(|live| {
-        live.report.is_none() && !matches!(live.activity, crate::board::task::Activity::Verifying { .. })
+        live.report.is_none() && !matches!(live.activity, crate::board::attempt::Activity::Verifying { .. })
     })
 }
 

@@ -5,15 +5,11 @@ use super::command::Reply;
 use crate::base::error::Result;
 use crate::base::limits;
 use crate::base::text::{counted, listed};
+use crate::board::attempt::Stop;
+use crate::board::causes::{CancelCause, Interruption};
 use crate::board::event::TaskEvent;
 use crate::board::graph::reach;
-use crate::board::task::Stop;
 use crate::board::{State, Status, TaskIx};
-
-// The reasons given for tasks that nobody picked out to be cancelled. Stored boards hold these words.
-pub const SPAWNER_CANCELLED: &str = "its spawner was cancelled";
-pub const MISSION_CANCELLED: &str = "its mission was cancelled";
-pub const SENT_BACK: &str = "the plan was sent back";
 
 impl Engine {
     pub(super) fn cancel(&mut self, names: &[String], cascade: bool, reason: Option<String>) -> Result<Reply> {
@@ -21,36 +17,37 @@ impl Engine {
         let named = self.find_all(names)?;
         for &ix in &named {
             self.check_owned(ix, "cancel")?;
-            if self.board[ix].state == State::Done {
+            if self.board[ix].is_done() {
                 return Err(self.wrong_status(ix, "a done task cannot be cancelled"));
             }
         }
         let board = &self.board;
         let follows = |ix: TaskIx| {
-            let children = board.children(ix).iter().filter(move |_| cascade && board[ix].state != State::Done);
+            let children = (cascade && !board[ix].is_done()).then(|| board.children(ix)).into_iter().flatten();
             board.spawned(ix).iter().chain(children).copied().filter(|&next| self.check_owned(next, "cancel").is_ok())
         };
-        let mut doomed = reach(named.iter().copied(), follows);
-        doomed.extend(&named);
-        let doomed: Vec<TaskIx> = doomed.into_iter().filter(|&ix| !board[ix].status().is_finished()).collect();
+        let mut cancelled = reach(named.iter().copied(), follows);
+        cancelled.extend(&named);
+        let cancelled: Vec<TaskIx> = cancelled.into_iter().filter(|&ix| !board[ix].status().is_finished()).collect();
 
         let goes_with_spawner = |ix: &TaskIx| {
-            named.binary_search(ix).is_err() && board[*ix].spawner().is_some_and(|by| doomed.binary_search(&by).is_ok())
+            named.binary_search(ix).is_err()
+                && board[*ix].spawner().is_some_and(|by| cancelled.binary_search(&by).is_ok())
         };
-        let (spawned, mut chosen): (Vec<TaskIx>, Vec<TaskIx>) = doomed.iter().copied().partition(goes_with_spawner);
+        let (spawned, mut chosen): (Vec<TaskIx>, Vec<TaskIx>) = cancelled.iter().copied().partition(goes_with_spawner);
         // In this order, the same cancels given one by one have the same effect, as a replay needs.
         chosen.sort_by_key(|&ix| std::cmp::Reverse(board.spawners(ix).count()));
-        let mut stopping = self.cancel_each(&chosen, reason);
-        stopping.extend(self.cancel_each(&spawned, Some(SPAWNER_CANCELLED.to_owned())));
+        let mut stopping = self.cancel_each(&chosen, CancelCause::Asked { by: self.actor, note: reason });
+        stopping.extend(self.cancel_each(&spawned, CancelCause::WithSpawner));
         self.instruct_caller();
         let ids = |tasks: &[TaskIx], most| listed(tasks.iter().map(|&ix| &self.board[ix].id), most);
-        let left = self.board.dependents(&doomed);
-        let message = match (doomed.is_empty(), left.is_empty()) {
+        let left = self.board.dependents(&cancelled);
+        let message = match (cancelled.is_empty(), left.is_empty()) {
             (true, _) => format!("{} was already cancelled", ids(&named, 5)),
-            (false, true) => format!("cancelled {}", ids(&doomed, 20)),
+            (false, true) => format!("cancelled {}", ids(&cancelled, 20)),
             (false, false) => format!(
                 "cancelled {}; {} left waiting: {}",
-                ids(&doomed, 20),
+                ids(&cancelled, 20),
                 counted(left.len(), "task"),
                 ids(&left, 20)
             ),
@@ -59,34 +56,34 @@ impl Engine {
     }
 
     /// Cancels the unfinished ones of `tasks`, and returns those whose processes have yet to end.
-    pub(super) fn cancel_each(&mut self, tasks: &[TaskIx], reason: Option<String>) -> Vec<TaskIx> {
+    pub(super) fn cancel_each(&mut self, tasks: &[TaskIx], cause: CancelCause) -> Vec<TaskIx> {
         for &ix in tasks {
             match &self.board[ix].state {
-                State::Done | State::Cancelled { .. } => {}
-                State::Running(live) if matches!(live.stop, Some(Stop::Cancel { .. })) => {}
-                State::Running(_) => self.stop(ix, Stop::Cancel { reason: reason.clone() }),
-                _ => self.task_event(ix, TaskEvent::Cancelled(reason.clone())),
+                State::Done(_) | State::Cancelled(_) => {}
+                State::Running(live) if matches!(live.stop, Some(Stop::Cancel(_))) => {}
+                State::Running(_) => self.stop(ix, Stop::Cancel(cause.clone())),
+                _ => self.task_event(ix, TaskEvent::Cancelled(cause.clone())),
             }
         }
         tasks.iter().copied().filter(|&ix| self.board[ix].live().is_some()).collect()
     }
 
     pub(super) fn interrupt_all(&mut self) -> Reply {
-        let stopping = self.interrupt_where("the host was stopped", |_, _| true);
+        let stopping = self.interrupt_where(Interruption::HostStopped, |_, _| true);
         Reply { message: format!("interrupted {}", counted(stopping.len(), "attempt")), stopping, ..Reply::default() }
     }
 
     /// Interrupts the running tasks that `chosen` picks, and returns them.
     pub(super) fn interrupt_where(
         &mut self,
-        reason: &str,
+        cause: Interruption,
         chosen: impl Fn(TaskIx, &crate::board::Task) -> bool,
     ) -> Vec<TaskIx> {
         let running = self.board.with_status(Status::Running).iter().copied();
         let picked: Vec<TaskIx> = running.filter(|&ix| chosen(ix, &self.board[ix])).collect();
         for &ix in &picked {
             if self.board[ix].live().is_some_and(|live| live.stop.is_none()) {
-                self.stop(ix, Stop::Interrupt { reason: reason.to_owned() });
+                self.stop(ix, Stop::Interrupt(cause.clone()));
             }
         }
         picked

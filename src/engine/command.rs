@@ -127,6 +127,9 @@ pub enum OwnAction {
         task: TaskIx,
         seen: bool,
     },
+    /// Lend the attempt's slot and locks to these tasks, while it waits for them.
+    Wait(Vec<TaskIx>),
+    StopWaiting(Vec<TaskIx>),
 }
 
 impl Command {

@@ -2,10 +2,9 @@
 
 use crate::base::is_default;
 use crate::base::units::Time;
+use crate::board::TaskIx;
+use crate::board::attempt::{Activity, Session};
 use crate::board::budget::Usage;
-use crate::board::spec::TaskSpec;
-use crate::board::task::{Activity, Session};
-use crate::board::{Board, TaskIx};
 use crate::output::product::{Product, Report, WorkerOutput};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
@@ -17,33 +16,13 @@ pub struct KeeperControl {
     pub report: Option<Report>,
     /// A plain exit would yield, so the gates would be run too early.
     pub would_yield: bool,
+    /// Only a rubric can finish it, so even a report that it is complete yields.
+    #[serde(default)]
+    pub always_yields: bool,
     /// What it completed with in an earlier attempt, which a plain exit claims again.
     pub standing: Option<Arc<Product>>,
     /// When a time budget runs out, for a keeper that has no host to stop it.
     pub out_of_time: Option<Time>,
-}
-
-impl KeeperControl {
-    pub fn of(board: &Board, ix: TaskIx) -> KeeperControl {
-        let live = board[ix].live();
-        let standing = crate::engine::spawner::standing_product(board, ix).cloned();
-        KeeperControl {
-            stop: live.is_none_or(|live| live.stop.is_some()),
-            report: live.and_then(|live| live.report.clone()),
-            would_yield: standing.is_none() && crate::engine::spawner::would_yield(board, ix),
-            standing,
-            out_of_time: crate::engine::budgets::out_of_time(board, ix),
-        }
-    }
-
-    /// The result and output that the attempt comes to.
-    pub fn product(&self, spec: &TaskSpec, said: &WorkerOutput) -> Product {
-        let fresh = Product::new(spec.expectation(), self.report.as_ref(), said);
-        match &self.standing {
-            Some(standing) if self.report.is_none() && fresh.envelope.is_none() => Product::clone(standing),
-            _ => fresh,
-        }
-    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -69,6 +48,12 @@ pub struct Ending {
     /// Changed paths according to git; `None` outside a worktree.
     #[serde(skip_serializing_if = "is_default")]
     pub changed: Option<Vec<String>>,
+    /// In a worktree, the commit that holds its work.
+    #[serde(skip_serializing_if = "is_default")]
+    pub commit: Option<String>,
+    /// In the shared folder, the earlier changes outside its boundaries that have been put back.
+    #[serde(skip_serializing_if = "is_default")]
+    pub undone: Vec<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub metered: Usage,
     #[serde(skip_serializing_if = "is_default")]

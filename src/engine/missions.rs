@@ -1,11 +1,12 @@
 //! Steering a mission as a whole, and ending it.
 
+use super::Engine;
 use super::command::{MissionAction, Reply};
-use super::{Engine, MISSION_CANCELLED, SENT_BACK};
 use crate::base::error::{Error, Result};
 use crate::base::limits;
 use crate::base::text::counted;
 use crate::board::budget::{Budget, Gauge, Level};
+use crate::board::causes::{CancelCause, Interruption};
 use crate::board::event::{BudgetEvent, MissionEvent, TaskEvent};
 use crate::board::mission::{Approval, COORDINATOR, End, MissionStatus, Pause};
 use crate::board::spec::MissionSpec;
@@ -34,7 +35,7 @@ impl Engine {
                 if self.board[ix].pause.is_none() && self.board[ix].end.is_none() {
                     self.mission_event(ix, MissionEvent::Paused(Pause::Interrupted));
                 }
-                let stopping = self.interrupt_where("interrupted by Ctrl-C", |_, task| task.mission == ix);
+                let stopping = self.interrupt_where(Interruption::CtrlC, |_, task| task.mission == ix);
                 Ok(Reply { stopping, ..Reply::saying(format!("interrupted {name}")) })
             }
             MissionAction::Approve => {
@@ -83,7 +84,7 @@ impl Engine {
         self.check_proposed(ix)?;
         limits::check_text("the correction", &correction)?;
         let proposal = self.board.proposal(ix);
-        self.cancel_each(&proposal, Some(SENT_BACK.to_owned()));
+        self.cancel_each(&proposal, CancelCause::PlanRevised);
         self.mission_event(ix, MissionEvent::SentBack(correction.clone()));
         if let Some(coordinator) = self.coordinator(ix) {
             self.task_event(coordinator, TaskEvent::Answered(Some(correction)));
@@ -156,8 +157,8 @@ impl Engine {
         }
         let (status, reason) = match self.coordinator(ix).map(|coordinator| &board[coordinator]) {
             Some(coordinator) => match &coordinator.state {
-                State::Done => (MissionStatus::Done, coordinator.result().map(str::to_owned)),
-                State::Cancelled { .. } => (MissionStatus::Cancelled, Some("its coordinator was cancelled".to_owned())),
+                State::Done(_) => (MissionStatus::Done, coordinator.result().map(str::to_owned)),
+                State::Cancelled(_) => (MissionStatus::Cancelled, Some("its coordinator was cancelled".to_owned())),
                 _ => return,
             },
             None if board.unfinished(ix) > 0 || board.members(ix).is_empty() => return,
@@ -176,11 +177,7 @@ impl Engine {
             0 => Vec::new(),
             _ => self.board.members(ix).iter().copied().filter(is_open).collect(),
         };
-        let cause = match status {
-            MissionStatus::Cancelled => MISSION_CANCELLED.to_owned(),
-            _ => format!("the mission ended: {}", status.name()),
-        };
-        let stopping = self.cancel_each(&open, Some(cause));
+        let stopping = self.cancel_each(&open, CancelCause::WithMission(status));
         if self.board[ix].end.is_none() {
             self.mission_event(ix, MissionEvent::Ended(End { status, reason }));
         }

@@ -1,12 +1,14 @@
-//! Turns commands, keepers' news and the time into events and effects. It does no I/O and reads
+//! Turns commands, keepers' updates and the time into events and effects. It does no I/O and reads
 //! no clock, so the live host, replay and the simulator all run this same code.
 
 mod attempt;
+mod boundaries;
 mod budgets;
 mod cancel;
 pub mod command;
 mod disposition;
 pub mod keepers;
+mod lending;
 mod missions;
 mod reconcile;
 mod rounds;
@@ -15,18 +17,19 @@ mod schedule;
 mod simulator;
 mod spawn;
 mod spawner;
+pub mod stance;
 mod submit;
 mod verbs;
 
-pub use cancel::{MISSION_CANCELLED, SENT_BACK, SPAWNER_CANCELLED};
-
 use crate::base::error::{Error, Result};
 use crate::base::units::{Millis, Time};
-use crate::board::event::{Actor, Event, MissionEvent, Record, TaskEvent};
+use crate::board::acceptance::Acceptance;
+use crate::board::block::Block;
+use crate::board::event::{Event, MissionEvent, Record, TaskEvent};
 use crate::board::setup::Setup;
 use crate::board::spec::TaskSpec;
 use crate::board::task::{Definition, Identity, Origin};
-use crate::board::{AttemptId, Board, Changes, MissionIx, State, TaskIx};
+use crate::board::{Actor, AttemptId, Board, Changes, MissionIx, State, TaskIx};
 use command::{Caller, Command, Reply};
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -56,8 +59,17 @@ impl Engine {
     pub fn new(board: Board, seed: u64) -> Engine {
         let touched_tasks = board.out_of_budget().clone();
         let touched_missions = board.missions().collect();
-        let (records, effects) = (Vec::new(), Vec::new());
-        Engine { board, seed, now: Time(0), actor: Actor::Board, records, effects, touched_tasks, touched_missions }
+
+        Engine {
+            board,
+            seed,
+            now: Time(0),
+            actor: Actor::Board,
+            records: Vec::new(),
+            effects: Vec::new(),
+            touched_tasks,
+            touched_missions,
+        }
     }
 
     pub fn board(&self) -> &Board {
@@ -190,6 +202,10 @@ impl Engine {
         self.touched_missions.insert(self.board[ix].mission);
     }
 
+    fn block(&mut self, ix: TaskIx, block: Block) {
+        self.task_event(ix, TaskEvent::Blocked(block.into()));
+    }
+
     fn mission_event(&mut self, ix: MissionIx, event: MissionEvent) {
         self.emit(Event::Mission(ix, event));
         self.touched_missions.insert(ix);
@@ -206,8 +222,7 @@ impl Engine {
         let board = &self.board;
         let measured = || {
             let runs = board.missions().rev().filter(|&mission| board[mission].plan == plan);
-            let mut earlier =
-                runs.filter_map(|mission| board.member(mission, id)).filter(|&ix| board[ix].state == State::Done);
+            let mut earlier = runs.filter_map(|mission| board.member(mission, id)).filter(|&ix| board[ix].is_done());
             earlier.find_map(|ix| Some(board[ix].attempts.last()?.elapsed(self.now).max(Millis(1))))
         };
         Definition { weight: spec.estimate.or_else(measured).unwrap_or(Millis::secs(1)), spec, parents }
@@ -244,8 +259,8 @@ impl Engine {
     }
 
     /// Marks `ix` done and releases its children.
-    fn finish(&mut self, ix: TaskIx) {
-        self.task_event(ix, TaskEvent::Done);
+    fn finish(&mut self, ix: TaskIx, acceptance: Acceptance) {
+        self.task_event(ix, TaskEvent::Done(acceptance));
         let actor = std::mem::replace(&mut self.actor, Actor::Board);
         self.reconcile_overlaps(ix);
         let board = &self.board;

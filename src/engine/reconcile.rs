@@ -3,10 +3,12 @@
 use super::Engine;
 use crate::base::text::listed;
 use crate::base::units::Time;
+use crate::board::attempt::Attempt;
+use crate::board::block::Block;
 use crate::board::event::TaskEvent;
 use crate::board::graph::reach;
 use crate::board::spec::{TaskSpec, Work, Workspace};
-use crate::board::task::{Attempt, Block, BlockKind, Definition, Origin};
+use crate::board::task::{Definition, Origin};
 use crate::board::{Board, State, TaskIx};
 use std::collections::BTreeSet;
 
@@ -15,8 +17,12 @@ impl Engine {
     pub(super) fn reconcile_overlaps(&mut self, ix: TaskIx) {
         let board = &self.board;
         let task = &board[ix];
-        let (mut rivals, mut files) = (BTreeSet::new(), BTreeSet::new());
-        for path in task.product.iter().flat_map(|product| &product.changed).filter(|_| !task.spec.in_worktree()) {
+        if task.spec.in_worktree() {
+            return;
+        }
+        let mut rivals = BTreeSet::new();
+        let mut files = BTreeSet::new();
+        for path in task.product.iter().flat_map(|product| &product.changed) {
             for other in board.changed_by(path).filter(|&other| other != ix && ran_at_once(board, ix, other, self.now))
             {
                 rivals.insert(other);
@@ -51,7 +57,7 @@ impl Engine {
             // The reconciliation is there and the conflict is too, so another would not help.
             Some(_) => {
                 let cause = format!("the work of {} still conflicts in {}", self.names(rivals), listed(&files, 10));
-                self.task_event(ix, TaskEvent::Blocked(Block::new(BlockKind::Launch, cause)));
+                self.block(ix, Block::Launch(cause));
             }
             None => {
                 let goal = format!(
@@ -118,7 +124,9 @@ fn ran_at_once(board: &Board, a: TaskIx, b: TaskIx, now: Time) -> bool {
 fn unstarted_below(board: &Board, tasks: &[TaskIx], wanted: impl Fn(TaskIx) -> bool) -> BTreeSet<TaskIx> {
     let is_unstarted = |ix: TaskIx| matches!(board[ix].state, State::Todo | State::Ready { .. });
     let is_frontier = |ix: TaskIx| is_unstarted(ix) && wanted(ix);
-    let below = reach(tasks.iter().copied(), |ix| board.children(ix).iter().copied().filter(move |_| !is_frontier(ix)));
+    let below = reach(tasks.iter().copied(), |ix| {
+        (!is_frontier(ix)).then(|| board.children(ix)).into_iter().flatten().copied()
+    });
     // One that a rival waits for, as its ancestor or its spawn, must not wait in turn.
     let upstream = reach(tasks.iter().copied(), |ix| board[ix].parents.iter().chain(board.spawned(ix)).copied());
     below.into_iter().filter(|&ix| is_frontier(ix) && !upstream.contains(&ix)).collect()

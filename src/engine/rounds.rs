@@ -2,17 +2,20 @@
 
 use super::Engine;
 use crate::base::text::listed;
+use crate::board::acceptance::Acceptance;
+use crate::board::attempt::Outcome;
+use crate::board::block::{Answer, Block, Stall};
+use crate::board::causes::CancelCause;
 use crate::board::event::{MissionEvent, TaskEvent};
 use crate::board::mission::{Approval, MissionStatus};
-use crate::board::rubric::{CLAIM, Judged, Verdict};
+use crate::board::rubric::{CLAIM, Judged, Requirement, Verdict};
 use crate::board::spec::{TaskSpec, Work};
-use crate::board::task::{Answer, Block, BlockKind, Origin, Outcome};
-use crate::board::{Board, State, Status, TaskIx};
+use crate::board::task::Origin;
+use crate::board::{Board, Status, TaskIx};
 use crate::output::judgement::{Judgement, Ruling};
 use crate::output::product::Product;
 use serde_json::Value;
 
-const JUDGE_ASKS: &str = "The judge needs a person: ";
 const IDLE_WAKES_BEFORE_ASKING: u32 = 3;
 
 impl Engine {
@@ -27,7 +30,7 @@ impl Engine {
     }
 
     fn close_mission(&mut self, coordinator: TaskIx, status: MissionStatus, reason: Option<String>) {
-        self.task_event(coordinator, TaskEvent::Done);
+        self.task_event(coordinator, TaskEvent::Done(Acceptance::Concluded));
         self.end_mission(self.board[coordinator].mission, status, reason);
     }
 
@@ -48,12 +51,11 @@ impl Engine {
         self.board[mission].approval == Approval::Proposed
     }
 
-    pub(super) fn idle_question(&self, ix: TaskIx) -> Option<String> {
+    pub(super) fn idle_stall(&self, ix: TaskIx) -> Option<Stall> {
         let task = &self.board[ix];
         let idle = task.streak(|attempt| attempt.outcome() == Some(Outcome::Yielded) && !attempt.acted);
-        (task.origin == Origin::Coordinator && idle >= IDLE_WAKES_BEFORE_ASKING).then(|| {
-            format!("The coordinator was woken {idle} times in a row and changed nothing. What should it do next?")
-        })
+        (task.origin == Origin::Coordinator && idle >= IDLE_WAKES_BEFORE_ASKING)
+            .then_some(Stall::IdleCoordinator { wakes: idle })
     }
 
     /// Nothing of the round can move or is blocked: judge it, if there is anything to judge.
@@ -80,7 +82,7 @@ impl Engine {
             }
         };
         let output = measure(board, verifier).cloned().unwrap_or_default();
-        let shortfalls: Vec<String> = rubric.require.iter().filter_map(|rule| rule.shortfall(&output)).collect();
+        let shortfalls: Vec<String> = rubric.require.iter().filter_map(|rule| shortfall(rule, &output)).collect();
         if !shortfalls.is_empty() {
             let explanation = format!("{} falls short of the rubric.", board[verifier].id);
             return self.rule(coordinator, Some(verifier), needs_revision(explanation, shortfalls.join("; ")));
@@ -115,19 +117,19 @@ impl Engine {
         };
         let Some(judge) = board.judge(mission).filter(is_current) else {
             let superseded: Vec<TaskIx> = board.judge(mission).into_iter().collect();
-            self.cancel_each(&superseded, Some("the round went on".to_owned()));
+            self.cancel_each(&superseded, CancelCause::Superseded);
             self.create_own(mission, "judge", origin, spec, vec![verifier]);
             return;
         };
         if !board[judge].status().is_finished() {
             return;
         }
-        let product = board[judge].product.as_ref().filter(|_| board[judge].state == State::Done);
+        let product = if board[judge].is_done() { board[judge].product.as_ref() } else { None };
         match product.and_then(|product| Judgement::read(&product.output())) {
             Some(judgement) => self.rule(coordinator, Some(verifier), judgement),
             None => {
-                let question = format!("{} ended without a verdict. How should the mission go on?", board[judge].id);
-                self.task_event(coordinator, TaskEvent::Blocked(Block::new(BlockKind::Question, question)));
+                let stall = Stall::NoVerdict { judge: board[judge].id.clone() };
+                self.block(coordinator, Block::Stalled(stall));
             }
         }
     }
@@ -140,7 +142,8 @@ impl Engine {
         let measures = rules.map(|rule| rule.measured(output?).cloned()).collect();
         let is_last =
             board[mission].spec.coordination.as_ref().is_some_and(|c| board[mission].round() >= c.max_iterations);
-        let (ruling, reasons) = (judgement.result, judgement.reasons());
+        let ruling = judgement.result;
+        let reasons = judgement.reasons();
         self.mission_event(mission, MissionEvent::Judged(Verdict { judgement, verifier, measures, at: self.now }));
         match ruling {
             Ruling::Satisfied => self.close_mission(coordinator, MissionStatus::Satisfied, Some(reasons)),
@@ -149,11 +152,21 @@ impl Engine {
                 self.close_mission(coordinator, MissionStatus::MaxIterationsReached, Some(reasons))
             }
             Ruling::NeedsRevision => self.wake(coordinator),
-            Ruling::Blocked => {
-                let question = format!("{JUDGE_ASKS}{reasons}");
-                self.task_event(coordinator, TaskEvent::Blocked(Block::new(BlockKind::Question, question)));
-            }
+            Ruling::Blocked => self.block(coordinator, Block::Stalled(Stall::JudgeAsks { reasons })),
         }
+    }
+}
+
+/// What the coordinator is told if `output` does not meet `rule`.
+fn shortfall(rule: &Requirement, output: &Value) -> Option<String> {
+    let path = &rule.path;
+    match rule.measured(output) {
+        None => Some(format!("the verifier's metadata has no `{path}`, and the rubric needs {rule}")),
+        Some(found) if rule.is_met_by(found) => None,
+        Some(found) if rule.is_comparable_with(found) => {
+            Some(format!("{path} is {found}, and the rubric needs {rule}"))
+        }
+        Some(found) => Some(format!("{path} is {found} (a value of another type), and the rubric needs {rule}")),
     }
 }
 
@@ -190,7 +203,7 @@ fn find_verifier(board: &Board, round: &[TaskIx]) -> Result<TaskIx, String> {
         Err(format!("the round has no verifier: {}, which comes after {id}, failed", board[failed].id))
     } else if !peers.is_empty() {
         Err(format!("the round has no verifier: its last task, {id}, does not come after {}", listed(peers, 10)))
-    } else if board[last].state != State::Done {
+    } else if !board[last].is_done() {
         Err(format!("the round has no verifier: {id} never ran, as a task before it failed or was cancelled"))
     } else if measure(board, last).is_none() {
         Err(format!("the round has no verifier: its last task, {id}, finished without metadata"))
@@ -202,8 +215,8 @@ fn find_verifier(board: &Board, round: &[TaskIx]) -> Result<TaskIx, String> {
 fn judge_spec(board: &Board, coordinator: TaskIx, judged: &Judged) -> TaskSpec {
     let mission = board[coordinator].mission;
     let exchange = |answer: &Answer| {
-        let question = answer.question.as_ref()?.strip_prefix(JUDGE_ASKS)?;
-        Some(format!("An earlier judge asked: {question}\nA person answered: {}", answer.text.as_ref()?))
+        let Some(Block::Stalled(Stall::JudgeAsks { reasons })) = &answer.block else { return None };
+        Some(format!("An earlier judge asked: {reasons}\nA person answered: {}", answer.text.as_ref()?))
     };
     let exchanges: Vec<String> = board[coordinator].answers.iter().filter_map(exchange).collect();
     let context = (!exchanges.is_empty()).then(|| exchanges.join("\n\n"));

@@ -1,12 +1,13 @@
 //! Choosing what starts: by priority and path length, within slots and locks.
 
+use super::{Effect, Engine};
+use crate::board::attempt::AttemptKind;
+use crate::board::block::Block;
 use crate::board::event::{Event, TaskEvent};
 use crate::board::locks::Locks;
 use crate::board::queue::Lane;
 use crate::board::spec::{TaskSpec, Work};
-use crate::board::task::{Block, BlockKind};
 use crate::board::{Board, State, Status, TaskIx};
-use crate::engine::{Effect, Engine};
 use std::sync::Arc;
 
 impl Engine {
@@ -31,7 +32,7 @@ impl Engine {
             if let Some(spec) = self.filled_or_blocked(ix)
                 && let Work::Ask(question) = &spec.work
             {
-                self.task_event(ix, TaskEvent::Blocked(Block::new(BlockKind::Ask, question)));
+                self.block(ix, Block::Ask(question.clone()));
             }
         }
     }
@@ -42,7 +43,8 @@ impl Engine {
         }
         while let Some(ix) = next_borrower(&self.board).or_else(|| next_in_turn(&self.board)) {
             if self.filled_or_blocked(ix).is_some() {
-                self.task_event(ix, TaskEvent::Started);
+                let kind = if self.board[ix].unchecked.is_some() { AttemptKind::Checks } else { AttemptKind::Work };
+                self.task_event(ix, TaskEvent::Started(kind));
                 self.effects.extend(self.board.live_attempt(ix).map(Effect::Launch));
             }
             // A block can wake a spawner, which then wants a slot too.
@@ -58,7 +60,7 @@ impl Engine {
         match self.board.filled_spec(ix).and_then(checked) {
             Ok(spec) => Some(spec),
             Err(cause) => {
-                self.task_event(ix, TaskEvent::Blocked(Block::new(BlockKind::Launch, cause)));
+                self.block(ix, Block::Launch(cause));
                 None
             }
         }
@@ -100,7 +102,7 @@ fn next_in_turn(board: &Board) -> Option<TaskIx> {
     }
 }
 
-/// A delegated task runs in its caller's place, ahead of the queue and under the caller's locks.
+/// A task that an attempt waits for runs in that attempt's place, ahead of the queue and under its locks.
 fn next_borrower(board: &Board) -> Option<TaskIx> {
     let running = board.with_status(Status::Running);
     running.iter().find_map(|&lender| {
@@ -111,16 +113,11 @@ fn next_borrower(board: &Board) -> Option<TaskIx> {
         borrowers.iter().copied().find(|&child| {
             let task = &board[child];
             let wanted = Locks::of(&task.spec);
-            let lends =
-                |holder: TaskIx| board.spawners(child).any(|spawner| spawner == holder) && is_lending(board, holder);
+            let lends = |holder: TaskIx| holder == lender || board.borrowers(&board[holder]).contains(&child);
             task.state == State::Ready { delay: None }
                 && board.hold(child).is_none()
                 && has_room(board, &Lane::of(task), Some(lender))
                 && held_locks(board, lends).iter().all(|locks| wanted.conflict(locks).is_none())
         })
     })
-}
-
-fn is_lending(board: &Board, ix: TaskIx) -> bool {
-    board[ix].live().is_some_and(|live| !live.lends_to.is_empty())
 }

@@ -1,15 +1,17 @@
 //! Adding one task, for a person or for an attempt, and what an attempt may do to whom.
 
+use super::Engine;
 use super::command::{NewTask, Reply};
-use super::{Engine, SENT_BACK};
+use super::lending::leads_to;
 use crate::base::error::{Error, Result};
 use crate::base::limits;
+use crate::board::attempt::Stop;
+use crate::board::causes::CancelCause;
 use crate::board::event::TaskEvent;
-use crate::board::graph::reach;
 use crate::board::mission::MAIN;
 use crate::board::spec::{MissionSpec, TaskSpec};
-use crate::board::task::{Origin, Stop};
-use crate::board::{Board, MissionIx, Status, TaskIx, references};
+use crate::board::task::Origin;
+use crate::board::{MissionIx, Status, TaskIx, references};
 use std::collections::BTreeSet;
 
 impl Engine {
@@ -110,7 +112,7 @@ impl Engine {
             return Err(Error::refused(format!("{} may not spawn tasks", task.id))
                 .hint("do the work yourself, or have its task or agent set `can_spawn: true`"));
         }
-        if task.live().is_some_and(|live| matches!(live.stop, Some(Stop::Cancel { .. }))) {
+        if task.live().is_some_and(|live| matches!(live.stop, Some(Stop::Cancel(_)))) {
             return Err(Error::refused(format!("{} is being cancelled", task.id)).hint("stop now"));
         }
         if board.is_confined(spawner)
@@ -163,7 +165,7 @@ impl Engine {
             mission: Some(task.mission),
             ..Reply::saying(format!("{} is already there", task.id))
         };
-        if self.caller().is_some() && task.cancel_reason() == Some(SENT_BACK) {
+        if self.caller().is_some() && task.cancel_cause() == Some(&CancelCause::PlanRevised) {
             self.run_again(ix, None);
             self.instruct_caller();
         } else if task.status() == Status::Cancelled {
@@ -183,28 +185,12 @@ impl Engine {
         }
     }
 
-    pub(super) fn reclaim(&mut self, lender: TaskIx, child: TaskIx, seen: bool) {
-        if self.board[lender].live().is_some_and(|live| live.lends_to.contains(&child)) {
-            self.task_event(lender, TaskEvent::Reclaimed(child));
-            if seen && self.board[child].is_untold {
-                self.task_event(child, TaskEvent::Seen);
-            }
-            self.instruct(lender);
-        }
-    }
-
     /// What the caller spawned has changed, and with it whether its exit would yield.
     pub(super) fn instruct_caller(&mut self) {
         if let Some(caller) = self.caller() {
             self.instruct(caller);
         }
     }
-}
-
-/// Whether waiting for `tasks` could mean waiting for `target`.
-fn leads_to(board: &Board, tasks: &[TaskIx], target: TaskIx) -> bool {
-    let waits_for = |ix: TaskIx| board[ix].parents.iter().copied().chain(board.handed_out(ix));
-    tasks.contains(&target) || reach(tasks.iter().copied(), waits_for).contains(&target)
 }
 
 /// The first field of `spec` that amounts to running a command.

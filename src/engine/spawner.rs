@@ -1,120 +1,223 @@
-//! A task that waits for what it spawned: when it is woken, and when it is done.
+//! A spawner as a state machine: [`next_step`] says what follows each phase, and the rest carries that out.
 
 use super::Engine;
+use crate::board::acceptance::{Acceptance, Checks};
+use crate::board::block::{AnswerKind, Block};
+use crate::board::causes::CancelCause;
 use crate::board::event::TaskEvent;
-use crate::board::progress::Progress;
-use crate::board::task::{Block, BlockKind};
-use crate::board::{Board, MissionIx, State, Status, TaskIx};
+use crate::board::spawner::SpawnerPhase;
+use crate::board::{Actor, Board, MissionIx, State, Status, Task, TaskIx};
 use crate::output::product::Product;
 use std::sync::Arc;
 
-/// Whether something that `ix` spawned can still move, or waits for an answer or a retry.
-pub(super) fn has_open_work(board: &Board, ix: TaskIx) -> bool {
-    let open: Vec<TaskIx> = board.handed_out(ix).filter(|&child| !board[child].status().is_finished()).collect();
-    let is_live = |other: &TaskIx| !matches!(board[*other].status(), Status::Todo | Status::Cancelled);
-    open.iter().any(is_live) || board.upstream(&open).iter().any(is_live)
+/// The most pressing thing that a spawner has not been told of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Untold {
+    Nothing,
+    /// An end that completing counts on: a task did its work, or the spawner itself cancelled it.
+    ForeseenEnd,
+    /// Someone else cancelled or resolved a task, or one ended for the second time.
+    UnforeseenEnd,
+    /// A task is blocked or has failed, and the spawner may deal with that.
+    Alarm,
 }
 
+/// How the work that a spawner handed out stands, with all that it waits for. Where several apply, the later wins.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum HandedOut {
+    /// It has ended, or is stranded behind a cancelled task.
+    Settled,
+    Failed,
+    Blocked,
+    Moving,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Situation {
+    untold: Untold,
+    work: HandedOut,
+    /// It is a coordinator that only a verdict can finish.
+    is_under_rubric: bool,
+    /// It has a `verify` that may not have seen what its spawned tasks left.
+    needs_recheck: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Step {
+    Wait,
+    Wake,
+    JudgeRound,
+    Recheck,
+    /// It is done, or goes to review.
+    Conclude,
+    WithdrawFromReview,
+}
+
+fn next_step(phase: SpawnerPhase, situation: Situation) -> Step {
+    use SpawnerPhase::{Completed, Disputed, InReview, Listening, Planning, Rechecking, Yielded};
+    let Situation { untold, work, is_under_rubric, needs_recheck } = situation;
+    match (phase, untold, work) {
+        // Its attempt or a person moves it on, and that leads back here.
+        (Planning | Listening | Rechecking | Disputed, _, _) => Step::Wait,
+
+        (InReview, Untold::Nothing | Untold::ForeseenEnd, HandedOut::Settled) => Step::Wait,
+        (InReview, _, _) => Step::WithdrawFromReview,
+
+        (Yielded | Completed, Untold::Alarm, _) => Step::Wake,
+        (Yielded | Completed, _, HandedOut::Moving) => Step::Wait,
+
+        (Yielded, _, HandedOut::Blocked) if is_under_rubric => Step::Wait,
+        (Yielded, _, _) if is_under_rubric => Step::JudgeRound,
+        (Yielded, Untold::Nothing, HandedOut::Blocked | HandedOut::Failed) => Step::Wait,
+        (Yielded, _, _) => Step::Wake,
+
+        (Completed, Untold::UnforeseenEnd, _) => Step::Wake,
+        (Completed, _, HandedOut::Blocked | HandedOut::Failed) => Step::Wait,
+        (Completed, _, HandedOut::Settled) if needs_recheck => Step::Recheck,
+        (Completed, _, HandedOut::Settled) => Step::Conclude,
+    }
+}
+
+impl Untold {
+    fn of(child: &Task) -> Untold {
+        if !child.is_untold {
+            return Untold::Nothing;
+        }
+        let was_reopened = || child.answers.iter().any(|answer| answer.kind == AnswerKind::Reopened);
+        match &child.state {
+            // Only a person can deal with these.
+            State::Blocked(block) if **block == Block::Review || child.is_out_of_rounds() => Untold::Nothing,
+            State::Blocked(_) | State::Failed(_) => Untold::Alarm,
+            State::Done(Acceptance::Resolved) => Untold::UnforeseenEnd,
+            State::Done(_) if was_reopened() => Untold::UnforeseenEnd,
+            State::Done(_) => Untold::ForeseenEnd,
+            State::Cancelled(CancelCause::Asked { by: Actor::Task(by), .. }) if Some(*by) == child.spawner() => {
+                Untold::ForeseenEnd
+            }
+            State::Cancelled(_) => Untold::UnforeseenEnd,
+            State::Todo | State::Awaiting | State::Ready { .. } | State::Running(_) => Untold::Nothing,
+        }
+    }
+}
+
+impl HandedOut {
+    fn by(board: &Board, ix: TaskIx) -> HandedOut {
+        let of = |other: TaskIx| match board[other].status() {
+            Status::Ready | Status::Running => HandedOut::Moving,
+            Status::Blocked => HandedOut::Blocked,
+            Status::Failed => HandedOut::Failed,
+            Status::Todo | Status::Done | Status::Cancelled => HandedOut::Settled,
+        };
+        // The usual answer, found without a walk of the graph.
+        if board.handed_out(ix).any(|other| of(other) == HandedOut::Moving) {
+            return HandedOut::Moving;
+        }
+        let open: Vec<TaskIx> = board.handed_out(ix).filter(|&other| !board[other].status().is_finished()).collect();
+        board.upstream(&open).into_iter().map(of).max().unwrap_or(HandedOut::Settled)
+    }
+}
+
+impl Situation {
+    fn of(board: &Board, ix: TaskIx) -> Situation {
+        let spec = &board[ix].spec;
+        Situation {
+            untold: board.spawned(ix).iter().map(|&child| Untold::of(&board[child])).max().unwrap_or(Untold::Nothing),
+            work: HandedOut::by(board, ix),
+            is_under_rubric: board.is_under_rubric(ix),
+            // What it spawned does not work in its worktree.
+            needs_recheck: !spec.verify.is_empty() && !spec.in_worktree(),
+        }
+    }
+}
+
+/// Whether something that `ix` spawned can still move, or waits for an answer or a retry.
+pub(super) fn has_open_work(board: &Board, ix: TaskIx) -> bool {
+    HandedOut::by(board, ix) != HandedOut::Settled
+}
+
+/// Whether a worker that exits without a report would have more to hear.
 pub(super) fn would_yield(board: &Board, ix: TaskIx) -> bool {
     board.spawned(ix).iter().any(|&child| board[child].is_untold) || has_open_work(board, ix)
 }
 
-/// What `ix` completed with before it was woken to hear of a block. It stands unless it plans more.
-pub(super) fn standing_product(board: &Board, ix: TaskIx) -> Option<&Arc<Product>> {
-    let task = &board[ix];
-    task.product.as_ref().filter(|_| task.live().is_some() && !board.is_under_rubric(ix))
-}
-
-/// Whether something that `ix` spawned will move with no word from `ix`.
-fn has_moving_work(board: &Board, ix: TaskIx) -> bool {
-    let is_active = |other: &TaskIx| matches!(board[*other].status(), Status::Running | Status::Ready);
-    board.handed_out(ix).any(|other| is_active(&other))
-        || board.upstream(&Vec::from_iter(board.handed_out(ix))).iter().any(is_active)
-}
-
-/// A block or a failure that its spawner has not heard of. Only a person can give a review.
-fn is_alarm(board: &Board, child: TaskIx) -> bool {
-    let task = &board[child];
-    task.is_untold
-        && matches!(task.status(), Status::Blocked | Status::Failed)
-        && task.block_kind() != Some(BlockKind::Review)
+/// Whether something that `ix` handed out ended after the event `seq`, behind its worker's back.
+fn has_late_end(board: &Board, ix: TaskIx, seq: u64) -> bool {
+    let is_late = |other: TaskIx| board[other].since_seq > seq;
+    board.spawned(ix).iter().any(|&child| {
+        board[child].is_untold && is_late(child)
+            || board.children(child).iter().any(|&other| board[other].is_reconciliation() && is_late(other))
+    })
 }
 
 impl Engine {
     pub(super) fn yield_to_spawned(&mut self, ix: TaskIx, product: Product) {
-        let completed = standing_product(&self.board, ix).is_some();
-        if completed || self.board.is_under_rubric(ix) {
+        // Under a rubric its words are kept, as they may ask for a verdict.
+        if self.board.is_under_rubric(ix) {
             self.produce(ix, product);
         } else {
             self.discard_product(ix);
         }
-        self.task_event(ix, TaskEvent::Awaiting { completed });
+        self.task_event(ix, TaskEvent::Yielded);
     }
 
-    pub(super) fn await_or_conclude(&mut self, ix: TaskIx) {
-        if has_open_work(&self.board, ix) {
-            self.task_event(ix, TaskEvent::Awaiting { completed: true });
-        } else {
-            self.conclude(ix);
+    /// The claim of `ix` holds, and its gates saw all that was done up to the event `checked_seq`.
+    /// Returns whether it can conclude at once. If not, it now waits for what it spawned.
+    pub(super) fn accept_claim(&mut self, ix: TaskIx, checked_seq: u64) -> bool {
+        let mut situation = Situation::of(&self.board, ix);
+        situation.needs_recheck = situation.needs_recheck && has_late_end(&self.board, ix, checked_seq);
+        let can_conclude = next_step(SpawnerPhase::Completed, situation) == Step::Conclude;
+        if !can_conclude {
+            self.task_event(ix, TaskEvent::Completed);
         }
+        can_conclude
     }
 
     /// The work is finished and has passed its gates.
-    fn conclude(&mut self, ix: TaskIx) {
+    pub(super) fn conclude(&mut self, ix: TaskIx) {
         if self.board[ix].spec.review {
-            let question = "Review the result: approve it, or send it back with feedback.";
-            self.task_event(ix, TaskEvent::Blocked(Block::new(BlockKind::Review, question)));
+            self.block(ix, Block::Review);
         } else {
-            self.finish(ix);
+            self.finish_work(ix, Acceptance::Checked);
         }
+    }
+
+    /// Marks `ix` done on the work of its last attempt, accepted as `how` unless a person overrode an objection to it.
+    pub(super) fn finish_work(&mut self, ix: TaskIx, how: fn(Arc<Checks>) -> Acceptance) {
+        let task = &self.board[ix];
+        let checks = task.last_end().map(|end| end.checks.clone()).unwrap_or_default();
+        let was_overridden = task.approved_blocks().any(|block| *block != Block::Review);
+        self.finish(ix, if was_overridden { Acceptance::Overridden(checks) } else { how(checks) });
     }
 
     pub(super) fn tend_spawners(&mut self, mission: MissionIx) {
         let waiting = self.board.awaiting().iter().rev().copied().filter(|&ix| self.board[ix].mission == mission);
         // Innermost first: waking one of them means that its own spawner has work moving.
         for ix in waiting.collect::<Vec<_>>() {
-            if let State::Awaiting { completed } = self.board[ix].state {
-                self.tend(ix, completed);
-            }
+            self.tend(ix);
         }
     }
 
-    fn tend(&mut self, ix: TaskIx, completed: bool) {
-        let board = &self.board;
-        let spawned = board.spawned(ix);
-        if spawned.iter().any(|&child| is_alarm(board, child)) {
-            return self.wake(ix);
-        }
-        if self.propose_plan(ix) || has_moving_work(&self.board, ix) {
+    fn tend(&mut self, ix: TaskIx) {
+        let situation = Situation::of(&self.board, ix);
+        if self.board[ix].state == State::Awaiting && situation.untold != Untold::Alarm && self.propose_plan(ix) {
             return;
         }
-        let board = &self.board;
-        let has_news =
-            board.spawned(ix).iter().any(|&child| board[child].is_untold && board[child].status().is_finished());
-        if self.board.is_under_rubric(ix) {
-            if board.progress(&Vec::from_iter(board.handed_out(ix))) != Progress::Held {
-                self.close_round(ix);
+        match next_step(self.board[ix].phase, situation) {
+            Step::Wait => {}
+            Step::Wake => self.wake(ix),
+            Step::JudgeRound => self.close_round(ix),
+            Step::Recheck => {
+                self.task_event(ix, TaskEvent::Rechecking);
+                self.enqueue(ix);
             }
-        } else if !completed && (has_news || !has_open_work(board, ix)) {
-            self.wake(ix);
-        } else if completed && !has_open_work(board, ix) {
-            self.recheck_or_conclude(ix);
+            Step::Conclude => self.conclude(ix),
+            Step::WithdrawFromReview => self.task_event(ix, TaskEvent::Completed),
         }
-    }
-
-    /// What it spawned may have broken what its `verify` found sound.
-    fn recheck_or_conclude(&mut self, ix: TaskIx) {
-        let spec = &self.board[ix].spec;
-        if spec.verify.is_empty() || spec.in_worktree() {
-            return self.conclude(ix);
-        }
-        self.task_event(ix, TaskEvent::Rechecking);
-        self.enqueue(ix);
     }
 
     pub(super) fn wake(&mut self, ix: TaskIx) {
-        match self.idle_question(ix) {
-            Some(question) => self.task_event(ix, TaskEvent::Blocked(Block::new(BlockKind::Question, question))),
+        match self.idle_stall(ix) {
+            Some(stall) => self.block(ix, Block::Stalled(stall)),
             None => {
                 self.task_event(ix, TaskEvent::Woken);
                 self.enqueue(ix);

@@ -5,12 +5,15 @@ use super::command::{Reply, SubmitMode};
 use crate::base::error::{Error, Result};
 use crate::base::limits;
 use crate::base::text::{counted, listed};
+use crate::board::acceptance::Acceptance;
+use crate::board::block::{Block, BlockKind};
+use crate::board::causes::CancelCause;
 use crate::board::event::{MissionEvent, TaskEvent};
 use crate::board::graph::{cycle_text, stages};
 use crate::board::mission::{COORDINATOR, Pause};
-use crate::board::progress::LEFT_PLAN;
+use crate::board::spawner::SpawnerPhase;
 use crate::board::spec::{Imported, MissionSpec, Plan, PlannedTask, TaskSpec, Work};
-use crate::board::task::{Block, BlockKind, Definition, Origin};
+use crate::board::task::{Definition, Origin};
 use crate::board::{MissionIx, State, Status, Task, TaskIx};
 use crate::output::product::Product;
 use std::collections::BTreeSet;
@@ -38,7 +41,7 @@ impl Engine {
         // No plan's name has a slash, so a backlog never runs into a mission that is not its own.
         let source = if mode == SubmitMode::Import { format!("import/{}", plan.name) } else { plan.name.clone() };
         let newest = board.missions().rev().find(|&ix| board[ix].plan == source).or(board.mission_named(&source));
-        let earlier = newest.filter(|_| mode != SubmitMode::Fresh);
+        let earlier = if mode == SubmitMode::Fresh { None } else { newest };
         if let Some(ix) = earlier {
             if board[ix].spec.coordination.is_some() != plan.spec.coordination.is_some() {
                 return Err(Error::refused(format!("mission {} cannot gain or lose a coordinator", board[ix].name))
@@ -196,7 +199,7 @@ impl Engine {
         }
         let kind = task.block_kind();
         let has_new_gates = !task.spec.has_gates_of(&definition.spec);
-        let is_complete = task.state == State::Awaiting { completed: true };
+        let is_complete = task.phase == SpawnerPhase::Completed;
         let stuck = mode != SubmitMode::Import && task.is_stuck();
         let is_back = task.has_left_plan();
         let is_queued = matches!(task.state, State::Todo | State::Ready { .. }) || kind == Some(BlockKind::Ask);
@@ -223,10 +226,10 @@ impl Engine {
         let event = match imported {
             Imported::Done(result) => {
                 self.produce(ix, Product::of_text(result));
-                return self.finish(ix);
+                return self.finish(ix, Acceptance::Imported);
             }
-            Imported::Cancelled => TaskEvent::Cancelled(Some("cancelled before it was imported".to_owned())),
-            Imported::Blocked(reason) => TaskEvent::Blocked(Block::new(BlockKind::Deferred, reason)),
+            Imported::Cancelled => TaskEvent::Cancelled(CancelCause::BeforeImport),
+            Imported::Blocked(reason) => TaskEvent::Blocked(Block::Deferred(reason.clone()).into()),
         };
         self.task_event(ix, event);
     }
@@ -241,7 +244,7 @@ impl Engine {
                 && !task.status().is_finished()
         };
         let leavers: Vec<TaskIx> = self.board.members(mission).iter().copied().filter(has_left).collect();
-        self.cancel_each(&leavers, Some(LEFT_PLAN.to_owned()));
+        self.cancel_each(&leavers, CancelCause::LeftPlan);
         leavers.len()
     }
 

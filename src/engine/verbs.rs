@@ -1,15 +1,20 @@
 //! What a person does to a task that waits for them: answer, approve, retry or resolve it.
 
 use super::command::{Reply, Retried};
-use super::{Engine, MISSION_CANCELLED, SPAWNER_CANCELLED};
+use super::{Engine, spawner};
 use crate::base::error::{Error, Result};
 use crate::base::limits;
 use crate::base::text::{counted, gist, listed, shell_word};
-use crate::board::event::{Actor, TaskEvent};
+use crate::board::acceptance::Acceptance;
+use crate::board::block::{Block, BlockKind, Breach};
+use crate::board::causes::CancelCause;
+use crate::board::event::TaskEvent;
 use crate::board::graph::reach;
+use crate::board::mission::MissionStatus;
+use crate::board::spawner::MOST_ROUNDS_WITH_SPAWNER;
 use crate::board::spec::{TaskSpec, Work};
-use crate::board::task::{BlockKind, Definition};
-use crate::board::{State, Status, TaskIx};
+use crate::board::task::Definition;
+use crate::board::{Actor, State, Status, TaskIx};
 use crate::output::product::Product;
 
 impl Engine {
@@ -21,13 +26,17 @@ impl Engine {
         if self.caller().is_some() && kind == BlockKind::Review {
             return Err(Error::refused(format!("{name} awaits a person's review")).hint("leave it to them"));
         }
+        if self.caller().is_some() && self.board[ix].is_out_of_rounds() {
+            return Err(Error::refused(format!("{name} has had {MOST_ROUNDS_WITH_SPAWNER} answers in a row from its spawner, so its question is now for a person"))
+.hint("end your turn and leave it to them, or cancel the task"));
+        }
         let context = context.filter(|text| !text.trim().is_empty());
         self.task_event(ix, TaskEvent::Answered(context.clone()));
         let id = self.board[ix].id.clone();
         self.instruct_caller();
         if kind == BlockKind::Ask {
             self.produce(ix, Product::of_text(context.unwrap_or_default()));
-            self.finish(ix);
+            self.finish(ix, Acceptance::Answered);
             return Ok(Reply::saying(format!("answered {id}")));
         }
         if kind.is_approvable() {
@@ -45,12 +54,19 @@ impl Engine {
                 .hint(format!("answer it with `dagboard unblock {} --context TEXT`", shell_word(name))));
         }
         self.task_event(ix, TaskEvent::Approved);
-        if kind != BlockKind::Review && crate::engine::spawner::has_open_work(&self.board, ix) {
-            self.task_event(ix, TaskEvent::Awaiting { completed: true });
-        } else {
-            self.finish(ix);
+        let task = &self.board[ix];
+        let mut reply = Reply::saying(format!("approved {}", task.id));
+        // Overruling a review accepts no change that the person was not shown.
+        if let Some(breach) = Breach::among(&task.strays(), &task.spec) {
+            reply.warnings.push(format!(
+                "it also changed {}, outside its boundaries; approve that too, or send it back",
+                listed(breach.paths(), 5)
+            ));
+            self.block(ix, Block::Breach(breach));
+        } else if kind == BlockKind::Review || self.accept_claim(ix, 0) {
+            self.finish_work(ix, Acceptance::Approved);
         }
-        Ok(Reply::saying(format!("approved {}", self.board[ix].id)))
+        Ok(reply)
     }
 
     fn current_block(&self, ix: TaskIx, question: Option<u64>, done_to_it: &str) -> Result<BlockKind> {
@@ -97,7 +113,7 @@ impl Engine {
         for &ix in &tasks {
             self.check_retry(ix, context.is_some(), agent.is_some())?;
         }
-        let reopened: Vec<TaskIx> = tasks.iter().copied().filter(|&ix| self.board[ix].state == State::Done).collect();
+        let reopened: Vec<TaskIx> = tasks.iter().copied().filter(|&ix| self.board[ix].is_done()).collect();
         for &ix in &tasks {
             self.reopen(self.board[ix].mission);
             if let Some(agent) = &agent {
@@ -123,7 +139,10 @@ impl Engine {
         let board = &self.board;
         let was_swept_up = |ix: &TaskIx| {
             !board[*ix].is_delegated()
-                && matches!(board[*ix].cancel_reason(), Some(SPAWNER_CANCELLED | MISSION_CANCELLED))
+                && matches!(
+                    board[*ix].cancel_cause(),
+                    Some(CancelCause::WithSpawner | CancelCause::WithMission(MissionStatus::Cancelled))
+                )
         };
         let swept_up = reach(spawners.iter().copied(), |ix| board.spawned(ix).iter().copied().filter(was_swept_up));
         let actor = std::mem::replace(&mut self.actor, Actor::Board);
@@ -150,11 +169,11 @@ impl Engine {
             Status::Failed | Status::Cancelled => Ok(()),
             Status::Done if has_context => {
                 let is_under_way = |&ix: &TaskIx| match self.board[ix].state {
-                    State::Running(_) | State::Awaiting { .. } => true,
-                    State::Done => !self.board[ix].is_reconciliation(),
+                    State::Running(_) | State::Awaiting => true,
+                    State::Done(_) => !self.board[ix].is_reconciliation(),
                     _ => false,
                 };
-                let done_spawners = self.board.spawners(ix).filter(|&by| self.board[by].state == State::Done);
+                let done_spawners = self.board.spawners(ix).filter(|&by| self.board[by].is_done());
                 let after: Vec<TaskIx> =
                     self.board.descendants(ix).into_iter().filter(is_under_way).chain(done_spawners).collect();
                 if after.is_empty() {
@@ -209,10 +228,16 @@ impl Engine {
                 Error::refused("only the rubric can finish this coordinator").hint("unblock it, or cancel the mission")
             );
         }
+        if spawner::has_open_work(&self.board, ix) {
+            let open = self.board.handed_out(ix).filter(|&other| !self.board[other].status().is_finished());
+            let names = listed(open.map(|other| self.board.name(other)), 5);
+            return Err(Error::refused(format!("{name} cannot be done before what it spawned: {names}"))
+                .hint("let that finish, or cancel or resolve it first"));
+        }
         self.reopen(self.board[ix].mission);
-        self.task_event(ix, TaskEvent::Approved);
+        self.task_event(ix, TaskEvent::Resolved);
         self.produce(ix, Product::of_text(result));
-        self.finish(ix);
+        self.finish(ix, Acceptance::Resolved);
         Ok(Reply::saying(format!("marked {} done", self.board[ix].id)))
     }
 

@@ -2,6 +2,7 @@
 
 mod worktree;
 
+use crate::base::units::Time;
 use std::path::Path;
 use std::process::{Command, Output, Stdio};
 
@@ -74,6 +75,18 @@ impl<'a> Git<'a> {
     pub fn uncommitted(self) -> Result<Vec<String>, String> {
         let status = self.run(&["status", "--porcelain", "--untracked-files=no"])?;
         Ok(status.lines().map(|line| line.get(3..).unwrap_or(line).to_owned()).collect())
+    }
+
+    /// Whether `path` is as it was committed before `time`. `None` if git does not look after it.
+    pub fn is_unchanged_since(self, path: &str, time: Time) -> Option<bool> {
+        if self.succeeds(&["check-ignore", "--quiet", "--", path]) {
+            return None;
+        }
+        let literal = format!(":(literal){path}");
+        let changes = self.run(&["status", "--porcelain", "--untracked-files=all", "--", &literal]).ok()?;
+        let since = format!("--max-age={}", time.0.div_ceil(1000));
+        let commits = self.run(&["rev-list", "--max-count=1", &since, "HEAD", "--", &literal]).ok()?;
+        Some(changes.is_empty() && commits.is_empty())
     }
 
     pub fn commit_of(self, name: &str) -> Option<String> {

@@ -10,6 +10,12 @@ use std::collections::BTreeSet;
 use std::fs::File;
 use std::path::PathBuf;
 
+pub struct Committed {
+    pub commit: String,
+    /// All that the task has changed, from the project root.
+    pub changed: Vec<String>,
+}
+
 impl Worktree {
     pub fn is_checked_out(&self) -> bool {
         self.folder.join(".git").exists()
@@ -106,8 +112,8 @@ impl Worktree {
         git.run(&["update-ref", &self.base, base]).map(drop)
     }
 
-    /// Commits what the worker left, and returns all that the task has changed, from the project root.
-    pub fn commit(&self, paths: &BoardPaths) -> Result<Vec<String>, String> {
+    /// Commits what the worker left.
+    pub fn commit(&self, paths: &BoardPaths) -> Result<Committed, String> {
         // Without its `.git` file, git would find the user's own checkout further up.
         if !self.is_checked_out() {
             return Err(format!("its worktree {} was deleted", self.folder.display()));
@@ -125,11 +131,11 @@ impl Worktree {
         let from_root = |path: String| {
             path.strip_prefix(&prefix).map_or_else(|| "../".repeat(prefix.matches('/').count()) + &path, str::to_owned)
         };
-        Ok(git
-            .paths(&["diff", "--name-only", "--no-renames", "-z", &self.base, "HEAD"])?
-            .into_iter()
-            .map(from_root)
-            .collect())
+        let changed = git.paths(&["diff", "--name-only", "--no-renames", "-z", &self.base, "HEAD"])?;
+        Ok(Committed {
+            commit: git.run(&["rev-parse", "HEAD"])?,
+            changed: changed.into_iter().map(from_root).collect(),
+        })
     }
 
     /// A person may mark a reconciliation done with their edits uncommitted, or not yet made.

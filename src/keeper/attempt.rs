@@ -7,7 +7,7 @@ use crate::base::units::Millis;
 use crate::base::{limits, text};
 use crate::board::spec::TaskSpec;
 use crate::engine::keepers::{Ending, Exit};
-use crate::output::product::{Product, Report, WorkerOutput};
+use crate::output::product::WorkerOutput;
 use crate::protocol::job::Job;
 use std::io;
 use std::os::unix::process::ExitStatusExt;
@@ -60,21 +60,6 @@ impl Attempt<'_> {
         let said = WorkerOutput::from_stdout(&stdout, capture.stdout.is_whole());
         let complaint = Some(capture.stderr.text()).filter(|text| !text.trim().is_empty()).unwrap_or(stdout);
         Ok(Ending { exit: exit_of(ran, &complaint), said, ..Ending::default() })
-    }
-
-    /// Whether the engine could call this attempt done, and so needs the gates' word.
-    pub fn claims_success(&self, ending: &Ending) -> bool {
-        let control = &self.keeper.control;
-        let claims = match (&control.report, &ending.exit) {
-            (Some(Report::Block { .. }), _) | (_, Exit::HandOffTimedOut(_) | Exit::HandOffStopped) => false,
-            (Some(Report::Complete { .. }), _) => true,
-            (None, exit) => *exit == Exit::Success && !control.would_yield,
-        };
-        claims && !self.product(ending).envelope.is_some_and(|envelope| envelope.is_question())
-    }
-
-    pub fn product(&self, ending: &Ending) -> Product {
-        self.keeper.control.product(&self.job.spec, &ending.said)
     }
 }
 

@@ -2,8 +2,9 @@
 
 use crate::base::limits;
 use crate::base::text::{fenced, head};
+use crate::board::attempt::{AttemptResult, Outcome};
 use crate::board::spec::TaskSpec;
-use crate::board::task::{Origin, Outcome};
+use crate::board::task::Origin;
 use crate::board::{Board, State, Task, TaskIx};
 use crate::output::envelope::EnvelopeKind;
 
@@ -34,7 +35,9 @@ pub fn compose(board: &Board, ix: TaskIx, spec: &TaskSpec, extras: Extras) -> St
     );
     let is_coordinator = task.origin == Origin::Coordinator;
     brief.section("Goal", spec.goal.as_ref().or(spec.title.as_ref()));
-    brief.section("The mission's goal", board.mission_of(ix).spec.goal.as_ref().filter(|_| !is_coordinator));
+    if !is_coordinator {
+        brief.section("The mission's goal", board.mission_of(ix).spec.goal.as_ref());
+    }
     brief.section("Instructions", extras.instructions);
     brief.section("Context", spec.context.as_ref());
     brief.section("Input", spec.input.as_ref().map(|input| fenced(&format!("{input:#}"))));
@@ -83,6 +86,7 @@ impl Brief<'_> {
         self.section("Read these first", bullets(&spec.reads));
         self.section("Change only these paths", bullets(&spec.edits));
         self.section("Out of scope: do not change these", bullets(&spec.out_of_scope));
+        self.section("Put these back: an earlier attempt changed them, and may not", bullets(self.task.strays()));
         let note = "You are in a git worktree of your own, which starts from your parents' work. The board commits what you leave.";
         self.section("Workspace", spec.in_worktree().then_some(note));
     }
@@ -106,16 +110,15 @@ impl Brief<'_> {
             let other = &self.board[ix];
             body += &format!("\n### {}: {}\n", other.id, other.status());
             let said = match &other.state {
-                State::Blocked(block) => Some(("It asks", block.question.as_str())),
-                State::Failed { error } => Some(("Its error", error.as_str())),
-                State::Cancelled { reason } => reason.as_deref().map(|reason| ("The reason", reason)),
-                _ => other.result().filter(|result| !result.is_empty()).map(|result| ("Its result", result)),
+                State::Blocked(block) => Some(("It asks", block.to_string())),
+                State::Failed(fault) => Some(("Its error", fault.to_string())),
+                State::Cancelled(cause) => cause.reason().map(|reason| ("The reason", reason)),
+                _ => other.result().filter(|result| !result.is_empty()).map(|result| ("Its result", result.to_owned())),
             };
             let metadata =
                 other.product.as_ref().and_then(|product| product.metadata.as_ref()).map(ToString::to_string);
-            for (label, text) in said.into_iter().chain(metadata.as_deref().map(|metadata| ("Its metadata", metadata)))
-            {
-                body += &format!("\n{label}:\n{}\n", bounded(text, share));
+            for (label, text) in said.into_iter().chain(metadata.map(|metadata| ("Its metadata", metadata))) {
+                body += &format!("\n{label}:\n{}\n", bounded(&text, share));
             }
         }
         if tasks.len() > MOST_LISTED {
@@ -165,22 +168,24 @@ impl Brief<'_> {
         let mut body = String::new();
         let earlier = self.task.attempts.iter().map(|attempt| attempt.end.as_ref());
         for (number, end) in std::iter::once(None).chain(earlier).enumerate() {
-            match end.map(|end| (end.outcome, end.detail.as_deref())) {
+            match end.map(|end| (end.result.outcome(), end.result.detail())) {
                 Some((Outcome::Blocked, Some(question))) => {
-                    body += &format!("\nAttempt {number}: blocked. It asked:\n{}\n", fenced(question))
+                    body += &format!("\nAttempt {number}: blocked. It asked:\n{}\n", fenced(&question))
                 }
                 Some((outcome, Some(error))) => {
-                    body += &format!("\nAttempt {number}: {}.\n{}\n", outcome.name(), fenced(head(error, ERROR_BYTES)))
+                    body += &format!("\nAttempt {number}: {}.\n{}\n", outcome.name(), fenced(head(&error, ERROR_BYTES)))
                 }
                 Some((outcome, None)) => body += &format!("\nAttempt {number}: {}.\n", outcome.name()),
                 None => {}
             }
             for answer in self.task.answers.iter().filter(|answer| answer.after == number) {
-                let asked_by_worker = end.is_some_and(|end| end.detail == answer.question);
-                if let Some(question) = answer.question.as_ref().filter(|_| !asked_by_worker) {
+                let is_quoted_above = end.is_some_and(
+                    |end| matches!(&end.result, AttemptResult::Blocked(block) if Some(block) == answer.block.as_ref()),
+                );
+                if !is_quoted_above && let Some(question) = &answer.question() {
                     body += &format!("The board asked:\n{}\n", fenced(question));
                 }
-                match (&answer.text, &answer.question) {
+                match (&answer.text, &answer.block) {
                     (Some(text), Some(_)) => body += &format!("The answer:\n{}\n", fenced(text)),
                     (Some(text), None) => body += &format!("It was sent back with this feedback:\n{}\n", fenced(text)),
                     (None, Some(_)) => body += "It was told to go on, with no further words.\n",

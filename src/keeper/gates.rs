@@ -4,8 +4,9 @@ use super::attempt::{Attempt, Capture, exit_of, shell};
 use super::{CutShort, Limits, ProcessEnd};
 use crate::base::units::Millis;
 use crate::base::{glob, text};
-use crate::board::task::Activity;
+use crate::board::attempt::Activity;
 use crate::engine::keepers::{Ending, Exit, Gates, KeeperUpdate};
+use crate::output::product::Product;
 use std::path::Path;
 use std::process::Stdio;
 use std::time::Instant;
@@ -18,8 +19,8 @@ enum Halt {
 }
 
 /// Sets `ending.gates`. `uncommitted` says why a worktree's changes could not be committed.
-pub fn check(attempt: &mut Attempt, ending: &mut Ending, uncommitted: Option<&String>) {
-    match run_gates(attempt, ending, uncommitted) {
+pub fn check(attempt: &mut Attempt, ending: &mut Ending, product: &Product, uncommitted: Option<&String>) {
+    match run_gates(attempt, product, uncommitted) {
         Ok(()) => ending.gates = Gates::Passed,
         Err(Halt::Rejected(errors)) => {
             attempt.log.line(&format!("[dagboard] rejected: {}", text::first_line(&errors)));
@@ -36,7 +37,7 @@ fn reject_unless_empty(what: &str, faults: &[String], separator: &str) -> Result
     if faults.is_empty() { Ok(()) } else { Err(Halt::Rejected(format!("{what}{}", faults.join(separator)))) }
 }
 
-fn run_gates(attempt: &mut Attempt, ending: &Ending, uncommitted: Option<&String>) -> Result<(), Halt> {
+fn run_gates(attempt: &mut Attempt, product: &Product, uncommitted: Option<&String>) -> Result<(), Halt> {
     let job = attempt.job;
     reject_unless_empty("its changes could not be committed: ", &Vec::from_iter(uncommitted.cloned()), "")?;
     let unresolved = job.worktree.as_ref().map(|worktree| worktree.unresolved()).unwrap_or_default();
@@ -45,11 +46,13 @@ fn run_gates(attempt: &mut Attempt, ending: &Ending, uncommitted: Option<&String
         job.spec.artifacts.iter().filter(|path| !exists(&attempt.folder, path)).cloned().collect();
     reject_unless_empty("missing artifacts: ", &missing, ", ")?;
     if let Some(schema) = &job.spec.schema {
-        let violations = crate::base::schema::violations(schema, &attempt.product(ending).output());
+        let violations = crate::base::schema::violations(schema, &product.output());
         reject_unless_empty("the output does not match the schema:\n", &violations, "\n")?;
     }
     let verified = job.spec.verify.iter().try_for_each(|command| verify(attempt, command));
-    if let Some(worktree) = job.worktree.as_ref().filter(|_| !job.spec.verify.is_empty()) {
+    if let Some(worktree) = &job.worktree
+        && !job.spec.verify.is_empty()
+    {
         worktree.discard_leftovers();
     }
     verified

@@ -3,8 +3,9 @@
 use super::brief::{self, Extras};
 use crate::base::paths::{AttemptFile, BoardPaths};
 use crate::base::units::Cost;
+use crate::board::attempt::{Outcome, Session};
 use crate::board::budget::{Budget, Resource};
-use crate::board::task::{Origin, Outcome, Session};
+use crate::board::task::Origin;
 use crate::board::worktree::Worktree;
 use crate::board::{AttemptId, Board, Task, TaskIx};
 use crate::engine::keepers::KeeperControl;
@@ -74,7 +75,9 @@ impl Job {
             binary: binary.to_owned(),
             brief: brief::compose(board, ix, &spec, extras),
             control: KeeperControl::of(board, ix),
-            unchecked: task.unchecked().map(|claim| claim.said.clone()),
+            unchecked: task.unchecked.as_deref().map(|claim| claim.said.clone()),
+            strays: if spec.in_worktree() { Vec::new() } else { task.strays() },
+            first_started: task.attempts.first().map_or(task.since, |attempt| attempt.started),
             variables: variables.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect(),
             environment,
             agent,
@@ -138,6 +141,10 @@ fn agent_job(board: &Board, ix: TaskIx, name: &str, agent: &Agent) -> AgentJob {
 /// A conversation that ended of its own accord can go on. One that crashed starts afresh, and so
 /// does one that was cut off, as the program's running totals are then unknown.
 fn resumable(task: &Task) -> Option<Session> {
-    let end = task.attempts.iter().rev().find_map(|attempt| attempt.end.as_ref())?;
-    end.session.clone().filter(|_| !end.outcome.is_cut_short() || end.outcome == Outcome::Rejected)
+    let mut ends = task.attempts.iter().rev().filter_map(|attempt| attempt.end.as_ref());
+    let end = ends.find(|end| !end.result.failed_to_start() || end.session.is_some())?;
+    match end.result.outcome() {
+        Outcome::Done | Outcome::Blocked | Outcome::Yielded | Outcome::Rejected => end.session.clone(),
+        _ => None,
+    }
 }

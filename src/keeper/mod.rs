@@ -14,6 +14,7 @@ pub mod log;
 mod relay;
 mod run;
 pub mod slurm;
+mod strays;
 mod supervise;
 
 pub use ledger::{LastAttempt, Ledger, Note};
@@ -21,7 +22,7 @@ pub use limits::{CutShort, Limits, ProcessEnd};
 pub use supervise::{Keeper, Observer};
 
 use crate::base::sys;
-use crate::board::task::Activity;
+use crate::board::attempt::Activity;
 use crate::engine::keepers::{Ending, Exit, KeeperUpdate};
 use crate::protocol::connection::Fallback;
 use crate::protocol::keeper::FromKeeper;

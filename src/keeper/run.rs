@@ -2,11 +2,13 @@
 
 use super::attempt::{Attempt, shell, stopped};
 use super::log::Log;
+use super::strays::StrayWatch;
 use super::{Keeper, agent, gates};
 use crate::base::paths::AttemptFile;
 use crate::base::sys;
 use crate::board::spec::Work;
 use crate::engine::keepers::{Ending, Exit};
+use crate::engine::stance::Stance;
 use crate::protocol::job::Job;
 
 pub fn attempt(keeper: &mut Keeper, job: &Job) -> Ending {
@@ -26,6 +28,7 @@ fn try_run(keeper: &mut Keeper, job: &Job) -> Result<Ending, Exit> {
     if keeper.must_stop() {
         return Err(stopped());
     }
+    let strays = StrayWatch::begin(job);
     let mut attempt = Attempt { keeper, job, log: Log::new(job.file(AttemptFile::Log)), folder };
     let mut ending = match (&job.spec.work, &job.agent) {
         _ if let Some(said) = &job.unchecked => {
@@ -47,9 +50,15 @@ fn try_run(keeper: &mut Keeper, job: &Job) -> Result<Ending, Exit> {
         *error = format!("its folder {} was deleted while it ran; {error}", attempt.folder.display());
     }
     let committed = job.worktree.as_ref().map(|worktree| worktree.commit(&job.paths)).transpose();
-    if job.spec.has_gates() && attempt.claims_success(&ending) {
-        gates::check(&mut attempt, &mut ending, committed.as_ref().err());
+    if job.spec.has_gates()
+        && let Stance::Claims { product, .. } = attempt.keeper.control.stance(&job.spec, &ending)
+    {
+        gates::check(&mut attempt, &mut ending, &product, committed.as_ref().err());
     }
-    ending.changed = committed.ok().flatten();
+    if let Ok(Some(committed)) = committed {
+        ending.commit = Some(committed.commit);
+        ending.changed = Some(committed.changed);
+    }
+    ending.undone = strays.undone();
     Ok(ending)
 }

@@ -5,7 +5,7 @@ use super::limits::{Circumstances, Limits, ProcessEnd, ProcessTree};
 use super::link::Link;
 use crate::base::sys::{self, Process};
 use crate::board::AttemptId;
-use crate::board::task::Activity;
+use crate::board::attempt::Activity;
 use crate::engine::keepers::{Ending, Exit, KeeperControl, KeeperUpdate};
 use crate::protocol::job::Job;
 use crate::protocol::keeper::{FromKeeper, ToKeeper};

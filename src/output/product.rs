@@ -65,6 +65,40 @@ pub struct Expectation {
     pub is_from_agent: bool,
 }
 
+impl Expectation {
+    /// The worker's envelope, with the text that holds it: the summary, else the metadata, else its last words.
+    pub fn find_envelope<'a>(
+        self,
+        report: Option<&'a Report>,
+        said: &'a WorkerOutput,
+    ) -> Option<(Envelope, Cow<'a, str>)> {
+        if !self.is_from_agent && self.envelope.is_none() {
+            return None;
+        }
+        let (summary, metadata) = summary_and_metadata(report);
+        let read = |text: &str, json: Option<&Value>| Envelope::read_expecting(self.envelope, text, json);
+        if let Some(summary) = summary
+            && let Some(envelope) = read(summary, json_in(summary).as_ref())
+        {
+            return Some((envelope, summary.into()));
+        }
+        if self.envelope.is_some()
+            && let Some(metadata) = metadata
+            && let Some(envelope) = read("", Some(metadata))
+        {
+            return Some((envelope, format!("{metadata:#}").into()));
+        }
+        Some((read(said.words(), said.json.as_ref())?, said.words().into()))
+    }
+}
+
+fn summary_and_metadata(report: Option<&Report>) -> (Option<&str>, Option<&Value>) {
+    match report {
+        Some(Report::Complete { summary, metadata }) => (summary.as_deref(), metadata.as_ref()),
+        _ => (None, None),
+    }
+}
+
 /// The JSON that `text` is, or that its last JSON code fence holds.
 pub fn json_in(text: &str) -> Option<Value> {
     if text.len() > limits::TEXT_BYTES {
@@ -101,22 +135,12 @@ impl Product {
     }
 
     pub fn new(expectation: Expectation, report: Option<&Report>, said: &WorkerOutput) -> Product {
-        let (summary, metadata) = match report {
-            Some(Report::Complete { summary, metadata }) => (summary.as_deref(), metadata.clone()),
-            _ => (None, None),
-        };
-        let summary_json = summary.and_then(json_in);
-        let read = |text: &str, json: Option<&Value>| Envelope::read_expecting(expectation.envelope, text, json);
-        let in_summary = || read(summary?, summary_json.as_ref());
-        let in_metadata = || expectation.envelope.and_then(|_| read("", Some(metadata.as_ref()?)));
-        let envelope = (expectation.is_from_agent || expectation.envelope.is_some())
-            .then(|| in_summary().or_else(in_metadata).or_else(|| read(said.words(), said.json.as_ref())))
-            .flatten();
+        let (summary, metadata) = summary_and_metadata(report);
         Product {
             result: summary.unwrap_or(&said.text).to_owned(),
-            json: said.json.clone().or(summary_json),
-            metadata,
-            envelope,
+            json: said.json.clone().or_else(|| json_in(summary?)),
+            metadata: metadata.cloned(),
+            envelope: expectation.find_envelope(report, said).map(|(envelope, _)| envelope),
             changed: Vec::new(),
         }
     }
@@ -127,15 +151,6 @@ impl Product {
             (None, Some(envelope), Some(value)) if envelope.is_part_of(value) => Cow::Borrowed(value),
             (None, Some(envelope), _) => Cow::Owned(envelope.to_json()),
             (None, None, None) => Cow::Owned(self.result.clone().into()),
-        }
-    }
-
-    /// What someone about to review it should know first.
-    pub fn gist(&self) -> String {
-        match (self.items("CONCERNS"), &self.changed[..]) {
-            ([], []) => text::gist(&self.result, 200),
-            ([], changed) => format!("changed {}", text::listed(changed, 4)),
-            (concerns, _) => format!("concerns: {}", concerns.join("; ")),
         }
     }
 

@@ -7,13 +7,13 @@ record! {
     struct Phases {
         name: At<String>,
         goal: String,
-        phases: Vec<Activity>,
+        phases: Vec<Phase>,
     }
 }
 
 record! {
-    struct Activity {
-        activity: String,
+    struct Phase {
+        phase: String,
         minions: Vec<At<Minion>>,
     }
 }
@@ -31,13 +31,13 @@ record! {
 pub fn read(node: &Node, problems: &mut Problems) -> Option<PlanFile> {
     let Phases { name, goal, phases } = Phases::from_node(node, problems)?;
     let mut phases = phases.unwrap_or_default();
-    let number = |activity: &Activity| activity.activity.as_ref()?.trim().parse::<i64>().ok();
-    if phases.iter().all(|activity| number(activity).is_some()) {
+    let number = |phase: &Phase| phase.phase.as_ref()?.trim().parse::<i64>().ok();
+    if phases.iter().all(|phase| number(phase).is_some()) {
         phases.sort_by_key(number);
     }
     let mut tasks = Vec::new();
     let mut phase_before: Vec<At<String>> = Vec::new();
-    for minions in phases.into_iter().filter_map(|activity| activity.minions).filter(|minions| !minions.is_empty()) {
+    for minions in phases.into_iter().filter_map(|phase| phase.minions).filter(|minions| !minions.is_empty()) {
         let ids = minions.iter().filter_map(|minion| minion.value.correlation_id.clone()).collect();
         for At { value: minion, at } in minions {
             if minion.task.is_none() {

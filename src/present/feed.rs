@@ -1,11 +1,11 @@
 //! Events as people and scripts read them.
 
 use crate::base::text;
-use crate::board::Board;
+use crate::board::attempt::{Activity, Outcome, Stop};
 use crate::board::budget::{Gauge, Level};
-use crate::board::event::{Actor, BudgetEvent, Event, MissionEvent, Record, TaskEvent};
+use crate::board::event::{BudgetEvent, Event, MissionEvent, Record, TaskEvent};
 use crate::board::mission::MissionStatus;
-use crate::board::task::{Activity, Outcome, Stop};
+use crate::board::{Actor, Board};
 use crate::output::product::Report;
 use serde::Serialize;
 
@@ -51,7 +51,7 @@ impl<'a> EventView<'a> {
             task,
             text,
             outcome: match &record.event {
-                Event::Task(_, TaskEvent::Ended(end)) => Some(end.outcome),
+                Event::Task(_, TaskEvent::Ended(end)) => Some(end.result.outcome()),
                 _ => None,
             },
             status: match &record.event {
@@ -85,7 +85,7 @@ impl Record {
     pub fn is_alert(&self) -> bool {
         let spent = |event: &BudgetEvent| matches!(event, BudgetEvent::Reached(Level::Spent, _));
         match &self.event {
-            Event::Task(_, TaskEvent::Blocked(block)) => block.kind != crate::board::task::BlockKind::Deferred,
+            Event::Task(_, TaskEvent::Blocked(block)) => block.kind() != crate::board::block::BlockKind::Deferred,
             Event::Task(_, TaskEvent::Failed(_))
             | Event::Mission(_, MissionEvent::Ended(_) | MissionEvent::Proposed) => true,
             Event::Task(_, TaskEvent::Budget(event)) | Event::Mission(_, MissionEvent::Budget(event)) => spent(event),
@@ -98,17 +98,20 @@ impl Record {
         use TaskEvent::*;
         match &self.event {
             Event::Task(_, Added(identity, _)) => identity.origin != crate::board::task::Origin::Plan,
-            Event::Task(_, Ended(end)) => !matches!(end.outcome, Outcome::Done | Outcome::Blocked | Outcome::Cancelled),
+            Event::Task(_, Ended(end)) => {
+                !matches!(end.result.outcome(), Outcome::Done | Outcome::Blocked | Outcome::Cancelled)
+            }
             Event::Task(_, event) => matches!(
                 event,
-                Started
+                Started(_)
                     | Woken
                     | Blocked(_)
                     | Answered(_)
                     | Retried(_)
                     | Approved
+                    | Resolved
                     | Failed(_)
-                    | Done
+                    | Done(_)
                     | Cancelled(_)
                     | Budget(_)
             ),
@@ -127,35 +130,35 @@ fn of_task(board: &Board, event: &TaskEvent) -> Words {
         TaskEvent::Ready(delay) => {
             ("task_ready", delay.map(|delay| format!("after {}", delay.until.since(delay.from))))
         }
-        TaskEvent::Started => ("task_started", None),
+        TaskEvent::Started(_) => ("task_started", None),
         TaskEvent::Progress(text) => ("task_progress", Some(text.clone())),
-        TaskEvent::Activity(activity) => ("task_phase", Some(of_phase(activity))),
+        TaskEvent::Activity(activity) => ("task_phase", Some(of_activity(activity))),
         TaskEvent::Used { usage, .. } => ("task_usage", usage.summary()),
         TaskEvent::Reported(Report::Block { question, .. }) => ("task_reported", Some(question.clone())),
         TaskEvent::Reported(Report::Complete { summary, .. }) => ("task_reported", summary.clone()),
-        TaskEvent::Stopping(Stop::Cancel { reason }) => ("task_stopping", reason.clone()),
-        TaskEvent::Stopping(Stop::Interrupt { reason }) => ("task_stopping", Some(reason.clone())),
+        TaskEvent::Stopping(Stop::Cancel(cause)) => ("task_stopping", cause.reason()),
+        TaskEvent::Stopping(Stop::Interrupt(cause)) => ("task_stopping", Some(cause.to_string())),
         TaskEvent::Lent(child) => ("task_delegated", Some(board[*child].id.clone())),
         TaskEvent::Reclaimed(child) => ("task_delegation_ended", Some(board[*child].id.clone())),
         TaskEvent::Seen => ("task_seen", None),
-        TaskEvent::Ended(end) => ("attempt_ended", end.detail.clone()),
+        TaskEvent::Ended(end) => ("attempt_ended", end.result.detail()),
         TaskEvent::Withdrawn => ("attempt_withdrawn", None),
         TaskEvent::Produced(product) => ("task_result", product.as_ref().map(|product| product.result.clone())),
-        TaskEvent::Awaiting { .. } => ("task_awaiting", None),
+        TaskEvent::Yielded | TaskEvent::Completed => ("task_awaiting", None),
         TaskEvent::Woken => ("task_woken", None),
         TaskEvent::Rechecking => ("task_rechecking", None),
-        TaskEvent::Blocked(block) => ("task_blocked", Some(block.question.clone())),
+        TaskEvent::Blocked(block) => ("task_blocked", Some(block.to_string())),
         TaskEvent::Answered(text) => ("task_answered", text.clone()),
         TaskEvent::Retried(text) => ("task_retried", text.clone()),
-        TaskEvent::Approved => ("task_approved", None),
-        TaskEvent::Failed(error) => ("task_failed", Some(error.clone())),
-        TaskEvent::Done => ("task_done", None),
-        TaskEvent::Cancelled(reason) => ("task_cancelled", reason.clone()),
+        TaskEvent::Approved | TaskEvent::Resolved => ("task_approved", None),
+        TaskEvent::Failed(fault) => ("task_failed", Some(fault.to_string())),
+        TaskEvent::Done(_) => ("task_done", None),
+        TaskEvent::Cancelled(cause) => ("task_cancelled", cause.reason()),
         TaskEvent::Budget(event) => of_budget(event),
     }
 }
 
-fn of_phase(activity: &Activity) -> String {
+fn of_activity(activity: &Activity) -> String {
     match activity {
         Activity::Working => "working".to_owned(),
         Activity::Queued { reason, .. } => format!("queued: {reason}"),

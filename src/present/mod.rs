@@ -1,5 +1,8 @@
 //! Every sentence about the board's state, and every public JSON shape. Nothing reads these back.
 
 pub mod feed;
+pub mod inbox;
+pub mod report;
 pub mod view;
 pub mod why;
+mod words;

@@ -2,9 +2,10 @@
 
 use super::why::Explainer;
 use crate::base::units::{Cost, Millis, Time};
+use crate::board::attempt::{Attempt, Outcome};
 use crate::board::budget::{Budget, Usage};
+use crate::board::causes::CancelCause;
 use crate::board::mission::MissionStatus;
-use crate::board::task::{Attempt, Outcome};
 use crate::board::{Board, MissionIx, Status, Task, TaskIx};
 use crate::output::judgement::Ruling;
 use serde::{Deserialize, Serialize};
@@ -97,8 +98,8 @@ impl TaskView {
             why: explainer.of(board, ix, now),
             parents: task.parents.iter().map(|&parent| board[parent].id.clone()).collect(),
             spawned_by: task.spawner().map(|spawner| board[spawner].id.clone()),
-            question: task.block().map(|block| block.question.clone()),
-            options: task.block().map(|block| block.options.clone()).unwrap_or_default(),
+            question: task.block().map(|block| block.to_string()),
+            options: task.block().map(|block| block.options().to_vec()).unwrap_or_default(),
             result: task.result().map(str::to_owned),
             output: product.map_or(Value::Null, |product| product.output().into_owned()),
             usage: task.account.usage.into(),
@@ -113,10 +114,10 @@ impl TaskView {
             goal: task.spec.goal.clone(),
             priority: task.spec.priority,
             progress: task.live().and_then(|live| live.progress.clone()),
-            round: task.round().filter(|_| board.mission_of(ix).spec.coordination.is_some()),
+            round: board.coordinated_round(ix),
             concerns: product.map(|product| product.items("CONCERNS").to_vec()).unwrap_or_default(),
             changed_paths: product.map(|product| product.changed.clone()).unwrap_or_default(),
-            cancel_reason: task.cancel_reason().map(str::to_owned),
+            cancel_reason: task.cancel_cause().and_then(CancelCause::reason),
             budget: board.task_budget(ix).into(),
         }
     }
@@ -135,16 +136,18 @@ impl AttemptView {
             .filter(|answer| answer.after == number)
             .filter_map(|answer| answer.text.as_deref())
             .collect();
-        let blocked = attempt.outcome() == Some(Outcome::Blocked);
-        let detail = attempt.detail().map(str::to_owned);
+        let (question, error) = match attempt.outcome() {
+            Some(Outcome::Blocked) => (attempt.detail(), None),
+            _ => (None, attempt.detail()),
+        };
         AttemptView {
             number,
             outcome: attempt.outcome(),
-            question: detail.clone().filter(|_| blocked),
+            question,
             answer: (!answers.is_empty()).then(|| answers.join("\n")),
             started_at: attempt.started.rfc3339(),
             ended_at: attempt.end.as_ref().map(|end| end.at.rfc3339()),
-            error: detail.filter(|_| !blocked),
+            error,
             usage: attempt.usage.into(),
         }
     }

@@ -2,12 +2,14 @@
 
 use crate::base::text::{counted, gist, listed};
 use crate::base::units::Time;
+use crate::board::attempt::{Activity, LiveAttempt, Outcome, Stop};
+use crate::board::block::{Block, BlockKind};
 use crate::board::budget::Gauge;
 use crate::board::locks::Locks;
 use crate::board::mission::Approval;
 use crate::board::progress::Hold;
 use crate::board::setup::Scope;
-use crate::board::task::{Activity, Block, BlockKind, LiveAttempt, Outcome, Stop};
+use crate::board::spawner::MOST_ROUNDS_WITH_SPAWNER;
 use crate::board::{Board, State, Status, TaskIx};
 use std::collections::BTreeMap;
 
@@ -24,14 +26,14 @@ impl Explainer {
     pub fn of(&mut self, board: &Board, ix: TaskIx, now: Time) -> Option<String> {
         let task = &board[ix];
         Some(match &task.state {
-            State::Done | State::Cancelled { .. } => return None,
-            State::Todo | State::Awaiting { .. } => self.waiting(board, ix, now),
+            State::Done(_) | State::Cancelled(_) => return None,
+            State::Todo | State::Awaiting => self.waiting(board, ix, now),
             State::Ready { .. } => ready(board, ix, now),
             State::Running(live) => running(board, live),
             State::Blocked(block) => blocked(board, ix, block),
-            State::Failed { error } => {
+            State::Failed(fault) => {
                 let tries = counted(task.strikes() as usize, "attempt");
-                format!("failed after {tries} ({}): retry or cancel {}", gist(error, QUOTE), task.id)
+                format!("failed after {tries} ({}): retry or cancel {}", gist(&fault.to_string(), QUOTE), task.id)
             }
         })
     }
@@ -134,7 +136,11 @@ fn ready(board: &Board, ix: TaskIx, now: Time) -> String {
     if let State::Ready { delay: Some(delay) } = task.state {
         return match task.attempts.last() {
             Some(last) if last.outcome() != Some(Outcome::RateLimited) => {
-                format!("retry in {} after: {}", wait(delay.until), gist(last.detail().unwrap_or("a failure"), QUOTE))
+                format!(
+                    "retry in {} after: {}",
+                    wait(delay.until),
+                    gist(last.detail().as_deref().unwrap_or("a failure"), QUOTE)
+                )
             }
             _ => format!("rate limited: retry in {}", wait(delay.until)),
         };
@@ -150,7 +156,7 @@ fn ready(board: &Board, ix: TaskIx, now: Time) -> String {
         return format!("agent {agent} is rate limited: retry in {}", wait(delay.until));
     }
     locked(board, ix)
-        .or_else(|| board.crowding(&crate::board::queue::Lane::of(task), None))
+        .or_else(|| board.crowding(&crate::board::queue::Lane::of(task), None).map(|crowding| crowding.to_string()))
         .unwrap_or_else(|| "waits for a slot".to_owned())
 }
 
@@ -175,8 +181,8 @@ fn locked(board: &Board, ix: TaskIx) -> Option<String> {
 fn running(board: &Board, live: &LiveAttempt) -> String {
     let doing = live.progress.as_deref().map(|progress| gist(progress, QUOTE));
     match (&live.stop, &live.activity, doing) {
-        (Some(Stop::Cancel { .. }), ..) => "is being cancelled".to_owned(),
-        (Some(Stop::Interrupt { reason }), ..) => format!("is being stopped: {reason}"),
+        (Some(Stop::Cancel(_)), ..) => "is being cancelled".to_owned(),
+        (Some(Stop::Interrupt(reason)), ..) => format!("is being stopped: {reason}"),
         (_, Activity::HandOff, _) => {
             "has exited; waits for its background processes to finish the artifacts".to_owned()
         }
@@ -186,7 +192,12 @@ fn running(board: &Board, live: &LiveAttempt) -> String {
         }
         (_, Activity::Queued { job: None, reason }, _) => gist(reason, QUOTE),
         _ if !live.lends_to.is_empty() => {
-            format!("waits for {}, which it delegated", listed(live.lends_to.iter().map(|&child| &board[child].id), 2))
+            let awaited = listed(live.lends_to.iter().map(|&other| &board[other].id), 2);
+            if live.lends_to.iter().all(|&other| board[other].is_delegated()) {
+                format!("waits for {awaited}, which it delegated")
+            } else {
+                format!("waits for {awaited}, and has lent its slot")
+            }
         }
         (_, Activity::OnNode { job, node }, Some(doing)) => format!("Slurm job {job} on {node}: {doing}"),
         (_, Activity::OnNode { job, node }, None) => format!("Slurm job {job} on {node}"),
@@ -195,20 +206,13 @@ fn running(board: &Board, live: &LiveAttempt) -> String {
     }
 }
 
-/// What a block is about, without an envelope's other fields.
-pub fn point(board: &Board, ix: TaskIx, block: &Block) -> String {
-    let envelope = crate::output::envelope::Envelope::read(
-        &block.question,
-        crate::output::product::json_in(&block.question).as_ref(),
-    );
-    let objections = envelope.iter().flat_map(|envelope| envelope.objections()).cloned().collect::<Vec<_>>();
-    let from_worker = !board[ix].spec.is_ask() && !objections.is_empty();
-    gist(&if from_worker { objections.join("; ") } else { block.question.clone() }, QUOTE)
-}
-
 fn blocked(board: &Board, ix: TaskIx, block: &Block) -> String {
-    let (id, point) = (&board[ix].id, point(board, ix, block));
-    match block.kind {
+    let id = &board[ix].id;
+    let point = block.point();
+    match block.kind() {
+        BlockKind::Question if board[ix].is_out_of_rounds() => format!(
+            "still asks \"{point}\" after {MOST_ROUNDS_WITH_SPAWNER} answers from its spawner: unblock {id} yourself"
+        ),
         BlockKind::Question | BlockKind::Ask => format!("asks \"{point}\": unblock {id} with the answer"),
         BlockKind::Launch => format!("cannot start ({point}): mend that, then unblock {id}"),
         BlockKind::Review => format!("awaits your review: approve {id}, or unblock it with feedback"),

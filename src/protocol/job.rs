@@ -2,10 +2,11 @@
 
 use super::environment::Environment;
 use crate::base::paths::BoardPaths;
+use crate::base::units::Time;
 use crate::board::AttemptId;
+use crate::board::attempt::Session;
 use crate::board::budget::Budget;
 use crate::board::spec::TaskSpec;
-use crate::board::task::Session;
 use crate::board::worktree::Worktree;
 use crate::engine::keepers::KeeperControl;
 use crate::output::product::WorkerOutput;
@@ -29,6 +30,9 @@ pub struct Job {
     pub control: KeeperControl,
     /// What the worker said as it finished in an earlier attempt, if only the gates are left to run.
     pub unchecked: Option<WorkerOutput>,
+    /// In the shared folder, what earlier attempts changed outside its boundaries, and when the first of them began.
+    pub strays: Vec<String>,
+    pub first_started: Time,
     /// The `DAGBOARD_` variables.
     pub variables: BTreeMap<String, String>,
     /// Replaces the keeper's own.

@@ -1,15 +1,17 @@
 //! Turning a real mission's events into a fixture that replays to the same end.
 
 use super::fixture::{Expectation, Fixture, PersonStep, PlanSource, Script, ScriptedFate, Step, Verb};
-use crate::board::event::{Actor, BudgetEvent, Event, MissionEvent, Record, TaskEvent};
+use crate::board::attempt::{AttemptEnd, Outcome, Stop};
+use crate::board::block::{AnswerKind, BlockKind};
+use crate::board::causes::CancelCause;
+use crate::board::event::{BudgetEvent, Event, MissionEvent, Record, TaskEvent};
 use crate::board::graph::reach;
 use crate::board::mission::MissionStatus;
 use crate::board::progress::Progress;
 use crate::board::spec::TaskSpec;
-use crate::board::task::{AttemptEnd, BlockKind, Definition, Identity, Origin, Outcome, Stop};
-use crate::board::{Board, MissionIx, State, Status, Task, TaskIx};
+use crate::board::task::{Definition, Identity, Origin};
+use crate::board::{Actor, Board, MissionIx, State, Status, Task, TaskIx};
 use crate::document::{At, Count, Written};
-use crate::engine::{MISSION_CANCELLED, SENT_BACK, SPAWNER_CANCELLED};
 use crate::output::product::{Product, Report};
 use crate::plan::export;
 use crate::plan::file::{BudgetEntry, TaskEntry};
@@ -158,22 +160,23 @@ impl Recorder {
     fn of_attempt(&mut self, ix: TaskIx, event: &TaskEvent) {
         let task = self.past[ix].clone();
         match event {
-            TaskEvent::Started => self.scripts.entry(ix).or_default().push(hanging()),
+            TaskEvent::Started(_) => self.scripts.entry(ix).or_default().push(hanging()),
             TaskEvent::Progress(text) => self.script(ix, |script| script.progress = Some(text.clone())),
-            TaskEvent::Withdrawn => {
-                self.script(ix, |script| (script.hang, script.fate) = (None, Some(ScriptedFate::Conflict)))
-            }
+            TaskEvent::Withdrawn => self.script(ix, |script| {
+                script.hang = None;
+                script.fate = Some(ScriptedFate::Conflict);
+            }),
             TaskEvent::Ended(end) => {
-                let (attempt, report) =
-                    (task.attempts.last().cloned(), task.live().and_then(|live| live.report.clone()));
+                let attempt = task.attempts.last().cloned();
+                let report = task.live().and_then(|live| live.report.clone());
                 self.script(ix, |script| {
                     let usage = attempt.as_ref().map(|attempt| attempt.usage).unwrap_or_default();
-                    (script.tokens, script.cost) =
-                        ((usage.tokens > 0).then_some(Count(usage.tokens)), usage.cost.map(Written));
-                    if end.outcome != Outcome::Cancelled {
+                    script.tokens = (usage.tokens > 0).then_some(Count(usage.tokens));
+                    script.cost = usage.cost.map(Written);
+                    if end.result.outcome() != Outcome::Cancelled {
                         let took = attempt.map(|attempt| end.at.since(attempt.started)).unwrap_or_default();
-                        (script.hang, script.after) =
-                            (None, Some(Written(task.spec.timeout().map_or(took, |timeout| took.min(timeout)))));
+                        script.hang = None;
+                        script.after = Some(Written(task.spec.timeout().map_or(took, |timeout| took.min(timeout))));
                         describe_end(script, end, report);
                     }
                 });
@@ -181,10 +184,11 @@ impl Recorder {
             TaskEvent::Produced(Some(product)) if task.live().is_some() => {
                 self.script(ix, |script| describe_product(script, product))
             }
-            TaskEvent::Blocked(block) if task.live().is_some() && block.kind == BlockKind::Launch => {
+            TaskEvent::Blocked(block) if task.live().is_some() && block.kind() == BlockKind::Launch => {
                 self.script(ix, |script| {
-                    (script.block, script.fate, script.error) =
-                        (None, Some(ScriptedFate::CannotLaunch), Some(block.question.clone()));
+                    script.block = None;
+                    script.fate = Some(ScriptedFate::CannotLaunch);
+                    script.error = Some(block.to_string());
                 })
             }
             _ => {}
@@ -202,7 +206,7 @@ impl Recorder {
                 let entry = self.entry(&id, &task.spec, &task.parents);
                 self.script(spawner, |script| script.spawn.get_or_insert_default().push(entry));
             }
-            TaskEvent::Cancelled(_) | TaskEvent::Stopping(Stop::Cancel { .. }) => {
+            TaskEvent::Cancelled(_) | TaskEvent::Stopping(Stop::Cancel(_)) => {
                 self.script(spawner, |script| script.cancel.get_or_insert_default().push(id))
             }
             _ => {}
@@ -216,7 +220,7 @@ impl Recorder {
             Status::Done => true,
             Status::Blocked | Status::Failed => {
                 (task.spawner().is_none() || task.block_kind().is_some_and(BlockKind::is_approvable))
-                    && task.parents.iter().all(|&parent| self.past[parent].state == State::Done)
+                    && task.parents.iter().all(|&parent| self.past[parent].is_done())
             }
             _ => false,
         };
@@ -247,23 +251,22 @@ impl Recorder {
     fn of_person(&mut self, ix: TaskIx, event: &TaskEvent) {
         let task = &self.past[ix];
         let on_it = |verb, text: Option<&String>| step(verb, Some(task.id.clone()), text.cloned());
-        // An `ask` gets its result from the answer before it.
-        let is_resolved = task.block_kind() != Some(BlockKind::Ask)
-            || !matches!(self.steps.last().and_then(|step| step.person.as_ref()), Some(PersonStep { verb: Some(Verb::Unblock), task: Some(id), .. }) if *id == task.id);
         let step = match event {
             TaskEvent::Answered(text) if task.block().is_some() => on_it(Verb::Unblock, text.as_ref()),
             TaskEvent::Retried(None) if task.block().is_some() => on_it(Verb::Unblock, None),
             TaskEvent::Retried(text) if self.past.parents_done(ix) || task.status() != Status::Failed => {
                 on_it(Verb::Retry, text.as_ref())
             }
-            TaskEvent::Approved if task.block_kind().is_some_and(BlockKind::is_approvable) => {
-                on_it(Verb::Approve, None)
+            TaskEvent::Approved => on_it(Verb::Approve, None),
+            TaskEvent::Produced(Some(product))
+                if task.answers.last().is_some_and(|answer| answer.kind == AnswerKind::Resolved) =>
+            {
+                on_it(Verb::Resolve, Some(&product.result))
             }
-            TaskEvent::Produced(Some(product)) if is_resolved => on_it(Verb::Resolve, Some(&product.result)),
-            TaskEvent::Cancelled(reason) | TaskEvent::Stopping(Stop::Cancel { reason }) => match reason.as_deref() {
-                Some(SENT_BACK | SPAWNER_CANCELLED) => return,
-                Some(MISSION_CANCELLED) => return self.mission_cancelled(),
-                _ => on_it(Verb::Cancel, reason.as_ref()),
+            TaskEvent::Cancelled(cause) | TaskEvent::Stopping(Stop::Cancel(cause)) => match cause {
+                CancelCause::PlanRevised | CancelCause::WithSpawner => return,
+                CancelCause::WithMission(_) => return self.mission_cancelled(),
+                _ => on_it(Verb::Cancel, cause.reason().as_ref()),
             },
             TaskEvent::Budget(BudgetEvent::Set(budget)) => {
                 PersonStep { budget: BudgetEntry::of(*budget), ..on_it(Verb::Budget, None) }
@@ -275,29 +278,31 @@ impl Recorder {
         if !matches!(task.state, State::Todo | State::Ready { .. } | State::Running(_)) {
             until.status.get_or_insert_default().insert(task.id.clone(), task.status());
         }
-        // Resolving work that is in review is an approval and a new result; the second is enough.
-        if matches!(step.verb, Some(Verb::Resolve)) && task.block_kind().is_some_and(BlockKind::is_approvable) {
-            self.steps.pop();
-        }
+
         self.steps.push(Step { until: Some(until), person: Some(step), ..Step::default() });
     }
 }
 
 fn describe_end(script: &mut Script, end: &AttemptEnd, report: Option<Report>) {
-    script.error = end.detail.clone().filter(|_| end.outcome != Outcome::Blocked);
-    match (end.outcome, report) {
+    let outcome = end.result.outcome();
+    if outcome != Outcome::Blocked {
+        script.error = end.result.detail();
+    }
+    match (outcome, report) {
         (Outcome::Crashed, _) => script.exit = Some(1),
         (Outcome::RateLimited, _) => script.exit = Some(75),
         (Outcome::TimedOut, _) => script.fate = Some(ScriptedFate::TimedOut),
         (Outcome::Interrupted, _) => script.fate = Some(ScriptedFate::Interrupted),
         (Outcome::Rejected, _) => script.fate = Some(ScriptedFate::Rejected),
         (_, Some(Report::Block { question, options })) => {
-            (script.block, script.options) = (Some(question), Some(options).filter(|options| !options.is_empty()))
+            script.block = Some(question);
+            script.options = (!options.is_empty()).then_some(options);
         }
         // An envelope or the keeper asked. If a product follows, that blocks by itself.
-        (Outcome::Blocked, _) => script.block = end.detail.clone(),
+        (Outcome::Blocked, _) => script.block = end.result.detail(),
         (_, Some(Report::Complete { summary, metadata })) => {
-            (script.complete, script.metadata) = (summary.or(Some(String::new())), metadata)
+            script.complete = Some(summary.unwrap_or_default());
+            script.metadata = metadata;
         }
         (_, None) => {}
     }
@@ -311,8 +316,9 @@ fn describe_product(script: &mut Script, product: &Product) {
         .or(product.json.clone())
         .map(|data| data.to_string());
     if script.complete.is_some() || script.block.take().is_some() {
-        (script.complete, script.metadata, script.stdout) =
-            (Some(product.result.clone()), product.metadata.clone(), data);
+        script.complete = Some(product.result.clone());
+        script.metadata = product.metadata.clone();
+        script.stdout = data;
     } else {
         let is_cut = product.json.is_some() && crate::output::product::json_in(&product.result).is_none();
         script.stdout = Some(product.result.clone()).filter(|result| !result.is_empty() && !is_cut).or(data);

@@ -128,12 +128,20 @@ impl Workers {
             self.files.0.borrow_mut().insert(file_name(task.uuid, task.attempts.len(), kind), text);
         }
         self.diffs.extend(script.diff.take().map(|diff| (ix, diff)));
-        let mut after =
-            Some(script.after.map_or(Millis::secs(1), |after| after.0)).filter(|_| script.hang != Some(true));
-        if let Some(timeout) = spec.timeout().filter(|timeout| script.hang != Some(true) && after > Some(*timeout)) {
-            (after, script.fate, script.error) =
-                (Some(timeout), Some(ScriptedFate::TimedOut), Some(format!("timed out after {timeout}")));
-            (script.complete, script.metadata, script.block) = (None, None, None);
+        let mut after = (script.hang != Some(true)).then(|| script.after.map_or(Millis::secs(1), |after| after.0));
+        if let Some(timeout) = spec.timeout()
+            && after > Some(timeout)
+        {
+            after = Some(timeout);
+            let error = Some(format!("timed out after {timeout}"));
+            script = Script {
+                fate: Some(ScriptedFate::TimedOut),
+                error,
+                complete: None,
+                metadata: None,
+                block: None,
+                ..script
+            };
         }
         self.endings.extend(after.map(|after| ((now + after, attempt), script.clone())));
 
@@ -238,5 +246,7 @@ fn ending(engine: &Engine, ix: TaskIx, script: Script, report: Option<&Report>) 
         (_, 75) => Exit::RateLimited { until: None },
         (_, code) => Exit::Crashed(error(&format!("exit code {code}"))),
     };
-    Ending { exit, said, gates, changed: script.changed, ..Ending::default() }
+    // A script lists all that its task has changed, so what it leaves out has been put back.
+    let undone = if script.changed.is_none() { task.strays() } else { Vec::new() };
+    Ending { exit, said, gates, undone, changed: script.changed, ..Ending::default() }
 }

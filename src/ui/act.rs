@@ -1,18 +1,18 @@
 //! What each action does.
 
+use super::app::{Effect, Overlay, QuitChoice};
+use super::dialogs::CancelDialog;
+use super::form::Form;
+use super::keys::{Action, Motion, View};
+use super::offers::is_retriable;
+use super::prompt::Purpose;
+use super::{App, textbox};
+use crate::board::block::BlockKind;
 use crate::board::inbox::Need;
 use crate::board::queue::set_member;
-use crate::board::task::BlockKind;
 use crate::board::{MissionIx, Status, TaskIx};
 use crate::engine::command::{Command, MissionAction, Retried};
 use crate::host::watch::Hosting;
-use crate::ui::app::{Effect, Overlay, QuitChoice};
-use crate::ui::dialogs::CancelDialog;
-use crate::ui::form::Form;
-use crate::ui::keys::{Action, Motion, View};
-use crate::ui::offers::is_retriable;
-use crate::ui::prompt::Purpose;
-use crate::ui::{App, textbox};
 
 impl App {
     pub(super) fn act(&mut self, action: Action) {
@@ -195,7 +195,7 @@ impl App {
 
     fn pick(&mut self, at: usize) {
         let Some((ix, option)) =
-            self.task().and_then(|ix| Some((ix, self.board[ix].block()?.options.get(at)?.clone())))
+            self.task().and_then(|ix| Some((ix, self.board[ix].block()?.options().get(at)?.clone())))
         else {
             return;
         };
@@ -232,12 +232,12 @@ impl App {
     fn retry(&mut self) {
         let (tasks, single) = (self.targets_where(is_retriable), self.task().filter(|_| self.marked.is_empty()));
         let findings = single
-            .and_then(|ix| Some((ix, self.board[ix].block().filter(|block| block.kind == BlockKind::NeedsWork)?)));
+            .and_then(|ix| Some((ix, self.board[ix].block().filter(|block| block.kind() == BlockKind::NeedsWork)?)));
         let (tasks, context) = match (findings, single) {
             (Some((ix, _)), _) if self.board.authors(ix).is_empty() => {
                 return self.decline("has no parent to send the findings to");
             }
-            (Some((ix, block)), _) => (self.board.authors(ix), Some(block.question.clone())),
+            (Some((ix, block)), _) => (self.board.authors(ix), Some(block.to_string())),
             (None, Some(ix)) if self.board[ix].status() == Status::Done => return self.open_prompt(Purpose::Retry(ix)),
             _ if tasks.is_empty() => return self.decline("only what failed or was cancelled can be retried"),
             _ => (tasks, None),

@@ -6,7 +6,7 @@ use super::pager::{Pager, Text};
 use super::{App, textbox, widgets};
 use crate::base::paths::AttemptFile;
 use crate::base::text;
-use crate::board::task::BlockKind;
+use crate::board::block::BlockKind;
 use crate::board::{Status, TaskIx};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Rect};
@@ -230,8 +230,8 @@ impl App {
         } else {
             let question = task
                 .block()
-                .filter(|block| !block.kind.is_approvable())
-                .map(|block| (block.question.clone(), "the question"));
+                .filter(|block| !block.kind().is_approvable())
+                .map(|block| (block.to_string(), "the question"));
             question
                 .or(task.result().map(|result| (result.to_owned(), "the result")))
                 .unwrap_or((self.board.full_name(detail.task), "the task's name"))

@@ -1,13 +1,13 @@
 //! What an action would be aimed at, and whether it applies just now.
 
+use super::App;
+use super::keys::{Action, KeyScope, View};
+use crate::board::block::BlockKind;
 use crate::board::budget::Level;
 use crate::board::inbox::Need;
 use crate::board::mission::Approval;
-use crate::board::task::BlockKind;
 use crate::board::{MissionIx, Status, TaskIx};
 use crate::host::watch::Hosting;
-use crate::ui::App;
-use crate::ui::keys::{Action, KeyScope, View};
 
 impl App {
     /// The task that the screen is about.
@@ -86,7 +86,7 @@ impl App {
                 (_, Some(BlockKind::Review | BlockKind::Breach)) => ("send back", true),
                 (_, Some(_)) => ("unblock", true),
             },
-            Action::Pick(at) => ("option", task?.block()?.options.len() > at),
+            Action::Pick(at) => ("option", task?.block()?.options().len() > at),
             Action::Approve if matches!(self.target_need(), Some(Need::Plan(_))) => ("approve plan", true),
             Action::Approve => {
                 (word("approve", "approve marked"), any(|task| task.block_kind().is_some_and(BlockKind::is_approvable)))

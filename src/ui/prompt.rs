@@ -3,9 +3,9 @@
 use super::app::{Effect, Overlay};
 use super::{App, textbox, widgets};
 use crate::base::units::{Time, parse_count};
+use crate::board::block::BlockKind;
 use crate::board::budget::{Budget, Resource};
 use crate::board::inbox::Need;
-use crate::board::task::BlockKind;
 use crate::board::{Board, MissionIx, TaskIx};
 use crate::engine::command::{Command, MissionAction, Retried};
 use crossterm::event::{KeyCode, KeyEvent};
@@ -70,7 +70,7 @@ impl Prompt {
         let need = self.purpose.need();
         self.question = need.text(board, now);
         self.options =
-            need.task().and_then(|ix| board[ix].block()).map(|block| block.options.clone()).unwrap_or_default();
+            need.task().and_then(|ix| board[ix].block()).map(|block| block.options().to_vec()).unwrap_or_default();
     }
 
     /// The text stays. If the task now asks something else, that is shown, to be answered afresh.

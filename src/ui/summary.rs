@@ -4,8 +4,9 @@ use super::App;
 use super::keys::Action;
 use super::widgets::{self, Lines};
 use crate::base::text::{self, counted, listed};
+use crate::board::attempt::{LiveAttempt, Outcome};
 use crate::board::budget::{Gauge, Level};
-use crate::board::task::{LiveAttempt, Origin, Outcome};
+use crate::board::task::Origin;
 use crate::board::{State, Status, TaskIx};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
@@ -43,8 +44,8 @@ impl App {
         let (task, theme) = (&self.board[ix], &self.theme);
         let concerns = task.product.as_ref().map_or(&[][..], |product| product.items("CONCERNS"));
         match &task.state {
-            State::Done if !concerns.is_empty() => (format!("concerns: {}", concerns.join("; ")), theme.warning()),
-            State::Done => {
+            State::Done(_) if !concerns.is_empty() => (format!("concerns: {}", concerns.join("; ")), theme.warning()),
+            State::Done(_) => {
                 let envelope = task.product.as_ref().and_then(|product| product.envelope.as_ref());
                 let last_line = task.result().unwrap_or("").lines().next_back().filter(|_| task.spec.agent().is_none());
                 let result = envelope.map(|envelope| envelope.status.name()).or(last_line).or(task.result());
@@ -54,10 +55,10 @@ impl App {
                     theme.muted,
                 )
             }
-            State::Cancelled { reason } => {
-                (reason.as_ref().map_or("cancelled".to_owned(), |reason| format!("cancelled: {reason}")), theme.muted)
+            State::Cancelled(cause) => {
+                (cause.reason().map_or("cancelled".to_owned(), |reason| format!("cancelled: {reason}")), theme.muted)
             }
-            State::Blocked(_) | State::Failed { .. } => (why.unwrap_or_default(), theme.status(task.status())),
+            State::Blocked(_) | State::Failed(_) => (why.unwrap_or_default(), theme.status(task.status())),
             State::Ready { .. } if task.account.level == Level::Spent => (why.unwrap_or_default(), theme.warning()),
             State::Running(live) if **live == LiveAttempt { serial: live.serial, ..LiveAttempt::default() } => (
                 task.spec.command_line().filter(|command| command != task.title()).or(why).unwrap_or_default(),
@@ -89,7 +90,7 @@ impl App {
 
     /// `A formal  B casual`, each with the key that picks it.
     pub(super) fn option_lines(&self, ix: TaskIx) -> Lines {
-        let options = self.board[ix].block().into_iter().flat_map(|block| &block.options).enumerate();
+        let options = self.board[ix].block().into_iter().flat_map(|block| block.options()).enumerate();
         let line = |(at, option): (usize, &String)| {
             let key = Some(self.keys.label(Action::Pick(at))).filter(|key| !key.is_empty()).unwrap_or("•".to_owned());
             Line::from(vec![
@@ -116,15 +117,15 @@ impl App {
         let plain =
             |text: Option<String>| text.map(|text| widgets::plain_lines(&text, Style::new())).unwrap_or_default();
         let mut lines = match &task.state {
-            State::Cancelled { reason } => plain(reason.as_ref().map(|reason| format!("cancelled: {reason}"))),
+            State::Cancelled(cause) => plain(cause.reason().map(|reason| format!("cancelled: {reason}"))),
             _ => widgets::plain_lines(&why.unwrap_or_default(), theme.status(task.status())),
         };
         lines.extend(board.task_gauges(ix, self.now).into_iter().map(|gauge| widgets::gauge(gauge, 12, theme)));
-        if let Some(block) = task.block().filter(|block| !block.kind.is_approvable()) {
-            self.section(&mut lines, "Question", [markdown(Some(&block.question)), self.option_lines(ix)].concat());
+        if let Some(block) = task.block().filter(|block| !block.kind().is_approvable()) {
+            self.section(&mut lines, "Question", [markdown(Some(&block.to_string())), self.option_lines(ix)].concat());
         }
-        if let State::Failed { error } = &task.state {
-            self.section(&mut lines, "Error", plain(Some(error.clone())));
+        if let State::Failed(fault) = &task.state {
+            self.section(&mut lines, "Error", plain(Some(fault.to_string())));
         }
         self.product_sections(&mut lines, ix);
         self.section(&mut lines, "Goal", markdown(spec.goal.as_ref()));
@@ -159,7 +160,7 @@ impl App {
         self.section(lines, "Changed", widgets::plain_lines(&listed(&product.changed, 40), Style::new()));
         let check =
             |check: String| Line::from(vec![widgets::sign(Status::Done, theme), widgets::fit(&check, 200).into()]);
-        self.section(lines, "Checked by the board", task.passed_checks().into_iter().map(check).collect());
+        self.section(lines, "Checked by the board", task.check_lines().into_iter().map(check).collect());
     }
 
     pub(super) fn field(&self, label: &str, value: &str) -> Line<'static> {
@@ -222,13 +223,14 @@ impl App {
                         theme.muted,
                     ),
                 ]));
-                lines
-                    .extend(attempt.detail().into_iter().flat_map(|detail| indented("", detail, theme.status(status))));
+                lines.extend(
+                    attempt.detail().into_iter().flat_map(|detail| indented("", &detail, theme.status(status))),
+                );
             }
             for answer in task.answers.iter().filter(|answer| answer.after == number) {
                 lines.extend(
                     answer
-                        .question
+                        .question()
                         .iter()
                         .filter(|_| number == 0)
                         .flat_map(|question| indented("", question, theme.warning())),

@@ -2,13 +2,14 @@
 
 use super::World;
 use crate::base::units::{Millis, Time};
+use crate::board::block::BlockKind;
 use crate::board::budget::{Budget, Usage};
 use crate::board::inbox::Need;
 use crate::board::progress::Progress;
 use crate::board::rubric::{Judged, Rubric};
 use crate::board::setup::{AgentRules, Rules, Scope, Setup};
 use crate::board::spec::{Coordination, MissionSpec, Plan, PlannedTask, TaskSpec, Work, Workspace};
-use crate::board::task::{BlockKind, Origin};
+use crate::board::task::Origin;
 use crate::board::{AttemptId, State, Status, TaskIx};
 use crate::engine::command::{AttemptName, Caller, Command, MissionAction, NewTask, OwnAction, Retried, SubmitMode};
 use crate::engine::keepers::{Ending, Exit, Gates, KeeperUpdate};

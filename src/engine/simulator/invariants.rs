@@ -1,13 +1,13 @@
 //! What must be true of a board after every commit.
 
 use crate::base::units::Time;
+use crate::board::attempt::Stop;
 use crate::board::budget::{Level, Usage};
 use crate::board::event::{Event, Record, TaskEvent};
 use crate::board::graph::stages;
 use crate::board::locks::Locks;
 use crate::board::progress::Progress;
 use crate::board::setup::Setup;
-use crate::board::task::Stop;
 use crate::board::{Board, State, Status, TaskIx};
 use crate::present::view::TaskView;
 use crate::present::why::Explainer;
@@ -18,10 +18,10 @@ pub fn replay(replica: &mut Board, records: &[Record], setup: &Setup) {
     for record in records {
         assert_eq!(record.seq, replica.seq() + 1, "sequence numbers rise by one");
         match &record.event {
-            Event::Task(ix, TaskEvent::Started) => check_start(replica, *ix),
-            Event::Task(ix, TaskEvent::Done) => {
+            Event::Task(ix, TaskEvent::Started(_)) => check_start(replica, *ix),
+            Event::Task(ix, TaskEvent::Done(_)) => {
                 let stop = replica[*ix].live().and_then(|live| live.stop.as_ref());
-                assert!(!matches!(stop, Some(Stop::Cancel { .. })), "a report won over a cancel");
+                assert!(!matches!(stop, Some(Stop::Cancel(_))), "a report won over a cancel");
             }
             _ => {}
         }
@@ -33,10 +33,7 @@ pub fn replay(replica: &mut Board, records: &[Record], setup: &Setup) {
 fn check_start(board: &Board, ix: TaskIx) {
     let task = &board[ix];
     assert_eq!(task.state, State::Ready { delay: None }, "only a ready task starts");
-    assert!(
-        task.parents.iter().all(|&parent| board[parent].state == State::Done),
-        "a child started before its parents"
-    );
+    assert!(task.parents.iter().all(|&parent| board[parent].is_done()), "a child started before its parents");
     let mission = board.mission_of(ix);
     assert!(mission.pause.is_none() && mission.end.is_none(), "a task of a paused or ended mission started");
     assert!(

@@ -2,8 +2,8 @@
 
 use super::{Adapter, SERVER, Transcript, denied, server_environment, tools_missing};
 use crate::base::units::{Cost, Time};
+use crate::board::attempt::Session;
 use crate::board::budget::Usage;
-use crate::board::task::Session;
 use crate::engine::keepers::Exit;
 use crate::protocol::job::{AgentJob, Job};
 use crate::settings::{Agent, Tool};

@@ -8,7 +8,7 @@ use super::{Keeper, Limits, Note, Observer};
 use crate::base::text;
 use crate::base::units::Millis;
 use crate::base::wire::{self, Lines};
-use crate::board::task::Activity;
+use crate::board::attempt::Activity;
 use crate::engine::keepers::{Ending, Exit, KeeperControl, KeeperUpdate};
 use crate::protocol::client::Client;
 use crate::protocol::connection::Fallback;

@@ -1,8 +1,8 @@
 //! The inbox: all that needs a person, each with what it takes to answer.
 
 use crate::base::text::{counted, listed};
+use crate::board::block::Block;
 use crate::board::inbox::{Item, Need};
-use crate::board::task::{BlockKind, CHECKS_FAILED};
 use crate::board::{MissionIx, Status};
 use crate::ui::App;
 use crate::ui::app::{Hit, Overlay};
@@ -184,12 +184,12 @@ impl App {
             }
             Need::Task(ix) => {
                 let task = &board[ix];
-                let mut lines = match task.block_kind() {
+                let mut lines = match task.block() {
                     None => widgets::plain_lines(&text, theme.error()),
-                    Some(BlockKind::NeedsWork) => {
-                        widgets::plain_lines(text.find(CHECKS_FAILED).map_or("", |at| &text[at..]), theme.error())
+                    Some(Block::NeedsWork(findings)) => {
+                        widgets::plain_lines(&findings.gate_failure().unwrap_or_default(), theme.error())
                     }
-                    Some(BlockKind::Launch | BlockKind::Breach) => widgets::plain_lines(&text, Style::new()),
+                    Some(Block::Launch(_) | Block::Breach(_)) => widgets::plain_lines(&text, Style::new()),
                     Some(_) => widgets::markdown(&text, theme),
                 };
 

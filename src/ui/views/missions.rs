@@ -204,7 +204,7 @@ impl App {
                 [threshold, high, low].into_iter().find(|&value| level(value) == row).map(number).unwrap_or_default();
             let ground = if level(threshold) == row { "┄" } else { " " };
             let dots = values.iter().flat_map(|value| {
-                let is_met = |value: f64| rule.shortfall(&serde_json::json!({&rule.path: value})).is_none();
+                let is_met = |value: f64| rule.is_met_by(&value.into());
                 let dot = match value.filter(|&value| level(value) == row) {
                     Some(value) if is_met(value) => Span::styled("✓", theme.status(Status::Done).bold()),
                     Some(_) => Span::styled("●", theme.warning()),

@@ -4,8 +4,8 @@ mod home;
 
 use super::{Adapter, SERVER, STARTUP, Transcript, denied, server_environment};
 use crate::base::text;
+use crate::board::attempt::Session;
 use crate::board::budget::Usage;
-use crate::board::task::Session;
 use crate::engine::keepers::Exit;
 use crate::protocol::job::{AgentJob, Job};
 use crate::settings::{Agent, Tool};

@@ -1,16 +1,13 @@
-//! `mission report`: what a mission did, found, asked and spent.
+//! A mission's report: what it did, found, asked and spent.
 
-use super::args::Json;
-use super::{Project, output};
-use crate::base::error::Result;
-use crate::base::sys;
+use super::view::{MissionView, TaskView};
 use crate::base::text::{fenced, gist};
+use crate::base::units::Time;
 use crate::board::{Board, MissionIx, TaskIx};
-use crate::present::view::{MissionView, TaskView};
 use serde::Serialize;
 
 #[derive(Serialize)]
-struct Report {
+pub struct MissionReport {
     #[serde(flatten)]
     mission: MissionView,
     tasks: Vec<TaskReport>,
@@ -36,47 +33,37 @@ struct Exchange {
     answer: Option<String>,
 }
 
-pub fn run(project: &mut Project, name: &str, json: Json) -> Result<()> {
-    let board = project.board()?;
-    let (ix, now) = (board.find_mission(name)?, sys::now());
-    let members = board.members(ix).iter().copied();
-    let tasks = members
-        .clone()
-        .zip(TaskView::all(&board, members, now))
-        .map(|(ix, view)| task_report(&board, ix, view))
-        .collect();
-    let report = Report { mission: MissionView::new(&board, ix, now), tasks };
-    if json.json {
-        output::json(&report)
-    } else {
-        output::say(markdown(&board, ix, &report))
+impl MissionReport {
+    pub fn new(board: &Board, ix: MissionIx, now: Time) -> MissionReport {
+        let members = board.members(ix).iter().copied();
+        let views = members.clone().zip(TaskView::all(board, members, now));
+        let tasks = views.map(|(ix, view)| task_report(board, ix, view, now)).collect();
+        MissionReport { mission: MissionView::new(board, ix, now), tasks }
     }
-    Ok(())
 }
 
-fn task_report(board: &Board, ix: TaskIx, view: TaskView) -> TaskReport {
+fn task_report(board: &Board, ix: TaskIx, view: TaskView, now: Time) -> TaskReport {
     let task = &board[ix];
     let stated = |key| task.product.iter().flat_map(move |product| product.items(key)).cloned();
-    let answered = task.answers.iter().filter(|answer| answer.text.is_some() || answer.question.is_some());
+    let answered = task.answers.iter().filter(|answer| answer.text.is_some() || answer.block.is_some());
     let answered = answered.map(|answer| Exchange {
-        question: answer.question.clone(),
+        question: answer.question(),
         answer: answer.text.clone().or(Some("(go on)".to_owned())),
     });
-    let open = task.block().map(|block| Exchange { question: Some(block.question.clone()), answer: None });
-    let gauges: Vec<String> = board.task_gauges(ix, sys::now()).into_iter().map(|gauge| gauge.summary()).collect();
+    let open = task.block().map(|block| Exchange { question: Some(block.to_string()), answer: None });
+    let gauges: Vec<String> = board.task_gauges(ix, now).into_iter().map(|gauge| gauge.summary()).collect();
     TaskReport {
         task: view,
         metadata: task.product.as_ref().and_then(|product| product.metadata.clone()),
-        checks: task.passed_checks(),
+        checks: task.check_lines(),
         evidence: ["VERIFICATION", "EVIDENCE", "EVIDENCE_REVIEWED", "FINDINGS"].into_iter().flat_map(stated).collect(),
         questions: answered.chain(open).collect(),
         spending: if gauges.is_empty() { task.account.usage.summary().into_iter().collect() } else { gauges },
     }
 }
 
-fn markdown(board: &Board, ix: MissionIx, report: &Report) -> String {
-    let Report { mission, tasks } = report;
-    let now = sys::now();
+pub fn markdown(board: &Board, ix: MissionIx, report: &MissionReport, now: Time) -> String {
+    let MissionReport { mission, tasks } = report;
     let mut out = vec![format!("# Mission {}: {}", mission.name, mission.status.name())];
     out.extend(mission.goal.clone());
     out.push(format!("Tasks: {}.", mission.tally()));

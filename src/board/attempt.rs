@@ -1,0 +1,188 @@
+//! One attempt at a task: while it lives, and how it ended.
+
+use super::TaskIx;
+use super::acceptance::Checks;
+use super::block::Block;
+use super::budget::Usage;
+use super::causes::{CancelCause, Fault, Interruption};
+use crate::base::is_default;
+use crate::base::units::{Millis, Time};
+use crate::output::product::{Claim, Report};
+use serde::{Deserialize, Serialize};
+use std::sync::Arc;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Attempt {
+    pub kind: AttemptKind,
+    pub started: Time,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub end: Option<Arc<AttemptEnd>>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub usage: Usage,
+    /// The spawned tasks that its worker was told of.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub news: Vec<TaskIx>,
+    /// Whether it spawned, answered or cancelled anything.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub acted: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum AttemptKind {
+    /// It runs the worker, and then the gates.
+    Work,
+    /// It runs only the gates, on work that an earlier attempt finished.
+    Checks,
+}
+
+/// What is known only while an attempt lives.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct LiveAttempt {
+    pub serial: u64,
+    pub report: Option<Report>,
+    /// The sequence number of the report. The gates see whatever was done before it.
+    pub reported_seq: Option<u64>,
+    pub stop: Option<Stop>,
+    pub progress: Option<String>,
+    pub activity: Activity,
+    /// The part of its usage that was read from an agent's stream.
+    pub metered: Usage,
+    /// The tasks that it waits for, and lends its slot and locks to.
+    pub lends_to: Vec<TaskIx>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Stop {
+    Cancel(CancelCause),
+    Interrupt(Interruption),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AttemptEnd {
+    pub at: Time,
+    pub result: AttemptResult,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub session: Option<Session>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub checks: Arc<Checks>,
+    /// The paths outside the task's boundaries that this attempt or an earlier one changed, and none put back.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub strays: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum AttemptResult {
+    Done,
+    Yielded,
+    Blocked(Block),
+    Failed(Fault),
+    RateLimited,
+    Interrupted {
+        cause: Interruption,
+        /// Set if the worker had finished, so that the next attempt need only run the gates.
+        unchecked: Option<Arc<Claim>>,
+    },
+    Cancelled(CancelCause),
+}
+
+impl AttemptResult {
+    pub fn outcome(&self) -> Outcome {
+        match self {
+            Self::Done => Outcome::Done,
+            Self::Yielded => Outcome::Yielded,
+            Self::Blocked(_) => Outcome::Blocked,
+            Self::Failed(Fault::Crashed(_)) => Outcome::Crashed,
+            Self::Failed(Fault::TimedOut(_)) => Outcome::TimedOut,
+            Self::Failed(Fault::GateFailed(_) | Fault::MissingEnvelope(_) | Fault::UnreadableVerdict) => {
+                Outcome::Rejected
+            }
+            Self::RateLimited => Outcome::RateLimited,
+            Self::Interrupted { .. } => Outcome::Interrupted,
+            Self::Cancelled(_) => Outcome::Cancelled,
+        }
+    }
+
+    pub fn failed_to_start(&self) -> bool {
+        matches!(self, Self::Blocked(Block::Launch(_)))
+    }
+
+    /// Whether a worker ran to an end of its own choosing, and so has dealt with what its brief told it.
+    pub fn took_its_turn(&self) -> bool {
+        match self {
+            Self::Done | Self::Yielded => true,
+            Self::Blocked(_) => !self.failed_to_start(),
+            Self::Interrupted { unchecked, .. } => unchecked.is_some(),
+            Self::Failed(_) | Self::RateLimited | Self::Cancelled(_) => false,
+        }
+    }
+}
+
+impl Attempt {
+    pub fn result(&self) -> Option<&AttemptResult> {
+        self.end.as_ref().map(|end| &end.result)
+    }
+
+    pub fn outcome(&self) -> Option<Outcome> {
+        self.result().map(AttemptResult::outcome)
+    }
+
+    pub fn elapsed(&self, now: Time) -> Millis {
+        self.end.as_ref().map_or(now, |end| end.at).since(self.started)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Activity {
+    #[default]
+    Working,
+    Queued {
+        job: Option<String>,
+        reason: String,
+    },
+    OnNode {
+        job: String,
+        node: String,
+    },
+    /// The main process is gone, and its descendants may still make the artifacts.
+    HandOff,
+    Verifying {
+        command: String,
+    },
+}
+
+/// An attempt's result without its data, as scripts see it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Outcome {
+    Done,
+    Blocked,
+    Crashed,
+    TimedOut,
+    Rejected,
+    RateLimited,
+    Yielded,
+    Interrupted,
+    Cancelled,
+}
+
+impl Outcome {
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+
+    /// Whether it counts toward `max_attempts`.
+    pub fn is_strike(self) -> bool {
+        matches!(self, Self::Crashed | Self::TimedOut | Self::Rejected)
+    }
+}
+
+/// An agent's own conversation, which a later attempt can resume.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Session {
+    pub agent: String,
+    pub id: String,
+    /// The program's running totals, which it reports again on resuming.
+    pub totals: Usage,
+}

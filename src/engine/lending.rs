@@ -1,0 +1,48 @@
+//! An attempt that waits for other tasks lends them its slot and its locks, so that it cannot starve them.
+
+use super::Engine;
+use crate::base::error::{Error, Result};
+use crate::board::event::TaskEvent;
+use crate::board::graph::reach;
+use crate::board::{Board, TaskIx};
+
+impl Engine {
+    pub(super) fn lend(&mut self, lender: TaskIx, tasks: &[TaskIx]) -> Result<()> {
+        let board = &self.board;
+        for &ix in tasks {
+            board.get(ix).ok_or_else(|| Error::refused("no such task"))?;
+        }
+        if leads_to(board, tasks, lender) {
+            return Err(Error::refused(format!(
+                "that would never end: {0} would wait for work that waits for {0}",
+                board[lender].id
+            ))
+            .hint("wait only for tasks that can finish first, such as those that it spawned"));
+        }
+        for &ix in tasks {
+            if !self.board[ix].status().is_finished() {
+                self.task_event(lender, TaskEvent::Lent(ix));
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn reclaim(&mut self, lender: TaskIx, child: TaskIx, seen: bool) {
+        if self.board[lender].live().is_some_and(|live| live.lends_to.contains(&child)) {
+            self.task_event(lender, TaskEvent::Reclaimed(child));
+            if seen && self.board[child].is_untold {
+                self.task_event(child, TaskEvent::Seen);
+            }
+            self.instruct(lender);
+        }
+    }
+}
+
+/// Whether waiting for `tasks` could mean waiting for `target`.
+pub(super) fn leads_to(board: &Board, tasks: &[TaskIx], target: TaskIx) -> bool {
+    let waits_for = |ix: TaskIx| {
+        let lent_to = board[ix].live().into_iter().flat_map(|live| &live.lends_to);
+        board[ix].parents.iter().chain(lent_to).copied().chain(board.handed_out(ix))
+    };
+    tasks.contains(&target) || reach(tasks.iter().copied(), waits_for).contains(&target)
+}

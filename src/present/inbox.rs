@@ -1,0 +1,195 @@
+//! The inbox in words and as JSON, with the commands that deal with each item.
+
+use super::why::Explainer;
+use crate::base::text::{counted, head, listed, shell_word};
+use crate::base::units::Time;
+use crate::board::block::{Block, BlockKind};
+use crate::board::budget::Gauge;
+use crate::board::inbox::{Item, Need};
+use crate::board::{Board, State, Status, TaskIx};
+use crate::output::product::Product;
+use serde::Serialize;
+
+const QUOTE_BYTES: usize = 2000;
+
+impl Need {
+    pub fn kind(self, board: &Board) -> &'static str {
+        match self {
+            Need::TaskBudget(_) | Need::MissionBudget(_) => "budget",
+            Need::Plan(_) => "plan",
+            Need::Task(ix) => match board[ix].block_kind() {
+                None => "failure",
+                Some(BlockKind::Question | BlockKind::Ask) => "question",
+                Some(BlockKind::Launch) => "launch",
+                Some(BlockKind::Review) => "review",
+                Some(BlockKind::NeedsWork) => "needs_work",
+                Some(BlockKind::Breach) => "breach",
+                Some(BlockKind::Deferred) => "deferred",
+            },
+        }
+    }
+
+    /// What follows its name in a sentence.
+    pub fn headline(self, board: &Board) -> &'static str {
+        match self {
+            Need::TaskBudget(_) | Need::MissionBudget(_) => "has spent its budget",
+            Need::Plan(_) => "has a plan to approve",
+            Need::Task(ix) => match board[ix].block_kind() {
+                None => "failed",
+                Some(BlockKind::Question | BlockKind::Ask) => "asks",
+                Some(BlockKind::Launch) => "cannot start",
+                Some(BlockKind::Review) => "awaits review",
+                Some(BlockKind::NeedsWork) => "asks for changes",
+                Some(BlockKind::Breach) => "went out of bounds",
+                Some(BlockKind::Deferred) => "was put off",
+            },
+        }
+    }
+
+    /// The question, the error, or what is asked of the person.
+    pub fn text(self, board: &Board, now: Time) -> String {
+        match self {
+            Need::Task(ix) => match &board[ix].state {
+                State::Blocked(block) => block.to_string(),
+                State::Failed(fault) => fault.to_string(),
+                _ => String::new(),
+            },
+            Need::Plan(ix) => format!("The coordinator proposes {}.", counted(board.proposal(ix).len(), "task")),
+            _ => format!(
+                "The budget is spent: {}.",
+                self.spent_gauge(board, now).map(Gauge::summary).unwrap_or_default()
+            ),
+        }
+    }
+
+    /// What it is about, in a line that does not repeat its headline.
+    pub fn point(self, board: &Board, now: Time) -> String {
+        match self {
+            Need::Task(ix) => match board[ix].block() {
+                Some(Block::Review) => board[ix].product.as_deref().map(Product::gist).unwrap_or_default(),
+                Some(block) => block.point(),
+                None => self.text(board, now),
+            },
+            Need::Plan(ix) => counted(board.proposal(ix).len(), "task"),
+            Need::TaskBudget(_) | Need::MissionBudget(_) => {
+                self.spent_gauge(board, now).map(Gauge::summary).unwrap_or_default()
+            }
+        }
+    }
+
+    /// The commands that deal with it, the likeliest first.
+    pub fn commands(self, board: &Board, now: Time) -> Vec<String> {
+        let name = shell_word(&self.name(board)).into_owned();
+        let mission = shell_word(&board[self.mission(board)].name);
+        let raise =
+            self.spent_gauge(board, now).map(|gauge| format!("--{} {}", gauge.resource.name(), gauge.proposal()));
+        let raise = raise.unwrap_or_default();
+        let verbs = match self {
+            Need::Plan(_) => {
+                vec![format!("mission approve {name}"), format!("mission revise {name} --context \"CORRECTION\"")]
+            }
+            Need::MissionBudget(_) => vec![format!("mission budget {name} {raise}")],
+            Need::TaskBudget(ix) => {
+                vec![format!("mission budget {mission} --task {} {raise}", shell_word(&board[ix].id))]
+            }
+            Need::Task(ix) => match board[ix].block_kind() {
+                None => vec![format!("retry {name}"), format!("logs {name}"), format!("cancel {name}")],
+                Some(BlockKind::Question | BlockKind::Ask) => vec![format!("unblock {name} --context \"ANSWER\"")],
+                Some(BlockKind::Launch | BlockKind::Deferred) => {
+                    vec![format!("unblock {name}"), format!("cancel {name}")]
+                }
+                Some(BlockKind::Review | BlockKind::Breach) => {
+                    let diff = board[ix].spec.in_worktree().then(|| format!("diff {name}"));
+                    diff.into_iter()
+                        .chain([format!("approve {name}"), format!("unblock {name} --context \"FEEDBACK\"")])
+                        .collect()
+                }
+                Some(BlockKind::NeedsWork) => {
+                    let authors =
+                        board.authors(ix).into_iter().map(|author| shell_word(&board.name(author)).into_owned());
+                    let retry = authors.map(|author| format!("retry {author} --context \"FINDINGS\""));
+                    retry.chain([format!("approve {name}")]).collect()
+                }
+            },
+        };
+        verbs.into_iter().map(|verb| format!("dagboard {verb}")).collect()
+    }
+}
+
+impl Board {
+    /// `fix (claude, after test): Mend the parser`
+    pub fn outline(&self, ix: TaskIx) -> String {
+        let task = &self[ix];
+        let parents = crate::base::text::listed(task.parents.iter().map(|&parent| &self[parent].id), 12);
+        let after = if parents.is_empty() { parents } else { format!(", after {parents}") };
+        let what = Some(task.title().to_owned())
+            .filter(|title| *title != task.id)
+            .or(task.spec.command_line())
+            .unwrap_or_default();
+        format!("{} ({}{after}): {}", task.id, task.spec.worker(), crate::base::text::gist(&what, 100))
+    }
+}
+
+#[derive(Serialize)]
+pub struct ItemView {
+    kind: &'static str,
+    /// Null for what concerns a whole mission.
+    id: Option<String>,
+    mission: String,
+    status: Option<Status>,
+    why: Option<String>,
+    question: String,
+    options: Vec<String>,
+    holds_up: usize,
+    commands: Vec<String>,
+}
+
+impl ItemView {
+    pub fn new(board: &Board, &Item { need, holds_up }: &Item, explainer: &mut Explainer, now: Time) -> ItemView {
+        ItemView {
+            kind: need.kind(board),
+            id: need.task().map(|ix| board[ix].id.clone()),
+            mission: board[need.mission(board)].name.clone(),
+            status: need.task().map(|ix| board[ix].status()),
+            why: need.task().and_then(|ix| explainer.of(board, ix, now)),
+            question: need.text(board, now),
+            options: need
+                .task()
+                .and_then(|ix| board[ix].block())
+                .map(|block| block.options().to_vec())
+                .unwrap_or_default(),
+            holds_up,
+            commands: need.commands(board, now),
+        }
+    }
+}
+
+/// What needs a person, and the commands to type next.
+pub fn item_story(board: &Board, item: &Item, now: Time) -> String {
+    let need = item.need;
+    let weight =
+        if item.holds_up > 0 { format!(" (holds up {})", counted(item.holds_up, "task")) } else { String::new() };
+    let mut lines = vec![format!("{} {}{weight}", need.name(board), need.headline(board))];
+    lines.extend(head(&need.text(board, now), QUOTE_BYTES).lines().map(|line| format!("    {line}")));
+    lines.extend(
+        need.task()
+            .and_then(|ix| board[ix].block())
+            .iter()
+            .flat_map(|block| block.options())
+            .map(|option| format!("    - {option}")),
+    );
+    if let Need::Plan(mission) = need {
+        lines.extend(board.proposal(mission).into_iter().take(50).map(|ix| format!("    - {}", board.outline(ix))));
+    }
+    lines.extend(need.commands(board, now).into_iter().map(|command| format!("  $ {command}")));
+    lines.join("\n")
+}
+
+pub fn stranding_story(board: &Board, cancelled: TaskIx) -> String {
+    let (name, waiting) =
+        (board.name(cancelled), listed(board.dependents(&[cancelled]).iter().map(|&ix| &board[ix].id), 5));
+    format!(
+        "{name} was cancelled, which strands {waiting}\n  $ dagboard retry {0}\n  $ dagboard cancel {0} --cascade",
+        shell_word(&name)
+    )
+}
