@@ -2,6 +2,7 @@
 
 use crate::board::TaskIx;
 use crate::ui::graph::route::{self, Net};
+use crate::ui::graph::slot::Slot;
 use crate::ui::graph::{Shape, Zoom, fold};
 use std::collections::BTreeMap;
 
@@ -24,16 +25,6 @@ pub struct Node {
     /// From the top down.
     pub parents: Vec<usize>,
     pub children: Vec<usize>,
-}
-
-/// What takes a row of a column: a box, or the lane of a box further left whose edges pass by.
-#[derive(Clone)]
-pub struct Slot {
-    pub node: usize,
-    pub is_lane: bool,
-    pub y: usize,
-    /// Positions in the next column.
-    pub next: Vec<usize>,
 }
 
 #[derive(Default)]
@@ -70,9 +61,11 @@ impl Layout {
             _ => 1,
         };
         arrange(&mut columns, half);
-        let (mut x, mut height) = (0, 0);
+        let mut x = 0;
+        let mut height = 0;
         for level in 0..columns.len() {
-            let (column, right) = (&columns[level], columns.get(level + 1));
+            let column = &columns[level];
+            let right = columns.get(level + 1);
             let (nets, tracks) = right.map(|right| route::channel(&column.slots, &right.slots)).unwrap_or_default();
             let gap = if right.is_none() { 0 } else { route::gap(tracks, shape.zoom) };
             let mut boxes: Vec<&Slot> = column.slots.iter().filter(|slot| !slot.is_lane).collect();
@@ -80,12 +73,20 @@ impl Layout {
             let width = boxes.iter().map(|slot| nodes[slot.node].width).max().unwrap_or(0);
             for slot in &boxes {
                 let node = &mut nodes[slot.node];
-                (node.x, node.y, node.width) = (x, slot.y, if shape.zoom == Zoom::Boxes { width } else { node.width });
+                node.x = x;
+                node.y = slot.y;
+                if shape.zoom == Zoom::Boxes {
+                    node.width = width;
+                }
             }
             height = column.slots.iter().map(|slot| slot.y + 2).fold(height, usize::max);
             let order = boxes.iter().map(|slot| slot.node).collect();
             let column = &mut columns[level];
-            (column.x, column.width, column.gap, column.nodes, column.nets) = (x, width, gap, order, nets);
+            column.x = x;
+            column.width = width;
+            column.gap = gap;
+            column.nodes = order;
+            column.nets = nets;
             column.tracks = tracks;
             x += width + gap;
         }
@@ -215,7 +216,9 @@ fn place(slots: &mut [Slot], mut pulls: Vec<Vec<usize>>, half: impl Fn(&Slot) ->
     const MIDDLE: usize = 1 << 30;
     pulls.resize(slots.len(), Vec::new());
     for (pull, slot) in pulls.iter_mut().zip(&*slots) {
-        pull.extend(pull.is_empty().then_some(if slot.y == 0 { MIDDLE } else { slot.y }));
+        if pull.is_empty() {
+            pull.push(if slot.y == 0 { MIDDLE } else { slot.y });
+        }
         pull.sort_unstable();
     }
     let mut order: Vec<usize> = (0..slots.len()).collect();
@@ -226,9 +229,12 @@ fn place(slots: &mut [Slot], mut pulls: Vec<Vec<usize>>, half: impl Fn(&Slot) ->
     for (position, &at) in order.iter().enumerate() {
         let gap = |before: usize| (half(&slots[order[before]]) + half(&slots[at])).max(2);
         offsets.push(position.checked_sub(1).map_or(0, |before| offsets[before] + gap(before)));
-        let (mut sum, mut count) = (pulls[at][(pulls[at].len() - 1) / 2].saturating_sub(offsets[position]), 1);
+        let median = pulls[at][(pulls[at].len() - 1) / 2];
+        let mut sum = median.saturating_sub(offsets[position]);
+        let mut count = 1;
         while let Some((earlier_sum, earlier_count)) = blocks.pop_if(|(earlier, size)| *earlier / *size > sum / count) {
-            (sum, count) = (sum + earlier_sum, count + earlier_count);
+            sum += earlier_sum;
+            count += earlier_count;
         }
         blocks.push((sum, count));
     }

@@ -5,6 +5,7 @@ mod fold;
 mod layout;
 mod paint;
 mod route;
+mod slot;
 
 pub use layout::Layout;
 pub use paint::{Emphasis, Viewport};
@@ -85,7 +86,8 @@ pub fn text(board: &Board, tasks: &[TaskIx]) -> String {
     // A label takes its whole width in one cell, and the cells that it covers are left out.
     let mut labels = std::collections::BTreeMap::new();
     for node in &layout.nodes {
-        let (ix, inner) = (node.tasks[0], node.width - 2);
+        let ix = node.tasks[0];
+        let inner = node.width - 2;
         let middle = format!("│{}│", widgets::pad(format!(" {} {}", glyph(board[ix].status()), label(ix)), inner));
         for (row, text) in
             [format!("╭{}╮", "─".repeat(inner)), middle, format!("╰{}╯", "─".repeat(inner))].into_iter().enumerate()
@@ -104,7 +106,9 @@ pub fn text(board: &Board, tasks: &[TaskIx]) -> String {
             }
         }
         out.truncate(out.trim_end_matches(' ').len());
-        out.extend((!out.is_empty()).then_some('\n'));
+        if !out.is_empty() {
+            out.push('\n');
+        }
     }
     out.truncate(out.trim_end().len());
     out + "\n"

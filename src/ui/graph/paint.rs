@@ -59,21 +59,23 @@ impl Cell {
     }
 }
 
-struct Canvas {
+struct Grid {
     view: Viewport,
     cells: Vec<Cell>,
 }
 
-impl Canvas {
+impl Grid {
     fn at(&mut self, x: usize, y: usize) -> Option<&mut Cell> {
-        let (column, row) =
-            (x.checked_sub(self.view.x).filter(|column| *column < self.view.width)?, y.checked_sub(self.view.y)?);
+        let column = x.checked_sub(self.view.x).filter(|column| *column < self.view.width)?;
+        let row = y.checked_sub(self.view.y)?;
         self.cells.get_mut(row * self.view.width + column)
     }
 
     fn across(&mut self, y: usize, from: usize, to: usize, emphasis: Emphasis) {
-        let is_in_view = (self.view.y..self.view.y + self.view.height).contains(&y);
-        for x in (from.max(self.view.x)..=to.min(self.view.x + self.view.width)).take_while(|_| is_in_view) {
+        if !(self.view.y..self.view.y + self.view.height).contains(&y) {
+            return;
+        }
+        for x in from.max(self.view.x)..=to.min(self.view.x + self.view.width) {
             if let Some(cell) = self.at(x, y) {
                 cell.directions |= if x > from { LEFT } else { 0 } | if x < to { RIGHT } else { 0 };
                 cell.horizontal = cell.horizontal.max(emphasis);
@@ -83,8 +85,12 @@ impl Canvas {
 
     /// Joins the rows `a` and `b` on the track at `x`.
     fn along(&mut self, x: usize, a: usize, b: usize, emphasis: Emphasis) {
-        let (top, bottom) = (a.min(b), a.max(b));
-        for y in (top.max(self.view.y)..=bottom.min(self.view.y + self.view.height)).take_while(|_| top < bottom) {
+        if a == b {
+            return;
+        }
+        let top = a.min(b);
+        let bottom = a.max(b);
+        for y in top.max(self.view.y)..=bottom.min(self.view.y + self.view.height) {
             if let Some(cell) = self.at(x, y) {
                 cell.directions |= if y > top { UP } else { 0 } | if y < bottom { DOWN } else { 0 };
                 cell.vertical = cell.vertical.max(emphasis);
@@ -103,20 +109,23 @@ impl Layout {
 
     /// The cells of `view`, row by row. `emphasis` is asked of an edge from one node to another.
     pub fn paint_edges(&self, view: Viewport, emphasis: impl Fn(usize, usize) -> Emphasis) -> Vec<Cell> {
-        let mut canvas = Canvas { view, cells: vec![Cell::default(); view.width * view.height] };
+        let mut grid = Grid { view, cells: vec![Cell::default(); view.width * view.height] };
         for (level, column) in self.columns_in(view) {
             for net in column.nets.iter().filter(|net| net.bottom >= view.y && net.top < view.y + view.height) {
-                self.paint_net(&mut canvas, level, net, &emphasis);
+                self.paint_net(&mut grid, level, net, &emphasis);
             }
         }
-        canvas.cells
+        grid.cells
     }
 
-    fn paint_net(&self, canvas: &mut Canvas, level: usize, net: &Net, emphasis: &impl Fn(usize, usize) -> Emphasis) {
-        let (column, right) = (&self.columns[level], &self.columns[level + 1]);
-        let (slot, source) = (&column.slots[net.slot], &self.nodes[column.slots[net.slot].node]);
+    fn paint_net(&self, grid: &mut Grid, level: usize, net: &Net, emphasis: &impl Fn(usize, usize) -> Emphasis) {
+        let column = &self.columns[level];
+        let right = &self.columns[level + 1];
+        let slot = &column.slots[net.slot];
+        let source = &self.nodes[slot.node];
         let x_of = |track| column.x + column.width + route::offset(track, column.tracks, self.zoom);
-        let (track, row) = (x_of(net.track), slot.y + usize::from(net.detour.is_some()));
+        let track = x_of(net.track);
+        let row = slot.y + usize::from(net.detour.is_some());
         let mut strongest = Emphasis::Plain;
         // The stretch of track to the furthest branch of each emphasis covers those to nearer ones.
         let mut reaches = [(row, row); 4];
@@ -130,27 +139,29 @@ impl Layout {
             strongest = strongest.max(strength);
             let reach = &mut reaches[strength as usize];
             *reach = (reach.0.min(target.y), reach.1.max(target.y));
-            canvas.across(target.y, track, if target.is_lane { right.x } else { right.x - 1 }, strength);
-            if let Some(cell) = canvas.at(track, target.y).filter(|_| net.top < net.bottom) {
+            grid.across(target.y, track, if target.is_lane { right.x } else { right.x - 1 }, strength);
+            if net.top < net.bottom
+                && let Some(cell) = grid.at(track, target.y)
+            {
                 cell.is_joint = true;
                 cell.is_branch = slot.next.len() > 1 && target.y != row;
             }
-            if let Some(cell) = canvas.at(right.x - 1, target.y) {
+            if let Some(cell) = grid.at(right.x - 1, target.y) {
                 cell.is_arrow = !target.is_lane;
             }
         }
         for (strength, (top, bottom)) in
             [Emphasis::Plain, Emphasis::Critical, Emphasis::Related, Emphasis::Direct].into_iter().zip(reaches)
         {
-            canvas.along(track, top, row, strength);
-            canvas.along(track, row, bottom, strength);
+            grid.along(track, top, row, strength);
+            grid.along(track, row, bottom, strength);
         }
         let start = if slot.is_lane { column.x } else { source.x + source.width - 1 };
         let turn = net.detour.map_or(track, x_of);
-        canvas.across(slot.y, start, turn, strongest);
+        grid.across(slot.y, start, turn, strongest);
         if net.detour.is_some() {
-            canvas.along(turn, slot.y, row, strongest);
-            canvas.across(row, turn, track, strongest);
+            grid.along(turn, slot.y, row, strongest);
+            grid.across(row, turn, track, strongest);
         }
     }
 }
@@ -167,7 +178,8 @@ mod tests {
     fn traced(layout: &Layout, signs: &[char], from: usize) -> BTreeSet<usize> {
         let at = |x: usize, y: usize| signs.get(y.wrapping_mul(layout.width).wrapping_add(x)).copied().unwrap_or(' ');
         let node = &layout.nodes[from];
-        let (mut found, mut seen) = (BTreeSet::new(), BTreeSet::new());
+        let mut found = BTreeSet::new();
+        let mut seen = BTreeSet::new();
         let mut pending = vec![(node.x + node.width, node.y, RIGHT)];
         while let Some((x, y, heading)) = pending.pop() {
             let ways = match (at(x, y), heading) {

@@ -1,7 +1,7 @@
 //! Giving each line its own vertical track in the channel between two columns.
 
 use crate::ui::graph::Zoom;
-use crate::ui::graph::layout::Slot;
+use crate::ui::graph::slot::Slot;
 use std::collections::BTreeMap;
 
 /// The line from one slot to all that it leads to in the next column.
@@ -72,7 +72,8 @@ pub fn channel(left: &[Slot], right: &[Slot]) -> (Vec<Net>, usize) {
     let mut funnels: BTreeMap<usize, Funnel> = BTreeMap::new();
     for (net, end) in nets.iter().filter_map(|net| Some((net, sole_end(net)?))) {
         let funnel = funnels.entry(end).or_insert(Funnel { top: net.top, bottom: net.bottom, track: None });
-        (funnel.top, funnel.bottom) = (funnel.top.min(net.top), funnel.bottom.max(net.bottom));
+        funnel.top = funnel.top.min(net.top);
+        funnel.bottom = funnel.bottom.max(net.bottom);
     }
     let mut tracks = Tracks::default();
     let mut state = vec![Visit::New; nets.len()];
@@ -83,7 +84,9 @@ pub fn channel(left: &[Slot], right: &[Slot]) -> (Vec<Net>, usize) {
             match before[at].get(visited).map(|&other| (other, state[other])) {
                 Some((other, visit)) => {
                     path.push((at, visited + 1));
-                    path.extend((visit == Visit::New).then_some((other, 0)));
+                    if visit == Visit::New {
+                        path.push((other, 0));
+                    }
                     if visit == Visit::OnPath && nets[other].detour.is_none() {
                         let y = left[nets[other].slot].y;
                         nets[other].detour = Some(tracks.take(0, y, y + 1));
@@ -94,7 +97,10 @@ pub fn channel(left: &[Slot], right: &[Slot]) -> (Vec<Net>, usize) {
                     let turned_off = before[at].iter().map(|&other| nets[other].detour.unwrap_or(nets[other].track));
                     let first = turned_off.chain(nets[at].detour).map(|track| track + 1).max().unwrap_or(0);
                     let net = &mut nets[at];
-                    let funnel = sole_end(net).filter(|_| net.detour.is_none()).and_then(|end| funnels.get_mut(&end));
+                    let funnel = match sole_end(net) {
+                        Some(end) if net.detour.is_none() => funnels.get_mut(&end),
+                        _ => None,
+                    };
                     net.track = match funnel {
                         // A straight line needs no track.
                         _ if net.top == net.bottom => first.saturating_sub(1),
