@@ -14,7 +14,7 @@ use crate::engine::{Effect, Engine};
 use crate::host::watch::Hosting;
 use crate::plan::{self, Context};
 use crate::settings::{Agent, AgentKind, Settings};
-use crate::ui::{self, App, Depth, GraphLayout, KeyMap, Outcome, Theme};
+use crate::ui::{self, App, ColourDepth, GraphLayout, KeyMap, Outcome, Theme};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use std::path::Path;
@@ -69,7 +69,7 @@ impl Stage {
         let (keys, faults) = KeyMap::new(&settings.screen.keys);
         faults.into_iter().next().map_or(Ok(()), |fault| Err(Error::bad_input(fault)))?;
         let choice = settings.screen.theme.map_or("dark".to_owned(), |theme| theme.value);
-        let mut theme = Theme::load(&choice, folder, Depth::Full, || false)?;
+        let mut theme = Theme::load(&choice, folder, ColourDepth::Full, || false)?;
         theme.is_ascii = settings.screen.ascii.unwrap_or(false);
         let files = MemoryFiles::default();
         let mut app = App::new(theme, keys, jiff::tz::TimeZone::UTC, Box::new(files.clone()));

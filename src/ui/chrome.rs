@@ -28,7 +28,7 @@ const FOOTER: [Action; 25] = {
         Fold,
         Zoom,
         Focus,
-        Sibling,
+        OtherEdge,
         Pause,
         Follow,
         Raw,
@@ -81,7 +81,7 @@ impl App {
         }
         self.overlay = overlay;
         self.draw_toast(buffer, body);
-        crate::ui::finish::finish(buffer, &self.theme);
+        crate::ui::degrade::to_terminal(buffer, &self.theme);
     }
 
     fn banner(&self) -> Option<String> {

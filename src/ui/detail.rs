@@ -2,7 +2,7 @@
 
 use super::app::{Effect, Hit, Overlay};
 use super::keys::{Action, Motion};
-use super::pager::{Pager, Text};
+use super::pager::{PagedText, Pager};
 use super::{App, textbox, widgets};
 use crate::base::paths::AttemptFile;
 use crate::base::text;
@@ -115,9 +115,9 @@ impl App {
         detail.attempt.unwrap_or(self.board[detail.task].attempts.len())
     }
 
-    fn paged_text<'a>(&'a self, detail: &'a Detail) -> Text<'a> {
+    fn paged_text<'a>(&'a self, detail: &'a Detail) -> PagedText<'a> {
         let kind = match detail.tab {
-            Tab::Diff => return Text::Memory(detail.diff.as_deref().unwrap_or_default()),
+            Tab::Diff => return PagedText::Memory(detail.diff.as_deref().unwrap_or_default()),
             Tab::Brief => AttemptFile::Brief,
             _ if detail.is_raw => AttemptFile::Stream,
             _ => AttemptFile::Log,
@@ -126,7 +126,7 @@ impl App {
     }
 
     /// Runs `change` on the pager with the text that it shows.
-    fn page<T>(&mut self, change: impl FnOnce(&mut Pager, &Text, &App) -> T) -> Option<T> {
+    fn page<T>(&mut self, change: impl FnOnce(&mut Pager, &PagedText, &App) -> T) -> Option<T> {
         let detail = self.detail.as_ref()?;
         let mut pager = detail.pager.clone();
         let changed = change(&mut pager, &self.paged_text(detail), self);

@@ -141,7 +141,7 @@ impl App {
                 .keys
                 .bindings
                 .iter()
-                .filter(|binding| binding.place == place && !binding.help.is_empty() && !binding.keys.is_empty())
+                .filter(|binding| binding.scope == place && !binding.help.is_empty() && !binding.keys.is_empty())
             {
                 let keys = binding.keys.iter().map(ToString::to_string).collect::<Vec<_>>().join(" ");
                 lines.push(Line::from(vec![

@@ -78,7 +78,7 @@ pub enum Action {
     Zoom,
     Focus,
     Fold,
-    Sibling,
+    OtherEdge,
     NextTab,
     PreviousTab,
     OlderAttempt,
@@ -89,7 +89,7 @@ pub enum Action {
     PreviousMatch,
 }
 
-/// Where a key works. A narrower place wins over `Anywhere`.
+/// Where a key works. A narrower scope wins over `Anywhere`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum KeyScope {
     Anywhere,
@@ -101,7 +101,7 @@ pub struct Binding {
     pub action: Action,
     /// Its name under `[keys]` in the settings.
     pub name: &'static str,
-    pub place: KeyScope,
+    pub scope: KeyScope,
     pub help: &'static str,
     pub keys: Vec<Key>,
 }
@@ -147,7 +147,7 @@ const TABLE: [(Action, &str, &str, KeyScope, &str); 52] = {
         (Host, "host", "S", Anywhere, "start work after a stop"),
         (Help, "help", "?", Anywhere, "help"),
         (Quit, "quit", "q ctrl-c", Anywhere, "quit"),
-        (Sibling, "other_edge", "tab", Graph, "take the next edge"),
+        (OtherEdge, "other_edge", "tab", Graph, "take the next edge"),
         (Focus, "focus", "f", Graph, "focus on the neighbours"),
         (Fold, "fold", "o", Graph, "open or fold a fan"),
         (Pan(Motion::Left), "pan_left", "H", Graph, "pan (H J K L)"),
@@ -229,8 +229,8 @@ pub struct KeyMap {
 impl KeyMap {
     /// Also returns what is wrong with `settings`, each fault with its line. A faulty line changes nothing.
     pub fn new(settings: &BTreeMap<String, Located<Vec<String>>>) -> (KeyMap, Vec<String>) {
-        let binding = |(action, name, keys, place, help): (Action, &'static str, &str, KeyScope, &'static str)| {
-            Binding { action, name, place, help, keys: keys.split(' ').filter_map(|key| key.parse().ok()).collect() }
+        let binding = |(action, name, keys, scope, help): (Action, &'static str, &str, KeyScope, &'static str)| {
+            Binding { action, name, scope, help, keys: keys.split(' ').filter_map(|key| key.parse().ok()).collect() }
         };
         let mut map = KeyMap { bindings: TABLE.map(binding).into() };
         let mut rebound = Vec::new();
@@ -252,8 +252,8 @@ impl KeyMap {
                 )
             })?;
         let keys: Vec<Key> = keys.iter().map(|key| key.parse()).collect::<Result<_, _>>()?;
-        let place = self.bindings[at].place;
-        let rivals = rebound.iter().map(|&other| &self.bindings[other]).filter(|other| other.place == place);
+        let scope = self.bindings[at].scope;
+        let rivals = rebound.iter().map(|&other| &self.bindings[other]).filter(|other| other.scope == scope);
         if let Some((key, other)) =
             rivals.into_iter().find_map(|other| Some((keys.iter().find(|key| other.keys.contains(key))?, other.name)))
         {
@@ -261,7 +261,7 @@ impl KeyMap {
         }
         // A key that the user gave is taken from whatever had it by default.
         for (position, other) in self.bindings.iter_mut().enumerate() {
-            if !rebound.contains(&position) && (other.place == place || place == KeyScope::Anywhere) {
+            if !rebound.contains(&position) && (other.scope == scope || scope == KeyScope::Anywhere) {
                 other.keys.retain(|key| !keys.contains(key));
             }
         }
@@ -270,9 +270,9 @@ impl KeyMap {
         Ok(())
     }
 
-    pub fn action(&self, key: Key, place: KeyScope) -> Option<Action> {
-        let within = |place| self.bindings.iter().find(|binding| binding.place == place && binding.keys.contains(&key));
-        within(place).or_else(|| within(KeyScope::Anywhere)).map(|binding| binding.action)
+    pub fn action(&self, key: Key, scope: KeyScope) -> Option<Action> {
+        let within = |scope| self.bindings.iter().find(|binding| binding.scope == scope && binding.keys.contains(&key));
+        within(scope).or_else(|| within(KeyScope::Anywhere)).map(|binding| binding.action)
     }
 
     /// The first key of `action`, as it is shown; empty if it has none.

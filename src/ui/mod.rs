@@ -4,10 +4,10 @@
 mod act;
 mod app;
 mod chrome;
+mod degrade;
 mod detail;
 mod dialogs;
 mod files;
-mod finish;
 mod form;
 mod graph;
 mod input;
@@ -31,4 +31,4 @@ pub use graph::Layout as GraphLayout;
 pub use graph::text as graph_text;
 pub use keys::{Key, KeyMap};
 pub use session::{Opening, check_settings, run};
-pub use theme::{Depth, Theme};
+pub use theme::{ColourDepth, Theme};

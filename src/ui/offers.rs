@@ -109,7 +109,7 @@ impl App {
             Action::Open => ("detail", task.is_some() && !(self.view == View::Graph && self.is_on_folded_fan())),
             Action::Back => ("clear", !self.marked.is_empty() || !self.filter.is_empty() || self.narrowed.is_some()),
             Action::Zoom => ("zoom", matches!(self.view, View::Graph | View::Timeline) && task.is_some()),
-            Action::Focus | Action::Fold | Action::Sibling if self.view == View::Graph => {
+            Action::Focus | Action::Fold | Action::OtherEdge if self.view == View::Graph => {
                 return self.graph_offer(action);
             }
             Action::Mark => ("mark", task.is_some() && self.view == View::Board),

@@ -13,43 +13,45 @@ use ratatui::layout::Rect;
 use ratatui::text::Line;
 use ratatui::widgets::Widget;
 use std::ops::Range;
+use unicode_width::UnicodeWidthStr;
 use uuid::Uuid;
 
 /// A longer line is shown in pieces of this size.
 const PIECE: usize = 2048;
 const WINDOW: u64 = 32 << 10;
 
-pub enum Text<'a> {
+pub enum PagedText<'a> {
     File { files: &'a dyn Files, task: Uuid, attempt: usize, kind: AttemptFile, len: u64 },
     Memory(&'a [u8]),
 }
 
 impl App {
-    pub(super) fn attempt_text(&self, ix: TaskIx, attempt: usize, kind: AttemptFile) -> Text<'_> {
+    pub(super) fn attempt_text(&self, ix: TaskIx, attempt: usize, kind: AttemptFile) -> PagedText<'_> {
         let task = self.board[ix].uuid;
-        Text::File { files: &*self.files, task, attempt, kind, len: self.files.len(task, attempt, kind) }
+        PagedText::File { files: &*self.files, task, attempt, kind, len: self.files.len(task, attempt, kind) }
     }
 }
 
-impl Text<'_> {
+impl PagedText<'_> {
     pub fn len(&self) -> u64 {
         match self {
-            Text::File { len, .. } => *len,
-            Text::Memory(bytes) => bytes.len() as u64,
+            PagedText::File { len, .. } => *len,
+            PagedText::Memory(bytes) => bytes.len() as u64,
         }
     }
 
     pub fn read(&self, range: Range<u64>) -> Vec<u8> {
         let range = range.start.min(self.len())..range.end.min(self.len());
         match self {
-            Text::File { files, task, attempt, kind, .. } => files.read(*task, *attempt, *kind, range),
-            Text::Memory(bytes) => bytes[range.start as usize..range.end as usize].to_vec(),
+            PagedText::File { files, task, attempt, kind, .. } => files.read(*task, *attempt, *kind, range),
+            PagedText::Memory(bytes) => bytes[range.start as usize..range.end as usize].to_vec(),
         }
     }
 
     /// Up to `count` lines from `start` on.
     fn lines_from(&self, start: u64, count: usize) -> Vec<Range<u64>> {
-        let (bytes, mut end) = (self.read(start..start + WINDOW), start);
+        let bytes = self.read(start..start + WINDOW);
+        let mut end = start;
         let pieces = bytes.split_inclusive(|&byte| byte == b'\n').flat_map(|line| line.chunks(PIECE));
         let range = |piece: &[u8]| {
             end += piece.len() as u64;
@@ -60,7 +62,8 @@ impl Text<'_> {
 
     /// Where each of up to `count` lines before `end` starts, the nearest first.
     fn starts_before(&self, end: u64, count: usize) -> Vec<u64> {
-        let (bytes, mut start) = (self.read(end.saturating_sub(WINDOW)..end), end);
+        let bytes = self.read(end.saturating_sub(WINDOW)..end);
+        let mut start = end;
         let pieces = bytes.split_inclusive(|&byte| byte == b'\n').rev().flat_map(|line| line.chunks(PIECE).rev());
         let step = |piece: &[u8]| {
             start -= piece.len() as u64;
@@ -106,7 +109,7 @@ impl Pager {
         self.top = self.top.xor(Some(self.shown.start));
     }
 
-    pub fn go(&mut self, motion: Motion, text: &Text) {
+    pub fn go(&mut self, motion: Motion, text: &PagedText) {
         let from = self.top.unwrap_or(self.shown.start);
         let lines =
             if matches!(motion, Motion::PageDown | Motion::PageUp) { self.height.saturating_sub(2).max(1) } else { 1 };
@@ -121,9 +124,9 @@ impl Pager {
     }
 
     /// Moves to the next match of the query, in any letter case, round the end. Returns whether there is one.
-    pub fn find(&mut self, text: &Text, forward: bool) -> bool {
-        let (whole, needle) =
-            (text.read(0..text.len()).to_ascii_lowercase(), self.query.to_ascii_lowercase().into_bytes());
+    pub fn find(&mut self, text: &PagedText, forward: bool) -> bool {
+        let whole = text.read(0..text.len()).to_ascii_lowercase();
+        let needle = self.query.to_ascii_lowercase().into_bytes();
         let from =
             self.found.map_or(self.shown.start, |found| found + u64::from(forward)).min(whole.len() as u64) as usize;
         let matches_at = |at: &usize| whole.get(*at) == needle.first() && whole[*at..].starts_with(&needle);
@@ -138,10 +141,11 @@ impl Pager {
     }
 
     pub fn set_query(&mut self, query: &str) {
-        (self.query, self.found) = (query.to_owned(), None);
+        self.query = query.to_owned();
+        self.found = None;
     }
 
-    pub fn draw(&mut self, buffer: &mut Buffer, area: Rect, text: &Text, theme: &Theme) {
+    pub fn draw(&mut self, buffer: &mut Buffer, area: Rect, text: &PagedText, theme: &Theme) {
         self.height = area.height.into();
         let start = self
             .top
@@ -162,18 +166,21 @@ impl Pager {
     }
 
     fn highlight(&self, buffer: &mut Buffer, area: Rect, theme: &Theme) {
-        use unicode_width::UnicodeWidthStr;
+        if self.query.is_empty() {
+            return;
+        }
         let needle = self.query.to_ascii_lowercase();
-        for row in area.rows().filter(|_| !needle.is_empty()) {
-            let (mut shown, mut x) = (String::new(), row.x);
+        for row in area.rows() {
+            let mut shown = String::new();
+            let mut x = row.x;
             while x < row.right() {
                 let symbol = buffer[(x, row.y)].symbol();
                 shown.push_str(symbol);
                 x += symbol.width().max(1) as u16;
             }
             for (at, found) in shown.to_ascii_lowercase().match_indices(&needle) {
-                let place = Rect { x: row.x + shown[..at].width() as u16, width: found.width() as u16, ..row };
-                buffer.set_style(place.intersection(row), theme.warning().reversed());
+                let cells = Rect { x: row.x + shown[..at].width() as u16, width: found.width() as u16, ..row };
+                buffer.set_style(cells.intersection(row), theme.warning().reversed());
             }
         }
     }

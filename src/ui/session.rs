@@ -4,7 +4,7 @@ use super::app::{App, Effect, Outcome, QuitChoice};
 use super::graph::Layout;
 use super::keys::KeyMap;
 use super::terminal::{self, Terminal};
-use super::theme::{Depth, Theme};
+use super::theme::{ColourDepth, Theme};
 use crate::base::error::{Error, Result};
 use crate::base::paths::BoardPaths;
 use crate::base::sys;
@@ -38,16 +38,16 @@ fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
 }
 
-fn depth() -> Depth {
+fn depth() -> ColourDepth {
     let term = variable("TERM").unwrap_or_default();
     match variable("COLORTERM").as_deref() {
-        _ if variable("NO_COLOR").is_some() => Depth::Mono,
-        Some("truecolor" | "24bit") => Depth::Full,
+        _ if variable("NO_COLOR").is_some() => ColourDepth::Mono,
+        Some("truecolor" | "24bit") => ColourDepth::Full,
         _ if ["direct", "kitty", "alacritty", "ghostty", "foot", "wezterm"].iter().any(|name| term.contains(name)) => {
-            Depth::Full
+            ColourDepth::Full
         }
-        _ if term.contains("256") => Depth::Indexed,
-        _ => Depth::Sixteen,
+        _ if term.contains("256") => ColourDepth::Indexed,
+        _ => ColourDepth::Sixteen,
     }
 }
 
@@ -62,7 +62,7 @@ fn has_light_background() -> bool {
 }
 
 /// The theme and keys, with the defaults in place of any that are faulty, and each fault.
-fn looks(settings: &ScreenSettings, is_light: fn() -> bool) -> (Theme, KeyMap, Vec<String>) {
+fn theme_and_keys(settings: &ScreenSettings, is_light: fn() -> bool) -> (Theme, KeyMap, Vec<String>) {
     let (keys, mut faults) = KeyMap::new(&settings.keys);
     let chosen = settings.theme.as_ref().and_then(|choice| {
         let theme = Theme::load(&choice.value, &choice.folder, depth(), is_light);
@@ -76,7 +76,7 @@ fn looks(settings: &ScreenSettings, is_light: fn() -> bool) -> (Theme, KeyMap, V
 }
 
 pub fn check_settings(settings: &ScreenSettings) -> Vec<String> {
-    looks(settings, || false).2
+    theme_and_keys(settings, || false).2
 }
 
 /// What the screen says as it opens.
@@ -96,16 +96,17 @@ pub fn run(
     opening: Opening,
 ) -> Result<QuitChoice> {
     let (inputs, inbox) = mpsc::channel();
-    let (updates, signals, keys_in) = (inputs.clone(), inputs.clone(), inputs.clone());
+    let signals = inputs.clone();
     sys::on_signals(&[SIGHUP, SIGTERM, SIGINT], move |signal| {
         // While an editor has the terminal, Ctrl-C is for the editor.
         if signal != SIGINT || terminal::is_taken() {
             let _ = signals.send(Input::HangUp);
         }
     });
+    let updates = inputs.clone();
     watch.follow(subscription, move |update| updates.send(Input::Board(update)).is_ok());
 
-    let (theme, keys, faults) = looks(settings, has_light_background);
+    let (theme, keys, faults) = theme_and_keys(settings, has_light_background);
     let mut app = App::new(theme, keys, jiff::tz::TimeZone::system(), Box::new(paths.clone()));
     app.set_time(sys::now());
     for notice in faults.into_iter().chain(opening.notices) {
@@ -114,8 +115,9 @@ pub fn run(
     if let Some(news) = opening.news {
         app.say(news);
     }
-    let terminal = Terminal::take(settings.mouse.unwrap_or(true), depth() == Depth::Sixteen)
+    let terminal = Terminal::take(settings.mouse.unwrap_or(true), depth() == ColourDepth::Sixteen)
         .map_err(|error| Error::bad_input(format!("cannot use the terminal: {error}")))?;
+    let keys_in = inputs.clone();
     let permit = terminal::read_events(move |event| keys_in.send(event.map_or(Input::HangUp, Input::Terminal)).is_ok());
     let (commands, sender) = send_commands(paths, inputs.clone());
     let session =
@@ -153,7 +155,8 @@ struct Session<'a> {
 
 impl Session<'_> {
     fn run(mut self, inbox: &Receiver<Input>) -> Result<QuitChoice> {
-        let (mut drawn, mut due) = (Instant::now(), None);
+        let mut drawn = Instant::now();
+        let mut due = None;
         // Keys typed before the board has come are for the board.
         let mut early_keys = Vec::new();
         loop {

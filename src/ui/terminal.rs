@@ -43,7 +43,8 @@ fn with_basic_colours(frame: &str) -> String {
     let rewrite = |sequence: &str| {
         let (codes, text) = sequence.strip_prefix('[')?.split_once('m')?;
         let codes: Vec<u8> = codes.split(';').map(|code| code.parse().ok()).collect::<Option<_>>()?;
-        let (mut rest, mut basic) = (&codes[..], Vec::new());
+        let mut rest = &codes[..];
+        let mut basic = Vec::new();
         while let Some(&first) = rest.first() {
             let (code, used) = match *rest {
                 [layer @ (38 | 48), 5, colour @ ..16, ..] => (layer - 8 + colour % 8 + colour / 8 * 60, 3),
@@ -74,7 +75,7 @@ impl Terminal {
             let print = std::panic::take_hook();
             std::panic::set_hook(Box::new(move |panic| {
                 // sled's panics are contained where they happen.
-                if !panic.location().is_some_and(|place| place.file().contains("sled-")) {
+                if !panic.location().is_some_and(|location| location.file().contains("sled-")) {
                     give_back();
                 }
                 print(panic);

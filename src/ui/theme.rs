@@ -18,7 +18,7 @@ const SHIPPED: [(&str, &str); 6] = [
 ];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd)]
-pub enum Depth {
+pub enum ColourDepth {
     Mono,
     Sixteen,
     Indexed,
@@ -104,16 +104,16 @@ pub struct Theme {
     pub selected: Style,
     pub critical: Style,
     statuses: [Style; 7],
-    pub depth: Depth,
+    pub depth: ColourDepth,
     pub is_ascii: bool,
 }
 
 impl Theme {
     /// `choice` is `auto`, a shipped name, or a path from `folder`. `is_light` is asked only if it matters.
-    pub fn load(choice: &str, folder: &Path, depth: Depth, is_light: impl Fn() -> bool) -> Result<Theme> {
+    pub fn load(choice: &str, folder: &Path, depth: ColourDepth, is_light: impl Fn() -> bool) -> Result<Theme> {
         let automatic = || {
             let suited =
-                shipped(if depth > Depth::Sixteen && is_light() { "light" } else { "dark" }).unwrap_or_default();
+                shipped(if depth > ColourDepth::Sixteen && is_light() { "light" } else { "dark" }).unwrap_or_default();
             let own = Some(Written(Colour(Color::Reset)));
             ThemeFile { background: own, text: own, ..suited }
         };
@@ -134,14 +134,14 @@ impl Theme {
         Ok(Theme::of(&file, depth))
     }
 
-    fn of(file: &ThemeFile, depth: Depth) -> Theme {
+    fn of(file: &ThemeFile, depth: ColourDepth) -> Theme {
         let basic = shipped("basic").unwrap_or_default();
         let colour = |role: fn(&ThemeFile) -> Option<Written<Colour>>| {
             let of = |file| role(file).map_or(Color::Reset, |written| written.0.0);
             match (depth, of(file)) {
-                (Depth::Mono, _) => Color::Reset,
+                (ColourDepth::Mono, _) => Color::Reset,
                 // The nearest of sixteen colours would often be the same for two roles.
-                (Depth::Sixteen, Color::Rgb(..) | Color::Indexed(16..)) => of(&basic),
+                (ColourDepth::Sixteen, Color::Rgb(..) | Color::Indexed(16..)) => of(&basic),
                 (_, colour) => colour,
             }
         };

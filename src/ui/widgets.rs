@@ -56,7 +56,8 @@ pub fn pad(text: String, width: usize) -> String {
 /// At most `most` safe lines of `width` cells, the last ending in an ellipsis if there was more.
 pub fn wrap(text: &str, width: usize, most: usize) -> Vec<String> {
     let whole = text::gist(text, (width + 1) * most * 4);
-    let (mut rest, mut lines) = (whole.as_str(), Vec::new());
+    let mut rest = whole.as_str();
+    let mut lines = Vec::new();
     while !rest.is_empty() && width > 1 && lines.len() < most {
         if lines.len() + 1 == most || rest.width() <= width {
             lines.push(fit_name(rest, width));
@@ -81,12 +82,12 @@ pub fn plain_lines(text: &str, style: Style) -> Lines {
 }
 
 #[derive(Clone)]
-struct Sheet {
+struct MarkdownStyles {
     accent: Style,
     muted: Style,
 }
 
-impl tui_markdown::StyleSheet for Sheet {
+impl tui_markdown::StyleSheet for MarkdownStyles {
     fn heading(&self, _: u8) -> Style {
         Style::new().bold().underlined()
     }
@@ -115,7 +116,7 @@ impl tui_markdown::StyleSheet for Sheet {
 /// Line breaks are kept, as workers' text is as often plain output as it is prose.
 pub fn markdown(text: &str, theme: &Theme) -> Lines {
     let source = shown(text).replace('\n', "  \n");
-    let options = tui_markdown::Options::new(Sheet { accent: theme.accent, muted: theme.muted });
+    let options = tui_markdown::Options::new(MarkdownStyles { accent: theme.accent, muted: theme.muted });
     let own = |line: Line| {
         let spans = line.spans.into_iter().map(|span| Span::styled(span.content.into_owned(), span.style));
         Line::from_iter(spans).style(line.style)
@@ -194,7 +195,8 @@ pub fn rule(buffer: &mut Buffer, area: Rect, title: &str, theme: &Theme) {
 }
 
 pub fn centred(area: Rect, width: u16, height: usize) -> Rect {
-    let (width, height) = (width.min(area.width), height.min(area.height.into()) as u16);
+    let width = width.min(area.width);
+    let height = height.min(area.height.into()) as u16;
     Rect::new(area.x + (area.width - width) / 2, area.y + (area.height - height) / 2, width, height)
 }
 

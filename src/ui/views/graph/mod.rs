@@ -159,7 +159,7 @@ impl App {
         match action {
             Action::Move(motion) => self.move_in_graph(motion),
             Action::Pan(motion) => self.graph.pan(motion),
-            Action::Sibling => self.select_node(self.other_edge()),
+            Action::OtherEdge => self.select_node(self.other_edge()),
             Action::Zoom => self.graph.zoom = self.graph.zoom.next(),
             Action::Focus => self.graph.is_focused = !self.graph.is_focused,
             Action::Back if self.graph.is_focused => self.graph.is_focused = false,

@@ -1,6 +1,6 @@
 //! The last pass over a frame: it leaves only the colours and characters that the terminal has.
 
-use crate::ui::theme::{Depth, Theme};
+use crate::ui::theme::{ColourDepth, Theme};
 use ratatui::buffer::Buffer;
 use ratatui::style::Color;
 
@@ -27,7 +27,7 @@ const ASCII: [(&str, &str); 19] = [
     ("‘’", "'"),
 ];
 
-pub fn finish(buffer: &mut Buffer, theme: &Theme) {
+pub fn to_terminal(buffer: &mut Buffer, theme: &Theme) {
     for cell in &mut buffer.content {
         // Text from tasks is cleaned where it is drawn; this makes sure of it.
         if cell.symbol().contains(char::is_control) {
@@ -43,13 +43,15 @@ pub fn finish(buffer: &mut Buffer, theme: &Theme) {
     }
 }
 
-fn reduce(colour: Color, depth: Depth) -> Color {
+fn reduce(colour: Color, depth: ColourDepth) -> Color {
     match (depth, colour) {
-        (Depth::Mono, _) | (Depth::Sixteen, Color::Rgb(..) | Color::Indexed(16..)) => Color::Reset,
-        (Depth::Indexed, Color::Rgb(r, g, b)) if r.max(g).max(b) - r.min(g).min(b) < 40 && (8..238).contains(&g) => {
+        (ColourDepth::Mono, _) | (ColourDepth::Sixteen, Color::Rgb(..) | Color::Indexed(16..)) => Color::Reset,
+        (ColourDepth::Indexed, Color::Rgb(r, g, b))
+            if r.max(g).max(b) - r.min(g).min(b) < 40 && (8..238).contains(&g) =>
+        {
             Color::Indexed(232 + (g - 3) / 10)
         }
-        (Depth::Indexed, Color::Rgb(r, g, b)) => {
+        (ColourDepth::Indexed, Color::Rgb(r, g, b)) => {
             let step = |level: u8| if level < 48 { 0 } else { ((level - 35) / 40).max(1) };
             Color::Indexed(16 + 36 * step(r) + 6 * step(g) + step(b))
         }
