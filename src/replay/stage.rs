@@ -14,7 +14,7 @@ use crate::engine::{Effect, Engine};
 use crate::host::watch::Hosting;
 use crate::plan::{self, Context};
 use crate::settings::{Agent, AgentKind, Settings};
-use crate::ui::{self, App, ColourDepth, GraphLayout, KeyMap, Outcome, Theme};
+use crate::ui::{self, App, ColourDepth, EffectResult, GraphLayout, Theme};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use std::path::Path;
@@ -66,7 +66,7 @@ impl Stage {
         let mut engine = Engine::new(Board::default(), 0);
         engine.set_setup(Setup { rules, scope: Scope::Everything, ..Setup::default() });
 
-        let (keys, faults) = KeyMap::new(&settings.screen.keys);
+        let (keys, faults) = ui::key_map(&settings.screen.keys);
         faults.into_iter().next().map_or(Ok(()), |fault| Err(Error::bad_input(fault)))?;
         let choice = settings.screen.theme.map_or("dark".to_owned(), |theme| theme.value);
         let mut theme = Theme::load(&choice, folder, ColourDepth::Full, || false)?;
@@ -125,18 +125,18 @@ impl Stage {
                 return Ok(());
             }
             for effect in effects {
-                let outcome = match effect {
+                let result = match effect {
                     ui::Effect::Send(ticket, command) => {
                         let reply = self.engine.command(self.now, &Caller::Person, command);
                         self.react()?;
-                        Outcome::Replied(ticket, reply)
+                        EffectResult::Replied(ticket, reply)
                     }
-                    ui::Effect::LayOut(ticket, shape) => Outcome::LaidOut(ticket, GraphLayout::of(&shape)),
-                    ui::Effect::Diff(ix) => Outcome::Diffed(ix, self.workers.diff(ix)),
-                    ui::Effect::Edit(_) => Outcome::Edited(Err("a replay has no editor".to_owned())),
-                    ui::Effect::Copy(_) | ui::Effect::Bell | ui::Effect::Host | ui::Effect::Quit(_) => continue,
+                    ui::Effect::LayOut(ticket, shape) => EffectResult::LaidOut(ticket, GraphLayout::of(&shape)),
+                    ui::Effect::Diff(ix) => EffectResult::Diffed(ix, self.workers.diff(ix)),
+                    ui::Effect::Edit(_) => EffectResult::Edited(Err("a replay has no editor".to_owned())),
+                    ui::Effect::Copy(_) | ui::Effect::Bell | ui::Effect::StartHost | ui::Effect::Quit(_) => continue,
                 };
-                self.app.receive(outcome);
+                self.app.receive(result);
             }
         }
     }

@@ -7,21 +7,14 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
-pub enum View {
-    Board,
-    Graph,
-    Inbox,
-    Timeline,
-    Missions,
-}
+/// A view, by the name of its key under `[keys]` in the settings.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ViewId(pub &'static str);
 
-impl View {
-    pub const ALL: [View; 5] = [View::Board, View::Graph, View::Inbox, View::Timeline, View::Missions];
-
-    pub fn name(self) -> &'static str {
-        self.into()
-    }
+/// The views that others send a person to.
+impl ViewId {
+    pub const BOARD: ViewId = ViewId("board");
+    pub const INBOX: ViewId = ViewId("inbox");
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,7 +47,7 @@ impl Motion {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Action {
-    Show(View),
+    Show(ViewId),
     Move(Motion),
     Pan(Motion),
     Open,
@@ -106,10 +99,14 @@ pub struct Binding {
     pub keys: Vec<Key>,
 }
 
+/// An action, its name, its default keys, where they work, and its line in the help.
+type Row = (Action, &'static str, &'static str, KeyScope, &'static str);
+
+/// The help has these, then the keys that show the views, then the rest.
 #[rustfmt::skip]
-const TABLE: [(Action, &str, &str, KeyScope, &str); 52] = {
+const BEFORE_VIEWS: &[Row] = {
     use {Action::*, KeyScope::*};
-    [
+    &[
         (NextNeed, "next_need", "!", Anywhere, "next that needs you"),
         (Unblock, "unblock", "u", Anywhere, "answer, send back, raise"),
         (Pick(0), "option_1", "A", Anywhere, "pick an option (A to F)"),
@@ -130,11 +127,13 @@ const TABLE: [(Action, &str, &str, KeyScope, &str); 52] = {
         (Copy, "copy", "y", Anywhere, "copy"),
         (Open, "open", "enter", Anywhere, "detail; narrow to mission"),
         (Back, "back", "esc", Anywhere, "back; clear marks, filter"),
-        (Show(View::Board), "board", "1", Anywhere, "board"),
-        (Show(View::Graph), "graph", "2", Anywhere, "graph"),
-        (Show(View::Inbox), "inbox", "3", Anywhere, "inbox"),
-        (Show(View::Timeline), "timeline", "4", Anywhere, "timeline"),
-        (Show(View::Missions), "missions", "5", Anywhere, "missions"),
+    ]
+};
+
+#[rustfmt::skip]
+const AFTER_VIEWS: &[Row] = {
+    use {Action::*, KeyScope::*};
+    &[
         (Move(Motion::Left), "left", "h left", Anywhere, "left; to a parent"),
         (Move(Motion::Down), "down", "j down", Anywhere, "down"),
         (Move(Motion::Up), "up", "k up", Anywhere, "up"),
@@ -222,17 +221,27 @@ impl fmt::Display for Key {
     }
 }
 
+/// The `[keys]` table of the settings.
+pub type KeySettings = BTreeMap<String, Located<Vec<String>>>;
+
 pub struct KeyMap {
     pub bindings: Vec<Binding>,
 }
 
 impl KeyMap {
-    /// Also returns what is wrong with `settings`, each fault with its line. A faulty line changes nothing.
-    pub fn new(settings: &BTreeMap<String, Located<Vec<String>>>) -> (KeyMap, Vec<String>) {
-        let binding = |(action, name, keys, scope, help): (Action, &'static str, &str, KeyScope, &'static str)| {
-            Binding { action, name, scope, help, keys: keys.split(' ').filter_map(|key| key.parse().ok()).collect() }
+    /// `views` has each view's default key. Also returns what is wrong with `settings`, each fault with its
+    /// line. A faulty line changes nothing.
+    pub fn new(views: impl Iterator<Item = (ViewId, &'static str)>, settings: &KeySettings) -> (KeyMap, Vec<String>) {
+        let views = views.map(|(id, keys)| (Action::Show(id), id.0, keys, KeyScope::Anywhere, id.0));
+        let rows = BEFORE_VIEWS.iter().copied().chain(views).chain(AFTER_VIEWS.iter().copied());
+        let binding = |(action, name, keys, scope, help): Row| Binding {
+            action,
+            name,
+            scope,
+            help,
+            keys: keys.split(' ').filter_map(|key| key.parse().ok()).collect(),
         };
-        let mut map = KeyMap { bindings: TABLE.map(binding).into() };
+        let mut map = KeyMap { bindings: rows.map(binding).collect() };
         let mut rebound = Vec::new();
         let fault = |(name, keys): (&String, &Located<Vec<String>>)| {
             map.rebind(name, &keys.value, &mut rebound).err().map(|fault| format!("{}: {fault}", keys.place))

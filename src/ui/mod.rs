@@ -1,34 +1,40 @@
-//! The screen. [`App`] is a function of the board and the keys pressed; `terminal` connects it to
+//! The screen. [`App`] is a function of the board and the keys pressed; `session` connects it to
 //! a real terminal and host, and replay connects it to neither.
+//!
+//! Start with `component`, which says how `views` and `overlays` work. They read the `model`, move
+//! the `selection`, and ask `app` for anything else. `parts` are the pieces that they are drawn with.
 
-mod act;
+mod actions;
 mod app;
-mod chrome;
+mod canvas;
+mod commands;
+mod component;
 mod degrade;
-mod detail;
-mod dialogs;
+mod effect;
 mod files;
-mod form;
 mod graph;
-mod input;
+mod hints;
 mod keys;
 mod listing;
-mod offers;
-mod pager;
-mod preview;
-mod prompt;
+mod model;
+mod overlays;
+mod parts;
+mod selection;
 mod session;
-mod summary;
+mod target;
 mod terminal;
 mod textbox;
 mod theme;
+mod toast;
 mod views;
 mod widgets;
 
-pub use app::{App, Effect, Outcome, QuitChoice};
+pub use app::App;
+pub use effect::{Effect, EffectResult, QuitChoice};
 pub use files::Files;
 pub use graph::Layout as GraphLayout;
 pub use graph::text as graph_text;
-pub use keys::{Key, KeyMap};
+pub use keys::Key;
 pub use session::{Opening, check_settings, run};
 pub use theme::{ColourDepth, Theme};
+pub use views::key_map;

@@ -1,10 +1,12 @@
 //! The screen's loop: keys and the host's news go in, frames and commands come out.
 
-use super::app::{App, Effect, Outcome, QuitChoice};
+use super::app::App;
+use super::effect::{Effect, EffectResult, QuitChoice};
 use super::graph::Layout;
 use super::keys::KeyMap;
 use super::terminal::{self, Terminal};
 use super::theme::{ColourDepth, Theme};
+use super::views;
 use crate::base::error::{Error, Result};
 use crate::base::paths::BoardPaths;
 use crate::base::sys;
@@ -30,7 +32,7 @@ const FEED_BYTES: u64 = 64 << 10;
 enum Input {
     Terminal(Event),
     Board(Update),
-    Outcome(Outcome),
+    EffectResult(EffectResult),
     HangUp,
 }
 
@@ -63,7 +65,7 @@ fn has_light_background() -> bool {
 
 /// The theme and keys, with the defaults in place of any that are faulty, and each fault.
 fn theme_and_keys(settings: &ScreenSettings, is_light: fn() -> bool) -> (Theme, KeyMap, Vec<String>) {
-    let (keys, mut faults) = KeyMap::new(&settings.keys);
+    let (keys, mut faults) = views::key_map(&settings.keys);
     let chosen = settings.theme.as_ref().and_then(|choice| {
         let theme = Theme::load(&choice.value, &choice.folder, depth(), is_light);
         theme.map_err(|error| faults.push(format!("{}: {error}", choice.place))).ok()
@@ -110,10 +112,10 @@ pub fn run(
     let mut app = App::new(theme, keys, jiff::tz::TimeZone::system(), Box::new(paths.clone()));
     app.set_time(sys::now());
     for notice in faults.into_iter().chain(opening.notices) {
-        app.announce(notice);
+        app.show_notice(notice);
     }
     if let Some(news) = opening.news {
-        app.say(news);
+        app.show_info(news);
     }
     let terminal = Terminal::take(settings.mouse.unwrap_or(true), depth() == ColourDepth::Sixteen)
         .map_err(|error| Error::bad_input(format!("cannot use the terminal: {error}")))?;
@@ -135,7 +137,7 @@ fn send_commands(paths: &BoardPaths, inputs: Sender<Input>) -> (Sender<(u64, Com
         for (ticket, command) in queue {
             let reply = client.command(command);
             client.hang_up();
-            let _ = inputs.send(Input::Outcome(Outcome::Replied(ticket, reply)));
+            let _ = inputs.send(Input::EffectResult(EffectResult::Replied(ticket, reply)));
         }
     });
     (commands, thread)
@@ -176,7 +178,7 @@ impl Session<'_> {
                 }
                 Some(Input::Terminal(event)) => self.app.handle(event),
                 Some(Input::Board(update)) => self.update(update)?,
-                Some(Input::Outcome(outcome)) => self.app.receive(outcome),
+                Some(Input::EffectResult(result)) => self.app.receive(result),
                 Some(Input::HangUp) => return Ok(self.hung_up()),
                 None => {}
             }
@@ -218,7 +220,7 @@ impl Session<'_> {
                 self.has_board = true;
             }
             Update::Changed(records, setup) => self.app.follow(records, setup),
-            Update::Notice(notice) => self.app.announce(notice),
+            Update::Notice(notice) => self.app.show_notice(notice),
             Update::Broken(error) => return Err(error),
         }
         Ok(())
@@ -234,19 +236,19 @@ impl Session<'_> {
         Ok(())
     }
 
-    fn in_background(&self, work: impl FnOnce() -> Outcome + Send + 'static) {
+    fn in_background(&self, work: impl FnOnce() -> EffectResult + Send + 'static) {
         let inputs = self.inputs.clone();
-        std::thread::spawn(move || inputs.send(Input::Outcome(work())).is_ok());
+        std::thread::spawn(move || inputs.send(Input::EffectResult(work())).is_ok());
     }
 
     fn host(&mut self) {
         match self.watch.ensure_host() {
             Ok((_, notices)) => {
                 for notice in notices {
-                    self.app.announce(notice);
+                    self.app.show_notice(notice);
                 }
             }
-            Err(error) => self.app.complain(error.sentence()),
+            Err(error) => self.app.show_error(error.sentence()),
         }
     }
 
@@ -261,7 +263,7 @@ impl Session<'_> {
                     let _ = self.commands.send((ticket, command));
                 }
                 Effect::LayOut(ticket, shape) => {
-                    self.in_background(move || Outcome::LaidOut(ticket, Layout::of(&shape)))
+                    self.in_background(move || EffectResult::LaidOut(ticket, Layout::of(&shape)))
                 }
                 Effect::Diff(ix) => {
                     let (worktree, paths) = (Worktree::of(self.app.board(), ix, self.paths), self.paths.clone());
@@ -274,7 +276,7 @@ impl Session<'_> {
                                 String::new()
                             }
                         };
-                        Outcome::Diffed(
+                        EffectResult::Diffed(
                             ix,
                             Some(diff(false)).filter(|own| !own.is_empty()).unwrap_or_else(|| diff(true)),
                         )
@@ -283,13 +285,13 @@ impl Session<'_> {
                 Effect::Edit(text) => match self.terminal.edit(&text) {
                     Ok(edited) => {
                         self.title.clear();
-                        self.app.receive(Outcome::Edited(edited));
+                        self.app.receive(EffectResult::Edited(edited));
                     }
                     Err(_) => return Ok(Some(self.hung_up())),
                 },
                 Effect::Copy(text) => self.terminal.send(CopyToClipboard::to_clipboard_from(text)),
                 Effect::Bell => self.terminal.send(crossterm::style::Print('\x07')),
-                Effect::Host => self.host(),
+                Effect::StartHost => self.host(),
                 Effect::Quit(choice) => return Ok(Some(choice)),
             }
         }

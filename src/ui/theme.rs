@@ -173,6 +173,11 @@ impl Theme {
         self.statuses[status as usize]
     }
 
+    /// For a view that lies behind an overlay.
+    pub fn dimmed(&self) -> Style {
+        self.border.not_bold().not_reversed().bg(self.base.bg.unwrap_or_default())
+    }
+
     pub fn warning(&self) -> Style {
         self.status(Status::Blocked)
     }

@@ -212,6 +212,32 @@ pub fn sign(status: Status, theme: &Theme) -> Span<'static> {
     Span::styled(format!("{} ", glyph(status)), theme.status(status).bold())
 }
 
+/// What takes the sign's place on a marked task.
+pub fn mark(theme: &Theme) -> Span<'static> {
+    Span::styled("■ ", theme.accent)
+}
+
+/// What stands before the selected row of a list.
+pub fn pointer(is_selected: bool, theme: &Theme) -> Span<'static> {
+    Span::styled(if is_selected { "›" } else { " " }, theme.accent.bold())
+}
+
+pub fn field(label: &str, value: &str, theme: &Theme) -> Line<'static> {
+    Line::from(vec![Span::styled(pad(format!("{label} "), 13), theme.muted), fit(value, 600).into()])
+}
+
+/// Adds `body` under a heading, unless it is empty.
+pub fn add_section(lines: &mut Lines, heading: &str, body: Lines, theme: &Theme) {
+    if body.is_empty() {
+        return;
+    }
+    if !lines.is_empty() {
+        lines.push(Line::default());
+    }
+    lines.push(Line::styled(heading.to_owned(), theme.accent.bold()));
+    lines.extend(body);
+}
+
 pub fn hint(key: impl Into<String>, word: &str, theme: &Theme) -> [Span<'static>; 2] {
     [Span::styled(key.into(), theme.accent.bold()), Span::styled(format!(" {word}  "), theme.muted)]
 }

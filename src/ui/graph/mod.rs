@@ -2,11 +2,13 @@
 //! own, so that two parents' edges never run together except into a child that they share.
 
 mod fold;
+mod highlights;
 mod layout;
 mod paint;
 mod route;
 mod slot;
 
+pub use highlights::{Highlights, URGENCY};
 pub use layout::Layout;
 pub use paint::{Emphasis, Viewport};
 

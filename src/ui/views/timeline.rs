@@ -1,13 +1,14 @@
 //! The timeline: attempts as bars, the waits for a person between them, and the event feed.
 
 use crate::base::units::{Millis, Time};
-use crate::board::budget::Level;
-use crate::board::{Status, Task, TaskIx};
-use crate::present::feed::EventView;
-use crate::ui::app::Hit;
-use crate::ui::summary::status_of;
-use crate::ui::{App, widgets};
-use ratatui::buffer::Buffer;
+use crate::board::{Status, TaskIx};
+use crate::ui::canvas::{Canvas, Clickable};
+use crate::ui::component::{Context, Response, Scene, View};
+use crate::ui::keys::Action;
+use crate::ui::listing::{first_moment, waits_for_a_person};
+use crate::ui::parts::{feed, preview, task_line};
+use crate::ui::theme::Theme;
+use crate::ui::{hints, widgets};
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
@@ -16,22 +17,89 @@ const WAITING: &str = "░";
 const TOTAL_WIDTH: usize = 8;
 /// The least cells between two labels of the axis.
 const TICK_ROOM: u64 = 12;
+const ZOOM_LEVELS: u32 = 4;
+const PAGE: usize = 10;
 
-fn is_waiting(task: &Task) -> bool {
-    match task.status() {
-        Status::Blocked | Status::Failed => true,
-        Status::Ready => task.account.level == Level::Spent,
-        _ => false,
+#[derive(Default)]
+pub struct TimelineView {
+    /// The first row in view.
+    top: usize,
+    /// Each level shows a quarter as much time as the one before.
+    zoom: u32,
+}
+
+impl TimelineView {
+    /// All of the period, or when zoomed, the part around the selection's latest attempt.
+    fn scale(&self, scene: &Scene, cells: usize) -> Scale {
+        let model = scene.model;
+        let start = model.listing.start;
+        let end = model.listing.end.unwrap_or(model.now);
+        let whole = end.since(start).0.max(1);
+        let length = (whole >> (2 * self.zoom)).max(1);
+        let task = scene.selection.task.map(|ix| &model.board[ix]);
+        let focus = task
+            .and_then(|task| task.attempts.last().map(|attempt| attempt.started).or(first_moment(task)))
+            .unwrap_or(end);
+        let skipped = focus.since(start).0.saturating_sub(length / 4).min(whole - length);
+        Scale { start: start + Millis(skipped), length, cells }
     }
 }
 
-/// When it first ran or first asked.
-pub fn first_moment(task: &Task) -> Option<Time> {
-    let ran = task.attempts.first().map(|attempt| attempt.started);
-    [ran, task.answers.first().map(|answer| answer.waited_from), is_waiting(task).then_some(task.since)]
-        .into_iter()
-        .flatten()
-        .min()
+impl View for TimelineView {
+    fn handle(&mut self, action: Action, context: &mut Context) -> Response {
+        match action {
+            Action::Move(motion) => {
+                let listing = &context.model.listing;
+                let row = context.selection.task.and_then(|ix| listing.timeline_row(ix));
+                let to = row.map_or(0, |row| motion.along(row, listing.timeline.len(), PAGE));
+                if let Some(&ix) = listing.timeline.get(to) {
+                    context.selection.task = Some(ix);
+                }
+            }
+            Action::Zoom => self.zoom = (self.zoom + 1) % ZOOM_LEVELS,
+            _ => return Response::Ignored,
+        }
+        Response::DONE
+    }
+
+    fn draw(&mut self, canvas: &mut Canvas, area: Rect, scene: &Scene) {
+        let model = scene.model;
+        let theme = &model.theme;
+        let tasks = &model.listing.timeline;
+        let area = preview::draw_strip(canvas.buffer, area, scene);
+        let feed_rows = (area.height / 3).max(area.height.saturating_sub(tasks.len().clamp(3, 1000) as u16 + 2));
+        let [axis_area, bars, legend_area, feed_area] = Layout::vertical([
+            Constraint::Length(1),
+            Constraint::Fill(1),
+            Constraint::Length(1),
+            Constraint::Length(feed_rows),
+        ])
+        .areas(area);
+        feed::draw(canvas.buffer, feed_area, scene);
+        if tasks.is_empty() {
+            return widgets::placard(canvas.buffer, bars, vec![Line::styled("Nothing has run yet.", theme.muted)]);
+        }
+        let label_width = usize::from(area.width / 4).min(36);
+        let scale = self.scale(scene, usize::from(area.width).saturating_sub(label_width + TOTAL_WIDTH + 4));
+        let origin = model.listing.start;
+        let from = widgets::pad(format!(" from {}", model.time_of_day(origin)), label_width + 4);
+        widgets::put(canvas.buffer, axis_area, 0, Span::styled(from + &axis(scale, origin), theme.muted));
+
+        let selected = scene.selection.task.and_then(|ix| model.listing.timeline_row(ix));
+        let top = widgets::keep_in_view(&mut self.top, selected, tasks.len(), bars.height.into());
+        for (row, &ix) in tasks[top..].iter().take(bars.height.into()).enumerate() {
+            widgets::put(canvas.buffer, bars, row, task_row(scene, ix, label_width, scale));
+            canvas.clickable(widgets::row_of(bars, row), Clickable::Task(ix));
+        }
+        widgets::put(canvas.buffer, legend_area, 0, legend(theme).right_aligned());
+    }
+
+    fn hint(&self, action: Action, scene: &Scene) -> Option<&'static str> {
+        match action {
+            Action::Zoom if scene.target.task.is_some() => Some("zoom"),
+            _ => hints::in_a_list(action, scene),
+        }
+    }
 }
 
 /// A stretch of time laid over a row of cells.
@@ -57,7 +125,7 @@ impl Scale {
     }
 }
 
-fn block(status: Status) -> &'static str {
+fn bar_sign(status: Status) -> &'static str {
     match status {
         Status::Failed => "✗",
         Status::Cancelled => "▒",
@@ -65,142 +133,60 @@ fn block(status: Status) -> &'static str {
     }
 }
 
-impl App {
-    pub(in crate::ui) fn draw_timeline(&mut self, buffer: &mut Buffer, area: Rect) {
-        let area = self.draw_strip(buffer, area);
-        let count = self.listing.timeline.len();
-        let feed_rows = (area.height / 3).max(area.height.saturating_sub(count.clamp(3, 1000) as u16 + 2));
-        let [axis, bars, legend, feed] = Layout::vertical([
-            Constraint::Length(1),
-            Constraint::Fill(1),
-            Constraint::Length(1),
-            Constraint::Length(feed_rows),
-        ])
-        .areas(area);
-        self.draw_feed(buffer, feed);
-        if count == 0 {
-            return widgets::placard(buffer, bars, vec![Line::styled("Nothing has run yet.", self.theme.muted)]);
-        }
-        let label_width = usize::from(area.width / 4).min(36);
-        let scale = self.scale(usize::from(area.width).saturating_sub(label_width + TOTAL_WIDTH + 4));
-        widgets::put(
-            buffer,
-            axis,
-            0,
-            Span::styled(
-                format!(
-                    "{}{}",
-                    widgets::pad(format!(" from {}", self.clock(self.listing.period.0)), label_width + 4),
-                    self.axis(scale)
-                ),
-                self.theme.muted,
-            ),
-        );
-        let selected = self.selected.and_then(|ix| self.listing.timeline_row(ix));
-        let top = widgets::keep_in_view(&mut self.scroll.timeline, selected, count, bars.height.into());
-        for row in 0..usize::from(bars.height).min(count - top) {
-            let ix = self.listing.timeline[top + row];
-            widgets::put(buffer, bars, row, self.timeline_row(ix, label_width, scale));
-            self.hits.push((widgets::row_of(bars, row), Hit::Task(ix)));
-        }
-        let key = |sign: &str, status, word: &str| {
-            [
-                Span::styled(format!(" {sign} "), self.theme.status(status)),
-                Span::styled(format!("{word} "), self.theme.muted),
-            ]
-        };
-        let keys = [
-            key("▇", Status::Done, "ran"),
-            key("✗", Status::Failed, "went wrong"),
-            key("▒", Status::Cancelled, "stopped"),
-            key(WAITING, Status::Blocked, "waited for a person"),
-        ];
-        widgets::put(buffer, legend, 0, Line::from_iter(keys.into_iter().flatten()).right_aligned());
-    }
+fn legend(theme: &Theme) -> Line<'static> {
+    let entries = [
+        (bar_sign(Status::Done), Status::Done, "ran"),
+        (bar_sign(Status::Failed), Status::Failed, "went wrong"),
+        (bar_sign(Status::Cancelled), Status::Cancelled, "stopped"),
+        (WAITING, Status::Blocked, "waited for a person"),
+    ];
+    let spans = |(sign, status, word)| {
+        [Span::styled(format!(" {sign} "), theme.status(status)), Span::styled(format!("{word} "), theme.muted)]
+    };
+    entries.into_iter().flat_map(spans).collect()
+}
 
-    /// All of the period, or when zoomed, the part around the selection's latest attempt.
-    fn scale(&self, cells: usize) -> Scale {
-        let (start, end) = (self.listing.period.0, self.listing.period.1.unwrap_or(self.now));
-        let whole = end.since(start).0.max(1);
-        let length = (whole >> (2 * self.time_zoom)).max(1);
-        let task = self.selected.map(|ix| &self.board[ix]);
-        let focus = task
-            .and_then(|task| task.attempts.last().map(|attempt| attempt.started).or(first_moment(task)))
-            .unwrap_or(end);
-        Scale {
-            start: start + Millis(focus.since(start).0.saturating_sub(length / 4).min(whole - length)),
-            length,
-            cells,
-        }
-    }
+/// Ticks at round spans of time since `origin`.
+fn axis(scale: Scale, origin: Time) -> String {
+    let steps =
+        [1, 10, 100, 500, 1000, 2000, 5000, 10_000, 30_000, 60_000, 300_000, 900_000, 1_800_000, 3_600_000, 21_600_000];
+    let least = scale.length * TICK_ROOM / scale.cells.max(1) as u64;
+    let step = steps.into_iter().find(|step| *step >= least).unwrap_or(least.next_multiple_of(86_400_000));
+    let ticks = (scale.start.since(origin).0.div_ceil(step)..).map(|tick| Millis(tick * step));
+    let placed = ticks.map(|tick| (scale.cell(origin + tick), tick)).take_while(|(cell, _)| *cell < scale.cells);
+    placed.fold(String::new(), |axis, (cell, tick)| format!("{}│{tick}", widgets::pad(axis, cell)))
+}
 
-    fn axis(&self, scale: Scale) -> String {
-        let steps = [
-            1, 10, 100, 500, 1000, 2000, 5000, 10_000, 30_000, 60_000, 300_000, 900_000, 1_800_000, 3_600_000,
-            21_600_000,
-        ];
-        let least = scale.length * TICK_ROOM / scale.cells.max(1) as u64;
-        let step = steps.into_iter().find(|step| *step >= least).unwrap_or(least.next_multiple_of(86_400_000));
-        let origin = self.listing.period.0;
-        let ticks = (scale.start.since(origin).0.div_ceil(step)..).map(|tick| Millis(tick * step));
-        let placed = ticks.map(|tick| (scale.cell(origin + tick), tick)).take_while(|(cell, _)| *cell < scale.cells);
-        placed.fold(String::new(), |axis, (cell, tick)| format!("{}│{tick}", widgets::pad(axis, cell)))
+fn task_row(scene: &Scene, ix: TaskIx, label_width: usize, scale: Scale) -> Line<'static> {
+    let task = &scene.model.board[ix];
+    let theme = &scene.model.theme;
+    let now = scene.model.now;
+    let mut cells = vec![Span::raw(" "); scale.cells];
+    let mut paint = |from, to, sign: &'static str, status| {
+        cells[scale.cover(from, to)].fill(Span::styled(sign, theme.status(status)));
+    };
+    let past_waits = task.answers.iter().map(|answer| (answer.waited_from, answer.at));
+    let present_wait = waits_for_a_person(task).then_some((task.since, now));
+    for (from, to) in past_waits.chain(present_wait).filter(|(from, to)| from < to) {
+        paint(from, to, WAITING, Status::Blocked);
     }
-
-    fn timeline_row(&self, ix: TaskIx, label_width: usize, scale: Scale) -> Line<'static> {
-        let (task, theme, is_selected) = (&self.board[ix], &self.theme, self.selected == Some(ix));
-        let mut cells = vec![Span::raw(" "); scale.cells];
-        let mut paint = |from, to, sign: &'static str, status| {
-            cells[scale.cover(from, to)].fill(Span::styled(sign, theme.status(status)))
+    for attempt in &task.attempts {
+        let status = match task_line::attempt_status(attempt.outcome()) {
+            // That colour is for the wait which follows.
+            Status::Blocked => Status::Done,
+            status => status,
         };
-        let waits = task
-            .answers
-            .iter()
-            .map(|answer| (answer.waited_from, answer.at))
-            .chain(is_waiting(task).then_some((task.since, self.now)));
-        for (from, to) in waits.filter(|(from, to)| from < to) {
-            paint(from, to, WAITING, Status::Blocked);
-        }
-        for attempt in &task.attempts {
-            let status =
-                Some(status_of(attempt.outcome())).filter(|status| *status != Status::Blocked).unwrap_or(Status::Done);
-            paint(attempt.started, attempt.started + attempt.elapsed(self.now), block(status), status);
-        }
-        let label = widgets::pad(widgets::fit_name(task.title(), label_width), label_width + 1);
-        let total = if task.attempts.is_empty() { String::new() } else { task.worked(self.now).rough() };
-        let sign = if self.marked.contains(&ix) {
-            Span::styled("■ ", theme.accent)
-        } else {
-            widgets::sign(task.status(), theme)
-        };
-        let head = [
-            Span::styled(if is_selected { "›" } else { " " }, theme.accent.bold()),
-            sign,
-            Span::styled(label, if is_selected { theme.selected.bold() } else { Style::new() }),
-        ];
-        head.into_iter()
-            .chain(cells)
-            .chain([Span::styled(format!("{total:>0$}", TOTAL_WIDTH - 1), theme.muted)])
-            .collect()
+        paint(attempt.started, attempt.started + attempt.elapsed(now), bar_sign(status), status);
     }
-
-    pub(super) fn draw_feed(&self, buffer: &mut Buffer, area: Rect) {
-        use crate::board::event::Event;
-        widgets::rule(buffer, area, "events, newest first", &self.theme);
-        let is_listed = |record: &&crate::board::event::Record| match record.event {
-            Event::Task(ix, _) => self.listing.row(ix).is_some(),
-            Event::Mission(ix, _) => self.narrowed.is_none_or(|mission| mission == ix),
-            Event::Cooldown { .. } => true,
-        };
-        for (record, row) in self.feed.iter().rev().filter(is_listed).zip(1..area.height.into()) {
-            let view = EventView::new(&self.board, record);
-            let mut line = Line::from(vec![
-                Span::styled(format!(" {} ", self.clock(record.at)), self.theme.muted),
-                Span::styled(format!("{} ", widgets::fit_name(view.subject(), 32)), Style::new().bold()),
-            ]);
-            let sentence = widgets::fit(&view.sentence(), usize::from(area.width).saturating_sub(line.width()));
-            line.push_span(Span::styled(sentence, if record.is_alert() { self.theme.warning() } else { Style::new() }));
-            widgets::put(buffer, area, row, line);
-        }
-    }
+    let is_selected = scene.selection.task == Some(ix);
+    let label = widgets::pad(widgets::fit_name(task.title(), label_width), label_width + 1);
+    let total = if task.attempts.is_empty() { String::new() } else { task.worked(now).rough() };
+    let mut spans = vec![
+        widgets::pointer(is_selected, theme),
+        task_line::sign_or_mark(scene, ix),
+        Span::styled(label, if is_selected { theme.selected.bold() } else { Style::new() }),
+    ];
+    spans.extend(cells);
+    spans.push(Span::styled(format!("{total:>0$}", TOTAL_WIDTH - 1), theme.muted));
+    spans.into()
 }

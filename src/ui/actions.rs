@@ -1,0 +1,167 @@
+//! What an action does when the view has no meaning of its own for it.
+
+use crate::board::block::BlockKind;
+use crate::board::inbox::Need;
+use crate::board::{Status, TaskIx};
+use crate::engine::command::{Command, MissionAction, Retried};
+use crate::host::watch::Hosting;
+use crate::ui::commands;
+use crate::ui::component::{Context, Request};
+use crate::ui::effect::{Effect, QuitChoice};
+use crate::ui::keys::Action;
+use crate::ui::overlays::{ApproveDialog, CancelDialog, Form, Help, Prompt, PromptKind, QueryBox, QuitDialog};
+use crate::ui::target::{is_approvable, is_cancellable, is_retriable};
+use crate::ui::views::Detail;
+
+pub fn handle(action: Action, context: &mut Context) -> Vec<Request> {
+    let model = context.model;
+    match action {
+        Action::Show(view) => vec![Request::ShowView(view)],
+        Action::Open => context.target.task.map(|ix| Detail::open(&model.board, ix)).unwrap_or_default(),
+        Action::Back => {
+            context.selection.clear_one_thing();
+            Vec::new()
+        }
+        Action::Mark => {
+            context.selection.toggle_marks(&context.target.group);
+            Vec::new()
+        }
+        Action::NextNeed => vec![Request::NextNeed],
+        Action::Unblock => match context.target.need {
+            Some(need) => open_prompt(PromptKind::of(need, model), context),
+            None => decline("waits for no answer", context),
+        },
+        Action::Pick(position) => pick_option(position, context),
+        Action::Approve => approve(context),
+        Action::Retry => retry(context),
+        Action::Cancel => ask_to_cancel(context),
+        Action::Resolve => match context.target.task {
+            Some(ix) if !matches!(model.board[ix].status(), Status::Running | Status::Done) => {
+                open_prompt(PromptKind::Resolve(ix), context)
+            }
+            _ => decline("cannot be marked done", context),
+        },
+        Action::Pause => toggle_pause(context),
+        Action::Copy => copy_name(context),
+        Action::NewTask => vec![Request::open(Form::for_task(context))],
+        Action::NewMission => vec![Request::open(Form::for_mission(model))],
+        Action::Filter => vec![Request::open(QueryBox::filter(&context.selection.filter.text))],
+        Action::Help => vec![Request::open(Help::default())],
+        Action::Host if model.hosting == Hosting::Nobody => vec![Request::Effect(Effect::StartHost)],
+        Action::Quit if model.has_work_in_flight() => vec![Request::open(QuitDialog)],
+        Action::Quit => vec![Request::Effect(Effect::Quit(QuitChoice::Leave))],
+        _ => Vec::new(),
+    }
+}
+
+fn open_prompt(kind: PromptKind, context: &Context) -> Vec<Request> {
+    vec![Request::open(Prompt::new(kind, context.model))]
+}
+
+/// Says why the action does not apply to the selected task.
+fn decline(because: &str, context: &Context) -> Vec<Request> {
+    let board = &context.model.board;
+    vec![Request::Error(match context.target.task {
+        Some(ix) => format!("{} is {}, and {because}", board[ix].id, board[ix].status()),
+        None => "no task is selected".to_owned(),
+    })]
+}
+
+fn pick_option(position: usize, context: &Context) -> Vec<Request> {
+    let board = &context.model.board;
+    let Some(ix) = context.target.task else { return Vec::new() };
+    let Some(option) = board[ix].block().and_then(|block| block.options().get(position)) else { return Vec::new() };
+    let answer = Command::Unblock {
+        task: board.full_name(ix),
+        context: Some(option.clone()),
+        question: Some(board[ix].since_seq),
+    };
+    vec![Request::Send(answer), Request::MoveOn]
+}
+
+fn approve(context: &mut Context) -> Vec<Request> {
+    let board = &context.model.board;
+    let tasks = context.target.tasks_where(board, is_approvable);
+    if tasks.is_empty() {
+        return match context.target.need {
+            Some(Need::Plan(ix)) => {
+                commands::send_and_move_on([commands::steer(board, ix, MissionAction::Approve)], context.selection)
+            }
+            _ => decline("has nothing to approve", context),
+        };
+    }
+    let is_in_view = tasks.iter().all(|&ix| Some(ix) == context.target.task);
+    let dialog = ApproveDialog::new(board, &tasks);
+    if is_in_view { dialog.confirm(context) } else { vec![Request::open(dialog)] }
+}
+
+fn retry(context: &mut Context) -> Vec<Request> {
+    let board = &context.model.board;
+    if context.selection.marked.is_empty()
+        && let Some(ix) = context.target.task
+    {
+        if let Some(findings) = board[ix].block().filter(|block| block.kind() == BlockKind::NeedsWork) {
+            let authors = board.authors(ix);
+            if authors.is_empty() {
+                return decline("has no parent to send the findings to", context);
+            }
+            return retry_tasks(authors, Some(findings.to_string()), context);
+        }
+        if board[ix].status() == Status::Done {
+            return open_prompt(PromptKind::Retry(ix), context);
+        }
+    }
+    let tasks = context.target.tasks_where(board, is_retriable);
+    if tasks.is_empty() {
+        return decline("only what failed or was cancelled can be retried", context);
+    }
+    retry_tasks(tasks, None, context)
+}
+
+fn retry_tasks(tasks: Vec<TaskIx>, note: Option<String>, context: &mut Context) -> Vec<Request> {
+    let board = &context.model.board;
+    // One that could not be launched is blocked, and trying it again is an unblock with no words.
+    let (unlaunched, ended): (Vec<TaskIx>, Vec<TaskIx>) =
+        tasks.into_iter().partition(|&ix| board[ix].block().is_some());
+    let unblock = |task| Command::Unblock { task, context: None, question: None };
+    let mut retries: Vec<Command> = commands::names(board, &unlaunched).into_iter().map(unblock).collect();
+    if !ended.is_empty() {
+        retries.push(Command::Retry {
+            tasks: Retried::Named(commands::names(board, &ended)),
+            context: note,
+            agent: None,
+        });
+    }
+    commands::send_and_move_on(retries, context.selection)
+}
+
+fn ask_to_cancel(context: &Context) -> Vec<Request> {
+    let board = &context.model.board;
+    if context.target.tasks().is_empty()
+        && let Some(mission) = context.target.open_mission(board)
+    {
+        return vec![Request::open(CancelDialog::Mission(mission))];
+    }
+    let tasks = context.target.tasks_where(board, is_cancellable);
+    if tasks.is_empty() {
+        return decline("cannot be cancelled", context);
+    }
+    vec![Request::open(CancelDialog::Tasks(tasks))]
+}
+
+fn toggle_pause(context: &Context) -> Vec<Request> {
+    let board = &context.model.board;
+    let Some(ix) = context.target.mission else { return Vec::new() };
+    let action = if board[ix].pause.is_some() { MissionAction::Resume } else { MissionAction::Pause };
+    vec![Request::Send(commands::steer(board, ix, action))]
+}
+
+fn copy_name(context: &Context) -> Vec<Request> {
+    let board = &context.model.board;
+    let name = match (context.target.task, context.target.mission) {
+        (Some(task), _) => board.full_name(task),
+        (None, Some(mission)) => board[mission].name.clone(),
+        (None, None) => return Vec::new(),
+    };
+    Request::copy(name.clone(), &name)
+}

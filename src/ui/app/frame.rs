@@ -1,0 +1,64 @@
+//! A whole frame: the header, the view, the footer, and whatever lies over them.
+
+use crate::ui::app::App;
+use crate::ui::canvas::Canvas;
+use crate::ui::component::Scene;
+use crate::ui::degrade;
+use crate::ui::parts::{footer, header, welcome};
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Constraint, Layout};
+
+/// From this height a blank row under the header is kept for the banner.
+const ROOMY_FROM: u16 = 30;
+
+impl App {
+    pub fn draw(&mut self, buffer: &mut Buffer) {
+        self.refresh();
+        let shows_welcome = self.model.is_empty() && !self.views.front().can_draw_empty_board();
+        if !shows_welcome {
+            let requests = self.views.front_mut().prepare(&self.model, &mut self.selection);
+            self.carry_out(requests);
+        }
+        let model = &self.model;
+        let scene = Scene {
+            model,
+            selection: &self.selection,
+            target: self.views.front().target(model, &self.selection),
+            answer_lines: self.overlay.as_ref().and_then(|overlay| overlay.answer_lines()),
+        };
+        let banner = header::banner(model);
+        let [top, under_top, body, bottom] = Layout::vertical([
+            Constraint::Length(1),
+            Constraint::Length((banner.is_some() || buffer.area.height >= ROOMY_FROM).into()),
+            Constraint::Fill(1),
+            Constraint::Length(1),
+        ])
+        .areas(buffer.area);
+
+        let mut canvas = Canvas::new(buffer);
+        header::draw(&mut canvas, top, &scene, self.views.tabs());
+        if let Some(text) = banner {
+            header::draw_banner(canvas.buffer, under_top, &text, &model.theme);
+        }
+        if shows_welcome {
+            welcome::draw(canvas.buffer, body, model);
+        } else {
+            self.views.front_mut().draw(&mut canvas, body, &scene);
+        }
+        match &mut self.overlay {
+            None => footer::draw(&mut canvas, bottom, &scene, self.views.front()),
+            Some(overlay) => {
+                if overlay.dims_view(&scene) {
+                    canvas.buffer.set_style(body, model.theme.dimmed());
+                }
+                let [_, hints] = Layout::horizontal([Constraint::Length(1), Constraint::Fill(1)]).areas(bottom);
+                overlay.draw(&mut canvas, body, hints, &scene);
+            }
+        }
+        if let Some(toast) = &self.toast {
+            toast.draw(canvas.buffer, body, &model.theme);
+        }
+        degrade::to_terminal(canvas.buffer, &model.theme);
+        self.clicks = canvas.clicks;
+    }
+}

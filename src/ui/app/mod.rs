@@ -1,0 +1,177 @@
+//! The screen as a whole. It routes input to the components, and carries out what they request.
+
+mod frame;
+mod input;
+mod requests;
+
+use crate::base::error::Result;
+use crate::base::units::{Millis, Time};
+use crate::board::Board;
+use crate::board::event::{Event, MissionEvent, Record};
+use crate::board::setup::Setup;
+use crate::engine::command::Reply;
+use crate::host::watch::Hosting;
+use crate::ui::canvas::ClickMap;
+use crate::ui::component::{Loaded, Overlay};
+use crate::ui::effect::{Effect, EffectResult};
+use crate::ui::files::Files;
+use crate::ui::keys::KeyMap;
+use crate::ui::model::Model;
+use crate::ui::overlays::Notice;
+use crate::ui::selection::Selection;
+use crate::ui::theme::Theme;
+use crate::ui::toast::Toast;
+use crate::ui::views::Views;
+use ratatui::layout::Position;
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+pub struct App {
+    model: Model,
+    selection: Selection,
+    views: Views,
+    overlay: Option<Box<dyn Overlay>>,
+    /// An overlay that was left unfinished.
+    shelved: Option<Box<dyn Overlay>>,
+    /// By ticket, the overlays whose commands have not been answered.
+    submitted: BTreeMap<u64, Box<dyn Overlay>>,
+    last_ticket: u64,
+    toast: Option<Toast>,
+    /// Of the last frame.
+    clicks: ClickMap,
+    /// Where the mouse was last pressed or dragged to.
+    pointer: Option<Position>,
+    effects: Vec<Effect>,
+}
+
+impl App {
+    pub fn new(theme: Theme, keys: KeyMap, zone: jiff::tz::TimeZone, files: Box<dyn Files>) -> App {
+        App {
+            model: Model::new(theme, keys, zone, files),
+            selection: Selection::default(),
+            views: Views::new(),
+            overlay: None,
+            shelved: None,
+            submitted: BTreeMap::new(),
+            last_ticket: 0,
+            toast: None,
+            clicks: ClickMap::default(),
+            pointer: None,
+            effects: Vec::new(),
+        }
+    }
+
+    pub fn board(&self) -> &Board {
+        &self.model.board
+    }
+
+    pub fn has_work_in_flight(&self) -> bool {
+        self.model.has_work_in_flight()
+    }
+
+    pub fn set_time(&mut self, now: Time) {
+        self.model.now = now;
+        self.toast.take_if(|toast| toast.until <= now);
+    }
+
+    pub fn take_effects(&mut self) -> Vec<Effect> {
+        std::mem::take(&mut self.effects)
+    }
+
+    /// Takes the whole board anew, with its latest events.
+    pub fn replace_board(&mut self, board: Board, hosting: Hosting, recent: Vec<Record>) {
+        if !self.model.is_continued_by(&board) {
+            self.selection.forget_board();
+            self.views.forget_board();
+            self.overlay = None;
+            self.submitted.clear();
+            self.model.unanswered.clear();
+        }
+        self.model.replace_board(board, hosting, recent);
+        self.views.drop_caches();
+        self.clicks = ClickMap::default();
+    }
+
+    pub fn follow(&mut self, records: Vec<Record>, setup: Option<Box<Setup>>) {
+        if records.iter().any(rings_bell) {
+            self.effects.push(Effect::Bell);
+        }
+        self.model.follow(records, setup);
+    }
+
+    pub fn show_info(&mut self, text: String) {
+        self.toast = Some(Toast::info(text, self.model.now));
+    }
+
+    pub fn show_error(&mut self, text: String) {
+        self.toast = Some(Toast::error(text, self.model.now));
+    }
+
+    /// Shows something that must be read, until a key is pressed.
+    pub fn show_notice(&mut self, text: String) {
+        let Some(overlay) = &mut self.overlay else {
+            self.overlay = Some(Box::new(Notice::new(text)));
+            return;
+        };
+        if !overlay.add_notice(&text) {
+            self.show_error(text);
+        }
+    }
+
+    pub fn receive(&mut self, result: EffectResult) {
+        match result {
+            EffectResult::Replied(ticket, reply) => self.receive_reply(ticket, reply),
+            EffectResult::LaidOut(ticket, layout) => self.views.receive(&Loaded::Layout(ticket, layout.map(Rc::new))),
+            EffectResult::Diffed(task, diff) => self.views.receive(&Loaded::Diff(task, diff)),
+            EffectResult::Edited(Ok(text)) => self.replace_text(&text),
+            EffectResult::Edited(Err(fault)) => self.show_error(fault),
+        }
+    }
+
+    fn receive_reply(&mut self, ticket: u64, reply: Result<Reply>) {
+        self.model.unanswered.remove(&ticket);
+        match (reply, self.submitted.remove(&ticket)) {
+            (Ok(reply), sender) => {
+                if let Some(sender) = sender {
+                    self.carry_out(sender.accepted());
+                }
+                self.show_info([vec![reply.message], reply.warnings].concat().join("; "));
+            }
+            (Err(error), Some(mut sender)) if self.overlay.is_none() || sender.can_be_shelved() => {
+                let requests = sender.refused(error, &self.model);
+                match self.overlay {
+                    None => self.overlay = Some(sender),
+                    Some(_) => self.shelved = Some(sender),
+                }
+                self.carry_out(requests);
+            }
+            (Err(error), _) => self.show_error(error.sentence()),
+        }
+    }
+
+    /// For the terminal's title bar.
+    pub fn title(&self) -> String {
+        match (self.model.listing.need_count, self.model.running_count()) {
+            (0, 0) => "dagboard".to_owned(),
+            (0, running) => format!("dagboard: {running} running"),
+            (1, _) => "(1) dagboard: 1 needs you".to_owned(),
+            (needs, _) => format!("({needs}) dagboard: {needs} need you"),
+        }
+    }
+
+    /// How soon the screen changes with no key and no news. An idle board sleeps.
+    pub fn next_change(&self) -> Option<Millis> {
+        let toast_end = self.toast.as_ref().map(|toast| toast.until.since(self.model.now));
+        [self.views.front().next_change(&self.model), self.model.next_tick(), toast_end].into_iter().flatten().min()
+    }
+
+    /// Brings the listing up to date with the board and the filter, and the selection with the listing.
+    fn refresh(&mut self) {
+        self.model.listing.refresh(&self.model.board, &self.selection.filter);
+        self.selection.keep_within(&self.model.listing);
+    }
+}
+
+fn rings_bell(record: &Record) -> bool {
+    record.is_alert() && !matches!(record.event, Event::Mission(_, MissionEvent::Ended(_)))
+}

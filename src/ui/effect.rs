@@ -1,0 +1,34 @@
+//! What the screen needs done outside itself, and what comes back.
+
+use crate::base::error::Result;
+use crate::board::TaskIx;
+use crate::engine::command::{Command, Reply};
+use crate::ui::graph::{Layout, Shape};
+
+/// How the screen was left.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum QuitChoice {
+    Leave,
+    Background,
+    StopWork,
+}
+
+/// The number in `Send` and `LayOut` is a ticket, which comes back with the result.
+pub enum Effect {
+    Send(u64, Command),
+    LayOut(u64, Shape),
+    Diff(TaskIx),
+    /// Opens this text in `$EDITOR`.
+    Edit(String),
+    Copy(String),
+    Bell,
+    StartHost,
+    Quit(QuitChoice),
+}
+
+pub enum EffectResult {
+    Replied(u64, Result<Reply>),
+    LaidOut(u64, Option<Layout>),
+    Diffed(TaskIx, String),
+    Edited(Result<String, String>),
+}

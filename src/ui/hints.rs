@@ -1,0 +1,56 @@
+//! The word that stands beside an action's key. It is `None` where the action would do nothing.
+
+use crate::board::block::BlockKind;
+use crate::board::inbox::Need;
+use crate::board::{Status, Task};
+use crate::ui::component::Scene;
+use crate::ui::keys::Action;
+use crate::ui::target::{is_approvable, is_cancellable, is_retriable};
+
+/// For the actions that mean the same in every view.
+pub fn everywhere(action: Action, scene: &Scene) -> Option<&'static str> {
+    let Scene { model, selection, target, .. } = scene;
+    let board = &model.board;
+    let task = target.task.map(|ix| &board[ix]);
+    let block_kind = task.and_then(Task::block_kind);
+    let for_tasks = |applies: fn(&Task) -> bool, for_one, for_marked| {
+        let word = if target.marked.is_empty() { for_one } else { for_marked };
+        target.tasks().iter().any(|&ix| applies(&board[ix])).then_some(word)
+    };
+    match action {
+        Action::NextNeed if model.listing.need_count > usize::from(target.need.is_some()) => Some("needs you"),
+        Action::Unblock => Some(match (target.need?, block_kind) {
+            (Need::Plan(_), _) => "revise",
+            (Need::TaskBudget(_) | Need::MissionBudget(_), _) => "raise budget",
+            (_, None) => "retry with a note",
+            (_, Some(BlockKind::Question | BlockKind::Ask)) => "answer",
+            (_, Some(BlockKind::Review | BlockKind::Breach)) => "send back",
+            (_, Some(_)) => "unblock",
+        }),
+        Action::Approve if matches!(target.need, Some(Need::Plan(_))) => Some("approve plan"),
+        Action::Approve => for_tasks(is_approvable, "approve", "approve marked"),
+        Action::Retry if block_kind == Some(BlockKind::NeedsWork) && selection.marked.is_empty() => {
+            Some("send to author")
+        }
+        Action::Retry => for_tasks(is_retriable, "retry", "retry marked"),
+        Action::Cancel if target.tasks().is_empty() => target.open_mission(board).and(Some("cancel mission")),
+        Action::Cancel => for_tasks(is_cancellable, "cancel", "cancel marked"),
+        Action::Resolve if matches!(task?.status(), Status::Failed | Status::Cancelled) => Some("mark done"),
+        Action::Pause if board[target.open_mission(board)?].pause.is_some() => Some("resume"),
+        Action::Host if model.is_stopped() => Some("start work"),
+        Action::Help => Some("help"),
+        Action::Quit => Some("quit"),
+        _ => None,
+    }
+}
+
+/// For the actions that mean the same in every view that lists things, which the detail does not.
+pub fn in_a_list(action: Action, scene: &Scene) -> Option<&'static str> {
+    match action {
+        Action::Open if scene.target.task.is_some() => Some("detail"),
+        Action::Back if scene.selection.has_something_to_clear() => Some("clear"),
+        Action::NewMission if scene.model.is_empty() => Some("new mission"),
+        Action::Filter if !scene.model.is_empty() => Some("filter"),
+        _ => None,
+    }
+}

@@ -1,0 +1,122 @@
+//! What the screen knows. Components only read it.
+
+use crate::base::units::{Millis, Time};
+use crate::board::event::Record;
+use crate::board::inbox::Item;
+use crate::board::setup::Setup;
+use crate::board::{Board, Status, TaskIx};
+use crate::host::watch::Hosting;
+use crate::present::why::Explainer;
+use crate::ui::files::Files;
+use crate::ui::keys::KeyMap;
+use crate::ui::listing::Listing;
+use crate::ui::theme::Theme;
+use jiff::tz::TimeZone;
+use std::cell::RefCell;
+use std::collections::{BTreeSet, VecDeque};
+
+const FEED_LENGTH: usize = 300;
+
+pub struct Model {
+    pub board: Board,
+    pub now: Time,
+    pub hosting: Hosting,
+    pub theme: Theme,
+    pub keys: KeyMap,
+    pub files: Box<dyn Files>,
+    pub listing: Listing,
+    /// The latest notable events, the oldest first.
+    pub feed: VecDeque<Record>,
+    /// The tickets of the commands that the host has yet to answer.
+    pub unanswered: BTreeSet<u64>,
+    zone: TimeZone,
+    explainer: RefCell<Explainer>,
+}
+
+impl Model {
+    pub fn new(theme: Theme, keys: KeyMap, zone: TimeZone, files: Box<dyn Files>) -> Model {
+        Model {
+            board: Board::default(),
+            now: Time::default(),
+            hosting: Hosting::Nobody,
+            theme,
+            keys,
+            files,
+            listing: Listing::default(),
+            feed: VecDeque::new(),
+            unanswered: BTreeSet::new(),
+            zone,
+            explainer: RefCell::default(),
+        }
+    }
+
+    /// Whether `board` is this one, now or later. One that was deleted or salvaged is not.
+    pub fn is_continued_by(&self, board: &Board) -> bool {
+        let is_kept = |ix: TaskIx| board.get(ix).is_some_and(|task| task.uuid == self.board[ix].uuid);
+        board.seq() >= self.board.seq() && self.board.tasks().next_back().is_none_or(is_kept)
+    }
+
+    pub fn replace_board(&mut self, board: Board, hosting: Hosting, recent: Vec<Record>) {
+        self.board = board;
+        self.hosting = hosting;
+        self.listing = Listing::default();
+        self.explainer = RefCell::default();
+        self.feed.clear();
+        self.add_to_feed(recent);
+    }
+
+    pub fn follow(&mut self, records: Vec<Record>, setup: Option<Box<Setup>>) {
+        self.board.follow(&records, setup);
+        self.add_to_feed(records);
+    }
+
+    fn add_to_feed(&mut self, records: Vec<Record>) {
+        self.feed.extend(records.into_iter().filter(Record::is_notable));
+        self.feed.drain(..self.feed.len().saturating_sub(FEED_LENGTH));
+    }
+
+    /// The needs that pass the filter.
+    pub fn inbox(&self) -> &[Item] {
+        self.listing.inbox(&self.board)
+    }
+
+    pub fn why(&self, ix: TaskIx) -> Option<String> {
+        self.explainer.borrow_mut().of(&self.board, ix, self.now)
+    }
+
+    pub fn time_of_day(&self, time: Time) -> String {
+        self.zone.to_datetime(time.timestamp()).strftime("%H:%M:%S").to_string()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.board.task_count() == 0
+    }
+
+    /// Whether there are tasks, and no host to run them.
+    pub fn is_stopped(&self) -> bool {
+        self.hosting == Hosting::Nobody && !self.is_empty()
+    }
+
+    pub fn running_count(&self) -> usize {
+        self.board.with_status(Status::Running).len()
+    }
+
+    /// Whether leaving would leave work without a host.
+    pub fn has_work_in_flight(&self) -> bool {
+        let board = &self.board;
+        let can_start = board.queue().lines().any(|(lane, _)| board.lane_hold(lane).is_none());
+        self.hosting == Hosting::Here
+            && (can_start || !self.unanswered.is_empty() || !board.delayed().is_empty() || self.running_count() > 0)
+    }
+
+    /// How soon a clock or an age on the screen changes.
+    pub fn next_tick(&self) -> Option<Millis> {
+        if self.running_count() > 0 || !self.board.delayed().is_empty() || !self.board.cooldowns().is_empty() {
+            Some(Millis::secs(1))
+        } else if self.listing.need_count > 0 {
+            Some(Millis::secs(30))
+        } else {
+            None
+        }
+    }
+}

@@ -1,0 +1,51 @@
+//! The question before approving work that is not in view.
+
+use crate::base::text::counted;
+use crate::board::{Board, TaskIx};
+use crate::engine::command::Command;
+use crate::ui::canvas::Canvas;
+use crate::ui::component::{Context, Overlay, Request, Scene};
+use crate::ui::keys::Action;
+use crate::ui::overlays::dialog;
+use crate::ui::{commands, widgets};
+use crossterm::event::{KeyCode, KeyEvent};
+use ratatui::layout::Rect;
+
+pub struct ApproveDialog {
+    /// Each with the sequence number of its block, so that later work is not approved unseen.
+    reviews: Vec<(TaskIx, u64)>,
+}
+
+impl ApproveDialog {
+    pub fn new(board: &Board, tasks: &[TaskIx]) -> ApproveDialog {
+        ApproveDialog { reviews: tasks.iter().map(|&ix| (ix, board[ix].since_seq)).collect() }
+    }
+
+    pub fn confirm(&self, context: &mut Context) -> Vec<Request> {
+        let board = &context.model.board;
+        let approve =
+            |&(ix, seen): &(TaskIx, u64)| Command::Approve { task: board.full_name(ix), question: Some(seen) };
+        commands::send_and_move_on(self.reviews.iter().map(approve), context.selection)
+    }
+}
+
+impl Overlay for ApproveDialog {
+    fn key(&mut self, key: KeyEvent, _: Option<Action>, context: &mut Context) -> Vec<Request> {
+        let mut requests = match key.code {
+            KeyCode::Char('y') => self.confirm(context),
+            KeyCode::Esc | KeyCode::Char('n' | 'q') => Vec::new(),
+            _ => return Vec::new(),
+        };
+        requests.push(Request::CloseOverlay);
+        requests
+    }
+
+    fn draw(&mut self, canvas: &mut Canvas, body: Rect, _footer: Rect, scene: &Scene) {
+        let theme = &scene.model.theme;
+        let tasks: Vec<TaskIx> = self.reviews.iter().map(|(ix, _)| *ix).collect();
+        let heading = format!("Approve the work of {}?", counted(tasks.len(), "task"));
+        let mut lines = dialog::task_list(scene.model, heading, &tasks);
+        lines.push(widgets::hints(&[("y", "approve"), ("Esc", "go back")], theme));
+        dialog::draw(canvas.buffer, body, "Approve", theme.warning(), lines);
+    }
+}

@@ -1,0 +1,39 @@
+//! The form for a new mission.
+
+use crate::board::setup::Rules;
+use crate::engine::command::Command;
+use crate::plan::MissionDraft;
+use crate::ui::overlays::form::FormKind;
+use crate::ui::overlays::form::field::{Choice, Entry, Field, Fields};
+
+pub(super) const KIND: FormKind = FormKind { title: "New mission", draft_name: "new-mission", command };
+
+pub fn fields(rules: &Rules) -> Fields {
+    let mut coordinators: Vec<String> = rules.agents.keys().cloned().collect();
+    coordinators.sort_by_key(|name| !rules.agents[name].can_spawn);
+    let judges = rules.agents.keys().cloned().map(Choice::Agent);
+    Fields(vec![
+        (Field::Goal, Entry::text("", 3, "what the mission is for")),
+        (Field::Coordinator, Entry::choice(coordinators.into_iter().map(Choice::Agent))),
+        (Field::Require, Entry::text("", 1, "optional: accuracy >= 0.85; failures == 0")),
+        (Field::Rubric, Entry::text("", 2, "optional: a standard for the judge")),
+        (Field::Judge, Entry::choice([Choice::NoJudge].into_iter().chain(judges))),
+        (Field::FirstPlan, Entry::choice([Choice::AskFirst, Choice::RunAtOnce])),
+        (Field::Name, Entry::text("", 1, "optional")),
+    ])
+}
+
+fn command(goal: String, fields: &Fields, rules: &Rules) -> Result<Command, String> {
+    let draft = MissionDraft {
+        goal,
+        coordinator: fields.agent(Field::Coordinator).unwrap_or_default(),
+        name: fields.text(Field::Name),
+        require: fields.list(Field::Require, ';').iter().map(|rule| rule.parse()).collect::<Result<_, _>>()?,
+        rubric: fields.text(Field::Rubric),
+        judge: fields.agent(Field::Judge),
+        max_iterations: None,
+        fresh: true,
+        auto_approve: fields.choice(Field::FirstPlan) == Some(&Choice::RunAtOnce),
+    };
+    draft.into_command(rules).map_err(|error| error.sentence())
+}

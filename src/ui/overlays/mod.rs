@@ -1,0 +1,20 @@
+//! What opens over a view and takes the keys. Each implements `Overlay`.
+
+mod approve;
+mod cancel;
+mod dialog;
+mod form;
+mod help;
+mod notice;
+mod prompt;
+mod query;
+mod quit;
+
+pub use approve::ApproveDialog;
+pub use cancel::CancelDialog;
+pub use form::Form;
+pub use help::Help;
+pub use notice::Notice;
+pub use prompt::{Prompt, PromptKind, draft_name};
+pub use query::QueryBox;
+pub use quit::QuitDialog;

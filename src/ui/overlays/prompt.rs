@@ -1,0 +1,292 @@
+//! The box in which a person answers, sends back, or raises a budget.
+
+use crate::base::error::Error;
+use crate::base::units::parse_count;
+use crate::board::budget::{Budget, Resource};
+use crate::board::inbox::Need;
+use crate::board::{Board, MissionIx, TaskIx};
+use crate::engine::command::{Command, MissionAction, Retried};
+use crate::ui::canvas::Canvas;
+use crate::ui::commands::steer;
+use crate::ui::component::Draft;
+use crate::ui::component::{Context, Overlay, Request, Scene};
+use crate::ui::effect::Effect;
+use crate::ui::keys::Action;
+use crate::ui::model::Model;
+use crate::ui::target::{Target, is_approvable};
+use crate::ui::{textbox, widgets};
+use crossterm::event::{KeyCode, KeyEvent};
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::layout::{Constraint, Layout};
+use ratatui::text::{Line, Span};
+use ratatui::widgets::Widget;
+use tui_textarea::TextArea;
+
+const PAGE_LINES: isize = 3;
+
+#[derive(Clone, Copy)]
+pub enum PromptKind {
+    /// With the sequence number of the block that is being answered.
+    Answer(TaskIx, u64),
+    Retry(TaskIx),
+    Resolve(TaskIx),
+    RevisePlan(MissionIx),
+    RaiseBudget(Need, Resource),
+}
+
+impl PromptKind {
+    /// The prompt that deals with `need`.
+    pub fn of(need: Need, model: &Model) -> PromptKind {
+        let board = &model.board;
+        match need {
+            Need::Task(ix) if board[ix].block().is_some() => PromptKind::Answer(ix, board[ix].since_seq),
+            Need::Task(ix) => PromptKind::Retry(ix),
+            Need::Plan(ix) => PromptKind::RevisePlan(ix),
+            Need::TaskBudget(_) | Need::MissionBudget(_) => {
+                let spent = need.spent_gauge(board, model.now);
+                PromptKind::RaiseBudget(need, spent.map_or(Resource::Tokens, |gauge| gauge.resource))
+            }
+        }
+    }
+
+    fn need(self) -> Need {
+        match self {
+            PromptKind::Answer(ix, _) | PromptKind::Retry(ix) | PromptKind::Resolve(ix) => Need::Task(ix),
+            PromptKind::RevisePlan(ix) => Need::Plan(ix),
+            PromptKind::RaiseBudget(need, _) => need,
+        }
+    }
+}
+
+/// The name that the text for `need` is kept under until it has been accepted.
+pub fn draft_name(board: &Board, need: Need) -> String {
+    match need {
+        Need::Task(ix) => board[ix].uuid.to_string(),
+        Need::TaskBudget(ix) => format!("budget-{}", board[ix].uuid),
+        Need::MissionBudget(ix) => format!("budget-{}", ix.0),
+        Need::Plan(ix) => format!("plan-{}", ix.0),
+    }
+}
+
+pub struct Prompt {
+    kind: PromptKind,
+    draft_name: String,
+    editor: TextArea<'static>,
+    /// As it was when the box opened: it must not change under the person's hands.
+    question: String,
+    options: Vec<String>,
+    error: Option<String>,
+    scroll: usize,
+}
+
+impl Prompt {
+    pub fn new(kind: PromptKind, model: &Model) -> Prompt {
+        let draft_name = draft_name(&model.board, kind.need());
+        let editor = match model.files.draft(&draft_name) {
+            Some(text) => textbox::new(&textbox::pasted(&text)),
+            None => {
+                let spent = kind.need().spent_gauge(&model.board, model.now);
+                textbox::suggesting(&spent.map(|gauge| gauge.proposal()).unwrap_or_default())
+            }
+        };
+        let mut prompt =
+            Prompt { kind, draft_name, editor, question: String::new(), options: Vec::new(), error: None, scroll: 0 };
+        prompt.read_question(model);
+        prompt
+    }
+
+    fn read_question(&mut self, model: &Model) {
+        let need = self.kind.need();
+        let block = need.task().and_then(|ix| model.board[ix].block());
+        self.question = need.text(&model.board, model.now);
+        self.options = block.map(|block| block.options().to_vec()).unwrap_or_default();
+    }
+
+    fn text(&self) -> String {
+        textbox::text_of(&self.editor)
+    }
+
+    /// Why sending failed, or why it would.
+    fn warning(&self, board: &Board) -> Option<&str> {
+        let is_stale = matches!(self.kind, PromptKind::Answer(ix, seen) if board[ix].since_seq != seen);
+        self.error.as_deref().or(is_stale.then_some("This question has been dealt with meanwhile. Your text is kept."))
+    }
+
+    /// Whether the view already shows the question, so that only the box need be drawn, in the room left for it.
+    fn is_inline(&self, model: &Model, target: &Target) -> bool {
+        let need = self.kind.need();
+        target.shown_need == Some(need)
+            && self.warning(&model.board).is_none()
+            && !self.question.is_empty()
+            && self.question == need.text(&model.board, model.now)
+    }
+
+    fn title(&self, board: &Board) -> String {
+        let name = widgets::fit_name(&self.kind.need().name(board), 40);
+        match self.kind {
+            PromptKind::Answer(ix, _) if is_approvable(&board[ix]) => format!("Send {name} back with feedback"),
+            PromptKind::Answer(..) => format!("Answer to {name}"),
+            PromptKind::Retry(_) => format!("Run {name} again, with a note"),
+            PromptKind::Resolve(_) => format!("Mark {name} done, with this result"),
+            PromptKind::RevisePlan(_) => format!("Send the plan of {name} back with a correction"),
+            PromptKind::RaiseBudget(_, resource) => format!("New total {} for {name}", resource.name()),
+        }
+    }
+
+    fn command(&self, board: &Board) -> Result<Command, String> {
+        let text = self.text();
+        let is_blank = text.trim().is_empty();
+        let needs_words = match self.kind {
+            PromptKind::Answer(ix, _) => is_approvable(&board[ix]) || !self.options.is_empty(),
+            PromptKind::RevisePlan(_) => true,
+            _ => false,
+        };
+        if is_blank && needs_words {
+            return Err("Write something first, or press Esc.".to_owned());
+        }
+        let context = if is_blank { None } else { Some(text.clone()) };
+        Ok(match self.kind {
+            PromptKind::Answer(ix, seen) => {
+                Command::Unblock { task: board.full_name(ix), context, question: Some(seen) }
+            }
+            PromptKind::Retry(ix) => {
+                Command::Retry { tasks: Retried::Named(vec![board.full_name(ix)]), context, agent: None }
+            }
+            PromptKind::Resolve(ix) => Command::Resolve { task: board.full_name(ix), result: text },
+            PromptKind::RevisePlan(ix) => steer(board, ix, MissionAction::Revise(text)),
+            PromptKind::RaiseBudget(need, resource) => {
+                let budget = match resource {
+                    Resource::Tokens => Budget { tokens: Some(parse_count(&text)?), ..Budget::default() },
+                    Resource::Cost => Budget { cost: Some(text.parse()?), ..Budget::default() },
+                    Resource::Time => Budget { time: Some(text.parse()?), ..Budget::default() },
+                };
+                let task = need.task().map(|ix| board[ix].id.clone());
+                steer(board, need.mission(board), MissionAction::Budget { task, budget })
+            }
+        })
+    }
+
+    /// Puts the next option in the box, unless that would overwrite the person's own words.
+    fn cycle_options(&mut self) {
+        let text = self.text();
+        let next = match self.options.iter().position(|option| textbox::pasted(option) == text) {
+            Some(current) => (current + 1) % self.options.len(),
+            None if text.is_empty() => 0,
+            None => return,
+        };
+        self.editor = textbox::new(&textbox::pasted(&self.options[next]));
+    }
+
+    fn scroll_question(&mut self, lines: isize, context: &Context) -> Vec<Request> {
+        if self.is_inline(context.model, &context.target) {
+            return vec![Request::ScrollView(lines)];
+        }
+        self.scroll = self.scroll.saturating_add_signed(lines);
+        Vec::new()
+    }
+
+    fn draw_box(&self, buffer: &mut Buffer, area: Rect, model: &Model) {
+        let accent = model.theme.accent;
+        let inside = widgets::panel(buffer, area, Span::styled(self.title(&model.board), accent.bold()), accent);
+        textbox::draw(buffer, inside, &self.editor);
+    }
+
+    fn draw_with_question(&mut self, buffer: &mut Buffer, area: Rect, model: &Model) {
+        let Model { board, theme, .. } = model;
+        let mut lines = widgets::markdown(&self.question, theme);
+        for option in &self.options {
+            lines.push(Line::styled(format!("  • {}", widgets::fit(option, 200)), theme.muted));
+        }
+        let width = area.width.saturating_sub(4).min(96);
+        let question_rows = widgets::paragraph(lines.clone()).line_count(width.saturating_sub(4));
+        let warning = widgets::paragraph(widgets::plain_lines(self.warning(board).unwrap_or(""), theme.error()));
+        let warning_rows = warning.line_count(width.saturating_sub(4)).min(4);
+        let box_rows = self.editor.lines().len().clamp(4, 10) + 2;
+        let subject = self.kind.need().task().map(|ix| widgets::fit(board[ix].title(), 60)).unwrap_or_default();
+        let frame = widgets::centred(area, width, question_rows + warning_rows + box_rows + 2);
+        let inside = widgets::panel(buffer, frame, Span::styled(subject, theme.warning().bold()), theme.warning());
+        let [question_area, warning_area, box_area] = Layout::vertical([
+            Constraint::Fill(1),
+            Constraint::Length(warning_rows as u16),
+            Constraint::Length(box_rows as u16),
+        ])
+        .areas(inside);
+        warning.render(warning_area, buffer);
+        widgets::scrolled(buffer, question_area, lines, &mut self.scroll, theme);
+        self.draw_box(buffer, box_area, model);
+    }
+}
+
+impl Overlay for Prompt {
+    fn key(&mut self, key: KeyEvent, _: Option<Action>, context: &mut Context) -> Vec<Request> {
+        self.error = None;
+        match key.code {
+            _ if textbox::is_new_line(key) => self.editor.insert_newline(),
+            _ if textbox::is_ctrl(key, 'o') => return vec![Request::Effect(Effect::Edit(self.text()))],
+            KeyCode::Esc if self.text().is_empty() => return vec![Request::CloseOverlay],
+            KeyCode::Esc => return vec![Request::CloseOverlay, Request::Info("the draft is kept".to_owned())],
+            KeyCode::Tab if !self.options.is_empty() => self.cycle_options(),
+            KeyCode::PageDown => return self.scroll_question(PAGE_LINES, context),
+            KeyCode::PageUp => return self.scroll_question(-PAGE_LINES, context),
+            KeyCode::Enter => match self.command(&context.model.board) {
+                Ok(command) => return vec![Request::Submit(command), Request::MoveOn],
+                Err(fault) => self.error = Some(fault),
+            },
+            _ => textbox::edit_line(&mut self.editor, key),
+        }
+        Vec::new()
+    }
+
+    fn draw(&mut self, canvas: &mut Canvas, body: Rect, footer: Rect, scene: &Scene) {
+        if !self.is_inline(scene.model, &scene.target) {
+            self.draw_with_question(canvas.buffer, body, scene.model);
+        } else if let Some(area) = canvas.answer_area {
+            self.draw_box(canvas.buffer, area, scene.model);
+        }
+        let mut hints = vec![("Enter", "send"), ("Ctrl-J", "new line"), ("Ctrl-O", "$EDITOR")];
+        if !self.options.is_empty() {
+            hints.push(("Tab", "option"));
+        }
+        hints.push(("Esc", "keep draft"));
+        widgets::put(canvas.buffer, footer, 0, widgets::hints(&hints, &scene.model.theme));
+    }
+
+    fn dims_view(&self, scene: &Scene) -> bool {
+        !self.is_inline(scene.model, &scene.target)
+    }
+
+    fn answer_lines(&self) -> Option<usize> {
+        Some(self.editor.lines().len())
+    }
+
+    fn paste(&mut self, text: &str) -> Vec<Request> {
+        self.editor.insert_str(text);
+        Vec::new()
+    }
+
+    fn replace_text(&mut self, text: &str) {
+        self.editor = textbox::new("");
+        self.editor.insert_str(text);
+    }
+
+    fn draft(&self) -> Option<Draft> {
+        Some(Draft { name: self.draft_name.clone(), text: self.text() })
+    }
+
+    fn accepted(&self) -> Vec<Request> {
+        vec![Request::DiscardDraft(self.draft_name.clone())]
+    }
+
+    /// The text stays. If the task now asks something else, that is shown, to be answered afresh.
+    fn refused(&mut self, error: Error, model: &Model) -> Vec<Request> {
+        if let PromptKind::Answer(ix, seen) = &mut self.kind
+            && model.board[*ix].block().is_some()
+        {
+            *seen = model.board[*ix].since_seq;
+            self.read_question(model);
+        }
+        self.error = Some(format!("{}. Your text is kept.", error.message));
+        Vec::new()
+    }
+}

@@ -1,0 +1,57 @@
+//! The bottom row: the keys that would do something just now.
+
+use crate::ui::canvas::{Canvas, Clickable};
+use crate::ui::component::{Scene, View};
+use crate::ui::keys::Action;
+use crate::ui::{hints, widgets};
+use ratatui::layout::{Constraint, Layout, Rect};
+use ratatui::text::Line;
+
+/// Where there is no room for all, the later ones go.
+const ORDER: &[Action] = {
+    use Action::*;
+    &[
+        Host,
+        Unblock,
+        Approve,
+        Retry,
+        NextNeed,
+        Cancel,
+        Open,
+        Back,
+        NextTab,
+        Fold,
+        Zoom,
+        Focus,
+        OtherEdge,
+        Pause,
+        Follow,
+        Raw,
+        OlderAttempt,
+        NewerAttempt,
+        NextMatch,
+        Filter,
+        NewTask,
+        NewMission,
+        Resolve,
+        Mark,
+        Copy,
+    ]
+};
+
+pub fn draw(canvas: &mut Canvas, area: Rect, scene: &Scene, view: &dyn View) {
+    let button = |&action: &Action| {
+        let key = scene.model.keys.label(action);
+        if key.is_empty() {
+            return None;
+        }
+        let word = hints::everywhere(action, scene).or_else(|| view.hint(action, scene))?;
+        Some((Line::from_iter(widgets::hint(key, word, &scene.model.theme)), Clickable::Button(action)))
+    };
+    let constant: Vec<_> = [Action::Help, Action::Quit].iter().filter_map(button).collect();
+    let reserved = constant.iter().map(|(line, _)| line.width() as u16).sum();
+    let [_, left, right] =
+        Layout::horizontal([Constraint::Length(1), Constraint::Fill(1), Constraint::Length(reserved)]).areas(area);
+    canvas.buttons(left, ORDER.iter().filter_map(button));
+    canvas.buttons(right, constant);
+}

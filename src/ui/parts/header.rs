@@ -1,0 +1,101 @@
+//! The top of the screen: the views' tabs, the counts, and a banner when something is wrong.
+
+use crate::base::text::counted;
+use crate::board::{MissionIx, Status};
+use crate::host::watch::Hosting;
+use crate::ui::canvas::{Canvas, Clickable};
+use crate::ui::component::Scene;
+use crate::ui::keys::{Action, ViewId};
+use crate::ui::listing::column_of;
+use crate::ui::model::Model;
+use crate::ui::theme::Theme;
+use crate::ui::widgets;
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::text::{Line, Span};
+
+/// Below this width only the current view's tab has its title.
+const TITLES_FROM: u16 = 60;
+
+pub struct ViewTab {
+    pub id: ViewId,
+    pub title: &'static str,
+    pub is_current: bool,
+}
+
+pub fn draw(canvas: &mut Canvas, area: Rect, scene: &Scene, tabs: impl Iterator<Item = ViewTab>) {
+    let Model { theme, keys, listing, .. } = scene.model;
+    let button = |tab: ViewTab| {
+        let style = if tab.is_current { theme.selected.patch(theme.accent).bold() } else { theme.muted };
+        let title = if area.width >= TITLES_FROM || tab.is_current { format!(" {}", tab.title) } else { String::new() };
+        let show = Action::Show(tab.id);
+        (Line::styled(format!(" {}{title} ", keys.label(show)), style), Clickable::Button(show))
+    };
+    let room = canvas.buttons(area, tabs.map(button));
+
+    let mut right = room.right().saturating_sub((listing.need_count == 0).into());
+    for (count, action) in counts(scene) {
+        let left = right.saturating_sub(count.width() as u16);
+        if left > room.x {
+            let area = Rect { x: left, width: right - left, ..room };
+            if let Some(action) = action {
+                canvas.clickable(area, Clickable::Button(action));
+            }
+            widgets::put(canvas.buffer, area, 0, count);
+            right = left.saturating_sub(2);
+        }
+    }
+}
+
+/// The most pressing first, each with what a click on it does. They are drawn from the right.
+fn counts(scene: &Scene) -> Vec<(Span<'static>, Option<Action>)> {
+    let Scene { model, selection, .. } = scene;
+    let Model { board, theme, listing, .. } = model;
+    let mut counts = Vec::new();
+    let needs = listing.need_count;
+    if needs > 0 {
+        let text = format!(" {needs} {} you ", if needs == 1 { "needs" } else { "need" });
+        counts.push((Span::styled(text, theme.warning().reversed().bold()), Some(Action::NextNeed)));
+    }
+    let mut add = |text: String, style| counts.push((Span::styled(text, style), None));
+    if !selection.marked.is_empty() {
+        add(format!("{} marked", selection.marked.len()), theme.accent);
+    }
+    if !selection.filter.text.is_empty() {
+        add(format!("/{}", widgets::fit(&selection.filter.text, 12)), theme.accent);
+    }
+    if let Some(ix) = selection.filter.mission {
+        add(format!("only {}", widgets::fit(&board[ix].name, 12)), theme.accent);
+    }
+    let is_paused = |ix: &MissionIx| board[*ix].pause.is_some() && board[*ix].end.is_none();
+    let paused = board.missions().filter(is_paused).count();
+    if paused > 0 {
+        add(format!("{} paused", counted(paused, "mission")), theme.warning());
+    }
+    if model.running_count() > 0 {
+        add(format!("{} running", model.running_count()), theme.status(Status::Running));
+    }
+    if !listing.tasks.is_empty() {
+        let finished = listing.columns[column_of(Status::Done)].len();
+        add(format!("{finished}/{} finished", listing.tasks.len()), theme.muted);
+    }
+    if matches!(model.hosting, Hosting::Elsewhere(_)) {
+        add("attached".to_owned(), theme.muted);
+    }
+    counts
+}
+
+pub fn banner(model: &Model) -> Option<String> {
+    if let Some(trouble) = &model.board.setup.trouble {
+        return Some(trouble.clone());
+    }
+    if !model.is_stopped() {
+        return None;
+    }
+    let key = model.keys.label(Action::Host);
+    Some(format!("The host was stopped, so nothing starts. Press {key} to start the work again."))
+}
+
+pub fn draw_banner(buffer: &mut Buffer, area: Rect, text: &str, theme: &Theme) {
+    widgets::put(buffer, area, 0, Line::styled(format!(" {}", widgets::fit(text, 400)), theme.warning().reversed()));
+}

@@ -1,0 +1,11 @@
+//! The pieces that frames and views are drawn with. Unlike `widgets`, they know the model.
+
+pub mod feed;
+pub mod footer;
+pub mod graph_picture;
+pub mod header;
+pub mod pager;
+pub mod preview;
+pub mod summary;
+pub mod task_line;
+pub mod welcome;

@@ -1,0 +1,108 @@
+//! A task in full, as sections of lines.
+
+use crate::base::text::listed;
+use crate::board::task::Origin;
+use crate::board::{State, Status, TaskIx};
+use crate::ui::keys::Action;
+use crate::ui::model::Model;
+use crate::ui::widgets::{self, Lines, add_section};
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+
+pub fn lines(model: &Model, ix: TaskIx) -> Lines {
+    let Model { board, theme, .. } = model;
+    let task = &board[ix];
+    let spec = board.filled_spec(ix).unwrap_or_else(|_| task.spec.clone());
+    let markdown = |text: Option<&String>| text.map(|text| widgets::markdown(text, theme)).unwrap_or_default();
+    let plain = |text: Option<String>| text.map(|text| widgets::plain_lines(&text, Style::new())).unwrap_or_default();
+    let mut lines = match &task.state {
+        State::Cancelled(cause) => plain(cause.reason().map(|reason| format!("cancelled: {reason}"))),
+        _ => widgets::plain_lines(&model.why(ix).unwrap_or_default(), theme.status(task.status())),
+    };
+    lines.extend(board.task_gauges(ix, model.now).into_iter().map(|gauge| widgets::gauge(gauge, 12, theme)));
+    if let Some(block) = task.block().filter(|block| !block.kind().is_approvable()) {
+        let question = [markdown(Some(&block.to_string())), option_lines(model, ix)].concat();
+        add_section(&mut lines, "Question", question, theme);
+    }
+    if let State::Failed(fault) = &task.state {
+        add_section(&mut lines, "Error", plain(Some(fault.to_string())), theme);
+    }
+    add_product(&mut lines, model, ix);
+    add_section(&mut lines, "Goal", markdown(spec.goal.as_ref()), theme);
+    add_section(&mut lines, "Context", markdown(spec.context.as_ref()), theme);
+    add_section(&mut lines, "Input", plain(spec.input.as_ref().map(|input| format!("{input:#}"))), theme);
+    add_section(&mut lines, "Place", place_fields(model, ix), theme);
+    add_section(&mut lines, "Command", plain(spec.command_line()), theme);
+    lines
+}
+
+/// `A formal  B casual`, each with the key that picks it.
+pub fn option_lines(model: &Model, ix: TaskIx) -> Lines {
+    let line = |(position, option): (usize, &String)| {
+        let key = model.keys.label(Action::Pick(position));
+        let key = if key.is_empty() { "•" } else { &key };
+        Line::from(vec![
+            Span::styled(format!("{key} "), model.theme.accent.bold()),
+            format!("{}  ", widgets::fit(option, 200)).into(),
+        ])
+    };
+    model.board[ix].block().into_iter().flat_map(|block| block.options()).enumerate().map(line).collect()
+}
+
+/// Adds the result, an envelope as fields, the output, and what the board checked.
+pub fn add_product(lines: &mut Lines, model: &Model, ix: TaskIx) {
+    let task = &model.board[ix];
+    let theme = &model.theme;
+    let Some(product) = &task.product else { return };
+    let result = match &product.envelope {
+        Some(envelope) => {
+            let mut fields = vec![widgets::field("Status", envelope.status.name(), theme)];
+            for field in envelope.fields.iter().filter(|field| !field.items.is_empty() && field.key != "CHANGED_PATHS")
+            {
+                let label = field.key[..1].to_owned() + &field.key[1..].to_lowercase().replace('_', " ");
+                for (position, item) in field.items.iter().take(50).enumerate() {
+                    fields.push(widgets::field(if position == 0 { &label } else { "" }, item, theme));
+                }
+            }
+            fields
+        }
+        None => widgets::markdown(&product.result, theme),
+    };
+    add_section(lines, "Result", result, theme);
+    if let Some(metadata) = &product.metadata {
+        add_section(lines, "Output", widgets::plain_lines(&format!("{metadata:#}"), Style::new()), theme);
+    }
+    add_section(lines, "Changed", widgets::plain_lines(&listed(&product.changed, 40), Style::new()), theme);
+    let check = |check: String| Line::from(vec![widgets::sign(Status::Done, theme), widgets::fit(&check, 200).into()]);
+    add_section(lines, "Checked by the board", task.check_lines().into_iter().map(check).collect(), theme);
+}
+
+/// Where the task stands in its mission and graph, and what it may touch.
+fn place_fields(model: &Model, ix: TaskIx) -> Lines {
+    let board = &model.board;
+    let task = &board[ix];
+    let ids = |tasks: &mut dyn Iterator<Item = &TaskIx>| listed(tasks.map(|&other| &board[other].id), 6);
+    let mission = board.mission_of(ix);
+    let round = match task.round() {
+        Some(round) if mission.spec.coordination.is_some() => format!(", round {round}"),
+        _ => String::new(),
+    };
+    let role = if task.origin == Origin::Coordinator { ", its coordinator" } else { "" };
+    let spec = &task.spec;
+    let fields = [
+        ("Mission", format!("{}{round}{role}", mission.name)),
+        ("Parents", ids(&mut task.parents.iter())),
+        ("Children", ids(&mut board.children(ix).iter())),
+        ("Spawned", ids(&mut board.spawned(ix).iter())),
+        ("Reads", spec.reads.join(", ")),
+        ("Edits", spec.edits.join(", ")),
+        ("Out of scope", spec.out_of_scope.join(", ")),
+        ("Resources", spec.resources.join(", ")),
+        ("Artifacts", spec.artifacts.join(", ")),
+        ("Verify", spec.verify.join("; ")),
+        ("Workspace", if spec.in_worktree() { "its own worktree".to_owned() } else { String::new() }),
+        ("Launcher", spec.launcher.clone().unwrap_or_default()),
+    ];
+    let filled = fields.into_iter().filter(|(_, value)| !value.is_empty());
+    filled.map(|(label, value)| widgets::field(label, &value, &model.theme)).collect()
+}

@@ -1,0 +1,125 @@
+//! A task in a line or two: its sign, its headline and its note.
+
+use crate::base::text;
+use crate::board::attempt::{LiveAttempt, Outcome};
+use crate::board::budget::Level;
+use crate::board::inbox::Need;
+use crate::board::{Board, State, Status, Task, TaskIx};
+use crate::ui::component::Scene;
+use crate::ui::model::Model;
+use crate::ui::theme::Theme;
+use crate::ui::widgets;
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+
+pub struct Facts {
+    pub worker: String,
+    /// Which attempt it is on, and for how long.
+    pub clock: Vec<String>,
+    /// What it has spent, and who spawned it.
+    pub others: Vec<String>,
+}
+
+impl Facts {
+    pub fn of(model: &Model, ix: TaskIx) -> Facts {
+        let task = &model.board[ix];
+        let attempt = task.attempts.last();
+        let time = match task.status() {
+            Status::Running => attempt.map(|attempt| attempt.elapsed(model.now).ticking()),
+            Status::Blocked | Status::Failed => Some(widgets::age(model.now.since(task.since))),
+            Status::Done | Status::Cancelled => attempt.map(|_| task.worked(model.now).rough()),
+            Status::Todo | Status::Ready => None,
+        };
+        let number = attempt.map(|_| format!("#{}", task.attempts.len()));
+        let spawner = task.spawner().map(|by| format!("by {}", model.board[by].id));
+        Facts {
+            worker: task.spec.worker().to_owned(),
+            clock: number.into_iter().chain(time).collect(),
+            others: task.account.usage.summary().into_iter().chain(spawner).collect(),
+        }
+    }
+}
+
+pub fn headline(model: &Model, ix: TaskIx, width: usize) -> Line<'static> {
+    let task = &model.board[ix];
+    let name = Some(model.board.name(ix)).filter(|name| name != task.title());
+    let Facts { worker, clock, others } = Facts::of(model, ix);
+    let facts: Vec<String> =
+        name.into_iter().chain([task.status().to_string(), worker]).chain(clock).chain(others).collect();
+    let facts = facts.join(" · ");
+    let title = widgets::fit_name(task.title(), (width * 3 / 5).max(width.saturating_sub(facts.len() + 4)));
+    let room = width.saturating_sub(Line::from(title.as_str()).width() + 4);
+    Line::from(vec![
+        widgets::sign(task.status(), &model.theme),
+        Span::styled(title, Style::new().bold()),
+        Span::styled(format!("  {}", widgets::fit(&facts, room)), model.theme.muted),
+    ])
+}
+
+/// The latest progress, the why, or what came of it.
+pub fn note(model: &Model, ix: TaskIx) -> (String, Style) {
+    let task = &model.board[ix];
+    let theme = &model.theme;
+    let why = || model.why(ix).unwrap_or_default();
+    match &task.state {
+        State::Done(_) => result_note(task, theme),
+        State::Cancelled(cause) => {
+            (cause.reason().map_or("cancelled".to_owned(), |reason| format!("cancelled: {reason}")), theme.muted)
+        }
+        State::Blocked(_) | State::Failed(_) => (why(), theme.status(task.status())),
+        State::Ready { .. } if task.account.level == Level::Spent => (why(), theme.warning()),
+        State::Running(live) if has_nothing_to_report(live) => {
+            (task.spec.command_line().filter(|command| command != task.title()).unwrap_or_else(why), theme.muted)
+        }
+        State::Running(_) => (why(), Style::new()),
+        _ => (why(), theme.muted),
+    }
+}
+
+fn has_nothing_to_report(live: &LiveAttempt) -> bool {
+    *live == LiveAttempt { serial: live.serial, ..LiveAttempt::default() }
+}
+
+fn result_note(task: &Task, theme: &Theme) -> (String, Style) {
+    let concerns = task.product.as_ref().map_or(&[][..], |product| product.items("CONCERNS"));
+    if !concerns.is_empty() {
+        return (format!("concerns: {}", concerns.join("; ")), theme.warning());
+    }
+    let is_agent = task.spec.agent().is_some();
+    let result = task.result().unwrap_or("");
+    let telling = match task.product.as_ref().and_then(|product| product.envelope.as_ref()) {
+        Some(envelope) => envelope.status.name(),
+        None if is_agent => result,
+        None => result.lines().next_back().unwrap_or(result),
+    };
+    let telling = text::head(telling, 2000);
+    (if is_agent { widgets::unmarked(telling, theme) } else { telling.to_owned() }, theme.muted)
+}
+
+/// The sign of the task's status, or the mark if it has one.
+pub fn sign_or_mark(scene: &Scene, ix: TaskIx) -> Span<'static> {
+    if scene.selection.marked.contains(&ix) {
+        widgets::mark(&scene.model.theme)
+    } else {
+        widgets::sign(scene.model.board[ix].status(), &scene.model.theme)
+    }
+}
+
+/// The status whose sign and colour stand for a need.
+pub fn need_status(board: &Board, need: Need) -> Status {
+    match need.task() {
+        Some(ix) if board[ix].status() == Status::Failed => Status::Failed,
+        _ => Status::Blocked,
+    }
+}
+
+/// The status whose sign and colour stand for an attempt's outcome.
+pub fn attempt_status(outcome: Option<Outcome>) -> Status {
+    match outcome {
+        None => Status::Running,
+        Some(Outcome::Done | Outcome::Yielded) => Status::Done,
+        Some(Outcome::Blocked) => Status::Blocked,
+        Some(Outcome::Crashed | Outcome::TimedOut | Outcome::Rejected) => Status::Failed,
+        Some(Outcome::RateLimited | Outcome::Interrupted | Outcome::Cancelled) => Status::Cancelled,
+    }
+}

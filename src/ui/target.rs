@@ -1,0 +1,90 @@
+//! What an action is aimed at. Each view works it out from the selection in its own way.
+
+use crate::board::block::BlockKind;
+use crate::board::budget::Level;
+use crate::board::inbox::Need;
+use crate::board::mission::Approval;
+use crate::board::{Board, MissionIx, Status, Task, TaskIx};
+use crate::ui::selection::Selection;
+
+pub struct Target {
+    /// The task that the screen is about.
+    pub task: Option<TaskIx>,
+    pub mission: Option<MissionIx>,
+    /// What the task, or else its mission, is waiting on a person for.
+    pub need: Option<Need>,
+    /// The need whose question the view shows in full, with room for an answer.
+    pub shown_need: Option<Need>,
+    /// The task, or all that are folded together with it.
+    pub group: Vec<TaskIx>,
+    /// Empty in a view where marks do not count.
+    pub marked: Vec<TaskIx>,
+}
+
+impl Target {
+    /// `task`, or the selected mission if there is none.
+    pub fn new(board: &Board, selection: &Selection, task: Option<TaskIx>) -> Target {
+        Target::in_mission(board, selection, task, task.map(|ix| board[ix].mission).or(selection.mission))
+    }
+
+    pub fn in_mission(
+        board: &Board,
+        selection: &Selection,
+        task: Option<TaskIx>,
+        mission: Option<MissionIx>,
+    ) -> Target {
+        let need = match task {
+            Some(ix) if board[ix].status().is_finished() => task_need(board, ix),
+            _ => task.and_then(|ix| task_need(board, ix)).or_else(|| mission_need(board, selection, mission?)),
+        };
+        Target { task, mission, need, shown_need: None, group: Vec::from_iter(task), marked: Vec::new() }
+    }
+
+    pub fn with_marks(self, selection: &Selection) -> Target {
+        Target { marked: selection.marked.iter().copied().collect(), ..self }
+    }
+
+    /// The marked tasks if there are any, else the group.
+    pub fn tasks(&self) -> &[TaskIx] {
+        if self.marked.is_empty() { &self.group } else { &self.marked }
+    }
+
+    pub fn tasks_where(&self, board: &Board, applies: fn(&Task) -> bool) -> Vec<TaskIx> {
+        self.tasks().iter().copied().filter(|&ix| applies(&board[ix])).collect()
+    }
+
+    /// The mission, unless it has ended.
+    pub fn open_mission(&self, board: &Board) -> Option<MissionIx> {
+        self.mission.filter(|&ix| board[ix].end.is_none())
+    }
+}
+
+pub fn task_need(board: &Board, ix: TaskIx) -> Option<Need> {
+    match board[ix].status() {
+        Status::Blocked | Status::Failed => Some(Need::Task(ix)),
+        _ => board.out_of_budget().contains(&ix).then_some(Need::TaskBudget(ix)),
+    }
+}
+
+/// Of a plan and a budget, the plan comes first, unless the person chose a budget in the inbox.
+fn mission_need(board: &Board, selection: &Selection, ix: MissionIx) -> Option<Need> {
+    let mission = &board[ix];
+    if mission.end.is_some() {
+        return None;
+    }
+    let plan = (mission.approval == Approval::Proposed).then_some(Need::Plan(ix));
+    let budget = (mission.account.level == Level::Spent).then_some(Need::MissionBudget(ix));
+    if matches!(selection.need, Some(Need::MissionBudget(_))) { budget.or(plan) } else { plan.or(budget) }
+}
+
+pub fn is_approvable(task: &Task) -> bool {
+    task.block_kind().is_some_and(BlockKind::is_approvable)
+}
+
+pub fn is_retriable(task: &Task) -> bool {
+    task.is_stuck() || task.status() == Status::Cancelled
+}
+
+pub fn is_cancellable(task: &Task) -> bool {
+    !task.status().is_finished()
+}

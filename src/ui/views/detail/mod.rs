@@ -1,0 +1,355 @@
+//! One task in full: its summary, log, attempts, links, brief and diff.
+
+mod attempts;
+mod links;
+
+use crate::base::paths::AttemptFile;
+use crate::base::text;
+use crate::base::units::Millis;
+use crate::board::block::BlockKind;
+use crate::board::{Board, Status, TaskIx};
+use crate::ui::canvas::{Canvas, Clickable};
+use crate::ui::component::{Context, Loaded, Request, Response, Scene, View, wheel_as_keys};
+use crate::ui::effect::Effect;
+use crate::ui::keys::{Action, KeyScope, Motion};
+use crate::ui::model::Model;
+use crate::ui::overlays::QueryBox;
+use crate::ui::parts::pager::{PagedText, Pager};
+use crate::ui::parts::{preview, summary, task_line};
+use crate::ui::selection::Selection;
+use crate::ui::target::Target;
+use crate::ui::widgets;
+use links::Links;
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Constraint, Layout, Rect};
+use ratatui::text::{Line, Span};
+use std::rc::Rc;
+
+/// Terminals drop a much longer OSC 52 sequence.
+const COPY_BYTES: u64 = 70_000;
+const WHEEL_LINES: usize = 3;
+/// How often a log that is being written is read again.
+const LOG_REFRESH: Millis = Millis(200);
+
+#[derive(Clone, Copy, PartialEq, strum::Display)]
+enum Tab {
+    Summary,
+    Log,
+    Attempts,
+    Links,
+    Brief,
+    Diff,
+}
+
+pub struct Detail {
+    task: TaskIx,
+    tab: Tab,
+    /// `None` follows the latest.
+    attempt: Option<usize>,
+    is_raw: bool,
+    /// For the tabs that have no pager.
+    scroll: usize,
+    links: Links,
+    pager: Pager,
+    diff: Option<Rc<[u8]>>,
+    /// The tasks that were jumped from.
+    trail: Vec<TaskIx>,
+}
+
+impl Detail {
+    /// Work in a worktree that waits for review opens on its diff.
+    pub fn open(board: &Board, ix: TaskIx) -> Vec<Request> {
+        let mut detail = Detail::new(ix, Vec::new());
+        let awaits_review = matches!(board[ix].block_kind(), Some(BlockKind::Review | BlockKind::Breach));
+        let tab = if awaits_review && board[ix].spec.in_worktree() { Tab::Diff } else { Tab::Summary };
+        let mut requests = detail.open_tab(tab);
+        requests.push(Request::OpenDetail(Box::new(detail)));
+        requests
+    }
+
+    fn new(task: TaskIx, trail: Vec<TaskIx>) -> Detail {
+        Detail {
+            task,
+            tab: Tab::Summary,
+            attempt: None,
+            is_raw: false,
+            scroll: 0,
+            links: Links::default(),
+            pager: Pager::following(),
+            diff: None,
+            trail,
+        }
+    }
+
+    fn jump(&mut self, to: TaskIx, selection: &mut Selection) {
+        self.trail.push(self.task);
+        self.start_over_on(to, selection);
+    }
+
+    fn back(&mut self, selection: &mut Selection) -> Vec<Request> {
+        let Some(previous) = self.trail.pop() else { return vec![Request::CloseDetail] };
+        self.start_over_on(previous, selection);
+        Vec::new()
+    }
+
+    fn start_over_on(&mut self, task: TaskIx, selection: &mut Selection) {
+        *self = Detail::new(task, std::mem::take(&mut self.trail));
+        selection.task = Some(task);
+    }
+
+    fn tabs(&self, board: &Board) -> Vec<Tab> {
+        let mut tabs = vec![Tab::Summary, Tab::Log, Tab::Attempts, Tab::Links, Tab::Brief];
+        if board[self.task].spec.in_worktree() {
+            tabs.push(Tab::Diff);
+        }
+        tabs
+    }
+
+    fn open_tab(&mut self, tab: Tab) -> Vec<Request> {
+        self.tab = tab;
+        self.scroll = 0;
+        self.pager = if tab == Tab::Log { Pager::following() } else { Pager::at_start() };
+        if tab == Tab::Diff { vec![Request::Effect(Effect::Diff(self.task))] } else { Vec::new() }
+    }
+
+    /// Opens the tab that is `step` to the right, round the end.
+    fn step_tab(&mut self, step: isize, board: &Board) -> Vec<Request> {
+        let tabs = self.tabs(board);
+        let at = tabs.iter().position(|tab| *tab == self.tab).unwrap_or(0);
+        self.open_tab(tabs[(at + tabs.len()).saturating_add_signed(step) % tabs.len()])
+    }
+
+    fn is_paged(&self) -> bool {
+        matches!(self.tab, Tab::Log | Tab::Brief | Tab::Diff)
+    }
+
+    fn is_per_attempt(&self) -> bool {
+        matches!(self.tab, Tab::Log | Tab::Brief)
+    }
+
+    fn shown_attempt(&self, board: &Board) -> usize {
+        self.attempt.unwrap_or(board[self.task].attempts.len())
+    }
+
+    fn step_attempt(&mut self, step: isize, board: &Board) -> Vec<Request> {
+        let wanted = self.shown_attempt(board).saturating_add_signed(step).max(1);
+        self.attempt = (wanted < board[self.task].attempts.len()).then_some(wanted);
+        self.open_tab(self.tab)
+    }
+
+    fn paged_text<'a>(&self, model: &'a Model) -> PagedText<'a> {
+        let kind = match self.tab {
+            Tab::Diff => return PagedText::Memory(self.diff.clone().unwrap_or_default()),
+            Tab::Brief => AttemptFile::Brief,
+            _ if self.is_raw => AttemptFile::Stream,
+            _ => AttemptFile::Log,
+        };
+        PagedText::of_attempt(model, self.task, self.shown_attempt(&model.board), kind)
+    }
+
+    fn go(&mut self, motion: Motion, model: &Model) {
+        match self.tab {
+            Tab::Log | Tab::Brief | Tab::Diff => self.pager.go(motion, &self.paged_text(model)),
+            Tab::Links => self.links.go(motion, &model.board, self.task),
+            Tab::Summary | Tab::Attempts => self.scroll = motion.along(self.scroll, 1 << 20, 10),
+        }
+    }
+
+    fn find(&mut self, forward: bool, model: &Model) -> Vec<Request> {
+        if self.pager.query.is_empty() || self.pager.find(&self.paged_text(model), forward) {
+            return Vec::new();
+        }
+        vec![Request::Error("no match".to_owned())]
+    }
+
+    fn copy(&self, model: &Model) -> Vec<Request> {
+        let task = &model.board[self.task];
+        if self.is_paged() {
+            let paged = self.paged_text(model);
+            let end = paged.read(paged.len().saturating_sub(COPY_BYTES)..paged.len());
+            let what = if paged.len() > COPY_BYTES { "the end of this text" } else { "this text" };
+            Request::copy(text::plain(&String::from_utf8_lossy(&end)).into_owned(), what)
+        } else if let Some(block) = task.block().filter(|block| !block.kind().is_approvable()) {
+            Request::copy(block.to_string(), "the question")
+        } else if let Some(result) = task.result() {
+            Request::copy(result.to_owned(), "the result")
+        } else {
+            Request::copy(model.board.full_name(self.task), "the task's name")
+        }
+    }
+
+    /// `attempt 2 of 3 · following`
+    fn caption(&self, board: &Board) -> String {
+        if !self.is_per_attempt() {
+            return String::new();
+        }
+        let task = &board[self.task];
+        let mut parts = Vec::new();
+        if !task.attempts.is_empty() {
+            parts.push(format!("attempt {} of {}", self.shown_attempt(board), task.attempts.len()));
+        }
+        if self.tab == Tab::Log && self.is_raw {
+            parts.push("raw stream".to_owned());
+        }
+        if self.tab == Tab::Log && self.pager.is_following() && task.live().is_some() {
+            parts.push("following".to_owned());
+        }
+        if !self.pager.query.is_empty() {
+            parts.push(format!("/{}", widgets::fit(&self.pager.query, 20)));
+        }
+        parts.join(" · ")
+    }
+
+    fn draw_paged(&mut self, buffer: &mut Buffer, area: Rect, model: &Model) {
+        let text = self.paged_text(model);
+        if text.len() > 0 {
+            return self.pager.draw(buffer, area, &text, &model.theme);
+        }
+        let why_empty = match self.tab {
+            Tab::Diff if self.diff.is_none() => "Asking git…",
+            Tab::Diff => "No changes.",
+            _ if model.board[self.task].attempts.is_empty() => "It has not run.",
+            Tab::Brief => "No copy was kept: the command ended at once without reading it, or it has been freed.",
+            _ => "Nothing was written, or it has been freed.",
+        };
+        widgets::put(buffer, area, 0, Span::styled(why_empty, model.theme.muted));
+    }
+}
+
+impl View for Detail {
+    fn handle(&mut self, action: Action, context: &mut Context) -> Response {
+        let model = context.model;
+        let board = &model.board;
+        let mut requests = Vec::new();
+        match action {
+            Action::Back => requests = self.back(context.selection),
+            Action::NextTab | Action::Move(Motion::Right) => requests = self.step_tab(1, board),
+            Action::PreviousTab | Action::Move(Motion::Left) => requests = self.step_tab(-1, board),
+            Action::Move(motion) => self.go(motion, model),
+            Action::Open => {
+                if self.tab == Tab::Links
+                    && let Some(other) = self.links.chosen(board, self.task)
+                {
+                    self.jump(other, context.selection);
+                }
+            }
+            Action::OlderAttempt => requests = self.step_attempt(-1, board),
+            Action::NewerAttempt => requests = self.step_attempt(1, board),
+            Action::Follow if self.tab == Tab::Log => self.pager.toggle_following(),
+            Action::Raw => {
+                self.is_raw = !self.is_raw;
+                requests = self.open_tab(Tab::Log);
+            }
+            Action::Filter => {
+                if !self.is_paged() {
+                    requests = self.open_tab(Tab::Log);
+                }
+                requests.push(Request::open(QueryBox::search()));
+            }
+            Action::NextMatch => requests = self.find(true, model),
+            Action::PreviousMatch => requests = self.find(false, model),
+            Action::Copy => requests = self.copy(model),
+            _ => return Response::Ignored,
+        }
+        Response::Taken(requests)
+    }
+
+    fn draw(&mut self, canvas: &mut Canvas, area: Rect, scene: &Scene) {
+        let model = scene.model;
+        let Model { board, theme, .. } = model;
+        let ix = self.task;
+        let border = match board[ix].status() {
+            Status::Todo => theme.border,
+            status => theme.status(status),
+        };
+        let title = task_line::headline(model, ix, area.width.saturating_sub(6).into());
+        let inside = widgets::panel(canvas.buffer, area, title, border);
+        let [bar, rule, body] =
+            Layout::vertical([Constraint::Length(1), Constraint::Length(1), Constraint::Fill(1)]).areas(inside);
+        let button = |(position, tab): (usize, Tab)| {
+            let line = if tab == self.tab {
+                Line::styled(format!("[{tab}] "), theme.accent.bold())
+            } else {
+                Line::styled(format!(" {tab}  "), theme.muted)
+            };
+            (line, Clickable::Tab(position))
+        };
+        canvas.buttons(bar, self.tabs(board).into_iter().enumerate().map(button));
+        widgets::rule(canvas.buffer, rule, &self.caption(board), theme);
+        let scroll = &mut self.scroll;
+        match self.tab {
+            Tab::Summary => preview::draw_with_log(canvas.buffer, body, model, ix, summary::lines(model, ix), scroll),
+            Tab::Attempts => widgets::scrolled(canvas.buffer, body, attempts::lines(model, ix), scroll, theme),
+            Tab::Links => self.links.draw(canvas, body, model, ix, scroll),
+            Tab::Log | Tab::Brief | Tab::Diff => self.draw_paged(canvas.buffer, body, model),
+        }
+    }
+
+    fn hint(&self, action: Action, scene: &Scene) -> Option<&'static str> {
+        let board = &scene.model.board;
+        let task = &board[self.task];
+        let has_stream = board.setup.rules.agent_of(&task.spec).is_some_and(|agent| agent.uses_tools);
+        Some(match action {
+            Action::Back => "back",
+            Action::NextTab => "next tab",
+            Action::Open if self.tab == Tab::Links && self.links.chosen(board, self.task).is_some() => "go there",
+            Action::Follow if self.tab == Tab::Log && !self.pager.is_following() => "follow",
+            Action::Raw if self.tab == Tab::Log && has_stream && self.is_raw => "conversation",
+            Action::Raw if self.tab == Tab::Log && has_stream => "raw",
+            Action::OlderAttempt if self.is_per_attempt() && self.shown_attempt(board) > 1 => "older",
+            Action::NewerAttempt if self.is_per_attempt() && self.shown_attempt(board) < task.attempts.len() => "newer",
+            Action::Filter if self.is_paged() => "search",
+            Action::NextMatch if !self.pager.query.is_empty() => "next match",
+            Action::Copy => "copy",
+            _ => return None,
+        })
+    }
+
+    fn target(&self, model: &Model, selection: &Selection) -> Target {
+        Target::new(&model.board, selection, Some(self.task))
+    }
+
+    fn key_scope(&self) -> KeyScope {
+        KeyScope::Detail
+    }
+
+    fn next_change(&self, model: &Model) -> Option<Millis> {
+        model.board[self.task].live().is_some().then_some(LOG_REFRESH)
+    }
+
+    fn search(&mut self, query: &str, model: &Model) -> Vec<Request> {
+        self.pager.set_query(query);
+        self.find(true, model)
+    }
+
+    fn click(&mut self, clicked: Clickable, context: &mut Context) -> Vec<Request> {
+        if let Clickable::Tab(position) = clicked
+            && let Some(&tab) = self.tabs(&context.model.board).get(position)
+        {
+            return self.open_tab(tab);
+        }
+        if let Clickable::Task(ix) = clicked {
+            self.jump(ix, context.selection);
+        }
+        Vec::new()
+    }
+
+    fn wheel(&mut self, motion: Motion, _: &[Clickable], _: &mut Context) -> Vec<Request> {
+        wheel_as_keys(motion, WHEEL_LINES)
+    }
+
+    fn receive(&mut self, loaded: &Loaded) {
+        if let Loaded::Diff(task, diff) = loaded
+            && *task == self.task
+        {
+            self.diff = Some(diff.lines().map(coloured_diff_line).collect::<String>().into_bytes().into());
+        }
+    }
+}
+
+/// With the escape codes that the pager reads in a log.
+fn coloured_diff_line(line: &str) -> String {
+    let starts = [("diff ", 1), ("+++", 1), ("---", 1), ("@@", 36), ("+", 32), ("-", 31)];
+    let code = starts.iter().find(|(start, _)| line.starts_with(start)).map_or(0, |(_, code)| *code);
+    format!("\x1b[{code}m{}\x1b[0m\n", text::plain(line))
+}

@@ -1,0 +1,207 @@
+//! The inbox: all that needs a person, each with what it takes to answer.
+
+mod pane;
+
+use crate::base::text::{counted, listed};
+use crate::board::Status;
+use crate::board::inbox::{Item, Need};
+use crate::ui::canvas::{Canvas, Clickable};
+use crate::ui::component::{Context, Request, Response, Scene, View};
+use crate::ui::keys::{Action, Motion};
+use crate::ui::model::Model;
+use crate::ui::parts::task_line::need_status;
+use crate::ui::selection::Selection;
+use crate::ui::target::{Target, task_need};
+use crate::ui::widgets::Lines;
+use crate::ui::{hints, widgets};
+use ratatui::layout::{Constraint, Layout, Margin, Rect};
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+
+const SIDE_BY_SIDE_FROM: u16 = 110;
+const PAGE_LINES: usize = 5;
+
+#[derive(Default)]
+pub struct InboxView {
+    /// The first item in view.
+    top: usize,
+    pane_scroll: usize,
+}
+
+impl InboxView {
+    fn select(&mut self, item: Option<&Item>, selection: &mut Selection) {
+        if let Some(item) = item {
+            selection.select_need(item.need);
+            self.pane_scroll = 0;
+        }
+    }
+
+    fn draw_list(&mut self, canvas: &mut Canvas, area: Rect, scene: &Scene, selected: Option<usize>, is_wide: bool) {
+        let items = scene.model.inbox();
+        // Beside the pane, an item has two rows and a blank one.
+        let list = if is_wide { area.inner(Margin::new(0, 1)) } else { area };
+        let pitch = if is_wide { 3 } else { 1 };
+        let shown = usize::from(list.height + u16::from(is_wide)) / pitch;
+        widgets::keep_in_view(&mut self.top, selected, items.len(), shown);
+        for (row, item) in items.iter().skip(self.top).take(shown).enumerate() {
+            let area = Rect { y: list.y + (row * pitch) as u16, height: pitch.min(2) as u16, ..list };
+            draw_item(canvas, area.intersection(list), scene, *item);
+        }
+    }
+}
+
+impl View for InboxView {
+    fn handle(&mut self, action: Action, context: &mut Context) -> Response {
+        match action {
+            Action::Move(motion @ (Motion::PageDown | Motion::PageUp)) => {
+                self.pane_scroll = motion.along(self.pane_scroll, usize::MAX, PAGE_LINES);
+            }
+            Action::Move(motion) => {
+                let items = context.model.inbox();
+                let to = position(items, context.selection).map_or(0, |at| motion.along(at, items.len(), 1));
+                self.select(items.get(to), context.selection);
+            }
+            _ => return Response::Ignored,
+        }
+        Response::DONE
+    }
+
+    fn draw(&mut self, canvas: &mut Canvas, area: Rect, scene: &Scene) {
+        let model = scene.model;
+        let items = model.inbox();
+        if items.is_empty() {
+            return widgets::placard(canvas.buffer, area, nothing_listed(model));
+        }
+        let is_wide = area.width >= SIDE_BY_SIDE_FROM;
+        let [list, pane] = if is_wide {
+            Layout::horizontal([Constraint::Length((area.width / 3).min(56)), Constraint::Fill(1)]).areas(area)
+        } else {
+            let rows = items.len().min((area.height / 4).into()) as u16;
+            Layout::vertical([Constraint::Length(rows), Constraint::Fill(1)]).areas(area)
+        };
+        let selected = position(items, scene.selection);
+        self.draw_list(canvas, list, scene, selected, is_wide);
+        match selected {
+            Some(at) => {
+                let count = format!("{} of {}", at + 1, items.len());
+                pane::draw(canvas, pane, scene, items[at].need, &count, &mut self.pane_scroll);
+            }
+            None => {
+                let text =
+                    format!("That has been dealt with. Press {} for the next.", model.keys.label(Action::NextNeed));
+                widgets::placard(canvas.buffer, pane, vec![Line::styled(text, model.theme.muted)]);
+            }
+        }
+    }
+
+    fn hint(&self, action: Action, scene: &Scene) -> Option<&'static str> {
+        hints::in_a_list(action, scene)
+    }
+
+    fn target(&self, model: &Model, selection: &Selection) -> Target {
+        let board = &model.board;
+        let task = selection.need.and_then(Need::task);
+        let mission = selection.need.map(|need| need.mission(board));
+        let mut target = Target::in_mission(board, selection, task, mission).with_marks(selection);
+        target.shown_need = selection.need;
+        // An item that someone else has dealt with must not pass the key on to its mission's need.
+        if let Some(ix) = task {
+            target.need = task_need(board, ix);
+        }
+        target
+    }
+
+    fn enter(&mut self, context: &mut Context) {
+        let items = context.model.inbox();
+        let of_selected_task = items.iter().find(|item| item.need.task() == context.selection.task);
+        context.selection.need = of_selected_task.or(items.first()).map(|item| item.need);
+        self.pane_scroll = 0;
+    }
+
+    /// With nothing selected, what arrives is. An item dealt with elsewhere stays selected, and inert.
+    fn prepare(&mut self, model: &Model, selection: &mut Selection) -> Vec<Request> {
+        if model.inbox().is_empty() {
+            selection.need = None;
+        } else if selection.need.is_none() && model.unanswered.is_empty() {
+            self.select(model.inbox().first(), selection);
+        }
+        Vec::new()
+    }
+
+    fn reveal(&mut self, _: Need) -> bool {
+        self.pane_scroll = 0;
+        true
+    }
+
+    fn move_on(&mut self, context: &mut Context) {
+        let items = context.model.inbox();
+        let (before, from) = items.split_at(position(items, context.selection).unwrap_or(0));
+        let dealt_with = context.selection.need.take();
+        self.select(from.iter().chain(before).find(|item| Some(item.need) != dealt_with), context.selection);
+    }
+
+    fn scroll_by(&mut self, lines: isize) {
+        self.pane_scroll = self.pane_scroll.saturating_add_signed(lines);
+    }
+
+    fn click(&mut self, clicked: Clickable, context: &mut Context) -> Vec<Request> {
+        if let Clickable::Need(need) = clicked {
+            context.selection.select_need(need);
+            self.pane_scroll = 0;
+        }
+        Vec::new()
+    }
+}
+
+fn position(items: &[Item], selection: &Selection) -> Option<usize> {
+    items.iter().position(|item| Some(item.need) == selection.need)
+}
+
+fn nothing_listed(model: &Model) -> Lines {
+    let Model { board, theme, .. } = model;
+    if model.listing.need_count > 0 {
+        let key = model.keys.label(Action::NextNeed);
+        let text = format!("What needs you is hidden by the filter. Press {key} to see it.");
+        return vec![Line::styled(text, theme.warning())];
+    }
+    let mut lines = vec![
+        Line::from(vec![widgets::sign(Status::Done, theme), "Nothing needs you.".into()]),
+        Line::styled(format!("  {} running.", counted(model.running_count(), "task")), theme.muted),
+    ];
+    let cancelled = widgets::fit(&listed(board.stranding().map(|ix| board.name(ix)), 3), 60);
+    if !cancelled.is_empty() {
+        lines.push(Line::styled(format!("  Some wait for cancelled work: {cancelled}."), theme.warning()));
+    }
+    lines
+}
+
+fn draw_item(canvas: &mut Canvas, area: Rect, scene: &Scene, item: Item) {
+    let Model { board, theme, now, .. } = scene.model;
+    let need = item.need;
+    let is_selected = scene.selection.need == Some(need);
+    let is_marked = need.task().is_some_and(|ix| scene.selection.marked.contains(&ix));
+    let width = usize::from(area.width);
+    let status = need_status(board, need);
+    let point = need.point(board, *now);
+    let colon = if point.is_empty() { "" } else { ":" };
+    let mut line = Line::from(vec![
+        widgets::pointer(is_selected, theme),
+        if is_marked { widgets::mark(theme) } else { widgets::sign(status, theme) },
+        Span::styled(widgets::fit_name(&need.name(board), width / 2), Style::new().bold()),
+        Span::styled(format!(" {}{colon} ", need.headline(board)), theme.status(status)),
+    ]);
+    let has_two_rows = area.height > 1;
+    if has_two_rows {
+        widgets::put(canvas.buffer, area, 0, line);
+        line = Line::from("   ");
+    }
+    let weight = if item.holds_up > 0 { format!(" holds up {} ", item.holds_up) } else { String::new() };
+    let room = width.saturating_sub(line.width() + weight.len());
+    line.push_span(widgets::pad(widgets::fit(&point, room), room));
+    line.push_span(Span::styled(weight, theme.muted));
+    widgets::put(canvas.buffer, area, has_two_rows.into(), line);
+    if is_selected {
+        canvas.buffer.set_style(area, theme.selected);
+    }
+    canvas.clickable(area, Clickable::Need(need));
+}
