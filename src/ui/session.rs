@@ -266,7 +266,8 @@ impl Session<'_> {
                     self.in_background(move || EffectResult::LaidOut(ticket, Layout::of(&shape)))
                 }
                 Effect::Diff(ix) => {
-                    let (worktree, paths) = (Worktree::of(self.app.board(), ix, self.paths), self.paths.clone());
+                    let worktree = Worktree::of(self.app.board(), ix, self.paths);
+                    let paths = self.paths.clone();
                     let has_run = !self.app.board()[ix].attempts.is_empty();
                     self.in_background(move || {
                         let diff = |inherited| {
