@@ -67,3 +67,15 @@ impl Display for Error {
 }
 
 impl std::error::Error for Error {}
+
+/// What shows that a file was written by a later version than this one. It travels inside an `io::Error`.
+#[derive(Debug)]
+pub struct NewerVersion(pub String);
+
+impl Display for NewerVersion {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for NewerVersion {}

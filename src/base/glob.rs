@@ -101,7 +101,8 @@ fn readings(glob: &str) -> Option<Vec<String>> {
 }
 
 fn alternatives(glob: &str) -> Option<Vec<String>> {
-    let (mut pending, mut expanded) = (vec![glob.to_owned()], Vec::new());
+    let mut pending = vec![glob.to_owned()];
+    let mut expanded = Vec::new();
     while let Some(glob) = pending.pop() {
         match glob.find('}').and_then(|close| Some((glob[..close].rfind('{')?, close))) {
             Some((open, close)) => pending.extend(

@@ -1,5 +1,6 @@
 //! What every other module builds on: errors, the board's paths, units, text and the operating system.
 
+pub mod diagnostics;
 pub mod error;
 pub mod glob;
 pub mod limits;

@@ -1,6 +1,6 @@
 //! Where a project's board lives on disk.
 
-use super::error::{Error, Result};
+use super::error::{Error, NewerVersion, Result};
 use serde::{Deserialize, Serialize};
 use std::fs::DirBuilder;
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use uuid::Uuid;
 
 pub const DIR_NAME: &str = ".dagboard";
+pub const DIAGNOSTIC_LOG: &str = "debug.log";
 pub const SETTINGS_FILE: &str = "dagboard.toml";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -35,7 +36,8 @@ impl BoardPaths {
                 let here = std::env::current_dir()
                     .map_err(|error| Error::bad_input(format!("the current folder is gone: {error}")))?;
                 let is_root = |folder: &&Path| folder.join(DIR_NAME).is_dir() || folder.join(SETTINGS_FILE).is_file();
-                BoardPaths::at(here.ancestors().find(is_root).filter(|_| chosen.is_none()).unwrap_or(&here).to_owned())
+                let root = if chosen.is_some() { None } else { here.ancestors().find(is_root) };
+                BoardPaths::at(root.unwrap_or(&here).to_owned())
             }
         };
         match paths.root.to_str() {
@@ -71,8 +73,19 @@ impl BoardPaths {
         create().map_err(|error| self.unusable(error))
     }
 
+    pub fn too_new(&self, sign: &NewerVersion) -> Error {
+        Error::storage(format!(
+            "the board in {} was written by a newer version of dagboard ({sign})",
+            self.dir.display()
+        ))
+        .hint("upgrade dagboard; nothing was changed")
+    }
+
     pub fn unusable(&self, error: std::io::Error) -> Error {
         use std::io::ErrorKind::{PermissionDenied, QuotaExceeded, StorageFull};
+        if let Some(sign) = error.get_ref().and_then(|cause| cause.downcast_ref()) {
+            return self.too_new(sign);
+        }
         Error::storage(format!("cannot use the board in {}: {error}", self.dir.display())).hint(match error.kind() {
             StorageFull | QuotaExceeded => "the disk is full; nothing was lost, and all goes on once there is room",
             PermissionDenied => "only the board's owner can use it",
@@ -86,6 +99,15 @@ impl BoardPaths {
 
     pub fn store(&self) -> PathBuf {
         self.dir.join("store")
+    }
+
+    /// The journal's second copy.
+    pub fn history(&self) -> PathBuf {
+        self.store().join("history.jsonl")
+    }
+
+    pub fn diagnostic_log(&self) -> PathBuf {
+        self.dir.join(DIAGNOSTIC_LOG)
     }
 
     pub fn seal(&self) -> PathBuf {

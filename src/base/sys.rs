@@ -95,7 +95,7 @@ pub fn find_program(program: &str, search: Option<&OsStr>, cwd: &Path) -> Result
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Process {
     pub pid: i32,
-    started: u64,
+    pub started: u64,
 }
 
 struct Stat {
@@ -134,7 +134,8 @@ fn descendants(all: &[Stat], roots: impl IntoIterator<Item = i32>) -> BTreeSet<i
     for stat in all {
         children.entry(stat.parent).or_default().push(stat.process.pid);
     }
-    let (mut stack, mut found) = (Vec::from_iter(roots), BTreeSet::new());
+    let mut stack = Vec::from_iter(roots);
+    let mut found = BTreeSet::new();
     while let Some(pid) = stack.pop() {
         stack.extend(children.get(&pid).into_iter().flatten().filter(|&&child| found.insert(child)));
     }

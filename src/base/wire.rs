@@ -4,9 +4,6 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::io::{self, BufRead, Write};
 
-/// Raised whenever a message changes in a way that the other side could misread.
-pub const PROTOCOL: u32 = 1;
-
 pub fn encode(message: &impl Serialize) -> Vec<u8> {
     // Our types have string keys and no custom failures, so this cannot fail.
     let mut line = serde_json::to_vec(message).unwrap_or_default();

@@ -12,7 +12,8 @@ pub struct Locks {
 
 impl Locks {
     pub fn of(spec: &TaskSpec) -> Locks {
-        let edits = spec.edits.iter().filter(|_| !spec.in_worktree()).map(|path| spec.rooted(path)).collect();
+        let edits =
+            if spec.in_worktree() { Vec::new() } else { spec.edits.iter().map(|path| spec.rooted(path)).collect() };
         Locks { resources: spec.resources.clone(), edits }
     }
 

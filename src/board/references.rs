@@ -31,12 +31,15 @@ pub fn referenced(spec: &TaskSpec) -> Vec<&str> {
 
 /// A reference that a shell would read as code, if `spec` has one.
 pub fn in_shell_code(spec: &TaskSpec) -> Option<&str> {
+    if spec.literal {
+        return None;
+    }
     let script = match &spec.work {
         Work::Shell(script) => Some(script),
         Work::Argv(argv) => shell_script(argv),
         _ => None,
     };
-    let mut scripts = script.into_iter().chain(&spec.verify).filter(|_| !spec.literal);
+    let mut scripts = script.into_iter().chain(&spec.verify);
     scripts.find_map(|script| Some(&script[scan(script).first()?.range.clone()]))
 }
 

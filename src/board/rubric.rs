@@ -98,7 +98,8 @@ impl FromStr for Requirement {
         let (path, rest) = text.split_at(text.find(['<', '>', '=', '!']).ok_or_else(malformed)?);
         let (value, op) =
             Op::ALL.into_iter().find_map(|op| Some((rest.strip_prefix(op.sign())?, op))).ok_or_else(malformed)?;
-        let (path, value) = (path.trim(), value.trim());
+        let path = path.trim();
+        let value = value.trim();
         if path.is_empty() || value.is_empty() || value.starts_with(['<', '>', '=']) {
             return Err(malformed());
         }

@@ -29,8 +29,8 @@ fn slug(name: &str) -> String {
 impl Worktree {
     pub fn of(board: &Board, ix: TaskIx, paths: &BoardPaths) -> Worktree {
         let task = &board[ix];
-        let (mission, id) =
-            (slug(&board.mission_of(ix).name), format!("{}-{:08x}", slug(&task.id), task.uuid.as_fields().0));
+        let mission = slug(&board.mission_of(ix).name);
+        let id = format!("{}-{:08x}", slug(&task.id), task.uuid.as_fields().0);
         Worktree {
             task: ix,
             label: board.full_name(ix),
@@ -47,7 +47,7 @@ impl Worktree {
 
     pub fn for_attempt(board: &Board, ix: TaskIx, paths: &BoardPaths) -> Worktree {
         let looks_past = |other: TaskIx| other == ix || !board[other].spec.in_worktree();
-        let above = reach([ix], |other| board[other].parents.iter().copied().filter(move |_| looks_past(other)));
+        let above = reach([ix], |other| if looks_past(other) { board[other].parents.clone() } else { Vec::new() });
         let mut parents: Vec<Worktree> = above
             .into_iter()
             .filter(|&other| !looks_past(other))

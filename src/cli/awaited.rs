@@ -65,7 +65,8 @@ impl Awaited {
 
 /// Prints how the work stands and what to type next.
 pub fn conclude(board: &Board, awaited: &mut Awaited) -> Code {
-    let (now, missions) = (sys::now(), awaited.missions(board));
+    let now = sys::now();
+    let missions = awaited.missions(board);
     let upstream = match &awaited {
         Awaited::Tasks { tasks, .. } => {
             let mut explainer = Explainer::default();

@@ -6,7 +6,7 @@ use super::{Project, output};
 use crate::base::error::{Code, Error, Result};
 use crate::base::text::counted;
 use crate::git::Git;
-use crate::host::Lock;
+use crate::host::{Lock, check_versions};
 use crate::settings::Settings;
 use crate::store;
 use serde::Serialize;
@@ -41,6 +41,7 @@ pub fn run(project: &mut Project, salvage: bool, json: Json) -> Result<Code> {
         Err(error) => findings.push(finding("settings", Err(error.to_string()), Health::Problem)),
     }
     findings.push(finding("git", check_git(project), Health::Note));
+    findings.push(finding("diagnostic log", Ok(describe_log(project)), Health::Ok));
     if code == Code::Success && findings.iter().any(|finding| finding.health == Health::Problem) {
         code = Code::Refused;
     }
@@ -64,14 +65,14 @@ fn check_board(project: &mut Project, salvage: bool) -> Result<String> {
     if !paths.exists() {
         return Ok(format!("none yet in {}", paths.root.display()));
     }
-    store::check_format(&paths)?;
-    let faults = store::audit(&paths).map_err(|error| paths.unusable(error))?;
+    check_versions(&paths)?;
+    let faults = store::audit(&paths)?;
     let host = match project.client.lasting_host() {
-        Err(_) if salvage && store::check_format(&paths).is_ok() => {
+        Err(_) if salvage => {
             project.only_for_people("salvage the board")?;
             let lock =
                 Lock::take(&paths)?.ok_or_else(|| Error::refused("the board has a host").hint("end it first"))?;
-            output::remark("salvaged", store::salvage(&paths).map_err(|error| paths.unusable(error))?);
+            output::remark("salvaged", store::salvage(&paths)?);
             drop(lock);
             None
         }
@@ -81,7 +82,9 @@ fn check_board(project: &mut Project, salvage: bool) -> Result<String> {
         return Err(Error::storage(fault).hint("run `dagboard stop`; the next open mends it from the other copy"));
     }
     let board = project.board()?;
-    if let Some(trouble) = board.setup.trouble.as_ref().filter(|_| host.is_some()) {
+    if host.is_some()
+        && let Some(trouble) = &board.setup.trouble
+    {
         output::remark("warning", trouble);
     }
     let host = host.map_or("no host".to_owned(), |pid| format!("hosted by process {pid}"));
@@ -125,6 +128,14 @@ fn check_settings(project: &Project, settings: &Settings) -> Vec<Finding> {
             .map(|fault| finding("screen", Err(fault), Health::Problem)),
     );
     findings
+}
+
+fn describe_log(project: &Project) -> String {
+    let path = project.paths.diagnostic_log();
+    match path.exists() {
+        true => path.display().to_string(),
+        false => format!("none; a host started with DAGBOARD_LOG=debug writes {}", path.display()),
+    }
 }
 
 fn check_git(project: &Project) -> Result<String, String> {

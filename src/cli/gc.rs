@@ -14,9 +14,13 @@ use std::path::{Path, PathBuf};
 pub fn run(project: &mut Project, dry_run: bool, older_than: Millis) -> Result<()> {
     project.only_for_people("free files")?;
     let board = project.board()?;
-    let (paths, now) = (&project.paths, sys::now());
+    let paths = &project.paths;
+    let now = sys::now();
     let is_old = |ix: &TaskIx| board[*ix].status().is_finished() && now.since(board[*ix].since) >= older_than;
-    let (mut rows, mut files, mut worktrees, mut total) = (Vec::new(), Vec::new(), Vec::new(), 0);
+    let mut rows = Vec::new();
+    let mut files = Vec::new();
+    let mut worktrees = Vec::new();
+    let mut total = 0;
     for mission in board.missions().filter(|&ix| board[ix].end.is_some()) {
         let attempts = board
             .members(mission)
@@ -95,7 +99,8 @@ fn reason_to_keep(board: &Board, ix: TaskIx, worktree: &Worktree, root: &Path) -
 }
 
 fn size(path: &Path) -> u64 {
-    let (mut pending, mut bytes) = (vec![path.to_owned()], 0);
+    let mut pending = vec![path.to_owned()];
+    let mut bytes = 0;
     while let Some(path) = pending.pop() {
         match path.symlink_metadata() {
             Ok(entry) if entry.is_dir() => {

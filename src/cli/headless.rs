@@ -34,7 +34,8 @@ pub struct Inputs(mpsc::Sender<Input>, mpsc::Receiver<Input>);
 impl Inputs {
     pub fn catching_ctrl_c() -> Inputs {
         let (sender, inputs) = mpsc::channel();
-        let (ctrl_c, mut presses) = (sender.clone(), 0);
+        let ctrl_c = sender.clone();
+        let mut presses = 0;
         sys::on_signals(&[signal_hook::consts::SIGINT], move |_| {
             presses += 1;
             // The keepers have their orders from the first press, so a second need not wait for them.
@@ -67,8 +68,11 @@ pub fn run(
     let Some(mission) = subscription.mission else { return Ok(Code::Success) };
     let mut awaited = Awaited::Missions(vec![mission]);
     watch.follow(subscription, move |update| sender.send(Input::Update(update)).is_ok());
-    let (mut board, mut printer) = (Board::default(), ProgressPrinter::new(mission));
-    let (mut is_interrupted, mut is_hosted, mut told) = (false, true, BTreeSet::new());
+    let mut board = Board::default();
+    let mut printer = ProgressPrinter::new(mission);
+    let mut is_interrupted = false;
+    let mut is_hosted = true;
+    let mut told = BTreeSet::new();
     for input in inputs {
         match input {
             Input::Update(Update::Board(fresh, _)) if fresh.missions().len() <= mission.get() => {
@@ -81,7 +85,8 @@ pub fn run(
                     0 => printer.open(&fresh, missed.unwrap_or_default()),
                     _ => printer.show(&fresh, &missed.unwrap_or_default()),
                 }
-                (board, is_hosted) = (*fresh, hosting != Hosting::Nobody);
+                board = *fresh;
+                is_hosted = hosting != Hosting::Nobody;
             }
             Input::Update(Update::Changed(records, setup)) => {
                 report_trouble(&board, setup.as_deref());

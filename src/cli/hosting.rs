@@ -12,6 +12,7 @@ use crate::host::watch::{Hosting, Update, Watch};
 use crate::protocol::connection::{Connection, HostRole};
 use crate::protocol::environment::Environment;
 use crate::protocol::host::{Request, RunOverrides, Subscription};
+use crate::store::journal;
 use crate::ui::{self, Opening, QuitChoice};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use std::io::IsTerminal;
@@ -62,13 +63,16 @@ pub struct Started {
 
 pub fn start(project: &mut Project, plan: Plan, jobs: Option<usize>, fresh: bool) -> Result<Started> {
     project.only_for_people("run a plan on this board")?;
-    let offset = project.paths.journal().metadata().map_or(0, |file| file.len());
+    let length = || journal::length(&project.paths.journal());
+    let before_hosting = length();
     let watch = Watch::new(&project.paths, Some(HostRole::Lasting { jobs }));
     let (is_host, mut warnings) = watch.ensure_host()?;
+    // An upgrade rewrites the journal, so only its length afterwards means anything.
+    let offset = before_hosting.or_else(length).unwrap_or(0);
     let overrides = RunOverrides { environment: Environment::current(), jobs };
     let command =
         Command::Submit { plan: Box::new(plan), mode: if fresh { SubmitMode::Fresh } else { SubmitMode::Run } };
-    let reply = project.client.command_with_overrides(command, Some(overrides.clone()).filter(|_| !is_host))?;
+    let reply = project.client.command_with_overrides(command, (!is_host).then(|| overrides.clone()))?;
     project.release();
     warnings.extend(reply.warnings);
     Ok(Started {

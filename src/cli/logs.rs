@@ -34,7 +34,8 @@ pub fn logs(project: &mut Project, args: &LogsArgs) -> Result<()> {
     } else {
         AttemptFile::Log
     };
-    let (mut follower, mut pending) = (Follower::default(), Vec::new());
+    let mut follower = Follower::default();
+    let mut pending = Vec::new();
     let mut has_printed = false;
     loop {
         // The status was read before the file is, so an attempt that it shows as over has no more to write.
@@ -63,7 +64,8 @@ pub fn logs(project: &mut Project, args: &LogsArgs) -> Result<()> {
             break;
         }
         if is_over && number < view.attempts.len() {
-            (number, follower) = (number + 1, Follower::default());
+            number += 1;
+            follower = Follower::default();
             output::remark("note", format!("attempt {number} starts here"));
             continue;
         }
@@ -106,7 +108,8 @@ pub fn events(project: &mut Project, since: u64, follow: bool, json: Json) -> Re
     if !project.paths.exists() {
         return Ok(());
     }
-    let (last, unusable) = (board.seq(), |error| project.paths.unusable(error));
+    let last = board.seq();
+    let unusable = |error| project.paths.unusable(error);
     let mut reader = Reader::open(&project.paths.journal(), 0).map_err(unusable)?;
     while !output::is_closed() {
         let Some(commit) = reader.next_after(since.min(board.seq())).map_err(unusable)? else {

@@ -19,7 +19,8 @@ pub fn completions(shell: clap_complete::Shell) -> Result<()> {
 pub fn man() -> Result<()> {
     let mut root = Cli::command().disable_help_subcommand(true);
     root.build();
-    let (man, mut page) = (Man::new(root.clone()), Vec::new());
+    let man = Man::new(root.clone());
+    let mut page = Vec::new();
     let sections = [
         Man::render_title,
         Man::render_name_section,

@@ -60,7 +60,8 @@ fn list(project: &mut Project, json: Json) -> Result<()> {
 
 fn show(project: &mut Project, name: &str, json: Json) -> Result<()> {
     let board = project.board()?;
-    let (ix, now) = (board.find_mission(name)?, sys::now());
+    let ix = board.find_mission(name)?;
+    let now = sys::now();
     let view = MissionView::new(&board, ix, now);
     if json.json {
         output::json(&view);

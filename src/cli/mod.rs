@@ -22,6 +22,7 @@ mod task;
 mod wait;
 mod worktrees;
 
+use crate::base::diagnostics;
 use crate::base::error::{Code, Error, Result};
 use crate::base::paths::BoardPaths;
 use crate::engine::command::{Caller, Command, Retried};
@@ -98,10 +99,12 @@ fn run(cli: Cli) -> Result<Code> {
     if let Some(Verb::Keeper { ledger, on_node }) = &cli.verb {
         let kept = match (ledger, on_node) {
             (Some(ledger), _) => keeper::run(ledger, FALLBACK),
-            (None, Some(crate::base::wire::PROTOCOL)) => keeper::run_on_node(),
-            (None, _) => return Err(Error::refused(crate::keeper::slurm::OTHER_VERSION)),
+            (None, protocol) => keeper::run_on_node(protocol.unwrap_or_default()),
         };
         return kept.map(|()| Code::Success).map_err(Error::storage);
+    }
+    if let Err(fault) = diagnostics::level() {
+        output::remark("warning", fault);
     }
     let mut project = Project::at(BoardPaths::locate(cli.directory.as_deref())?);
     let code = match cli.verb {

@@ -75,10 +75,10 @@ pub fn add(project: &mut Project, args: AddArgs) -> Result<()> {
                 .hint("give it once; a list is written [\"a\", \"b\"]"));
         }
         let is_structured = value.trim_start().starts_with(['[', '{']);
-        fields[key] = serde_json::from_str(value)
-            .ok()
-            .filter(|_| is_structured || key == "input")
-            .unwrap_or_else(|| Value::from(value));
+        fields[key] = match serde_json::from_str(value) {
+            Ok(json) if is_structured || key == "input" => json,
+            _ => Value::from(value),
+        };
     }
     crate::base::limits::check_json("a --set value", &fields["input"])
         .and(crate::base::limits::check_json("the schema", &fields["schema"]))?;

@@ -1,34 +1,18 @@
-//! Bytes to text: UTF-8 or UTF-16, with or without a byte order mark.
+//! Bytes to text: UTF-8, or what a byte order mark says.
 
 use crate::base::error::{Error, Result};
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+use encoding_rs::UTF_8;
 
-pub fn decode(name: &str, mut bytes: Vec<u8>) -> Result<String> {
-    let not_text = |what: String| Error::bad_input(what).hint("save the file as UTF-8");
-    let (encoding, mark) = match bytes[..] {
-        [0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..] => return Err(not_text(format!("{name} is UTF-32"))),
-        [1..0x80, 0, _, 0, ..] => (UTF_16LE, 0),
-        [0, 1..0x80, 0, _, ..] => (UTF_16BE, 0),
-        _ => Encoding::for_bom(&bytes).unwrap_or((UTF_8, 0)),
+pub fn decode(name: &str, bytes: &[u8]) -> Result<String> {
+    let (text, encoding, has_faults) = UTF_8.decode(bytes);
+    let is_not_text = |c| c == '\0' || has_faults && c == char::REPLACEMENT_CHARACTER;
+    let Some(at) = text.find(is_not_text) else { return Ok(text.into_owned()) };
+    let line = text[..at].matches('\n').count() + 1;
+    let what = match bytes.utf8_chunks().find_map(|chunk| chunk.invalid().first()) {
+        Some(byte) if encoding == UTF_8 => format!("the byte 0x{byte:02X}"),
+        _ => "this".to_owned(),
     };
-    bytes.drain(..mark);
-    let text = if encoding == UTF_8 {
-        String::from_utf8(bytes).map_err(|error| {
-            let (valid, rest) = error.as_bytes().split_at(error.utf8_error().valid_up_to());
-            let line = valid.iter().filter(|&&byte| byte == b'\n').count() + 1;
-            not_text(format!(
-                "{name}:{line}: the byte 0x{:02X} is not valid UTF-8 (Windows-1252 or Latin-1 text?)",
-                rest[0]
-            ))
-        })?
-    } else {
-        let decoded = encoding.decode_without_bom_handling_and_without_replacement(&bytes);
-        decoded.ok_or_else(|| not_text(format!("{name} starts as UTF-16 but is not valid UTF-16")))?.into_owned()
-    };
-    if let Some(at) = text.find('\0') {
-        return Err(not_text(format!("{name}:{}: a NUL byte is not valid text", text[..at].matches('\n').count() + 1)));
-    }
-    Ok(if text.starts_with('\u{feff}') { text.trim_start_matches('\u{feff}').to_owned() } else { text })
+    Err(Error::bad_input(format!("{name}:{line}: {what} is not valid text")).hint("save the file as UTF-8"))
 }
 
 /// Ends every line with LF alone, and drops the end-of-file mark that DOS tools add.

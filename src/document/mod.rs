@@ -63,13 +63,13 @@ impl Source {
 
     pub fn from_bytes(name: impl Into<String>, bytes: Vec<u8>) -> Result<Source> {
         let name = name.into();
-        Ok(Source { text: decode::unix_lines(decode::decode(&name, bytes)?), name })
+        Ok(Source { text: decode::unix_lines(decode::decode(&name, &bytes)?), name })
     }
 
     /// The file's name without its folder or extension.
     pub fn stem(&self) -> &str {
         let stem = Path::new(&self.name).file_stem().and_then(|stem| stem.to_str());
-        stem.filter(|_| self.name != "<stdin>").unwrap_or("plan")
+        if self.name == "<stdin>" { "plan" } else { stem.unwrap_or("plan") }
     }
 
     pub fn line_of(&self, at: usize) -> usize {
@@ -86,7 +86,8 @@ impl Source {
             ["", "json", "jsonc", "json5", "yaml", "yml", "toml", "text"].contains(&&*fence.language.to_lowercase())
         };
         let fences: Vec<_> = text::fences(&self.text).into_iter().filter(is_data).collect();
-        let (mut good, mut broken) = (Vec::new(), Vec::new());
+        let mut good = Vec::new();
+        let mut broken = Vec::new();
         for fence in fences.iter().filter(|fence| !is_in_text_field(&self.text, fence)) {
             match self.parse_part(fence.offset, fence.body) {
                 Ok(node) if wanted(&node) => good.push(node),
@@ -142,7 +143,8 @@ impl Source {
 
 /// Decodes text that is not parsed further, such as an answer in a file.
 pub fn read_text(path: &Path) -> Result<String> {
-    let (name, mut bytes) = (path.display().to_string(), Vec::new());
+    let name = path.display().to_string();
+    let mut bytes = Vec::new();
     let reader: std::io::Result<Box<dyn Read>> = match name.as_str() {
         "-" => Ok(Box::new(std::io::stdin())),
         _ => std::fs::File::open(path).map(|file| Box::new(file) as _),
@@ -156,7 +158,7 @@ pub fn read_text(path: &Path) -> Result<String> {
             Error::bad_input(format!("{name} is over the limit of 1 MiB")).hint("give its path instead of its text")
         );
     }
-    decode::decode(&name, bytes)
+    decode::decode(&name, &bytes)
 }
 
 fn first_line(text: &str) -> &str {

@@ -26,7 +26,8 @@ struct Problem {
 
 impl Problems {
     pub fn add(&mut self, at: usize, message: impl Display, hint: impl Display) {
-        let (message, hint) = (message.to_string(), hint.to_string());
+        let message = message.to_string();
+        let hint = hint.to_string();
         // A fault in `defaults` is met once for every task.
         if self.found.iter().any(|known| known.at == at && known.message == message) {
             return;
@@ -59,7 +60,8 @@ impl Problems {
 
     pub fn into_error(mut self, source: &Source) -> Error {
         self.found.sort_by_key(|problem| problem.at);
-        let (mut line, mut counted_to) = (1, 0);
+        let mut line = 1;
+        let mut counted_to = 0;
         let mut parts = Vec::new();
         for (index, problem) in self.found.iter().enumerate() {
             let at = source.text.floor_char_boundary(problem.at.min(source.text.trim_end().len()));

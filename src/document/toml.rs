@@ -21,7 +21,9 @@ pub fn parse(offset: usize, text: &str) -> Result<Node, Fault> {
 
 /// Checks the nesting, the length of lists and the number of values by punctuation alone.
 fn check_brackets(offset: usize, text: &str) -> Result<(), Fault> {
-    let (mut at, mut meter, mut lengths) = (0, Meter::default(), Vec::new());
+    let mut at = 0;
+    let mut meter = Meter::default();
+    let mut lengths = Vec::new();
     while let Some(&byte) = text.as_bytes().get(at) {
         let rest = &text.as_bytes()[at..];
         match (byte, lengths.len()) {

@@ -25,7 +25,9 @@ struct Sized {
 
 pub fn parse(offset: usize, text: &str) -> Result<Node, Fault> {
     let place = |marker: &granit_parser::Marker| offset + marker.byte_offset().unwrap_or(marker.index());
-    let (mut open, mut anchors, mut meter) = (Vec::<Open>::new(), BTreeMap::<usize, Sized>::new(), Meter::default());
+    let mut open = Vec::<Open>::new();
+    let mut anchors = BTreeMap::<usize, Sized>::new();
+    let mut meter = Meter::default();
     let mut document: Option<Node> = None;
     for step in Parser::new_from_str(text) {
         let (event, span) = step.map_err(|error| match error.info() {
@@ -111,7 +113,8 @@ fn close(ended: Open, meter: Meter) -> Result<(Sized, usize), Fault> {
 
 /// Pairs up keys and values, and takes in what `<<` merges.
 fn entries(items: Vec<Node>) -> Result<Vec<(Node, Node)>, Fault> {
-    let (mut own, mut merged) = (Vec::new(), Vec::new());
+    let mut own = Vec::new();
+    let mut merged = Vec::new();
     let mut items = items.into_iter();
     while let (Some(key), Some(value)) = (items.next(), items.next()) {
         match key.text() {

@@ -6,6 +6,7 @@ use crate::board::spec::{Plan, TaskSpec};
 use crate::board::{Board, MissionIx, TaskIx};
 use crate::output::product::Report;
 use serde::{Deserialize, Serialize};
+use uuid::Uuid;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Caller {
@@ -171,4 +172,11 @@ impl Reply {
 pub fn outside_attempt() -> Error {
     Error::bad_input("this works only inside an attempt")
         .hint("a task's worker runs it, with DAGBOARD_TASK and DAGBOARD_ATTEMPT set by the board")
+}
+
+/// The answer to a request, kept so that a client that asks again is not obeyed twice.
+#[derive(Clone, Debug)]
+pub struct Receipt {
+    pub request: Uuid,
+    pub reply: Reply,
 }

@@ -66,7 +66,7 @@ impl Ending {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, strum::IntoStaticStr)]
 pub enum Exit {
     #[default]
     Success,

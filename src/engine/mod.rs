@@ -19,6 +19,8 @@ mod spawn;
 mod spawner;
 pub mod stance;
 mod submit;
+#[cfg(test)]
+mod tests;
 mod verbs;
 
 use crate::base::error::{Error, Result};

@@ -12,7 +12,8 @@ use std::sync::Arc;
 
 impl Engine {
     pub(super) fn end_delays(&mut self) {
-        let (board, now) = (&self.board, self.now);
+        let board = &self.board;
+        let now = self.now;
         let is_over =
             |ix: &TaskIx| matches!(board[*ix].state, State::Ready { delay: Some(delay) } if delay.is_over(now));
         // Those that are due come first; those that a clock set back has stranded come last.

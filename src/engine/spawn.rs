@@ -103,7 +103,8 @@ impl Engine {
     }
 
     fn check_spawn(&self, spawner: TaskIx, spec: &TaskSpec, parents: &[TaskIx]) -> Result<()> {
-        let (board, task) = (&self.board, &self.board[spawner]);
+        let board = &self.board;
+        let task = &self.board[spawner];
         if board.spawners(spawner).count() >= limits::SPAWN_DEPTH {
             return Err(Error::refused(format!("spawning is limited to a depth of {}", limits::SPAWN_DEPTH))
                 .hint("do the work yourself"));
@@ -177,7 +178,8 @@ impl Engine {
     pub(super) fn check_owned(&self, ix: TaskIx, verb: &str) -> Result<()> {
         match self.caller() {
             Some(caller) if !self.board.spawners(ix).any(|spawner| spawner == caller) => {
-                let (own, other) = (&self.board[caller].id, &self.board[ix].id);
+                let own = &self.board[caller].id;
+                let other = &self.board[ix].id;
                 Err(Error::refused(format!("{own} may {verb} only what it spawned, and it did not spawn {other}"))
                     .hint("ask a person with `dagboard task block`"))
             }

@@ -189,37 +189,50 @@ impl Engine {
     /// Gives an existing task its new definition. Returns whether it must queue afresh.
     fn update(&mut self, ix: TaskIx, definition: Definition, mode: SubmitMode, tally: &mut Tally) -> bool {
         let task = &self.board[ix];
+        let is_import = mode == SubmitMode::Import;
         let same_parents = BTreeSet::from_iter(&task.parents) == BTreeSet::from_iter(&definition.parents);
         // Importing again without an agent does not take away the one given before.
-        let loses_agent = mode == SubmitMode::Import && task.spec.agent().is_some() && definition.spec.is_ask();
+        let loses_agent = is_import && task.spec.agent().is_some() && definition.spec.is_ask();
         let differs = !loses_agent && (task.spec != definition.spec || !same_parents);
         if !takes_new_definition(task) {
-            tally.kept.extend((differs && mode != SubmitMode::Import).then_some(ix));
+            if differs && !is_import {
+                tally.kept.push(ix);
+            }
             return false;
         }
-        let kind = task.block_kind();
         let has_new_gates = !task.spec.has_gates_of(&definition.spec);
-        let is_complete = task.phase == SpawnerPhase::Completed;
-        let stuck = mode != SubmitMode::Import && task.is_stuck();
-        let is_back = task.has_left_plan();
-        let is_queued = matches!(task.state, State::Todo | State::Ready { .. }) || kind == Some(BlockKind::Ask);
         if differs {
             self.task_event(ix, TaskEvent::Redefined(definition));
-            tally.changed += usize::from(!is_back);
         }
-        let is_in_review = differs && kind.is_some_and(BlockKind::is_approvable);
-        let is_overtaken =
-            is_in_review && (has_new_gates || !self.board.parents_done(ix)) || differs && (is_complete || is_queued);
-        if stuck || is_overtaken {
-            self.discard_product(ix);
-        } else if is_in_review {
-            tally.outdated.push(ix);
-        }
-        if stuck || is_back {
+        let task = &self.board[ix];
+        if task.has_left_plan() {
+            tally.added += 1;
             self.task_event(ix, TaskEvent::Retried(None));
-            *(if is_back { &mut tally.added } else { &mut tally.retried }) += 1;
+            return true;
         }
-        stuck || is_back || is_overtaken
+        tally.changed += usize::from(differs);
+        if task.is_stuck() && !is_import {
+            tally.retried += 1;
+            self.discard_product(ix);
+            self.task_event(ix, TaskEvent::Retried(None));
+            return true;
+        }
+        let starts_afresh = match &task.state {
+            _ if !differs => false,
+            State::Todo | State::Ready { .. } => true,
+            State::Awaiting => task.phase == SpawnerPhase::Completed,
+            State::Blocked(block) if block.kind().is_approvable() => {
+                let still_stands = !has_new_gates && self.board.parents_done(ix);
+                tally.outdated.extend(still_stands.then_some(ix));
+                !still_stands
+            }
+            State::Blocked(block) => block.kind() == BlockKind::Ask,
+            State::Running(_) | State::Failed(_) | State::Done(_) | State::Cancelled(_) => false,
+        };
+        if starts_afresh {
+            self.discard_product(ix);
+        }
+        starts_afresh
     }
 
     fn restore_imported(&mut self, ix: TaskIx, imported: &Imported) {

@@ -52,7 +52,10 @@ impl Worktree {
                 && inside.run(&["status", "--porcelain"]).is_ok_and(|changes| changes.is_empty())
         };
         let is_open = self.reconciles.is_some() && self.is_checked_out();
-        if let Some(parent) = self.parents.iter().filter(|_| is_open).find(has_moved).filter(|_| is_untouched()) {
+        if is_open
+            && let Some(parent) = self.parents.iter().find(has_moved)
+            && is_untouched()
+        {
             inside.run(&["reset", "--hard", "--quiet", &parent.branch, "--"])?;
             git.run(&["update-ref", &self.base, &parent.branch])?;
         }

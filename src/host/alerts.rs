@@ -10,7 +10,9 @@ use tokio::sync::mpsc::UnboundedSender;
 
 /// Starts the hook and does not wait for it. A failure comes back as [`Input::HookEnded`].
 pub fn run(argv: &[String], paths: &BoardPaths, event: &EventView, inputs: &UnboundedSender<Input>) {
-    let (child, inputs, program) = (spawn(argv, paths, event), inputs.clone(), argv.join(" "));
+    let child = spawn(argv, paths, event);
+    let inputs = inputs.clone();
+    let program = argv.join(" ");
     std::thread::spawn(move || {
         let fault = match child.and_then(|mut child| child.wait()) {
             Ok(status) if status.success() => None,

@@ -7,12 +7,12 @@ use super::peers::Peers;
 use super::{Lock, alerts, queries};
 use crate::base::error::{Error, Result};
 use crate::base::paths::BoardPaths;
+use crate::base::sys;
 use crate::base::units::{Delay, Millis, Time};
-use crate::base::{sys, wire};
 use crate::board::event::Record;
 use crate::board::setup::{Scope, Setup};
 use crate::board::{AttemptId, Board, MissionIx, Status};
-use crate::engine::command::{Caller, Command, Reply};
+use crate::engine::command::{Caller, Command, Receipt, Reply};
 use crate::engine::keepers::{KeeperControl, KeeperUpdate};
 use crate::engine::{Effect, Engine};
 use crate::present::feed::EventView;
@@ -21,7 +21,6 @@ use crate::protocol::host::{CommandRequest, Greeting, Request, Response, RunOver
 use crate::protocol::job::Job;
 use crate::settings::Watched;
 use crate::store::Store;
-use crate::store::journal::Receipt;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -56,7 +55,7 @@ pub struct Dispatcher {
     peers: Peers,
     inputs: UnboundedSender<Input>,
     overrides: BTreeMap<MissionIx, RunOverrides>,
-    /// Keepers' news, kept until it is committed.
+    /// Attempts' ends, kept until they are committed.
     uncommitted_ends: Vec<(AttemptId, KeeperUpdate)>,
     /// Queries that cannot be answered yet, each with when it came.
     waiting: Vec<(PeerId, Request, Time)>,
@@ -135,13 +134,7 @@ impl Dispatcher {
     }
 
     fn greeting(&self) -> Greeting {
-        Greeting {
-            protocol: wire::PROTOCOL,
-            version: env!("CARGO_PKG_VERSION").to_owned(),
-            pid: std::process::id(),
-            is_brief: self.role == HostRole::Brief,
-            offset: self.store.offset(),
-        }
+        Greeting::new(self.role == HostRole::Brief, self.store.offset())
     }
 
     fn has_finished(&self) -> bool {
@@ -193,7 +186,8 @@ impl Dispatcher {
             let reply = reply.and_then(|reply| self.disk_fault.clone().map_or(Ok(reply), Err));
             self.peers.send(peer, reply.map_or_else(Response::Failed, Response::Reply));
         }
-        let (board, peers) = (self.engine.board(), &mut self.peers);
+        let board = self.engine.board();
+        let peers = &mut self.peers;
         self.waiting.retain(|(peer, request, asked)| match queries::answer(board, request, *asked, now) {
             Some(response) => {
                 peers.send(*peer, response);
@@ -246,6 +240,11 @@ impl Dispatcher {
             Input::Update(attempt, update) => self.hear(attempt, update, now),
             Input::KeeperGone(name, last) => {
                 if let Some((attempt, ending)) = self.keepers.lose(&name, *last) {
+                    self.hear(attempt, KeeperUpdate::Ended(Box::new(ending)), now);
+                }
+            }
+            Input::KeeperTooNew(name) => {
+                if let Some((attempt, ending)) = self.keepers.refuse(&name) {
                     self.hear(attempt, KeeperUpdate::Ended(Box::new(ending)), now);
                 }
             }
@@ -306,8 +305,9 @@ impl Dispatcher {
 
     /// Makes the group durable and runs its effects, or undoes it.
     fn commit(&mut self, receipts: &[Receipt]) -> Vec<Record> {
-        self.disk_fault = self.store.commit(self.engine.pending(), receipts).err();
-        if self.disk_fault.is_some() {
+        self.disk_fault = self.store.commit(self.engine.board(), self.engine.pending(), receipts).err();
+        if let Some(fault) = &self.disk_fault {
+            tracing::warn!(fault = fault.message, "a commit failed, and is rolled back");
             self.engine.roll_back();
             self.update_setup();
             return Vec::new();
@@ -318,7 +318,19 @@ impl Dispatcher {
             self.keepers.release(attempt);
         }
         let board = self.engine.board();
+        if tracing::enabled!(tracing::Level::DEBUG) {
+            for view in records.iter().map(|record| EventView::new(board, record)) {
+                tracing::debug!(
+                    seq = view.seq,
+                    kind = view.kind,
+                    mission = view.mission,
+                    task = view.task,
+                    "committed"
+                );
+            }
+        }
         for effect in effects {
+            tracing::debug!(?effect);
             match effect {
                 Effect::Launch(attempt) => {
                     let environment =
@@ -356,6 +368,7 @@ impl Dispatcher {
     }
 
     async fn close(mut self, lock: Lock) {
+        tracing::info!("closing the board");
         if lock.is_void() {
             return finish(self.peers.close()).await;
         }

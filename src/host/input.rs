@@ -13,6 +13,7 @@ pub enum Input {
     Gone(PeerId),
     Update(AttemptId, KeeperUpdate),
     KeeperGone(KeeperName, Box<(Option<AttemptId>, Ending)>),
+    KeeperTooNew(KeeperName),
     HookEnded(Option<String>),
     Leave,
 }

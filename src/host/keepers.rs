@@ -1,4 +1,4 @@
-//! The host's side of its keepers: starting, reusing and adopting them, and mourning lost ones.
+//! The host's side of its keepers: starting, reusing and adopting them, and collecting what lost ones left.
 
 use super::input::{Input, KeeperName};
 use crate::base::paths::BoardPaths;
@@ -6,6 +6,7 @@ use crate::base::{sys, wire};
 use crate::board::{AttemptId, Board, Status};
 use crate::engine::keepers::{Ending, Exit, KeeperControl, KeeperUpdate};
 use crate::keeper::{LastAttempt, Ledger};
+use crate::protocol::PROTOCOL;
 use crate::protocol::job::Job;
 use crate::protocol::keeper::{FromKeeper, ToKeeper};
 use std::collections::BTreeMap;
@@ -100,7 +101,10 @@ impl Keepers {
         stream.set_nonblocking(true)?;
         let (from, mut to) = tokio::net::UnixStream::from_std(stream)?.into_split();
         let (outbox, mut outgoing) = unbounded_channel::<Vec<u8>>();
-        let (is_ours, name, inputs) = (child.is_some(), ledger.name(), self.inputs.clone());
+        let is_ours = child.is_some();
+        let name = ledger.name();
+        let inputs = self.inputs.clone();
+        tracing::debug!(keeper = %name, is_ours, "connected");
         let (ready, is_ready) = oneshot::channel();
         let writer = spawn_local(async move {
             // A job must not reach a keeper that the next host could not yet find.
@@ -114,10 +118,15 @@ impl Keepers {
             }
         });
         let reader = spawn_local(async move {
-            let (mut lines, mut ready) = (BufReader::new(from).lines(), Some(ready));
+            let mut lines = BufReader::new(from).lines();
+            let mut ready = Some(ready);
             while let Ok(Some(line)) = lines.next_line().await {
                 match serde_json::from_str(&line) {
-                    Ok(FromKeeper::Ready) => {
+                    Ok(FromKeeper::Greeting { protocol }) if protocol > PROTOCOL => {
+                        let _ = inputs.send(Input::KeeperTooNew(ledger.name()));
+                        break;
+                    }
+                    Ok(FromKeeper::Greeting { .. }) => {
                         if let Some(ready) = ready.take() {
                             let _ = ready.send(());
                         }
@@ -128,10 +137,11 @@ impl Keepers {
                     Ok(FromKeeper::Relay(..)) | Err(_) => {}
                 }
             }
+            drop(ready);
             let name = ledger.name();
             let collect_last_attempt = move || {
                 let _ = child.map(|mut child| child.wait());
-                // A closed connection is no proof of death, and mourning kills what the keeper ran.
+                // A closed connection is no proof of death, and collecting kills what the keeper ran.
                 ledger.await_release();
                 let last_attempt = ledger.read();
                 (last_attempt.attempt(), last_attempt.into_ending())
@@ -160,12 +170,22 @@ impl Keepers {
     pub fn lose(&mut self, name: &KeeperName, last: (Option<AttemptId>, Ending)) -> Option<(AttemptId, Ending)> {
         let keeper = self.keepers.get_mut(name)?;
         keeper.is_lost = true;
+        tracing::info!(keeper = %name, attempt = ?keeper.attempt, "a keeper has gone");
         let Some(attempt) = keeper.attempt else {
             self.dismiss(name);
             return None;
         };
         let unbegun = || Ending::new(sys::now(), Exit::Crashed("its keeper died before it began".to_owned()));
         Some((attempt, if last.0 == Some(attempt) { last.1 } else { unbegun() }))
+    }
+
+    /// A keeper of a newer version is given no job. Returns the end of the attempt that it was started for.
+    pub fn refuse(&mut self, name: &KeeperName) -> Option<(AttemptId, Ending)> {
+        let keeper = self.keepers.get_mut(name).filter(|keeper| keeper.is_ours)?;
+        keeper.is_lost = true;
+        let cause =
+            "its keeper is from a newer version of dagboard than the host; run `dagboard stop`, and start it again";
+        Some((keeper.attempt?, Ending::new(sys::now(), Exit::CannotLaunch(cause.to_owned()))))
     }
 
     /// The attempt's end is committed, so its keeper is free.

@@ -12,10 +12,11 @@ pub mod watch;
 
 use crate::base::error::{Error, Result};
 use crate::base::paths::BoardPaths;
-use crate::base::sys;
+use crate::base::{diagnostics, sys};
 use crate::board::Board;
 use crate::board::setup::Setup;
 use crate::engine::Engine;
+use crate::keeper::Ledger;
 use crate::protocol::connection::{Fallback, HostRole, LocalHost};
 use crate::protocol::host::{Request, Response};
 use crate::settings::Watched;
@@ -28,6 +29,12 @@ use std::os::unix::net::UnixListener;
 use std::thread::JoinHandle;
 use tokio::sync::mpsc;
 
+/// Refuses a board of which any part says that a newer version wrote it.
+pub fn check_versions(paths: &BoardPaths) -> Result<()> {
+    store::check_format(paths)?;
+    Ledger::check_versions(paths)
+}
+
 /// The right to use the store. It is given up when dropped, or when the process dies.
 pub struct Lock {
     file: File,
@@ -36,7 +43,7 @@ pub struct Lock {
 impl Lock {
     /// `None` if another process has it.
     pub fn take(paths: &BoardPaths) -> Result<Option<Lock>> {
-        store::check_format(paths)?;
+        check_versions(paths)?;
         paths.create()?;
         let file = OpenOptions::new().create(true).truncate(false).write(true).mode(0o600).open(paths.lock());
         let file = file.map_err(|error| paths.unusable(error))?;
@@ -88,12 +95,15 @@ struct Host {
 impl Host {
     /// Also returns what had to be mended in the store.
     fn start(paths: &BoardPaths, lock: Lock, role: HostRole) -> Result<(Host, Vec<String>)> {
+        diagnostics::start(paths.diagnostic_log(), "host");
         let (store, board, notices) = Store::open(paths)?;
+        tracing::info!(?role, events = board.seq(), mended = notices.len(), "opened the board");
         let listener = listen(paths).map_err(|error| paths.unusable(error))?;
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
         let runtime = runtime.map_err(|error| Error::storage(format!("cannot start the dispatcher: {error}")))?;
         let (inputs, inbox) = mpsc::unbounded_channel();
-        let (paths, sender) = (paths.clone(), inputs.clone());
+        let paths = paths.clone();
+        let sender = inputs.clone();
         let thread = std::thread::spawn(move || {
             let dispatch =
                 async { Dispatcher::new(paths, role, store, board, sender).run(listener, inbox, lock).await };

@@ -80,6 +80,7 @@ impl Peers {
     fn push(&mut self, id: PeerId, outgoing: Outgoing) {
         let Some(peer) = self.peers.get(&id) else { return };
         if peer.backlog.get() > LONGEST_BACKLOG {
+            tracing::warn!(peer = id, "dropping a client that has fallen behind");
             peer.writer.abort();
             return self.remove(id);
         }

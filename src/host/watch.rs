@@ -171,7 +171,7 @@ impl<F: FnMut(Update) -> bool> Follower<F> {
     fn connect(&mut self) -> Result<Option<Connection>> {
         let is_asked = std::mem::take(&mut lock(&self.shared).is_asked);
         let may_host = is_asked || self.paths.exists() && !self.paths.stop_marker().exists();
-        let Some(role) = self.role.filter(|_| may_host) else {
+        let (Some(role), true) = (self.role, may_host) else {
             return Ok(Connection::open(&self.paths.socket())?.filter(|connection| !connection.greeting.is_brief));
         };
         let mut notices = Vec::new();
@@ -183,7 +183,9 @@ impl<F: FnMut(Update) -> bool> Follower<F> {
             }
             let _ = std::fs::remove_file(self.paths.stop_marker());
             let mut shared = lock(&self.shared);
-            shared.host = Some(host).filter(|_| !shared.is_ending);
+            if !shared.is_ending {
+                shared.host = Some(host);
+            }
         }
         self.pass_on(notices);
         Ok(Some(connection))
@@ -201,7 +203,7 @@ impl<F: FnMut(Update) -> bool> Follower<F> {
         lock(&self.shared).breaker = connection.breaker().ok();
         // As the host, this process's own environment and `-j` apply to everything.
         let subscription = Subscription {
-            overrides: self.subscription.overrides.clone().filter(|_| !is_here),
+            overrides: if is_here { None } else { self.subscription.overrides.clone() },
             ..self.subscription.clone()
         };
         let mut next = connection.ask(&Request::Watch(subscription));

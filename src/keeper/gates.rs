@@ -92,7 +92,8 @@ fn verify(attempt: &mut Attempt, script: &str) -> Result<(), Halt> {
     attempt.log.line(&format!("[dagboard] verify: {script}"));
     let mut command = attempt.job.command(&shell(script), &attempt.folder).map_err(failed)?;
     command.stdin(Stdio::null());
-    let (started, mut capture) = (Instant::now(), Capture::new(&mut attempt.log));
+    let started = Instant::now();
+    let mut capture = Capture::new(&mut attempt.log);
     let ran = attempt.keeper.supervise(command, Limits::of_check(&attempt.job.spec), &mut capture);
     let output = [capture.stdout.text(), capture.stderr.text()]
         .map(|stream| text::plain(text::tail(stream.trim(), OUTPUT_BYTES)).into_owned());

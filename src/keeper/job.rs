@@ -47,7 +47,8 @@ impl Job {
         binary: &Path,
         environment: Option<Environment>,
     ) -> Job {
-        let (ix, task) = (attempt.task, &board[attempt.task]);
+        let ix = attempt.task;
+        let task = &board[attempt.task];
         let spec = board.filled_spec(ix).unwrap_or_else(|_| task.spec.clone());
         let agent = spec.agent().and_then(|name| Some(agent_job(board, ix, name, settings.agents.get(name)?)));
         let as_command = agent.as_ref().map(|agent| &agent.settings).filter(|agent| agent.kind == AgentKind::Command);

@@ -119,6 +119,7 @@ impl ProcessTree {
         if now < due {
             return Some(due);
         }
+        tracing::debug!(pid = self.pid, ?cut, "sending TERM");
         sys::signal_descendants(self.pid, Signal::TERM);
         self.cut = cut;
         self.kill_at = Some(now + self.limits.grace.duration());

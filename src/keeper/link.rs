@@ -1,6 +1,7 @@
 //! A keeper's line to its host, which may drop and be picked up by another host.
 
 use crate::base::wire::{self, Lines};
+use crate::protocol::PROTOCOL;
 use crate::protocol::host::Response;
 use crate::protocol::keeper::{FromKeeper, ToKeeper};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
@@ -81,6 +82,7 @@ impl Link {
         let mut link = Link::new(None);
         link.from = Some(io::stdin().as_fd().try_clone_to_owned()?.into());
         link.sender.point_at(Some(io::stdout().as_fd().try_clone_to_owned()?.into()));
+        link.send(&FromKeeper::Greeting { protocol: PROTOCOL });
         Ok(link)
     }
 
@@ -89,7 +91,10 @@ impl Link {
         stream.set_write_timeout(Some(SEND_PATIENCE))?;
         let file = File::from(OwnedFd::from(stream));
         self.sender.point_at(Some(file.try_clone()?));
-        (self.from, self.lines) = (Some(file), Lines::default());
+        self.from = Some(file);
+        self.lines = Lines::default();
+        self.send(&FromKeeper::Greeting { protocol: PROTOCOL });
+        tracing::debug!("has a host");
         Ok(())
     }
 
@@ -127,7 +132,9 @@ impl Link {
             match from.read(&mut buffer) {
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
                 Ok(0) | Err(_) => {
-                    (self.from, self.lines) = (None, Lines::default());
+                    tracing::debug!("lost its host");
+                    self.from = None;
+                    self.lines = Lines::default();
                     self.sender.point_at(None);
                 }
                 Ok(read) => {

@@ -164,8 +164,10 @@ mod tests {
         assert_eq!(mark(0).len() as u64, MARK_BYTES);
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("log");
-        let (mut log, mut follower, mut followed, mut all) =
-            (Log::new(path.clone()), Follower::default(), Vec::new(), Vec::new());
+        let mut log = Log::new(path.clone());
+        let mut follower = Follower::default();
+        let mut followed = Vec::new();
+        let mut all = Vec::new();
         for block in 0..21_u8 {
             let bytes = vec![b'a' + block; 1_000_003];
             log.write(&bytes);

@@ -21,11 +21,12 @@ pub use ledger::{LastAttempt, Ledger, Note};
 pub use limits::{CutShort, Limits, ProcessEnd};
 pub use supervise::{Keeper, Observer};
 
-use crate::base::sys;
+use crate::base::paths::DIAGNOSTIC_LOG;
+use crate::base::{diagnostics, sys};
 use crate::board::attempt::Activity;
 use crate::engine::keepers::{Ending, Exit, KeeperUpdate};
+use crate::protocol::PROTOCOL;
 use crate::protocol::connection::Fallback;
-use crate::protocol::keeper::FromKeeper;
 use link::Link;
 use std::io;
 use std::path::Path;
@@ -33,17 +34,22 @@ use std::path::Path;
 /// The main function of a keeper on this machine. Its standard input is a socket to its host.
 pub fn run(ledger: &Path, fallback: Fallback) -> io::Result<()> {
     sys::detach();
+    if let Some(board) = ledger.ancestors().nth(2) {
+        diagnostics::start(board.join(DIAGNOSTIC_LOG), "keeper");
+    }
     let (writer, listener) = Ledger::at(ledger).open()?;
     let mut keeper = Keeper::new(Link::to_host(listener)?, Some(writer))?;
-    keeper.link.send(&FromKeeper::Ready);
+
     while let Some(job) = keeper.next_job() {
         if !keeper.begin(&job) {
             continue;
         }
+        tracing::debug!(attempt = ?job.attempt, uuid = %job.uuid, number = job.number, "began");
         let ending = match &job.launcher {
             Some(launcher) => slurm::run(&mut keeper, &job, launcher, fallback),
             None => run::attempt(&mut keeper, &job),
         };
+        tracing::debug!(attempt = ?job.attempt, exit = <&str>::from(&ending.exit), "ended");
         keeper.end(ending);
     }
     if let Some(ledger) = &keeper.ledger {
@@ -53,9 +59,14 @@ pub fn run(ledger: &Path, fallback: Fallback) -> io::Result<()> {
 }
 
 /// The main function of a keeper on a cluster's node. Its standard streams lead to the keeper that ran `srun`.
-pub fn run_on_node() -> io::Result<()> {
-    let mut keeper = Keeper::new(Link::over_standard_streams()?, None)?;
-    keeper.link.send(&FromKeeper::Ready);
+pub fn run_on_node(wanted_protocol: u32) -> io::Result<()> {
+    let link = Link::over_standard_streams()?;
+    if wanted_protocol != PROTOCOL {
+        // A keeper of version 1 reads no greeting, and looks for these very words.
+        return Err(io::Error::other("this node has another version of dagboard"));
+    }
+    let mut keeper = Keeper::new(link, None)?;
+
     let Some(mut job) = keeper.next_job() else { return Ok(()) };
     let variable = |name| std::env::var(name).unwrap_or_default();
     let node = variable("SLURMD_NODENAME");

@@ -20,10 +20,12 @@ impl Relay {
             tempfile::Builder::new().prefix("dagboard-").permissions(PermissionsExt::from_mode(0o700)).tempdir()?;
         let relay = Relay { folder };
         let listener = crate::base::sys::with_short_path(&relay.socket(), |path| UnixListener::bind(path))?;
-        let (sender, pending) = (link.sender.clone(), link.pending.clone());
+        let sender = link.sender.clone();
+        let pending = link.pending.clone();
         std::thread::spawn(move || {
             for (stream, id) in listener.incoming().flatten().zip(0..) {
-                let (sender, pending) = (sender.clone(), pending.clone());
+                let sender = sender.clone();
+                let pending = pending.clone();
                 std::thread::spawn(move || serve(stream, id, &sender, &pending));
             }
         });
@@ -37,11 +39,7 @@ impl Relay {
 
 /// A connection has one request out at a time, so its own number identifies the answer.
 fn serve(stream: UnixStream, id: u64, sender: &Sender, pending: &Pending) -> io::Result<()> {
-    let version = env!("CARGO_PKG_VERSION").to_owned();
-    wire::write(
-        &stream,
-        &Greeting { protocol: wire::PROTOCOL, version, pid: std::process::id(), is_brief: true, offset: 0 },
-    )?;
+    wire::write(&stream, &Greeting::new(true, 0))?;
     let mut from = BufReader::new(&stream);
     loop {
         let request = wire::read(&mut from)?;

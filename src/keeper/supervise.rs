@@ -146,7 +146,9 @@ impl Keeper {
             match message {
                 ToKeeper::Run(job) => {
                     self.ended = None;
-                    (self.attempt, self.control, self.next) = (Some(job.attempt), job.control.clone(), Some(job))
+                    self.attempt = Some(job.attempt);
+                    self.control = job.control.clone();
+                    self.next = Some(job);
                 }
                 ToKeeper::Control(attempt, control) if Some(attempt) == self.attempt => {
                     let report = self.control.report.take().or(control.report);
@@ -193,6 +195,7 @@ impl Keeper {
     ) -> io::Result<ProcessEnd> {
         let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
         drop(command);
+        tracing::debug!(pid = child.id(), is_worker = limits.is_worker, "started a process");
         if self.ledger.is_some() {
             self.note(&Note::Spawned(Process::of(child.id())));
         }

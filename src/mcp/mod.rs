@@ -70,7 +70,8 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         _: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let (name, arguments) = (request.name.into_owned(), request.arguments.unwrap_or_default());
+        let name = request.name.into_owned();
+        let arguments = request.arguments.unwrap_or_default();
         // A refusal is a result, not a protocol error, so that the model reads it and can correct its call.
         Ok(match self.with_client(move |client, paths| calls::call(client, paths, &name, arguments)).await {
             Ok(Value::String(words)) => CallToolResult::success(vec![ContentBlock::text(words)]),

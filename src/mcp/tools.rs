@@ -59,8 +59,9 @@ impl Authority {
     }
 
     pub fn tools(self) -> impl Iterator<Item = Tool> {
-        let own = OWN.into_iter().filter(move |_| self != Authority::Person);
-        own.chain(PLANNING.into_iter().filter(move |_| self != Authority::Leaf))
+        let own: &[Tool] = if self == Authority::Person { &[] } else { &OWN };
+        let planning: &[Tool] = if self == Authority::Leaf { &[] } else { &PLANNING };
+        own.iter().chain(planning).copied()
     }
 }
 

@@ -189,7 +189,7 @@ pub fn means_nothing(item: &str) -> bool {
 
 /// A path without the backticks, line numbers and remark that a model puts around it.
 pub fn bare_path(item: &str) -> String {
-    let quoted = item.split('`').nth(1).filter(|_| item.matches('`').count() >= 2);
+    let quoted = item.split_once('`').and_then(|(_, rest)| rest.split_once('`')).map(|(inside, _)| inside);
     let before_remark =
         [" (", " - ", " — ", " – ", ": "].iter().fold(item, |path, mark| path.split(mark).next().unwrap_or(path));
     let path = quoted.unwrap_or(before_remark).trim().trim_matches('"');
@@ -215,7 +215,7 @@ fn read_status(kind: EnvelopeKind, text: &str) -> Option<EnvelopeStatus> {
     };
     // The template, which lists the choices, is no answer.
     let is_template = text.split('|').filter_map(named).count() > 1;
-    named(text).filter(|_| !is_template)
+    if is_template { None } else { named(text) }
 }
 
 fn json_fields(kind: EnvelopeKind, map: &Map<String, Value>) -> Vec<Field> {

@@ -54,7 +54,8 @@ fn tasks(
     let places: Vec<usize> = entries.iter().map(|entry| entry.at).collect();
     let mut tasks = Vec::with_capacity(entries.len());
     for entry in entries {
-        let (at, own) = (entry.at, &entry.value);
+        let at = entry.at;
+        let own = &entry.value;
         let id = own.id.as_ref().map(|id| id.value.clone()).unwrap_or_default();
         // The task that all others wait for by default does not wait for itself.
         let by_default = || defaults.parents.iter().flatten().filter(|parent| parent.value != id).cloned().collect();

@@ -72,13 +72,18 @@ fn task_entry(board: &Board, ix: TaskIx, keeps_parent: impl Fn(TaskIx) -> bool) 
 
 pub fn entry_of(id: &str, spec: &TaskSpec, parents: Vec<String>) -> TaskEntry {
     let mut spec = spec.clone();
-    let (mut run, mut agent, mut ask) = (None, None, None);
+    let mut run = None;
+    let mut agent = None;
+    let mut ask = None;
     match spec.work {
         Work::Shell(script) => run = Some(Run::Shell(script)),
         Work::Argv(argv) => run = Some(Run::Argv(argv)),
         Work::Agent(name) => agent = Some(name),
         Work::Ask(question) => ask = Some(question),
-        Work::Manual => (ask, spec.workspace) = (spec.goal.clone(), Default::default()),
+        Work::Manual => {
+            ask = spec.goal.clone();
+            spec.workspace = Default::default();
+        }
     }
     TaskEntry {
         id: Some(At::unplaced(id.to_owned())),

@@ -118,7 +118,8 @@ impl<'a> Packet<'a> {
             let item = trimmed.strip_prefix(['-', '•']).or_else(|| trimmed.strip_prefix("* ")).map(str::trim_start);
             let body = item.unwrap_or(trimmed);
             let lead = &line[..line.len() - body.len()];
-            let (column, at) = (lead.chars().count(), at + lead.len());
+            let column = lead.chars().count();
+            let at = at + lead.len();
             let is_nested = fields.last().is_some_and(|field| column > field.column + 1);
             let is_prose = item.is_none() && column == 0 && std::mem::take(&mut after_blank);
             after_blank = false;
@@ -196,7 +197,8 @@ fn unquoted(text: &str) -> String {
 
 fn entry(fields: &[Field], id: Option<&str>, at: usize, problems: &mut Problems) -> At<TaskEntry> {
     let mut entry = TaskEntry { id: id.map(|id| At::new(id.to_owned(), at)), ..TaskEntry::default() };
-    let (mut goal, mut context) = (Vec::new(), Vec::new());
+    let mut goal = Vec::new();
+    let mut context = Vec::new();
     for (position, field) in fields.iter().enumerate() {
         if fields[..position].iter().any(|earlier| earlier.key.eq_ignore_ascii_case(field.key)) {
             problems.add(field.at, format!("the key `{}` is repeated", field.key), "keep one");

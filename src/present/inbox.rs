@@ -186,8 +186,8 @@ pub fn item_story(board: &Board, item: &Item, now: Time) -> String {
 }
 
 pub fn stranding_story(board: &Board, cancelled: TaskIx) -> String {
-    let (name, waiting) =
-        (board.name(cancelled), listed(board.dependents(&[cancelled]).iter().map(|&ix| &board[ix].id), 5));
+    let name = board.name(cancelled);
+    let waiting = listed(board.dependents(&[cancelled]).iter().map(|&ix| &board[ix].id), 5);
     format!(
         "{name} was cancelled, which strands {waiting}\n  $ dagboard retry {0}\n  $ dagboard cancel {0} --cascade",
         shell_word(&name)

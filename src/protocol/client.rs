@@ -42,7 +42,10 @@ impl Client {
     pub fn new(paths: &BoardPaths, fallback: Fallback) -> Client {
         let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
         let attempt = || {
-            let id = variable("DAGBOARD_TASK").filter(|_| BoardPaths::from_environment().as_ref() == Some(paths))?;
+            let id = variable("DAGBOARD_TASK")?;
+            if BoardPaths::from_environment().as_ref() != Some(paths) {
+                return None;
+            }
             let task = variable("DAGBOARD_MISSION").map_or(id.clone(), |mission| format!("{mission}/{id}"));
             Some(AttemptName {
                 task,
@@ -181,7 +184,7 @@ impl Client {
         if self.relay.is_none() && !self.paths.exists() {
             return Ok(None);
         }
-        self.connection().map(|connection| Some(connection.greeting.pid).filter(|_| !connection.greeting.is_brief))
+        self.connection().map(|connection| (!connection.greeting.is_brief).then_some(connection.greeting.pid))
     }
 }
 

@@ -36,12 +36,6 @@ impl Connection {
             io::Result::Ok(Connection { stream, greeting, host: None })
         };
         match greet() {
-            Ok(Connection { greeting, .. }) if greeting.protocol != wire::PROTOCOL => Err(Error::storage(format!(
-                "the board's host is dagboard {}, which cannot talk to this one, {}",
-                greeting.version,
-                env!("CARGO_PKG_VERSION")
-            ))
-            .hint(format!("end it with `kill {}` and start it again; running tasks go on", greeting.pid))),
             Ok(connection) => Ok(Some(connection)),
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => Err(stuck()),
             Err(_) => Ok(None),
@@ -82,6 +76,9 @@ impl Connection {
     }
 
     pub fn ask(&mut self, request: &Request) -> io::Result<Response> {
+        if let Err(error) = self.greeting.check(request) {
+            return Ok(Response::Failed(error));
+        }
         // A host that refuses a request part-way says why before it hangs up.
         let sent = wire::write(self.stream.get_ref(), request);
         self.next().map_err(|error| sent.err().unwrap_or(error))

@@ -1,7 +1,8 @@
 //! What clients and the host say to each other.
 
 use super::environment::Environment;
-use crate::base::error::Error;
+use super::{COMMAND_PROTOCOL, PROTOCOL};
+use crate::base::error::{Error, Result};
 use crate::board::event::Record;
 use crate::board::setup::Setup;
 use crate::board::{Board, MissionIx, Snapshot, TaskIx};
@@ -11,16 +12,53 @@ use crate::present::view::{OwnView, TaskView};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-/// The host's first line on every connection. Its fields never change, so any two versions can tell each other apart.
+/// The host's first line on every connection. It only gains fields, so any two versions can tell each other apart.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Greeting {
-    pub protocol: u32,
+    #[serde(rename = "protocol")]
+    pub command_protocol: u32,
+    /// A host that names none speaks version 1.
+    #[serde(default)]
+    pub state_protocol: Option<u32>,
     pub version: String,
     pub pid: u32,
     /// It starts no work, and leaves once one verb is served.
     pub is_brief: bool,
     /// The journal's length. A request sent after this is committed beyond it, if at all.
     pub offset: u64,
+}
+
+impl Greeting {
+    pub fn new(is_brief: bool, offset: u64) -> Greeting {
+        Greeting {
+            command_protocol: COMMAND_PROTOCOL,
+            state_protocol: Some(PROTOCOL),
+            version: env!("CARGO_PKG_VERSION").to_owned(),
+            pid: std::process::id(),
+            is_brief,
+            offset,
+        }
+    }
+
+    /// Refuses a request whose answer this version would misread.
+    pub fn check(&self, request: &Request) -> Result<()> {
+        let needs_state = matches!(request, Request::State | Request::Watch(_));
+        if self.command_protocol == COMMAND_PROTOCOL && (!needs_state || self.state_protocol == Some(PROTOCOL)) {
+            return Ok(());
+        }
+        let is_newer = self.command_protocol > COMMAND_PROTOCOL || self.state_protocol > Some(PROTOCOL);
+        let error = Error::storage(format!(
+            "the board's host is {} version of dagboard ({}), which cannot talk to this one",
+            if is_newer { "a newer" } else { "an older" },
+            self.version
+        ));
+        Err(error.hint(match is_newer {
+            true => "upgrade dagboard".to_owned(),
+            false => {
+                format!("end it with `dagboard stop` or `kill {}`, and start it again; running tasks go on", self.pid)
+            }
+        }))
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -96,6 +134,8 @@ pub enum Response {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct BoardState {
+    /// Version 1 called this `snapshot`, so its clients fail to read the state instead of misreading it.
+    #[serde(rename = "board")]
     pub snapshot: Snapshot,
     pub setup: Setup,
 }

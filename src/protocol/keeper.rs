@@ -17,8 +17,9 @@ pub enum ToKeeper {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum FromKeeper {
-    /// It can be found and adopted, so it may be given a job.
-    Ready,
+    /// Its first message to each host. It can now be found and adopted, so it may be given a job.
+    /// The shape never changes, so that any version can tell a newer one.
+    Greeting { protocol: u32 },
     #[serde(rename = "News")]
     Update(AttemptId, KeeperUpdate),
     /// From a cluster's node: a worker's request, for the host.

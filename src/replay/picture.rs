@@ -13,7 +13,8 @@ const FONTS: &str = "'DejaVu Sans Mono',Menlo,Consolas,monospace";
 fn visible(buffer: &Buffer, y: u16) -> impl Iterator<Item = (usize, &Cell)> {
     let mut x = 0;
     std::iter::from_fn(move || {
-        let (at, cell) = (x, buffer.cell((u16::try_from(x).ok()?, y))?);
+        let at = x;
+        let cell = buffer.cell((u16::try_from(x).ok()?, y))?;
         x += cell.symbol().width().max(1);
         Some((at, cell))
     })
@@ -41,7 +42,8 @@ fn hex(colour: Color, default: &str) -> String {
 
 /// A cell's ink and ground.
 fn colours(cell: &Cell) -> (String, String) {
-    let (ink, ground) = (hex(cell.fg, "#d5d9e0"), hex(cell.bg, "#16181d"));
+    let ink = hex(cell.fg, "#d5d9e0");
+    let ground = hex(cell.bg, "#16181d");
     if cell.modifier.contains(Modifier::REVERSED) { (ground, ink) } else { (ink, ground) }
 }
 
@@ -65,12 +67,11 @@ fn stroke(symbol: &str) -> Option<([bool; 4], usize)> {
 }
 
 pub fn svg(buffer: &Buffer) -> String {
-    let (width, height) = (
-        usize::from(buffer.area.width) * CELL_WIDTH + 2 * MARGIN,
-        usize::from(buffer.area.height) * CELL_HEIGHT + 2 * MARGIN,
-    );
+    let width = usize::from(buffer.area.width) * CELL_WIDTH + 2 * MARGIN;
+    let height = usize::from(buffer.area.height) * CELL_HEIGHT + 2 * MARGIN;
     let page = buffer.content.last().map_or(String::new(), |cell| hex(cell.bg, "#16181d"));
-    let (mut grounds, mut words) = (String::new(), String::new());
+    let mut grounds = String::new();
+    let mut words = String::new();
     let mut paths: std::collections::BTreeMap<(String, usize), String> = Default::default();
     for y in 0..buffer.area.height {
         let top = MARGIN + usize::from(y) * CELL_HEIGHT;

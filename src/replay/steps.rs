@@ -65,7 +65,8 @@ impl Stage {
     fn command(&self, step: &PersonStep) -> Result<Command> {
         let board = self.engine.board();
         let missing = |key: &str| Error::bad_input(format!("`person` needs `{key}`"));
-        let (task, text) = (|| step.task.clone().ok_or_else(|| missing("task")), step.text.clone());
+        let task = || step.task.clone().ok_or_else(|| missing("task"));
+        let text = step.text.clone();
         let steer = |action| Command::Mission {
             name: board.missions().next().map(|ix| board[ix].name.clone()).unwrap_or_default(),
             action,

@@ -116,7 +116,8 @@ impl Workers {
     }
 
     pub fn launch(&mut self, engine: &mut Engine, now: Time, attempt: AttemptId) -> Result<()> {
-        let (board, ix) = (engine.board(), attempt.task);
+        let board = engine.board();
+        let ix = attempt.task;
         let task = &board[ix];
         let mut script = self.scripts.get_mut(&task.id).and_then(VecDeque::pop_front).unwrap_or_default();
         let spec = board.filled_spec(ix).unwrap_or_else(|_| task.spec.clone());

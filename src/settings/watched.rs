@@ -48,7 +48,8 @@ impl Watched {
 
     pub fn fault(&self) -> Option<String> {
         let mut lines = self.fault.as_ref()?.message.lines();
-        let (cause, place) = (lines.next()?, lines.next().unwrap_or("").trim_start_matches([' ', '-', '>']));
+        let cause = lines.next()?;
+        let place = lines.next().unwrap_or("").trim_start_matches([' ', '-', '>']);
         Some(format!("the settings are broken, so the last good ones stay: {cause} {place}"))
     }
 }

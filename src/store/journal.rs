@@ -1,42 +1,45 @@
 //! The journal's format: a version header, then one checksummed commit a line.
 
-use crate::board::event::Record;
-use crate::engine::command::Reply;
+use super::format::convert::{Load, Save};
+use super::format::{self, v2};
+use crate::base::error::NewerVersion;
+use crate::board::Board;
+use crate::board::event::{Event, Record};
+use crate::engine::command::Receipt;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Seek, SeekFrom};
 use std::path::Path;
-use uuid::Uuid;
 
-pub const FORMAT: u64 = 1;
-pub const HEADER: &[u8] = b"{\"dagboard\":\"journal\",\"version\":1}\n";
 /// The length of `{"crc":"01234567",`. The checksum covers the rest of the line.
 const CRC_FIELD: usize = 18;
 
-/// The answer to a request, kept so that a client that asks again is not obeyed twice.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Receipt {
-    pub request: Uuid,
-    pub reply: Reply,
+pub struct Commit {
+    pub records: Vec<Record>,
+    pub receipts: Vec<Receipt>,
 }
 
-#[derive(Serialize, Deserialize)]
-pub struct Commit<'a> {
-    first: u64,
-    last: u64,
-    pub records: Cow<'a, [Record]>,
-    #[serde(default, skip_serializing_if = "<[Receipt]>::is_empty")]
-    pub receipts: Cow<'a, [Receipt]>,
+pub fn header(format: u64) -> Vec<u8> {
+    format!("{{\"dagboard\":\"journal\",\"version\":{format}}}\n").into_bytes()
 }
 
-pub fn encode(records: &[Record], receipts: &[Receipt]) -> io::Result<Vec<u8>> {
+/// `board` must have applied `records`.
+pub fn encode(board: &Board, records: &[Record], receipts: &[Receipt]) -> io::Result<Vec<u8>> {
     let seq = |record: Option<&Record>| record.map_or(0, |record| record.seq);
-    let commit = Commit {
+    let mission = |record: &Record| match record.event {
+        Event::Task(ix, _) => Some(board[ix].mission.0),
+        Event::Mission(ix, _) => Some(ix.0),
+        Event::Cooldown { .. } => None,
+    };
+    let commit = v2::Commit {
+        _crc: serde::de::IgnoredAny,
         first: seq(records.first()),
         last: seq(records.last()),
-        records: records.into(),
-        receipts: receipts.into(),
+        missions: BTreeSet::from_iter(records.iter().filter_map(mission)).into_iter().collect(),
+        records: records.iter().map(Save::save).collect(),
+        receipts: receipts.iter().map(Save::save).collect(),
     };
     let mut line = vec![b' '; CRC_FIELD - 1];
     serde_json::to_writer(&mut line, &commit)?;
@@ -46,19 +49,18 @@ pub fn encode(records: &[Record], receipts: &[Receipt]) -> io::Result<Vec<u8>> {
     Ok(line)
 }
 
-fn crc_field(remainder: &[u8]) -> String {
-    format!("{{\"crc\":\"{:08x}\",", crc32fast::hash(remainder))
+fn crc_field(rest: &[u8]) -> String {
+    format!("{{\"crc\":\"{:08x}\",", crc32fast::hash(rest))
 }
 
 /// The first and last sequence numbers of a line whose checksum holds.
 fn verify(line: &[u8]) -> Option<(u64, u64)> {
-    let (field, remainder) = line.split_at_checked(CRC_FIELD)?;
-    if field != crc_field(remainder).as_bytes() {
+    let (field, rest) = line.split_at_checked(CRC_FIELD)?;
+    if field != crc_field(rest).as_bytes() {
         return None;
     }
-    let mut numbers = remainder
-        .splitn(3, |&byte| byte == b',')
-        .map(|pair| str::from_utf8(pair).ok()?.split_once(':')?.1.parse().ok());
+    let mut numbers =
+        rest.splitn(3, |&byte| byte == b',').map(|pair| str::from_utf8(pair).ok()?.split_once(':')?.1.parse().ok());
     numbers.next()?.zip(numbers.next()?)
 }
 
@@ -67,6 +69,10 @@ pub fn version(path: &Path) -> Option<u64> {
     let mut line = String::new();
     BufReader::new(io::Read::take(File::open(path).ok()?, 4096)).read_line(&mut line).ok()?;
     serde_json::from_str::<serde_json::Value>(&line).ok()?.get("version")?.as_u64()
+}
+
+fn is_header(line: &[u8]) -> bool {
+    (1..=format::CURRENT).any(|format| line == header(format))
 }
 
 /// A point between two commits.
@@ -102,7 +108,7 @@ pub fn scan(path: &Path, from: Position) -> io::Result<Scan> {
     while lines.advance()? {
         let is_sound = scan.remainder == Remainder::Nothing;
         match verify(&lines.line) {
-            None if is_sound && scan.sound.offset == 0 && lines.line == HEADER => scan.sound.offset = lines.offset,
+            None if is_sound && scan.sound.offset == 0 && is_header(&lines.line) => scan.sound.offset = lines.offset,
             Some((first, last)) if is_sound && scan.sound.offset > 0 && first == scan.sound.seq + 1 => {
                 scan.sound = Position { offset: lines.offset, seq: last };
             }
@@ -134,15 +140,25 @@ impl Reader {
     }
 
     /// The next whole commit that has events after `seq`, if one has been written.
-    pub fn next_after(&mut self, seq: u64) -> io::Result<Option<Commit<'static>>> {
+    pub fn next_after(&mut self, seq: u64) -> io::Result<Option<Commit>> {
+        let commit = self.next_stored::<v2::Commit>(seq)?;
+        Ok(commit.map(|commit| Commit { records: commit.records.load(), receipts: commit.receipts.load() }))
+    }
+
+    /// The same, in the stored form `T`. A commit that is sound but does not parse is from a newer version.
+    pub fn next_stored<T: DeserializeOwned>(&mut self, seq: u64) -> io::Result<Option<T>> {
         while self.advance()? {
             if !self.line.ends_with(b"\n") {
                 self.offset -= self.line.len() as u64;
                 self.file.seek(SeekFrom::Start(self.offset))?;
                 break;
             }
-            if verify(&self.line).is_some_and(|(_, last)| last > seq) {
-                return Ok(Some(serde_json::from_slice(&self.line)?));
+            if let Some((first, last)) = verify(&self.line)
+                && last > seq
+            {
+                let unknown =
+                    |error| NewerVersion(format!("the commit at event {first} holds something unknown: {error}"));
+                return serde_json::from_slice(&self.line).map(Some).map_err(|error| io::Error::other(unknown(error)));
             }
         }
         Ok(None)
@@ -158,8 +174,16 @@ pub fn recent(path: &Path, bytes: u64, seq: u64) -> io::Result<Vec<Record>> {
 pub fn between(path: &Path, offset: u64, after: u64, last: u64) -> io::Result<Vec<Record>> {
     let mut reader = Reader::open(path, offset)?;
     let mut records = Vec::new();
-    while let Some(commit) = reader.next_after(after)?.filter(|commit| commit.first <= last) {
-        records.extend(commit.records.into_owned().into_iter().filter(|record| record.seq <= last));
+    while let Some(commit) = reader.next_after(after)?
+        && commit.records.first().is_some_and(|record| record.seq <= last)
+    {
+        records.extend(commit.records.into_iter().filter(|record| record.seq <= last));
     }
     Ok(records)
+}
+
+/// `None` if there is no journal of the current format.
+pub fn length(path: &Path) -> Option<u64> {
+    let length = path.metadata().ok()?.len();
+    (version(path) == Some(format::CURRENT)).then_some(length)
 }

@@ -1,34 +1,34 @@
 //! The board on disk. The journal is the commit point. The store is the second copy: sled holds
 //! the current state, and a file beside it repeats the journal.
 
+mod copies;
+pub mod format;
 pub mod journal;
 mod recover;
 mod seal;
-mod state;
+mod snapshot;
+mod upgrade;
+mod versions;
 
-pub use recover::{check_format, salvage};
+pub use copies::salvage;
+pub use versions::check_format;
 
 use crate::base::error::{Error, Result};
 use crate::base::paths::BoardPaths;
 use crate::board::event::Record;
 use crate::board::setup::Setup;
-use crate::board::{Board, Changes, MissionIx};
-use crate::engine::command::Reply;
-use journal::{Position, Reader, Receipt};
+use crate::board::{Board, Changes, MissionIx, TaskIx};
+use crate::engine::command::{Receipt, Reply};
+use journal::{Position, Reader};
 use seal::{Seal, Stamps};
-use state::{Checkpoint, PAGE, SnapshotDb};
+use snapshot::{Checkpoint, SnapshotDb};
 use std::collections::BTreeSet;
 use std::fs::{File, OpenOptions};
 use std::io;
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
-use std::path::PathBuf;
 use std::sync::mpsc;
 use std::thread::JoinHandle;
 use uuid::Uuid;
-
-fn history_path(paths: &BoardPaths) -> PathBuf {
-    paths.store().join("history.jsonl")
-}
 
 /// Whoever opens a store must hold the host's lock.
 pub struct Store {
@@ -39,7 +39,7 @@ pub struct Store {
     history_len: u64,
     /// How this process last left both files. `None` once anything else has touched them.
     stamps: Option<Stamps>,
-    unsaved_pages: BTreeSet<usize>,
+    unsaved_tasks: BTreeSet<TaskIx>,
     unsaved_missions: BTreeSet<MissionIx>,
     saved_seq: u64,
     /// sled's one writer. It returns the last sequence number that it flushed.
@@ -49,7 +49,10 @@ pub struct Store {
 impl Store {
     /// Also returns what had to be mended, for the user to read.
     pub fn open(paths: &BoardPaths) -> Result<(Store, Board, Vec<String>)> {
-        let recovered = recover::recover(paths)?;
+        versions::check_contents(paths)?;
+        let mut notices = Vec::new();
+        upgrade::bring_up_to_date(paths, &mut notices)?;
+        let recovered = recover::recover(paths, &mut notices)?;
         let mut board = Board::restore(recovered.snapshot, Setup::default());
         let open = |path| OpenOptions::new().read(true).write(true).create(true).truncate(false).mode(0o600).open(path);
         let mut catch_up = || {
@@ -64,15 +67,16 @@ impl Store {
         };
         let journal = catch_up().map_err(|error| paths.unusable(error))?;
         let (checkpoints, inbox) = mpsc::channel();
-        let (state, saved_seq) = (recovered.state, recovered.stored.seq);
+        let state = recovered.state;
+        let saved_seq = recovered.stored.seq;
         let mut store = Store {
             paths: paths.clone(),
             journal,
             end: recovered.journal,
-            history: open(history_path(paths)).ok(),
+            history: open(paths.history()).ok(),
             history_len: recovered.history_len,
             stamps: None,
-            unsaved_pages: BTreeSet::new(),
+            unsaved_tasks: BTreeSet::new(),
             unsaved_missions: BTreeSet::new(),
             saved_seq,
             writer: (checkpoints, std::thread::spawn(move || write_checkpoints(state, saved_seq, &inbox))),
@@ -85,7 +89,7 @@ impl Store {
         store.note(board.commit());
         store.extend_history();
         store.stamps = Some(seal::stamps(paths));
-        Ok((store, board, recovered.notices))
+        Ok((store, board, notices))
     }
 
     /// The journal's length: any later commit is at or after this offset.
@@ -94,14 +98,14 @@ impl Store {
     }
 
     /// Returns once the events are durable. After an error, none of them is stored.
-    pub fn commit(&mut self, records: &[Record], receipts: &[Receipt]) -> Result<()> {
+    pub fn commit(&mut self, board: &Board, records: &[Record], receipts: &[Receipt]) -> Result<()> {
         let Some(last) = records.last() else { return Ok(()) };
         if self.is_unlinked() {
             return Err(Error::storage(format!("{} was deleted or replaced", self.paths.journal().display()))
                 .hint("give the command again"));
         }
         let is_untouched = self.is_untouched();
-        let appended = self.append(records, receipts, last.seq);
+        let appended = self.append(board, records, receipts, last.seq);
         self.stamps = is_untouched.then(|| seal::stamps(&self.paths));
         appended
     }
@@ -115,9 +119,9 @@ impl Store {
         self.stamps == Some(seal::stamps(&self.paths))
     }
 
-    fn append(&mut self, records: &[Record], receipts: &[Receipt], seq: u64) -> Result<()> {
+    fn append(&mut self, board: &Board, records: &[Record], receipts: &[Receipt], seq: u64) -> Result<()> {
         let append = || {
-            let line = journal::encode(records, receipts)?;
+            let line = journal::encode(board, records, receipts)?;
             self.journal.write_all_at(&line, self.end.offset)?;
             self.journal.sync_data().map(|()| line)
         };
@@ -155,7 +159,7 @@ impl Store {
 
     /// Remembers what the next checkpoint must write.
     pub fn note(&mut self, changes: Changes) {
-        self.unsaved_pages.extend(changes.tasks.into_keys().map(|ix| ix.get() / PAGE));
+        self.unsaved_tasks.extend(changes.tasks.into_keys());
         self.unsaved_missions.extend(changes.missions.into_keys());
     }
 
@@ -168,17 +172,12 @@ impl Store {
         if self.is_saved() {
             return;
         }
-        let stored = board.stored();
-        let missions =
-            std::mem::take(&mut self.unsaved_missions).into_iter().map(|ix| (ix.0, stored.missions[ix.get()].clone()));
-        let page = |at: usize| Some((at as u32, stored.tasks.chunks(PAGE).nth(at)?.to_vec()));
-        let pages = std::mem::take(&mut self.unsaved_pages).into_iter().filter_map(page);
-        let checkpoint = Checkpoint {
-            head: stored.head.clone(),
-            offset: self.end.offset,
-            missions: missions.collect(),
-            pages: pages.collect(),
-        };
+        let checkpoint = Checkpoint::of(
+            board,
+            std::mem::take(&mut self.unsaved_missions),
+            std::mem::take(&mut self.unsaved_tasks),
+            self.end.offset,
+        );
         let _ = self.writer.0.send(checkpoint);
         self.saved_seq = self.end.seq;
     }
@@ -216,17 +215,22 @@ fn write_checkpoints(mut state: Option<SnapshotDb>, mut flushed: u64, checkpoint
         let seq = checkpoint.head.seq;
         match state.as_mut().map(|state| state.write(checkpoint)) {
             Some(Ok(())) => flushed = seq,
-            _ => state = None,
+            Some(Err(error)) => {
+                tracing::warn!(%error, "sled is left behind");
+                state = None;
+            }
+            None => {}
         }
     }
     flushed
 }
 
 /// Checks every commit of both copies, whatever the seal says. Returns what is wrong.
-pub fn audit(paths: &BoardPaths) -> io::Result<Vec<String>> {
+pub fn audit(paths: &BoardPaths) -> Result<Vec<String>> {
+    versions::check_every_commit(paths)?;
     let mut faults = Vec::new();
-    for path in [paths.journal(), history_path(paths)] {
-        let scan = journal::scan(&path, Position::default())?;
+    for path in [paths.journal(), paths.history()] {
+        let scan = journal::scan(&path, Position::default()).map_err(|error| paths.unusable(error))?;
         if scan.remainder == journal::Remainder::Damaged {
             faults.push(format!("{} is corrupt after event {}", path.display(), scan.sound.seq));
             Seal::break_stamps(paths);

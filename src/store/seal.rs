@@ -25,7 +25,7 @@ fn stamp(path: &Path) -> Stamp {
 }
 
 pub fn stamps(paths: &BoardPaths) -> Stamps {
-    [stamp(&paths.journal()), stamp(&crate::store::history_path(paths))]
+    [stamp(&paths.journal()), stamp(&paths.history())]
 }
 
 impl Seal {

@@ -33,7 +33,7 @@ fn every_spelling_gives_the_same_plan() {
     let spellings: [(&str, Vec<u8>); 14] = [
         ("plan.yaml", format!("\u{feff}{}", yaml.replace('\n', "\r\n")).into()),
         ("plan.json", utf16(&format!("\u{feff}{json}"), u16::to_le_bytes)),
-        ("plan.yaml", utf16(yaml, u16::to_be_bytes)),
+        ("plan.yaml", utf16(&format!("\u{feff}{yaml}"), u16::to_be_bytes)),
         ("plan.json", format!("// Mine\n{}", json.replace("\"true\"", "\"true\", /* so */")).into()),
         ("plan.md", format!("Sure: here it is.\n\n```yaml\n{yaml}```\n\nThen:\n```sh\nmake\n```\n").into()),
         ("plan.md", format!("plan:\n\n```json\n{json}\n```").into()),
@@ -314,4 +314,14 @@ fn an_import_never_runs_into_a_mission_that_has_its_name() {
     project.ok(&["import", "tasks.json"]).prints("has all of it already");
     assert_eq!(project.list().len(), 2);
     assert_eq!(project.show("main/1")["question"], "Mine?");
+}
+
+#[test]
+fn text_that_cannot_be_read_says_to_save_it_as_utf_8() {
+    let without_mark: Vec<u8> = "tasks: []".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for (bytes, place) in [(&b"tasks:\n  - {id: caf\xe9, run: x}"[..], "plan.yaml:2"), (&without_mark, "plan.yaml:1")] {
+        let project = Project::new();
+        project.write("plan.yaml", bytes);
+        project.run(&["check", "plan.yaml"]).exits(2).complains(place).complains("save the file as UTF-8");
+    }
 }

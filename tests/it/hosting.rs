@@ -345,3 +345,24 @@ fn after_a_takeover_an_attached_run_still_gives_its_tasks_their_environment() {
     assert_eq!(run.exit_code(), 0);
     assert!(project.list().iter().all(|task| task["result"] == "mine"));
 }
+
+#[test]
+fn the_diagnostic_log_has_what_hosts_and_keepers_did_and_no_environment() {
+    let project = Project::with_plan("tasks: [{id: build, env: {TOKEN: hunter2}, run: 'echo $TOKEN $SECRET'}]");
+    project.ok(&["run", "plan.yaml"]);
+    assert!(!project.path(".dagboard/debug.log").exists());
+
+    let mut command = project.command(&["run", "plan.yaml", "--fresh"]);
+    crate::support::Ran::of(command.env("DAGBOARD_LOG", "debug").env("SECRET", "swordfish")).exits(0);
+    let log = project.read(".dagboard/debug.log");
+    assert!(
+        log.lines().any(|line| line.starts_with("host") && line.contains("task_done") && line.contains("build")),
+        "{log}"
+    );
+    assert!(log.lines().any(|line| line.starts_with("keeper") && line.contains("started a process")), "{log}");
+    assert!(!log.contains("hunter2") && !log.contains("swordfish"), "{log}");
+    project.ok(&["doctor"]).prints(project.path(".dagboard/debug.log").to_str().unwrap());
+    crate::support::Ran::of(project.command(&["list"]).env("DAGBOARD_LOG", "loud"))
+        .exits(0)
+        .complains("set it to debug");
+}

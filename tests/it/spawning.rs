@@ -296,3 +296,19 @@ dagboard cancel question; dagboard add --id other -- true; dagboard task block F
     run(&project).exits(0);
     assert_eq!(project.show("lead")["result"], "second");
 }
+
+#[test]
+fn wait_inside_an_attempt_lends_its_slot_and_returns_when_a_child_asks() {
+    let project = spawner(
+        "[ $DAGBOARD_WAKE = 0 ] || exit 0
+dagboard add --id a -- true; dagboard add --id b --parent a -- true
+dagboard wait && echo 0 >> codes || echo $? >> codes
+dagboard add --id c -- dagboard task block Why?
+dagboard wait c && echo 0 >> codes || echo $? >> codes
+dagboard wait after && echo 0 >> codes || echo $? >> codes
+dagboard wait --mission plan && echo 0 >> codes || echo $? >> codes
+dagboard cancel c",
+    );
+    project.ok(&["run", "plan.yaml", "-j", "1"]);
+    assert_eq!(project.read("codes"), "0\n3\n1\n1\n");
+}

@@ -582,3 +582,36 @@ fn an_earlier_answer_does_not_stand_for_an_empty_one() {
     run(&project).exits(0);
     assert_eq!(project.show("a")["result"], "<>");
 }
+
+/// A task that changes `settings.txt` against its `edits` and is sent back, and then runs `mend`.
+fn status_after_mending(has_git: bool, existed: bool, mend: &str) -> Value {
+    let project = Project::with_plan("tasks: [{id: a, edits: [src], expects: execution, run: sh work.sh}]");
+    let first = "echo changed > settings.txt; printf 'STATUS: DONE\\nCHANGED_PATHS: settings.txt'";
+    project.write("work.sh", format!("if [ $DAGBOARD_ATTEMPT = 1 ]; then {first}; else {mend}; echo STATUS: DONE; fi"));
+    if existed {
+        project.write("settings.txt", "original\n");
+    }
+    if has_git {
+        let script = "git init -q && git add -A && git -c user.name=a -c user.email=a@localhost commit -qm start";
+        crate::support::Ran::of(&mut project.program("sh", &["-c", script])).exits(0);
+    }
+    run(&project).exits(3);
+    project.ok(&["unblock", "a"]);
+    run(&project);
+    project.ok(&["logs", "a", "--brief"]).prints("Put these back");
+    project.show("a")["status"].clone()
+}
+
+#[test]
+fn a_breach_in_the_shared_folder_ends_only_when_the_change_is_put_back() {
+    for (has_git, existed, mend, status) in [
+        (false, false, "true", "blocked"),
+        (false, false, "rm settings.txt", "done"),
+        (true, false, "rm settings.txt", "done"),
+        (true, true, "true", "blocked"),
+        (true, true, "rm settings.txt", "blocked"),
+        (true, true, "git checkout -q settings.txt", "done"),
+    ] {
+        assert_eq!(status_after_mending(has_git, existed, mend), status, "git: {has_git}, existed: {existed}, {mend}");
+    }
+}

@@ -18,6 +18,8 @@ use fastrand::Rng;
 use serde_json::json;
 
 const GLOBS: [&str; 7] = ["src/**", "src/*.rs", "src/db/*", "docs/**", "**/*.md", "README.md", "{src,docs}/a.rs"];
+/// The one path that workers change.
+pub const CHANGED_PATH: &str = "src/a.rs";
 const PLENTY: Budget = Budget { tokens: Some(1 << 40), cost: None, time: Some(Millis(1 << 40)) };
 
 fn pick<T: Clone>(random: &mut Rng, items: &[T]) -> T {
@@ -25,7 +27,9 @@ fn pick<T: Clone>(random: &mut Rng, items: &[T]) -> T {
 }
 
 fn some<T: Clone>(random: &mut Rng, items: &[T], one_in: usize) -> Vec<T> {
-    items.iter().filter(|_| random.usize(..one_in) == 0).cloned().collect()
+    let mut chosen = items.to_vec();
+    chosen.retain(|_| random.usize(..one_in) == 0);
+    chosen
 }
 
 fn budget(random: &mut Rng) -> Budget {
@@ -158,18 +162,22 @@ impl World {
     /// A person does anything at all, sensible or not.
     fn meddle(&mut self) {
         let tasks: Vec<TaskIx> = self.engine.board().tasks().collect();
-        let Some(mission) = (!tasks.is_empty())
-            .then(|| self.engine.board()[pick(&mut self.random, &tasks)].mission)
-            .filter(|_| tasks.len() > 25 || self.random.u8(..5) > 0)
-        else {
+        let is_new_plan = tasks.is_empty() || tasks.len() <= 25 && self.random.u8(..5) == 0;
+        if is_new_plan {
             let mode = pick(&mut self.random, &[SubmitMode::Run, SubmitMode::Continue, SubmitMode::Fresh]);
             let plan = Box::new(plan(&mut self.random));
             return self.command(&Caller::Person, Command::Submit { plan, mode });
-        };
-        let (task, name) = (self.any_task(tasks), self.engine.board()[mission].name.clone());
-        let context = self.random.bool().then(|| "words".to_owned());
+        }
+        let mission = self.engine.board()[pick(&mut self.random, &tasks)].mission;
+        let task = self.any_task(tasks);
+        let name = self.engine.board()[mission].name.clone();
+        let context = self.random.bool().then(|| format!("words at {}", self.engine.board().seq()));
         let command = match self.random.u8(..12) {
-            0 | 1 => Command::Cancel { tasks: vec![task], cascade: self.random.bool(), reason: None },
+            0 | 1 => Command::Cancel {
+                tasks: vec![task],
+                cascade: self.random.bool(),
+                reason: Some("it left the plan".to_owned()),
+            },
             2..5 => Command::Retry { tasks: Retried::Named(vec![task]), context, agent: None },
             5 => Command::Unblock { task, context, question: None },
             6 => Command::Resolve { task, result: "by hand".to_owned() },
@@ -239,12 +247,20 @@ impl World {
         })
     }
 
+    fn some_of_its_mission(&mut self, attempt: AttemptId) -> Vec<TaskIx> {
+        let board = self.engine.board();
+        some(&mut self.random, board.members(board[attempt.task].mission), 4)
+    }
+
     /// A worker says or does something, and goes on.
     fn work(&mut self, attempt: AttemptId) {
-        let (caller, spawned) = (self.caller(attempt), self.engine.board().spawned(attempt.task).to_vec());
+        let caller = self.caller(attempt);
+        let spawned = self.engine.board().spawned(attempt.task).to_vec();
         let task = self.any_task(spawned);
         let usage = Usage { tokens: self.random.u64(..100), cost: None };
-        let command = match self.random.u8(..12) {
+        let command = match self.random.u8(..14) {
+            12 => Command::Own(OwnAction::Wait(self.some_of_its_mission(attempt))),
+            13 => Command::Own(OwnAction::StopWaiting(self.some_of_its_mission(attempt))),
             0 => Command::Own(OwnAction::Report(Report::Block { question: "What?".to_owned(), options: Vec::new() })),
             1 | 2 => Command::Own(OwnAction::Report(Report::Complete {
                 summary: None,
@@ -304,15 +320,18 @@ impl World {
         let gates = match exit {
             Exit::Interrupted(_) if self.one_in(2) => Gates::Stopped,
             _ if self.one_in(8) => Gates::Failed("no".to_owned()),
+            Exit::Success if self.one_in(30) => Gates::NotRun,
             _ => Gates::Passed,
         };
-        let changed = self.one_in(4).then(|| vec!["src/a.rs".to_owned()]);
+        let changed = self.one_in(4).then(|| vec![CHANGED_PATH.to_owned()]);
+        let undone = if self.one_in(4) { task.strays() } else { Vec::new() };
         self.report(
             attempt,
             KeeperUpdate::Ended(Box::new(Ending {
                 said: WorkerOutput::from_stdout(&words, true),
                 gates,
                 changed,
+                undone,
                 ..Ending::new(self.now, exit)
             })),
         );

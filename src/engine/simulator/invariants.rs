@@ -1,10 +1,11 @@
 //! What must be true of a board after every commit.
 
+use super::witness::Witness;
 use crate::base::units::Time;
 use crate::board::attempt::Stop;
 use crate::board::budget::{Level, Usage};
 use crate::board::event::{Event, Record, TaskEvent};
-use crate::board::graph::stages;
+use crate::board::graph::{reach, stages};
 use crate::board::locks::Locks;
 use crate::board::progress::Progress;
 use crate::board::setup::Setup;
@@ -13,10 +14,11 @@ use crate::present::view::TaskView;
 use crate::present::why::Explainer;
 
 /// Applies the events one by one, checking what only the moment of each can show.
-pub fn replay(replica: &mut Board, records: &[Record], setup: &Setup) {
+pub fn replay(replica: &mut Board, witness: &mut Witness, records: &[Record], setup: &Setup) {
     replica.setup = setup.clone();
     for record in records {
         assert_eq!(record.seq, replica.seq() + 1, "sequence numbers rise by one");
+        witness.observe(replica, record);
         match &record.event {
             Event::Task(ix, TaskEvent::Started(_)) => check_start(replica, *ix),
             Event::Task(ix, TaskEvent::Done(_)) => {
@@ -42,8 +44,13 @@ fn check_start(board: &Board, ix: TaskIx) {
     );
     let lends = |other: TaskIx| board[other].live().is_some_and(|live| !live.lends_to.is_empty());
     let running = board.with_status(Status::Running).iter().copied();
-    for other in running.clone().filter(|&other| !(lends(other) && board.spawners(ix).any(|spawner| spawner == other)))
-    {
+    let depends_on = |task: TaskIx| {
+        let lent_to = board[task].live().into_iter().flat_map(|live| &live.lends_to);
+        let all = board[task].parents.iter().chain(lent_to).copied().chain(board.handed_out(task));
+        all.chain(board.judge(board[task].mission))
+    };
+    let lends_to_it = |other: TaskIx| lends(other) && reach([other], depends_on).contains(&ix);
+    for other in running.clone().filter(|&other| !lends_to_it(other)) {
         assert_eq!(Locks::of(&task.spec).conflict(&Locks::of(&board[other].spec)), None, "a lock is held twice");
     }
     let working: Vec<TaskIx> = running.filter(|&other| !lends(other)).collect();

@@ -5,16 +5,22 @@
 
 mod inputs;
 mod invariants;
+mod witness;
 
 use super::command::{Caller, Command};
-use super::keepers::{KeeperControl, KeeperUpdate};
+use super::keepers::{Ending, KeeperControl, KeeperUpdate};
 use super::{Effect, Engine};
 use crate::base::units::{Millis, Time};
+use crate::base::wire;
 use crate::board::event::Record;
 use crate::board::setup::Setup;
 use crate::board::{AttemptId, Board, Snapshot};
+use crate::store::format::convert::{Load, Save};
+use crate::store::format::v2;
 use fastrand::Rng;
+use serde::Serialize;
 use std::collections::BTreeMap;
+use witness::Witness;
 
 const DEFAULT_SEEDS: u64 = 100;
 /// Most seeds are short, as many beginnings find more than a few long runs do.
@@ -29,6 +35,8 @@ enum Planted {
     ForgetsAnAttempt,
     /// One acknowledged commit never reaches the journal.
     LosesACommit,
+    /// The engine hears that a change outside a task's boundaries was put back, though it was not.
+    ForgetsABreach,
 }
 
 struct World {
@@ -39,6 +47,7 @@ struct World {
     journal: Vec<Record>,
     /// A board that has seen only the events, as a screen's has.
     replica: Board,
+    witness: Witness,
     checkpoint: Snapshot,
     /// The attempts whose processes are alive.
     processes: BTreeMap<AttemptId, usize>,
@@ -63,6 +72,7 @@ impl World {
             setup,
             journal: Vec::new(),
             replica: Board::default(),
+            witness: Witness::default(),
             checkpoint: Snapshot::default(),
             processes: BTreeMap::new(),
             unacknowledged: Vec::new(),
@@ -86,10 +96,16 @@ impl World {
         }
     }
 
-    fn report(&mut self, attempt: AttemptId, update: KeeperUpdate) {
-        if matches!(update, KeeperUpdate::Ended(_)) {
+    fn report(&mut self, attempt: AttemptId, mut update: KeeperUpdate) {
+        if let KeeperUpdate::Ended(ending) = &update {
+            self.witness.endings.insert(attempt, Ending::clone(ending));
             self.processes.remove(&attempt);
             self.unacknowledged.push((attempt, update.clone()));
+        }
+        if self.planted == Planted::ForgetsABreach
+            && let KeeperUpdate::Ended(ending) = &mut update
+        {
+            ending.undone = vec![inputs::CHANGED_PATH.to_owned()];
         }
         self.echoes.push((attempt, update.clone()));
         self.engine.keeper_update(self.now, attempt, update);
@@ -112,14 +128,18 @@ impl World {
         }
         let (records, effects, _) = self.engine.commit();
         self.unacknowledged.clear();
-        invariants::replay(&mut self.replica, &records, &self.setup);
+        invariants::replay(&mut self.replica, &mut self.witness, &records, &self.setup);
         if !(self.planted == Planted::LosesACommit && self.one_in(20)) {
             self.journal.extend(records);
         }
         invariants::check(self.engine.board(), &self.replica, self.now);
         if self.one_in(10) {
-            // Through JSON, as sled stores it.
-            self.checkpoint = serde_json::from_slice(&crate::base::wire::encode(self.engine.board().stored())).unwrap();
+            let stored = self.engine.board().stored();
+            self.checkpoint = Snapshot {
+                tasks: through_disk::<Vec<v2::snapshot::Task>, _>(&stored.tasks),
+                missions: through_disk::<Vec<v2::snapshot::Mission>, _>(&stored.missions),
+                head: through_disk::<v2::snapshot::Head, _>(&stored.head),
+            };
         }
         for effect in effects {
             if self.one_in(30) {
@@ -137,7 +157,7 @@ impl World {
         let mut board = Board::restore(self.checkpoint.clone(), self.setup.clone());
         for record in self.journal.iter().filter(|record| record.seq > self.checkpoint.head.seq) {
             assert_eq!(record.seq, board.seq() + 1, "an acknowledged commit was lost");
-            board.apply(&serde_json::from_slice(&crate::base::wire::encode(record)).unwrap());
+            board.apply(&through_disk::<v2::Record, _>(record));
         }
         board.commit();
         assert_eq!(board.stored(), self.replica.stored(), "an acknowledged commit was lost");
@@ -172,6 +192,11 @@ impl World {
     }
 }
 
+/// `working` after being written in the stored form `S` and read back.
+fn through_disk<S: Save<W> + Load<W> + Serialize + serde::de::DeserializeOwned, W>(working: &W) -> W {
+    serde_json::from_slice::<S>(&wire::encode(&S::save(working))).unwrap().load()
+}
+
 /// The message of the first check that fails.
 fn simulate(seed: u64, planted: Planted) -> Result<(), String> {
     let run = || {
@@ -204,11 +229,13 @@ fn the_invariants_hold_under_faults_and_the_board_then_settles() {
 
 #[test]
 fn planted_bugs_are_caught() {
-    for (planted, check) in
-        [(Planted::ForgetsAnAttempt, "two live attempts"), (Planted::LosesACommit, "commit was lost")]
-    {
+    for (planted, check) in [
+        (Planted::ForgetsAnAttempt, "two live attempts"),
+        (Planted::LosesACommit, "commit was lost"),
+        (Planted::ForgetsABreach, "breach that nobody approved"),
+    ] {
         assert!(
-            (0..20).any(|seed| simulate(seed, planted).is_err_and(|failure| failure.contains(check))),
+            (0..100).any(|seed| simulate(seed, planted).is_err_and(|failure| failure.contains(check))),
             "nothing said {check:?}"
         );
     }

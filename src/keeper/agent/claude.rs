@@ -193,12 +193,13 @@ impl Adapter for Claude {
     fn read(&mut self, line: &[u8], transcript: &mut Transcript) -> bool {
         match serde_json::from_slice(line) {
             Ok(Event::System(System::Init { session_id, mcp_servers })) => {
-                (transcript.session, transcript.has_begun) = (Some(session_id), true);
+                transcript.session = Some(session_id);
+                transcript.has_begun = true;
                 let status =
                     mcp_servers.iter().find(|server| server.name == SERVER).map_or("missing", |server| &server.status);
                 if status != "connected" {
-                    (transcript.fault, transcript.is_hopeless) =
-                        (Some(Exit::CannotLaunch(tools_missing(&format!("their status is {status}")))), true);
+                    transcript.fault = Some(Exit::CannotLaunch(tools_missing(&format!("their status is {status}"))));
+                    transcript.is_hopeless = true;
                 }
             }
             Ok(Event::System(System::ApiRetry { error_status })) => {
@@ -221,10 +222,10 @@ impl Adapter for Claude {
             }
             Ok(Event::Partial { event }) => return self.count(event, transcript),
             Ok(Event::RateLimit { rate_limit_info: limit }) => {
-                self.limit_resets = limit
-                    .resets_at
-                    .filter(|_| limit.status == "rejected")
-                    .map(|seconds| Time(seconds.saturating_mul(1000)));
+                self.limit_resets = match limit.resets_at {
+                    Some(seconds) if limit.status == "rejected" => Some(Time(seconds.saturating_mul(1000))),
+                    _ => None,
+                };
             }
             Ok(Event::Result(outcome)) => self.finish(outcome, transcript),
             Err(_) => {}
@@ -283,7 +284,8 @@ impl Claude {
             if totals.cost < transcript.totals_before.cost { Usage::default() } else { transcript.totals_before };
         transcript.usage =
             Usage { tokens: outcome.usage.total().max(transcript.usage.tokens), cost: totals.beyond(before).cost };
-        (transcript.totals, transcript.is_finished) = (Some(totals), true);
+        transcript.totals = Some(totals);
+        transcript.is_finished = true;
         if transcript.is_hopeless {
             return;
         }

@@ -10,6 +10,7 @@ use crate::base::units::Millis;
 use crate::base::wire::{self, Lines};
 use crate::board::attempt::Activity;
 use crate::engine::keepers::{Ending, Exit, KeeperControl, KeeperUpdate};
+use crate::protocol::PROTOCOL;
 use crate::protocol::client::Client;
 use crate::protocol::connection::Fallback;
 use crate::protocol::host::{Request, Response};
@@ -36,8 +37,7 @@ pub fn run(keeper: &mut Keeper, job: &Job, launcher: &Launcher, fallback: Fallba
 
 fn submit(keeper: &mut Keeper, job: &Job, launcher: &Launcher, name: &str, fallback: Fallback) -> Result<Ending, Exit> {
     let ours = ["srun", "--unbuffered", "--ntasks=1", "--job-name", name].map(str::to_owned);
-    let remote =
-        [job.binary.display().to_string(), "keeper".to_owned(), "--on-node".to_owned(), wire::PROTOCOL.to_string()];
+    let remote = [job.binary.display().to_string(), "keeper".to_owned(), "--on-node".to_owned(), PROTOCOL.to_string()];
     let mut command =
         job.command(&[&ours[..], &launcher.args, &remote].concat(), &job.paths.root).map_err(Exit::CannotLaunch)?;
     command.stdin(Stdio::piped());
@@ -54,7 +54,7 @@ fn submit(keeper: &mut Keeper, job: &Job, launcher: &Launcher, name: &str, fallb
     let cause = if complaint.is_empty() { format!("srun ended with {}", ran.status) } else { complaint.clone() };
     let ended_by_slurm = Exit::Crashed(format!("Slurm ended the job, or its node was lost: {cause}"));
     let was_queued = bridge.has_started || bridge.was_queued || complaint.contains("queued and waiting");
-    let is_unrunnable = complaint.contains("execve") || complaint.contains(OTHER_VERSION);
+    let is_unrunnable = complaint.contains("execve");
     let was_ended = ENDED_BY_SLURM.iter().any(|words| complaint.contains(words));
     match bridge.ending {
         // Slurm sends TERM to all of a job's processes, so the worker may end before its keeper knows why,
@@ -63,6 +63,10 @@ fn submit(keeper: &mut Keeper, job: &Job, launcher: &Launcher, name: &str, fallb
             Ok(Ending { exit: ended_by_slurm, ..ending })
         }
         Some(ending) => Ok(ending),
+        None if bridge.has_other_version => Err(Exit::CannotLaunch(format!(
+            "the node has another version of dagboard at {}; restart the host with that one",
+            job.binary.display()
+        ))),
         None if is_unrunnable => {
             Err(Exit::CannotLaunch(format!("the node cannot run {}: {complaint}", job.binary.display())))
         }
@@ -75,9 +79,6 @@ fn submit(keeper: &mut Keeper, job: &Job, launcher: &Launcher, name: &str, fallb
         }
     }
 }
-
-/// What a node's binary says when it speaks another protocol.
-pub const OTHER_VERSION: &str = "this node has another version of dagboard";
 
 /// Stands between this keeper's host and the keeper on the node.
 struct Bridge<'a> {
@@ -93,6 +94,7 @@ struct Bridge<'a> {
     next_look: Instant,
     was_queued: bool,
     has_started: bool,
+    has_other_version: bool,
     is_withdrawn: bool,
     ending: Option<Ending>,
 }
@@ -114,13 +116,16 @@ impl<'a> Bridge<'a> {
             next_look: now + FIRST_LOOK,
             was_queued: false,
             has_started: false,
+            has_other_version: false,
             is_withdrawn: false,
             ending: None,
         }
     }
 
     fn relay(&self, id: u64, request: Request) {
-        let (paths, attempt, to_node) = (self.job.paths.clone(), self.job.attempt, self.to_node.clone());
+        let paths = self.job.paths.clone();
+        let attempt = self.job.attempt;
+        let to_node = self.to_node.clone();
         let fallback = self.fallback;
         std::thread::spawn(move || {
             let mut client = Client::for_person(&paths, fallback);
@@ -146,7 +151,8 @@ impl Observer for Bridge<'_> {
     fn stdout(&mut self, bytes: &[u8], keeper: &mut Keeper) {
         for line in self.lines.push(bytes) {
             match serde_json::from_slice(&line) {
-                Ok(FromKeeper::Ready) => {
+                Ok(FromKeeper::Greeting { protocol }) if protocol != PROTOCOL => self.has_other_version = true,
+                Ok(FromKeeper::Greeting { .. }) => {
                     self.has_started = true;
                     // srun has already carried the environment over, and added Slurm's own to it.
                     let job = Job {

@@ -38,12 +38,14 @@ pub fn array(node: &Node) -> Option<impl Iterator<Item = Result<Node>>> {
 }
 
 pub fn read(source: &Source, rows: impl Iterator<Item = Result<Node>>, agent: Option<&str>) -> Result<Backlog> {
-    let (mut issues, mut notes) = (Vec::new(), Notes::default());
+    let mut issues = Vec::new();
+    let mut notes = Notes::default();
     let mut tombstones = Vec::new();
     for row in rows {
         let row = row?;
         let is_issue = text_of(&row, "_type").is_none_or(|kind| kind.eq_ignore_ascii_case("issue"));
-        match text_of(&row, "id").filter(|_| is_issue) {
+        let id = if is_issue { text_of(&row, "id") } else { None };
+        match id {
             None if is_issue && row.get("title").is_some() => {
                 return Err(Error::bad_input(format!(
                     "{}:{}: this issue has no id",

@@ -30,7 +30,8 @@ pub(super) fn backlog(
         }
         found
     };
-    let (mut containing, mut declared) = (Vec::new(), Vec::new());
+    let mut containing = Vec::new();
+    let mut declared = Vec::new();
     for (position, issue) in issues.iter().enumerate() {
         containing.extend(issue.containers.iter().filter_map(|container| match container {
             Container::Id(id) => Some((find(position, id)?, position)),
@@ -120,7 +121,8 @@ fn inherited(count: usize, containing: &[Edge], declared: &[Edge]) -> Vec<Edge> 
 
 /// `start` and all that it leads to through nodes that are `open`.
 fn reachable(next: &[Vec<usize>], start: usize, open: impl Fn(usize) -> bool) -> BTreeSet<usize> {
-    let (mut seen, mut stack) = (BTreeSet::from([start]), vec![start]);
+    let mut seen = BTreeSet::from([start]);
+    let mut stack = vec![start];
     while let Some(node) = stack.pop() {
         stack.extend(next[node].iter().copied().filter(|&other| open(other) && seen.insert(other)));
     }
@@ -137,7 +139,8 @@ impl Graph {
     /// Adds each edge in turn unless it closes a cycle. Returns those kept and those dropped.
     fn add(&mut self, edges: Vec<Edge>) -> (Vec<Edge>, Vec<Edge>) {
         let suspect = on_cycles(self.parents.len(), self.edges.iter().chain(&edges).copied().collect());
-        let (mut kept, mut dropped) = (Vec::new(), Vec::new());
+        let mut kept = Vec::new();
+        let mut dropped = Vec::new();
         for (task, parent) in edges {
             let may_close = suspect[task] && suspect[parent] && !self.children[task].is_empty();
             if task == parent || may_close && reachable(&self.parents, parent, |node| suspect[node]).contains(&task) {
@@ -157,7 +160,8 @@ impl Graph {
 fn on_cycles(count: usize, edges: Vec<Edge>) -> Vec<bool> {
     let mut left = vec![true; count];
     for flip in [false, true] {
-        let (mut degree, mut next) = (vec![0_usize; count], vec![Vec::new(); count]);
+        let mut degree = vec![0_usize; count];
+        let mut next = vec![Vec::new(); count];
         for (from, to) in edges.iter().map(|&(a, b)| if flip { (b, a) } else { (a, b) }) {
             degree[to] += 1;
             next[from].push(to);

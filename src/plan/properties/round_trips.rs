@@ -44,7 +44,9 @@ fn task() -> impl Strategy<Value = Value> {
             2 => ("run", json!(text)),
             _ => ("run", json!([text, ""])),
         };
-        fields.extend(of_processes.as_object().unwrap().iter().filter(|_| kind > 0).map(|(k, v)| (&**k, v.clone())));
+        if kind > 0 {
+            fields.extend(of_processes.as_object().unwrap().iter().map(|(k, v)| (&**k, v.clone())));
+        }
         let fields: Vec<(String, Value)> = fields.into_iter().map(|(key, value)| (key.to_owned(), value)).collect();
         subsequence(fields.clone(), 0..fields.len())
             .prop_map(move |fields| fields.into_iter().chain([(key.to_owned(), work.clone())]).collect())
@@ -55,8 +57,11 @@ fn plan_file() -> impl Strategy<Value = Value> {
     let tasks = prop::collection::vec((task(), prop::collection::vec(any::<Index>(), 0..3)), 1..6).prop_map(|tasks| {
         let linked = |(at, (mut task, parents)): (usize, (Value, Vec<Index>))| {
             task["id"] = json!(format!("{at}.10"));
-            task["parents"] =
-                parents.iter().filter(|_| at > 0).map(|parent| format!("{}.10", parent.index(at))).collect();
+            task["parents"] = if at == 0 {
+                json!([])
+            } else {
+                parents.iter().map(|parent| format!("{}.10", parent.index(at))).collect()
+            };
             task
         };
         tasks.into_iter().enumerate().map(linked).collect::<Vec<_>>()

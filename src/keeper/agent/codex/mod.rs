@@ -76,7 +76,8 @@ impl Tokens {
     fn count(self, transcript: &mut Transcript) {
         let tokens = self.input_tokens.saturating_sub(self.cached_input_tokens).saturating_add(self.output_tokens);
         let totals = Usage { tokens: tokens.max(transcript.totals.unwrap_or_default().tokens), cost: None };
-        (transcript.usage, transcript.totals) = (totals.beyond(transcript.totals_before), Some(totals));
+        transcript.usage = totals.beyond(transcript.totals_before);
+        transcript.totals = Some(totals);
     }
 }
 
@@ -140,12 +141,15 @@ impl Adapter for Codex {
         let config = [server, web].into_iter().chain(FIXED_CONFIG.map(str::to_owned));
         let config = config.chain(self.other_servers_off(job, settings)).chain(instructions);
         let is_blind = !settings.has(Tool::Read) && !settings.has(Tool::Shell);
-        let off = ALWAYS_OFF.into_iter().chain(["shell_tool", "view_image"].into_iter().filter(|_| is_blind));
+        let mut off = ALWAYS_OFF.to_vec();
+        if is_blind {
+            off.extend(["shell_tool", "view_image"]);
+        }
 
         let sandbox = if settings.has(Tool::Edit) { "workspace-write" } else { "read-only" };
         let mut args = ["exec", "--json", "--skip-git-repo-check", "--sandbox", sandbox].map(str::to_owned).to_vec();
         args.extend(config.flat_map(|setting| ["-c".to_owned(), setting]));
-        args.extend(off.flat_map(|feature| ["--disable", feature]).map(str::to_owned));
+        args.extend(off.into_iter().flat_map(|feature| ["--disable", feature]).map(str::to_owned));
         args.extend(settings.model.iter().flat_map(|model| ["--model".to_owned(), model.clone()]));
         args.extend(settings.args.clone());
         args.extend(resume.into_iter().flat_map(|session| ["resume".to_owned(), session.id.clone()]));
@@ -156,7 +160,8 @@ impl Adapter for Codex {
     fn read(&mut self, line: &[u8], transcript: &mut Transcript) -> bool {
         match serde_json::from_slice(line) {
             Ok(Event::ThreadStarted { thread_id }) => {
-                (transcript.session, transcript.has_begun) = (Some(thread_id), true)
+                transcript.session = Some(thread_id);
+                transcript.has_begun = true;
             }
             Ok(Event::ItemStarted { item: Item::CommandExecution { command, .. } }) => {
                 transcript.calls("shell", &script_in(command).into())
@@ -183,7 +188,10 @@ impl Adapter for Codex {
     }
 
     fn look_around(&mut self, transcript: &mut Transcript) -> Option<Duration> {
-        let (home, thread) = self.home.as_ref().zip(transcript.session.as_ref()).filter(|_| !transcript.is_finished)?;
+        if transcript.is_finished {
+            return None;
+        }
+        let (home, thread) = self.home.as_ref().zip(transcript.session.as_ref())?;
         self.record = self.record.take().or_else(|| Record::open(home, thread));
         if let Some(totals) = self.record.as_mut().and_then(Record::totals) {
             totals.count(transcript);

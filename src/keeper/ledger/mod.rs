@@ -1,13 +1,17 @@
 //! A keeper's own file. Its lock shows that the keeper lives, and its notes tell a later host
 //! what became of the attempt.
 
+mod format;
+
+use crate::base::error::{NewerVersion, Result};
 use crate::base::paths::BoardPaths;
 use crate::base::sys::{self, Process};
 use crate::base::wire;
 use crate::board::AttemptId;
 use crate::board::budget::Usage;
 use crate::engine::keepers::{Ending, Exit};
-use serde::{Deserialize, Serialize};
+use crate::store::format::convert::{Load, Save};
+use format::{Began, Line, VERSION};
 use std::fs::{File, OpenOptions};
 use std::io;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
@@ -22,9 +26,7 @@ const LONGEST: u64 = 64 << 10;
 /// How long an idle keeper may take to notice that its host is gone.
 const SETTLING: Duration = Duration::from_secs(5);
 
-#[derive(Debug, Serialize, Deserialize)]
 pub enum Note {
-    Began(Began),
     Spawned(Process),
     /// The name of a Slurm job.
     Submitted(String),
@@ -32,18 +34,8 @@ pub enum Note {
     Ended(Box<Ending>),
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Began {
-    pub attempt: AttemptId,
-    pub boot: String,
-    pub keeper: Process,
-    pub marker: String,
-    /// Where the keeper made this file.
-    pub ledger: PathBuf,
-}
-
 /// What a ledger says of its last attempt.
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct LastAttempt {
     began: Option<Began>,
     worker: Option<Process>,
@@ -56,7 +48,7 @@ pub struct LastAttempt {
 
 impl LastAttempt {
     pub fn attempt(&self) -> Option<AttemptId> {
-        self.began.as_ref().map(|began| began.attempt)
+        self.began.as_ref().map(|began| began.attempt.load())
     }
 
     /// How the attempt ended. If its keeper died first, this ends what it left running.
@@ -70,7 +62,7 @@ impl LastAttempt {
                 );
             }
             (None, Some(began)) if began.boot == sys::boot_id() => {
-                sys::kill_strays(began.keeper, self.worker, &began.marker);
+                sys::kill_strays(began.keeper.load(), self.worker, &began.marker);
                 Exit::Crashed("its keeper was killed".to_owned())
             }
             (None, Some(_)) => Exit::Interrupted("the machine was restarted".to_owned()),
@@ -141,16 +133,35 @@ impl Ledger {
         ))
     }
 
+    /// Refuses a board that has a newer keeper's ledger. Misreading one could run its attempt twice.
+    pub fn check_versions(paths: &BoardPaths) -> Result<()> {
+        for ledger in Ledger::all(paths) {
+            if let Some(&Line::Version(version)) = ledger.lines().first()
+                && version > VERSION
+            {
+                let sign =
+                    format!("the ledger {} has version {version}, and this one reads up to {VERSION}", ledger.name());
+                return Err(paths.too_new(&NewerVersion(sign)));
+            }
+        }
+        Ok(())
+    }
+
+    fn lines(&self) -> Vec<Line> {
+        let bytes = std::fs::read(&self.path).unwrap_or_default();
+        bytes.split(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok()).collect()
+    }
+
     pub fn read(&self) -> LastAttempt {
         let mut last_attempt = LastAttempt::default();
-        let bytes = std::fs::read(&self.path).unwrap_or_default();
-        for note in bytes.split(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok()) {
-            match note {
-                Note::Began(began) => last_attempt = LastAttempt { began: Some(began), ..LastAttempt::default() },
-                Note::Spawned(worker) => last_attempt.worker = Some(worker),
-                Note::Submitted(name) => last_attempt.slurm_job = Some(name),
-                Note::Metered(usage) => last_attempt.metered = usage,
-                Note::Ended(ending) => last_attempt.ending = Some(*ending),
+        for line in self.lines() {
+            match line {
+                Line::Version(_) => {}
+                Line::Began(began) => last_attempt = LastAttempt { began: Some(began), ..LastAttempt::default() },
+                Line::Spawned(worker) => last_attempt.worker = Some(worker.load()),
+                Line::Submitted(name) => last_attempt.slurm_job = Some(name),
+                Line::Metered(usage) => last_attempt.metered = usage.load(),
+                Line::Ended(ending) => last_attempt.ending = Some((*ending).load()),
             }
         }
         last_attempt.is_copy = last_attempt.began.as_ref().is_some_and(|began| self.is_copy_of(&began.ledger));
@@ -179,7 +190,8 @@ impl Ledger {
     pub fn approach(&self, wanted: impl Fn(AttemptId) -> bool, unaccounted: bool) -> (LastAttempt, Option<UnixStream>) {
         let started = Instant::now();
         loop {
-            let (is_held, last_attempt) = (self.is_held(), self.read());
+            let is_held = self.is_held();
+            let last_attempt = self.read();
             let is_wanted = last_attempt.attempt().is_some_and(&wanted);
             if !is_held || is_wanted && last_attempt.ending.is_some() || !unaccounted {
                 return (last_attempt, None);
@@ -213,13 +225,31 @@ impl LedgerWriter {
         if self.length > LONGEST && self.file.set_len(0).is_ok() {
             self.length = 0;
         }
-        let (boot, ledger) = (self.boot.clone(), self.path.clone());
-        self.note(&Note::Began(Began { attempt, boot, keeper: self.keeper, marker, ledger }))
+        if self.length == 0 {
+            self.append(&Line::Version(VERSION))?;
+        }
+        let began = Began {
+            attempt: Save::save(&attempt),
+            boot: self.boot.clone(),
+            keeper: Save::save(&self.keeper),
+            marker,
+            ledger: self.path.clone(),
+        };
+        self.append(&Line::Began(began))
     }
 
-    /// Writes the note whole or not at all.
     pub fn note(&mut self, note: &Note) -> io::Result<()> {
-        let line = wire::encode(note);
+        self.append(&match note {
+            Note::Spawned(worker) => Line::Spawned(Save::save(worker)),
+            Note::Submitted(name) => Line::Submitted(name.clone()),
+            Note::Metered(usage) => Line::Metered(Save::save(usage)),
+            Note::Ended(ending) => Line::Ended(Box::new(Save::save(ending))),
+        })
+    }
+
+    /// Writes the line whole or not at all.
+    fn append(&mut self, line: &Line) -> io::Result<()> {
+        let line = wire::encode(line);
         io::Write::write_all(&mut self.file, &line).inspect_err(|_| drop(self.file.set_len(self.length)))?;
         self.length += line.len() as u64;
         Ok(())

@@ -1,0 +1,156 @@
+//! The engine's rules, tested in memory: no process runs, and a test says how each attempt ends.
+
+mod answers;
+mod breaches;
+mod causes;
+mod lending;
+mod spawners;
+
+use super::Engine;
+use super::command::{AttemptName, Caller, Command, NewTask, OwnAction, Reply, Retried, SubmitMode};
+use super::keepers::{Ending, Exit, Gates, KeeperControl, KeeperUpdate};
+use crate::base::error::Result;
+use crate::base::units::{Millis, Time};
+use crate::board::setup::{Rules, Scope, Setup};
+use crate::board::spec::{Plan, TaskSpec, Work};
+use crate::board::{Board, Status, Task, TaskIx};
+use crate::document::Source;
+use crate::output::product::{Report, WorkerOutput};
+use crate::plan::{self, Context};
+
+/// An engine with one plan on it. Everything that can start does, after each thing that happens.
+struct Rig {
+    engine: Engine,
+    now: Time,
+    plan: Plan,
+}
+
+impl Rig {
+    fn new(plan: &str) -> Rig {
+        Rig::with_jobs(plan, 8)
+    }
+
+    fn with_jobs(plan: &str, jobs: usize) -> Rig {
+        let mut engine = Engine::new(Board::default(), 0);
+        engine.set_setup(Setup {
+            rules: Rules { jobs, ..Rules::default() },
+            scope: Scope::Everything,
+            ..Setup::default()
+        });
+        let source = Source { name: "plan.yaml".to_owned(), text: plan.to_owned() };
+        let plan = plan::read(&source, Context { rules: None, stand_in: None }).unwrap();
+        let mut rig = Rig { engine, now: Time(0), plan };
+        rig.submit();
+        rig
+    }
+
+    fn submit(&mut self) {
+        self.person(Command::Submit { plan: Box::new(self.plan.clone()), mode: SubmitMode::Run }).unwrap();
+    }
+
+    /// Jumps the clock past any backoff.
+    fn advance(&mut self) {
+        self.now = self.now + Millis::secs(600);
+        self.engine.advance(self.now);
+    }
+
+    fn ix(&self, id: &str) -> TaskIx {
+        self.engine.board().find(id, None).unwrap()
+    }
+
+    fn task(&self, id: &str) -> &Task {
+        &self.engine.board()[self.ix(id)]
+    }
+
+    fn status(&self, id: &str) -> Status {
+        self.task(id).status()
+    }
+
+    fn control(&self, id: &str) -> KeeperControl {
+        KeeperControl::of(self.engine.board(), self.ix(id))
+    }
+
+    fn give(&mut self, caller: Caller, command: Command) -> Result<Reply> {
+        let reply = self.engine.command(self.now, &caller, command);
+        self.advance();
+        reply
+    }
+
+    fn person(&mut self, command: Command) -> Result<Reply> {
+        self.give(Caller::Person, command)
+    }
+
+    fn worker(&mut self, id: &str, command: Command) -> Result<Reply> {
+        let name = AttemptName { task: id.to_owned(), number: self.task(id).attempts.len() };
+        self.give(Caller::Attempt(name), command)
+    }
+
+    fn spawn(&mut self, spawner: &str, id: &str) {
+        let spec = TaskSpec { max_attempts: Some(1), ..TaskSpec::new(Work::Shell("work".to_owned())) };
+        let task = NewTask { id: Some(id.to_owned()), spec, ..NewTask::default() };
+        self.worker(spawner, Command::Add(Box::new(task))).unwrap();
+    }
+
+    fn report_complete(&mut self, id: &str) {
+        let report = Report::Complete { summary: Some("finished".to_owned()), metadata: None };
+        self.worker(id, Command::Own(OwnAction::Report(report))).unwrap();
+    }
+
+    #[track_caller]
+    fn end(&mut self, id: &str, ending: Ending) {
+        let attempt = self.engine.board().live_attempt(self.ix(id)).expect("it is running");
+        self.engine.keeper_update(self.now, attempt, KeeperUpdate::Ended(Box::new(Ending { at: self.now, ..ending })));
+        self.advance();
+    }
+
+    #[track_caller]
+    fn exit(&mut self, id: &str) {
+        self.end(id, printing(""));
+    }
+
+    #[track_caller]
+    fn end_with(&mut self, id: &str, exit: Exit) {
+        self.end(id, Ending::new(self.now, exit));
+    }
+
+    fn complete(&mut self, id: &str) {
+        self.report_complete(id);
+        self.exit(id);
+    }
+
+    fn ask(&mut self, id: &str, question: &str) {
+        let report = Report::Block { question: question.to_owned(), options: Vec::new() };
+        self.worker(id, Command::Own(OwnAction::Report(report))).unwrap();
+        self.exit(id);
+    }
+
+    /// Its processes, if it has any, stop at once.
+    fn cancel(&mut self, id: &str, reason: Option<&str>) {
+        self.person(Command::Cancel { tasks: vec![id.to_owned()], cascade: false, reason: reason.map(str::to_owned) })
+            .unwrap();
+        if self.task(id).live().is_some() {
+            self.end_with(id, Exit::Interrupted("stopped".to_owned()));
+        }
+    }
+}
+
+/// Exit 0 with this output, and gates that pass.
+fn printing(output: &str) -> Ending {
+    Ending { said: WorkerOutput::from_stdout(output, true), gates: Gates::Passed, ..Ending::default() }
+}
+
+fn unblock(id: &str, text: &str) -> Command {
+    Command::Unblock { task: id.to_owned(), context: Some(text.to_owned()), question: None }
+}
+
+fn approve(id: &str) -> Command {
+    Command::Approve { task: id.to_owned(), question: None }
+}
+
+fn retry(id: &str, text: Option<&str>) -> Command {
+    Command::Retry { tasks: Retried::Named(vec![id.to_owned()]), context: text.map(str::to_owned), agent: None }
+}
+
+fn resolve(id: &str) -> Command {
+    Command::Resolve { task: id.to_owned(), result: "by hand".to_owned() }
+}

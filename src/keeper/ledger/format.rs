@@ -1,0 +1,94 @@
+//! A ledger as it is stored: one note a line. Version 2 starts with a line that says so, and is otherwise
+//! version 1 with more optional fields.
+
+use crate::base::sys;
+use crate::board;
+use crate::engine::keepers;
+use crate::store::format::convert::{Load, Save, stored};
+use crate::store::format::v2::{Session, Usage, WorkerOutput};
+use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
+
+pub const VERSION: u32 = 2;
+
+#[derive(Serialize, Deserialize)]
+pub enum Line {
+    /// Its shape never changes, so that any version can tell a newer one.
+    Version(u32),
+    Began(Began),
+    Spawned(Process),
+    Submitted(String),
+    Metered(Usage),
+    Ended(Box<Ending>),
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Began {
+    pub attempt: AttemptId,
+    pub boot: String,
+    pub keeper: Process,
+    pub marker: String,
+    /// Where the keeper made this file.
+    pub ledger: PathBuf,
+}
+
+stored! {
+    #[derive(Clone, Copy)]
+    struct AttemptId = board::AttemptId {
+        task: u32,
+        serial: u64,
+    }
+
+    struct Process = sys::Process {
+        pid: i32,
+        started: u64,
+    }
+
+    enum Exit = keepers::Exit {
+        #[serde(rename = "Success")]
+        Success,
+        #[serde(rename = "Crashed")]
+        Crashed(error: String),
+        #[serde(rename = "TimedOut")]
+        TimedOut(error: String),
+        #[serde(rename = "HandOffTimedOut")]
+        HandOffTimedOut(error: String),
+        #[serde(rename = "HandOffStopped")]
+        HandOffStopped,
+        #[serde(rename = "RateLimited")]
+        RateLimited { until: Option<u64> },
+        #[serde(rename = "Interrupted")]
+        Interrupted(cause: String),
+        #[serde(rename = "CannotLaunch")]
+        CannotLaunch(cause: String),
+        #[serde(rename = "Asks")]
+        Asks(question: String),
+        #[serde(rename = "Conflict")]
+        Conflict { parents: Vec<u32>, files: Vec<String> },
+    }
+
+    #[derive(Default)]
+    enum Gates = keepers::Gates {
+        #[default]
+        #[serde(rename = "NotRun")]
+        NotRun,
+        #[serde(rename = "Passed")]
+        Passed,
+        #[serde(rename = "Failed")]
+        Failed(errors: String),
+        #[serde(rename = "Stopped")]
+        Stopped,
+    }
+
+    struct Ending = keepers::Ending {
+        at: u64,
+        exit: Exit,
+        said: WorkerOutput = default,
+        gates: Gates = default,
+        changed: Option<Vec<String>> = default,
+        commit: Option<String> = default,
+        undone: Vec<String> = default,
+        metered: Usage = default,
+        session: Option<Session> = default,
+    }
+}

@@ -1,0 +1,481 @@
+//! Format 2: the journal's commits. Once released, it may gain variants and optional fields, and nothing else.
+
+pub mod snapshot;
+
+use super::convert::{Load, Save, stored};
+use crate::base::units;
+use crate::board::{self, acceptance, attempt, block, budget, causes, event, mission, rubric, spec, task};
+use crate::engine::command;
+use crate::output::{envelope, judgement, product};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use std::collections::BTreeMap;
+use uuid::Uuid;
+
+/// One line of the journal.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Commit {
+    /// The journal adds and checks this, as it covers the rest of the line.
+    #[serde(rename = "crc", skip_serializing)]
+    pub _crc: serde::de::IgnoredAny,
+    pub first: u64,
+    pub last: u64,
+    /// The missions that its events concern, so that a reader can pass over it or load only those.
+    pub missions: Vec<u32>,
+    pub records: Vec<Record>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub receipts: Vec<Receipt>,
+}
+
+stored! {
+    struct Delay = units::Delay {
+        from: u64,
+        until: u64,
+    }
+
+    enum Actor = board::Actor {
+        Person,
+        Board,
+        Task(task: u32),
+    }
+
+    #[derive(Default)]
+    struct Usage = budget::Usage {
+        tokens: u64 = default,
+        cost: Option<u64> = default,
+    }
+
+    #[derive(Default)]
+    struct Budget = budget::Budget {
+        tokens: Option<u64> = default,
+        cost: Option<u64> = default,
+        time: Option<u64> = default,
+    }
+
+    enum Resource = budget::Resource {
+        Tokens,
+        Cost,
+        Time,
+    }
+
+    #[derive(Default)]
+    enum Level = budget::Level {
+        #[default]
+        Fine,
+        Warned,
+        Spent,
+    }
+
+    struct Gauge = budget::Gauge {
+        resource: Resource,
+        used: u64,
+        limit: u64,
+    }
+
+    enum BudgetEvent = event::BudgetEvent {
+        Set(budget: Budget),
+        Reached(level: Level, gauge: Option<Gauge>),
+    }
+
+    enum Work = spec::Work {
+        Shell(script: String),
+        Argv(argv: Vec<String>),
+        Agent(name: String),
+        Ask(question: String),
+        Manual,
+    }
+
+    #[derive(Default)]
+    enum Workspace = spec::Workspace {
+        #[default]
+        Shared,
+        Worktree,
+    }
+
+    struct TaskSpec = spec::TaskSpec {
+        work: Work,
+        title: Option<String> = default,
+        goal: Option<String> = default,
+        context: Option<String> = default,
+        input: Option<Value> = default,
+        priority: i32 = default,
+        estimate: Option<u64> = default,
+        cwd: Option<String> = default,
+        env: BTreeMap<String, String> = default,
+        timeout: Option<u64> = default,
+        max_attempts: Option<u32> = default,
+        backoff: Option<u64> = default,
+        artifacts: Vec<String> = default,
+        schema: Option<Value> = default,
+        verify: Vec<String> = default,
+        review: bool = default,
+        expects: Option<EnvelopeKind> = default,
+        reads: Vec<String> = default,
+        edits: Vec<String> = default,
+        out_of_scope: Vec<String> = default,
+        resources: Vec<String> = default,
+        workspace: Workspace = default,
+        budget: Budget = default,
+        can_spawn: bool = default,
+        linger: Option<u64> = default,
+        grace: Option<u64> = default,
+        launcher: Option<String> = default,
+        literal: bool = default,
+    }
+
+    #[derive(Default)]
+    enum Origin = task::Origin {
+        #[default]
+        Plan,
+        Added,
+        Spawned { by: u32, round: u32, delegated: bool },
+        Coordinator,
+        Judge { round: u32, verifier: Option<u32> },
+        Reconciliation { files: Vec<String> },
+    }
+
+    struct Identity = task::Identity {
+        uuid: Uuid,
+        mission: u32,
+        id: String,
+        origin: Origin = default,
+    }
+
+    struct Definition = task::Definition {
+        spec: TaskSpec,
+        parents: Vec<u32> = default,
+        weight: u64,
+    }
+
+    enum Activity = attempt::Activity {
+        Working,
+        Queued { job: Option<String>, reason: String },
+        OnNode { job: String, node: String },
+        HandOff,
+        Verifying { command: String },
+    }
+
+    struct Session = attempt::Session {
+        agent: String,
+        id: String,
+        totals: Usage,
+    }
+
+    enum EnvelopeKind = envelope::EnvelopeKind {
+        Execution,
+        Review,
+    }
+
+    enum EnvelopeStatus = envelope::EnvelopeStatus {
+        Done,
+        DoneWithConcerns,
+        Pass,
+        NeedsWork,
+        NeedsContext,
+        Blocked,
+    }
+
+    struct Field = envelope::Field {
+        key: String,
+        items: Vec<String>,
+        is_list: bool,
+    }
+
+    struct Envelope = envelope::Envelope {
+        kind: EnvelopeKind,
+        status: EnvelopeStatus,
+        fields: Vec<Field>,
+    }
+
+    enum Report = product::Report {
+        Block { question: String, options: Vec<String> },
+        Complete { summary: Option<String>, metadata: Option<Value> },
+    }
+
+    #[derive(Default)]
+    struct WorkerOutput = product::WorkerOutput {
+        text: String = default,
+        json: Option<Value> = default,
+        uncut: Option<String> = default,
+    }
+
+    struct Claim = product::Claim {
+        report: Option<Report>,
+        said: WorkerOutput,
+    }
+
+    struct Product = product::Product {
+        result: String = default,
+        metadata: Option<Value> = default,
+        envelope: Option<Envelope> = default,
+        json: Option<Value> = default,
+        changed: Vec<String> = default,
+    }
+
+    enum Op = rubric::Op {
+        AtLeast,
+        AtMost,
+        Equal,
+        Unequal,
+        Above,
+        Below,
+    }
+
+    struct Requirement = rubric::Requirement {
+        path: String,
+        op: Op,
+        value: Value,
+    }
+
+    struct Judged = rubric::Judged {
+        text: String,
+        judge: String,
+    }
+
+    struct Rubric = rubric::Rubric {
+        require: Vec<Requirement>,
+        judged: Option<Judged>,
+    }
+
+    struct Coordination = spec::Coordination {
+        coordinator: String,
+        rubric: Option<Rubric>,
+        max_iterations: u32,
+        approve_plan: bool,
+    }
+
+    struct MissionSpec = spec::MissionSpec {
+        goal: Option<String> = default,
+        budget: Budget = default,
+        coordination: Option<Coordination> = default,
+    }
+
+    enum Ruling = judgement::Ruling {
+        Satisfied,
+        NeedsRevision,
+        Blocked,
+        Failed,
+    }
+
+    struct Judgement = judgement::Judgement {
+        result: Ruling,
+        explanation: String,
+        feedback: String,
+    }
+
+    struct Verdict = rubric::Verdict {
+        judgement: Judgement,
+        verifier: Option<u32>,
+        measures: Vec<Option<Value>>,
+        at: u64,
+    }
+
+    enum Pause = mission::Pause {
+        Asked,
+        Interrupted,
+    }
+
+    enum MissionStatus = mission::MissionStatus {
+        Active,
+        Paused,
+        Blocked,
+        Done,
+        Satisfied,
+        Failed,
+        Cancelled,
+        MaxIterationsReached,
+    }
+
+    struct End = mission::End {
+        status: MissionStatus,
+        reason: Option<String>,
+    }
+
+    #[cfg_attr(test, derive(strum::VariantNames), strum(serialize_all = "snake_case"))]
+    enum MissionEvent = event::MissionEvent {
+        Created { name: String, plan: String, spec: MissionSpec },
+        Redefined(spec: MissionSpec),
+        Paused(pause: Pause),
+        Resumed,
+        Proposed,
+        Approved,
+        SentBack(correction: String),
+        Judged(verdict: Verdict),
+        Ended(end: End),
+        Reopened,
+        Budget(event: BudgetEvent),
+    }
+
+    struct Reply = command::Reply {
+        message: String = default,
+        warnings: Vec<String> = default,
+        mission: Option<u32> = default,
+        added: Option<(u32, String)> = default,
+        stopping: Vec<u32> = default,
+        has_ready_work: bool = default,
+    }
+
+    struct Receipt = command::Receipt {
+        request: Uuid,
+        reply: Reply,
+    }
+
+    enum Fault = causes::Fault {
+        Crashed(error: String),
+        TimedOut(error: String),
+        GateFailed(errors: String),
+        MissingEnvelope(kind: EnvelopeKind),
+        UnreadableVerdict,
+    }
+
+    enum Interruption = causes::Interruption {
+        HostStopped,
+        CtrlC,
+        TaskBudgetSpent,
+        MissionBudgetSpent,
+        HandOffStopped,
+        GatesNotRun,
+        Described(cause: String),
+    }
+
+    enum CancelCause = causes::CancelCause {
+        Asked { by: Actor, note: Option<String> },
+        WithSpawner,
+        WithMission(status: MissionStatus),
+        LeftPlan,
+        PlanRevised,
+        Superseded,
+        BeforeImport,
+    }
+
+    enum Stop = attempt::Stop {
+        Cancel(cause: CancelCause),
+        Interrupt(cause: Interruption),
+    }
+
+    struct Question = block::Question {
+        text: String,
+        options: Vec<String> = default,
+        objections: Vec<String> = default,
+    }
+
+    enum Stall = block::Stall {
+        RateLimited { times: u32 },
+        JudgeFailed { times: u32, fault: Fault },
+        IdleCoordinator { wakes: u32 },
+        NoVerdict { judge: String },
+        JudgeAsks { reasons: String },
+    }
+
+    struct Findings = block::Findings {
+        review: String,
+        objections: Vec<String> = default,
+        failed_gates: Option<String> = default,
+    }
+
+    struct Breach = block::Breach {
+        outside_edits: Vec<String> = default,
+        edits: Vec<String> = default,
+        out_of_scope: Vec<String> = default,
+    }
+
+    enum Block = block::Block {
+        Question(question: Question),
+        Ask(question: String),
+        Stalled(stall: Stall),
+        Launch(cause: String),
+        Review,
+        NeedsWork(findings: Findings),
+        Breach(breach: Breach),
+        Deferred(reason: String),
+    }
+
+    #[derive(Default)]
+    struct Checks = acceptance::Checks {
+        artifacts: Vec<String> = default,
+        has_schema: bool = default,
+        verify: Vec<String> = default,
+        commit: Option<String> = default,
+    }
+
+    enum Acceptance = acceptance::Acceptance {
+        Checked(checks: Checks),
+        Approved(checks: Checks),
+        Overridden(checks: Checks),
+        Answered,
+        Resolved,
+        Imported,
+        Concluded,
+    }
+
+    enum AttemptKind = attempt::AttemptKind {
+        Work,
+        Checks,
+    }
+
+    enum AttemptResult = attempt::AttemptResult {
+        Done,
+        Yielded,
+        Blocked(block: Block),
+        Failed(fault: Fault),
+        RateLimited,
+        Interrupted { cause: Interruption, unchecked: Option<Claim> },
+        Cancelled(cause: CancelCause),
+    }
+
+    struct AttemptEnd = attempt::AttemptEnd {
+        at: u64,
+        result: AttemptResult,
+        session: Option<Session> = default,
+        checks: Checks = default,
+        strays: Vec<String> = default,
+    }
+
+    #[cfg_attr(test, derive(strum::VariantNames), strum(serialize_all = "snake_case"))]
+    enum TaskEvent = event::TaskEvent {
+        Added(identity: Identity, definition: Definition),
+        Redefined(definition: Definition),
+        Waiting,
+        Ready(delay: Option<Delay>),
+        Started(kind: AttemptKind),
+        Progress(text: String),
+        Activity(activity: Activity),
+        Used { usage: Usage, metered: bool },
+        Reported(report: Report),
+        Stopping(stop: Stop),
+        Lent(task: u32),
+        Reclaimed(task: u32),
+        Seen,
+        Ended(end: AttemptEnd),
+        Withdrawn,
+        Produced(product: Option<Product>),
+        Yielded,
+        Completed,
+        Woken,
+        Rechecking,
+        Blocked(block: Block),
+        Answered(text: Option<String>),
+        Retried(text: Option<String>),
+        Approved,
+        Resolved,
+        Failed(fault: Fault),
+        Done(acceptance: Acceptance),
+        Cancelled(cause: CancelCause),
+        Budget(event: BudgetEvent),
+    }
+
+    #[expect(clippy::large_enum_variant, reason = "nearly all events are the large kind, and none is kept")]
+    enum Event = event::Event {
+        Task(task: u32, event: TaskEvent),
+        Mission(mission: u32, event: MissionEvent),
+        Cooldown { agent: String, delay: Option<Delay> },
+    }
+
+    struct Record = event::Record {
+        seq: u64,
+        at: u64,
+        actor: Actor,
+        event: Event,
+    }
+}

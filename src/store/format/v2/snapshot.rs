@@ -1,0 +1,156 @@
+//! Format 2: the state that the events add up to, as sled holds it.
+
+use crate::board::{self, attempt, block, budget, mission, spawner, task};
+use crate::store::format::convert::{Load, Save, stored};
+use crate::store::format::v2::{
+    Acceptance, Activity, Actor, AttemptEnd, AttemptKind, Block, Budget, CancelCause, Claim, Delay, End, Fault, Level,
+    MissionSpec, Origin, Pause, Product, Report, Stop, TaskSpec, Usage, Verdict,
+};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use uuid::Uuid;
+
+/// Raised whenever a record here, or an event, gains something.
+pub const VERSION: u32 = 2;
+
+/// Written with every batch.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Summary {
+    pub head: Head,
+    /// The journal's length at the last event that the records have.
+    pub offset: u64,
+    /// The sum of the checksums of the missions' records. sled can lose data without saying so.
+    pub digest: u64,
+}
+
+/// All that is needed to list a mission, and to check either shelf of its tasks without the other.
+#[derive(Serialize, Deserialize)]
+pub struct MissionRecord {
+    pub mission: Mission,
+    pub tasks: usize,
+    pub done: usize,
+    pub cancelled: usize,
+    /// The sums of the checksums of its open pages, and of its finished ones.
+    pub open_digest: u64,
+    pub finished_digest: u64,
+}
+
+/// Some of a mission's tasks, each with its position on the board.
+pub type Page = Vec<(u32, Task)>;
+
+stored! {
+    #[derive(Default)]
+    struct Head = board::Head {
+        seq: u64,
+        cooldowns: BTreeMap<String, Delay> = default,
+    }
+
+    #[derive(Default)]
+    struct Account = budget::Account {
+        usage: Usage = default,
+        raised: Budget = default,
+        level: Level = default,
+    }
+
+    enum Approval = mission::Approval {
+        Given,
+        Drafting,
+        Proposed,
+    }
+
+    struct Mission = mission::Mission {
+        name: String,
+        plan: String,
+        spec: MissionSpec,
+        created: u64,
+        pause: Option<Pause> = default,
+        approval: Approval,
+        end: Option<End> = default,
+        verdicts: Vec<Verdict> = default,
+        account: Account = default,
+        busy: u64,
+        busy_since: Option<u64> = default,
+    }
+
+    struct LiveAttempt = attempt::LiveAttempt {
+        serial: u64,
+        report: Option<Report> = default,
+        reported_seq: Option<u64> = default,
+        stop: Option<Stop> = default,
+        progress: Option<String> = default,
+        activity: Activity,
+        metered: Usage = default,
+        lends_to: Vec<u32> = default,
+    }
+
+    enum State = task::State {
+        Todo,
+        Awaiting,
+        Ready { delay: Option<Delay> },
+        Running(live: LiveAttempt),
+        Blocked(block: Block),
+        Failed(fault: Fault),
+        Done(acceptance: Acceptance),
+        Cancelled(cause: CancelCause),
+    }
+
+    struct Attempt = attempt::Attempt {
+        kind: AttemptKind,
+        started: u64,
+        end: Option<AttemptEnd> = default,
+        usage: Usage = default,
+        news: Vec<u32> = default,
+        acted: bool = default,
+    }
+
+    enum AnswerKind = block::AnswerKind {
+        Unblocked,
+        Retried,
+        Reopened,
+        Approved,
+        Resolved,
+    }
+
+    struct Answer = block::Answer {
+        after: usize,
+        kind: AnswerKind,
+        by: Actor,
+        block: Option<Block> = default,
+        text: Option<String> = default,
+        waited_from: u64,
+        at: u64,
+    }
+
+    #[derive(Default)]
+    enum SpawnerPhase = spawner::SpawnerPhase {
+        #[default]
+        Planning,
+        Yielded,
+        Completed,
+        Listening,
+        Rechecking,
+        InReview,
+        Disputed,
+    }
+
+    struct Task = task::Task {
+        uuid: Uuid,
+        mission: u32,
+        id: String,
+        origin: Origin = default,
+        spec: TaskSpec,
+        parents: Vec<u32> = default,
+        weight: u64,
+        state: State,
+        since: u64,
+        since_seq: u64,
+        attempts: Vec<Attempt> = default,
+        answers: Vec<Answer> = default,
+        product: Option<Product> = default,
+        account: Account = default,
+        unchecked: Option<Claim> = default,
+        phase: SpawnerPhase = default,
+        wakes: u32 = default,
+        is_untold: bool = default,
+    }
+}

@@ -1,0 +1,113 @@
+#!/usr/bin/env bash
+# Usage: tests/boards/make.sh BINARY FOLDER
+# Makes a kept board in FOLDER: BINARY runs work that causes every kind of event, and the folder gets the board
+# with what three verbs then print. The board of a released format is never made again.
+set -euo pipefail
+
+binary=$(realpath "$1")
+kept=$(realpath -m "$2")
+scratch=$(mktemp -d /tmp/kept.XXXXXX)
+trap 'rm -rf "$scratch"' EXIT
+mkdir "$scratch/bin" "$scratch/project"
+ln -s "$binary" "$scratch/bin/dagboard"
+export PATH=$scratch/bin:/usr/bin:/bin HOME=$scratch
+unset XDG_CONFIG_HOME XDG_STATE_HOME
+cd "$scratch/project"
+git init -q -b main
+git config user.name dagboard
+git config user.email dagboard@localhost
+git commit -q --allow-empty -m start
+
+run() { dagboard run "$@" --headless > /dev/null 2>&1 || true; }
+until_status() { until dagboard show "$1" --json 2> /dev/null | grep -q "\"status\": \"$2\""; do sleep 0.05; done; }
+
+cat > dagboard.toml <<'END'
+agents.planner = { command = ["sh", "planner.sh"], can_spawn = true }
+agents.judge = { command = ["sh", "judge.sh"] }
+agents.limited = { command = ["sh", "-c", "[ $DAGBOARD_ATTEMPT -gt 1 ] || exit 75"] }
+agents.helper = { command = ["echo", "helped"] }
+END
+cat > planner.sh <<'END'
+dagboard add --id "measure-$DAGBOARD_ATTEMPT" -- echo "{\"score\": $DAGBOARD_ATTEMPT}"
+END
+cat > judge.sh <<'END'
+[ "$DAGBOARD_TASK" = judge-1 ] && result=blocked || result=satisfied
+echo "{\"result\": \"$result\", \"explanation\": \"Is the score fair?\"}"
+END
+cat > delegate.sh <<'END'
+{
+  echo '{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"script","version":"1"}}}'
+  echo '{"jsonrpc":"2.0","method":"notifications/initialized"}'
+  echo '{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"delegate_task","arguments":{"goal":"Help","agent_type":"helper"}}}'
+  until grep -qs helped answers; do sleep 0.05; done
+} | dagboard mcp > answers
+END
+cat > work.yaml <<'END'
+budget: {tokens: 1000}
+defaults: {backoff: 10ms}
+tasks:
+  - id: asks
+    run: |
+      [ -n "$DAGBOARD_ANSWER" ] || exec dagboard task block "Which tone?" --option formal --option casual
+      dagboard task progress writing; dagboard task usage --tokens 850 --cost 0.25
+      dagboard task complete written --metadata '{"words": 3}'
+  - {id: after, run: echo after, parents: [asks], verify: ["true"], review: true}
+  - {id: fails, run: exit 2, max_attempts: 2}
+  - {id: limited, agent: limited, goal: Go on}
+  - {id: delegates, can_spawn: true, run: sh delegate.sh}
+  - {id: rechecked, can_spawn: true, verify: ["true"], run: "dagboard add --id late --parent gate -- true; dagboard task complete sent"}
+  - {id: gate, ask: "Go on?"}
+  - {id: strays, expects: execution, edits: [src], run: "printf 'STATUS: DONE\\nCHANGED_PATHS: notes.txt'"}
+  - {id: critic, expects: review, verify: ["false"], run: "printf 'REVIEW_STATUS: NEEDS_WORK\\nFINDINGS: too slow'"}
+  - {id: homeless, cwd: absent, run: "true"}
+  - {id: by-hand, run: echo draft, verify: ["true"], review: true}
+  - {id: left, workspace: worktree, run: echo left > same.txt}
+  - {id: right, workspace: worktree, run: echo right > same.txt}
+  - {id: joins, workspace: worktree, run: "true", parents: [left, right]}
+  - {id: leaves, run: "true", parents: [fails]}
+  - {id: unwanted, run: "true", parents: [fails]}
+END
+run work.yaml
+dagboard unblock asks --context formal
+dagboard unblock gate --context yes
+dagboard resolve by-hand --result "counted by hand"
+sed -i '/id: leaves/d; s/tokens: 1000/tokens: 1001/; s/exit 2/exit 3/' work.yaml
+run work.yaml
+dagboard retry asks --context casual
+run work.yaml
+dagboard mission budget work --tokens 9000
+dagboard mission budget work --task fails --cost 1
+run work.yaml
+dagboard approve after
+dagboard cancel unwanted --reason "it left the plan"
+
+cat > tune.yaml <<'END'
+goal: Raise the score
+coordinator: planner
+rubric: {require: ["score >= 3"], text: It is fair., judge: judge}
+END
+run tune.yaml
+dagboard mission revise tune --context "Measure again"
+run tune.yaml
+dagboard mission approve tune
+run tune.yaml
+dagboard unblock tune/coordinator --context "It is"
+run tune.yaml
+
+echo 'tasks: [{id: lead, can_spawn: true, run: "dagboard add --id slow -- sleep 60"}]' > stopped.yaml
+run stopped.yaml &
+until_status slow running
+until_status lead todo
+dagboard cancel lead
+wait
+dagboard retry lead
+dagboard mission pause stopped
+dagboard mission resume stopped
+dagboard mission cancel stopped
+
+rm -rf "$kept"
+mkdir -p "$kept/board"
+dagboard list --json > "$kept/list.json"
+dagboard mission list --json > "$kept/missions.json"
+dagboard events --json > "$kept/events.jsonl"
+cp -r .dagboard/{journal.jsonl,seal.json,store} "$kept/board"
