@@ -14,6 +14,7 @@ mod git;
 mod host;
 mod keeper;
 mod mcp;
+mod merger;
 mod output;
 mod plan;
 mod present;

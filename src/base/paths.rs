@@ -9,6 +9,8 @@ use uuid::Uuid;
 
 pub const DIR_NAME: &str = ".dagboard";
 pub const DIAGNOSTIC_LOG: &str = "debug.log";
+/// In git's own folder for a task's worktree, the file that holds the project's path.
+pub const PROJECT_POINTER: &str = "dagboard-project";
 pub const SETTINGS_FILE: &str = "dagboard.toml";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -36,8 +38,15 @@ impl BoardPaths {
                 let here = std::env::current_dir()
                     .map_err(|error| Error::bad_input(format!("the current folder is gone: {error}")))?;
                 let is_root = |folder: &&Path| folder.join(DIR_NAME).is_dir() || folder.join(SETTINGS_FILE).is_file();
-                let root = if chosen.is_some() { None } else { here.ancestors().find(is_root) };
-                BoardPaths::at(root.unwrap_or(&here).to_owned())
+                let folders = here.ancestors().take(if chosen.is_some() { 1 } else { usize::MAX });
+                let mut root = folders.into_iter().find(is_root).unwrap_or(&here).to_owned();
+                // A worktree has its own copy of the settings, but no board.
+                if !root.join(DIR_NAME).is_dir()
+                    && let Some(project) = here.ancestors().find_map(project_of_worktree)
+                {
+                    root = project;
+                }
+                BoardPaths::at(root)
             }
         };
         match paths.root.to_str() {
@@ -135,8 +144,28 @@ impl BoardPaths {
         self.dir.join("attempts")
     }
 
+    /// Where the first release put worktrees. Those stay there.
     pub fn worktrees(&self) -> PathBuf {
         self.dir.join("worktrees")
+    }
+
+    pub fn ports(&self) -> PathBuf {
+        self.dir.join("ports")
+    }
+
+    /// Whoever works off the merge queue holds its lock.
+    pub fn merge_lock(&self) -> PathBuf {
+        self.dir.join("merge.lock")
+    }
+
+    /// What the latest merge of a task printed.
+    pub fn merge_log(&self, task: Uuid) -> PathBuf {
+        self.attempts().join(format!("{task}-merge.log"))
+    }
+
+    /// Locked for as long as a merge of the task has processes.
+    pub fn merge_check_lock(&self, task: Uuid) -> PathBuf {
+        self.attempts().join(format!("{task}-merge.lock"))
     }
 
     pub fn attempt_file(&self, task: Uuid, number: usize, kind: AttemptFile) -> PathBuf {
@@ -152,4 +181,18 @@ pub enum AttemptFile {
     Log,
     /// An agent's raw output.
     Stream,
+}
+
+/// The folder that the `.git` file of a worktree points to.
+pub fn linked_git_dir(worktree: &Path) -> Option<PathBuf> {
+    let link = std::fs::read_to_string(worktree.join(".git")).ok()?;
+    Some(worktree.join(link.strip_prefix("gitdir: ")?.trim_end()))
+}
+
+fn project_of_worktree(folder: &Path) -> Option<PathBuf> {
+    let project = match folder.parent()? {
+        parent if parent.ends_with(Path::new(DIR_NAME).join("worktrees")) => parent.parent()?.parent()?.to_owned(),
+        _ => std::fs::read_to_string(linked_git_dir(folder)?.join(PROJECT_POINTER)).ok()?.into(),
+    };
+    project.join(DIR_NAME).is_dir().then_some(project)
 }

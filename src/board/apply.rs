@@ -6,6 +6,7 @@ use super::budget::Account;
 use super::causes::CancelCause;
 use super::event::{BudgetEvent, Event, MissionEvent, Record, TaskEvent};
 use super::index::MissionIndex;
+use super::merge::MergeState;
 use super::mission::Approval;
 use super::spawner::SpawnerPhase;
 use super::task::{Definition, Identity};
@@ -76,6 +77,10 @@ impl Board {
             };
             task.is_untold =
                 is_news(&state) && task.spawner().is_some_and(|spawner| record.actor != Actor::Task(spawner));
+            // A task that is reopened has new work to merge.
+            if !matches!(task.merge, MergeState::Fixing(..)) {
+                task.merge = MergeState::Unmerged;
+            }
             task.state = state;
             task.since = record.at;
             task.since_seq = record.seq;
@@ -160,6 +165,12 @@ impl Board {
             TaskEvent::Failed(fault) => self.enter(ix, State::Failed(fault.clone()), record),
             TaskEvent::Done(acceptance) => self.enter(ix, State::Done(acceptance.clone()), record),
             TaskEvent::Cancelled(cause) => self.enter(ix, State::Cancelled(cause.clone()), record),
+            TaskEvent::Checkout(checkout) => self.edit(ix, |task| task.checkout = Some(checkout.clone())),
+            TaskEvent::Merge(state) => self.edit(ix, |task| task.merge = state.clone()),
+            TaskEvent::Merged(landed) => self.edit(ix, |task| {
+                task.merge = MergeState::Merged;
+                task.landed = Some(landed.clone());
+            }),
             TaskEvent::Budget(event) => self.edit(ix, |task| apply_to_account(&mut task.account, event)),
         }
         if let Actor::Task(actor) = record.actor
@@ -190,6 +201,9 @@ impl Board {
             account: Account::default(),
             unchecked: None,
             phase: SpawnerPhase::Planning,
+            checkout: None,
+            merge: MergeState::Unmerged,
+            landed: None,
             wakes: 0,
             is_untold: false,
         };

@@ -144,6 +144,10 @@ pub enum Activity {
         job: String,
         node: String,
     },
+    /// A command of the `setup` for a new worktree is running.
+    SettingUp {
+        command: String,
+    },
     /// The main process is gone, and its descendants may still make the artifacts.
     HandOff,
     Verifying {

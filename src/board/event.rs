@@ -5,6 +5,7 @@ use super::attempt::{Activity, AttemptEnd, AttemptKind, Stop};
 use super::block::Block;
 use super::budget::{Budget, Gauge, Level, Usage};
 use super::causes::{CancelCause, Fault};
+use super::merge::{Checkout, Landed, MergeState};
 use super::mission::{End, Pause};
 use super::rubric::Verdict;
 use super::spec::MissionSpec;
@@ -76,6 +77,10 @@ pub enum TaskEvent {
     Failed(Fault),
     Done(Acceptance),
     Cancelled(CancelCause),
+    Checkout(Arc<Checkout>),
+    /// Any step of a merge but its last.
+    Merge(MergeState),
+    Merged(Arc<Landed>),
     Budget(BudgetEvent),
 }
 

@@ -1,6 +1,7 @@
 //! Everything that needs a person, with what holds up the most work first.
 
 use super::budget::{Gauge, Level};
+use super::merge::MergeState;
 use super::mission::Approval;
 use super::{Board, MissionIx, Status, TaskIx};
 use crate::base::units::Time;
@@ -16,6 +17,8 @@ pub enum Need {
     TaskBudget(TaskIx),
     MissionBudget(MissionIx),
     Plan(MissionIx),
+    /// Done work that is not merged. It holds nothing up.
+    Merge(TaskIx),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -28,14 +31,14 @@ pub struct Item {
 impl Need {
     pub fn task(self) -> Option<TaskIx> {
         match self {
-            Need::Task(ix) | Need::TaskBudget(ix) => Some(ix),
+            Need::Task(ix) | Need::TaskBudget(ix) | Need::Merge(ix) => Some(ix),
             Need::MissionBudget(_) | Need::Plan(_) => None,
         }
     }
 
     pub fn mission(self, board: &Board) -> MissionIx {
         match self {
-            Need::Task(ix) | Need::TaskBudget(ix) => board[ix].mission,
+            Need::Task(ix) | Need::TaskBudget(ix) | Need::Merge(ix) => board[ix].mission,
             Need::MissionBudget(ix) | Need::Plan(ix) => ix,
         }
     }
@@ -49,12 +52,13 @@ impl Need {
         match self {
             Need::TaskBudget(ix) => Gauge::fullest(&board.task_gauges(ix, now)),
             Need::MissionBudget(ix) => Gauge::fullest(&board.mission_gauges(ix, now)),
-            Need::Task(_) | Need::Plan(_) => None,
+            Need::Task(_) | Need::Plan(_) | Need::Merge(_) => None,
         }
     }
 }
 
 impl Board {
+    /// What holds up work until a person acts.
     pub fn needs(&self) -> impl Iterator<Item = Need> + '_ {
         let of_tasks = [Status::Blocked, Status::Failed].into_iter().flat_map(|status| self.with_status(status));
         let of_missions = self.missions().flat_map(|ix| {
@@ -81,6 +85,9 @@ impl Board {
         };
         let mut items: Vec<Item> = self.needs().map(|need| Item { need, holds_up: holds_up(need) }).collect();
         items.sort_by_key(|item| (Reverse(item.holds_up), item.need.task().map(|ix| self[ix].since_seq)));
+        let mut unmerged: Vec<TaskIx> = self.awaiting_merge().collect();
+        unmerged.sort_by_key(|&ix| (self[ix].merge == MergeState::Unmerged, self[ix].since_seq));
+        items.extend(unmerged.into_iter().map(|ix| Item { need: Need::Merge(ix), holds_up: 0 }));
         items
     }
 

@@ -1,6 +1,7 @@
 //! Everything that can be worked out from the tasks, kept in step so that nothing scans them.
 
 use super::budget::Level;
+use super::merge::MergeState;
 use super::queue::{Queue, QueuePosition, set_member};
 use super::spawner::SpawnerPhase;
 use super::{State, Status, Task, TaskIx};
@@ -37,6 +38,11 @@ pub struct Index {
     pub out_of_budget: BTreeSet<TaskIx>,
     pub awaiting: BTreeSet<TaskIx>,
     pub open_reconciliations: BTreeSet<TaskIx>,
+    pub worktree_tasks: BTreeSet<TaskIx>,
+    /// Those of them that are done and not merged.
+    pub unmerged: BTreeSet<TaskIx>,
+    /// By batch and position.
+    pub merge_queue: BTreeSet<(u64, usize, TaskIx)>,
     /// The done tasks that changed each path of the shared workspace.
     pub changed_by: BTreeMap<String, BTreeSet<TaskIx>>,
     /// Counts changes to the graph's shape.
@@ -89,6 +95,15 @@ impl Index {
         set_member(&mut self.by_status[task.status() as usize], ix, present);
         if task.is_reconciliation() && !task.status().is_finished() {
             set_member(&mut self.open_reconciliations, ix, present);
+        }
+        if task.spec.in_worktree() && !task.attempts.is_empty() {
+            set_member(&mut self.worktree_tasks, ix, present);
+            if task.is_done() && task.merge != MergeState::Merged {
+                set_member(&mut self.unmerged, ix, present);
+            }
+        }
+        if let Some(request) = task.merge.queued_request() {
+            set_member(&mut self.merge_queue, (request.batch, request.position, ix), present);
         }
         match &task.state {
             State::Ready { .. } if task.account.level == Level::Spent => {

@@ -12,6 +12,7 @@ mod ids;
 pub mod inbox;
 mod index;
 pub mod locks;
+pub mod merge;
 pub mod mission;
 pub mod progress;
 pub mod queue;

@@ -53,11 +53,19 @@ pub struct Rules {
     pub agents: BTreeMap<String, AgentRules>,
     /// Each launcher's concurrency.
     pub launchers: BTreeMap<String, usize>,
+    pub defaults: TaskDefaults,
 }
 
 impl Default for Rules {
     fn default() -> Self {
-        Self { jobs: 4, max_spawned: 1000, reconciler: None, agents: BTreeMap::new(), launchers: BTreeMap::new() }
+        Self {
+            jobs: 4,
+            max_spawned: 1000,
+            reconciler: None,
+            agents: BTreeMap::new(),
+            launchers: BTreeMap::new(),
+            defaults: TaskDefaults::default(),
+        }
     }
 }
 
@@ -103,4 +111,12 @@ fn check_known<T>(kind: &str, name: &str, known: &BTreeMap<String, T>) -> Result
     };
     Err(Error::bad_input(format!("unknown {kind} `{name}`"))
         .hint(format!("{}{roster}; add one under [{kind}s.NAME] in dagboard.toml", guess.unwrap_or_default())))
+}
+
+/// What the settings' `[defaults]` make of a task that says nothing itself.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct TaskDefaults {
+    /// Its work is `Manual` where they name none.
+    pub spec: TaskSpec,
+    pub parents: Vec<String>,
 }

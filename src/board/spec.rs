@@ -31,6 +31,14 @@ pub enum Workspace {
     Worktree,
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum MergeWhen {
+    #[default]
+    Manual,
+    Auto,
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct TaskSpec {
@@ -77,6 +85,8 @@ pub struct TaskSpec {
     pub resources: Vec<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub workspace: Workspace,
+    #[serde(skip_serializing_if = "is_default")]
+    pub merge: MergeWhen,
     #[serde(skip_serializing_if = "is_default")]
     pub budget: Budget,
     #[serde(skip_serializing_if = "is_default")]

@@ -5,6 +5,7 @@ use super::attempt::{Attempt, AttemptEnd, LiveAttempt, Outcome};
 use super::block::{Answer, AnswerKind, Block, BlockKind};
 use super::budget::Account;
 use super::causes::{CancelCause, Fault};
+use super::merge::{Checkout, Landed, MergeState};
 use super::spawner::{MOST_ROUNDS_WITH_SPAWNER, SpawnerPhase};
 use super::spec::TaskSpec;
 use super::{Actor, MissionIx, TaskIx};
@@ -162,6 +163,13 @@ pub struct Task {
     pub unchecked: Option<Arc<Claim>>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub phase: SpawnerPhase,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub checkout: Option<Arc<Checkout>>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub merge: MergeState,
+    /// Its latest merge, which stays known if it is reopened.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub landed: Option<Arc<Landed>>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub wakes: u32,
     /// It blocked or ended, and its spawner has not been told.

@@ -244,12 +244,30 @@ pub enum Verb {
         /// Include its parents' work: all that `merge` would bring
         #[arg(long)]
         all: bool,
+        /// Only sum the changes up, file by file
+        #[arg(long)]
+        stat: bool,
         #[command(flatten)]
         json: Json,
     },
-    /// Merge a done task's branch into the current one
-    #[command(after_help = "Example:\n  dagboard merge api")]
-    Merge {
+    /// Merge done work, once it passes its checks on the target as that now stands
+    #[command(after_help = "Example:\n  dagboard merge api docs --squash")]
+    Merge(MergeArgs),
+    /// Push a done task's branch, and open a pull request
+    #[command(after_help = "Example:\n  dagboard pr api")]
+    Pr {
+        /// The task
+        id: String,
+    },
+    /// Print the folder that a task works in
+    #[command(after_help = "Example:\n  dagboard path api")]
+    Path {
+        /// The task
+        id: String,
+    },
+    /// Open a shell in the folder that a task works in
+    #[command(after_help = "Example:\n  dagboard shell api")]
+    Shell {
         /// The task
         id: String,
     },
@@ -315,6 +333,9 @@ pub enum Verb {
         /// Only tasks that finished at least this long ago
         #[arg(long, value_name = "DURATION")]
         older_than: Option<Millis>,
+        /// Also delete the branches that are merged
+        #[arg(long)]
+        branches: bool,
     },
     /// Print a shell's completions
     #[command(
@@ -337,8 +358,12 @@ pub enum Verb {
     #[command(after_help = "Example:\n  claude mcp add board -- dagboard mcp")]
     Mcp,
     #[command(hide = true)]
+    Merger { task: u32 },
+    #[command(hide = true)]
     Keeper {
-        #[arg(required_unless_present = "on_node")]
+        #[arg(long)]
+        checks: bool,
+        #[arg(required_unless_present_any = ["on_node", "checks"])]
         ledger: Option<PathBuf>,
         #[arg(long, value_name = "PROTOCOL")]
         on_node: Option<u32>,
@@ -363,7 +388,8 @@ pub struct RunArgs {
 }
 
 #[derive(Args)]
-#[command(group(ArgGroup::new("work").required(true).args(["agent", "ask", "argv"])))]
+#[command(group(ArgGroup::new("work").args(["agent", "ask", "argv"])))]
+#[command(group(ArgGroup::new("what").required(true).multiple(true).args(["agent", "goal", "ask", "argv"])))]
 pub struct AddArgs {
     /// Its id; adding the same id and definition again adds nothing
     #[arg(long)]
@@ -374,7 +400,7 @@ pub struct AddArgs {
     /// Its mission [default: main, or the spawner's]
     #[arg(long, value_name = "NAME")]
     pub mission: Option<String>,
-    /// The agent that does it
+    /// The agent that does it [default: `agent` in the settings' defaults]
     #[arg(long, value_name = "NAME", requires = "goal")]
     pub agent: Option<String>,
     /// What to do
@@ -389,6 +415,35 @@ pub struct AddArgs {
     /// A program and its arguments, run with no shell
     #[arg(last = true)]
     pub argv: Vec<String>,
+}
+
+#[derive(Args)]
+#[command(group(ArgGroup::new("work").required(true).args(["ids", "mission"])))]
+pub struct MergeArgs {
+    /// The tasks, in the order to merge them
+    #[arg(value_name = "ID")]
+    pub ids: Vec<String>,
+    /// All the done work of this mission
+    #[arg(long, value_name = "NAME")]
+    pub mission: Option<String>,
+    /// Land each task as one commit, with its title and summary
+    #[arg(long)]
+    pub squash: bool,
+    /// Keep the tasks' own commits, whatever the settings say
+    #[arg(long, conflicts_with = "squash")]
+    pub no_squash: bool,
+    /// The commit message
+    #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub message: Option<String>,
+    /// The branch to merge into [default: the current one]
+    #[arg(long, value_name = "BRANCH")]
+    pub into: Option<String>,
+    /// Run no checks and no hooks
+    #[arg(long)]
+    pub no_verify: bool,
+    /// Hand a conflict or a failed check back to the task's agent
+    #[arg(long, conflicts_with_all = ["squash", "no_squash", "message", "into", "no_verify"])]
+    pub fix: bool,
 }
 
 #[derive(Args)]
@@ -407,6 +462,9 @@ pub struct LogsArgs {
     /// Print the brief that the attempt was given instead
     #[arg(long, conflicts_with_all = ["raw", "follow"])]
     pub brief: bool,
+    /// Print the output of the checks of its latest merge instead
+    #[arg(long, conflicts_with_all = ["raw", "brief", "attempt", "follow"])]
+    pub merge: bool,
     #[command(flatten)]
     pub json: Json,
 }

@@ -43,6 +43,14 @@ impl Awaited {
         }
     }
 
+    /// Whether any of it is in the merge queue. That keeps a waiter waiting, but has no bearing on the exit code.
+    pub fn is_merging(&self, board: &Board) -> bool {
+        board.merge_queue().any(|ix| match self {
+            Awaited::Missions(missions) => missions.contains(&board[ix].mission),
+            Awaited::Tasks { tasks, .. } => tasks.contains(&ix),
+        })
+    }
+
     /// The unfinished tasks from which all of the awaited work can be reached.
     pub fn unfinished_ends(&self, board: &Board) -> Vec<TaskIx> {
         let is_open = |ix: &TaskIx| !board[*ix].status().is_finished();

@@ -121,7 +121,10 @@ pub fn run(
                 }
             }
         }
-        if !is_hosted || progress != Progress::Moving && !(options.stays_for_answers && progress == Progress::Held) {
+        let stays = progress == Progress::Moving
+            || options.stays_for_answers && progress == Progress::Held
+            || awaited.is_merging(&board);
+        if !is_hosted || !stays {
             break;
         }
     }

@@ -183,6 +183,7 @@ pub fn serve(project: &mut Project, jobs: Option<usize>, until_done: bool, detac
         }
         if until_done
             && board.with_status(crate::board::Status::Running).is_empty()
+            && board.next_merge().is_none()
             && board.missions().all(|ix| board[ix].end.is_some())
         {
             break;

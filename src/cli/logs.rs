@@ -20,6 +20,16 @@ pub fn logs(project: &mut Project, args: &LogsArgs) -> Result<()> {
     project.release();
     let name = format!("{}/{}", view.mission, view.id);
     let made = view.attempts.len();
+    if args.merge {
+        let log = Follower::default()
+            .read(&project.paths.merge_log(view.uuid))
+            .map_err(|error| project.paths.unusable(error))?;
+        print(&view, made, &String::from_utf8_lossy(&log), args.json);
+        if log.is_empty() {
+            output::remark("note", format!("no merge of {name} has run a check"));
+        }
+        return Ok(());
+    }
     let mut number = args.attempt.map_or(made.max(1), usize::from);
     if number > made && args.attempt.is_some() && !args.follow {
         return Err(Error::refused(format!(

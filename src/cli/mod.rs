@@ -10,6 +10,7 @@ mod headless;
 mod hosting;
 mod logs;
 mod manual;
+mod merge;
 mod mission;
 mod output;
 mod plans;
@@ -25,6 +26,7 @@ mod worktrees;
 use crate::base::diagnostics;
 use crate::base::error::{Code, Error, Result};
 use crate::base::paths::BoardPaths;
+use crate::board::TaskIx;
 use crate::engine::command::{Caller, Command, Retried};
 use crate::host::FALLBACK;
 use crate::keeper;
@@ -76,6 +78,9 @@ impl Project {
         let is_unhosted = self.client.lasting_host().is_ok_and(|host| host.is_none());
         let has_work = is_unhosted && self.client.caller == Caller::Person && reply.has_ready_work;
         self.release();
+        for &task in &reply.withdrawn {
+            keeper::checker::await_checks(&self.paths, task);
+        }
         output::reply(&reply);
         if has_work {
             output::remark("note", NO_HOST);
@@ -96,8 +101,9 @@ const NO_HOST: &str =
     "no host is running, so nothing starts until you open `dagboard`, or run `dagboard serve` or the plan";
 
 fn run(cli: Cli) -> Result<Code> {
-    if let Some(Verb::Keeper { ledger, on_node }) = &cli.verb {
+    if let Some(Verb::Keeper { ledger, on_node, checks }) = &cli.verb {
         let kept = match (ledger, on_node) {
+            _ if *checks => keeper::checker::serve(),
             (Some(ledger), _) => keeper::run(ledger, FALLBACK),
             (None, protocol) => keeper::run_on_node(protocol.unwrap_or_default()),
         };
@@ -148,9 +154,15 @@ fn dispatch(project: &mut Project, verb: Verb) -> Result<Code> {
         Verb::Mission(verb) => mission::run(project, verb),
         Verb::Task(verb) => task::run(project, verb),
         Verb::Graph { format, mission, json } => graph::run(project, format, mission.as_deref(), json),
-        Verb::Diff { id, all, json } => worktrees::diff(project, &id, all, json),
-        Verb::Merge { id } => worktrees::merge(project, &id),
-        Verb::Gc { dry_run, older_than } => gc::run(project, dry_run, older_than.unwrap_or_default()),
+        Verb::Diff { id, all, stat, json } => worktrees::diff(project, &id, all, stat, json),
+        Verb::Merge(args) => return merge::run(project, args),
+        Verb::Merger { task } => merge::for_host(project, TaskIx(task)),
+        Verb::Pr { id } => worktrees::pull_request(project, &id),
+        Verb::Path { id } => worktrees::path(project, &id),
+        Verb::Shell { id } => worktrees::shell(project, &id),
+        Verb::Gc { dry_run, older_than, branches } => {
+            gc::run(project, dry_run, older_than.unwrap_or_default(), branches)
+        }
         Verb::Replay { fixture, size, svg, json } => replay::run(&fixture, size, svg.as_deref(), json),
         Verb::Init => roster::init(project),
         Verb::Agents(json) => roster::agents(project, json),

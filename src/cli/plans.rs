@@ -18,7 +18,8 @@ use std::path::Path;
 /// Reads and checks the plan, and returns it with what its agents' programs cannot enforce.
 pub fn load(project: &Project, args: &PlanArgs) -> Result<(Plan, Vec<String>)> {
     let settings = project.settings()?;
-    let context = Context { rules: Some(&settings.rules()), stand_in: args.agent.as_deref() };
+    let context =
+        Context { rules: Some(&settings.rules()), stand_in: args.agent.as_deref(), defaults: Some(&settings.defaults) };
     let plan = plan::read(&Source::open(&args.plan)?, context)?;
     let agents: BTreeSet<&str> = plan.tasks.iter().filter_map(|task| task.spec.agent()).collect();
     let caveat =
@@ -61,11 +62,11 @@ pub fn check(project: &Project, args: &PlanArgs, json: Json) -> Result<()> {
 }
 
 pub fn add(project: &mut Project, args: AddArgs) -> Result<()> {
-    if args.agent.is_some() {
-        project.settings()?;
-    }
+    let defaults = project.settings()?.defaults;
+    let parents = Some(args.parent).filter(|parents| !parents.is_empty());
     let run = Some(args.argv).filter(|argv| !argv.is_empty());
-    let mut fields = json!({"id": args.id, "parents": args.parent, "agent": args.agent, "goal": args.goal, "ask": args.ask, "run": run});
+    let mut fields =
+        json!({"id": args.id, "parents": parents, "agent": args.agent, "goal": args.goal, "ask": args.ask, "run": run});
     for setting in &args.set {
         let (key, value) = setting
             .split_once('=')
@@ -84,7 +85,7 @@ pub fn add(project: &mut Project, args: AddArgs) -> Result<()> {
         .and(crate::base::limits::check_json("the schema", &fields["schema"]))?;
     let mut problems = Problems::default();
     let entry = TaskEntry::from_node(&Node::from_json(&fields), &mut problems).unwrap_or_default();
-    let task = NewTask { mission: args.mission, ..plan::single_task(entry, problems)? };
+    let task = NewTask { mission: args.mission, ..plan::single_task(entry, &defaults, problems)? };
     let reply = project.client.command(Command::Add(Box::new(task)))?;
     project.release();
     if let Some((_, id)) = reply.added {

@@ -73,6 +73,15 @@ pub fn describe(view: &TaskView) {
     output::field("output", (!is_plain).then(|| format!("{:#}", view.output)));
     output::field("concerns", joined(&view.concerns, "\n"));
     output::field("changed", joined(&view.changed_paths, "\n"));
+    output::field("branch", view.worktree.as_ref().map(|worktree| &worktree.branch));
+    output::field("worktree", view.worktree.as_ref().and_then(|worktree| worktree.path.as_ref()));
+    output::field(
+        "merge",
+        view.merge.as_ref().filter(|_| view.worktree.is_some()).map(|merge| {
+            let detail = merge.commit.as_ref().or(merge.problem.as_ref()).map(|detail| format!(": {detail}"));
+            format!("{}{}", merge.state, detail.unwrap_or_default())
+        }),
+    );
     output::field("usage", view.usage.summary());
     for attempt in &view.attempts {
         output::field(

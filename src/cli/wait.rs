@@ -59,7 +59,10 @@ fn choose(board: &Board, ids: &[String], mission: Option<&str>, waiter: Option<T
     let tasks = match (mission, waiter) {
         (Some(name), _) => return Ok(Awaited::Missions(vec![board.find_mission(name)?])),
         (None, None) if ids.is_empty() => {
-            let open: Vec<MissionIx> = board.missions().filter(|&ix| board[ix].end.is_none()).collect();
+            let open: Vec<MissionIx> = board
+                .missions()
+                .filter(|&ix| board[ix].end.is_none() || board.merge_queue().any(|task| board[task].mission == ix))
+                .collect();
             return Ok(Awaited::Missions(if open.is_empty() { board.missions().collect() } else { open }));
         }
         // An attempt's own mission cannot end while it waits.
@@ -81,7 +84,7 @@ struct Waiting {
 
 impl Waiting {
     fn is_moving(&mut self) -> bool {
-        self.awaited.progress(&self.board) == Progress::Moving
+        self.awaited.progress(&self.board) == Progress::Moving || self.awaited.is_merging(&self.board)
     }
 
     /// Follows the board while the work moves. Returns the exit code if the wait was cut short.

@@ -38,6 +38,7 @@ impl Engine {
                 self.task_event(ix, TaskEvent::Activity(activity))
             }
             KeeperUpdate::Activity(_) => {}
+            KeeperUpdate::Checkout(checkout) => self.note_checkout(ix, checkout),
             KeeperUpdate::Metered(total) => self.meter(ix, total),
             KeeperUpdate::Ended(ending) => self.end_attempt(ix, live.clone(), *ending),
         }
@@ -103,6 +104,9 @@ impl Engine {
             self.task_event(ix, TaskEvent::Withdrawn);
             return self.reconcile_worktrees(ix, parents, files.clone());
         }
+        if let Some(checkout) = ending.checkout.clone() {
+            self.note_checkout(ix, checkout);
+        }
         let changed = ChangedPaths::after(&self.board, ix, &ending);
         let disposition = Disposition::of(&self.board, ix, &live, &ending, &changed);
         let task = &self.board[ix];
@@ -111,8 +115,8 @@ impl Engine {
             at: ending.at.min(self.now).max(started),
             result: self.result_of(ix, &live, &ending, &disposition),
             checks: match ending.gates {
-                Gates::Passed => Checks::of(&task.spec, ending.commit).into(),
-                Gates::NotRun | Gates::Failed(_) | Gates::Stopped => Arc::default(),
+                Gates::Passed => Checks::of(&task.spec, ending.checkout.map(|checkout| checkout.head)).into(),
+                Gates::NotRun | Gates::Failed(_) | Gates::Held(_) | Gates::Stopped => Arc::default(),
             },
             session: ending.session,
             strays: changed.strays,

@@ -5,6 +5,7 @@ use super::keepers::Ending;
 use crate::base::glob;
 use crate::board::block::{Block, Breach};
 use crate::board::{Board, Task, TaskIx};
+use std::collections::BTreeSet;
 
 /// The paths that a task has changed, as of an attempt's end.
 pub(super) struct ChangedPaths {
@@ -40,10 +41,8 @@ fn by_the_workers_word(board: &Board, task: &Task, ending: &Ending) -> Vec<Strin
         (None, Some(standing)) if report.is_none() => standing.changed.clone(),
         (None, _) => Vec::new(),
     };
-    for path in task.strays() {
-        if !changed.contains(&path) && !ending.undone.contains(&path) {
-            changed.push(path);
-        }
-    }
+    changed.extend(task.strays().into_iter().filter(|path| !ending.undone.contains(path)));
+    let mut seen = BTreeSet::new();
+    changed.retain(|path| seen.insert(path.clone()));
     changed
 }

@@ -10,6 +10,7 @@ use crate::board::causes::{CancelCause, Interruption};
 use crate::board::event::TaskEvent;
 use crate::board::graph::reach;
 use crate::board::{State, Status, TaskIx};
+use uuid::Uuid;
 
 impl Engine {
     pub(super) fn cancel(&mut self, names: &[String], cascade: bool, reason: Option<String>) -> Result<Reply> {
@@ -17,9 +18,17 @@ impl Engine {
         let named = self.find_all(names)?;
         for &ix in &named {
             self.check_owned(ix, "cancel")?;
-            if self.board[ix].is_done() {
+            let has_merge_to_withdraw = self.caller().is_none() && self.board[ix].merge.can_be_withdrawn();
+            if self.board[ix].is_done() && !has_merge_to_withdraw {
                 return Err(self.wrong_status(ix, "a done task cannot be cancelled"));
             }
+        }
+        let (withdrawn, named): (Vec<TaskIx>, Vec<TaskIx>) = named.into_iter().partition(|&ix| self.withdraw_merge(ix));
+        let withdrawal =
+            format!("took {} out of the merge queue", listed(withdrawn.iter().map(|&ix| &self.board[ix].id), 20));
+        let withdrawn: Vec<Uuid> = withdrawn.into_iter().map(|ix| self.board[ix].uuid).collect();
+        if named.is_empty() {
+            return Ok(Reply { withdrawn, ..Reply::saying(withdrawal) });
         }
         let board = &self.board;
         let follows = |ix: TaskIx| {
@@ -52,7 +61,8 @@ impl Engine {
                 ids(&left, 20)
             ),
         };
-        Ok(Reply { stopping, ..Reply::saying(message) })
+        let message = if withdrawn.is_empty() { message } else { format!("{message}; {withdrawal}") };
+        Ok(Reply { stopping, withdrawn, ..Reply::saying(message) })
     }
 
     /// Cancels the unfinished ones of `tasks`, and returns those whose processes have yet to end.
@@ -69,6 +79,7 @@ impl Engine {
     }
 
     pub(super) fn interrupt_all(&mut self) -> Reply {
+        self.interrupt_merges();
         let stopping = self.interrupt_where(Interruption::HostStopped, |_, _| true);
         Reply { message: format!("interrupted {}", counted(stopping.len(), "attempt")), stopping, ..Reply::default() }
     }

@@ -2,6 +2,7 @@
 
 use crate::base::error::{Error, Result};
 use crate::board::budget::{Budget, Usage};
+use crate::board::merge::{Landed, MergeProblem, MergeRequest};
 use crate::board::spec::{Plan, TaskSpec};
 use crate::board::{Board, MissionIx, TaskIx};
 use crate::output::product::Report;
@@ -74,6 +75,33 @@ pub enum Command {
     },
     InterruptAll,
     Own(OwnAction),
+    Merge(MergeCommand),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum MergeCommand {
+    /// The board gives `request` its batch, and each task its position.
+    Queue { tasks: Vec<String>, request: MergeRequest },
+    /// Hand a stopped merge back to the task's agent, with these words.
+    Fix { task: String, context: String },
+    /// Take these out of the queue, if they are still in it.
+    Withdraw(Vec<TaskIx>),
+    /// From whoever works off the queue, about the merge that `batch` asked for.
+    Step { task: TaskIx, batch: u64, step: MergeStep },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum MergeStep {
+    Check,
+    /// It was cut short, and waits for its turn again.
+    Requeue,
+    Land(Landed),
+    /// With the ancestors whose work it brought, each with its branch's last commit.
+    Finish {
+        landed: Landed,
+        carried: Vec<(TaskIx, String)>,
+    },
+    Stop(MergeProblem),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -142,6 +170,7 @@ impl Command {
             Command::Retry { .. } => Some("retry"),
             Command::Resolve { .. } => Some("resolve"),
             Command::Mission { .. } => Some("steer a mission or its budget"),
+            Command::Merge(_) => Some("merge"),
             Command::InterruptAll => Some("stop the board"),
             Command::Add(_) | Command::Unblock { .. } | Command::Cancel { .. } | Command::Own(_) => None,
         }
@@ -159,6 +188,9 @@ pub struct Reply {
     pub added: Option<(TaskIx, String)>,
     /// Tasks whose processes are being ended.
     pub stopping: Vec<TaskIx>,
+    /// Tasks whose merges it took out of the queue, which ends their checks.
+    #[serde(default)]
+    pub withdrawn: Vec<Uuid>,
     /// Whether the command made work ready to start.
     pub has_ready_work: bool,
 }

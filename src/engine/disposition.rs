@@ -58,6 +58,12 @@ impl Disposition {
         }
         let failed_gates = match &ending.gates {
             Gates::Failed(errors) => Some(errors.clone()),
+            Gates::Held(text) => {
+                return Disposition::Blocked(
+                    Block::Question(Question { text: text.clone(), ..Question::default() }),
+                    None,
+                );
+            }
             Gates::NotRun | Gates::Stopped | Gates::Passed => None,
         };
         // A review's checks may fail for the very fault that it found, so that is no reason to run it again.

@@ -5,6 +5,7 @@ use crate::base::units::Time;
 use crate::board::TaskIx;
 use crate::board::attempt::{Activity, Session};
 use crate::board::budget::Usage;
+use crate::board::merge::Checkout;
 use crate::output::product::{Product, Report, WorkerOutput};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
@@ -32,6 +33,8 @@ pub enum KeeperUpdate {
     Activity(Activity),
     /// All that the agent's stream has shown of this attempt so far.
     Metered(Usage),
+    /// Its worktree is there.
+    Checkout(Checkout),
     Ended(Box<Ending>),
 }
 
@@ -48,9 +51,9 @@ pub struct Ending {
     /// Changed paths according to git; `None` outside a worktree.
     #[serde(skip_serializing_if = "is_default")]
     pub changed: Option<Vec<String>>,
-    /// In a worktree, the commit that holds its work.
+    /// In a worktree, its branch with all of its work committed.
     #[serde(skip_serializing_if = "is_default")]
-    pub commit: Option<String>,
+    pub checkout: Option<Checkout>,
     /// In the shared folder, the earlier changes outside its boundaries that have been put back.
     #[serde(skip_serializing_if = "is_default")]
     pub undone: Vec<String>,
@@ -97,6 +100,8 @@ pub enum Gates {
     NotRun,
     Passed,
     Failed(String),
+    /// Its work cannot become its result as it is. This says why, as a question for a person.
+    Held(String),
     /// The worker had finished, and an order to stop cut them short.
     Stopped,
 }

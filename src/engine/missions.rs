@@ -26,6 +26,9 @@ impl Engine {
             MissionAction::Resume => self.resume(ix),
             MissionAction::Cancel => match self.board[ix].end.as_ref().map(|end| end.status) {
                 None | Some(MissionStatus::Cancelled) => {
+                    for task in self.board.members(ix).to_vec() {
+                        self.withdraw_merge(task);
+                    }
                     let stopping = self.end_mission(ix, MissionStatus::Cancelled, None);
                     Ok(Reply { stopping, ..Reply::saying(format!("cancelled {name}")) })
                 }

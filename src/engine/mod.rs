@@ -9,6 +9,7 @@ pub mod command;
 mod disposition;
 pub mod keepers;
 mod lending;
+mod merges;
 mod missions;
 mod reconcile;
 mod rounds;
@@ -28,6 +29,7 @@ use crate::base::units::{Millis, Time};
 use crate::board::acceptance::Acceptance;
 use crate::board::block::Block;
 use crate::board::event::{Event, MissionEvent, Record, TaskEvent};
+use crate::board::merge::MergeState;
 use crate::board::setup::Setup;
 use crate::board::spec::TaskSpec;
 use crate::board::task::{Definition, Identity, Origin};
@@ -97,6 +99,7 @@ impl Engine {
         self.settle();
         let has_ready_work = self.records[before..].iter().any(|record| match record.event {
             Event::Task(ix, TaskEvent::Ready(_) | TaskEvent::Budget(_)) => self.board.is_moving(ix),
+            Event::Task(_, TaskEvent::Merge(MergeState::Queued(_))) => true,
             Event::Mission(ix, _) if is_steering => {
                 self.board.mission_progress(ix) == crate::board::progress::Progress::Moving
             }
@@ -154,6 +157,7 @@ impl Engine {
             Command::Mission { name, action } => self.steer(&name, action),
             Command::InterruptAll => Ok(self.interrupt_all()),
             Command::Own(action) => self.own(action),
+            Command::Merge(command) => self.merge_command(command),
         }
     }
 
@@ -263,13 +267,21 @@ impl Engine {
     /// Marks `ix` done and releases its children.
     fn finish(&mut self, ix: TaskIx, acceptance: Acceptance) {
         self.task_event(ix, TaskEvent::Done(acceptance));
+        self.as_board(|engine| {
+            engine.reconcile_overlaps(ix);
+            engine.queue_if_due(ix);
+            let board = &engine.board;
+            let released = |child: &TaskIx| board[*child].state == State::Todo && board.parents_done(*child);
+            for child in board.children(ix).iter().copied().filter(released).collect::<Vec<_>>() {
+                engine.enqueue(child);
+            }
+        });
+    }
+
+    /// Records what `act` does as the board's own doing, whoever gave the command.
+    fn as_board(&mut self, act: impl FnOnce(&mut Engine)) {
         let actor = std::mem::replace(&mut self.actor, Actor::Board);
-        self.reconcile_overlaps(ix);
-        let board = &self.board;
-        let released = |child: &TaskIx| board[*child].state == State::Todo && board.parents_done(*child);
-        for child in board.children(ix).iter().copied().filter(released).collect::<Vec<_>>() {
-            self.enqueue(child);
-        }
+        act(self);
         self.actor = actor;
     }
 

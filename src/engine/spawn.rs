@@ -9,7 +9,7 @@ use crate::board::attempt::Stop;
 use crate::board::causes::CancelCause;
 use crate::board::event::TaskEvent;
 use crate::board::mission::MAIN;
-use crate::board::spec::{MissionSpec, TaskSpec};
+use crate::board::spec::{MergeWhen, MissionSpec, TaskSpec};
 use crate::board::task::Origin;
 use crate::board::{MissionIx, Status, TaskIx, references};
 use std::collections::BTreeSet;
@@ -117,10 +117,18 @@ impl Engine {
             return Err(Error::refused(format!("{} is being cancelled", task.id)).hint("stop now"));
         }
         if board.is_confined(spawner)
-            && let Some(field) = shell_field(spec)
+            && let Some(field) = shell_field(spec, &board.setup.rules.defaults.spec)
         {
             return Err(Error::refused(format!("an agent without the shell tool may not set `{field}`"))
                 .hint("leave it out, and describe the need in the goal"));
+        }
+        let defaults = &board.setup.rules.defaults.spec;
+        // Only a person decides that work reaches their branch unseen.
+        let skips_a_default_gate =
+            defaults.review && !spec.review || !defaults.verify.iter().all(|check| spec.verify.contains(check));
+        if spec.merge == MergeWhen::Auto && (defaults.merge != MergeWhen::Auto || skips_a_default_gate) {
+            return Err(Error::refused("only a person may have work merged unasked")
+                .hint("set `merge` to manual, and leave the merge to them"));
         }
         if leads_to(board, parents, spawner) {
             return Err(Error::bad_input(format!(
@@ -195,15 +203,16 @@ impl Engine {
     }
 }
 
-/// The first field of `spec` that amounts to running a command.
-fn shell_field(spec: &TaskSpec) -> Option<&'static str> {
+/// The first field of `spec` that amounts to running a command, and that the
+/// user's own `defaults` did not give it.
+fn shell_field(spec: &TaskSpec, defaults: &TaskSpec) -> Option<&'static str> {
     let fields = [
         ("run", spec.command_line().is_some()),
-        ("verify", !spec.verify.is_empty()),
-        ("env", !spec.env.is_empty()),
-        ("cwd", spec.cwd.is_some()),
-        ("launcher", spec.launcher.is_some()),
-        ("can_spawn", spec.can_spawn),
+        ("verify", !spec.verify.is_empty() && spec.verify != defaults.verify),
+        ("env", !spec.env.is_empty() && spec.env != defaults.env),
+        ("cwd", spec.cwd.is_some() && spec.cwd != defaults.cwd),
+        ("launcher", spec.launcher.is_some() && spec.launcher != defaults.launcher),
+        ("can_spawn", spec.can_spawn && !defaults.can_spawn),
     ];
     fields.into_iter().find(|(_, is_set)| *is_set).map(|(name, _)| name)
 }

@@ -10,11 +10,12 @@ use crate::board::block::{Block, BlockKind, Breach};
 use crate::board::causes::CancelCause;
 use crate::board::event::TaskEvent;
 use crate::board::graph::reach;
+use crate::board::merge::MergeState;
 use crate::board::mission::MissionStatus;
 use crate::board::spawner::MOST_ROUNDS_WITH_SPAWNER;
 use crate::board::spec::{TaskSpec, Work};
 use crate::board::task::Definition;
-use crate::board::{Actor, State, Status, TaskIx};
+use crate::board::{State, Status, TaskIx};
 use crate::output::product::Product;
 
 impl Engine {
@@ -145,11 +146,11 @@ impl Engine {
                 )
         };
         let swept_up = reach(spawners.iter().copied(), |ix| board.spawned(ix).iter().copied().filter(was_swept_up));
-        let actor = std::mem::replace(&mut self.actor, Actor::Board);
-        for ix in swept_up {
-            self.run_again(ix, None);
-        }
-        self.actor = actor;
+        self.as_board(|engine| {
+            for ix in swept_up {
+                engine.run_again(ix, None);
+            }
+        });
     }
 
     pub(super) fn run_again(&mut self, ix: TaskIx, context: Option<String>) {
@@ -164,6 +165,9 @@ impl Engine {
         if has_agent && task.spec.goal.is_none() && task.spec.command_line().is_some() {
             return Err(Error::refused(format!("{} runs a command and has no goal to give an agent", task.id))
                 .hint("retry it without --agent"));
+        }
+        if matches!(task.merge, MergeState::Landing(..)) {
+            return Err(Error::refused(format!("{} is being merged", task.id)).hint("try again in a moment"));
         }
         match task.status() {
             Status::Failed | Status::Cancelled => Ok(()),
@@ -192,7 +196,7 @@ impl Engine {
     }
 
     /// Sends a task back to `todo`, because a parent is to be done again.
-    fn restart_later(&mut self, ix: TaskIx) {
+    pub(super) fn restart_later(&mut self, ix: TaskIx) {
         if self.board[ix].status() == Status::Failed {
             self.task_event(ix, TaskEvent::Retried(None));
         }

@@ -3,6 +3,7 @@
 
 use super::input::{Input, PeerId};
 use super::keepers::Keepers;
+use super::merges::Merges;
 use super::peers::Peers;
 use super::{Lock, alerts, queries};
 use crate::base::error::{Error, Result};
@@ -15,6 +16,7 @@ use crate::board::{AttemptId, Board, MissionIx, Status};
 use crate::engine::command::{Caller, Command, Receipt, Reply};
 use crate::engine::keepers::{KeeperControl, KeeperUpdate};
 use crate::engine::{Effect, Engine};
+use crate::git::survey::survey;
 use crate::present::feed::EventView;
 use crate::protocol::connection::HostRole;
 use crate::protocol::host::{CommandRequest, Greeting, Request, Response, RunOverrides, Subscription};
@@ -42,6 +44,8 @@ struct Group {
     receipts: Vec<Receipt>,
     new_watchers: Vec<PeerId>,
     gone: Vec<PeerId>,
+    /// A person asks how things stand, which git may know better.
+    needs_survey: bool,
 }
 
 pub struct Dispatcher {
@@ -52,6 +56,7 @@ pub struct Dispatcher {
     store: Store,
     settings: Watched,
     keepers: Keepers,
+    merges: Merges,
     peers: Peers,
     inputs: UnboundedSender<Input>,
     overrides: BTreeMap<MissionIx, RunOverrides>,
@@ -90,6 +95,7 @@ impl Dispatcher {
             role,
             store,
             keepers,
+            merges: Merges::default(),
             peers: Peers::default(),
             inputs,
             overrides: BTreeMap::new(),
@@ -160,6 +166,7 @@ impl Dispatcher {
             self.engine.deadline(),
             self.takeover_grace.map(|delay| delay.until),
             self.checkpoint_at,
+            self.merges.deadline(board),
             may_depend_on_settings.then_some(recheck),
         ];
         own.into_iter().flatten().chain(queries).min()
@@ -178,8 +185,13 @@ impl Dispatcher {
             self.take(input, now, &mut group);
         }
         self.update_setup();
+        if self.merges.is_survey_due(now) || group.needs_survey {
+            self.engine.observe(now, survey(self.engine.board(), &self.paths));
+        }
         self.engine.advance(now);
         let records = self.commit(&group.receipts);
+        self.merges.start_next(self.engine.board(), &self.paths, &self.overrides, &self.inputs, now);
+        self.merges.plan_survey(self.engine.board(), now);
 
         self.announce(records, &group.new_watchers);
         for (peer, reply) in group.replies {
@@ -231,6 +243,10 @@ impl Dispatcher {
                     self.peers.subscribe(peer, subscription.clone());
                     group.new_watchers.push(peer);
                 }
+                group.needs_survey |= matches!(
+                    request,
+                    Request::State | Request::Watch(_) | Request::Task { caller: Caller::Person, .. }
+                );
                 self.waiting.push((peer, request, now));
             }
             Input::Gone(peer) => {
@@ -249,6 +265,7 @@ impl Dispatcher {
                 }
             }
             Input::HookEnded(fault) => self.hook_fault = fault,
+            Input::MergerEnded => self.merges.ended(),
             Input::Leave => self.is_leaving = true,
         }
     }

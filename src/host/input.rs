@@ -15,5 +15,6 @@ pub enum Input {
     KeeperGone(KeeperName, Box<(Option<AttemptId>, Ending)>),
     KeeperTooNew(KeeperName),
     HookEnded(Option<String>),
+    MergerEnded,
     Leave,
 }

@@ -5,6 +5,7 @@ mod alerts;
 mod dispatcher;
 mod input;
 mod keepers;
+mod merges;
 mod peers;
 
 mod queries;
@@ -97,6 +98,9 @@ impl Host {
     fn start(paths: &BoardPaths, lock: Lock, role: HostRole) -> Result<(Host, Vec<String>)> {
         diagnostics::start(paths.diagnostic_log(), "host");
         let (store, board, notices) = Store::open(paths)?;
+        if let Err(error) = crate::git::guard::protect_board(paths) {
+            tracing::warn!(%error, "the board is not safe from `git clean`");
+        }
         tracing::info!(?role, events = board.seq(), mended = notices.len(), "opened the board");
         let listener = listen(paths).map_err(|error| paths.unusable(error))?;
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();

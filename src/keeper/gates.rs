@@ -1,31 +1,36 @@
 //! Checking a worker's claim to be done: its artifacts, then its output's schema, then `verify`.
 
-use super::attempt::{Attempt, Capture, exit_of, shell};
-use super::{CutShort, Limits, ProcessEnd};
-use crate::base::units::Millis;
+use super::Limits;
+use super::attempt::{Attempt, shell};
+use super::script::{self, ScriptFault};
 use crate::base::{glob, text};
 use crate::board::attempt::Activity;
 use crate::engine::keepers::{Ending, Exit, Gates, KeeperUpdate};
+use crate::git::collect::Obstacle;
 use crate::output::product::Product;
 use std::path::Path;
-use std::process::Stdio;
-use std::time::Instant;
-
-const OUTPUT_BYTES: usize = 3000;
 
 enum Halt {
     Rejected(String),
+    /// Another attempt would do no better, so a person must look.
+    Held(String),
     Stopped,
 }
 
-/// Sets `ending.gates`. `uncommitted` says why a worktree's changes could not be committed.
-pub fn check(attempt: &mut Attempt, ending: &mut Ending, product: &Product, uncommitted: Option<&String>) {
-    match run_gates(attempt, product, uncommitted) {
+/// Sets `ending.gates`. `obstacle` is why a worktree's work is not a result.
+pub fn check(attempt: &mut Attempt, ending: &mut Ending, product: &Product, obstacle: Option<Obstacle>) {
+    let checked = match obstacle {
+        None => run_gates(attempt, product),
+        Some(markers @ Obstacle::Markers(_)) => Err(Halt::Rejected(markers.to_string())),
+        Some(other) => Err(Halt::Held(format!("In its worktree ({}), {other}", attempt.folder.display()))),
+    };
+    match checked {
         Ok(()) => ending.gates = Gates::Passed,
         Err(Halt::Rejected(errors)) => {
             attempt.log.line(&format!("[dagboard] rejected: {}", text::first_line(&errors)));
             ending.gates = Gates::Failed(errors);
         }
+        Err(Halt::Held(cause)) => ending.gates = Gates::Held(cause),
         Err(Halt::Stopped) => {
             ending.exit = Exit::Interrupted("it was stopped while it was being verified".to_owned());
             ending.gates = Gates::Stopped;
@@ -37,11 +42,8 @@ fn reject_unless_empty(what: &str, faults: &[String], separator: &str) -> Result
     if faults.is_empty() { Ok(()) } else { Err(Halt::Rejected(format!("{what}{}", faults.join(separator)))) }
 }
 
-fn run_gates(attempt: &mut Attempt, product: &Product, uncommitted: Option<&String>) -> Result<(), Halt> {
+fn run_gates(attempt: &mut Attempt, product: &Product) -> Result<(), Halt> {
     let job = attempt.job;
-    reject_unless_empty("its changes could not be committed: ", &Vec::from_iter(uncommitted.cloned()), "")?;
-    let unresolved = job.worktree.as_ref().map(|worktree| worktree.unresolved()).unwrap_or_default();
-    reject_unless_empty("conflict markers remain in: ", &unresolved, ", ")?;
     let missing: Vec<String> =
         job.spec.artifacts.iter().filter(|path| !exists(&attempt.folder, path)).cloned().collect();
     reject_unless_empty("missing artifacts: ", &missing, ", ")?;
@@ -49,13 +51,7 @@ fn run_gates(attempt: &mut Attempt, product: &Product, uncommitted: Option<&Stri
         let violations = crate::base::schema::violations(schema, &product.output());
         reject_unless_empty("the output does not match the schema:\n", &violations, "\n")?;
     }
-    let verified = job.spec.verify.iter().try_for_each(|command| verify(attempt, command));
-    if let Some(worktree) = &job.worktree
-        && !job.spec.verify.is_empty()
-    {
-        worktree.discard_leftovers();
-    }
-    verified
+    job.spec.verify.iter().try_for_each(|command| verify(attempt, command))
 }
 
 /// Whether the path exists, or for a glob, any path that matches it.
@@ -84,27 +80,13 @@ fn exists(folder: &Path, artifact: &str) -> bool {
 }
 
 fn verify(attempt: &mut Attempt, script: &str) -> Result<(), Halt> {
-    if attempt.keeper.must_stop() {
-        return Err(Halt::Stopped);
-    }
     let failed = |how: String| Halt::Rejected(format!("verify `{script}` failed: {how}"));
     attempt.keeper.tell(KeeperUpdate::Activity(Activity::Verifying { command: script.to_owned() }));
-    attempt.log.line(&format!("[dagboard] verify: {script}"));
-    let mut command = attempt.job.command(&shell(script), &attempt.folder).map_err(failed)?;
-    command.stdin(Stdio::null());
-    let started = Instant::now();
-    let mut capture = Capture::new(&mut attempt.log);
-    let ran = attempt.keeper.supervise(command, Limits::of_check(&attempt.job.spec), &mut capture);
-    let output = [capture.stdout.text(), capture.stderr.text()]
-        .map(|stream| text::plain(text::tail(stream.trim(), OUTPUT_BYTES)).into_owned());
-    attempt.log.line(&format!("[dagboard] verify took {}", Millis(started.elapsed().as_millis() as u64).rough()));
-    let how = match ran.map_err(|error| failed(error.to_string()))? {
-        ProcessEnd { cut: Some(CutShort::Ordered), .. } => return Err(Halt::Stopped),
-        ran => match exit_of(ran, "") {
-            Exit::Success => return Ok(()),
-            Exit::Crashed(how) | Exit::TimedOut(how) => how,
-            _ => ran.status.to_string(),
-        },
-    };
-    Err(failed(std::iter::once(how).chain(output).filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")))
+    let command = attempt.job.command(&shell(script), &attempt.folder).map_err(failed)?;
+    let limits = Limits::of_check(&attempt.job.spec);
+    script::run_logged(attempt.keeper, &mut attempt.log, "verify", script, command, limits).map_err(|fault| match fault
+    {
+        ScriptFault::Failed(how) => failed(how),
+        ScriptFault::Stopped => Halt::Stopped,
+    })
 }

@@ -1,6 +1,7 @@
 //! Making the job for an attempt, and the commands that run in it.
 
 use super::brief::{self, Extras};
+use super::port;
 use crate::base::paths::{AttemptFile, BoardPaths};
 use crate::base::units::Cost;
 use crate::board::attempt::{Outcome, Session};
@@ -10,7 +11,7 @@ use crate::board::worktree::Worktree;
 use crate::board::{AttemptId, Board, Task, TaskIx};
 use crate::engine::keepers::KeeperControl;
 use crate::protocol::environment::Environment;
-use crate::protocol::job::{AgentJob, Job};
+use crate::protocol::job::{AgentJob, Job, WorktreeJob};
 use crate::settings::{Agent, AgentKind, Settings};
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
@@ -18,7 +19,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 /// What makes a process part of an attempt. None of them is passed on from an outer one.
-const ATTEMPT_VARIABLES: [&str; 8] = [
+const ATTEMPT_VARIABLES: [&str; 9] = [
     "DAGBOARD_TASK",
     "DAGBOARD_MISSION",
     "DAGBOARD_ATTEMPT",
@@ -26,10 +27,11 @@ const ATTEMPT_VARIABLES: [&str; 8] = [
     "DAGBOARD_ANSWER",
     "DAGBOARD_MODEL",
     "DAGBOARD_SOCKET",
+    port::VARIABLE,
     MARKER,
 ];
 /// Finds an attempt's processes after its keeper has been killed.
-const MARKER: &str = "DAGBOARD_MARK";
+pub(super) const MARKER: &str = "DAGBOARD_MARK";
 const ANSWER_BYTES: usize = 64 << 10;
 
 pub fn leave_attempt(command: &mut Command) {
@@ -82,7 +84,9 @@ impl Job {
             variables: variables.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect(),
             environment,
             agent,
-            worktree: spec.in_worktree().then(|| Worktree::for_attempt(board, ix, paths)),
+            worktree: spec
+                .in_worktree()
+                .then(|| WorktreeJob { tree: Worktree::of(board, ix), settings: settings.worktree.clone() }),
             launcher: spec.launcher.as_ref().and_then(|name| settings.launchers.get(name)).cloned(),
             spec,
         }

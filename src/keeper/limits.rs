@@ -5,6 +5,7 @@ use crate::base::units::Millis;
 use crate::engine::keepers::KeeperControl;
 use crate::output::product::Report;
 use rustix::process::{Signal, WaitOptions};
+use serde::{Deserialize, Serialize};
 use signal_hook::consts::SIGKILL;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
@@ -16,7 +17,7 @@ const HAND_OFF: Millis = Millis::secs(600);
 /// KILL is repeated, as a process may fork between the listing and the signal.
 const KILL_AGAIN: Duration = Duration::from_millis(20);
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Limits {
     pub timeout: Option<Millis>,
     pub linger: Millis,

@@ -78,9 +78,13 @@ impl Link {
         Ok(link)
     }
 
+    /// It carries nothing, and is severed when standard input ends.
+    pub fn lifeline() -> io::Result<Link> {
+        Ok(Link { from: Some(io::stdin().as_fd().try_clone_to_owned()?.into()), ..Link::new(None) })
+    }
+
     pub fn over_standard_streams() -> io::Result<Link> {
-        let mut link = Link::new(None);
-        link.from = Some(io::stdin().as_fd().try_clone_to_owned()?.into());
+        let link = Link::lifeline()?;
         link.sender.point_at(Some(io::stdout().as_fd().try_clone_to_owned()?.into()));
         link.send(&FromKeeper::Greeting { protocol: PROTOCOL });
         Ok(link)

@@ -33,6 +33,14 @@ impl Log {
         Log { path, file: None, total: 0, tail: VecDeque::new(), rewrite_at: None, ends_line: true }
     }
 
+    /// Starts with what an earlier process wrote there.
+    pub fn continuing(path: PathBuf) -> Log {
+        let earlier = std::fs::read(&path).unwrap_or_default();
+        let mut log = Log::new(path);
+        log.write(&earlier);
+        log
+    }
+
     pub fn write(&mut self, bytes: &[u8]) {
         let Some(&last) = bytes.last() else { return };
         self.ends_line = last == b'\n';

@@ -5,17 +5,21 @@ pub mod agent;
 mod attempt;
 pub mod brief;
 mod briefing;
+pub mod checker;
 mod gates;
 pub mod job;
 mod ledger;
 mod limits;
 mod link;
 pub mod log;
+mod port;
 mod relay;
 mod run;
+mod script;
 pub mod slurm;
 mod strays;
 mod supervise;
+mod workspace;
 
 pub use ledger::{LastAttempt, Ledger, Note};
 pub use limits::{CutShort, Limits, ProcessEnd};
@@ -27,7 +31,9 @@ use crate::board::attempt::Activity;
 use crate::engine::keepers::{Ending, Exit, KeeperUpdate};
 use crate::protocol::PROTOCOL;
 use crate::protocol::connection::Fallback;
+use crate::protocol::job::Job;
 use link::Link;
+use port::PortLease;
 use std::io;
 use std::path::Path;
 
@@ -40,14 +46,18 @@ pub fn run(ledger: &Path, fallback: Fallback) -> io::Result<()> {
     let (writer, listener) = Ledger::at(ledger).open()?;
     let mut keeper = Keeper::new(Link::to_host(listener)?, Some(writer))?;
 
-    while let Some(job) = keeper.next_job() {
+    let mut lease = None;
+    while let Some(mut job) = keeper.next_job() {
         if !keeper.begin(&job) {
             continue;
         }
         tracing::debug!(attempt = ?job.attempt, uuid = %job.uuid, number = job.number, "began");
         let ending = match &job.launcher {
             Some(launcher) => slurm::run(&mut keeper, &job, launcher, fallback),
-            None => run::attempt(&mut keeper, &job),
+            None => {
+                lease = lend_port(&mut job, lease);
+                run::attempt(&mut keeper, &job)
+            }
         };
         tracing::debug!(attempt = ?job.attempt, exit = <&str>::from(&ending.exit), "ended");
         keeper.end(ending);
@@ -74,6 +84,7 @@ pub fn run_on_node(wanted_protocol: u32) -> io::Result<()> {
     let ending = if job.paths.journal().exists() {
         let relay = relay::Relay::start(&mut keeper.link)?;
         job.variables.insert("DAGBOARD_SOCKET".to_owned(), relay.socket().display().to_string());
+        let _lease = lend_port(&mut job, None);
         run::attempt(&mut keeper, &job)
     } else {
         let cause = format!("the node {node} does not share the project folder {}", job.paths.root.display());
@@ -81,4 +92,11 @@ pub fn run_on_node(wanted_protocol: u32) -> io::Result<()> {
     };
     keeper.end(ending);
     Ok(())
+}
+
+/// Keeps the port of the last attempt, if that is still free.
+fn lend_port(job: &mut Job, last: Option<PortLease>) -> Option<PortLease> {
+    let lease = last.filter(PortLease::is_free).or_else(|| PortLease::take(&job.paths))?;
+    job.variables.insert(port::VARIABLE.to_owned(), lease.port.to_string());
+    Some(lease)
 }

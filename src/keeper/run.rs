@@ -3,6 +3,7 @@
 use super::attempt::{Attempt, shell, stopped};
 use super::log::Log;
 use super::strays::StrayWatch;
+use super::workspace::OpenWorktree;
 use super::{Keeper, agent, gates};
 use crate::base::paths::AttemptFile;
 use crate::base::sys;
@@ -17,10 +18,10 @@ pub fn attempt(keeper: &mut Keeper, job: &Job) -> Ending {
 }
 
 fn try_run(keeper: &mut Keeper, job: &Job) -> Result<Ending, Exit> {
-    let workspace = match &job.worktree {
-        Some(worktree) => worktree.prepare(&job.paths)?,
-        None => job.paths.root.clone(),
-    };
+    let mut log = Log::new(job.file(AttemptFile::Log));
+    let worktree =
+        job.worktree.as_ref().map(|worktree| OpenWorktree::prepare(keeper, job, worktree, &mut log)).transpose()?;
+    let workspace = worktree.as_ref().map_or_else(|| job.paths.root.clone(), OpenWorktree::root);
     let folder = job.spec.cwd.as_ref().map_or(workspace.clone(), |cwd| workspace.join(cwd));
     if !folder.is_dir() {
         return Err(Exit::CannotLaunch(format!("its folder (cwd) {} does not exist", folder.display())));
@@ -29,7 +30,7 @@ fn try_run(keeper: &mut Keeper, job: &Job) -> Result<Ending, Exit> {
         return Err(stopped());
     }
     let strays = StrayWatch::begin(job);
-    let mut attempt = Attempt { keeper, job, log: Log::new(job.file(AttemptFile::Log)), folder };
+    let mut attempt = Attempt { keeper, job, log, folder };
     let mut ending = match (&job.spec.work, &job.agent) {
         _ if let Some(said) = &job.unchecked => {
             attempt.log.line("[dagboard] an earlier attempt finished the work, so only its checks are run");
@@ -38,10 +39,7 @@ fn try_run(keeper: &mut Keeper, job: &Job) -> Result<Ending, Exit> {
         (Work::Shell(script), _) => attempt.run_worker(&shell(script))?,
         (Work::Argv(argv), _) => attempt.run_worker(argv)?,
         (Work::Agent(_), Some(agent)) => agent::run(&mut attempt, agent)?,
-        (Work::Manual, _) => Ending {
-            exit: job.worktree.as_ref().and_then(|tree| tree.question(job.number)).map_or(Exit::Success, Exit::Asks),
-            ..Ending::default()
-        },
+        (Work::Manual, _) => Ending::default(),
         (Work::Agent(_) | Work::Ask(_), _) => return Err(Exit::CannotLaunch("there is no program to run".to_owned())),
     };
     if let Exit::Crashed(error) = &mut ending.exit
@@ -49,15 +47,21 @@ fn try_run(keeper: &mut Keeper, job: &Job) -> Result<Ending, Exit> {
     {
         *error = format!("its folder {} was deleted while it ran; {error}", attempt.folder.display());
     }
-    let committed = job.worktree.as_ref().map(|worktree| worktree.commit(&job.paths)).transpose();
+    let obstacle = worktree.as_ref().and_then(OpenWorktree::collect);
+    let question =
+        worktree.as_ref().filter(|_| job.spec.work == Work::Manual).and_then(|tree| tree.question(obstacle.as_ref()));
+    if let Some(question) = question {
+        ending.exit = Exit::Asks(question);
+    }
     if job.spec.has_gates()
         && let Stance::Claims { product, .. } = attempt.keeper.control.stance(&job.spec, &ending)
     {
-        gates::check(&mut attempt, &mut ending, &product, committed.as_ref().err());
+        let is_verified = obstacle.is_none() && !job.spec.verify.is_empty();
+        gates::check(&mut attempt, &mut ending, &product, obstacle);
+        worktree.iter().filter(|_| is_verified).for_each(OpenWorktree::discard_leftovers);
     }
-    if let Ok(Some(committed)) = committed {
-        ending.commit = Some(committed.commit);
-        ending.changed = Some(committed.changed);
+    if let Some(worktree) = &worktree {
+        worktree.describe(&mut ending);
     }
     ending.undone = strays.undone();
     Ok(ending)

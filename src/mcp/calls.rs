@@ -5,6 +5,7 @@ use crate::base::error::{Error, Result};
 use crate::base::paths::BoardPaths;
 use crate::base::{limits, text};
 use crate::board::Status;
+use crate::board::setup::TaskDefaults;
 use crate::board::spec::{TaskSpec, Work};
 use crate::document::{FromNode, Node, Problems};
 use crate::engine::command::{Command, NewTask, OwnAction, Reply};
@@ -30,6 +31,7 @@ pub fn call(client: &mut Client, paths: &BoardPaths, name: &str, arguments: Json
             Error::refused(format!("`{name}` is not available here")).hint(format!("{advice}your tools are {offered}"))
         );
     };
+    let defaults = || Settings::load(&paths.root).map(|settings| settings.defaults);
     match tool {
         Tool::TaskShow => none(&arguments).and_then(|()| Ok(json!(client.own_task()?))),
         Tool::TaskBlock => {
@@ -55,10 +57,13 @@ pub fn call(client: &mut Client, paths: &BoardPaths, name: &str, arguments: Json
         Tool::TaskProgress => {
             own(client, OwnAction::Progress(required(read::<ProgressArgs>(arguments)?.text, "text")?))
         }
-        Tool::SpawnTask => spawn(client, new_task(arguments)?, 0),
-        Tool::SpawnWorker => spawn(client, hand_off(arguments, Some(1))?, 0),
+        Tool::SpawnTask => spawn(client, new_task(arguments, &defaults()?)?, 0),
+        Tool::SpawnWorker => {
+            spawn(client, hand_off(arguments, TaskSpec { max_attempts: Some(1), ..defaults()?.spec })?, 0)
+        }
+        // The caller waits for the answer, which a default review or worktree would only hold up.
         Tool::DelegateTask => {
-            spawn(client, NewTask { delegated: true, ..hand_off(arguments, None)? }, DELEGATION_SECONDS)
+            spawn(client, NewTask { delegated: true, ..hand_off(arguments, TaskSpec::default())? }, DELEGATION_SECONDS)
         }
         Tool::UnblockTask => {
             let UnblockArgs { task_id, additional_context } = read(arguments)?;
@@ -131,7 +136,7 @@ fn act_on(client: &mut Client, task: &str, command: Command) -> Result<Value> {
     Ok(json!({"task_id": view.id, "status": view.status, "message": said(reply)}))
 }
 
-fn new_task(mut arguments: JsonObject) -> Result<NewTask> {
+fn new_task(mut arguments: JsonObject, defaults: &TaskDefaults) -> Result<NewTask> {
     let mission = match arguments.shift_remove("mission") {
         None | Some(Value::Null) => None,
         Some(name) => Some(required(name.as_str().map(str::to_owned), "mission")?),
@@ -141,17 +146,20 @@ fn new_task(mut arguments: JsonObject) -> Result<NewTask> {
     }
     let (entry, problems) = parse::<TaskEntry>(arguments)?;
     if entry.run.is_none() && entry.ask.is_none() && problems.count() == 0 {
-        required(entry.agent.clone().map(|agent| agent.value), "agent_type")?;
+        required(
+            entry.agent.clone().map(|agent| agent.value).or(defaults.spec.agent().map(str::to_owned)),
+            "agent_type",
+        )?;
         required(entry.goal.clone(), "goal")?;
     }
-    Ok(NewTask { mission, ..crate::plan::single_task(entry, problems)? })
+    Ok(NewTask { mission, ..crate::plan::single_task(entry, defaults, problems)? })
 }
 
-fn hand_off(arguments: JsonObject, max_attempts: Option<u32>) -> Result<NewTask> {
+fn hand_off(arguments: JsonObject, base: TaskSpec) -> Result<NewTask> {
     let HandOffArgs { goal, agent_type } = read(arguments)?;
     let work = Work::Agent(required(agent_type, "agent_type")?);
     // These have no parents, so braces in the goal cannot be references.
-    let spec = TaskSpec { goal: Some(required(goal, "goal")?), max_attempts, literal: true, ..TaskSpec::new(work) };
+    let spec = TaskSpec { goal: Some(required(goal, "goal")?), work, literal: true, ..base };
     Ok(NewTask { spec, ..NewTask::default() })
 }
 

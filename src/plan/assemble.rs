@@ -1,6 +1,7 @@
 //! Checking a plan as a whole: its ids, its edges, its agents and its rubric.
 
 use super::Context;
+use super::defaults::Defaults;
 use super::file::{BudgetEntry, PlanFile, RubricEntry, TaskEntry};
 use super::task::spec_of;
 use crate::base::{limits, text};
@@ -31,7 +32,9 @@ pub fn assemble(mut file: PlanFile, stem: &str, context: Context, problems: &mut
             problems.add(extra.at, "the plan is over the limit of 200,000 tasks a mission", "split it");
             Vec::new()
         }
-        None => tasks(entries, &file.defaults.unwrap_or_default(), &mut roster, problems),
+        None => {
+            tasks(entries, &Defaults::new(file.defaults.unwrap_or_default(), context.defaults), &mut roster, problems)
+        }
     };
     roster.report(problems);
     Plan {
@@ -43,10 +46,11 @@ pub fn assemble(mut file: PlanFile, stem: &str, context: Context, problems: &mut
 
 fn tasks(
     entries: Vec<At<TaskEntry>>,
-    defaults: &TaskEntry,
+    inherited: &Defaults,
     roster: &mut Roster,
     problems: &mut Problems,
 ) -> Vec<PlannedTask> {
+    let defaults = &inherited.entry;
     if let Some(id) = &defaults.id {
         problems.add(id.at, "`id` cannot have a default", "give each task its own");
     }
@@ -62,7 +66,7 @@ fn tasks(
         let declared = own.parents.clone().unwrap_or_else(by_default);
         let agent_at = own.agent.as_ref().or(defaults.agent.as_ref()).map_or(at, |agent| agent.at);
         let launcher_at = own.launcher.as_ref().or(defaults.launcher.as_ref()).map_or(at, |launcher| launcher.at);
-        let mut spec = spec_of(entry, defaults, problems);
+        let mut spec = spec_of(entry, inherited, problems);
         if let Work::Agent(agent) = &mut spec.work {
             *agent = roster.resolve(&At::new(agent.clone(), agent_at));
         }

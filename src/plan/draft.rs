@@ -42,8 +42,12 @@ impl MissionDraft {
             ..PlanFile::default()
         };
         let mut problems = Problems::default();
-        let plan =
-            crate::plan::assemble::assemble(file, &name, Context { rules: Some(rules), stand_in: None }, &mut problems);
+        let plan = crate::plan::assemble::assemble(
+            file,
+            &name,
+            Context { rules: Some(rules), ..Context::default() },
+            &mut problems,
+        );
         problems.finish_without_lines(Command::Submit { plan: Box::new(plan), mode })
     }
 }

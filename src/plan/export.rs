@@ -12,8 +12,12 @@ fn unless_default<T: Default + PartialEq>(value: T) -> Option<T> {
     (!is_default(&value)).then_some(value)
 }
 
-fn list(items: Vec<String>) -> Option<Vec<At<String>>> {
-    unless_default(items).map(|items| items.into_iter().map(At::unplaced).collect())
+fn stated<T: Default + PartialEq>(value: T, default: &T) -> Option<T> {
+    (!is_default(&value) || *default != value).then_some(value)
+}
+
+fn unplaced(items: Vec<String>) -> Vec<At<String>> {
+    items.into_iter().map(At::unplaced).collect()
 }
 
 /// The mission's graph as a plain plan. A coordinator that has planned nothing is written as itself.
@@ -67,10 +71,16 @@ fn with_tasks(board: &Board, mission: MissionIx, tasks: &[TaskIx]) -> PlanFile {
 fn task_entry(board: &Board, ix: TaskIx, keeps_parent: impl Fn(TaskIx) -> bool) -> TaskEntry {
     let task = &board[ix];
     let parents = task.parents.iter().filter(|&&parent| keeps_parent(parent));
-    entry_of(&task.id, &task.spec, parents.map(|&parent| board[parent].id.clone()).collect())
+    entry_of(
+        &task.id,
+        &task.spec,
+        parents.map(|&parent| board[parent].id.clone()).collect(),
+        &board.setup.rules.defaults.spec,
+    )
 }
 
-pub fn entry_of(id: &str, spec: &TaskSpec, parents: Vec<String>) -> TaskEntry {
+/// A field that is empty is left out, unless `defaults` would then fill it.
+pub fn entry_of(id: &str, spec: &TaskSpec, parents: Vec<String>, defaults: &TaskSpec) -> TaskEntry {
     let mut spec = spec.clone();
     let mut run = None;
     let mut agent = None;
@@ -85,6 +95,7 @@ pub fn entry_of(id: &str, spec: &TaskSpec, parents: Vec<String>) -> TaskEntry {
             spec.workspace = Default::default();
         }
     }
+    let defaults = if ask.is_some() { &TaskSpec::default() } else { defaults };
     TaskEntry {
         id: Some(At::unplaced(id.to_owned())),
         title: spec.title,
@@ -94,29 +105,30 @@ pub fn entry_of(id: &str, spec: &TaskSpec, parents: Vec<String>) -> TaskEntry {
         run: run.map(At::unplaced),
         agent: agent.map(At::unplaced),
         ask: ask.map(At::unplaced),
-        parents: list(parents),
-        priority: unless_default(spec.priority),
+        parents: unless_default(parents).map(unplaced),
+        priority: stated(spec.priority, &defaults.priority),
         estimate: spec.estimate.map(Written),
         cwd: spec.cwd,
         env: unless_default(spec.env).map(At::unplaced),
         timeout: spec.timeout.map(Written).map(At::unplaced),
         max_attempts: spec.max_attempts.and_then(NonZeroU32::new),
         backoff: spec.backoff.map(Written),
-        artifacts: list(spec.artifacts),
+        artifacts: stated(spec.artifacts, &defaults.artifacts).map(unplaced),
         schema: spec.schema.map(At::unplaced),
-        verify: list(spec.verify),
-        review: unless_default(spec.review),
+        verify: stated(spec.verify, &defaults.verify).map(unplaced),
+        review: stated(spec.review, &defaults.review),
         expects: spec.expects,
-        reads: list(spec.reads),
-        edits: list(spec.edits),
-        out_of_scope: list(spec.out_of_scope),
-        resources: unless_default(spec.resources),
-        workspace: unless_default(spec.workspace),
+        reads: stated(spec.reads, &defaults.reads).map(unplaced),
+        edits: stated(spec.edits, &defaults.edits).map(unplaced),
+        out_of_scope: stated(spec.out_of_scope, &defaults.out_of_scope).map(unplaced),
+        resources: stated(spec.resources, &defaults.resources),
+        workspace: stated(spec.workspace, &defaults.workspace),
+        merge: stated(spec.merge, &defaults.merge),
         budget: BudgetEntry::of(spec.budget),
-        can_spawn: unless_default(spec.can_spawn),
+        can_spawn: stated(spec.can_spawn, &defaults.can_spawn),
         linger: spec.linger.map(Written),
         grace: spec.grace.map(Written),
         launcher: spec.launcher.map(At::unplaced),
-        literal: unless_default(spec.literal),
+        literal: stated(spec.literal, &defaults.literal),
     }
 }

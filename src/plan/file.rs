@@ -3,7 +3,7 @@
 use crate::base::units::{Cost, Millis};
 use crate::board::budget::Budget;
 use crate::board::rubric::Requirement;
-use crate::board::spec::Workspace;
+use crate::board::spec::{MergeWhen, Workspace};
 use crate::document::{At, Count, FromNode, Node, Problems, Written, record, word};
 use crate::output::envelope::EnvelopeKind;
 use schemars::JsonSchema;
@@ -91,6 +91,8 @@ record! {
         resources: Vec<String>,
         /// `worktree` gives it a git branch and folder of its own.
         workspace: Workspace,
+        /// `auto` queues its worktree for merging once it is done. Default: manual.
+        merge: MergeWhen,
         /// What it may spend over all its attempts.
         budget: BudgetEntry,
         /// Whether it may add tasks.
@@ -172,6 +174,12 @@ impl FromNode for Run {
 impl FromNode for Workspace {
     fn from_node(node: &Node, problems: &mut Problems) -> Option<Self> {
         word(node, problems, &[("shared", Workspace::Shared), ("worktree", Workspace::Worktree)])
+    }
+}
+
+impl FromNode for MergeWhen {
+    fn from_node(node: &Node, problems: &mut Problems) -> Option<Self> {
+        word(node, problems, &[("manual", MergeWhen::Manual), ("auto", MergeWhen::Auto)])
     }
 }
 

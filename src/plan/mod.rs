@@ -1,6 +1,7 @@
 //! Reading and checking plans, in our own format and in other people's.
 
 mod assemble;
+mod defaults;
 mod draft;
 pub mod export;
 pub mod file;
@@ -14,21 +15,22 @@ mod task;
 
 pub use assemble::assemble as from_file;
 pub use draft::MissionDraft;
-pub use task::single_task;
+pub use task::{settings_defaults, single_task};
 
 use crate::base::error::{Error, Result};
-use crate::board::setup::Rules;
+use crate::board::setup::{Rules, TaskDefaults};
 use crate::board::spec::Plan;
 use crate::document::{FromNode, Node, Problems, Source};
 use file::PlanFile;
 
 /// What a plan is checked against.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Context<'a> {
     /// `None` accepts any agent or launcher, as a replay does.
     pub rules: Option<&'a Rules>,
     /// Takes the place of agents that the roster lacks.
     pub stand_in: Option<&'a str>,
+    pub defaults: Option<&'a TaskDefaults>,
 }
 
 /// Reads a plan of any shape, whole or not at all.

@@ -1,55 +1,39 @@
 //! Checking one task's fields and turning them into a spec.
 
+use super::defaults::{self, Defaults};
 use super::file::{BudgetEntry, Run, TaskEntry};
 use crate::base::error::Result;
 use crate::base::glob;
 use crate::base::units::Millis;
 use crate::board::references;
-use crate::board::spec::{TaskSpec, Work};
+use crate::board::setup::TaskDefaults;
+use crate::board::spec::{MergeWhen, TaskSpec, Work, Workspace};
 use crate::document::{At, Problems};
 use crate::engine::command::NewTask;
 use crate::output::reference;
 
 /// Checks a task that arrives alone, from a tool call, a form or a fixture.
-pub fn single_task(entry: TaskEntry, mut problems: Problems) -> Result<NewTask> {
+pub fn single_task(entry: TaskEntry, defaults: &TaskDefaults, mut problems: Problems) -> Result<NewTask> {
     let id = entry.id.clone().map(|id| id.value);
-    let parents = values(entry.parents.clone());
-    let spec = spec_of(At::new(entry, 0), &TaskEntry::default(), &mut problems);
+    let by_default = || defaults.parents.iter().filter(|parent| Some(*parent) != id.as_ref()).cloned().collect();
+    let parents = entry.parents.clone().map_or_else(by_default, |parents| values(Some(parents)));
+    let spec = spec_of(At::new(entry, 0), &Defaults::new(TaskEntry::default(), Some(defaults)), &mut problems);
     problems.finish_without_lines(NewTask { id, parents, spec, ..NewTask::default() })
 }
 
-fn values(items: Option<Vec<At<String>>>) -> Vec<String> {
-    items.into_iter().flatten().map(|item| item.value).collect()
-}
-
-/// The task's own fields over the defaults. Its own work replaces the default work, and `env` is merged.
-pub(super) fn with_defaults(mut own: TaskEntry, defaults: &TaskEntry) -> TaskEntry {
-    if let (Some(env), Some(shared)) = (&mut own.env, &defaults.env) {
-        env.value = shared.value.clone().into_iter().chain(std::mem::take(&mut env.value)).collect();
+/// Checks a settings file's `[defaults]`, and lays them over those of the `weaker` files.
+pub fn settings_defaults(own: At<TaskEntry>, weaker: &TaskDefaults, problems: &mut Problems) -> TaskDefaults {
+    if let Some(id) = &own.value.id {
+        problems.add(id.at, "`id` cannot have a default", "give each task its own");
     }
-    let work = (own.run.is_some() || own.agent.is_some() || own.ask.is_some())
-        .then(|| (own.run.clone(), own.agent.clone(), own.ask.clone()));
-    let mut entry = own.or(defaults);
-    if let Some(work) = work {
-        (entry.run, entry.agent, entry.ask) = work;
-    }
-    entry
-}
-
-pub(super) fn spec_of(own: At<TaskEntry>, defaults: &TaskEntry, problems: &mut Problems) -> TaskSpec {
-    let at = own.at;
-    let name = own.value.id.as_ref().map_or("this task".to_owned(), |id| format!("task `{}`", id.value));
-    if own.value.ask.is_some() && own.value.run.is_none() && own.value.agent.is_none() {
-        for field in process_fields(&own.value) {
-            problems.add(at, format!("{name} asks a person and runs nothing, so `{field}` has no effect"), "remove it");
-        }
-    }
-    let mut entry = with_defaults(own.value, defaults);
+    let mut entry = defaults::of_settings(own.value, weaker);
     check_fields(&entry, problems);
-    let work_at = entry.run.as_ref().map_or(at, |run| run.at);
-    let verify_at =
-        entry.verify.iter().flatten().find(|check| !reference::scan(&check.value).is_empty()).map(|check| check.at);
-    let work = match (entry.run.take().map(|run| run.value), entry.agent.take(), entry.ask.take()) {
+    let work = take_work(&mut entry, "`defaults`", own.at, problems).unwrap_or(Work::Manual);
+    TaskDefaults { parents: values(entry.parents.take()), spec: build(entry, work) }
+}
+
+fn take_work(entry: &mut TaskEntry, name: &str, at: usize, problems: &mut Problems) -> Option<Work> {
+    Some(match (entry.run.take().map(|run| run.value), entry.agent.take(), entry.ask.take()) {
         (Some(Run::Shell(script)), None, None) => Work::Shell(script),
         (Some(Run::Argv(argv)), None, None) => Work::Argv(argv),
         (None, Some(agent), None) => Work::Agent(agent.value),
@@ -57,19 +41,46 @@ pub(super) fn spec_of(own: At<TaskEntry>, defaults: &TaskEntry, problems: &mut P
             if question.value.trim().is_empty() {
                 problems.add(question.at, "the question is empty", "say what the person should decide");
             }
-            entry = for_a_person(entry);
             Work::Ask(question.value)
         }
-        (None, None, None) => {
-            problems.add(at, format!("{name} has nothing to do"), "give it one of `run`, `agent` or `ask`");
-            Work::Manual
-        }
+        (None, None, None) => return None,
         _ => {
             problems.add(at, format!("{name} has more than one of `run`, `agent` and `ask`"), "keep exactly one");
             Work::Manual
         }
-    };
-    let spec = build(entry, work);
+    })
+}
+
+fn values(items: Option<Vec<At<String>>>) -> Vec<String> {
+    items.into_iter().flatten().map(|item| item.value).collect()
+}
+
+pub(super) fn spec_of(own: At<TaskEntry>, defaults: &Defaults, problems: &mut Problems) -> TaskSpec {
+    let at = own.at;
+    let name = own.value.id.as_ref().map_or("this task".to_owned(), |id| format!("task `{}`", id.value));
+    if own.value.ask.is_some() && own.value.run.is_none() && own.value.agent.is_none() {
+        for field in process_fields(&own.value) {
+            problems.add(at, format!("{name} asks a person and runs nothing, so `{field}` has no effect"), "remove it");
+        }
+    }
+    let asks_for_merge = own.value.merge == Some(MergeWhen::Auto);
+    let mut entry = defaults.complete(own.value);
+    if entry.workspace != Some(Workspace::Worktree) && entry.merge.take().is_some() && asks_for_merge {
+        problems.add(
+            at,
+            format!("{name} has no worktree, so there is nothing for `merge: auto` to merge"),
+            "give it `workspace: worktree`",
+        );
+    }
+    check_fields(&entry, problems);
+    let work_at = entry.run.as_ref().map_or(at, |run| run.at);
+    let verify_at =
+        entry.verify.iter().flatten().find(|check| !reference::scan(&check.value).is_empty()).map(|check| check.at);
+    let work = take_work(&mut entry, &name, at, problems).unwrap_or_else(|| {
+        problems.add(at, format!("{name} has nothing to do"), "give it one of `run`, `agent` or `ask`");
+        Work::Manual
+    });
+    let spec = build(if matches!(work, Work::Ask(_)) { for_a_person(entry) } else { entry }, work);
     if let Some(found) = references::in_shell_code(&spec) {
         let hint =
             format!("pass it through `env`, as in `env: {{VALUE: \"{found}\"}}`, and use \"$VALUE\" in the command");
@@ -106,6 +117,7 @@ fn build(entry: TaskEntry, work: Work) -> TaskSpec {
         out_of_scope: values(entry.out_of_scope),
         resources: entry.resources.unwrap_or_default(),
         workspace: entry.workspace.unwrap_or_default(),
+        merge: entry.merge.unwrap_or_default(),
         budget: BudgetEntry::budget(entry.budget),
         can_spawn: entry.can_spawn.unwrap_or(false),
         linger: entry.linger.map(|span| span.0),

@@ -1,9 +1,11 @@
 //! Events as people and scripts read them.
 
+use super::merge::Stoppage;
 use crate::base::text;
 use crate::board::attempt::{Activity, Outcome, Stop};
 use crate::board::budget::{Gauge, Level};
 use crate::board::event::{BudgetEvent, Event, MissionEvent, Record, TaskEvent};
+use crate::board::merge::MergeState;
 use crate::board::mission::MissionStatus;
 use crate::board::{Actor, Board};
 use crate::output::product::Report;
@@ -114,6 +116,8 @@ impl Record {
                     | Done(_)
                     | Cancelled(_)
                     | Budget(_)
+                    | Merged(_)
+                    | Merge(MergeState::Unmerged | MergeState::Queued(_) | MergeState::Stopped(..))
             ),
             Event::Mission(..) | Event::Cooldown { .. } => true,
         }
@@ -155,6 +159,21 @@ fn of_task(board: &Board, event: &TaskEvent) -> Words {
         TaskEvent::Done(_) => ("task_done", None),
         TaskEvent::Cancelled(cause) => ("task_cancelled", cause.reason()),
         TaskEvent::Budget(event) => of_budget(event),
+        TaskEvent::Checkout(checkout) => ("task_worktree", Some(format!("{} at {}", checkout.branch, checkout.head))),
+        TaskEvent::Merge(state) => of_merge(state),
+        TaskEvent::Merged(landed) => ("task_merged", Some(landed.commit.clone())),
+    }
+}
+
+fn of_merge(state: &MergeState) -> Words {
+    match state {
+        MergeState::Unmerged => ("task_unmerged", None),
+        MergeState::Queued(request) => ("merge_queued", Some(format!("into {}", request.target))),
+        MergeState::Checking(_) => ("merge_checking", None),
+        MergeState::Landing(_, landed) => ("merge_landing", Some(landed.commit.clone())),
+        MergeState::Stopped(request, problem) => ("merge_stopped", Some(Stoppage(request, problem).to_string())),
+        MergeState::Fixing(..) => ("merge_handed_back", None),
+        MergeState::Merged => ("task_merged", None),
     }
 }
 
@@ -163,6 +182,7 @@ fn of_activity(activity: &Activity) -> String {
         Activity::Working => "working".to_owned(),
         Activity::Queued { reason, .. } => format!("queued: {reason}"),
         Activity::OnNode { job, node } => format!("job {job} on {node}"),
+        Activity::SettingUp { command } => format!("setting up: {command}"),
         Activity::HandOff => "handed off to background processes".to_owned(),
         Activity::Verifying { command } => format!("verifying: {command}"),
     }

@@ -1,11 +1,13 @@
 //! The inbox in words and as JSON, with the commands that deal with each item.
 
+use super::merge::{Stoppage, merge_verbs};
 use super::why::Explainer;
 use crate::base::text::{counted, head, listed, shell_word};
 use crate::base::units::Time;
 use crate::board::block::{Block, BlockKind};
 use crate::board::budget::Gauge;
 use crate::board::inbox::{Item, Need};
+use crate::board::merge::MergeState;
 use crate::board::{Board, State, Status, TaskIx};
 use crate::output::product::Product;
 use serde::Serialize;
@@ -17,6 +19,7 @@ impl Need {
         match self {
             Need::TaskBudget(_) | Need::MissionBudget(_) => "budget",
             Need::Plan(_) => "plan",
+            Need::Merge(_) => "merge",
             Need::Task(ix) => match board[ix].block_kind() {
                 None => "failure",
                 Some(BlockKind::Question | BlockKind::Ask) => "question",
@@ -34,6 +37,8 @@ impl Need {
         match self {
             Need::TaskBudget(_) | Need::MissionBudget(_) => "has spent its budget",
             Need::Plan(_) => "has a plan to approve",
+            Need::Merge(ix) if board[ix].merge == MergeState::Unmerged => "is ready to merge",
+            Need::Merge(_) => "could not be merged",
             Need::Task(ix) => match board[ix].block_kind() {
                 None => "failed",
                 Some(BlockKind::Question | BlockKind::Ask) => "asks",
@@ -54,6 +59,10 @@ impl Need {
                 State::Failed(fault) => fault.to_string(),
                 _ => String::new(),
             },
+            Need::Merge(ix) => match &board[ix].merge {
+                MergeState::Stopped(request, problem) => Stoppage(request, problem).to_string(),
+                _ => board[ix].product.as_deref().map(Product::gist).unwrap_or_default(),
+            },
             Need::Plan(ix) => format!("The coordinator proposes {}.", counted(board.proposal(ix).len(), "task")),
             _ => format!(
                 "The budget is spent: {}.",
@@ -70,6 +79,7 @@ impl Need {
                 Some(block) => block.point(),
                 None => self.text(board, now),
             },
+            Need::Merge(_) => self.text(board, now),
             Need::Plan(ix) => counted(board.proposal(ix).len(), "task"),
             Need::TaskBudget(_) | Need::MissionBudget(_) => {
                 self.spent_gauge(board, now).map(Gauge::summary).unwrap_or_default()
@@ -88,6 +98,7 @@ impl Need {
             Need::Plan(_) => {
                 vec![format!("mission approve {name}"), format!("mission revise {name} --context \"CORRECTION\"")]
             }
+            Need::Merge(ix) => merge_verbs(board, ix),
             Need::MissionBudget(_) => vec![format!("mission budget {name} {raise}")],
             Need::TaskBudget(ix) => {
                 vec![format!("mission budget {mission} --task {} {raise}", shell_word(&board[ix].id))]

@@ -2,6 +2,7 @@
 
 pub mod feed;
 pub mod inbox;
+pub mod merge;
 pub mod report;
 pub mod view;
 pub mod why;

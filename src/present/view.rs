@@ -1,5 +1,6 @@
 //! Tasks and missions as `--json` and the MCP tools give them. Fields are added, never changed.
 
+use super::merge::{MergeView, WorktreeView};
 use super::why::Explainer;
 use crate::base::units::{Cost, Millis, Time};
 use crate::board::attempt::{Attempt, Outcome};
@@ -39,6 +40,8 @@ pub struct TaskView {
     pub changed_paths: Vec<String>,
     pub cancel_reason: Option<String>,
     pub budget: BudgetView,
+    pub worktree: Option<WorktreeView>,
+    pub merge: Option<MergeView>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -119,6 +122,8 @@ impl TaskView {
             changed_paths: product.map(|product| product.changed.clone()).unwrap_or_default(),
             cancel_reason: task.cancel_cause().and_then(CancelCause::reason),
             budget: board.task_budget(ix).into(),
+            worktree: task.checkout.as_deref().map(WorktreeView::from),
+            merge: MergeView::of(task),
         }
     }
 

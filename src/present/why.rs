@@ -186,6 +186,7 @@ fn running(board: &Board, live: &LiveAttempt) -> String {
         (_, Activity::HandOff, _) => {
             "has exited; waits for its background processes to finish the artifacts".to_owned()
         }
+        (_, Activity::SettingUp { command }, _) => format!("setting up its worktree: {}", gist(command, QUOTE)),
         (_, Activity::Verifying { command }, _) => format!("verifying: {}", gist(command, QUOTE)),
         (_, Activity::Queued { job: Some(job), reason }, _) => {
             format!("Slurm job {job} is queued: {}", gist(reason, QUOTE))

@@ -10,7 +10,7 @@ use crate::board::spec::TaskSpec;
 use crate::board::worktree::Worktree;
 use crate::engine::keepers::KeeperControl;
 use crate::output::product::WorkerOutput;
-use crate::settings::{Agent, Launcher};
+use crate::settings::{Agent, Launcher, WorktreeSettings};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -38,7 +38,7 @@ pub struct Job {
     /// Replaces the keeper's own.
     pub environment: Option<Environment>,
     pub agent: Option<AgentJob>,
-    pub worktree: Option<Worktree>,
+    pub worktree: Option<WorktreeJob>,
     pub launcher: Option<Launcher>,
 }
 
@@ -49,4 +49,10 @@ pub struct AgentJob {
     pub resume: Option<Session>,
     /// The tokens and cost left in its budgets, which the keeper enforces even with no host.
     pub allowance: Budget,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct WorktreeJob {
+    pub tree: Worktree,
+    pub settings: WorktreeSettings,
 }

@@ -6,6 +6,7 @@ use crate::board::Status;
 use crate::board::mission::MissionStatus;
 use crate::document::{At, Count, FromNode, Node, Problems, Written, record, word};
 use crate::plan::file::{BudgetEntry, PlanFile, TaskEntry};
+use crate::present::merge::MergeStatus;
 use crate::settings::file::SettingsFile;
 use serde::Serialize;
 use serde_json::Value;
@@ -60,6 +61,10 @@ record! {
         error: String,
         fate: ScriptedFate,
         changed: Vec<String>,
+        /// The files in which a merge of this attempt's work conflicts.
+        merge_conflict: Vec<String>,
+        /// The check that such a merge fails.
+        merge_fails: String,
     }
 }
 
@@ -130,6 +135,8 @@ pub enum Verb {
     Resume,
     Revise,
     Budget,
+    Merge,
+    Fix,
 }
 
 impl FromNode for Verb {
@@ -145,6 +152,8 @@ impl FromNode for Verb {
             ("resume", Resume),
             ("revise", Revise),
             ("budget", Budget),
+            ("merge", Merge),
+            ("fix", Fix),
         ];
         word(node, problems, &verbs)
     }
@@ -155,6 +164,7 @@ record! {
         status: BTreeMap<String, Status>,
         attempts: BTreeMap<String, Count>,
         why: BTreeMap<String, String>,
+        merge: BTreeMap<String, MergeStatus>,
         mission: MissionStatus,
         iteration: Count,
         screen: Vec<String>,
@@ -176,6 +186,17 @@ impl FromNode for MissionStatus {
             problems,
             &[Active, Paused, Blocked, Done, Satisfied, Failed, Cancelled, MaxIterationsReached]
                 .map(|status| (status.name(), status)),
+        )
+    }
+}
+
+impl FromNode for MergeStatus {
+    fn from_node(node: &Node, problems: &mut Problems) -> Option<Self> {
+        use MergeStatus::*;
+        word(
+            node,
+            problems,
+            &[Unmerged, Queued, Checking, Conflict, Failed, Merged].map(|status| (status.into(), status)),
         )
     }
 }

@@ -2,6 +2,7 @@
 //! with no process, terminal or board.
 
 mod fixture;
+mod merges;
 mod picture;
 mod record;
 mod stage;

@@ -6,6 +6,7 @@ use crate::board::block::{AnswerKind, BlockKind};
 use crate::board::causes::CancelCause;
 use crate::board::event::{BudgetEvent, Event, MissionEvent, Record, TaskEvent};
 use crate::board::graph::reach;
+use crate::board::merge::{MergeProblem, MergeState};
 use crate::board::mission::MissionStatus;
 use crate::board::progress::Progress;
 use crate::board::spec::TaskSpec;
@@ -15,6 +16,7 @@ use crate::document::{At, Count, Written};
 use crate::output::product::{Product, Report};
 use crate::plan::export;
 use crate::plan::file::{BudgetEntry, TaskEntry};
+use crate::present::merge::MergeView;
 use crate::settings::file::{AgentEntry, SettingsFile};
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
@@ -154,7 +156,12 @@ impl Recorder {
     }
 
     fn entry(&self, id: &str, spec: &TaskSpec, parents: &[TaskIx]) -> TaskEntry {
-        export::entry_of(id, spec, parents.iter().map(|&parent| self.past[parent].id.clone()).collect())
+        export::entry_of(
+            id,
+            spec,
+            parents.iter().map(|&parent| self.past[parent].id.clone()).collect(),
+            &TaskSpec::default(),
+        )
     }
 
     fn of_attempt(&mut self, ix: TaskIx, event: &TaskEvent) {
@@ -162,6 +169,11 @@ impl Recorder {
         match event {
             TaskEvent::Started(_) => self.scripts.entry(ix).or_default().push(hanging()),
             TaskEvent::Progress(text) => self.script(ix, |script| script.progress = Some(text.clone())),
+            TaskEvent::Merge(MergeState::Fixing(_, problem)) => self.script(ix, |script| match &**problem {
+                MergeProblem::Conflict(files) => script.merge_conflict = Some(files.clone()),
+                MergeProblem::CheckFailed { command, .. } => script.merge_fails = Some(command.clone()),
+                _ => script.merge_fails = Some("no conflict markers".to_owned()),
+            }),
             TaskEvent::Withdrawn => self.script(ix, |script| {
                 script.hang = None;
                 script.fate = Some(ScriptedFate::Conflict);
@@ -252,6 +264,13 @@ impl Recorder {
         let task = &self.past[ix];
         let on_it = |verb, text: Option<&String>| step(verb, Some(task.id.clone()), text.cloned());
         let step = match event {
+            TaskEvent::Merge(MergeState::Queued(_))
+                if !task.merge.is_in_queue() && !matches!(task.merge, MergeState::Fixing(..)) =>
+            {
+                on_it(Verb::Merge, None)
+            }
+            TaskEvent::Merge(MergeState::Fixing(..)) => on_it(Verb::Fix, None),
+            TaskEvent::Retried(_) if task.is_done() && matches!(task.merge, MergeState::Fixing(..)) => return,
             TaskEvent::Answered(text) if task.block().is_some() => on_it(Verb::Unblock, text.as_ref()),
             TaskEvent::Retried(None) if task.block().is_some() => on_it(Verb::Unblock, None),
             TaskEvent::Retried(text) if self.past.parents_done(ix) || task.status() != Status::Failed => {
@@ -277,6 +296,9 @@ impl Recorder {
         let mut until = self.progress_of(below.into_iter().chain([ix]));
         if !matches!(task.state, State::Todo | State::Ready { .. } | State::Running(_)) {
             until.status.get_or_insert_default().insert(task.id.clone(), task.status());
+        }
+        if matches!(step.verb, Some(Verb::Fix)) {
+            until.merge = MergeView::of(task).map(|view| [(task.id.clone(), view.state)].into());
         }
 
         self.steps.push(Step { until: Some(until), person: Some(step), ..Step::default() });

@@ -41,21 +41,26 @@ impl Stage {
         size: Option<Size>,
         problems: &mut Problems,
     ) -> Result<Stage> {
-        let context = Context { rules: None, stand_in: None };
+        let mut settings = Settings::default();
+        // No program is ever run, so any agent that the fixture names exists.
+        let admit = |settings: &mut Settings, name: String| {
+            settings.agents.entry(name).or_insert(Agent::of_kind(AgentKind::Command));
+        };
+        for (name, _) in fixture.settings.iter().flat_map(|settings| settings.agents.iter().flatten()) {
+            admit(&mut settings, name.clone());
+        }
+        settings.absorb(fixture.settings.unwrap_or_default(), source, folder, problems);
+        let context = Context { defaults: Some(&settings.defaults), ..Context::default() };
         let plan = match fixture.plan.map(|plan| plan.value) {
             Some(PlanSource::Inline(file)) => Some(plan::from_file(*file, source.stem(), context, problems)),
             Some(PlanSource::Path(path)) => Some(plan::read(&Source::open(&folder.join(path))?, context)?),
             None => None,
         };
         let scripts = fixture.workers.unwrap_or_default();
-        let mut settings = Settings::default();
-        // No program is ever run, so any agent that the fixture names exists.
-        let described =
-            fixture.settings.iter().flat_map(|settings| settings.agents.iter().flatten()).map(|(name, _)| name.clone());
-        for name in described.chain(crate::replay::workers::agents_named(plan.as_ref(), &scripts)) {
-            settings.agents.entry(name).or_insert(Agent::of_kind(AgentKind::Command));
+        let by_default = settings.defaults.spec.agent().map(str::to_owned);
+        for name in crate::replay::workers::agents_named(plan.as_ref(), &scripts).into_iter().chain(by_default) {
+            admit(&mut settings, name);
         }
-        settings.absorb(fixture.settings.unwrap_or_default(), source, folder, problems);
         let mut rules = settings.rules();
         for launcher in plan.iter().flat_map(|plan| &plan.tasks).filter_map(|task| task.spec.launcher.clone()) {
             rules.launchers.entry(launcher).or_insert(rules.jobs);
@@ -93,6 +98,7 @@ impl Stage {
     /// Lets the engine and the workers act until they have nothing more to do at this moment.
     fn react(&mut self) -> Result<()> {
         loop {
+            self.workers.merges.advance(&mut self.engine, self.now)?;
             self.engine.advance(self.now);
             let (records, effects, _) = self.engine.commit();
             if records.is_empty() && effects.is_empty() {

@@ -4,8 +4,10 @@ use super::fixture::{Expectation, PersonStep, Step, Verb};
 use super::picture;
 use super::stage::Stage;
 use crate::base::error::{Error, Result};
-use crate::engine::command::{Caller, Command, MissionAction, Retried};
+use crate::board::merge::MergeRequest;
+use crate::engine::command::{Caller, Command, MergeCommand, MissionAction, Retried};
 use crate::plan::file::BudgetEntry;
+use crate::present::merge::{MergeView, fix_command};
 use crate::present::why::Explainer;
 use crate::ui::Key;
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
@@ -82,6 +84,11 @@ impl Stage {
             ),
             Verb::Retry => Command::Retry { tasks: Retried::Named(vec![task()?]), context: text, agent: None },
             Verb::Resolve => Command::Resolve { task: task()?, result: text.unwrap_or_default() },
+            Verb::Merge => Command::Merge(MergeCommand::Queue {
+                tasks: vec![task()?],
+                request: MergeRequest::plain(super::merges::TARGET.to_owned()),
+            }),
+            Verb::Fix => fix_command(board, board.find(&task()?, None)?),
             Verb::Pause => steer(MissionAction::Pause),
             Verb::Resume => steer(MissionAction::Resume),
             Verb::Revise => steer(MissionAction::Revise(text.ok_or_else(|| missing("text"))?)),
@@ -116,6 +123,11 @@ impl Stage {
         for (id, part) in wanted.why.iter().flatten() {
             let found = of_task(id, &|ix| Explainer::default().of(board, ix, self.now).unwrap_or_default());
             compare(format!("why of {id}"), part.clone(), found.clone(), found.contains(part));
+        }
+        for (id, status) in wanted.merge.iter().flatten() {
+            let found =
+                of_task(id, &|ix| MergeView::of(&board[ix]).map_or("none".to_owned(), |view| view.state.to_string()));
+            compare(format!("merge of {id}"), status.to_string(), found.clone(), found == status.to_string());
         }
         let mission = board.missions().next();
         if let Some(status) = wanted.mission {

@@ -1,11 +1,13 @@
 //! Scripted workers, which stand where keepers and processes do.
 
 use super::fixture::{Script, ScriptedFate};
+use super::merges::ScriptedMerges;
 use crate::base::error::{Error, Result};
 use crate::base::paths::AttemptFile;
 use crate::base::text;
 use crate::base::units::{Millis, Time};
 use crate::board::budget::Usage;
+use crate::board::setup::TaskDefaults;
 use crate::board::spec::Plan;
 use crate::board::{AttemptId, TaskIx};
 use crate::document::{At, Problems};
@@ -81,6 +83,7 @@ pub struct Workers {
     /// The live attempts that will end by themselves, by when.
     endings: BTreeMap<(Time, AttemptId), Script>,
     diffs: BTreeMap<TaskIx, String>,
+    pub merges: ScriptedMerges,
     files: MemoryFiles,
 }
 
@@ -104,7 +107,7 @@ impl Workers {
             );
         }
         let scripts = scripts.into_iter().map(|(id, scripts)| (id, scripts.value.into())).collect();
-        Workers { scripts, endings: BTreeMap::new(), diffs: BTreeMap::new(), files }
+        Workers { scripts, endings: BTreeMap::new(), diffs: BTreeMap::new(), merges: ScriptedMerges::default(), files }
     }
 
     pub fn diff(&self, ix: TaskIx) -> String {
@@ -112,7 +115,7 @@ impl Workers {
     }
 
     pub fn next_end(&self) -> Option<Time> {
-        self.endings.keys().next().map(|(at, _)| *at)
+        self.endings.keys().next().map(|(at, _)| *at).into_iter().chain(self.merges.deadline()).min()
     }
 
     pub fn launch(&mut self, engine: &mut Engine, now: Time, attempt: AttemptId) -> Result<()> {
@@ -128,6 +131,7 @@ impl Workers {
         {
             self.files.0.borrow_mut().insert(file_name(task.uuid, task.attempts.len(), kind), text);
         }
+        self.merges.expect(ix, &script);
         self.diffs.extend(script.diff.take().map(|diff| (ix, diff)));
         let mut after = (script.hang != Some(true)).then(|| script.after.map_or(Millis::secs(1), |after| after.0));
         if let Some(timeout) = spec.timeout()
@@ -149,8 +153,13 @@ impl Workers {
         let spawns = [(script.spawn, false), (script.delegate, true)]
             .into_iter()
             .flat_map(|(entries, delegated)| entries.into_iter().flatten().map(move |entry| (entry, delegated)));
-        let add = |(entry, delegated)| {
-            Ok(Command::Add(Box::new(NewTask { delegated, ..crate::plan::single_task(entry, Problems::default())? })))
+        let defaults = engine.board().setup.rules.defaults.clone();
+        let add = |(entry, delegated): (TaskEntry, bool)| {
+            let defaults = if delegated { &TaskDefaults::default() } else { &defaults };
+            Ok(Command::Add(Box::new(NewTask {
+                delegated,
+                ..crate::plan::single_task(entry, defaults, Problems::default())?
+            })))
         };
         let answers = script.unblock.into_iter().flatten().map(|(task, text)| Command::Unblock {
             task,
@@ -249,5 +258,7 @@ fn ending(engine: &Engine, ix: TaskIx, script: Script, report: Option<&Report>) 
     };
     // A script lists all that its task has changed, so what it leaves out has been put back.
     let undone = if script.changed.is_none() { task.strays() } else { Vec::new() };
-    Ending { exit, said, gates, undone, changed: script.changed, ..Ending::default() }
+    let checkout = super::merges::checkout_of(engine.board(), ix)
+        .filter(|_| !matches!(exit, Exit::Conflict { .. } | Exit::CannotLaunch(_)));
+    Ending { exit, said, gates, undone, checkout, changed: script.changed, ..Ending::default() }
 }

@@ -1,7 +1,7 @@
 //! The shape of `dagboard.toml`. The comments on its fields are the JSON Schema's descriptions.
 
 use crate::document::{At, Count, FromNode, Node, Problems, record, word};
-use crate::plan::file::{BudgetEntry, Run};
+use crate::plan::file::{BudgetEntry, Run, TaskEntry};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -26,6 +26,12 @@ record! {
         on_event: Run,
         /// The path of a text file that replaces the coordinator's playbook.
         playbook: At<String>,
+        /// Field values for every new task, under a plan's own `defaults`.
+        defaults: At<TaskEntry>,
+        /// Where tasks' worktrees lie, and what makes a new one work.
+        worktree: WorktreeEntry,
+        /// How their work is merged.
+        merge: MergeEntry,
         /// The roster.
         agents: BTreeMap<String, At<AgentEntry>>,
         /// Places to run other than this machine.
@@ -58,6 +64,30 @@ record! {
         command: Run,
         /// Arguments added after the board's own.
         args: Vec<String>,
+    }
+}
+
+record! {
+    /// Worktrees.
+    pub struct WorktreeEntry {
+        /// The folder for new ones. Default: dagboard/worktrees under $XDG_STATE_HOME.
+        dir: At<String>,
+        /// Untracked files to copy into a new one, in .gitignore's syntax.
+        copy: Vec<String>,
+        /// Shell commands to run once in a new one.
+        setup: Vec<String>,
+    }
+}
+
+record! {
+    /// Merges.
+    pub struct MergeEntry {
+        /// Whether a task lands as one commit. Default: false.
+        squash: bool,
+        /// Shell commands that a merge must pass. Default: the `verify` of the tasks being merged.
+        verify: Vec<String>,
+        /// What `dagboard pr` runs in the task's worktree. Default: gh pr create --fill.
+        pr: Run,
     }
 }
 

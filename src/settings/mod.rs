@@ -2,14 +2,16 @@
 
 pub mod file;
 mod watched;
+mod worktrees;
 
 pub use file::{AgentKind, Tool};
 pub use watched::Watched;
+pub use worktrees::{MergeSettings, WorktreeSettings};
 
 use crate::base::error::Result;
 use crate::base::paths::SETTINGS_FILE;
 use crate::board::budget::Budget;
-use crate::board::setup::{AgentRules, Rules};
+use crate::board::setup::{AgentRules, Rules, TaskDefaults};
 use crate::document::{At, Problems, Source, read_text};
 use crate::plan::file::{BudgetEntry, Run};
 use file::{AgentEntry, SettingsFile};
@@ -26,6 +28,9 @@ pub struct Settings {
     pub reconciler: Option<String>,
     pub on_event: Option<Vec<String>>,
     pub playbook: Option<String>,
+    pub defaults: TaskDefaults,
+    pub worktree: WorktreeSettings,
+    pub merge: MergeSettings,
     pub agents: BTreeMap<String, Agent>,
     pub launchers: BTreeMap<String, Launcher>,
     pub screen: ScreenSettings,
@@ -134,6 +139,9 @@ impl Default for Settings {
             reconciler: None,
             on_event: None,
             playbook: None,
+            defaults: TaskDefaults::default(),
+            worktree: WorktreeSettings::default(),
+            merge: MergeSettings::default(),
             agents: built_in.map(agent).into(),
             launchers: BTreeMap::new(),
             screen: ScreenSettings::default(),
@@ -148,10 +156,20 @@ pub fn paths(root: &Path) -> Vec<PathBuf> {
     config.map(|config| config.join("dagboard/config.toml")).into_iter().chain([root.join(SETTINGS_FILE)]).collect()
 }
 
+fn check_name(named: Option<(At<String>, Source)>, check: impl Fn(&str) -> Result<()>) -> Result<()> {
+    let Some((name, source)) = named else { return Ok(()) };
+    check(&name.value).map_err(|error| {
+        let mut problems = Problems::default();
+        problems.add(name.at, error.message, error.hint.unwrap_or_default());
+        problems.into_error(&source)
+    })
+}
+
 impl Settings {
     pub fn load(root: &Path) -> Result<Settings> {
         let mut settings = Settings::default();
-        let mut reconciler = None;
+        // A weaker file may name an agent or a launcher that a stronger one defines.
+        let (mut reconciler, mut agent, mut launcher) = (None, None, None);
         for path in paths(root).into_iter().filter(|path| path.exists()) {
             let mut source = Source::open(&path)?;
             if path.parent() == Some(root) && std::env::current_dir().is_ok_and(|here| here == root) {
@@ -159,17 +177,19 @@ impl Settings {
             }
             let mut problems = Problems::default();
             let file: SettingsFile = source.read()?;
-            reconciler = file.reconciler.clone().map(|name| (name, source.clone())).or(reconciler);
+            let located = |name: Option<&At<String>>| name.map(|name| (name.clone(), source.clone()));
+            let defaults = file.defaults.as_ref().map(|defaults| &defaults.value);
+            reconciler = located(file.reconciler.as_ref()).or(reconciler);
+            agent = located(defaults.and_then(|defaults| defaults.agent.as_ref())).or(agent);
+            launcher = located(defaults.and_then(|defaults| defaults.launcher.as_ref())).or(launcher);
             settings.absorb(file, &source, path.parent().unwrap_or(root), &mut problems);
             problems.finish(&source, ())?;
         }
-        if let Some((name, source)) = reconciler
-            && let Err(error) = settings.rules().check_agent(&name.value)
-        {
-            let mut problems = Problems::default();
-            problems.add(name.at, error.message, error.hint.unwrap_or_default());
-            return Err(problems.into_error(&source));
-        }
+        let rules = settings.rules();
+        let spec = &settings.defaults.spec;
+        check_name(reconciler, |name| rules.check_agent(name))?;
+        check_name(agent.filter(|_| spec.agent().is_some()), |name| rules.check_agent(name))?;
+        check_name(launcher.filter(|_| spec.launcher.is_some()), |name| rules.check_launcher(name))?;
         Ok(settings)
     }
 
@@ -180,6 +200,11 @@ impl Settings {
         self.max_spawned = file.max_spawned.map_or(self.max_spawned, |most| most.0 as usize);
         self.reconciler = file.reconciler.map(|name| name.value).or(self.reconciler.take());
         self.on_event = file.on_event.map(Run::into_argv).or(self.on_event.take());
+        if let Some(defaults) = file.defaults {
+            self.defaults = crate::plan::settings_defaults(defaults, &self.defaults, problems);
+        }
+        self.worktree.absorb(file.worktree.unwrap_or_default(), folder, problems);
+        self.merge.absorb(file.merge.unwrap_or_default());
         if let Some(path) = file.playbook {
             match read_text(&folder.join(&path.value)) {
                 Ok(text) => self.playbook = Some(text),
@@ -239,6 +264,7 @@ impl Settings {
             jobs: self.jobs,
             max_spawned: self.max_spawned,
             reconciler: self.reconciler.clone(),
+            defaults: self.defaults.clone(),
             agents: self.agents.iter().map(|(name, agent)| (name.clone(), rules_of(agent))).collect(),
             launchers: self.launchers.iter().map(|(name, launcher)| (name.clone(), launcher.concurrency)).collect(),
         }

@@ -1,17 +1,19 @@
 //! What an action does when the view has no meaning of its own for it.
 
+use super::commands;
+use super::component::{Context, Request};
+use super::effect::{Effect, QuitChoice};
+use super::keys::Action;
+use super::overlays::{ApproveDialog, CancelDialog, Form, Help, MergeDialog, Prompt, PromptKind, QueryBox, QuitDialog};
+use super::target::{is_approvable, is_cancellable, is_fixable, is_retriable};
+use super::views::Detail;
 use crate::board::block::BlockKind;
 use crate::board::inbox::Need;
 use crate::board::{Status, TaskIx};
 use crate::engine::command::{Command, MissionAction, Retried};
 use crate::host::watch::Hosting;
-use crate::ui::commands;
-use crate::ui::component::{Context, Request};
-use crate::ui::effect::{Effect, QuitChoice};
-use crate::ui::keys::Action;
-use crate::ui::overlays::{ApproveDialog, CancelDialog, Form, Help, Prompt, PromptKind, QueryBox, QuitDialog};
-use crate::ui::target::{is_approvable, is_cancellable, is_retriable};
-use crate::ui::views::Detail;
+use crate::present::merge::fix_command;
+use crate::ui::target::is_mergeable;
 
 pub fn handle(action: Action, context: &mut Context) -> Vec<Request> {
     let model = context.model;
@@ -35,6 +37,10 @@ pub fn handle(action: Action, context: &mut Context) -> Vec<Request> {
         Action::Approve => approve(context),
         Action::Retry => retry(context),
         Action::Cancel => ask_to_cancel(context),
+        Action::Merge => match &context.target.tasks_where(&model.board, is_mergeable)[..] {
+            [] => decline("has nothing to merge", context),
+            tasks => vec![Request::open(MergeDialog::new(&model.board, tasks))],
+        },
         Action::Resolve => match context.target.task {
             Some(ix) if !matches!(model.board[ix].status(), Status::Running | Status::Done) => {
                 open_prompt(PromptKind::Resolve(ix), context)
@@ -106,6 +112,9 @@ fn retry(context: &mut Context) -> Vec<Request> {
                 return decline("has no parent to send the findings to", context);
             }
             return retry_tasks(authors, Some(findings.to_string()), context);
+        }
+        if is_fixable(&board[ix]) {
+            return commands::send_and_move_on([fix_command(board, ix)], context.selection);
         }
         if board[ix].status() == Status::Done {
             return open_prompt(PromptKind::Retry(ix), context);

@@ -5,7 +5,7 @@ use crate::board::inbox::Need;
 use crate::board::{Status, Task};
 use crate::ui::component::Scene;
 use crate::ui::keys::Action;
-use crate::ui::target::{is_approvable, is_cancellable, is_retriable};
+use crate::ui::target::{is_approvable, is_cancellable, is_fixable, is_mergeable, is_retriable};
 
 /// For the actions that mean the same in every view.
 pub fn everywhere(action: Action, scene: &Scene) -> Option<&'static str> {
@@ -22,6 +22,7 @@ pub fn everywhere(action: Action, scene: &Scene) -> Option<&'static str> {
         Action::Unblock => Some(match (target.need?, block_kind) {
             (Need::Plan(_), _) => "revise",
             (Need::TaskBudget(_) | Need::MissionBudget(_), _) => "raise budget",
+            (Need::Merge(_), _) => "redo with a note",
             (_, None) => "retry with a note",
             (_, Some(BlockKind::Question | BlockKind::Ask)) => "answer",
             (_, Some(BlockKind::Review | BlockKind::Breach)) => "send back",
@@ -32,6 +33,8 @@ pub fn everywhere(action: Action, scene: &Scene) -> Option<&'static str> {
         Action::Retry if block_kind == Some(BlockKind::NeedsWork) && selection.marked.is_empty() => {
             Some("send to author")
         }
+        Action::Retry if task.is_some_and(is_fixable) && selection.marked.is_empty() => Some("have it mended"),
+        Action::Merge => for_tasks(is_mergeable, "merge", "merge marked"),
         Action::Retry => for_tasks(is_retriable, "retry", "retry marked"),
         Action::Cancel if target.tasks().is_empty() => target.open_mission(board).and(Some("cancel mission")),
         Action::Cancel => for_tasks(is_cancellable, "cancel", "cancel marked"),

@@ -5,6 +5,7 @@ use crate::base::text;
 use crate::base::units::Time;
 use crate::board::budget::Level;
 use crate::board::inbox::Item;
+use crate::board::merge::MergeState;
 use crate::board::{Board, MissionIx, Status, Task, TaskIx};
 use nucleo_matcher::pattern::{AtomKind, CaseMatching, Normalization, Pattern};
 use nucleo_matcher::{Config, Matcher, Utf32Str};
@@ -71,6 +72,8 @@ pub struct Listing {
     inbox: OnceCell<Vec<Item>>,
     /// Over the whole board, whatever the filter.
     pub need_count: usize,
+    /// Done work that is ready to merge, which holds nothing up.
+    pub merge_count: usize,
     pub missions: Vec<MissionIx>,
 }
 
@@ -104,7 +107,10 @@ impl Listing {
         self.fill_columns(board);
         self.fill_timeline(board);
         self.inbox = OnceCell::new();
-        self.need_count = board.needs().count();
+        let is_stopped = |ix: &TaskIx| board[*ix].merge != MergeState::Unmerged;
+        let (stopped, ready): (Vec<TaskIx>, Vec<TaskIx>) = board.awaiting_merge().partition(is_stopped);
+        self.need_count = board.needs().count() + stopped.len();
+        self.merge_count = ready.len();
     }
 
     fn apply_filter(&mut self, board: &Board, filter: &Filter) {

@@ -106,7 +106,11 @@ impl Model {
         let board = &self.board;
         let can_start = board.queue().lines().any(|(lane, _)| board.lane_hold(lane).is_none());
         self.hosting == Hosting::Here
-            && (can_start || !self.unanswered.is_empty() || !board.delayed().is_empty() || self.running_count() > 0)
+            && (can_start
+                || board.next_merge().is_some()
+                || !self.unanswered.is_empty()
+                || !board.delayed().is_empty()
+                || self.running_count() > 0)
     }
 
     /// How soon a clock or an age on the screen changes.

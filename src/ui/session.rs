@@ -12,6 +12,8 @@ use crate::base::paths::BoardPaths;
 use crate::base::sys;
 use crate::board::worktree::Worktree;
 use crate::engine::command::Command;
+use crate::git::Repository;
+use crate::git::changes::{DiffForm, Extent};
 use crate::host::FALLBACK;
 use crate::host::watch::{Update, Watch};
 use crate::protocol::client::Client;
@@ -266,20 +268,19 @@ impl Session<'_> {
                     self.in_background(move || EffectResult::LaidOut(ticket, Layout::of(&shape)))
                 }
                 Effect::Diff(ix) => {
-                    let worktree = Worktree::of(self.app.board(), ix, self.paths);
+                    let tree = Worktree::of(self.app.board(), ix);
                     let paths = self.paths.clone();
                     let has_run = !self.app.board()[ix].attempts.is_empty();
                     self.in_background(move || {
-                        let diff = |inherited| {
-                            if has_run {
-                                worktree.diff(&paths, inherited).unwrap_or_else(|fault| fault)
-                            } else {
-                                String::new()
-                            }
+                        let diff = |extent| {
+                            let read = || Repository::open(&paths)?.diff(&tree, extent, DiffForm::Patch);
+                            if has_run { read().unwrap_or_else(Some).unwrap_or_default() } else { String::new() }
                         };
                         EffectResult::Diffed(
                             ix,
-                            Some(diff(false)).filter(|own| !own.is_empty()).unwrap_or_else(|| diff(true)),
+                            Some(diff(Extent::Own))
+                                .filter(|own| !own.is_empty())
+                                .unwrap_or_else(|| diff(Extent::Whole)),
                         )
                     });
                 }

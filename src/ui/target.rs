@@ -1,11 +1,12 @@
 //! What an action is aimed at. Each view works it out from the selection in its own way.
 
+use super::selection::Selection;
 use crate::board::block::BlockKind;
 use crate::board::budget::Level;
 use crate::board::inbox::Need;
+use crate::board::merge::MergeState;
 use crate::board::mission::Approval;
 use crate::board::{Board, MissionIx, Status, Task, TaskIx};
-use crate::ui::selection::Selection;
 
 pub struct Target {
     /// The task that the screen is about.
@@ -62,6 +63,7 @@ impl Target {
 pub fn task_need(board: &Board, ix: TaskIx) -> Option<Need> {
     match board[ix].status() {
         Status::Blocked | Status::Failed => Some(Need::Task(ix)),
+        Status::Done => is_mergeable(&board[ix]).then_some(Need::Merge(ix)),
         _ => board.out_of_budget().contains(&ix).then_some(Need::TaskBudget(ix)),
     }
 }
@@ -86,5 +88,14 @@ pub fn is_retriable(task: &Task) -> bool {
 }
 
 pub fn is_cancellable(task: &Task) -> bool {
-    !task.status().is_finished()
+    !task.status().is_finished() || task.merge.can_be_withdrawn()
+}
+
+pub fn is_mergeable(task: &Task) -> bool {
+    task.is_done() && task.checkout.is_some() && matches!(task.merge, MergeState::Unmerged | MergeState::Stopped(..))
+}
+
+/// Whether its merge stopped on something that its agent can mend.
+pub fn is_fixable(task: &Task) -> bool {
+    task.merge.fault_in_the_work().is_some() && task.spec.agent().is_some()
 }

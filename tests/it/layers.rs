@@ -6,9 +6,9 @@ use std::path::Path;
 use syn::visit::Visit;
 
 /// A module may import only those before it.
-const LAYERS: [&str; 17] = [
+const LAYERS: [&str; 18] = [
     "base", "output", "board", "engine", "present", "document", "plan", "settings", "store", "protocol", "git",
-    "keeper", "host", "ui", "replay", "mcp", "cli",
+    "keeper", "merger", "host", "ui", "replay", "mcp", "cli",
 ];
 const PURE: [&str; 4] = ["output", "board", "engine", "present"];
 const IMPURE_PATHS: [&str; 12] = [

@@ -1,5 +1,10 @@
 //! Tasks in git worktrees of a real repository: inheriting work, conflicts, `diff`, `merge` and `gc`.
 
+mod merging;
+mod promises;
+mod setup;
+mod users_git;
+
 use crate::supervising::{agent, has, run};
 use crate::support::{Project, Ran};
 use serde_json::json;
@@ -15,10 +20,29 @@ fn repository(tasks: &str) -> Project {
     let project = Project::with_plan(&format!("defaults: {{workspace: worktree, backoff: 0}}\ntasks:\n{tasks}"));
     project.write("file", "start\n");
     project.write(".gitignore", "*.bin\n");
-    git(&project, &["init", "--quiet"]);
+    git(&project, &["init", "--quiet", "--initial-branch=main"]);
     git(&project, &["add", "file", ".gitignore"]);
     git(&project, &["commit", "--quiet", "-m", "Start"]);
     project
+}
+
+/// Runs a shell script in the project, as its user.
+#[track_caller]
+fn sh(project: &Project, script: &str) -> String {
+    let mut command = project.program("sh", &["-ec", script]);
+    Ran::of(&mut command).exits(0).stdout.trim_end().to_owned()
+}
+
+/// A repository whose user, and so whose workers, can commit.
+fn with_identity(tasks: &str) -> Project {
+    let project = repository(tasks);
+    sh(&project, "git config --global user.name Test; git config --global user.email test@example.com");
+    project
+}
+
+#[track_caller]
+fn merge_state(project: &Project, id: &str) -> String {
+    project.show(id)["merge"]["state"].as_str().unwrap().to_owned()
 }
 
 #[track_caller]

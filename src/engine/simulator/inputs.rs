@@ -8,7 +8,7 @@ use crate::board::inbox::Need;
 use crate::board::progress::Progress;
 use crate::board::rubric::{Judged, Rubric};
 use crate::board::setup::{AgentRules, Rules, Scope, Setup};
-use crate::board::spec::{Coordination, MissionSpec, Plan, PlannedTask, TaskSpec, Work, Workspace};
+use crate::board::spec::{Coordination, MergeWhen, MissionSpec, Plan, PlannedTask, TaskSpec, Work, Workspace};
 use crate::board::task::Origin;
 use crate::board::{AttemptId, State, Status, TaskIx};
 use crate::engine::command::{AttemptName, Caller, Command, MissionAction, NewTask, OwnAction, Retried, SubmitMode};
@@ -60,6 +60,7 @@ fn spec(random: &mut Rng) -> TaskSpec {
         3 | 4 => Work::Agent("lead".to_owned()),
         _ => Work::Shell("x".to_owned()),
     };
+    let in_worktree = random.u8(..4) == 0;
     let mut names = |names: &[&str], one_in| some(random, names, one_in).into_iter().map(str::to_owned).collect();
     TaskSpec {
         edits: names(&GLOBS, 8),
@@ -68,7 +69,8 @@ fn spec(random: &mut Rng) -> TaskSpec {
         priority: random.i32(0..2),
         max_attempts: Some(random.u32(1..4)),
         review: random.u8(..8) == 0,
-        workspace: if random.u8(..5) == 0 { Workspace::Worktree } else { Workspace::Shared },
+        workspace: if in_worktree { Workspace::Worktree } else { Workspace::Shared },
+        merge: if in_worktree && random.u8(..3) == 0 { MergeWhen::Auto } else { MergeWhen::Manual },
         budget: budget(random),
         ..TaskSpec::new(work)
     }
@@ -118,6 +120,12 @@ impl World {
     pub(super) fn input(&mut self) {
         let attempts: Vec<AttemptId> = self.processes.keys().copied().collect();
         let attempt = (!attempts.is_empty()).then(|| pick(&mut self.random, &attempts));
+        if self.random.u8(..3) == 0 {
+            self.take_merge_step();
+        }
+        if self.one_in(8) {
+            self.ask_for_merge();
+        }
         if !self.is_faulty {
             return if let Some(attempt) = attempt { self.exit(attempt) } else { self.attend() };
         }
@@ -216,6 +224,7 @@ impl World {
             .find(|&ix| board[ix].pause.is_some())
             .map(|ix| steer(ix, MissionAction::Resume));
         let needed = board.needs().next().map(|need| match need {
+            Need::Merge(_) => unreachable!("a merge holds nothing up"),
             Need::Plan(ix) => steer(ix, MissionAction::Approve),
             Need::MissionBudget(ix) => steer(ix, MissionAction::Budget { task: None, budget: PLENTY }),
             Need::TaskBudget(ix) => {
@@ -332,6 +341,7 @@ impl World {
                 gates,
                 changed,
                 undone,
+                checkout: super::merges::checkout(&task),
                 ..Ending::new(self.now, exit)
             })),
         );

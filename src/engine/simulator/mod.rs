@@ -5,6 +5,7 @@
 
 mod inputs;
 mod invariants;
+mod merges;
 mod witness;
 
 use super::command::{Caller, Command};
@@ -55,6 +56,7 @@ struct World {
     unacknowledged: Vec<(AttemptId, KeeperUpdate)>,
     /// Everything ever reported, to be delivered again, late.
     echoes: Vec<(AttemptId, KeeperUpdate)>,
+    merging: Option<merges::Merging>,
     is_faulty: bool,
     planted: Planted,
 }
@@ -77,6 +79,7 @@ impl World {
             processes: BTreeMap::new(),
             unacknowledged: Vec::new(),
             echoes: Vec::new(),
+            merging: None,
             is_faulty: true,
             planted,
         }
@@ -121,9 +124,12 @@ impl World {
         }
         self.engine.advance(self.now);
         if self.one_in(25) {
+            // A step that was not committed is not answered, so its process does not take it.
+            self.merging = None;
             return self.restart();
         }
         if self.one_in(40) {
+            self.merging = None;
             return self.engine.roll_back();
         }
         let (records, effects, _) = self.engine.commit();
@@ -132,6 +138,7 @@ impl World {
         if !(self.planted == Planted::LosesACommit && self.one_in(20)) {
             self.journal.extend(records);
         }
+        merges::check(self.engine.board());
         invariants::check(self.engine.board(), &self.replica, self.now);
         if self.one_in(10) {
             let stored = self.engine.board().stored();
@@ -181,7 +188,10 @@ impl World {
         for _ in 0..SETTLING_STEPS {
             self.step();
             let board = self.engine.board();
-            if self.processes.is_empty() && board.missions().all(|ix| board[ix].end.is_some()) {
+            if self.processes.is_empty()
+                && board.next_merge().is_none()
+                && board.missions().all(|ix| board[ix].end.is_some())
+            {
                 return;
             }
             if self.processes.is_empty() {

@@ -17,6 +17,7 @@ pub struct Witness {
     /// How each attempt's processes really ended.
     pub endings: BTreeMap<AttemptId, Ending>,
     notes: BTreeMap<TaskIx, Notes>,
+    merges: super::merges::MergeWitness,
 }
 
 #[derive(Clone, Default)]
@@ -41,6 +42,7 @@ struct Notes {
 impl Witness {
     /// `board` is as it was before `record`.
     pub fn observe(&mut self, board: &Board, record: &Record) {
+        self.merges.observe(board, record);
         let Event::Task(ix, event) = &record.event else { return };
         let Some(task) = board.get(*ix) else { return };
         if let TaskEvent::Done(acceptance) = event

@@ -28,7 +28,7 @@ fn a_cancelled_task_stays_so_whatever_reason_was_given() {
 fn a_result_has_passed_only_the_gates_that_ran_on_it() {
     let in_review = || {
         let mut rig = Rig::new("tasks: [{id: a, run: x, verify: [check], review: true}]");
-        rig.end("a", Ending { commit: Some("abc".to_owned()), ..printing("") });
+        rig.end("a", Ending { checkout: Some(checkout("abc")), ..printing("") });
         rig
     };
     let checks = Checks { verify: vec!["check".to_owned()], commit: Some("abc".to_owned()), ..Checks::default() };

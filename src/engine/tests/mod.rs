@@ -11,6 +11,7 @@ use super::command::{AttemptName, Caller, Command, NewTask, OwnAction, Reply, Re
 use super::keepers::{Ending, Exit, Gates, KeeperControl, KeeperUpdate};
 use crate::base::error::Result;
 use crate::base::units::{Millis, Time};
+use crate::board::merge::Checkout;
 use crate::board::setup::{Rules, Scope, Setup};
 use crate::board::spec::{Plan, TaskSpec, Work};
 use crate::board::{Board, Status, Task, TaskIx};
@@ -38,7 +39,7 @@ impl Rig {
             ..Setup::default()
         });
         let source = Source { name: "plan.yaml".to_owned(), text: plan.to_owned() };
-        let plan = plan::read(&source, Context { rules: None, stand_in: None }).unwrap();
+        let plan = plan::read(&source, Context::default()).unwrap();
         let mut rig = Rig { engine, now: Time(0), plan };
         rig.submit();
         rig
@@ -153,4 +154,8 @@ fn retry(id: &str, text: Option<&str>) -> Command {
 
 fn resolve(id: &str) -> Command {
     Command::Resolve { task: id.to_owned(), result: "by hand".to_owned() }
+}
+
+fn checkout(head: &str) -> Checkout {
+    Checkout { path: None, branch: "dagboard/a".to_owned(), head: head.to_owned(), target: Some("main".to_owned()) }
 }

@@ -5,7 +5,7 @@ use crate::base::sys;
 use crate::board;
 use crate::engine::keepers;
 use crate::store::format::convert::{Load, Save, stored};
-use crate::store::format::v2::{Session, Usage, WorkerOutput};
+use crate::store::format::v2::{Checkout, Session, Usage, WorkerOutput};
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
@@ -76,6 +76,8 @@ stored! {
         Passed,
         #[serde(rename = "Failed")]
         Failed(errors: String),
+        #[serde(rename = "Held")]
+        Held(question: String),
         #[serde(rename = "Stopped")]
         Stopped,
     }
@@ -86,7 +88,7 @@ stored! {
         said: WorkerOutput = default,
         gates: Gates = default,
         changed: Option<Vec<String>> = default,
-        commit: Option<String> = default,
+        checkout: Option<Checkout> = default,
         undone: Vec<String> = default,
         metered: Usage = default,
         session: Option<Session> = default,

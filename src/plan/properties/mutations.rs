@@ -110,7 +110,7 @@ proptest! {
 
     #[test]
     fn plans(bytes in mutated(&PLANS)) {
-        let context = Context { rules: Some(&Settings::default().rules()), stand_in: Some("claude") };
+        let context = Context { rules: Some(&Settings::default().rules()), stand_in: Some("claude"), defaults: None };
         let plan = Source::from_bytes("plan", bytes).and_then(|source| plan::read(&source, context));
         prop_assert!(plan.iter().all(is_sound));
     }

@@ -71,7 +71,7 @@ fn plan_file() -> impl Strategy<Value = Value> {
 
 fn read(text: String) -> Plan {
     let source = Source::from_bytes("plan", text.into_bytes()).unwrap();
-    plan::read(&source, Context { rules: None, stand_in: None }).unwrap()
+    plan::read(&source, Context::default()).unwrap()
 }
 
 fn exported(plan: Plan) -> Value {

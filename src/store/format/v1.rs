@@ -224,6 +224,7 @@ readable! {
         grace: Option<u64> = default,
         launcher: Option<String> = default,
         literal: bool = default,
+        ..Default::default()
     }
 
     #[derive(Default)]
@@ -416,6 +417,7 @@ readable! {
         mission: Option<u32> = default,
         added: Option<(u32, String)> = default,
         stopping: Vec<u32> = default,
+        withdrawn: Vec<Uuid> = default,
         has_ready_work: bool = default,
     }
 

@@ -4,7 +4,7 @@ pub mod snapshot;
 
 use super::convert::{Load, Save, stored};
 use crate::base::units;
-use crate::board::{self, acceptance, attempt, block, budget, causes, event, mission, rubric, spec, task};
+use crate::board::{self, acceptance, attempt, block, budget, causes, event, merge, mission, rubric, spec, task};
 use crate::engine::command;
 use crate::output::{envelope, judgement, product};
 use serde::{Deserialize, Serialize};
@@ -93,6 +93,13 @@ stored! {
         Worktree,
     }
 
+    #[derive(Default)]
+    enum MergeWhen = spec::MergeWhen {
+        #[default]
+        Manual,
+        Auto,
+    }
+
     struct TaskSpec = spec::TaskSpec {
         work: Work,
         title: Option<String> = default,
@@ -116,6 +123,7 @@ stored! {
         out_of_scope: Vec<String> = default,
         resources: Vec<String> = default,
         workspace: Workspace = default,
+        merge: MergeWhen = default,
         budget: Budget = default,
         can_spawn: bool = default,
         linger: Option<u64> = default,
@@ -152,6 +160,7 @@ stored! {
         Working,
         Queued { job: Option<String>, reason: String },
         OnNode { job: String, node: String },
+        SettingUp { command: String },
         HandOff,
         Verifying { command: String },
     }
@@ -313,6 +322,7 @@ stored! {
         mission: Option<u32> = default,
         added: Option<(u32, String)> = default,
         stopping: Vec<u32> = default,
+        withdrawn: Vec<Uuid> = default,
         has_ready_work: bool = default,
     }
 
@@ -424,6 +434,48 @@ stored! {
         Cancelled(cause: CancelCause),
     }
 
+    struct Checkout = merge::Checkout {
+        path: Option<String> = default,
+        branch: String,
+        head: String,
+        target: Option<String> = default,
+    }
+
+    struct MergeRequest = merge::MergeRequest {
+        batch: u64,
+        position: usize,
+        target: String,
+        squash: Option<bool> = default,
+        message: Option<String> = default,
+        is_verified: bool,
+    }
+
+    struct Landed = merge::Landed {
+        commit: String,
+        head: String,
+        batch: Option<u64> = default,
+    }
+
+    enum MergeProblem = merge::MergeProblem {
+        Conflict(files: Vec<String>),
+        Markers(files: Vec<String>),
+        CheckFailed { command: String, output: String },
+        WouldOverwrite(paths: Vec<String>),
+        Other(cause: String),
+    }
+
+    #[derive(Default)]
+    enum MergeState = merge::MergeState {
+        #[default]
+        Unmerged,
+        Queued(request: MergeRequest),
+        Checking(request: MergeRequest),
+        Landing(request: MergeRequest, landed: Landed),
+        Stopped(request: MergeRequest, problem: MergeProblem),
+        Fixing(request: MergeRequest, problem: MergeProblem),
+        Merged,
+    }
+
     struct AttemptEnd = attempt::AttemptEnd {
         at: u64,
         result: AttemptResult,
@@ -462,6 +514,9 @@ stored! {
         Failed(fault: Fault),
         Done(acceptance: Acceptance),
         Cancelled(cause: CancelCause),
+        Checkout(checkout: Checkout),
+        Merge(state: MergeState),
+        Merged(landed: Landed),
         Budget(event: BudgetEvent),
     }
 

@@ -32,8 +32,11 @@ impl CancelDialog {
             CancelDialog::Mission(ix) => commands::steer(board, *ix, MissionAction::Cancel),
             CancelDialog::Tasks(tasks) => {
                 // Some may have finished while the question was up. If all have, the refusal says so.
-                let open: Vec<TaskIx> =
-                    tasks.iter().copied().filter(|&ix| board[ix].status() != Status::Done).collect();
+                let open: Vec<TaskIx> = tasks
+                    .iter()
+                    .copied()
+                    .filter(|&ix| board[ix].status() != Status::Done || board[ix].merge.can_be_withdrawn())
+                    .collect();
                 let tasks = commands::names(board, if open.is_empty() { tasks } else { &open });
                 Command::Cancel { tasks, cascade, reason: None }
             }
@@ -76,6 +79,11 @@ fn mission_question(model: &Model, ix: MissionIx) -> Lines {
 fn tasks_question(model: &Model, tasks: &[TaskIx]) -> Lines {
     let Model { board, theme, .. } = model;
     let which = if tasks.len() == 1 { "this task".to_owned() } else { format!("these {} tasks", tasks.len()) };
+    if tasks.iter().all(|&ix| board[ix].is_done()) {
+        let mut lines = dialog::task_list(model, format!("Take {which} out of the merge queue?"), tasks);
+        lines.push(widgets::hints(&[("y", "take out"), KEEP], theme));
+        return lines;
+    }
     let is_running = tasks.iter().any(|&ix| board[ix].status() == Status::Running);
     let heading = format!("Cancel {which}{}?", if is_running { " and end its processes" } else { "" });
     let mut lines = dialog::task_list(model, heading, tasks);

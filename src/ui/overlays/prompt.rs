@@ -41,7 +41,7 @@ impl PromptKind {
         let board = &model.board;
         match need {
             Need::Task(ix) if board[ix].block().is_some() => PromptKind::Answer(ix, board[ix].since_seq),
-            Need::Task(ix) => PromptKind::Retry(ix),
+            Need::Task(ix) | Need::Merge(ix) => PromptKind::Retry(ix),
             Need::Plan(ix) => PromptKind::RevisePlan(ix),
             Need::TaskBudget(_) | Need::MissionBudget(_) => {
                 let spent = need.spent_gauge(board, model.now);
@@ -62,7 +62,7 @@ impl PromptKind {
 /// The name that the text for `need` is kept under until it has been accepted.
 pub fn draft_name(board: &Board, need: Need) -> String {
     match need {
-        Need::Task(ix) => board[ix].uuid.to_string(),
+        Need::Task(ix) | Need::Merge(ix) => board[ix].uuid.to_string(),
         Need::TaskBudget(ix) => format!("budget-{}", board[ix].uuid),
         Need::MissionBudget(ix) => format!("budget-{}", ix.0),
         Need::Plan(ix) => format!("plan-{}", ix.0),

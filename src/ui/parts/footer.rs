@@ -15,6 +15,7 @@ const ORDER: &[Action] = {
         Unblock,
         Approve,
         Retry,
+        Merge,
         NextNeed,
         Cancel,
         Open,

@@ -57,6 +57,12 @@ fn counts(scene: &Scene) -> Vec<(Span<'static>, Option<Action>)> {
         let text = format!(" {needs} {} you ", if needs == 1 { "needs" } else { "need" });
         counts.push((Span::styled(text, theme.warning().reversed().bold()), Some(Action::NextNeed)));
     }
+    if listing.merge_count > 0 {
+        counts.push((
+            Span::styled(format!("{} to merge", listing.merge_count), theme.status(Status::Done).bold()),
+            Some(Action::NextNeed),
+        ));
+    }
     let mut add = |text: String, style| counts.push((Span::styled(text, style), None));
     if !selection.marked.is_empty() {
         add(format!("{} marked", selection.marked.len()), theme.accent);

@@ -1,6 +1,7 @@
 //! A task in full, as sections of lines.
 
-use crate::base::text::listed;
+use super::task_line;
+use crate::base::text::{listed, shell_word};
 use crate::board::task::Origin;
 use crate::board::{State, Status, TaskIx};
 use crate::ui::keys::Action;
@@ -17,6 +18,7 @@ pub fn lines(model: &Model, ix: TaskIx) -> Lines {
     let plain = |text: Option<String>| text.map(|text| widgets::plain_lines(&text, Style::new())).unwrap_or_default();
     let mut lines = match &task.state {
         State::Cancelled(cause) => plain(cause.reason().map(|reason| format!("cancelled: {reason}"))),
+        State::Done(_) => merge_lines(model, ix),
         _ => widgets::plain_lines(&model.why(ix).unwrap_or_default(), theme.status(task.status())),
     };
     lines.extend(board.task_gauges(ix, model.now).into_iter().map(|gauge| widgets::gauge(gauge, 12, theme)));
@@ -33,6 +35,22 @@ pub fn lines(model: &Model, ix: TaskIx) -> Lines {
     add_section(&mut lines, "Input", plain(spec.input.as_ref().map(|input| format!("{input:#}"))), theme);
     add_section(&mut lines, "Place", place_fields(model, ix), theme);
     add_section(&mut lines, "Command", plain(spec.command_line()), theme);
+    lines
+}
+
+/// How its merge stands, and where to mend it if that falls to the person.
+pub fn merge_lines(model: &Model, ix: TaskIx) -> Lines {
+    let task = &model.board[ix];
+    let Some((summary, style)) = task_line::merge_note(task, &model.theme) else { return Lines::new() };
+    let mut lines = widgets::plain_lines(&summary, style);
+    if let Some((request, _)) = task.merge.fault_in_the_work().filter(|_| task.spec.agent().is_none()) {
+        let advice = format!(
+            "Mend it in `dagboard shell {}`, starting with `git merge {}`.",
+            shell_word(&model.board.name(ix)),
+            shell_word(&request.target)
+        );
+        lines.extend(widgets::plain_lines(&advice, Style::new()));
+    }
     lines
 }
 
@@ -89,6 +107,7 @@ fn place_fields(model: &Model, ix: TaskIx) -> Lines {
     };
     let role = if task.origin == Origin::Coordinator { ", its coordinator" } else { "" };
     let spec = &task.spec;
+    let folder = task.checkout.as_ref().and_then(|checkout| checkout.path.clone());
     let fields = [
         ("Mission", format!("{}{round}{role}", mission.name)),
         ("Parents", ids(&mut task.parents.iter())),
@@ -100,7 +119,8 @@ fn place_fields(model: &Model, ix: TaskIx) -> Lines {
         ("Resources", spec.resources.join(", ")),
         ("Artifacts", spec.artifacts.join(", ")),
         ("Verify", spec.verify.join("; ")),
-        ("Workspace", if spec.in_worktree() { "its own worktree".to_owned() } else { String::new() }),
+        ("Workspace", if spec.in_worktree() { folder.unwrap_or("its own worktree".to_owned()) } else { String::new() }),
+        ("Branch", task.checkout.as_ref().map(|checkout| checkout.branch.clone()).unwrap_or_default()),
         ("Launcher", spec.launcher.clone().unwrap_or_default()),
     ];
     let filled = fields.into_iter().filter(|(_, value)| !value.is_empty());

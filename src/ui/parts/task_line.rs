@@ -4,6 +4,7 @@ use crate::base::text;
 use crate::board::attempt::{LiveAttempt, Outcome};
 use crate::board::budget::Level;
 use crate::board::inbox::Need;
+use crate::board::merge::MergeState;
 use crate::board::{Board, State, Status, Task, TaskIx};
 use crate::ui::component::Scene;
 use crate::ui::model::Model;
@@ -62,7 +63,7 @@ pub fn note(model: &Model, ix: TaskIx) -> (String, Style) {
     let theme = &model.theme;
     let why = || model.why(ix).unwrap_or_default();
     match &task.state {
-        State::Done(_) => result_note(task, theme),
+        State::Done(_) => merge_note(task, theme).unwrap_or_else(|| result_note(task, theme)),
         State::Cancelled(cause) => {
             (cause.reason().map_or("cancelled".to_owned(), |reason| format!("cancelled: {reason}")), theme.muted)
         }
@@ -74,6 +75,15 @@ pub fn note(model: &Model, ix: TaskIx) -> (String, Style) {
         State::Running(_) => (why(), Style::new()),
         _ => (why(), theme.muted),
     }
+}
+
+pub fn merge_note(task: &Task, theme: &Theme) -> Option<(String, Style)> {
+    let style = match task.merge {
+        MergeState::Stopped(..) => theme.error(),
+        MergeState::Merged => theme.muted,
+        _ => theme.status(Status::Running),
+    };
+    Some((task.merge.summary()?, style))
 }
 
 fn has_nothing_to_report(live: &LiveAttempt) -> bool {
@@ -108,6 +118,7 @@ pub fn sign_or_mark(scene: &Scene, ix: TaskIx) -> Span<'static> {
 /// The status whose sign and colour stand for a need.
 pub fn need_status(board: &Board, need: Need) -> Status {
     match need.task() {
+        Some(ix) if board[ix].is_done() && board[ix].merge == MergeState::Unmerged => Status::Done,
         Some(ix) if board[ix].status() == Status::Failed => Status::Failed,
         _ => Status::Blocked,
     }

@@ -114,6 +114,10 @@ impl Background {
         until(&format!("it prints {text:?}"), || self.output().contains(text).then_some(()));
     }
 
+    pub fn has_exited(&mut self) -> bool {
+        self.child.try_wait().unwrap().is_some()
+    }
+
     #[track_caller]
     pub fn exit_code(&mut self) -> i32 {
         until("it exits", || self.child.try_wait().unwrap()).code().unwrap_or(-1)

@@ -3,8 +3,8 @@
 use crate::board::{self, attempt, block, budget, mission, spawner, task};
 use crate::store::format::convert::{Load, Save, stored};
 use crate::store::format::v2::{
-    Acceptance, Activity, Actor, AttemptEnd, AttemptKind, Block, Budget, CancelCause, Claim, Delay, End, Fault, Level,
-    MissionSpec, Origin, Pause, Product, Report, Stop, TaskSpec, Usage, Verdict,
+    Acceptance, Activity, Actor, AttemptEnd, AttemptKind, Block, Budget, CancelCause, Checkout, Claim, Delay, End,
+    Fault, Landed, Level, MergeState, MissionSpec, Origin, Pause, Product, Report, Stop, TaskSpec, Usage, Verdict,
 };
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -150,6 +150,9 @@ stored! {
         account: Account = default,
         unchecked: Option<Claim> = default,
         phase: SpawnerPhase = default,
+        checkout: Option<Checkout> = default,
+        merge: MergeState = default,
+        landed: Option<Landed> = default,
         wakes: u32 = default,
         is_untold: bool = default,
     }

@@ -46,7 +46,7 @@ pub fn draw(canvas: &mut Canvas, area: Rect, scene: &Scene, need: Need, count: &
     match need {
         Need::Plan(mission) => draw_proposal(canvas.buffer, body, scene, mission, lines, scroll),
         Need::Task(ix) | Need::TaskBudget(ix) => preview::draw_with_log(canvas.buffer, body, model, ix, lines, scroll),
-        Need::MissionBudget(_) => widgets::scrolled(canvas.buffer, body, lines, scroll, theme),
+        Need::MissionBudget(_) | Need::Merge(_) => widgets::scrolled(canvas.buffer, body, lines, scroll, theme),
     }
     draw_answer_box(canvas, answer, scene, need);
 }
@@ -59,7 +59,11 @@ fn draw_answer_box(canvas: &mut Canvas, area: Rect, scene: &Scene, need: Need) {
     let way = |action| Some(widgets::hint(keys.label(action), hints::everywhere(action, scene)?, theme));
     let line: Line = match draft {
         Some(draft) => widgets::fit(&draft, inside.width.into()).into(),
-        None => [Action::Unblock, Action::Approve, Action::Retry].into_iter().filter_map(way).flatten().collect(),
+        None => [Action::Unblock, Action::Approve, Action::Retry, Action::Merge]
+            .into_iter()
+            .filter_map(way)
+            .flatten()
+            .collect(),
     };
     line.render(inside, canvas.buffer);
     canvas.clickable(area, Clickable::Button(Action::Unblock));
@@ -72,6 +76,11 @@ fn need_lines(model: &Model, need: Need) -> Lines {
     let gauges = |gauges: Vec<Gauge>| gauges.into_iter().map(|gauge| widgets::gauge(gauge, 20, &model.theme)).collect();
     let details: Lines = match need {
         Need::Task(ix) => return task_lines(model, ix, &text),
+        Need::Merge(ix) => {
+            let mut lines = summary::merge_lines(model, ix);
+            summary::add_product(&mut lines, model, ix);
+            return lines;
+        }
         Need::MissionBudget(ix) => gauges(board.mission_gauges(ix, model.now)),
         Need::TaskBudget(ix) => gauges(board.task_gauges(ix, model.now)),
         Need::Plan(ix) => {

@@ -1,0 +1,220 @@
+//! Running git.
+
+use crate::base::sys;
+use crate::base::units::Time;
+use std::io::{Seek, Write};
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::{Command, Output, Stdio};
+
+/// The error is git's complaint, or ours, for a person to read.
+pub type GitResult<T> = std::result::Result<T, String>;
+
+/// No setting of the user's may change what the board concludes, or reach into a submodule.
+const ALWAYS: [&str; 4] =
+    ["core.quotePath=false", "submodule.recurse=false", "diff.ignoreSubmodules=none", "color.ui=false"];
+/// The board's own work runs no hook, asks for no key, replays no recorded resolution and leaves no process behind.
+const UNATTENDED: [&str; 8] = [
+    "core.hooksPath=/dev/null",
+    "commit.gpgSign=false",
+    "merge.verifySignatures=false",
+    "rerere.enabled=false",
+    "gc.auto=0",
+    "maintenance.auto=false",
+    "core.fsmonitor=false",
+    "core.splitIndex=false",
+];
+
+#[derive(Clone, Copy)]
+pub struct Git<'a> {
+    folder: &'a Path,
+    is_unattended: bool,
+    environment: &'a [(&'a str, &'a str)],
+}
+
+impl<'a> Git<'a> {
+    pub fn unattended(folder: &'a Path) -> Git<'a> {
+        Git { folder, is_unattended: true, environment: &[] }
+    }
+
+    /// With the user's hooks and signing, for what reaches their branches.
+    pub fn as_user(folder: &'a Path) -> Git<'a> {
+        Git { folder, is_unattended: false, environment: &[] }
+    }
+
+    pub fn with_environment(self, environment: &'a [(&'a str, &'a str)]) -> Git<'a> {
+        Git { environment, ..self }
+    }
+
+    pub fn command(self, args: &[&str]) -> Command {
+        let mut command = Command::new("git");
+        let unattended: &[&str] = if self.is_unattended { &UNATTENDED } else { &[] };
+        for setting in ALWAYS.iter().chain(unattended) {
+            command.args(["-c", setting]);
+        }
+        if matches!(args.first(), Some(&("commit-tree" | "merge"))) && !self.succeeds(&["var", "GIT_COMMITTER_IDENT"]) {
+            command.args(["-c", "user.name=dagboard", "-c", "user.email=dagboard@localhost"]);
+        }
+        for inherited in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_DIFF_OPTS"] {
+            command.env_remove(inherited);
+        }
+        // A look must not take a lock from under a worker's own git.
+        command.env("GIT_OPTIONAL_LOCKS", "0").envs(self.environment.iter().copied());
+        command.arg("-C").arg(self.folder).args(args).stdin(Stdio::null());
+        command
+    }
+
+    pub fn output(self, args: &[&str]) -> GitResult<Output> {
+        self.command(args).output().map_err(cannot_run)
+    }
+
+    /// Its standard output without the last newline.
+    pub fn run(self, args: &[&str]) -> GitResult<String> {
+        read(args, self.output(args)?)
+    }
+
+    pub fn run_with_input(self, args: &[&str], input: &[u8]) -> GitResult<String> {
+        let run = || {
+            let mut file = sys::memory_file()?;
+            file.write_all(input)?;
+            file.rewind()?;
+            self.command(args).stdin(file).output()
+        };
+        read(args, run().map_err(cannot_run)?)
+    }
+
+    /// In a process group of its own, so that Ctrl-C cannot stop it halfway.
+    pub fn run_to_its_end(self, args: &[&str]) -> GitResult<String> {
+        read(args, self.command(args).process_group(0).output().map_err(cannot_run)?)
+    }
+
+    pub fn succeeds(self, args: &[&str]) -> bool {
+        self.run(args).is_ok()
+    }
+
+    /// The paths that a command run with `-z` lists.
+    pub fn paths(self, args: &[&str]) -> GitResult<Vec<String>> {
+        Ok(self.run(args)?.split('\0').filter(|path| !path.is_empty()).map(str::to_owned).collect())
+    }
+
+    pub fn commit_of(self, name: &str) -> Option<String> {
+        self.run(&["rev-parse", "--verify", "--quiet", "--end-of-options", &format!("{name}^{{commit}}")]).ok()
+    }
+
+    pub fn tree_of(self, commit: &str) -> GitResult<String> {
+        self.run(&["rev-parse", "--verify", &format!("{commit}^{{tree}}")])
+    }
+
+    pub fn is_ancestor(self, older: &str, newer: &str) -> bool {
+        older == newer || self.succeeds(&["merge-base", "--is-ancestor", older, newer])
+    }
+
+    /// `None` if `HEAD` is detached.
+    pub fn current_branch(self) -> Option<String> {
+        Some(self.run(&["symbolic-ref", "--quiet", "HEAD"]).ok()?.strip_prefix("refs/heads/")?.to_owned())
+    }
+
+    pub fn commit_tree(self, tree: &str, parents: &[&str], message: &str) -> GitResult<String> {
+        let mut args = vec!["commit-tree", tree];
+        args.extend(parents.iter().flat_map(|parent| ["-p", parent]));
+        if !self.is_unattended && self.signs_commits() {
+            args.push("--gpg-sign");
+        }
+        self.run_with_input(&args, format!("{}\n", message.trim_end().replace('\0', "")).as_bytes())
+    }
+
+    pub fn signs_commits(self) -> bool {
+        self.run(&["config", "--type=bool", "commit.gpgSign"]).is_ok_and(|value| value == "true")
+    }
+
+    /// Merges two commits without touching any folder.
+    pub fn merge_tree(self, ours: &str, theirs: &str) -> GitResult<MergedTree> {
+        let output =
+            self.output(&["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs])?;
+        let text = String::from_utf8_lossy(&output.stdout);
+        let mut fields = text.split('\0').filter(|field| !field.is_empty()).map(str::to_owned);
+        match (output.status.code(), fields.next()) {
+            (Some(0), Some(tree)) => Ok(MergedTree { tree, conflicts: Vec::new() }),
+            (Some(1), Some(tree)) => {
+                let mut conflicts: Vec<String> = fields.collect();
+                // A folder that was split in two conflicts with no one file.
+                if conflicts.is_empty() {
+                    conflicts.push(".".to_owned());
+                }
+                Ok(MergedTree { tree, conflicts })
+            }
+            _ => Err(format!(
+                "git merge-tree failed (it needs git 2.38 or later): {}",
+                String::from_utf8_lossy(&output.stderr).trim()
+            )),
+        }
+    }
+
+    /// What differs between two trees, file by file.
+    pub fn differences(self, from: &str, to: &str) -> GitResult<Vec<Difference>> {
+        let listed =
+            self.run(&["diff-tree", "-r", "-z", "--no-renames", "--no-abbrev", "--ignore-submodules=none", from, to])?;
+        let fields: Vec<&str> = listed.split('\0').collect();
+        let read = |pair: &[&str]| {
+            let &[old_mode, new_mode, old, new, _] =
+                &pair[0].trim_start_matches(':').split(' ').collect::<Vec<_>>()[..]
+            else {
+                return None;
+            };
+            let entry = |mode: &str, object: &str| {
+                (mode != "000000").then(|| Entry { is_submodule: mode == "160000", object: object.to_owned() })
+            };
+            Some(Difference { path: pair[1].to_owned(), old: entry(old_mode, old), new: entry(new_mode, new) })
+        };
+        Ok(fields.chunks_exact(2).filter_map(read).collect())
+    }
+
+    /// Whether `path` is as it was committed before `time`. `None` if git does not look after it.
+    pub fn is_unchanged_since(self, path: &str, time: Time) -> Option<bool> {
+        if self.succeeds(&["check-ignore", "--quiet", "--", path]) {
+            return None;
+        }
+        let changes = self.run(&["status", "--porcelain", "--untracked-files=all", "--", &literal(path)]).ok()?;
+        let since = format!("--max-age={}", time.0.div_ceil(1000));
+        let commits = self.run(&["rev-list", "--max-count=1", &since, "HEAD", "--", &literal(path)]).ok()?;
+        Some(changes.is_empty() && commits.is_empty())
+    }
+}
+
+pub struct MergedTree {
+    /// With conflict markers, if need be.
+    pub tree: String,
+    pub conflicts: Vec<String>,
+}
+
+pub struct Difference {
+    pub path: String,
+    pub old: Option<Entry>,
+    pub new: Option<Entry>,
+}
+
+pub struct Entry {
+    pub is_submodule: bool,
+    pub object: String,
+}
+
+/// `path` as a pathspec that matches nothing else.
+pub fn literal(path: &str) -> String {
+    format!(":(literal){path}")
+}
+
+fn cannot_run(error: std::io::Error) -> String {
+    format!("git cannot be run: {error}")
+}
+
+fn read(args: &[&str], output: Output) -> GitResult<String> {
+    let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).trim_end_matches('\n').to_owned();
+    match output.status.success() {
+        true => Ok(text(&output.stdout)),
+        false => Err(format!(
+            "git {} failed: {}",
+            args[0],
+            text(if output.stderr.is_empty() { &output.stdout } else { &output.stderr })
+        )),
+    }
+}

@@ -1,0 +1,94 @@
+//! The project's repository, and the tasks' branches in it.
+
+use super::{Git, GitResult};
+use crate::base::paths::BoardPaths;
+use crate::board::merge::Landed;
+use crate::board::worktree::Worktree;
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::path::PathBuf;
+
+pub struct Repository {
+    pub paths: BoardPaths,
+    /// The top of the user's checkout.
+    pub top: PathBuf,
+    /// From there to the project root; empty, or ending in a slash.
+    pub prefix: String,
+    /// The `.git` folder that all of its worktrees share.
+    pub common: PathBuf,
+}
+
+pub fn branch_ref(branch: &str) -> String {
+    format!("refs/heads/{branch}")
+}
+
+impl Repository {
+    pub fn open(paths: &BoardPaths) -> GitResult<Repository> {
+        let args = ["rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir", "--show-prefix"];
+        let found = Git::unattended(&paths.root)
+            .run(&args)
+            .map_err(|fault| format!("`workspace: worktree` needs a git repository with a commit ({fault})"))?;
+        let mut lines = found.lines();
+        let mut next = || lines.next().unwrap_or("");
+        Ok(Repository { paths: paths.clone(), top: next().into(), common: next().into(), prefix: next().to_owned() })
+    }
+
+    pub fn git(&self) -> Git<'_> {
+        Git::unattended(&self.top)
+    }
+
+    /// Waits until no other process of this board changes the tasks' branches, as git's own locks fail instead.
+    pub(super) fn take_turn(&self) -> Option<File> {
+        let file = File::create(self.paths.dir.join("git.lock")).ok()?;
+        file.lock().ok().map(|()| file)
+    }
+
+    /// The task's branch and its last commit, if it has one.
+    pub fn branch_of(&self, tree: &Worktree) -> Option<Branch> {
+        tree.branch_names()
+            .into_iter()
+            .find_map(|name| Some(Branch { tip: self.git().commit_of(&branch_ref(&name))?, name }))
+    }
+
+    /// The ref of the branch that the task started from, or else of the one that is checked out.
+    pub(super) fn target_of(&self, tree: &Worktree) -> String {
+        let recorded = tree.target.as_deref().map(branch_ref).filter(|name| self.git().commit_of(name).is_some());
+        recorded.or_else(|| self.git().current_branch().as_deref().map(branch_ref)).unwrap_or("HEAD".to_owned())
+    }
+
+    /// A path from the top of the checkout, as it is from the project root.
+    pub(super) fn path_from_root(&self, path: String) -> String {
+        match path.strip_prefix(&self.prefix) {
+            Some(inside) => inside.to_owned(),
+            None => "../".repeat(self.prefix.matches('/').count()) + &path,
+        }
+    }
+
+    /// `target`, as if the work in `landed` had been merged into it with its history. Merging against this
+    /// finds no false conflict with work that was squashed or signed anew.
+    pub(super) fn with_landed_history(&self, target: &str, landed: &[Landed]) -> GitResult<String> {
+        let git = self.git();
+        let is_hidden = |landed: &&Landed| {
+            git.commit_of(&landed.head).is_some()
+                && !git.is_ancestor(&landed.head, target)
+                && git.is_ancestor(&landed.commit, target)
+        };
+        let heads: BTreeSet<&str> = landed.iter().filter(is_hidden).map(|landed| landed.head.as_str()).collect();
+        if heads.is_empty() {
+            return Ok(target.to_owned());
+        }
+        let parents: Vec<&str> = std::iter::once(target).chain(heads).collect();
+        git.commit_tree(&git.tree_of(target)?, &parents, "Join the history of work that has been merged")
+    }
+}
+
+#[derive(Clone)]
+pub struct Branch {
+    pub name: String,
+    pub tip: String,
+}
+
+/// The ref of a merge's target, which is a branch or a detached `HEAD`.
+pub fn target_ref(target: &str) -> String {
+    if target == "HEAD" { target.to_owned() } else { branch_ref(target) }
+}

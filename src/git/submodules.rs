@@ -1,0 +1,121 @@
+//! A worktree's submodules. Each is a clone of the user's own, which needs no network and has their unpushed commits.
+
+use super::{Git, GitResult};
+use std::fs;
+use std::path::Path;
+
+/// The path and the commit of each submodule that the index of `folder` has.
+fn listed(folder: &Path) -> GitResult<Vec<(String, String)>> {
+    if !folder.join(".gitmodules").exists() {
+        return Ok(Vec::new());
+    }
+    let read = |entry: &String| {
+        let (details, path) = entry.strip_prefix("160000 ")?.split_once('\t')?;
+        Some((path.to_owned(), details.split(' ').next()?.to_owned()))
+    };
+    Ok(Git::unattended(folder).paths(&["ls-files", "--stage", "-z"])?.iter().filter_map(read).collect())
+}
+
+fn is_checked_out(submodule: &Path) -> bool {
+    submodule.join(".git").exists()
+}
+
+/// Brings each submodule that `original` has checked out to its commit in `folder`.
+pub fn check_out(original: &Path, folder: &Path) -> GitResult<()> {
+    for (path, commit) in listed(folder)? {
+        let source = original.join(&path);
+        let clone = folder.join(&path);
+        if !is_checked_out(&source) {
+            continue;
+        }
+        let inside = Git::unattended(&clone);
+        let is_new = !is_checked_out(&clone);
+        if is_new {
+            Git::unattended(folder).run(&[
+                "-c",
+                "protocol.file.allow=always",
+                "clone",
+                "--quiet",
+                "--no-checkout",
+                "--",
+                &source.to_string_lossy(),
+                &path,
+            ])?;
+            if let Ok(url) = Git::unattended(&source).run(&["remote", "get-url", "origin"]) {
+                inside.run(&["config", "remote.origin.url", &url])?;
+            }
+        }
+        if inside.commit_of(&commit).is_none() {
+            fetch(&clone, &source, &commit)
+                .or_else(|_| inside.run(&["fetch", "--quiet", "origin", &commit]).map(drop))
+                .map_err(|fault| format!("the submodule {path} lacks the commit {commit} ({fault})"))?;
+        }
+        if is_new || inside.commit_of("HEAD").as_ref() != Some(&commit) {
+            inside.run(&["checkout", "--quiet", "--detach", &commit])?;
+        }
+        check_out(&source, &clone)?;
+    }
+    Ok(())
+}
+
+fn fetch(into: &Path, from: &Path, commit: &str) -> GitResult<()> {
+    let kept = format!("{commit}:refs/dagboard/kept/{commit}");
+    let args = [
+        "-c",
+        "protocol.file.allow=always",
+        "-c",
+        "protocol.version=2",
+        "fetch",
+        "--quiet",
+        "--no-tags",
+        "--no-write-fetch-head",
+        "--no-recurse-submodules",
+        &from.to_string_lossy(),
+        &kept,
+    ];
+    Git::unattended(into).run(&args).map(drop)
+}
+
+/// Gives the user's submodules the commits that were made in those of `folder`, on refs of the board's own.
+/// The error names a submodule whose work cannot be kept so.
+pub fn keep_commits(original: &Path, folder: &Path) -> GitResult<()> {
+    for (path, _) in listed(folder)? {
+        let source = original.join(&path);
+        let clone = folder.join(&path);
+        if !is_checked_out(&clone) {
+            if fs::read_dir(&clone).is_ok_and(|mut files| files.next().is_some()) {
+                return Err(format!(
+                    "{path} is a submodule that is not checked out, and has files in it: move them elsewhere"
+                ));
+            }
+            continue;
+        }
+        let inside = Git::unattended(&clone);
+        if !inside.run(&["status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=none"])?.is_empty() {
+            return Err(format!("the submodule {path} has uncommitted changes: commit them there, or undo them"));
+        }
+        let head = inside.run(&["rev-parse", "HEAD"])?;
+        if !is_checked_out(&source) {
+            if !inside.run(&["rev-list", "--max-count=1", "HEAD", "--not", "--remotes", "--tags"])?.is_empty() {
+                return Err(format!("the submodule {path} has commits that exist nowhere else: push them"));
+            }
+        } else if Git::unattended(&source).commit_of(&head).is_none() {
+            fetch(&source, &clone, &head)?;
+        }
+        keep_commits(&source, &clone)?;
+    }
+    Ok(())
+}
+
+/// Whether `.gitmodules` in `folder` says where the submodule at `path` comes from.
+pub fn is_declared(folder: &Path, path: &str) -> bool {
+    let declared = Git::unattended(folder).paths(&[
+        "config",
+        "--file",
+        ".gitmodules",
+        "-z",
+        "--get-regexp",
+        r"^submodule\..*\.path$",
+    ]);
+    declared.unwrap_or_default().iter().any(|entry| entry.split_once('\n').is_some_and(|(_, value)| value == path))
+}

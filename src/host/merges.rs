@@ -1,0 +1,83 @@
+//! The host's part in merging: starting a process for the next merge, and knowing when to look at git again.
+
+use super::input::Input;
+use crate::base::paths::BoardPaths;
+use crate::base::sys;
+use crate::base::units::{Millis, Time};
+use crate::board::setup::Scope;
+use crate::board::{Board, MissionIx, TaskIx};
+use crate::protocol::host::RunOverrides;
+use std::collections::BTreeMap;
+use std::process::Stdio;
+use tokio::sync::mpsc::UnboundedSender;
+
+/// How soon to try again with a merge that its process left where it was.
+const TRY_AGAIN: Millis = Millis::secs(1);
+/// How often to look for merges made by hand, while work is unmerged.
+const SURVEY_EVERY: Millis = Millis::secs(5);
+
+#[derive(Default)]
+pub struct Merges {
+    is_running: bool,
+    /// The merge that the last process was for, and when it may have another.
+    last: Option<(TaskIx, Time)>,
+    survey_at: Option<Time>,
+}
+
+impl Merges {
+    pub fn deadline(&self, board: &Board) -> Option<Time> {
+        let again = self.last.filter(|(ix, _)| !self.is_running && due(board) == Some(*ix)).map(|(_, at)| at);
+        again.into_iter().chain(self.survey_at).min()
+    }
+
+    /// The process outlives the host, as a keeper does. It has the environment that was lent for the task's mission.
+    pub fn start_next(
+        &mut self,
+        board: &Board,
+        paths: &BoardPaths,
+        lent: &BTreeMap<MissionIx, RunOverrides>,
+        inputs: &UnboundedSender<Input>,
+        now: Time,
+    ) {
+        let Some(ix) = due(board) else { return };
+        if self.is_running || self.last.is_some_and(|(last, again)| last == ix && now < again) {
+            return;
+        }
+        self.last = Some((ix, now + TRY_AGAIN));
+        let mut command = sys::own_command();
+        if let Some(overrides) = lent.get(&board[ix].mission) {
+            command.env_clear().envs(overrides.environment.variables());
+        }
+        command.arg("-C").arg(&paths.root).args(["merger", &ix.get().to_string()]);
+        match command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn() {
+            Ok(mut child) => {
+                self.is_running = true;
+                let inputs = inputs.clone();
+                std::thread::spawn(move || {
+                    let _ = child.wait();
+                    let _ = inputs.send(Input::MergerEnded);
+                });
+            }
+            Err(error) => tracing::warn!(%error, "no process could be started for a merge"),
+        }
+    }
+
+    pub fn ended(&mut self) {
+        self.is_running = false;
+    }
+
+    pub fn is_survey_due(&mut self, now: Time) -> bool {
+        self.survey_at.take_if(|at| *at <= now).is_some()
+    }
+
+    pub fn plan_survey(&mut self, board: &Board, now: Time) {
+        if board.has_unmerged_work() && board.setup.scope == Scope::Everything {
+            self.survey_at.get_or_insert(now + SURVEY_EVERY);
+        }
+    }
+}
+
+/// The next merge, if this host is to start work for any that is queued.
+fn due(board: &Board) -> Option<TaskIx> {
+    board.next_merge().filter(|_| board.merge_queue().any(|ix| board.setup.scope.covers(board[ix].mission)))
+}

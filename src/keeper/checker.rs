@@ -1,0 +1,133 @@
+//! A keeper for the checks of one merge. It ends them, and all that they started, if whoever began it goes away.
+
+use super::job::MARKER;
+use super::link::Link;
+use super::log::Log;
+use super::port::{self, PortLease};
+use super::script::{self, ScriptFault};
+use super::{Keeper, Limits};
+use crate::base::paths::BoardPaths;
+use crate::base::{sys, wire};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, Write};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::mpsc;
+use std::time::Duration;
+use uuid::Uuid;
+
+/// How often the one who waits is asked whether the checks are still wanted.
+const ASK_EVERY: Duration = Duration::from_millis(100);
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum Purpose {
+    Setup,
+    Verify,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Check {
+    pub purpose: Purpose,
+    pub script: String,
+    pub folder: PathBuf,
+    pub variables: BTreeMap<String, String>,
+    pub limits: Limits,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Checklist {
+    pub paths: BoardPaths,
+    /// The task that is being merged.
+    pub task: Uuid,
+    pub checks: Vec<Check>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Finding {
+    Passed,
+    Failed(Box<Check>, String),
+    Stopped,
+}
+
+/// Waits until no check of a merge of `task` has processes.
+pub fn await_checks(paths: &BoardPaths, task: Uuid) {
+    let _ = File::open(paths.merge_check_lock(task)).map(|lock| lock.lock_shared());
+}
+
+/// Locked while any checks run, as they share one worktree.
+fn worktree_lock(paths: &BoardPaths) -> io::Result<File> {
+    locked(&paths.dir.join("checks.lock"))
+}
+
+fn locked(path: &Path) -> io::Result<File> {
+    let file = File::create(path)?;
+    file.lock().map(|()| file)
+}
+
+/// Waits out the checks of a merge whose process was killed.
+pub fn await_any_checks(paths: &BoardPaths) -> io::Result<()> {
+    worktree_lock(paths).map(drop)
+}
+
+impl Checklist {
+    /// Runs them in another process for as long as they are wanted, and returns once all their processes are gone.
+    pub fn run(&self, mut is_wanted: impl FnMut() -> bool) -> io::Result<Finding> {
+        let mut command = sys::own_command();
+        let mut child = command
+            .args(["keeper", "--checks"])
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()?;
+        let checker = sys::Process::of(child.id());
+        let mut lifeline = child.stdin.take();
+        lifeline.as_mut().map(|input| input.write_all(&wire::encode(self))).transpose()?;
+        let (sender, ended) = mpsc::channel();
+        std::thread::spawn(move || sender.send(child.wait_with_output()));
+        let output = loop {
+            match ended.recv_timeout(ASK_EVERY) {
+                Ok(output) => break output?,
+                Err(mpsc::RecvTimeoutError::Timeout) => drop(lifeline.take_if(|_| !is_wanted())),
+                Err(gone) => return Err(io::Error::other(gone)),
+            }
+        };
+        serde_json::from_slice(&output.stdout).map_err(|_| {
+            sys::kill_strays(checker, None, &format!("{MARKER}={}", self.mark()));
+            io::Error::other(format!("the process that ran them ended with {}", output.status))
+        })
+    }
+
+    fn mark(&self) -> String {
+        format!("{}-merge", self.task)
+    }
+}
+
+/// The main function of that process.
+pub fn serve() -> io::Result<()> {
+    sys::detach();
+    let mut line = String::new();
+    io::stdin().read_line(&mut line)?;
+    let list: Checklist = serde_json::from_str(&line)?;
+    let mut keeper = Keeper::new(Link::lifeline()?, None)?;
+    let _locks = (worktree_lock(&list.paths)?, locked(&list.paths.merge_check_lock(list.task))?);
+    let lease = PortLease::take(&list.paths);
+    let mut log = Log::continuing(list.paths.merge_log(list.task));
+    let run = |check: &Check| {
+        let mut command = Command::new("/bin/sh");
+        super::job::leave_attempt(&mut command);
+        command.arg0("sh").args(["-c", &check.script]).current_dir(&check.folder).process_group(0);
+        command.env("PWD", &check.folder).envs(&check.variables).env(MARKER, list.mark());
+        command.envs(lease.iter().map(|lease| (port::VARIABLE, lease.port.to_string())));
+        match script::run_logged(&mut keeper, &mut log, check.purpose.into(), &check.script, command, check.limits) {
+            Ok(()) => None,
+            Err(ScriptFault::Failed(how)) => Some(Finding::Failed(Box::new(check.clone()), how)),
+            Err(ScriptFault::Stopped) => Some(Finding::Stopped),
+        }
+    };
+    let finding = list.checks.iter().find_map(run).unwrap_or(Finding::Passed);
+    io::stdout().write_all(&wire::encode(&finding))
+}

@@ -1,0 +1,59 @@
+//! Running a command that is not the worker, such as a check or a worktree's `setup`, with its output in a log.
+
+use super::attempt::{Capture, exit_of};
+use super::log::Log;
+use super::{CutShort, Keeper, Limits, ProcessEnd};
+use crate::base::text;
+use crate::base::units::Millis;
+use crate::engine::keepers::Exit;
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+const OUTPUT_BYTES: usize = 3000;
+
+pub enum ScriptFault {
+    /// How it ended, and the last of its output.
+    Failed(String),
+    Stopped,
+}
+
+/// `purpose` introduces it in the log.
+pub fn run_logged(
+    keeper: &mut Keeper,
+    log: &mut Log,
+    purpose: &str,
+    script: &str,
+    command: Command,
+    limits: Limits,
+) -> Result<(), ScriptFault> {
+    log.line(&format!("[dagboard] {purpose}: {script}"));
+    let started = Instant::now();
+    let ran = run(keeper, log, command, limits);
+    log.line(&format!("[dagboard] {purpose} took {}", Millis(started.elapsed().as_millis() as u64).rough()));
+    ran
+}
+
+pub fn run(keeper: &mut Keeper, log: &mut Log, mut command: Command, limits: Limits) -> Result<(), ScriptFault> {
+    keeper.catch_up();
+    if keeper.must_stop() {
+        return Err(ScriptFault::Stopped);
+    }
+    command.stdin(Stdio::null());
+    let mut capture = Capture::new(log);
+    let how = match keeper
+        .supervise(command, limits, &mut capture)
+        .map_err(|error| ScriptFault::Failed(error.to_string()))?
+    {
+        ProcessEnd { cut: Some(CutShort::Ordered), .. } => return Err(ScriptFault::Stopped),
+        ran => match exit_of(ran, "") {
+            Exit::Success => return Ok(()),
+            Exit::Crashed(how) | Exit::TimedOut(how) => how,
+            _ => ran.status.to_string(),
+        },
+    };
+    let output = [capture.stdout.text(), capture.stderr.text()]
+        .map(|stream| text::plain(text::tail(stream.trim(), OUTPUT_BYTES)).into_owned());
+    Err(ScriptFault::Failed(
+        std::iter::once(how).chain(output).filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n"),
+    ))
+}

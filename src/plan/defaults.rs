@@ -1,0 +1,65 @@
+//! Laying a task's own fields over a plan's `defaults`, and both over the settings' `[defaults]`.
+
+use super::export::entry_of;
+use super::file::TaskEntry;
+use crate::board::setup::TaskDefaults;
+use crate::board::spec::{TaskSpec, Work};
+
+pub(super) struct Defaults {
+    /// The plan's over the settings'.
+    pub entry: TaskEntry,
+    /// The default work is the settings' agent, which is only for tasks with a goal.
+    is_work_for_goals: bool,
+}
+
+impl Defaults {
+    pub fn new(of_plan: TaskEntry, of_settings: Option<&TaskDefaults>) -> Defaults {
+        let has_work = of_plan.has_work();
+        let entry = match of_settings {
+            Some(defaults) => lay_over(of_plan, &as_entry(defaults)),
+            None => of_plan,
+        };
+        Defaults { is_work_for_goals: !has_work && entry.agent.is_some(), entry }
+    }
+
+    pub fn complete(&self, own: TaskEntry) -> TaskEntry {
+        let has_work = own.has_work();
+        let mut entry = lay_over(own, &self.entry);
+        if self.is_work_for_goals && !has_work && entry.goal.is_none() {
+            entry.agent = None;
+        }
+        entry
+    }
+}
+
+impl TaskEntry {
+    fn has_work(&self) -> bool {
+        self.run.is_some() || self.agent.is_some() || self.ask.is_some()
+    }
+}
+
+fn as_entry(TaskDefaults { spec, parents }: &TaskDefaults) -> TaskEntry {
+    let entry = entry_of("", spec, parents.clone(), &TaskSpec::default());
+    match spec.work {
+        Work::Manual => TaskEntry { id: None, ask: None, workspace: Some(spec.workspace), ..entry },
+        _ => TaskEntry { id: None, ..entry },
+    }
+}
+
+/// `own` over `defaults`. Its own work replaces the default work, and `env` is merged.
+fn lay_over(mut own: TaskEntry, defaults: &TaskEntry) -> TaskEntry {
+    if let (Some(env), Some(shared)) = (&mut own.env, &defaults.env) {
+        env.value = shared.value.clone().into_iter().chain(std::mem::take(&mut env.value)).collect();
+    }
+    let work = own.has_work().then(|| (own.run.clone(), own.agent.clone(), own.ask.clone()));
+    let mut entry = own.or(defaults);
+    if let Some(work) = work {
+        (entry.run, entry.agent, entry.ask) = work;
+    }
+    entry
+}
+
+/// One settings file's `[defaults]` over those of the weaker files.
+pub(super) fn of_settings(own: TaskEntry, weaker: &TaskDefaults) -> TaskEntry {
+    lay_over(own, &as_entry(weaker))
+}

@@ -1,0 +1,67 @@
+//! The settings of worktrees and merges.
+
+use super::file::{MergeEntry, WorktreeEntry};
+use crate::document::{At, Problems};
+use crate::plan::file::Run;
+use serde::{Deserialize, Serialize};
+use std::path::{Path, PathBuf};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct WorktreeSettings {
+    pub dir: PathBuf,
+    pub copy: Vec<String>,
+    pub setup: Vec<String>,
+}
+
+impl Default for WorktreeSettings {
+    fn default() -> Self {
+        let state = std::env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
+        let state = state.unwrap_or_else(|| home().join(".local/state"));
+        WorktreeSettings { dir: state.join("dagboard/worktrees"), copy: Vec::new(), setup: Vec::new() }
+    }
+}
+
+fn home() -> PathBuf {
+    std::env::home_dir().unwrap_or("/".into())
+}
+
+impl WorktreeSettings {
+    /// A relative `dir` starts from `folder`.
+    pub(super) fn absorb(&mut self, entry: WorktreeEntry, folder: &Path, problems: &mut Problems) {
+        if let Some(At { value, at }) = entry.dir {
+            if value.trim().is_empty() || value.starts_with('$') {
+                problems.add(
+                    at,
+                    format!("`{value}` is not a folder's path"),
+                    "write one like ~/trees; variables are not expanded",
+                );
+            }
+            self.dir =
+                Path::new(&value).strip_prefix("~").map_or_else(|_| folder.join(&value), |rest| home().join(rest));
+        }
+        self.copy = entry.copy.unwrap_or(std::mem::take(&mut self.copy));
+        self.setup = entry.setup.unwrap_or(std::mem::take(&mut self.setup));
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct MergeSettings {
+    pub squash: bool,
+    /// `None` leaves it to the tasks.
+    pub verify: Option<Vec<String>>,
+    pub pr: Vec<String>,
+}
+
+impl Default for MergeSettings {
+    fn default() -> Self {
+        MergeSettings { squash: false, verify: None, pr: ["gh", "pr", "create", "--fill"].map(str::to_owned).into() }
+    }
+}
+
+impl MergeSettings {
+    pub(super) fn absorb(&mut self, entry: MergeEntry) {
+        self.squash = entry.squash.unwrap_or(self.squash);
+        self.verify = entry.verify.or(self.verify.take());
+        self.pr = entry.pr.map_or(std::mem::take(&mut self.pr), Run::into_argv);
+    }
+}
