@@ -79,6 +79,8 @@ dagboard mission budget work --tokens 9000
 dagboard mission budget work --task fails --cost 1
 run work.yaml
 dagboard approve after
+dagboard merge left
+dagboard merge right || true
 dagboard cancel unwanted --reason "it left the plan"
 
 cat > tune.yaml <<'END'

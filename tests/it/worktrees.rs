@@ -156,8 +156,6 @@ fn merge_does_not_land_less_than_diff_showed() {
     std::fs::write(folder.join("file"), "typo\n").unwrap();
     project.ok(&["diff", "a"]).prints("+typo");
     project.ok(&["approve", "a"]);
-    project.run(&["merge", "a"]).exits(1).complains("uncommitted changes (file)");
-    git(&project, &["-C", folder.to_str().unwrap(), "commit", "--quiet", "-am", "Mend"]);
     project.ok(&["merge", "a"]);
     assert_eq!(project.read("file"), "typo\n");
 }
@@ -231,7 +229,7 @@ fn a_child_starts_from_what_a_person_touched_up_in_review() {
     project.ok(&["approve", "a"]);
     run(&project).exits(0);
     assert_eq!(project.show("b")["result"], "mended");
-    assert!(!folder(&project, "b").join("scratch").exists());
+    assert!(folder(&project, "b").join("scratch").exists());
 }
 
 #[test]

@@ -195,7 +195,7 @@ fn unmerged_work_is_last_in_the_inbox_until_it_is_merged_even_by_hand() {
 - {id: b, parents: [a], run: touch b.txt}
 - {id: c, run: touch c.txt}
 - {id: idle, run: 'true'}
-- {id: shared, workspace: shared, ask: 'Go?'}",
+- {id: shared, ask: 'Go?'}",
     );
     run(&project).exits(3);
     let inbox = || {

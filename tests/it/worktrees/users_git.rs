@@ -48,7 +48,7 @@ fn a_moved_project_goes_on_and_a_copy_leaves_the_original_alone() {
     run(&project).exits(0);
     let state = "git for-each-ref; cat $(dagboard path a)/attempts";
     let before = sh(&project, state);
-    let again = "dagboard retry a; dagboard run plan.yaml --headless; dagboard merge a";
+    let again = "dagboard retry a --context again; dagboard run plan.yaml --headless; dagboard merge a";
     sh(&project, &format!("cp -a . ../copy; cd ../copy; {again}"));
     assert_eq!(sh(&project, state), before);
     sh(&project, &format!("mv ../project ../moved; cd ../moved; {again}; mv ../moved ../project"));
