@@ -8,6 +8,7 @@ use super::event::{BudgetEvent, Event, MissionEvent, Record, TaskEvent};
 use super::index::MissionIndex;
 use super::merge::MergeState;
 use super::mission::Approval;
+use super::rubric::Verdict;
 use super::spawner::SpawnerPhase;
 use super::task::{Definition, Identity};
 use super::{Actor, Board, Mission, MissionIx, State, Status, Task, TaskIx};
@@ -127,6 +128,7 @@ impl Board {
                 live.report = Some(report.clone());
                 live.reported_seq = Some(record.seq);
             }),
+            TaskEvent::ReportRefused(cause) => self.edit_live(ix, |live| live.refusal = Some(cause.clone())),
             TaskEvent::Stopping(stop) => self.edit_live(ix, |live| live.stop = Some(stop.clone())),
             TaskEvent::Lent(child) => self.edit_live(ix, |live| live.lends_to.push(*child)),
             TaskEvent::Reclaimed(child) => self.edit_live(ix, |live| live.lends_to.retain(|other| other != child)),
@@ -319,6 +321,9 @@ impl Board {
                 mission.created = at;
             }
             MissionEvent::Redefined(spec) => {
+                if mission.spec.coordination != spec.coordination {
+                    mission.as_planned = None;
+                }
                 // A limit that the plan changes is newer than one raised by hand.
                 let old = std::mem::replace(&mut mission.spec, spec.clone()).budget;
                 let raised = &mut mission.account.raised;
@@ -333,11 +338,27 @@ impl Board {
                 }
             }
             MissionEvent::Paused(pause) => mission.pause = Some(*pause),
-            MissionEvent::Resumed => mission.pause = None,
+            MissionEvent::PauseExplained(reason) => mission.pause_reason = Some(reason.clone()),
+            MissionEvent::Resumed => (mission.pause, mission.pause_reason) = (None, None),
+            MissionEvent::Amended(coordination) => {
+                mission.wants_verdict |=
+                    mission.rubric() != coordination.rubric.as_ref() && !mission.verdicts.is_empty();
+                let before = mission.spec.coordination.replace(coordination.clone());
+                mission.as_planned = mission.as_planned.take().or(before);
+            }
             MissionEvent::Proposed => mission.approval = Approval::Proposed,
             MissionEvent::Approved => mission.approval = Approval::Given,
             MissionEvent::SentBack(_) => mission.approval = Approval::Drafting,
-            MissionEvent::Judged(verdict) => mission.verdicts.push(verdict.clone()),
+            MissionEvent::Judged(verdict) => {
+                let paths = mission
+                    .rubric()
+                    .into_iter()
+                    .flat_map(|rubric| &rubric.require)
+                    .map(|rule| rule.path.clone())
+                    .collect();
+                mission.verdicts.push(Verdict { paths, ..verdict.clone() });
+                mission.wants_verdict = false;
+            }
             MissionEvent::Ended(end) => mission.end = Some(end.clone()),
             MissionEvent::Reopened => mission.end = None,
             MissionEvent::Budget(event) => apply_to_account(&mut mission.account, event),

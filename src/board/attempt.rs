@@ -42,6 +42,8 @@ pub struct LiveAttempt {
     pub report: Option<Report>,
     /// The sequence number of the report. The gates see whatever was done before it.
     pub reported_seq: Option<u64>,
+    /// Why the last report that it tried was refused.
+    pub refusal: Option<String>,
     pub stop: Option<Stop>,
     pub progress: Option<String>,
     pub activity: Activity,
@@ -93,9 +95,10 @@ impl AttemptResult {
             Self::Blocked(_) => Outcome::Blocked,
             Self::Failed(Fault::Crashed(_)) => Outcome::Crashed,
             Self::Failed(Fault::TimedOut(_)) => Outcome::TimedOut,
-            Self::Failed(Fault::GateFailed(_) | Fault::MissingEnvelope(_) | Fault::UnreadableVerdict) => {
-                Outcome::Rejected
-            }
+            Self::Failed(
+                Fault::GateFailed(_) | Fault::MissingEnvelope(_) | Fault::UnreadableVerdict | Fault::ReportRefused(_),
+            ) => Outcome::Rejected,
+            Self::Failed(Fault::GaveUp(_)) => Outcome::Failed,
             Self::RateLimited => Outcome::RateLimited,
             Self::Interrupted { .. } => Outcome::Interrupted,
             Self::Cancelled(_) => Outcome::Cancelled,
@@ -165,6 +168,7 @@ pub enum Outcome {
     Crashed,
     TimedOut,
     Rejected,
+    Failed,
     RateLimited,
     Yielded,
     Interrupted,
@@ -178,7 +182,7 @@ impl Outcome {
 
     /// Whether it counts toward `max_attempts`.
     pub fn is_strike(self) -> bool {
-        matches!(self, Self::Crashed | Self::TimedOut | Self::Rejected)
+        matches!(self, Self::Crashed | Self::TimedOut | Self::Rejected | Self::Failed)
     }
 }
 

@@ -55,6 +55,18 @@ pub struct Budget {
 }
 
 impl Budget {
+    /// Each limit of `self`, lowered to that of `cap`.
+    pub fn within(self, cap: Budget) -> Budget {
+        fn lower<T: Ord + Copy>(own: Option<T>, cap: Option<T>) -> Option<T> {
+            own.map(|own| cap.map_or(own, |cap| own.min(cap)))
+        }
+        Budget {
+            tokens: lower(self.tokens, cap.tokens),
+            cost: lower(self.cost, cap.cost),
+            time: lower(self.time, cap.time),
+        }
+    }
+
     /// Each limit of `self`, else that of `fallback`.
     pub fn or(self, fallback: Budget) -> Budget {
         Budget {

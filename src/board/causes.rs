@@ -15,6 +15,10 @@ pub enum Fault {
     MissingEnvelope(EnvelopeKind),
     /// A judge answered with something that is not a verdict.
     UnreadableVerdict,
+    /// The worker said that it failed, and why. No further attempt follows.
+    GaveUp(String),
+    /// The worker tried to report, was refused for this reason, and did not report again.
+    ReportRefused(String),
 }
 
 /// Why an attempt was stopped through no fault of its own.

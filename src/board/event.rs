@@ -8,7 +8,7 @@ use super::causes::{CancelCause, Fault};
 use super::merge::{Checkout, Landed, MergeState};
 use super::mission::{End, Pause};
 use super::rubric::Verdict;
-use super::spec::MissionSpec;
+use super::spec::{Coordination, MissionSpec};
 use super::task::{Definition, Identity};
 use super::{Actor, MissionIx, TaskIx};
 use crate::base::units::{Delay, Time};
@@ -51,6 +51,7 @@ pub enum TaskEvent {
         metered: bool,
     },
     Reported(Report),
+    ReportRefused(String),
     Stopping(Stop),
     /// Its attempt waits for this task, and lends it its slot and locks.
     Lent(TaskIx),
@@ -87,9 +88,16 @@ pub enum TaskEvent {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum MissionEvent {
-    Created { name: String, plan: String, spec: MissionSpec },
+    Created {
+        name: String,
+        plan: String,
+        spec: MissionSpec,
+    },
     Redefined(MissionSpec),
+    /// A person changed its standard, and wants the work judged by that.
+    Amended(Coordination),
     Paused(Pause),
+    PauseExplained(String),
     Resumed,
     Proposed,
     Approved,

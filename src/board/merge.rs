@@ -27,12 +27,22 @@ pub struct MergeRequest {
     pub squash: Option<bool>,
     pub message: Option<String>,
     pub is_verified: bool,
+    /// The batches in which a merge of this task has stopped. It still has to pass their checks.
+    pub stopped_in: Vec<u64>,
 }
 
 impl MergeRequest {
     /// With the checks, and all else as the settings say.
     pub fn plain(target: String) -> MergeRequest {
-        MergeRequest { batch: 0, position: 0, target, squash: None, message: None, is_verified: true }
+        MergeRequest {
+            batch: 0,
+            position: 0,
+            target,
+            squash: None,
+            message: None,
+            is_verified: true,
+            stopped_in: Vec::new(),
+        }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::budget::Account;
 use super::rubric::{Rubric, Verdict};
-use super::spec::MissionSpec;
+use super::spec::{Coordination, MissionSpec};
 use crate::base::is_default;
 use crate::base::units::{Millis, Time};
 use serde::{Deserialize, Serialize};
@@ -27,6 +27,14 @@ pub struct Mission {
     pub end: Option<End>,
     #[serde(skip_serializing_if = "is_default")]
     pub verdicts: Vec<Verdict>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub pause_reason: Option<String>,
+    /// What its plan says, where a person has since amended that.
+    #[serde(skip_serializing_if = "is_default")]
+    pub as_planned: Option<Coordination>,
+    /// Its rubric has changed since the last verdict, so the work is judged again even if there is no new work.
+    #[serde(skip_serializing_if = "is_default")]
+    pub wants_verdict: bool,
     pub account: Account,
     /// Time during which something of it ran, up to `busy_since`.
     pub busy: Millis,

@@ -87,7 +87,7 @@ impl Board {
         let parents = parents.iter().copied().filter(|&parent| !self[parent].is_done());
         let handed_out = matches!(self[ix].state, State::Awaiting).then(|| self.handed_out(ix));
         let open = handed_out.into_iter().flatten().filter(|&other| !self[other].status().is_finished());
-        parents.chain(open).chain(self.judge_awaited_by(ix))
+        parents.chain(open).chain(self.examiner_awaited_by(ix))
     }
 
     /// The cancelled tasks that others still wait for.
@@ -96,17 +96,17 @@ impl Board {
         self.with_status(Status::Cancelled).iter().copied().filter(strands)
     }
 
-    fn judge_awaited_by(&self, ix: TaskIx) -> Option<TaskIx> {
+    fn examiner_awaited_by(&self, ix: TaskIx) -> Option<TaskIx> {
         let task = &self[ix];
         let awaits = task.origin == crate::board::task::Origin::Coordinator && matches!(task.state, State::Awaiting);
-        awaits.then(|| self.judge(task.mission)).flatten().filter(|&judge| !self[judge].status().is_finished())
+        awaits.then(|| self.examiner(task.mission)).flatten().filter(|&examiner| !self[examiner].status().is_finished())
     }
 
-    /// The latest judge called for the current round.
-    pub fn judge(&self, mission: MissionIx) -> Option<TaskIx> {
+    /// The latest measure or judge called for the current round.
+    pub fn examiner(&self, mission: MissionIx) -> Option<TaskIx> {
         let current = self[mission].round();
-        let is_judge = |ix: &TaskIx| matches!(self[*ix].origin, crate::board::task::Origin::Judge { round, .. } if round == current);
-        self.members(mission).iter().rev().copied().find(is_judge)
+        let examines = |ix: &TaskIx| self[*ix].is_examiner() && self[*ix].round() == Some(current);
+        self.members(mission).iter().rev().copied().find(examines)
     }
 
     /// `tasks` and everything unfinished that they wait for, at any distance.

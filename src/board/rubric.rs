@@ -1,7 +1,8 @@
 //! How a mission's success is measured, and the verdict on each round.
 
 use super::TaskIx;
-use crate::base::units::Time;
+use crate::base::is_default;
+use crate::base::units::{Millis, Time};
 use crate::output::judgement::Judgement;
 use crate::output::reference::lookup;
 use serde::{Deserialize, Serialize};
@@ -13,10 +14,27 @@ use std::str::FromStr;
 /// Alone on a line of a coordinator's result, asks for a verdict without new work.
 pub const CLAIM: &str = "[[mission-complete]]";
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Rubric {
     pub require: Vec<Requirement>,
     pub judged: Option<Judged>,
+    /// With one, no worker's figure counts.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub measure: Option<Measure>,
+    /// Globs of the paths that the mission must not change.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub protect: Vec<String>,
+}
+
+/// A shell command that the board runs after each round, and that prints a JSON object.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Measure {
+    pub command: String,
+    pub timeout: Millis,
+}
+
+impl Measure {
+    pub const DEFAULT_TIMEOUT: Millis = Millis::secs(30 * 60);
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -78,6 +96,17 @@ impl Requirement {
         }
     }
 
+    /// How far `found` is on the right side of an ordering, or short of it.
+    pub fn margin(&self, found: &Value) -> Option<f64> {
+        let above = found.as_f64()? - self.value.as_f64()?;
+        match self.op {
+            Op::AtLeast | Op::Above => Some(above),
+            Op::AtMost | Op::Below => Some(-above),
+            Op::Equal => Some(-above.abs()),
+            Op::Unequal => None,
+        }
+    }
+
     pub fn is_comparable_with(&self, found: &Value) -> bool {
         std::mem::discriminant(found) == std::mem::discriminant(&self.value)
     }
@@ -116,9 +145,18 @@ impl FromStr for Requirement {
 pub struct Verdict {
     pub judgement: Judgement,
     pub verifier: Option<TaskIx>,
-    /// What the verifier measured for each requirement, in the rubric's order.
+    /// What was measured for each requirement, in the rubric's order.
     pub measures: Vec<Option<Value>>,
+    /// The paths of those requirements. The board notes them as it takes the verdict, since a rubric can change.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub paths: Vec<String>,
     pub at: Time,
+}
+
+impl Verdict {
+    pub fn measure_of(&self, path: &str) -> Option<&Value> {
+        self.paths.iter().zip(&self.measures).find(|(other, _)| *other == path)?.1.as_ref()
+    }
 }
 
 #[cfg(test)]

@@ -119,4 +119,6 @@ pub struct TaskDefaults {
     /// Its work is `Manual` where they name none.
     pub spec: TaskSpec,
     pub parents: Vec<String>,
+    /// The commands that a task can ask for by name.
+    pub checks: BTreeMap<String, String>,
 }

@@ -238,3 +238,16 @@ pub enum Imported {
     Cancelled,
     Blocked(String),
 }
+
+impl Plan {
+    /// A warning of the tasks in the shared folder that have a parent in a worktree.
+    pub fn unseen_work(&self) -> Option<String> {
+        let is_blind = |task: &&PlannedTask| {
+            !task.spec.in_worktree()
+                && !task.spec.is_ask()
+                && task.parents.iter().any(|&parent| self.tasks[parent].spec.in_worktree())
+        };
+        let ids = crate::base::text::listed(self.tasks.iter().filter(is_blind).map(|task| &task.id), 10);
+        (!ids.is_empty()).then(|| format!("the shared folder lacks what a parent changes in its worktree, so {ids} will not see that; `workspace: worktree` would"))
+    }
+}

@@ -251,7 +251,10 @@ impl Board {
     pub fn task_budget(&self, ix: TaskIx) -> Budget {
         let task = &self[ix];
         let of_agent = self.setup.rules.agent_of(&task.spec).map(|agent| agent.budget);
-        task.account.raised.or(task.spec.budget).or(of_agent.unwrap_or_default())
+        let of_agent = of_agent.unwrap_or_default();
+        // Only a person gives an agent more than the settings allow it.
+        let own = if task.spawner().is_some() { task.spec.budget.within(of_agent) } else { task.spec.budget };
+        task.account.raised.or(own).or(of_agent)
     }
 
     pub fn mission_budget(&self, ix: MissionIx) -> Budget {

@@ -110,6 +110,10 @@ pub enum Origin {
         round: u32,
         verifier: Option<TaskIx>,
     },
+    /// The board runs the rubric's `measure` on this round.
+    Measure {
+        round: u32,
+    },
     Reconciliation {
         files: Vec<String>,
     },
@@ -239,7 +243,7 @@ impl Task {
 
     pub fn round(&self) -> Option<u32> {
         match self.origin {
-            Origin::Spawned { round, .. } | Origin::Judge { round, .. } => Some(round),
+            Origin::Spawned { round, .. } | Origin::Judge { round, .. } | Origin::Measure { round } => Some(round),
             _ => None,
         }
     }
@@ -263,6 +267,16 @@ impl Task {
         let fresh = &self.attempts[self.answers.last().map_or(0, |answer| answer.after).min(self.attempts.len())..];
         let is_pause = |a: &Attempt| matches!(a.outcome(), None | Some(Outcome::Interrupted | Outcome::RateLimited));
         fresh.iter().rev().filter(|a| counts(a) || !is_pause(a)).take_while(|a| counts(a)).count() as u32
+    }
+
+    /// Whether it measures or judges a round, and so does none of the work.
+    pub fn is_examiner(&self) -> bool {
+        matches!(self.origin, Origin::Judge { .. } | Origin::Measure { .. })
+    }
+
+    /// Whether an attempt spent tokens at a cost that nobody reported.
+    pub fn has_unpriced_usage(&self) -> bool {
+        self.attempts.iter().any(|attempt| attempt.usage.tokens > 0 && attempt.usage.cost.is_none())
     }
 
     pub fn strikes(&self) -> u32 {

@@ -5,7 +5,7 @@ use super::block::AnswerKind;
 use super::graph::reach;
 use super::merge::{Landed, MergeState};
 use super::task::Origin;
-use super::{Board, MissionIx, State, TaskIx};
+use super::{Board, MissionIx, State, Task, TaskIx};
 use serde::{Deserialize, Serialize};
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
@@ -35,6 +35,8 @@ pub struct Worktree {
     pub landed_above: Vec<Landed>,
     /// The nearest ancestors with worktrees, in the order to merge them.
     pub parents: Vec<Worktree>,
+    /// For a task with no such ancestors, the spawner whose files it starts from.
+    pub spawner: Option<Box<Worktree>>,
 }
 
 fn slug(name: &str) -> String {
@@ -69,6 +71,7 @@ impl Worktree {
             landed: task.landed.as_deref().cloned(),
             landed_above: Vec::new(),
             parents: Vec::new(),
+            spawner: None,
         }
     }
 
@@ -92,7 +95,9 @@ impl Worktree {
         };
         let lineage = reach([ix], unmerged_parents).into_iter().chain([ix]);
         let landed_above = lineage.filter_map(|other| board[other].landed.as_deref().cloned()).collect();
-        Worktree { parents, landed_above, ..Worktree::alone(board, ix) }
+        let spawner =
+            board.spawner_in_worktree(ix).filter(|_| parents.is_empty()).map(|by| Box::new(Worktree::alone(board, by)));
+        Worktree { parents, spawner, landed_above, ..Worktree::alone(board, ix) }
     }
 
     /// The second is for where a branch of the user's, such as `dagboard`, stands in the way of the first.
@@ -119,6 +124,22 @@ impl Board {
 
     pub fn has_unmerged_work(&self) -> bool {
         !self.index.unmerged.is_empty()
+    }
+
+    /// The done tasks whose branches together hold all the worktree work of those tasks of `mission` that `count`.
+    pub fn line_ends(&self, mission: MissionIx, counts: impl Fn(&Task) -> bool) -> Vec<TaskIx> {
+        let is_work = |ix: &TaskIx| {
+            let task = &self[*ix];
+            task.mission == mission && task.is_done() && !task.is_examiner() && !task.is_delegated() && counts(task)
+        };
+        let work: Vec<TaskIx> = self.worktree_tasks().iter().copied().filter(is_work).collect();
+        let built_on = reach(work.iter().copied(), |ix| self[ix].parents.iter().copied());
+        work.into_iter().filter(|ix| !built_on.contains(ix)).collect()
+    }
+
+    /// The nearest task that spawned `ix`, at any distance, and has a worktree.
+    pub fn spawner_in_worktree(&self, ix: TaskIx) -> Option<TaskIx> {
+        self.spawners(ix).find(|&by| self[by].spec.in_worktree())
     }
 
     /// The tasks with worktrees that have had an attempt.

@@ -492,6 +492,9 @@ pub enum MissionVerb {
     Pause {
         /// The mission
         name: String,
+        /// Why, for whoever comes back to it
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        reason: Option<String>,
     },
     /// Let a paused or blocked mission go on
     #[command(after_help = "Example:\n  dagboard mission resume notes")]
@@ -504,6 +507,31 @@ pub enum MissionVerb {
     Cancel {
         /// The mission
         name: String,
+        /// Why, for the record
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        reason: Option<String>,
+    },
+    /// Change a mission's standard, and judge its work again
+    #[command(after_help = "Example:\n  dagboard mission amend tune --require \"accuracy >= 0.9\"")]
+    #[command(group(ArgGroup::new("change").required(true).multiple(true).args(["require", "rubric", "judge", "measure", "max_iterations"])))]
+    Amend {
+        /// The mission
+        name: String,
+        /// Replaces all its requirements; may be repeated
+        #[arg(long, value_name = "EXPR")]
+        require: Vec<Requirement>,
+        /// A standard for the judge to apply
+        #[arg(long, value_name = "TEXT")]
+        rubric: Option<String>,
+        /// The agent that applies it
+        #[arg(long, value_name = "AGENT")]
+        judge: Option<String>,
+        /// A shell command that prints the figures as a JSON object
+        #[arg(long, value_name = "CMD")]
+        measure: Option<String>,
+        /// The most rounds that are judged, the past ones included
+        #[arg(long, value_name = "N")]
+        max_iterations: Option<NonZeroU32>,
     },
     /// Set new totals for a mission's or a task's budget
     #[command(after_help = "Example:\n  dagboard mission budget notes --tokens 1M --cost 10")]
@@ -571,6 +599,18 @@ pub struct StartArgs {
     /// The most rounds that are judged [default: 20]
     #[arg(long, value_name = "N")]
     pub max_iterations: Option<NonZeroU32>,
+    /// A shell command that the board runs after each round, and that prints the figures as a JSON object
+    #[arg(long, value_name = "CMD")]
+    pub measure: Option<String>,
+    /// A budget of tokens, such as 500k
+    #[arg(long, value_name = "N", value_parser = parse_count)]
+    pub tokens: Option<u64>,
+    /// A budget in US dollars
+    #[arg(long, value_name = "USD")]
+    pub cost: Option<Cost>,
+    /// A budget of running time, such as 2h
+    #[arg(long, value_name = "DURATION")]
+    pub time: Option<Millis>,
     /// Run the first round without asking
     #[arg(long)]
     pub auto_approve: bool,
@@ -603,6 +643,13 @@ pub enum TaskVerb {
         /// Its output
         #[arg(long, value_name = "JSON", allow_hyphen_values = true)]
         metadata: Option<String>,
+    },
+    /// Report that the task cannot be done; it is not tried again
+    #[command(after_help = "Example:\n  dagboard task fail \"The database is unreachable\"")]
+    Fail {
+        /// Why
+        #[arg(allow_hyphen_values = true)]
+        reason: String,
     },
     /// Say on the card what the task is doing
     #[command(after_help = "Example:\n  dagboard task progress \"epoch 3 of 10\"")]

@@ -7,6 +7,7 @@ use crate::base::text::{counted, shell_word};
 use crate::board::inbox::Need;
 use crate::board::progress::Progress;
 use crate::board::{Board, MissionIx, Status, TaskIx};
+use crate::present::handover::handover;
 use crate::present::inbox::{item_story, stranding_story};
 use crate::present::view::MissionView;
 use crate::present::why::Explainer;
@@ -98,9 +99,7 @@ pub fn conclude(board: &Board, awaited: &mut Awaited) -> Code {
                 view.tally(),
                 board[ix].worked(now).rough()
             ));
-            if let Some(reason) = &view.reason {
-                output::say(reason);
-            }
+            view.reason.iter().chain(&handover(board, ix)).for_each(output::say);
         }
         if board[ix].pause.is_some() && board[ix].end.is_none() {
             output::say(format!("\n{} is paused\n  $ dagboard mission resume {name}", view.name));

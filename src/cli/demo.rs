@@ -8,16 +8,18 @@ use crate::base::paths::BoardPaths;
 use crate::board::Board;
 use crate::board::inbox::Need;
 use crate::engine::command::{Command, MissionAction};
+use crate::git::{Git, GitResult};
 use crate::protocol::host::Request;
 use crate::ui::QuitChoice;
+use std::path::Path;
 
 const RELEASE: [(&str, &str); 1] = [("plan.yaml", include_str!("../../examples/release/plan.yaml"))];
 const TUNE: [(&str, &str); 5] = [
     ("plan.yaml", include_str!("../../examples/tune/plan.yaml")),
     ("dagboard.toml", include_str!("../../examples/tune/dagboard.toml")),
     ("coordinator.sh", include_str!("../../examples/tune/coordinator.sh")),
-    ("trial.sh", include_str!("../../examples/tune/trial.sh")),
-    ("verify.sh", include_str!("../../examples/tune/verify.sh")),
+    ("score.sh", include_str!("../../examples/tune/score.sh")),
+    ("keep.sh", include_str!("../../examples/tune/keep.sh")),
 ];
 
 pub fn run(headless: bool, mission: bool) -> Result<Code> {
@@ -30,12 +32,21 @@ pub fn run(headless: bool, mission: bool) -> Result<Code> {
     for (name, text) in files {
         std::fs::write(folder.path().join(name), text).map_err(unwritable)?;
     }
+    if mission {
+        commit_all(folder.path()).map_err(|fault| {
+            Error::refused(format!("this demo needs git: {fault}")).hint("`dagboard demo` does not")
+        })?;
+    }
     let mut project = Project::at(BoardPaths::at(folder.path().canonicalize().map_err(unwritable)?));
     let (plan, _) =
         crate::cli::plans::load(&project, &PlanArgs { plan: folder.path().join("plan.yaml"), agent: None })?;
     let started = hosting::start(&mut project, plan, Some(4), false)?;
     if headless {
-        return started.follow(&mut project, HeadlessOptions { stays_for_answers: true, answer: Some(answer) });
+        let code = started.follow(&mut project, HeadlessOptions { stays_for_answers: true, answer: Some(answer) });
+        if mission {
+            say_where(folder);
+        }
+        return code;
     }
     let choice = started.show(&mut project);
     if choice == Ok(QuitChoice::Background) {
@@ -44,8 +55,27 @@ pub fn run(headless: bool, mission: bool) -> Result<Code> {
     } else {
         project.client.request(Request::Stop { interrupt: true })?;
         project.release();
+        if mission {
+            say_where(folder);
+        }
     }
     choice.map(|_| Code::Success)
+}
+
+fn commit_all(folder: &Path) -> GitResult<()> {
+    let git = Git::unattended(folder);
+    git.run(&["init", "--quiet", "--initial-branch=main"])?;
+    git.run(&["add", "--all"])?;
+    let commit = git.commit_tree(&git.run(&["write-tree"])?, &[], "Start the demo")?;
+    git.run(&["update-ref", "HEAD", &commit]).map(drop)
+}
+
+/// The mission's work is left to be merged, so its folder stays.
+fn say_where(folder: tempfile::TempDir) {
+    output::say(format!(
+        "the demo stays in {0}; `dagboard -C {0} merge --mission tune` takes its work",
+        folder.keep().display()
+    ));
 }
 
 /// Takes the first option of a question, and approves whatever else is asked.

@@ -122,7 +122,7 @@ fn of_task(repository: &Repository, board: &Board, ix: TaskIx, is_old: bool, wit
                     Keep::Artifacts => "it holds declared artifacts",
                 })
             }
-            _ => Some("its merge is unfinished"),
+            _ => Some("its merge is queued or has stopped"),
         };
         let bytes = size(&folder.path);
         items.push(Item {

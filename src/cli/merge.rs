@@ -4,7 +4,7 @@ use super::args::MergeArgs;
 use super::{Project, output};
 use crate::base::error::{Code, Error, Result};
 use crate::base::sys;
-use crate::base::text::{self, gist, listed, shell_word};
+use crate::base::text::{self, counted, gist, listed, shell_word};
 use crate::board::merge::{Landed, MergeRequest, MergeState};
 use crate::board::{Board, TaskIx};
 use crate::engine::command::{Command, MergeCommand};
@@ -42,6 +42,18 @@ pub fn run(project: &mut Project, args: MergeArgs) -> Result<Code> {
     let request = request(&args, repository.as_ref())?;
     let target = request.target.clone();
     let before = repository.as_ref().and_then(|repository| repository.git().commit_of(&target_ref(&target)));
+    let foreign = |&ix: &TaskIx| {
+        let count =
+            repository.as_ref().filter(|_| board[ix].merge != MergeState::Merged)?.foreign_commits(&board, ix, &target);
+        (count > 0).then(|| {
+            format!(
+                "{} started from {} that {target} lacks, and the merge brings that too",
+                board.name(ix),
+                counted(count, "commit")
+            )
+        })
+    };
+    output::warnings(tasks.iter().filter_map(foreign));
     let mut report = Report { repository, target, before, is_interrupted: catch_interrupts(), has_failure: false };
     // Taken first, so that the checks run here, in the caller's environment, and not under a host.
     let turn = Turn::take(&project.paths)?;
@@ -115,6 +127,9 @@ fn see_through(
             return Ok(Code::Interrupted);
         }
         if let Some(turn) = &turn {
+            if !tasks.contains(&next) {
+                output::remark("note", format!("seeing first to {}, which was queued earlier", board.name(next)));
+            }
             tried = Some((next, request));
             Merger { paths: &project.paths, client: &mut project.client, audience: report }
                 .merge(turn, &board, next)?;
@@ -165,7 +180,11 @@ impl Report {
                     git.run(&["diff-tree", "-r", "--find-renames", "--stat", &format!("{commit}^"), commit]).ok()
                 });
                 stat.iter().filter(|stat| !stat.is_empty()).for_each(output::say);
-                return output::say(format!("merged {name} into {} as {}", self.target, text::head(commit, 7)));
+                let came_along =
+                    |other: &TaskIx| board[*other].landed.as_ref().is_some_and(|landed| landed.commit == *commit);
+                let with = listed(board.ancestors(ix).into_iter().filter(came_along).map(|other| &board[other].id), 10);
+                let with = if with.is_empty() { with } else { format!(", with {with}") };
+                return output::say(format!("merged {name} into {} as {}{with}", self.target, text::head(commit, 7)));
             }
             (MergeState::Stopped(request, problem) | MergeState::Fixing(request, problem), ..) => {
                 let verbs: Vec<String> =

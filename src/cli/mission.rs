@@ -5,8 +5,9 @@ use super::{Project, output};
 use crate::base::error::Result;
 use crate::base::sys;
 use crate::board::budget::Budget;
-use crate::engine::command::{Command, MissionAction};
+use crate::engine::command::{Amendment, Command, MissionAction};
 use crate::plan::MissionDraft;
+use crate::present::handover::handover;
 use crate::present::inbox::item_story;
 use crate::present::report::MissionReport;
 use crate::present::view::MissionView;
@@ -17,9 +18,24 @@ pub fn run(project: &mut Project, verb: MissionVerb) -> Result<()> {
         MissionVerb::List(json) => return list(project, json),
         MissionVerb::Show { name, json } => return show(project, &name, json),
         MissionVerb::Report { name, json } => return report(project, &name, json),
-        MissionVerb::Pause { name } => (name, MissionAction::Pause),
+        MissionVerb::Pause { name, reason } => (name, reason.map_or(MissionAction::Pause, MissionAction::PauseBecause)),
         MissionVerb::Resume { name } => (name, MissionAction::Resume),
-        MissionVerb::Cancel { name } => (name, MissionAction::Cancel),
+        MissionVerb::Cancel { name, reason } => {
+            (name, reason.map_or(MissionAction::Cancel, MissionAction::CancelBecause))
+        }
+        MissionVerb::Amend { name, require, rubric, judge, measure, max_iterations } => {
+            let require = Some(require).filter(|rules| !rules.is_empty());
+            (
+                name,
+                MissionAction::Amend(Amendment {
+                    require,
+                    text: rubric,
+                    judge,
+                    measure,
+                    max_iterations: max_iterations.map(u32::from),
+                }),
+            )
+        }
         MissionVerb::Approve { name } => (name, MissionAction::Approve),
         MissionVerb::Revise { name, context } => (name, MissionAction::Revise(context)),
         MissionVerb::Budget { name, task, tokens, cost, time } => {
@@ -30,8 +46,35 @@ pub fn run(project: &mut Project, verb: MissionVerb) -> Result<()> {
 }
 
 fn start(project: &mut Project, args: StartArgs) -> Result<()> {
-    let StartArgs { goal, coordinator, name, require, rubric, judge, max_iterations, auto_approve, fresh } = args;
-    let draft = MissionDraft { goal, coordinator, name, require, rubric, judge, max_iterations, auto_approve, fresh };
+    let StartArgs {
+        goal,
+        coordinator,
+        name,
+        require,
+        rubric,
+        judge,
+        max_iterations,
+        auto_approve,
+        fresh,
+        measure,
+        tokens,
+        cost,
+        time,
+    } = args;
+    let budget = Budget { tokens, cost, time };
+    let draft = MissionDraft {
+        goal,
+        coordinator,
+        name,
+        require,
+        rubric,
+        judge,
+        max_iterations,
+        auto_approve,
+        fresh,
+        measure,
+        budget,
+    };
     project.order(draft.into_command(&project.settings()?.rules())?)
 }
 
@@ -78,6 +121,7 @@ fn show(project: &mut Project, name: &str, json: Json) -> Result<()> {
             "rubric",
             Some(rubric.require.iter().chain(&rubric.text).cloned().collect::<Vec<_>>().join("\n")),
         );
+        output::field("measure", rubric.measure.as_ref());
         output::field("judged", view.max_iterations.map(|most| format!("{} of at most {most} rounds", view.iteration)));
     }
     for verdict in &view.verdicts {
@@ -92,6 +136,7 @@ fn show(project: &mut Project, name: &str, json: Json) -> Result<()> {
         "budget",
         Some(board.mission_gauges(ix, now).into_iter().map(|gauge| gauge.summary()).collect::<Vec<_>>().join("\n")),
     );
+    output::field("work", handover(&board, ix));
     for item in board.inbox().iter().filter(|item| item.need.mission(&board) == ix) {
         output::say(format!("\n{}", item_story(&board, item, sys::now())));
     }

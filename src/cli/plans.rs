@@ -24,7 +24,7 @@ pub fn load(project: &Project, args: &PlanArgs) -> Result<(Plan, Vec<String>)> {
     let agents: BTreeSet<&str> = plan.tasks.iter().filter_map(|task| task.spec.agent()).collect();
     let caveat =
         |name: &str| Some(format!("agent {name}: {}", crate::keeper::agent::caveat(settings.agents.get(name)?)?));
-    let caveats = agents.into_iter().filter_map(caveat).collect();
+    let caveats = agents.into_iter().filter_map(caveat).chain(plan.unseen_work()).collect();
     Ok((plan, caveats))
 }
 

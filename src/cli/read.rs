@@ -7,6 +7,7 @@ use crate::base::sys;
 use crate::base::text::gist;
 use crate::board::{Board, Status, TaskIx};
 use crate::present::inbox::{ItemView, item_story, stranding_story};
+use crate::present::merge::MergeStatus;
 use crate::present::view::{AttemptView, TaskView};
 use crate::present::why::Explainer;
 
@@ -35,7 +36,17 @@ pub fn list(project: &mut Project, statuses: &[Status], mission: Option<&str>, j
         let is_qualified = mission.is_none() && board.missions().len() > 1;
         let row = |view: TaskView| {
             let title = if view.title == view.id { String::new() } else { gist(&view.title, 40) };
-            let note = view.why.or(view.result.or(view.cancel_reason).map(|text| gist(&text, 60))).unwrap_or_default();
+            let merge = view.merge.filter(|merge| !matches!(merge.state, MergeStatus::Unmerged | MergeStatus::Merged));
+            let merge = merge.map(|merge| {
+                merge
+                    .problem
+                    .map_or(format!("merge {}", merge.state), |problem| format!("not merged: {}", gist(&problem, 60)))
+            });
+            let note = view
+                .why
+                .or(merge)
+                .or(view.result.or(view.cancel_reason).map(|text| gist(&text, 60)))
+                .unwrap_or_default();
             let name = if is_qualified { format!("{}/{}", view.mission, view.id) } else { view.id };
             [name, view.status.to_string(), title, note]
         };

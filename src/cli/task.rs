@@ -1,4 +1,4 @@
-//! A worker's own verbs: `task show`, `block`, `complete`, `progress` and `usage`.
+//! A worker's own verbs: `task show`, `block`, `complete`, `fail`, `progress` and `usage`.
 
 use super::args::TaskVerb;
 use super::{Project, output};
@@ -9,24 +9,28 @@ use crate::output::product::Report;
 
 pub fn run(project: &mut Project, verb: TaskVerb) -> Result<()> {
     project.client.attempt()?;
-    let action = match verb {
+    let client = &mut project.client;
+    let reply = match verb {
         TaskVerb::Show(json) => return show(project, json.json),
-        TaskVerb::Block { question, option } => OwnAction::Report(Report::Block { question, options: option }),
-        TaskVerb::Complete { summary, metadata } => {
-            let metadata = metadata.map(|text| serde_json::from_str(&text)).transpose().map_err(|error| {
-                Error::bad_input(format!("--metadata is not JSON: {error}"))
-                    .hint("write it like --metadata '{\"score\": 0.9}'")
-            })?;
-            metadata.as_ref().map_or(Ok(()), |metadata| crate::base::limits::check_json("the metadata", metadata))?;
-            OwnAction::Report(Report::Complete { summary, metadata })
+        TaskVerb::Block { question, option } => client.report(Ok(Report::Block { question, options: option })),
+        TaskVerb::Complete { summary, metadata } => client.report(completion(summary, metadata)),
+        TaskVerb::Fail { reason } => client.report(Ok(Report::Fail { reason })),
+        TaskVerb::Progress { text } => client.command(Command::Own(OwnAction::Progress(text))),
+        TaskVerb::Usage { tokens, cost } => {
+            client.command(Command::Own(OwnAction::Usage(Usage { tokens: tokens.unwrap_or(0), cost })))
         }
-        TaskVerb::Progress { text } => OwnAction::Progress(text),
-        TaskVerb::Usage { tokens, cost } => OwnAction::Usage(Usage { tokens: tokens.unwrap_or(0), cost }),
     };
     // Nothing goes to standard output, which may be the task's result.
-    let reply = project.client.command(Command::Own(action))?;
-    output::warnings(&reply.warnings);
+    output::warnings(&reply?.warnings);
     Ok(())
+}
+
+fn completion(summary: Option<String>, metadata: Option<String>) -> Result<Report> {
+    let metadata = metadata.map(|text| serde_json::from_str(&text)).transpose().map_err(|error| {
+        Error::bad_input(format!("--metadata is not JSON: {error}")).hint("write it like --metadata '{\"score\": 0.9}'")
+    })?;
+    metadata.as_ref().map_or(Ok(()), |metadata| crate::base::limits::check_json("the metadata", metadata))?;
+    Ok(Report::Complete { summary, metadata })
 }
 
 fn show(project: &mut Project, json: bool) -> Result<()> {

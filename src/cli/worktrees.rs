@@ -45,7 +45,7 @@ impl Found {
         let name = self.board.name(self.ix);
         self.repository.branch_of(&self.tree).ok_or_else(|| match self.tree.has_had_branch {
             true => Error::refused(format!("the branch of {name} has been deleted"))
-                .hint(format!("`dagboard retry {}` starts it afresh", shell_word(&name))),
+                .hint(format!("`dagboard diff {}` still shows its work", shell_word(&name))),
             false => no_branch(&name),
         })
     }
@@ -65,10 +65,13 @@ impl Found {
 
 pub fn diff(project: &mut Project, id: &str, all: bool, stat: bool, json: Json) -> Result<()> {
     let Found { board, ix, tree, repository } = find(project, id)?;
+    // `merge` goes into the current branch, whichever the task started from.
+    let mut merged = tree.clone();
+    merged.target = None;
     let form = if stat { DiffForm::Stat } else { DiffForm::Patch };
     let own = repository.diff(&tree, Extent::Own, form).map_err(Error::refused)?.ok_or_else(|| no_branch(id))?;
     let whole = if all || !tree.parents.is_empty() {
-        repository.diff(&tree, Extent::Whole, form).ok().flatten().unwrap_or_default()
+        repository.diff(&merged, Extent::Whole, form).ok().flatten().unwrap_or_default()
     } else {
         String::new()
     };

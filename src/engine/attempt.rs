@@ -49,6 +49,9 @@ impl Engine {
         let ix = self.caller().ok_or_else(outside_attempt)?;
         match action {
             OwnAction::Report(report) => return self.report(ix, report),
+            OwnAction::NoteRefusal(cause) => {
+                self.task_event(ix, TaskEvent::ReportRefused(text::head(&cause, PROGRESS_BYTES).to_owned()))
+            }
             OwnAction::Progress(text) => self.progress(ix, &text),
             OwnAction::Usage(usage) => self.task_event(ix, TaskEvent::Used { usage, metered: false }),
             OwnAction::Reclaim { task, seen } => self.reclaim(ix, task, seen),
@@ -70,6 +73,13 @@ impl Engine {
                 }
                 limits::check_text("the question", &format!("{question}{}", options.concat()))?;
                 "Blocked. Stop now: a new attempt will start with the answer."
+            }
+            Report::Fail { reason } => {
+                if reason.trim().is_empty() {
+                    return Err(Error::bad_input("the reason is empty").hint("say why the task cannot be done"));
+                }
+                limits::check_text("the reason", reason)?;
+                "Recorded as failed. Stop now."
             }
             Report::Complete { summary, metadata } => {
                 limits::check_text("the summary", summary.as_deref().unwrap_or(""))?;
@@ -136,6 +146,7 @@ impl Engine {
             Disposition::Yielded(product) | Disposition::Succeeded(product) if self.is_giving_up(ix, &product) => {
                 self.give_up(ix, product)
             }
+            Disposition::MissionFailed(product) => self.give_up(ix, product),
             Disposition::Yielded(product) => self.yield_to_spawned(ix, product),
             Disposition::Succeeded(product) => {
                 self.produce(ix, product);
@@ -161,7 +172,8 @@ impl Engine {
             Disposition::Blocked(block, _) => AttemptResult::Blocked(block.clone()),
             Disposition::Failed(fault) => AttemptResult::Failed(fault.clone()),
             Disposition::RateLimited(_) => AttemptResult::RateLimited,
-            Disposition::Yielded(_) => AttemptResult::Yielded,
+            Disposition::MissionFailed(_) if !self.board.is_under_rubric(ix) => AttemptResult::Done,
+            Disposition::Yielded(_) | Disposition::MissionFailed(_) => AttemptResult::Yielded,
             // A spawner that only heard news, and goes back to waiting, claimed nothing new.
             Disposition::Succeeded(_)
                 if task.phase == SpawnerPhase::Listening
@@ -182,7 +194,7 @@ impl Engine {
     fn strike(&mut self, ix: TaskIx, fault: Fault) {
         let task = &self.board[ix];
         let strikes = task.strikes();
-        let event = if strikes < task.spec.max_attempts() {
+        let event = if strikes < task.spec.max_attempts() && !matches!(fault, Fault::GaveUp(_)) {
             TaskEvent::Ready(Some(Delay { from: self.now, until: self.now + task.spec.backoff(strikes) }))
         } else if matches!(task.origin, Origin::Judge { .. }) {
             TaskEvent::Blocked(Block::Stalled(Stall::JudgeFailed { times: strikes, fault }).into())

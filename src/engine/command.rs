@@ -3,6 +3,7 @@
 use crate::base::error::{Error, Result};
 use crate::board::budget::{Budget, Usage};
 use crate::board::merge::{Landed, MergeProblem, MergeRequest};
+use crate::board::rubric::Requirement;
 use crate::board::spec::{Plan, TaskSpec};
 use crate::board::{Board, MissionIx, TaskIx};
 use crate::output::product::Report;
@@ -122,6 +123,9 @@ pub struct NewTask {
     pub spec: TaskSpec,
     /// The caller waits for it, and lends it its slot and locks.
     pub delegated: bool,
+    /// It said which workspace it wants, so it does not follow the work before it into a worktree.
+    #[serde(default)]
+    pub has_chosen_workspace: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -133,8 +137,11 @@ pub enum Retried {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum MissionAction {
     Pause,
+    PauseBecause(String),
     Resume,
     Cancel,
+    CancelBecause(String),
+    Amend(Amendment),
     /// Stop its attempts and hold it, as Ctrl-C does.
     Interrupt,
     Approve,
@@ -145,9 +152,21 @@ pub enum MissionAction {
     },
 }
 
+/// What is given replaces that part of a mission's standard.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Amendment {
+    pub require: Option<Vec<Requirement>>,
+    pub text: Option<String>,
+    pub judge: Option<String>,
+    pub measure: Option<String>,
+    pub max_iterations: Option<u32>,
+}
+
 /// What an attempt does to its own task.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum OwnAction {
+    /// It tried to report, and was told this.
+    NoteRefusal(String),
     Report(Report),
     Progress(String),
     Usage(Usage),
@@ -167,12 +186,16 @@ impl Command {
         match self {
             Command::Submit { .. } => Some("submit a plan to this board"),
             Command::Approve { .. } => Some("approve"),
-            Command::Retry { .. } => Some("retry"),
+            Command::Retry { tasks: Retried::AllFailed, .. } => Some("retry all that failed"),
             Command::Resolve { .. } => Some("resolve"),
             Command::Mission { .. } => Some("steer a mission or its budget"),
             Command::Merge(_) => Some("merge"),
             Command::InterruptAll => Some("stop the board"),
-            Command::Add(_) | Command::Unblock { .. } | Command::Cancel { .. } | Command::Own(_) => None,
+            Command::Add(_)
+            | Command::Retry { .. }
+            | Command::Unblock { .. }
+            | Command::Cancel { .. }
+            | Command::Own(_) => None,
         }
     }
 }

@@ -20,6 +20,8 @@ pub(super) enum Disposition {
     Blocked(Block, Option<Product>),
     Failed(Fault),
     RateLimited(Option<Time>),
+    /// A coordinator says that its mission cannot succeed.
+    MissionFailed(Product),
     Yielded(Product),
     Succeeded(Product),
 }
@@ -34,6 +36,14 @@ impl Disposition {
         match KeeperControl::of(board, ix).stance(&task.spec, ending) {
             Stance::Silent => Disposition::of_exit(live, &ending.exit),
             Stance::Asks(question) => Disposition::Blocked(Block::Question(question), None),
+            Stance::Fails(product) if task.origin == Origin::Coordinator => Disposition::MissionFailed(product),
+            Stance::Fails(product) => Disposition::Failed(Fault::GaveUp(product.result)),
+            Stance::Claims { envelope_text: None, .. }
+                if live.report.is_none()
+                    && let Some(cause) = &live.refusal =>
+            {
+                Disposition::Failed(Fault::ReportRefused(cause.clone()))
+            }
             Stance::Yields(product) => Disposition::Yielded(with_changes(product)),
             Stance::Claims { product, envelope_text } => {
                 Disposition::of_claim(task, live, ending, with_changes(product), envelope_text, &changed.strays)
@@ -69,6 +79,7 @@ impl Disposition {
         // A review's checks may fail for the very fault that it found, so that is no reason to run it again.
         if let Some((envelope, review)) = envelope.zip(envelope_text)
             && envelope.status == EnvelopeStatus::NeedsWork
+            && !matches!(task.origin, Origin::Judge { .. })
         {
             let findings = Findings { review, objections: envelope.objections().cloned().collect(), failed_gates };
             return Disposition::Blocked(Block::NeedsWork(findings), Some(product));
@@ -79,7 +90,7 @@ impl Disposition {
         if ending.gates != Gates::Passed && task.spec.has_gates() {
             return Disposition::of_exit(live, &ending.exit);
         }
-        if matches!(task.origin, Origin::Judge { .. }) && Judgement::read(&product.output()).is_none() {
+        if matches!(task.origin, Origin::Judge { .. }) && Judgement::of(&product).is_none() {
             return Disposition::Failed(Fault::UnreadableVerdict);
         }
         match Breach::among(strays, &task.spec) {

@@ -53,12 +53,19 @@ impl Engine {
         }
         let batch = self.board.seq() + 1;
         for (position, &ix) in tasks.iter().enumerate() {
-            if !matches!(self.board[ix].merge, MergeState::Checking(_) | MergeState::Landing(..)) {
-                self.task_event(
-                    ix,
-                    TaskEvent::Merge(MergeState::Queued(MergeRequest { batch, position, ..request.clone() }.into())),
-                );
-            }
+            let stopped_in = match &self.board[ix].merge {
+                MergeState::Checking(_) | MergeState::Landing(..) => continue,
+                MergeState::Stopped(earlier, _) | MergeState::Queued(earlier) => {
+                    [&earlier.stopped_in[..], &[earlier.batch]].concat()
+                }
+                _ => Vec::new(),
+            };
+            self.task_event(
+                ix,
+                TaskEvent::Merge(MergeState::Queued(
+                    MergeRequest { batch, position, stopped_in, ..request.clone() }.into(),
+                )),
+            );
         }
         Ok(Reply::saying(format!(
             "queued {} for {}",

@@ -16,24 +16,12 @@ impl Engine {
     pub(super) fn steer(&mut self, name: &str, action: MissionAction) -> Result<Reply> {
         let ix = self.board.find_mission(name)?;
         match action {
-            MissionAction::Pause => {
-                self.check_open(ix)?;
-                if self.board[ix].pause != Some(Pause::Asked) {
-                    self.mission_event(ix, MissionEvent::Paused(Pause::Asked));
-                }
-                Ok(Reply::saying(format!("paused {name}: nothing new starts, and what is running goes on")))
-            }
+            MissionAction::Pause => self.pause(ix, None),
+            MissionAction::PauseBecause(reason) => self.pause(ix, Some(reason)),
             MissionAction::Resume => self.resume(ix),
-            MissionAction::Cancel => match self.board[ix].end.as_ref().map(|end| end.status) {
-                None | Some(MissionStatus::Cancelled) => {
-                    for task in self.board.members(ix).to_vec() {
-                        self.withdraw_merge(task);
-                    }
-                    let stopping = self.end_mission(ix, MissionStatus::Cancelled, None);
-                    Ok(Reply { stopping, ..Reply::saying(format!("cancelled {name}")) })
-                }
-                Some(status) => Err(Error::refused(format!("mission {name} has already ended: {}", status.name()))),
-            },
+            MissionAction::Cancel => self.cancel_mission(ix, None),
+            MissionAction::CancelBecause(reason) => self.cancel_mission(ix, Some(reason)),
+            MissionAction::Amend(amendment) => self.amend(ix, amendment),
             MissionAction::Interrupt => {
                 if self.board[ix].pause.is_none() && self.board[ix].end.is_none() {
                     self.mission_event(ix, MissionEvent::Paused(Pause::Interrupted));
@@ -54,6 +42,31 @@ impl Engine {
         }
     }
 
+    fn pause(&mut self, ix: MissionIx, reason: Option<String>) -> Result<Reply> {
+        self.check_open(ix)?;
+        limits::check_text("the reason", reason.as_deref().unwrap_or(""))?;
+        if self.board[ix].pause != Some(Pause::Asked) {
+            self.mission_event(ix, MissionEvent::Paused(Pause::Asked));
+        }
+        if let Some(reason) = reason {
+            self.mission_event(ix, MissionEvent::PauseExplained(reason));
+        }
+        Ok(Reply::saying(format!("paused {}: nothing new starts, and what is running goes on", self.board[ix].name)))
+    }
+
+    fn cancel_mission(&mut self, ix: MissionIx, reason: Option<String>) -> Result<Reply> {
+        let name = self.board[ix].name.clone();
+        limits::check_text("the reason", reason.as_deref().unwrap_or(""))?;
+        if let Some(end) = self.board[ix].end.as_ref().filter(|end| end.status != MissionStatus::Cancelled) {
+            return Err(Error::refused(format!("mission {name} has already ended: {}", end.status.name())));
+        }
+        for task in self.board.members(ix).to_vec() {
+            self.withdraw_merge(task);
+        }
+        let stopping = self.end_mission(ix, MissionStatus::Cancelled, reason);
+        Ok(Reply { stopping, ..Reply::saying(format!("cancelled {name}")) })
+    }
+
     fn resume(&mut self, ix: MissionIx) -> Result<Reply> {
         self.check_open(ix)?;
         let name = self.board[ix].name.clone();
@@ -61,7 +74,7 @@ impl Engine {
             self.mission_event(ix, MissionEvent::Resumed);
             return Ok(Reply::saying(format!("resumed {name}")));
         }
-        let leaders = self.coordinator(ix).into_iter().chain(self.board.judge(ix));
+        let leaders = self.coordinator(ix).into_iter().chain(self.board.examiner(ix));
         if let Some(stuck) = leaders.into_iter().find(|&task| self.board[task].status() == Status::Blocked) {
             self.task_event(stuck, TaskEvent::Answered(None));
             self.enqueue(stuck);

@@ -1,12 +1,14 @@
 //! Turns commands, keepers' updates and the time into events and effects. It does no I/O and reads
 //! no clock, so the live host, replay and the simulator all run this same code.
 
+mod amend;
 mod attempt;
 mod boundaries;
 mod budgets;
 mod cancel;
 pub mod command;
 mod disposition;
+mod evidence;
 pub mod keepers;
 mod lending;
 mod merges;

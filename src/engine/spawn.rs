@@ -8,21 +8,24 @@ use crate::base::limits;
 use crate::board::attempt::Stop;
 use crate::board::causes::CancelCause;
 use crate::board::event::TaskEvent;
+use crate::board::graph::reach;
 use crate::board::mission::MAIN;
-use crate::board::spec::{MergeWhen, MissionSpec, TaskSpec};
+use crate::board::setup::TaskDefaults;
+use crate::board::spec::{MergeWhen, MissionSpec, TaskSpec, Workspace};
 use crate::board::task::Origin;
-use crate::board::{MissionIx, Status, TaskIx, references};
+use crate::board::{MissionIx, Status, Task, TaskIx, references};
 use std::collections::BTreeSet;
 
 impl Engine {
-    pub(super) fn add(&mut self, new: NewTask) -> Result<Reply> {
+    pub(super) fn add(&mut self, mut new: NewTask) -> Result<Reply> {
         let spawner = self.caller();
         let mission_name = self.mission_for(&new)?;
         let mission = self.board.mission_named(&mission_name);
         self.check_new(&new)?;
-        let parents = self.find_parents(&new, mission, &mission_name)?;
+        let mut parents = self.find_parents(&new, mission, &mission_name)?;
         if let Some(spawner) = spawner {
             self.check_spawn(spawner, &new.spec, &parents)?;
+            self.follow_the_work(spawner, &mut new, &mut parents);
         }
         if let Some(mission) = mission {
             self.check_open(mission)?;
@@ -54,6 +57,27 @@ impl Engine {
         }
         self.instruct_caller();
         Ok(Reply { added: Some((ix, id.clone())), mission: Some(mission), ..Reply::saying(format!("added {id}")) })
+    }
+
+    /// A spawned task sees the work that it follows: its parents', its spawner's, and that of earlier rounds.
+    fn follow_the_work(&self, spawner: TaskIx, new: &mut NewTask, parents: &mut Vec<TaskIx>) {
+        let board = &self.board;
+        if new.delegated || new.spec.is_ask() || board[spawner].is_delegated() {
+            return;
+        }
+        let mission = board[spawner].mission;
+        let is_earlier = |task: &Task| task.round().is_none_or(|round| round < board[mission].round());
+        let has_rounds = board[spawner].origin == Origin::Coordinator && !board[mission].verdicts.is_empty();
+        let line = if has_rounds { board.line_ends(mission, is_earlier) } else { Vec::new() };
+        let mut above = reach(parents.iter().copied(), |ix| board[ix].parents.iter().copied());
+        above.extend(parents.iter());
+        let follows = !line.is_empty() || above.iter().chain([&spawner]).any(|&ix| board[ix].spec.in_worktree());
+        if follows && !new.has_chosen_workspace {
+            new.spec.workspace = Workspace::Worktree;
+        }
+        if new.spec.in_worktree() {
+            parents.extend(line.into_iter().filter(|end| !above.contains(end)));
+        }
     }
 
     fn mission_for(&self, new: &NewTask) -> Result<String> {
@@ -117,7 +141,7 @@ impl Engine {
             return Err(Error::refused(format!("{} is being cancelled", task.id)).hint("stop now"));
         }
         if board.is_confined(spawner)
-            && let Some(field) = shell_field(spec, &board.setup.rules.defaults.spec)
+            && let Some(field) = shell_field(spec, &board.setup.rules.defaults)
         {
             return Err(Error::refused(format!("an agent without the shell tool may not set `{field}`"))
                 .hint("leave it out, and describe the need in the goal"));
@@ -151,6 +175,17 @@ impl Engine {
 
     /// The same id with the same definition adds nothing, so that a script can be run twice.
     fn add_again(&mut self, ix: TaskIx, spec: &TaskSpec, parents: &[TaskIx]) -> Result<Reply> {
+        let is_proposed_anew = self.caller().is_some()
+            && self.board[ix].spawner() == self.caller()
+            && self.board[ix].cancel_cause() == Some(&CancelCause::PlanRevised);
+        if is_proposed_anew
+            && !leads_to(&self.board, parents, ix)
+            && (*self.board[ix].spec != *spec || self.board[ix].parents != parents)
+        {
+            let definition =
+                self.define(&self.board.mission_of(ix).plan, &self.board[ix].id, spec.clone().into(), parents.to_vec());
+            self.task_event(ix, TaskEvent::Redefined(definition));
+        }
         let task = &self.board[ix];
         let asked_for =
             task.parents.iter().filter(|&&parent| parents.contains(&parent) || !self.board[parent].is_reconciliation());
@@ -205,10 +240,12 @@ impl Engine {
 
 /// The first field of `spec` that amounts to running a command, and that the
 /// user's own `defaults` did not give it.
-fn shell_field(spec: &TaskSpec, defaults: &TaskSpec) -> Option<&'static str> {
+fn shell_field(spec: &TaskSpec, TaskDefaults { spec: defaults, checks, .. }: &TaskDefaults) -> Option<&'static str> {
+    let is_given =
+        |command: &String| defaults.verify.contains(command) || checks.values().any(|named| named == command);
     let fields = [
         ("run", spec.command_line().is_some()),
-        ("verify", !spec.verify.is_empty() && spec.verify != defaults.verify),
+        ("verify", !spec.verify.iter().all(is_given)),
         ("env", !spec.env.is_empty() && spec.env != defaults.env),
         ("cwd", spec.cwd.is_some() && spec.cwd != defaults.cwd),
         ("launcher", spec.launcher.is_some() && spec.launcher != defaults.launcher),

@@ -6,12 +6,14 @@ use super::{budgets, spawner};
 use crate::board::block::Question;
 use crate::board::spec::TaskSpec;
 use crate::board::{Board, TaskIx};
-use crate::output::product::{Product, Report};
+use crate::output::product::{Product, Report, WorkerOutput};
 
 pub enum Stance {
     /// It says nothing of its work, so its exit decides.
     Silent,
     Asks(Question),
+    /// It says that it cannot do the work. The result is its reason.
+    Fails(Product),
     /// It ends its turn, to be woken by what it spawned.
     Yields(Product),
     /// It says that the work is finished.
@@ -38,6 +40,12 @@ impl KeeperControl {
 
     pub fn stance(&self, spec: &TaskSpec, ending: &Ending) -> Stance {
         let report = self.report.as_ref();
+        if let Some(reason) = report.and_then(Report::failure) {
+            return Stance::Fails(Product {
+                result: reason.to_owned(),
+                ..Product::new(spec.expectation(), report, &ending.said)
+            });
+        }
         match (report, &ending.exit) {
             (Some(Report::Block { question, options }), _) => {
                 return Stance::Asks(Question {
@@ -47,7 +55,7 @@ impl KeeperControl {
                 });
             }
             (_, Exit::HandOffTimedOut(_) | Exit::HandOffStopped) => return Stance::Silent,
-            (Some(Report::Complete { .. }), _) | (None, Exit::Success) => {}
+            (Some(Report::Complete { .. } | Report::Fail { .. }), _) | (None, Exit::Success) => {}
             (None, _) => return Stance::Silent,
         }
         let envelope_text = match spec.expectation().find_envelope(report, &ending.said) {
@@ -63,8 +71,21 @@ impl KeeperControl {
         };
         if self.always_yields || report.is_none() && self.would_yield {
             Stance::Yields(product)
+        } else if report.is_none()
+            && envelope_text.is_none()
+            && self.standing.is_none()
+            && is_left_asking(spec, &ending.said)
+        {
+            Stance::Asks(Question { text: ending.said.text.clone(), ..Question::default() })
         } else {
             Stance::Claims { product, envelope_text }
         }
     }
+}
+
+/// An agent's last message ends in a question, and no gate could tell whether the work is finished.
+fn is_left_asking(spec: &TaskSpec, said: &WorkerOutput) -> bool {
+    let has_gate =
+        !spec.verify.is_empty() || !spec.artifacts.is_empty() || spec.schema.is_some() || spec.expects.is_some();
+    spec.agent().is_some() && !has_gate && said.text.trim_end_matches(['*', '_', ' ', '\n']).ends_with(['?', '？'])
 }

@@ -29,6 +29,10 @@ struct Tally {
     kept: Vec<TaskIx>,
     /// Tasks in review whose work was done under the old definition.
     outdated: Vec<TaskIx>,
+    /// Spawners that have handed out work under the old definition.
+    spawned_before: Vec<TaskIx>,
+    /// Tasks that have left the plan, and are running or wait for a person.
+    left_open: Vec<TaskIx>,
 }
 
 impl Engine {
@@ -47,7 +51,18 @@ impl Engine {
                 return Err(Error::refused(format!("mission {} cannot gain or lose a coordinator", board[ix].name))
                     .hint("start a new mission with --fresh"));
             }
+            // Running the same plan again does not undo what a person has amended.
+            if board[ix].as_planned.is_some() && board[ix].as_planned == plan.spec.coordination {
+                plan.spec.coordination = board[ix].spec.coordination.clone();
+            }
             if self.check_open(ix).is_err() {
+                let standard = |spec: &MissionSpec| {
+                    (spec.goal.clone(), spec.coordination.as_ref().and_then(|coordination| coordination.rubric.clone()))
+                };
+                if standard(&board[ix].spec) != standard(&plan.spec) {
+                    return Err(Error::refused(format!("mission {} has ended, and this plan's goal or rubric differs from the one that it was judged by", board[ix].name))
+.hint("`dagboard mission amend` judges its work again, and --fresh starts a new mission"));
+                }
                 return Ok(self.describe(ix, false, Tally::default(), mode));
             }
         }
@@ -70,13 +85,15 @@ impl Engine {
         }
         let mut tally = self.merge(mission, &plan, &places, mode);
         if earlier.is_some() && mode != SubmitMode::Import {
-            tally.dropped = self.drop_leavers(mission, &places);
+            self.drop_leavers(mission, &places, &mut tally);
             tally.retried += self.retry_spawned(mission);
         }
         if tally.added + tally.retried > 0 {
             self.reopen(mission);
         }
-        Ok(self.describe(mission, earlier.is_none(), tally, mode))
+        let mut reply = self.describe(mission, earlier.is_none(), tally, mode);
+        reply.warnings.extend(plan.unseen_work());
+        Ok(reply)
     }
 
     /// The plan reader says all this better; this guards the board against any other client.
@@ -211,6 +228,7 @@ impl Engine {
             return true;
         }
         tally.changed += usize::from(differs);
+        tally.spawned_before.extend((differs && !self.board.spawned(ix).is_empty()).then_some(ix));
         if task.is_stuck() && !is_import {
             tally.retried += 1;
             self.discard_product(ix);
@@ -247,18 +265,22 @@ impl Engine {
         self.task_event(ix, event);
     }
 
-    fn drop_leavers(&mut self, mission: MissionIx, places: &[TaskIx]) -> usize {
+    fn drop_leavers(&mut self, mission: MissionIx, places: &[TaskIx], tally: &mut Tally) {
+        let board = &self.board;
         let planned = BTreeSet::from_iter(places);
         let has_left = |ix: &TaskIx| {
-            let task = &self.board[*ix];
-            task.origin == Origin::Plan
-                && !planned.contains(ix)
-                && (task.attempts.is_empty() || task.block_kind() == Some(BlockKind::Launch))
-                && !task.status().is_finished()
+            board[*ix].origin == Origin::Plan && !planned.contains(ix) && !board[*ix].status().is_finished()
         };
-        let leavers: Vec<TaskIx> = self.board.members(mission).iter().copied().filter(has_left).collect();
-        self.cancel_each(&leavers, CancelCause::LeftPlan);
-        leavers.len()
+        let holds_nothing = |ix: &TaskIx| {
+            let task = &board[*ix];
+            task.attempts.is_empty()
+                || task.block_kind() == Some(BlockKind::Launch)
+                || matches!(task.state, State::Todo | State::Ready { .. })
+        };
+        let (dropped, open): (Vec<TaskIx>, Vec<TaskIx>) =
+            board.members(mission).iter().copied().filter(has_left).partition(holds_nothing);
+        self.cancel_each(&dropped, CancelCause::LeftPlan);
+        (tally.dropped, tally.left_open) = (dropped.len(), open);
     }
 
     /// Under a coordinator, what failed is the coordinator's to deal with.
@@ -309,9 +331,16 @@ impl Engine {
         let outdated = (!tally.outdated.is_empty()).then(|| {
             format!("the work in review was done under the old definition of {outdated}; `unblock` runs it again")
         });
+        let of = |tasks: &[TaskIx], words: &dyn Fn(String) -> String| {
+            (!tasks.is_empty()).then(|| words(listed(tasks.iter().map(|&ix| &board[ix].id), 10)))
+        };
+        let spawned =
+            of(&tally.spawned_before, &|ids| format!("what {ids} spawned under the old definition stays; {again}"));
+        let left =
+            of(&tally.left_open, &|ids| format!("the plan no longer has {ids}, which had begun; `cancel` ends that"));
         Reply {
             mission: Some(mission),
-            warnings: warning.into_iter().chain(outdated).collect(),
+            warnings: [warning, outdated, spawned, left].into_iter().flatten().collect(),
             ..Reply::saying(message)
         }
     }

@@ -15,7 +15,7 @@ use crate::board::mission::MissionStatus;
 use crate::board::spawner::MOST_ROUNDS_WITH_SPAWNER;
 use crate::board::spec::{TaskSpec, Work};
 use crate::board::task::Definition;
-use crate::board::{State, Status, TaskIx};
+use crate::board::{Actor, State, Status, TaskIx};
 use crate::output::product::Product;
 
 impl Engine {
@@ -26,6 +26,10 @@ impl Engine {
         let kind = self.current_block(ix, question, "unblocked")?;
         if self.caller().is_some() && kind == BlockKind::Review {
             return Err(Error::refused(format!("{name} awaits a person's review")).hint("leave it to them"));
+        }
+        if self.caller().is_some() && kind == BlockKind::Ask {
+            return Err(Error::refused(format!("{name} is a question for a person"))
+                .hint("end your turn: you are woken with their answer"));
         }
         if self.caller().is_some() && self.board[ix].is_out_of_rounds() {
             return Err(Error::refused(format!("{name} has had {MOST_ROUNDS_WITH_SPAWNER} answers in a row from its spawner, so its question is now for a person"))
@@ -112,6 +116,7 @@ impl Engine {
             }
         };
         for &ix in &tasks {
+            self.check_spawners_retry(ix)?;
             self.check_retry(ix, context.is_some(), agent.is_some())?;
         }
         let reopened: Vec<TaskIx> = tasks.iter().copied().filter(|&ix| self.board[ix].is_done()).collect();
@@ -123,16 +128,57 @@ impl Engine {
             self.run_again(ix, context.clone());
         }
         self.restore_spawned(&tasks);
+        self.instruct_caller();
+        let is_in_review =
+            |ix: &TaskIx| matches!(self.board[*ix].block_kind(), Some(BlockKind::Review | BlockKind::Breach));
+        let discarded =
+            listed(self.board.dependents(&reopened).into_iter().filter(is_in_review).map(|ix| &self.board[ix].id), 10);
+        let warnings = (!discarded.is_empty())
+            .then(|| format!("the work in review of {discarded} built on the old result, and will be done again"))
+            .into_iter()
+            .collect();
         for ix in self.board.dependents(&reopened).into_iter().chain(tasks.iter().copied()) {
             if !self.board.parents_done(ix) {
                 self.restart_later(ix);
             }
         }
-        Ok(Reply::saying(match tasks[..] {
+        let message = match tasks[..] {
             [] => "no task has failed".to_owned(),
             [ix] if self.board[ix].spec.is_ask() => format!("{} will ask again", self.board[ix].id),
             _ => format!("retrying {}", listed(tasks.iter().map(|&ix| &self.board[ix].id), 5)),
-        }))
+        };
+        Ok(Reply { warnings, ..Reply::saying(message) })
+    }
+
+    /// An attempt may retry what it spawned, but not undo a person's word or go on without end.
+    fn check_spawners_retry(&self, ix: TaskIx) -> Result<()> {
+        let Some(caller) = self.caller() else { return Ok(()) };
+        self.check_owned(ix, "retry")?;
+        let task = &self.board[ix];
+        let is_settled_by_person = matches!(
+            task.cancel_cause(),
+            Some(CancelCause::Asked { by: Actor::Person, .. } | CancelCause::PlanRevised)
+        ) || task.is_done()
+            && task
+                .answers
+                .last()
+                .is_some_and(|answer| answer.by == Actor::Person && answer.after == task.attempts.len());
+        let retries = task.answers.iter().rev().take_while(|answer| answer.by != Actor::Person).count();
+        let holds_others_work =
+            |later: &TaskIx| self.board[*later].state != State::Todo && self.check_owned(*later, "retry").is_err();
+        let fault = match () {
+            () if self.board[caller].live().is_some_and(|live| live.stop.is_some()) => "you are being stopped",
+            () if is_settled_by_person => "a person has settled it",
+            () if task.round().is_some_and(|round| round < self.board.mission_of(ix).round()) => {
+                "it is from an earlier round"
+            }
+            () if retries >= MOST_ROUNDS_WITH_SPAWNER => "it has been sent back too often",
+            () if self.board.dependents(&[ix]).iter().any(holds_others_work) => {
+                "work that you did not spawn builds on it"
+            }
+            () => return Ok(()),
+        };
+        Err(Error::refused(format!("{} cannot be retried: {fault}", task.id)).hint("spawn a new task, or ask a person"))
     }
 
     /// What was cancelled only along with these spawners, or with their mission, comes back with them.
@@ -175,7 +221,7 @@ impl Engine {
                 let is_under_way = |&ix: &TaskIx| match self.board[ix].state {
                     State::Running(_) | State::Awaiting => true,
                     State::Done(_) => !self.board[ix].is_reconciliation(),
-                    _ => false,
+                    _ => self.board.spawned(ix).iter().any(|&child| self.board[child].status() != Status::Cancelled),
                 };
                 let done_spawners = self.board.spawners(ix).filter(|&by| self.board[by].is_done());
                 let after: Vec<TaskIx> =

@@ -23,6 +23,12 @@ impl Repository {
         Ok(changed.into_iter().map(|file| self.path_from_root(file.path)).collect())
     }
 
+    /// The same for all that a merge of `tip` would bring.
+    pub fn incoming_paths(&self, tree: &Worktree, tip: &str) -> GitResult<Vec<String>> {
+        let changed = self.git().differences(&self.measure_from(tree, tip, Extent::Whole)?, tip)?;
+        Ok(changed.into_iter().map(|file| self.path_from_root(file.path)).collect())
+    }
+
     /// With what is uncommitted in its worktree. `None` if the task has no branch.
     pub fn diff(&self, tree: &Worktree, extent: Extent, form: DiffForm) -> GitResult<Option<String>> {
         let git = self.git();

@@ -55,7 +55,8 @@ impl Repository {
         commits: impl IntoIterator<Item = &'a str>,
     ) -> GitResult<BTreeSet<String>> {
         let input: String = commits.into_iter().flat_map(|commit| [commit, "\n"]).collect();
-        let args = ["rev-list", "--ignore-missing", "--stdin", "--not", "--exclude=dagboard[/-]*", "--branches"];
+        let args =
+            ["rev-list", "--ignore-missing", "--stdin", "--not", "--exclude=dagboard[/-]*", "--branches", "HEAD"];
         Ok(self.git().run_with_input(&args, input.as_bytes())?.lines().map(str::to_owned).collect())
     }
 

@@ -38,6 +38,13 @@ impl Repository {
 
     /// Refuses a merge that would overwrite a changed, untracked or ignored file. git alone spares no ignored one.
     pub fn check_room(&self, target: &str, onto: &str, commit: &str) -> std::result::Result<(), MergeProblem> {
+        let rebased = ["rebase-merge", "rebase-apply"].into_iter().find_map(|state| {
+            let file = self.git().run(&["rev-parse", "--git-path", &format!("{state}/head-name")]).ok()?;
+            fs::read_to_string(self.top.join(file)).ok()
+        });
+        if rebased.is_some_and(|name| target == "HEAD" || name.trim_end() == branch_ref(target)) {
+            return Err("a rebase is unfinished in your checkout: continue or abort it".to_owned().into());
+        }
         let Some(checkout) = self.checkout_on(target)? else { return Ok(()) };
         let git = Git::unattended(&checkout);
         let status = git.paths(&[

@@ -4,6 +4,7 @@ use super::{Git, GitResult};
 use crate::base::paths::BoardPaths;
 use crate::board::merge::Landed;
 use crate::board::worktree::Worktree;
+use crate::board::{Board, TaskIx};
 use std::collections::BTreeSet;
 use std::fs::File;
 use std::path::PathBuf;
@@ -54,6 +55,28 @@ impl Repository {
     pub(super) fn target_of(&self, tree: &Worktree) -> String {
         let recorded = tree.target.as_deref().map(branch_ref).filter(|name| self.git().commit_of(name).is_some());
         recorded.or_else(|| self.git().current_branch().as_deref().map(branch_ref)).unwrap_or("HEAD".to_owned())
+    }
+
+    /// The unmerged ancestors of `ix` whose whole branch is in `head`, each with its last commit.
+    pub fn carried_by(&self, board: &Board, ix: TaskIx, head: &str) -> Vec<(TaskIx, String)> {
+        let carried = |other: TaskIx| {
+            let tip = self.branch_of(&Worktree::alone(board, other))?.tip;
+            self.git().is_ancestor(&tip, head).then_some((other, tip))
+        };
+        board.unmerged_ancestors(ix).into_iter().filter_map(carried).collect()
+    }
+
+    /// How many commits that are no task's work a merge of `ix` would bring, as when it started from another branch.
+    pub fn foreign_commits(&self, board: &Board, ix: TaskIx, target: &str) -> usize {
+        let lineage = board.unmerged_ancestors(ix).into_iter().chain([ix]).map(|other| Worktree::of(board, other));
+        let bases: Vec<String> = lineage
+            .filter(|tree| tree.parents.is_empty() && tree.spawner.is_none())
+            .map(|tree| tree.base_ref())
+            .collect();
+        let target = format!("^{}", target_ref(target));
+        let args: Vec<&str> =
+            ["rev-list", "--count", &target].into_iter().chain(bases.iter().map(String::as_str)).collect();
+        self.git().run(&args).ok().and_then(|count| count.parse().ok()).unwrap_or(0)
     }
 
     /// A path from the top of the checkout, as it is from the project root.

@@ -62,7 +62,9 @@ impl Repository {
         let start = match (earlier_base, inherited.iter().find(|work| !self.holds(&head, work))) {
             (Some(base), _) => base,
             (None, Some(unmerged)) => unmerged.commit.clone(),
-            (None, None) => head,
+            (None, None) => {
+                tree.spawner.as_ref().map(|spawner| self.snapshot(spawner)).transpose()?.flatten().unwrap_or(head)
+            }
         };
         let base = self.merge_inherited(tree, start, &inherited)?;
         let branch = match branch {
@@ -77,6 +79,20 @@ impl Repository {
             None => self.add_folder(&tree.name, home, Some(&branch.name), &branch.tip)?,
         };
         Ok(Opened { folder, base })
+    }
+
+    /// A commit with what a task has just now. It may be running, so its worktree and branch are left alone.
+    fn snapshot(&self, tree: &Worktree) -> GitResult<Option<String>> {
+        let Some(branch) = self.branch_of(tree) else { return Ok(None) };
+        let git = self.git();
+        let contents =
+            self.folder(&tree.name).filter(Folder::is_filled).map(|folder| folder.read_tree()).transpose()?;
+        match contents {
+            Some(contents) if contents.tree != git.tree_of(&branch.tip)? => {
+                git.commit_tree(&contents.tree, &[&branch.tip], &format!("Work so far of {}", tree.label)).map(Some)
+            }
+            _ => Ok(Some(branch.tip)),
+        }
     }
 
     fn inheritance<'a>(&self, parent: &'a Worktree) -> GitResult<Option<Inheritance<'a>>> {

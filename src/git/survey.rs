@@ -50,6 +50,9 @@ pub fn survey(board: &Board, paths: &BoardPaths) -> Vec<Observation> {
         }
         observations.extend(seen);
     }
+    // A parent that was seen to be merged by itself keeps its own commit.
+    let mut merged = BTreeSet::new();
+    observations.retain(|seen| !matches!(seen, Observation::Merged(ix, _) if !merged.insert(*ix)));
     let _ = fs::write(marker, wire::encode(&quiet));
     observations
 }
@@ -106,7 +109,13 @@ impl Survey<'_> {
         };
         // A branch that was merged by hand is often deleted at once.
         if task.is_done() && (found.is_some() || task.merge != MergeState::Merged) {
-            observations.extend(self.observe_merge(board, ix, &checkout.head));
+            let seen = self.observe_merge(board, ix, &checkout.head);
+            if let Some(Observation::Merged(_, landed)) = &seen {
+                let carried = self.repository.carried_by(board, ix, &landed.head).into_iter();
+                observations
+                    .extend(carried.map(|(other, head)| Observation::Merged(other, Landed { head, ..landed.clone() })));
+            }
+            observations.extend(seen);
         }
         if task.checkout.as_deref() != Some(&checkout) {
             observations.push(Observation::Checkout(ix, checkout));
@@ -132,7 +141,10 @@ impl Survey<'_> {
                 let with_history =
                     self.repository.with_landed_history(target, &Worktree::of(board, ix).landed_above).ok()?;
                 let merged = git.merge_tree(&with_history, head).ok()?;
-                if !merged.conflicts.is_empty() || git.tree_of(target).ok()? != merged.tree {
+                // Work that only undoes its parent's changes nothing either, but is needed once that is merged.
+                let fork = git.run(&["merge-base", &with_history, head]).ok()?;
+                let is_an_undoing = !board.unmerged_ancestors(ix).is_empty() && git.tree_of(&fork) == git.tree_of(head);
+                if is_an_undoing || !merged.conflicts.is_empty() || git.tree_of(target).ok()? != merged.tree {
                     is_certainly_missing |= merged.conflicts.is_empty();
                     continue;
                 }

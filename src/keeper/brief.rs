@@ -2,7 +2,9 @@
 
 use crate::base::limits;
 use crate::base::text::{fenced, head};
-use crate::board::attempt::{AttemptResult, Outcome};
+use crate::base::units::{Cost, Millis};
+use crate::board::attempt::{Attempt, AttemptResult, Outcome};
+use crate::board::budget::Resource;
 use crate::board::spec::TaskSpec;
 use crate::board::task::Origin;
 use crate::board::{Board, State, Task, TaskIx};
@@ -18,6 +20,8 @@ const ERROR_BYTES: usize = 8 << 10;
 #[derive(Clone, Copy, Default)]
 pub struct Extras<'a> {
     pub playbook: Option<&'a str>,
+    /// A line for each agent that can be run. Without it, all are listed.
+    pub roster: Option<&'a [String]>,
     /// For a program that has no other way to be given them.
     pub instructions: Option<&'a str>,
 }
@@ -49,8 +53,9 @@ pub fn compose(board: &Board, ix: TaskIx, spec: &TaskSpec, extras: Extras) -> St
         brief.rubric();
     }
     if board.can_spawn(ix) {
-        brief.spawning();
+        brief.spawning(extras.roster);
     }
+    brief.budget();
     brief.history();
     if spec.agent().is_some() {
         brief.reporting(spec);
@@ -135,7 +140,17 @@ impl Brief<'_> {
                 Some("There is none, so no verifier is needed. Completing your task ends the mission."),
             );
         };
-        let required = rubric.require.iter().map(|rule| format!("The verifier's metadata must have {rule}"));
+        let source = if rubric.measure.is_some() { "The measure's output" } else { "The verifier's metadata" };
+        let measure = rubric.measure.iter().map(|measure| {
+            format!(
+                "After each round the board runs `{}` on the mission's work, so spawn no verifier.",
+                measure.command
+            )
+        });
+        let protect = (!rubric.protect.is_empty())
+            .then(|| format!("A round that changes these is sent back: {}", rubric.protect.join(", ")));
+        let required =
+            measure.chain(rubric.require.iter().map(|rule| format!("{source} must have {rule}"))).chain(protect);
         let judged = rubric.judged.iter().map(|judged| format!("Judged by {}: {}", judged.judge, judged.text));
         let round = format!("This is round {} of at most {}.", mission.round(), coordination.max_iterations);
         self.section("Rubric", bullets(required.chain(judged).chain([round])));
@@ -144,15 +159,39 @@ impl Brief<'_> {
             .last()
             .map(|verdict| format!("{}\n{}", verdict.judgement.result.name(), fenced(&verdict.judgement.reasons())));
         self.section("The last verdict", verdict);
+        let measured =
+            mission.verdicts.last().and_then(|verdict| verdict.verifier).filter(|&ix| self.board[ix].is_examiner());
+        self.results("The last measure", measured.as_slice());
+        let last_turn = self.task.attempts.iter().rfind(|attempt| attempt.end.is_some());
+        let was_judged =
+            |attempt: &Attempt| mission.verdicts.last().is_some_and(|verdict| verdict.at >= attempt.started);
+        let was_idle = last_turn.is_some_and(|attempt| {
+            attempt.outcome() == Some(Outcome::Yielded) && !attempt.acted && !was_judged(attempt)
+        });
+        let why = "Your last turn spawned nothing, so there was no round to judge, and words do not satisfy the rubric. Spawn the next round, ask for a verdict with [[mission-complete]], ask the person, or fail.";
+        let has_news = self.task.attempts.last().is_some_and(|attempt| !attempt.news.is_empty());
+        self.section("Why you were woken", (was_idle && !has_news).then_some(why));
     }
 
-    fn spawning(&mut self) {
+    fn budget(&mut self) {
+        let left = |resource| self.board.budget_left(self.ix, resource);
+        let figures = [
+            left(Resource::Tokens).map(|tokens| format!("{tokens} tokens")),
+            left(Resource::Cost).map(|cost| Cost(cost).to_string()),
+            left(Resource::Time).map(|time| format!("{} of running time", Millis(time).rough())),
+        ];
+        self.section("The budget that is left", bullets(figures.into_iter().flatten()));
+    }
+
+    fn spawning(&mut self, installed: Option<&[String]>) {
         let board = self.board;
         let roster = board.setup.rules.agents.iter().map(|(name, agent)| match &agent.description {
             Some(description) => format!("{name}: {description}"),
             None => name.clone(),
         });
-        self.section("Roster", bullets(roster));
+        self.section("Roster", installed.map_or_else(|| bullets(roster), bullets));
+        let checks = board.setup.rules.defaults.checks.iter().map(|(name, command)| format!("{name}: {command}"));
+        self.section("Checks that a task can list in `checks`", bullets(checks));
         let spawned = board.spawned(self.ix);
         let line = |&ix: &TaskIx| format!("[{}] {}", board[ix].status(), board.outline(ix));
         self.section(
@@ -198,18 +237,20 @@ impl Brief<'_> {
 
     fn reporting(&mut self, spec: &TaskSpec) {
         let uses_tools = self.board.setup.rules.agent_of(spec).is_some_and(|agent| agent.uses_tools);
-        let [block, complete, progress, spawn] = match uses_tools {
+        let [block, complete, fail, progress, spawn] = match uses_tools {
             true => [
                 "call the board's task_block tool",
                 "call task_complete",
+                "call task_fail",
                 "task_progress",
-                "the board's spawn_task, delegate_task, spawn_worker, unblock_task, cancel_task, list_tasks and list_agents tools",
+                "the board's spawn_task, delegate_task, spawn_worker, unblock_task, retry_task, cancel_task, list_tasks and list_agents tools",
             ],
             false => [
                 "run `\"$DAGBOARD_BIN\" task block QUESTION`",
                 "run `\"$DAGBOARD_BIN\" task complete SUMMARY [--metadata JSON]`",
+                "run `\"$DAGBOARD_BIN\" task fail REASON`",
                 "`\"$DAGBOARD_BIN\" task progress TEXT`",
-                "`\"$DAGBOARD_BIN\" add`, `unblock` and `cancel`",
+                "`\"$DAGBOARD_BIN\" add`, `unblock`, `retry` and `cancel`",
             ],
         };
         let delegation = match self.board.can_spawn(self.ix) {
@@ -224,6 +265,7 @@ impl Brief<'_> {
                 "If you lack something, do not guess: {block}, name exactly what you lack, and stop. A new attempt gets the answer."
             ),
             format!("When the work is finished, {complete}, and stop."),
+            format!("If it cannot be done, {fail} with the reason, and stop."),
             format!("On long work, say what you are doing with {progress}."),
         ];
         self.section("How to report", bullets(lines));

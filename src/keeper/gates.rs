@@ -56,22 +56,31 @@ fn run_gates(attempt: &mut Attempt, product: &Product) -> Result<(), Halt> {
 
 /// Whether the path exists, or for a glob, any path that matches it.
 fn exists(folder: &Path, artifact: &str) -> bool {
-    if folder.join(artifact).exists() || !glob::is_pattern(artifact) {
-        return folder.join(artifact).exists();
-    }
-    let pattern = glob::normalise(artifact);
-    let fixed = pattern.split_inclusive('/').take_while(|segment| !glob::is_pattern(segment)).collect::<String>();
+    folder.join(artifact).exists() || glob::is_pattern(artifact) && any_match(folder, artifact, |_| true)
+}
+
+/// Whether `accepts` any of the paths under `folder` that match `pattern`.
+pub(super) fn any_match(folder: &Path, pattern: &str, mut accepts: impl FnMut(&str) -> bool) -> bool {
+    let pattern = glob::normalise(pattern);
+    let fixed = pattern
+        .split_inclusive('/')
+        .take_while(|segment| !glob::is_pattern(segment) && segment.ends_with('/'))
+        .collect::<String>();
     let deepest = if pattern.contains("**") { usize::MAX } else { pattern.matches('/').count() };
     let matcher = glob::matcher([pattern]);
     let mut pending = vec![fixed];
     while let Some(prefix) = pending.pop() {
         for entry in std::fs::read_dir(folder.join(&prefix)).into_iter().flatten().flatten() {
             let path = format!("{prefix}{}", entry.file_name().to_string_lossy());
-            if matcher.is_match(&path) {
+            let matches = matcher.is_match(&path);
+            if matches && accepts(&path) {
                 return true;
             }
             let is_ours = entry.file_name() == crate::base::paths::DIR_NAME;
-            if !is_ours && path.matches('/').count() < deepest && entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+            if !is_ours
+                && (matches || path.matches('/').count() < deepest)
+                && entry.file_type().is_ok_and(|kind| kind.is_dir())
+            {
                 pending.push(path + "/");
             }
         }

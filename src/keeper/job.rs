@@ -11,7 +11,7 @@ use crate::board::worktree::Worktree;
 use crate::board::{AttemptId, Board, Task, TaskIx};
 use crate::engine::keepers::KeeperControl;
 use crate::protocol::environment::Environment;
-use crate::protocol::job::{AgentJob, Job, WorktreeJob};
+use crate::protocol::job::{AgentJob, Job, Protected, WorktreeJob};
 use crate::settings::{Agent, AgentKind, Settings};
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
@@ -51,10 +51,22 @@ impl Job {
     ) -> Job {
         let ix = attempt.task;
         let task = &board[attempt.task];
+        let mission = board.mission_of(ix);
         let spec = board.filled_spec(ix).unwrap_or_else(|_| task.spec.clone());
         let agent = spec.agent().and_then(|name| Some(agent_job(board, ix, name, settings.agents.get(name)?)));
         let as_command = agent.as_ref().map(|agent| &agent.settings).filter(|agent| agent.kind == AgentKind::Command);
+        let roster = board.can_spawn(ix).then(|| {
+            let search = environment.as_ref().map_or_else(
+                || std::env::var_os("PATH"),
+                |lent| lent.variables().find(|(name, _)| name == "PATH").map(|(_, value)| value),
+            );
+            settings
+                .installed_agents(&paths.root, search.as_deref())
+                .map(|(name, agent)| agent.introduction(name))
+                .collect::<Vec<_>>()
+        });
         let extras = Extras {
+            roster: roster.as_deref(),
             playbook: settings.playbook.as_deref(),
             instructions: as_command.and_then(|agent| agent.instructions.as_deref()),
         };
@@ -87,6 +99,15 @@ impl Job {
             worktree: spec
                 .in_worktree()
                 .then(|| WorktreeJob { tree: Worktree::of(board, ix), settings: settings.worktree.clone() }),
+            callers_worktree: board
+                .spawner_in_worktree(ix)
+                .filter(|_| task.is_delegated() && !spec.in_worktree())
+                .map(|by| Worktree::alone(board, by).name),
+            is_examiner: task.is_examiner(),
+            protected: mission
+                .rubric()
+                .filter(|_| matches!(task.origin, Origin::Measure { .. }))
+                .map(|rubric| Protected { globs: rubric.protect.clone(), since: mission.created }),
             launcher: spec.launcher.as_ref().and_then(|name| settings.launchers.get(name)).cloned(),
             spec,
         }
@@ -132,6 +153,10 @@ fn agent_job(board: &Board, ix: TaskIx, name: &str, agent: &Agent) -> AgentJob {
     let mut settings = agent.clone();
     if task.origin == Origin::Coordinator {
         settings.tools = Some(Vec::new());
+    }
+    // Standing instructions on the form of an answer would fight the judge's own prompt.
+    if matches!(task.origin, Origin::Judge { .. }) {
+        settings.instructions = None;
     }
     let left = |resource| board.budget_left(ix, resource);
     let allowance = Budget { tokens: left(Resource::Tokens), cost: left(Resource::Cost).map(Cost), time: None };

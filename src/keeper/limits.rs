@@ -147,7 +147,8 @@ impl ProcessTree {
                 reported.map(|at| (at + AFTER_REPORT, Some(CutShort::OverstayedReport))),
             ];
         };
-        if !hands_off || !status.success() || matches!(control.report, Some(Report::Block { .. })) {
+        if !hands_off || !status.success() || matches!(control.report, Some(Report::Block { .. } | Report::Fail { .. }))
+        {
             // The main process chose its own end, and ending the stragglers does not change it.
             return vec![ordered.map(|at| (at, None)), Some((ended + linger.duration(), None))];
         }

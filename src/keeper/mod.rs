@@ -13,6 +13,7 @@ mod limits;
 mod link;
 pub mod log;
 mod port;
+mod protected;
 mod relay;
 mod run;
 mod script;

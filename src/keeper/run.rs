@@ -21,7 +21,14 @@ fn try_run(keeper: &mut Keeper, job: &Job) -> Result<Ending, Exit> {
     let mut log = Log::new(job.file(AttemptFile::Log));
     let worktree =
         job.worktree.as_ref().map(|worktree| OpenWorktree::prepare(keeper, job, worktree, &mut log)).transpose()?;
-    let workspace = worktree.as_ref().map_or_else(|| job.paths.root.clone(), OpenWorktree::root);
+    let workspace = match (&worktree, &job.callers_worktree) {
+        (Some(worktree), _) => worktree.root(),
+        (None, Some(name)) => super::workspace::borrow(job, name)?,
+        (None, None) => job.paths.root.clone(),
+    };
+    if let Some(protected) = job.protected.as_ref().filter(|protected| !protected.globs.is_empty()) {
+        super::protected::check(protected, worktree.as_ref(), &workspace)?;
+    }
     let folder = job.spec.cwd.as_ref().map_or(workspace.clone(), |cwd| workspace.join(cwd));
     if !folder.is_dir() {
         return Err(Exit::CannotLaunch(format!("its folder (cwd) {} does not exist", folder.display())));
@@ -47,6 +54,7 @@ fn try_run(keeper: &mut Keeper, job: &Job) -> Result<Ending, Exit> {
     {
         *error = format!("its folder {} was deleted while it ran; {error}", attempt.folder.display());
     }
+    worktree.iter().filter(|_| job.is_examiner).for_each(OpenWorktree::discard_leftovers);
     let obstacle = worktree.as_ref().and_then(OpenWorktree::collect);
     let question =
         worktree.as_ref().filter(|_| job.spec.work == Work::Manual).and_then(|tree| tree.question(obstacle.as_ref()));

@@ -7,12 +7,11 @@ use super::{Keeper, Limits};
 use crate::base::text::listed;
 use crate::board::attempt::Activity;
 use crate::board::worktree::Worktree;
-use crate::engine::keepers::KeeperUpdate;
-use crate::engine::keepers::{Ending, Exit};
-use crate::git::Repository;
+use crate::engine::keepers::{Ending, Exit, KeeperUpdate};
 use crate::git::collect::Obstacle;
 use crate::git::folder::Folder;
 use crate::git::start::CannotStart;
+use crate::git::{GitResult, Repository};
 use crate::protocol::job::{Job, WorktreeJob};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
@@ -77,6 +76,11 @@ impl<'a> OpenWorktree<'a> {
         self.folder.workspace(&self.repository)
     }
 
+    /// All that differs between its work and the target branch.
+    pub fn incoming_paths(&self) -> GitResult<Vec<String>> {
+        self.repository.incoming_paths(self.tree, &self.folder.git().commit_of("HEAD").unwrap_or_default())
+    }
+
     /// Commits what the worker left.
     pub fn collect(&self) -> Option<Obstacle> {
         self.repository.collect_from_worker(self.tree).err()
@@ -105,4 +109,12 @@ impl<'a> OpenWorktree<'a> {
         ending.changed =
             ending.checkout.as_ref().and_then(|checkout| self.repository.changed_paths(self.tree, &checkout.head).ok());
     }
+}
+
+/// The folder that stands for the project root in another task's worktree.
+pub fn borrow(job: &Job, name: &str) -> Result<PathBuf, Exit> {
+    let repository = Repository::open(&job.paths).map_err(Exit::CannotLaunch)?;
+    let folder =
+        repository.folder(name).ok_or_else(|| Exit::CannotLaunch("its caller's worktree is gone".to_owned()))?;
+    Ok(folder.workspace(&repository))
 }

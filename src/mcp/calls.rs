@@ -1,24 +1,33 @@
 //! Carrying out tool calls. Each is committed before it is answered.
 
-use super::tools::{Authority, BlockArgs, CancelArgs, CompleteArgs, HandOffArgs, ProgressArgs, Tool, UnblockArgs};
+use super::tools::{
+    Authority, BlockArgs, CancelArgs, CompleteArgs, DiffArgs, FailArgs, HandOffArgs, PageArgs, ProgressArgs, RetryArgs,
+    Tool, UnblockArgs,
+};
 use crate::base::error::{Error, Result};
 use crate::base::paths::BoardPaths;
 use crate::base::{limits, text};
 use crate::board::Status;
 use crate::board::setup::TaskDefaults;
 use crate::board::spec::{TaskSpec, Work};
+use crate::board::worktree::Worktree;
 use crate::document::{FromNode, Node, Problems};
-use crate::engine::command::{Command, NewTask, OwnAction, Reply};
+use crate::engine::command::{Command, NewTask, OwnAction, Reply, Retried};
+use crate::git::Repository;
+use crate::git::changes::{DiffForm, Extent};
 use crate::output::product::Report;
 use crate::plan::file::TaskEntry;
 use crate::present::view::TaskView;
 use crate::protocol::client::Client;
-use crate::settings::Settings;
+use crate::settings::{Agent, AgentKind, Settings};
 use rmcp::model::JsonObject;
 use serde_json::{Value, json};
+use std::num::NonZeroU32;
 
 /// Agent programs give up on a tool call after about a minute.
 const DELEGATION_SECONDS: u64 = 50;
+/// Claude Code cuts a reply of more than 40,000 characters to a preview.
+const PAGE_BYTES: usize = 38_000;
 const LISTED_RESULT_BYTES: usize = 2000;
 
 pub fn call(client: &mut Client, paths: &BoardPaths, name: &str, arguments: JsonObject) -> Result<Value> {
@@ -33,25 +42,37 @@ pub fn call(client: &mut Client, paths: &BoardPaths, name: &str, arguments: Json
     };
     let defaults = || Settings::load(&paths.root).map(|settings| settings.defaults);
     match tool {
-        Tool::TaskShow => none(&arguments).and_then(|()| Ok(json!(client.own_task()?))),
-        Tool::TaskBlock => {
-            let BlockArgs { reason, options } = read(arguments)?;
-            own(
-                client,
-                OwnAction::Report(Report::Block {
-                    question: required(reason, "reason")?,
-                    options: options.unwrap_or_default(),
-                }),
-            )
-        }
-        Tool::TaskComplete => {
-            let CompleteArgs { result, result_metadata } = read(arguments)?;
-            own(
-                client,
-                OwnAction::Report(Report::Complete {
+        Tool::TaskShow => paged(json!(client.own_task()?), read::<PageArgs>(arguments)?.page),
+        Tool::TaskBlock => report(
+            client,
+            read(arguments).and_then(|BlockArgs { reason, options }| {
+                Ok(Report::Block { question: required(reason, "reason")?, options: options.unwrap_or_default() })
+            }),
+        ),
+        Tool::TaskComplete => report(
+            client,
+            read(arguments).and_then(|CompleteArgs { result, result_metadata }| {
+                Ok(Report::Complete {
                     summary: Some(required(result, "result")?),
                     metadata: result_metadata.map(unwrapped),
-                }),
+                })
+            }),
+        ),
+        Tool::TaskFail => report(
+            client,
+            read(arguments).and_then(|FailArgs { reason }| Ok(Report::Fail { reason: required(reason, "reason")? })),
+        ),
+        Tool::TaskDiff => {
+            let DiffArgs { task_id, page } = read(arguments)?;
+            paged(diff(client, paths, task_id)?.into(), page)
+        }
+        Tool::RetryTask => {
+            let RetryArgs { task_id, agent_type, context } = read(arguments)?;
+            let task = required(task_id, "task_id")?;
+            act_on(
+                client,
+                &task,
+                Command::Retry { tasks: Retried::Named(vec![task.clone()]), context, agent: agent_type },
             )
         }
         Tool::TaskProgress => {
@@ -75,11 +96,18 @@ pub fn call(client: &mut Client, paths: &BoardPaths, name: &str, arguments: Json
             let task = required(task_id, "task_id")?;
             act_on(client, &task, Command::Cancel { tasks: vec![task.clone()], cascade: false, reason })
         }
-        Tool::ListTasks => none(&arguments).and_then(|()| list_tasks(client)),
+        Tool::ListTasks => paged(list_tasks(client)?, read::<PageArgs>(arguments)?.page),
         Tool::ListAgents => {
             none(&arguments)?;
-            let agents = Settings::load(&paths.root)?.agents.into_iter();
-            Ok(agents.map(|(name, agent)| json!({"name": name, "description": agent.description, "can_spawn": agent.can_spawn})).collect())
+            let settings = Settings::load(&paths.root)?;
+            let search = std::env::var_os("PATH");
+            let installed: Vec<&String> =
+                settings.installed_agents(&paths.root, search.as_deref()).map(|(name, _)| name).collect();
+            let describe = |(name, agent): (&String, &Agent)| {
+                let tools = (agent.kind != AgentKind::Command).then(|| agent.tools());
+                json!({"name": name, "description": agent.description, "can_spawn": agent.can_spawn, "tools": tools, "installed": installed.contains(&name)})
+            };
+            Ok(settings.agents.iter().map(describe).collect())
         }
     }
 }
@@ -123,6 +151,50 @@ fn unwrapped(value: Value) -> Value {
 
 fn said(reply: Reply) -> String {
     [vec![reply.message], reply.warnings].concat().join(" ").trim().to_owned()
+}
+
+fn report(client: &mut Client, report: Result<Report>) -> Result<Value> {
+    Ok(said(client.report(report)?).into())
+}
+
+/// A reply that fits is given as it is. A longer one is cut into pages, as text.
+fn paged(reply: Value, page: Option<NonZeroU32>) -> Result<Value> {
+    let text = reply.as_str().map_or_else(|| reply.to_string(), str::to_owned);
+    let mut pages = Vec::new();
+    let mut rest = text.as_str();
+    while !rest.is_empty() {
+        let (page, after) = rest.split_at(rest.floor_char_boundary(PAGE_BYTES));
+        pages.push(page);
+        rest = after;
+    }
+    let number = page.map_or(1, |page| page.get() as usize);
+    match pages.get(number - 1) {
+        _ if number == 1 && pages.len() <= 1 => Ok(reply),
+        Some(page) => {
+            Ok(format!("Page {number} of {}. Call again with `page` for another.\n{page}", pages.len()).into())
+        }
+        None => {
+            Err(Error::bad_input(format!("there is no page {number}"))
+                .hint(format!("the last is {}", pages.len().max(1))))
+        }
+    }
+}
+
+fn diff(client: &mut Client, paths: &BoardPaths, name: Option<String>) -> Result<String> {
+    let board = client.board()?;
+    let own = client.attempt().ok().map(|own| own.live_on(&board)).transpose()?;
+    let (ix, extent) = match (name, own) {
+        (None, Some(own)) if board[own].spec.in_worktree() => (own, Extent::Whole),
+        (None, Some(own)) => (board.spawner_in_worktree(own).unwrap_or(own), Extent::Whole),
+        (name, own) => (board.find(&required(name, "task_id")?, own.map(|own| board[own].mission))?, Extent::Own),
+    };
+    if !board[ix].spec.in_worktree() {
+        return Err(Error::refused(format!("{} has no worktree", board[ix].id))
+            .hint("name a task that has one, or read the files"));
+    }
+    let diff = Repository::open(paths)
+        .and_then(|repository| repository.diff(&Worktree::of(&board, ix), extent, DiffForm::Patch));
+    Ok(diff.map_err(Error::refused)?.filter(|diff| !diff.is_empty()).unwrap_or("Nothing has been changed.".to_owned()))
 }
 
 fn own(client: &mut Client, action: OwnAction) -> Result<Value> {

@@ -8,6 +8,7 @@ use crate::protocol::client::Client;
 use rmcp::model::JsonObject;
 use schemars::JsonSchema;
 use serde_json::{Value, json};
+use std::num::NonZeroU32;
 
 /// Fields of a task that amount to running a command.
 const SHELL_FIELDS: [&str; 6] = ["run", "verify", "env", "cwd", "launcher", "can_spawn"];
@@ -25,6 +26,9 @@ pub enum Tool {
     TaskBlock,
     TaskComplete,
     TaskProgress,
+    TaskFail,
+    TaskDiff,
+    RetryTask,
     SpawnTask,
     DelegateTask,
     SpawnWorker,
@@ -34,12 +38,13 @@ pub enum Tool {
     ListAgents,
 }
 
-const OWN: [Tool; 4] = [Tool::TaskShow, Tool::TaskBlock, Tool::TaskComplete, Tool::TaskProgress];
-const PLANNING: [Tool; 7] = [
+const OWN: [Tool; 5] = [Tool::TaskShow, Tool::TaskBlock, Tool::TaskComplete, Tool::TaskProgress, Tool::TaskFail];
+const PLANNING: [Tool; 8] = [
     Tool::SpawnTask,
     Tool::DelegateTask,
     Tool::SpawnWorker,
     Tool::UnblockTask,
+    Tool::RetryTask,
     Tool::CancelTask,
     Tool::ListTasks,
     Tool::ListAgents,
@@ -61,7 +66,7 @@ impl Authority {
     pub fn tools(self) -> impl Iterator<Item = Tool> {
         let own: &[Tool] = if self == Authority::Person { &[] } else { &OWN };
         let planning: &[Tool] = if self == Authority::Leaf { &[] } else { &PLANNING };
-        own.iter().chain(planning).copied()
+        own.iter().chain(planning).copied().chain([Tool::TaskDiff])
     }
 }
 
@@ -120,6 +125,40 @@ record! {
     }
 }
 
+record! {
+    pub struct FailArgs {
+        /// Why the task cannot be done.
+        reason: String,
+    }
+}
+
+record! {
+    pub struct PageArgs {
+        /// Which page of a long reply, from 1.
+        page: NonZeroU32,
+    }
+}
+
+record! {
+    pub struct DiffArgs {
+        /// The task. Default: your own.
+        task_id: String,
+        /// Which page of a long reply, from 1.
+        page: NonZeroU32,
+    }
+}
+
+record! {
+    pub struct RetryArgs {
+        /// The task.
+        task_id: String,
+        /// Another agent to give it to, from list_agents.
+        agent_type | "agent": String,
+        /// What to do differently.
+        context: String,
+    }
+}
+
 impl Tool {
     pub fn name(self) -> &'static str {
         self.words().0
@@ -142,6 +181,18 @@ impl Tool {
             Tool::TaskProgress => {
                 ("task_progress", "Show the person what you are doing now. It does not end your task.")
             }
+            Tool::TaskFail => (
+                "task_fail",
+                "Report that your task cannot be done, and why. It is not tried again. Then end your turn.",
+            ),
+            Tool::TaskDiff => (
+                "task_diff",
+                "Read the changes in a task's worktree. Without task_id: all that your own worktree has beyond the target branch, your parents' work included.",
+            ),
+            Tool::RetryTask => (
+                "retry_task",
+                "Run a failed or cancelled task again, or with context a done one, whose waiting children then run again too. Inside a task, only one that you spawned.",
+            ),
             Tool::SpawnTask => (
                 "spawn_task",
                 "Add a lasting task to the graph. It starts when its parents are done, is retried if it fails, and may ask questions. Parents must exist already. Returns {task_id, status} at once: do not wait or poll.",
@@ -172,7 +223,11 @@ impl Tool {
 
     pub fn describe(self, authority: Authority) -> rmcp::model::Tool {
         let schema = match self {
-            Tool::TaskShow | Tool::ListTasks | Tool::ListAgents => schema::<Nothing>(&[]),
+            Tool::TaskShow | Tool::ListTasks => schema::<PageArgs>(&[]),
+            Tool::ListAgents => schema::<Nothing>(&[]),
+            Tool::TaskFail => schema::<FailArgs>(&["reason"]),
+            Tool::TaskDiff => schema::<DiffArgs>(&[]),
+            Tool::RetryTask => schema::<RetryArgs>(&["task_id"]),
             Tool::TaskBlock => schema::<BlockArgs>(&["reason"]),
             Tool::TaskComplete => schema::<CompleteArgs>(&["result"]),
             Tool::TaskProgress => schema::<ProgressArgs>(&["text"]),

@@ -1,8 +1,8 @@
 //! Which commands a merge must pass. Their folders are from the project root.
 
 use crate::board::merge::MergeRequest;
-use crate::board::spec::{TaskSpec, Work};
-use crate::board::{Board, TaskIx};
+use crate::board::spec::{MergeWhen, TaskSpec, Work};
+use crate::board::{Board, Task, TaskIx};
 use crate::keeper::Limits;
 use crate::keeper::checker::{Check, Purpose};
 use crate::settings::Settings;
@@ -10,14 +10,20 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 /// The settings' checks. Without those, the `verify` of the task, of the ancestors whose work it brings, and of
-/// what the same command has merged before it.
+/// what was merged along with it: by the same command, or unasked in the same mission.
 pub fn of(board: &Board, ix: TaskIx, request: &MergeRequest, settings: &Settings) -> Vec<Check> {
     if let Some(scripts) = &settings.merge.verify {
         return scripts.iter().map(|script| of_project(board, ix, Purpose::Verify, script)).collect();
     }
-    let is_of_batch =
-        |other: &TaskIx| board[*other].landed.as_ref().is_some_and(|landed| landed.batch == Some(request.batch));
-    let earlier = board.worktree_tasks().iter().copied().filter(is_of_batch);
+    let merges_itself = |task: &Task| task.spec.merge == MergeWhen::Auto && task.mission == board[ix].mission;
+    let ancestors = board.ancestors(ix);
+    let goes_with_it = |other: &TaskIx| {
+        let Some(batch) = board[*other].landed.as_ref().and_then(|landed| landed.batch) else { return false };
+        batch == request.batch
+            || request.stopped_in.contains(&batch)
+            || merges_itself(&board[ix]) && merges_itself(&board[*other]) && !ancestors.contains(other)
+    };
+    let earlier = board.worktree_tasks().iter().copied().filter(goes_with_it);
     let mut seen = BTreeSet::new();
     let mut checks = Vec::new();
     for task in std::iter::once(ix).chain(board.unmerged_ancestors(ix)).chain(earlier) {

@@ -232,11 +232,6 @@ impl Merger<'_> {
 
 impl Merge<'_> {
     fn finish(&self, repository: &Repository, landed: Landed) -> MergeStep {
-        let carried = |ix: TaskIx| {
-            let tip = repository.branch_of(&Worktree::alone(self.board, ix))?.tip;
-            repository.git().is_ancestor(&tip, &landed.head).then_some((ix, tip))
-        };
-        let carried = self.board.unmerged_ancestors(self.ix).into_iter().filter_map(carried).collect();
-        MergeStep::Finish { landed, carried }
+        MergeStep::Finish { carried: repository.carried_by(self.board, self.ix, &landed.head), landed }
     }
 }

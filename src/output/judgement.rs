@@ -1,8 +1,10 @@
 //! A judge's verdict, read the way models write it.
 
-use super::product::json_in;
+use super::product::Product;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+
+const MOST_OBJECTS: usize = 2000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
@@ -28,16 +30,33 @@ pub struct Judgement {
 }
 
 impl Judgement {
-    /// Reads a judge's output, which may be JSON or prose with JSON in it.
-    pub fn read(output: &Value) -> Option<Judgement> {
-        let Value::String(text) = output else { return Self::from_object(output) };
-        json_in(text).and_then(|value| Self::from_object(&value)).or_else(|| {
-            // The last object wins: a judge may quote the format before it answers.
-            text.rmatch_indices('{').take(200).find_map(|(start, _)| {
-                let value = serde_json::Deserializer::from_str(&text[start..]).into_iter().next()?.ok()?;
-                Self::from_object(&value)
-            })
-        })
+    /// A judge's metadata wins over its summary, and that over what it printed.
+    pub fn of(product: &Product) -> Option<Judgement> {
+        if let Some(judgement) = product.metadata.as_ref().and_then(Self::from_object) {
+            return Some(judgement);
+        }
+        let mut found = Self::all_in(&product.result);
+        if found.is_empty() {
+            return product.json.as_ref().and_then(Self::from_object);
+        }
+        // One of two that differ is a quotation, and nothing tells which.
+        found.pop().filter(|last| found.iter().all(|other| other.result == last.result))
+    }
+
+    fn all_in(text: &str) -> Vec<Judgement> {
+        let mut found = Vec::new();
+        let mut end = 0;
+        let starts_object = |start: &usize| text[start + 1..].trim_start().starts_with('"');
+        for start in text.match_indices('{').map(|(start, _)| start).filter(starts_object).take(MOST_OBJECTS) {
+            let mut values = serde_json::Deserializer::from_str(&text[start..]).into_iter();
+            if start >= end
+                && let Some(judgement) = values.next().and_then(|value| Self::from_object(&value.ok()?))
+            {
+                found.push(judgement);
+                end = start + values.byte_offset();
+            }
+        }
+        found
     }
 
     fn from_object(value: &Value) -> Option<Judgement> {
@@ -61,14 +80,14 @@ impl Judgement {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use serde_json::json;
 
     #[test]
-    fn a_judgement_is_found_in_prose() {
-        let text =
-            r#"The format is {"result": "satisfied"}. Mine: {"result": "Needs revision", "feedback": "a {b}"} Bye."#;
-        let judgement = Judgement::read(&json!(text)).unwrap();
+    fn prose_has_a_verdict_only_if_all_its_verdicts_agree() {
+        let read = |text: &str| Judgement::of(&Product::of_text(text));
+        let mine = r#"Mine: {"result": "Needs revision", "feedback": "a {b}"} Bye."#;
+        let judgement = read(&format!("{mine} Again: {mine}")).unwrap();
         assert_eq!((judgement.result, judgement.feedback.as_str()), (Ruling::NeedsRevision, "a {b}"));
-        assert_eq!(Judgement::read(&json!("satisfied, I think")), None);
+        assert_eq!(read(&format!("It says:\n```json\n{{\"result\": \"satisfied\"}}\n```\n{mine}")), None);
+        assert_eq!(read("satisfied, I think"), None);
     }
 }

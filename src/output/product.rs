@@ -12,6 +12,22 @@ use std::borrow::Cow;
 pub enum Report {
     Block { question: String, options: Vec<String> },
     Complete { summary: Option<String>, metadata: Option<Value> },
+    Fail { reason: String },
+}
+
+impl Report {
+    /// The reason, if the worker says that it failed. Completing with `{"failed": true}` says so too.
+    pub fn failure(&self) -> Option<&str> {
+        match self {
+            Report::Fail { reason } => Some(reason),
+            Report::Complete { summary, metadata: Some(metadata) }
+                if metadata.get("failed") == Some(&Value::Bool(true)) =>
+            {
+                Some(summary.as_deref().unwrap_or("it completed with `failed`"))
+            }
+            _ => None,
+        }
+    }
 }
 
 /// The end of a worker's standard output, or an agent's last message.
@@ -95,6 +111,7 @@ impl Expectation {
 fn summary_and_metadata(report: Option<&Report>) -> (Option<&str>, Option<&Value>) {
     match report {
         Some(Report::Complete { summary, metadata }) => (summary.as_deref(), metadata.as_ref()),
+        Some(Report::Fail { reason }) => (Some(reason), None),
         _ => (None, None),
     }
 }

@@ -4,10 +4,11 @@ use super::Context;
 use super::defaults::Defaults;
 use super::file::{BudgetEntry, PlanFile, RubricEntry, TaskEntry};
 use super::task::spec_of;
+use crate::base::units::Millis;
 use crate::base::{limits, text};
 use crate::board::graph::{cycle_text, stages};
 use crate::board::references;
-use crate::board::rubric::{Judged, Rubric};
+use crate::board::rubric::{Judged, Measure, Rubric};
 use crate::board::spec::{Coordination, MissionSpec, Plan, PlannedTask, Work};
 use crate::document::{At, Problems};
 use std::collections::{BTreeMap, BTreeSet};
@@ -169,7 +170,21 @@ fn coordination(file: &PlanFile, roster: &mut Roster, problems: &mut Problems) -
 }
 
 fn rubric(entry: At<RubricEntry>, roster: &mut Roster, problems: &mut Problems) -> Rubric {
-    let RubricEntry { require, text, judge } = entry.value;
+    let RubricEntry { require, text, judge, measure, timeout, protect } = entry.value;
+    super::task::check_globs(protect.iter().flatten(), problems);
+    if let Some(blank) = measure.as_ref().filter(|command| command.value.trim().is_empty()) {
+        problems.add(blank.at, "the measure is empty", "give a shell command that prints a JSON object");
+    }
+    match &timeout {
+        Some(timeout) if measure.is_none() => {
+            problems.add(timeout.at, "the rubric has no `measure` for this timeout", "remove it")
+        }
+        Some(timeout) if timeout.value.0 == Millis::ZERO => {
+            problems.add(timeout.at, "a timeout of zero would end every measure at once", "give a duration")
+        }
+        _ => {}
+    }
+    let timeout = timeout.map_or(Measure::DEFAULT_TIMEOUT, |timeout| timeout.value.0);
     let is_empty = require.as_ref().is_none_or(Vec::is_empty) && problems.count() == 0;
     match (&text, &judge) {
         (Some(_), None) => problems.add(entry.at, "the rubric's text has no judge", "name an agent as `judge`"),
@@ -180,6 +195,8 @@ fn rubric(entry: At<RubricEntry>, roster: &mut Roster, problems: &mut Problems) 
         _ => {}
     }
     Rubric {
+        measure: measure.map(|command| Measure { command: command.value, timeout }),
+        protect: protect.into_iter().flatten().map(|glob| glob.value).collect(),
         require: require.into_iter().flatten().map(|rule| rule.0).collect(),
         judged: text.zip(judge).map(|(text, judge)| Judged { text, judge: roster.resolve(&judge) }),
     }

@@ -4,12 +4,14 @@ use super::export::entry_of;
 use super::file::TaskEntry;
 use crate::board::setup::TaskDefaults;
 use crate::board::spec::{TaskSpec, Work};
+use std::collections::BTreeMap;
 
 pub(super) struct Defaults {
     /// The plan's over the settings'.
     pub entry: TaskEntry,
     /// The default work is the settings' agent, which is only for tasks with a goal.
     is_work_for_goals: bool,
+    pub checks: BTreeMap<String, String>,
 }
 
 impl Defaults {
@@ -19,7 +21,8 @@ impl Defaults {
             Some(defaults) => lay_over(of_plan, &as_entry(defaults)),
             None => of_plan,
         };
-        Defaults { is_work_for_goals: !has_work && entry.agent.is_some(), entry }
+        let checks = of_settings.map(|defaults| defaults.checks.clone()).unwrap_or_default();
+        Defaults { is_work_for_goals: !has_work && entry.agent.is_some(), entry, checks }
     }
 
     pub fn complete(&self, own: TaskEntry) -> TaskEntry {
@@ -38,7 +41,7 @@ impl TaskEntry {
     }
 }
 
-fn as_entry(TaskDefaults { spec, parents }: &TaskDefaults) -> TaskEntry {
+fn as_entry(TaskDefaults { spec, parents, .. }: &TaskDefaults) -> TaskEntry {
     let entry = entry_of("", spec, parents.clone(), &TaskSpec::default());
     match spec.work {
         Work::Manual => TaskEntry { id: None, ask: None, workspace: Some(spec.workspace), ..entry },

@@ -1,8 +1,9 @@
 //! A mission with a coordinator, put together from flags or a form instead of a file.
 
 use super::Context;
-use super::file::{PlanFile, RubricEntry};
+use super::file::{BudgetEntry, PlanFile, RubricEntry};
 use crate::base::error::Result;
+use crate::board::budget::Budget;
 use crate::board::rubric::Requirement;
 use crate::board::setup::Rules;
 use crate::document::{At, Problems, Written};
@@ -16,6 +17,8 @@ pub struct MissionDraft {
     pub require: Vec<Requirement>,
     pub rubric: Option<String>,
     pub judge: Option<String>,
+    pub measure: Option<String>,
+    pub budget: Budget,
     pub max_iterations: Option<NonZeroU32>,
     pub auto_approve: bool,
     pub fresh: bool,
@@ -27,14 +30,18 @@ impl MissionDraft {
         // A name that was only derived from the goal must not continue an unrelated mission.
         let mode = if self.name.is_some() && !self.fresh { SubmitMode::Continue } else { SubmitMode::Fresh };
         let name = self.name.unwrap_or_else(|| first_words(&self.goal));
-        let has_rubric = !self.require.is_empty() || self.rubric.is_some() || self.judge.is_some();
+        let has_rubric =
+            !self.require.is_empty() || self.rubric.is_some() || self.judge.is_some() || self.measure.is_some();
         let rubric = RubricEntry {
             require: Some(self.require.into_iter().map(Written).collect()),
             text: self.rubric,
             judge: self.judge.map(At::unplaced),
+            measure: self.measure.map(At::unplaced),
+            ..RubricEntry::default()
         };
         let file = PlanFile {
             goal: Some(self.goal),
+            budget: BudgetEntry::of(self.budget),
             coordinator: Some(At::unplaced(self.coordinator)),
             rubric: has_rubric.then_some(At::unplaced(rubric)),
             max_iterations: self.max_iterations.map(At::unplaced),

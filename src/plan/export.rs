@@ -23,7 +23,7 @@ fn unplaced(items: Vec<String>) -> Vec<At<String>> {
 /// The mission's graph as a plain plan. A coordinator that has planned nothing is written as itself.
 pub fn graph(board: &Board, mission: MissionIx) -> PlanFile {
     let is_work = |ix: &TaskIx| {
-        !matches!(board[*ix].origin, Origin::Coordinator | Origin::Judge { .. })
+        !matches!(board[*ix].origin, Origin::Coordinator | Origin::Judge { .. } | Origin::Measure { .. })
             && (!board[*ix].has_left_plan() || !board.children(*ix).is_empty())
     };
     let tasks: Vec<TaskIx> = board.members(mission).iter().copied().filter(is_work).collect();
@@ -41,6 +41,9 @@ pub fn submitted(board: &Board, mission: MissionIx) -> PlanFile {
         );
     };
     let rubric = coordination.rubric.map(|rubric| RubricEntry {
+        timeout: rubric.measure.as_ref().map(|measure| At::unplaced(Written(measure.timeout))),
+        measure: rubric.measure.map(|measure| At::unplaced(measure.command)),
+        protect: unless_default(rubric.protect).map(unplaced),
         require: unless_default(rubric.require).map(|rules| rules.into_iter().map(Written).collect()),
         text: rubric.judged.as_ref().map(|judged| judged.text.clone()),
         judge: rubric.judged.map(|judged| At::unplaced(judged.judge)),
@@ -116,6 +119,7 @@ pub fn entry_of(id: &str, spec: &TaskSpec, parents: Vec<String>, defaults: &Task
         artifacts: stated(spec.artifacts, &defaults.artifacts).map(unplaced),
         schema: spec.schema.map(At::unplaced),
         verify: stated(spec.verify, &defaults.verify).map(unplaced),
+        checks: None,
         review: stated(spec.review, &defaults.review),
         expects: spec.expects,
         reads: stated(spec.reads, &defaults.reads).map(unplaced),

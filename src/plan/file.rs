@@ -77,6 +77,8 @@ record! {
         schema: At<Value>,
         /// Shell commands that must exit 0 afterward.
         verify: Vec<At<String>>,
+        /// Names from `[checks]` in the settings, whose commands are added to `verify`.
+        checks: Vec<At<String>>,
         /// Whether a person approves the result.
         review: bool,
         /// The envelope that the result must be.
@@ -123,7 +125,13 @@ record! {
 record! {
     /// The measure of success.
     pub struct RubricEntry {
-        /// Checks of the verifier's output, such as `accuracy >= 0.85`.
+        /// A shell command that the board runs after each round. It prints a JSON object, which `require` then reads.
+        measure: At<String>,
+        /// The longest that `measure` may run. Default: 30m.
+        timeout: At<Written<Millis>>,
+        /// Globs of the paths that no round may change.
+        protect: Vec<At<String>>,
+        /// Checks of the measure, or else of the verifier's output, such as `accuracy >= 0.85`.
         require: Vec<Written<Requirement>>,
         /// A standard for the judge to apply.
         text: String,

@@ -4,6 +4,7 @@ use super::defaults::{self, Defaults};
 use super::file::{BudgetEntry, Run, TaskEntry};
 use crate::base::error::Result;
 use crate::base::glob;
+use crate::base::text::listed;
 use crate::base::units::Millis;
 use crate::board::references;
 use crate::board::setup::TaskDefaults;
@@ -11,14 +12,16 @@ use crate::board::spec::{MergeWhen, TaskSpec, Work, Workspace};
 use crate::document::{At, Problems};
 use crate::engine::command::NewTask;
 use crate::output::reference;
+use std::collections::BTreeMap;
 
 /// Checks a task that arrives alone, from a tool call, a form or a fixture.
 pub fn single_task(entry: TaskEntry, defaults: &TaskDefaults, mut problems: Problems) -> Result<NewTask> {
     let id = entry.id.clone().map(|id| id.value);
     let by_default = || defaults.parents.iter().filter(|parent| Some(*parent) != id.as_ref()).cloned().collect();
     let parents = entry.parents.clone().map_or_else(by_default, |parents| values(Some(parents)));
+    let has_chosen_workspace = entry.workspace.is_some();
     let spec = spec_of(At::new(entry, 0), &Defaults::new(TaskEntry::default(), Some(defaults)), &mut problems);
-    problems.finish_without_lines(NewTask { id, parents, spec, ..NewTask::default() })
+    problems.finish_without_lines(NewTask { id, parents, spec, has_chosen_workspace, ..NewTask::default() })
 }
 
 /// Checks a settings file's `[defaults]`, and lays them over those of the `weaker` files.
@@ -27,9 +30,10 @@ pub fn settings_defaults(own: At<TaskEntry>, weaker: &TaskDefaults, problems: &m
         problems.add(id.at, "`id` cannot have a default", "give each task its own");
     }
     let mut entry = defaults::of_settings(own.value, weaker);
+    add_checks(&mut entry, &weaker.checks, problems);
     check_fields(&entry, problems);
     let work = take_work(&mut entry, "`defaults`", own.at, problems).unwrap_or(Work::Manual);
-    TaskDefaults { parents: values(entry.parents.take()), spec: build(entry, work) }
+    TaskDefaults { checks: weaker.checks.clone(), parents: values(entry.parents.take()), spec: build(entry, work) }
 }
 
 fn take_work(entry: &mut TaskEntry, name: &str, at: usize, problems: &mut Problems) -> Option<Work> {
@@ -65,6 +69,7 @@ pub(super) fn spec_of(own: At<TaskEntry>, defaults: &Defaults, problems: &mut Pr
     }
     let asks_for_merge = own.value.merge == Some(MergeWhen::Auto);
     let mut entry = defaults.complete(own.value);
+    add_checks(&mut entry, &defaults.checks, problems);
     if entry.workspace != Some(Workspace::Worktree) && entry.merge.take().is_some() && asks_for_merge {
         problems.add(
             at,
@@ -159,8 +164,8 @@ fn process_fields(entry: &TaskEntry) -> Vec<String> {
     keys(entry).into_iter().filter(|key| !kept.contains(key)).collect()
 }
 
-fn check_fields(entry: &TaskEntry, problems: &mut Problems) {
-    for path in [&entry.artifacts, &entry.reads, &entry.edits, &entry.out_of_scope].into_iter().flatten().flatten() {
+pub(super) fn check_globs<'a>(paths: impl Iterator<Item = &'a At<String>>, problems: &mut Problems) {
+    for path in paths {
         if let Some(fault) = glob::fault(&path.value) {
             problems.add(
                 path.at,
@@ -169,6 +174,34 @@ fn check_fields(entry: &TaskEntry, problems: &mut Problems) {
             );
         }
     }
+}
+
+/// Turns the names in `checks` into commands of `verify`.
+fn add_checks(entry: &mut TaskEntry, named: &BTreeMap<String, String>, problems: &mut Problems) {
+    for name in entry.checks.take().into_iter().flatten() {
+        let verify = entry.verify.get_or_insert_default();
+        match named.get(&name.value) {
+            Some(command) if verify.iter().any(|other| other.value == *command) => {}
+            Some(command) => verify.push(At::new(command.clone(), name.at)),
+            None if named.is_empty() => problems.add(
+                name.at,
+                format!("unknown check `{}`", name.value),
+                "name it under [checks] in the settings",
+            ),
+            None => problems.add(
+                name.at,
+                format!("unknown check `{}`", name.value),
+                format!("the settings have {}", listed(named.keys(), 20)),
+            ),
+        }
+    }
+}
+
+fn check_fields(entry: &TaskEntry, problems: &mut Problems) {
+    check_globs(
+        [&entry.artifacts, &entry.reads, &entry.edits, &entry.out_of_scope].into_iter().flatten().flatten(),
+        problems,
+    );
     if let Some(schema) = &entry.schema
         && let Err(fault) = crate::base::schema::compile(&schema.value)
     {

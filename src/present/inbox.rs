@@ -139,6 +139,24 @@ impl Board {
             .unwrap_or_default();
         format!("{} ({}{after}): {}", task.id, task.spec.worker(), crate::base::text::gist(&what, 100))
     }
+
+    /// What approving the task allows, beyond what its outline says. Commands are never cut.
+    pub fn particulars(&self, ix: TaskIx) -> Vec<String> {
+        let spec = &self[ix].spec;
+        let outline = self.outline(ix);
+        let unsaid = |text: String| if outline.contains(&text) { String::new() } else { text };
+        let fields = [
+            ("goal", unsaid(head(spec.goal.as_deref().unwrap_or(""), QUOTE_BYTES).to_owned())),
+            ("runs", unsaid(spec.command_line().unwrap_or_default())),
+            ("edits", spec.edits.join(", ")),
+            ("checks", spec.verify.iter().chain(&spec.artifacts).cloned().collect::<Vec<_>>().join("; ")),
+        ];
+        fields
+            .into_iter()
+            .filter(|(_, text)| !text.is_empty())
+            .map(|(label, text)| format!("{label}: {}", text.replace('\n', " ⏎ ")))
+            .collect()
+    }
 }
 
 #[derive(Serialize)]
@@ -190,7 +208,10 @@ pub fn item_story(board: &Board, item: &Item, now: Time) -> String {
             .map(|option| format!("    - {option}")),
     );
     if let Need::Plan(mission) = need {
-        lines.extend(board.proposal(mission).into_iter().take(50).map(|ix| format!("    - {}", board.outline(ix))));
+        for ix in board.proposal(mission).into_iter().take(50) {
+            lines.push(format!("    - {}", board.outline(ix)));
+            lines.extend(board.particulars(ix).into_iter().map(|line| format!("        {line}")));
+        }
     }
     lines.extend(need.commands(board, now).into_iter().map(|command| format!("  $ {command}")));
     lines.join("\n")

@@ -80,7 +80,7 @@ impl Display for Stoppage<'_> {
             }
             MergeProblem::WouldOverwrite(paths) => write!(
                 f,
-                "the checkout is dirty where the merge would write: commit, stash or move {}",
+                "the checkout is dirty where the merge would write: move, or else commit or stash, {}",
                 listed(paths, 20)
             ),
             MergeProblem::Other(cause) => f.write_str(cause),
@@ -126,6 +126,11 @@ fn fix_instructions(request: &MergeRequest, problem: &MergeProblem) -> String {
 /// The message of the commit that merges a task.
 pub fn commit_message(board: &Board, ix: TaskIx, is_squashed: bool) -> String {
     let task = &board[ix];
+    // A measure or a judge only carries its mission's work.
+    if let Some(goal) = board.mission_of(ix).spec.goal.as_ref().filter(|_| task.is_examiner()) {
+        let heading = if is_squashed { String::new() } else { format!("Merge {}\n\n", board.mission_of(ix).name) };
+        return format!("{heading}{}", gist(goal, 200));
+    }
     let title = gist(task.title(), 200);
     if !is_squashed {
         let body = if title == task.id { String::new() } else { format!("\n\n{title}") };

@@ -1,6 +1,7 @@
 //! Every sentence about the board's state, and every public JSON shape. Nothing reads these back.
 
 pub mod feed;
+pub mod handover;
 pub mod inbox;
 pub mod merge;
 pub mod report;

@@ -1,6 +1,6 @@
 //! A mission's report: what it did, found, asked and spent.
 
-use super::view::{MissionView, TaskView};
+use super::view::{MissionView, TaskView, UsageView};
 use crate::base::text::{fenced, gist};
 use crate::base::units::Time;
 use crate::board::{Board, MissionIx, TaskIx};
@@ -58,7 +58,7 @@ fn task_report(board: &Board, ix: TaskIx, view: TaskView, now: Time) -> TaskRepo
         checks: task.check_lines(),
         evidence: ["VERIFICATION", "EVIDENCE", "EVIDENCE_REVIEWED", "FINDINGS"].into_iter().flat_map(stated).collect(),
         questions: answered.chain(open).collect(),
-        spending: if gauges.is_empty() { task.account.usage.summary().into_iter().collect() } else { gauges },
+        spending: if gauges.is_empty() { UsageView::of_task(task).summary().into_iter().collect() } else { gauges },
     }
 }
 

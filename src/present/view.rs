@@ -1,5 +1,6 @@
 //! Tasks and missions as `--json` and the MCP tools give them. Fields are added, never changed.
 
+use super::handover::{branch, figures_source};
 use super::merge::{MergeView, WorktreeView};
 use super::why::Explainer;
 use crate::base::units::{Cost, Millis, Time};
@@ -60,17 +61,39 @@ pub struct AttemptView {
 pub struct UsageView {
     pub tokens: u64,
     pub cost: Option<f64>,
+    /// Some tokens were spent at an unknown cost, which `cost` leaves out.
+    #[serde(default, skip_serializing_if = "crate::base::is_default")]
+    pub cost_is_lower_bound: bool,
 }
-
 impl From<Usage> for UsageView {
     fn from(usage: Usage) -> Self {
-        Self { tokens: usage.tokens, cost: usage.cost.map(Cost::dollars) }
+        Self { tokens: usage.tokens, cost: usage.cost.map(Cost::dollars), cost_is_lower_bound: false }
     }
 }
 
 impl UsageView {
     pub fn summary(self) -> Option<String> {
-        Usage { tokens: self.tokens, cost: self.cost.map(Cost::from_dollars) }.summary()
+        let usage = Usage { tokens: self.tokens, cost: self.cost.map(Cost::from_dollars) };
+        match usage.cost {
+            Some(cost) if self.cost_is_lower_bound => {
+                Usage { cost: None, ..usage }.summary().map(|tokens| format!("{tokens}, at least {cost}"))
+            }
+            _ => usage.summary(),
+        }
+    }
+
+    pub fn of_task(task: &Task) -> UsageView {
+        UsageView {
+            cost_is_lower_bound: task.account.usage.cost.is_some() && task.has_unpriced_usage(),
+            ..task.account.usage.into()
+        }
+    }
+
+    pub fn of_mission(board: &Board, ix: MissionIx) -> UsageView {
+        let usage = board[ix].account.usage;
+        let cost_is_lower_bound =
+            usage.cost.is_some() && board.members(ix).iter().any(|&task| board[task].has_unpriced_usage());
+        UsageView { cost_is_lower_bound, ..usage.into() }
     }
 }
 
@@ -105,7 +128,7 @@ impl TaskView {
             options: task.block().map(|block| block.options().to_vec()).unwrap_or_default(),
             result: task.result().map(str::to_owned),
             output: product.map_or(Value::Null, |product| product.output().into_owned()),
-            usage: task.account.usage.into(),
+            usage: UsageView::of_task(task),
             attempts: task
                 .attempts
                 .iter()
@@ -226,6 +249,8 @@ pub struct MissionView {
     pub coordinator: Option<String>,
     pub rubric: Option<RubricView>,
     pub verdicts: Vec<VerdictView>,
+    /// The branch with all its worktree work, if one has it all.
+    pub branch: Option<String>,
     pub usage: MissionUsageView,
     pub budget: BudgetView,
     pub counts: BTreeMap<Status, usize>,
@@ -237,6 +262,8 @@ pub struct RubricView {
     pub require: Vec<String>,
     pub text: Option<String>,
     pub judge: Option<String>,
+    pub measure: Option<String>,
+    pub protect: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -254,13 +281,14 @@ pub struct VerdictView {
     pub explanation: String,
     pub feedback: String,
     pub verifier: Option<String>,
+    /// Who the figures are from, in words.
+    pub source: Option<String>,
     pub measures: BTreeMap<String, Value>,
     pub at: String,
 }
 
 impl VerdictView {
     fn all(board: &Board, ix: MissionIx) -> Vec<VerdictView> {
-        let paths = || board[ix].rubric().into_iter().flat_map(|rubric| &rubric.require).map(|rule| rule.path.clone());
         (board[ix].verdicts.iter().zip(1..))
             .map(|(verdict, iteration)| VerdictView {
                 iteration,
@@ -268,7 +296,13 @@ impl VerdictView {
                 explanation: verdict.judgement.explanation.clone(),
                 feedback: verdict.judgement.feedback.clone(),
                 verifier: verdict.verifier.map(|verifier| board[verifier].id.clone()),
-                measures: paths().zip(verdict.measures.iter().map(|value| value.clone().unwrap_or_default())).collect(),
+                source: verdict.verifier.map(|verifier| figures_source(&board[verifier])),
+                measures: verdict
+                    .paths
+                    .iter()
+                    .cloned()
+                    .zip(verdict.measures.iter().map(|value| value.clone().unwrap_or_default()))
+                    .collect(),
                 at: verdict.at.rfc3339(),
             })
             .collect()
@@ -283,7 +317,7 @@ impl MissionView {
             name: mission.name.clone(),
             status: board.mission_status(ix),
             goal: mission.spec.goal.clone(),
-            reason: mission.end.as_ref().and_then(|end| end.reason.clone()),
+            reason: mission.end.as_ref().map_or(mission.pause_reason.clone(), |end| end.reason.clone()),
             iteration: mission.verdicts.len(),
             max_iterations: coordination.map(|coordination| coordination.max_iterations),
             coordinator: coordination.map(|coordination| coordination.coordinator.clone()),
@@ -291,9 +325,15 @@ impl MissionView {
                 require: rubric.require.iter().map(ToString::to_string).collect(),
                 text: rubric.judged.as_ref().map(|judged| judged.text.clone()),
                 judge: rubric.judged.as_ref().map(|judged| judged.judge.clone()),
+                measure: rubric.measure.as_ref().map(|measure| measure.command.clone()),
+                protect: rubric.protect.clone(),
             }),
             verdicts: VerdictView::all(board, ix),
-            usage: MissionUsageView { usage: mission.account.usage.into(), time: mission.worked(now).as_secs_f64() },
+            branch: branch(board, ix),
+            usage: MissionUsageView {
+                usage: UsageView::of_mission(board, ix),
+                time: mission.worked(now).as_secs_f64(),
+            },
             budget: board.mission_budget(ix).into(),
             counts: Status::ALL.into_iter().map(|status| (status, board.count(ix, status))).collect(),
             created_at: mission.created.rfc3339(),

@@ -83,14 +83,17 @@ impl Display for Breach {
 impl Display for Fault {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         match self {
-            Fault::Crashed(error) | Fault::TimedOut(error) | Fault::GateFailed(error) => f.write_str(error),
+            Fault::Crashed(error) | Fault::TimedOut(error) | Fault::GateFailed(error) | Fault::GaveUp(error) => {
+                f.write_str(error)
+            }
             Fault::MissingEnvelope(kind) => write!(
                 f,
                 "the result is not the expected envelope: it needs a line `{}`, with one of them",
                 kind.status_line()
             ),
+            Fault::ReportRefused(cause) => write!(f, "its report was refused, and it made no other: {cause}"),
             Fault::UnreadableVerdict => {
-                f.write_str("the answer is not JSON with a `result` of satisfied, needs_revision, blocked or failed")
+                f.write_str("the answer is not JSON with one `result` of satisfied, needs_revision, blocked or failed")
             }
         }
     }

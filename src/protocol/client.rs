@@ -2,10 +2,11 @@
 
 use super::connection::{Connection, Fallback, HostRole, PATIENCE};
 use super::host::{CommandRequest, Request, Response, RunOverrides};
-use crate::base::error::{Error, Result};
+use crate::base::error::{Code, Error, Result};
 use crate::base::paths::BoardPaths;
 use crate::board::{Board, Status, TaskIx};
-use crate::engine::command::{AttemptName, Caller, Command, Reply};
+use crate::engine::command::{AttemptName, Caller, Command, OwnAction, Reply};
+use crate::output::product::Report;
 use crate::present::view::{OwnView, TaskView};
 use std::io;
 use std::path::PathBuf;
@@ -122,6 +123,16 @@ impl Client {
             Response::Reply(reply) => Ok(reply),
             _ => Err(unexpected()),
         }
+    }
+
+    /// Hands in an attempt's report. The board hears of one that is refused, so that exit 0 does not then count as done.
+    pub fn report(&mut self, report: Result<Report>) -> Result<Reply> {
+        let reply = report.and_then(|report| self.command(Command::Own(OwnAction::Report(report))));
+        reply.inspect_err(|error| {
+            if error.code == Code::BadInput {
+                let _ = self.command(Command::Own(OwnAction::NoteRefusal(error.message.clone())));
+            }
+        })
     }
 
     /// Gives the command, and returns once the processes that it stops are gone.

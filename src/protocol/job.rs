@@ -39,6 +39,12 @@ pub struct Job {
     pub environment: Option<Environment>,
     pub agent: Option<AgentJob>,
     pub worktree: Option<WorktreeJob>,
+    /// For a delegate, the name of its caller's worktree, in which it works.
+    pub callers_worktree: Option<String>,
+    /// It measures or judges a round, so nothing that it writes in its worktree is kept.
+    pub is_examiner: bool,
+    /// For a measure, what the mission must not have changed.
+    pub protected: Option<Protected>,
     pub launcher: Option<Launcher>,
 }
 
@@ -55,4 +61,10 @@ pub struct AgentJob {
 pub struct WorktreeJob {
     pub tree: Worktree,
     pub settings: WorktreeSettings,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Protected {
+    pub globs: Vec<String>,
+    pub since: Time,
 }

@@ -55,6 +55,7 @@ record! {
         complete: String,
         metadata: Value,
         block: String,
+        fail: String,
         options: Vec<String>,
         stdout: String,
         exit: i32,

@@ -316,6 +316,7 @@ fn describe_end(script: &mut Script, end: &AttemptEnd, report: Option<Report>) {
         (Outcome::TimedOut, _) => script.fate = Some(ScriptedFate::TimedOut),
         (Outcome::Interrupted, _) => script.fate = Some(ScriptedFate::Interrupted),
         (Outcome::Rejected, _) => script.fate = Some(ScriptedFate::Rejected),
+        (_, Some(Report::Fail { reason })) => script.fail = Some(reason),
         (_, Some(Report::Block { question, options })) => {
             script.block = Some(question);
             script.options = (!options.is_empty()).then_some(options);

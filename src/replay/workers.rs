@@ -94,7 +94,7 @@ impl Workers {
             planned.chain(spawned(&scripts).filter_map(|entry| Some(entry.id.as_ref()?.value.as_str()))).collect();
         let is_boards_own = |id: &str| {
             id == crate::board::mission::COORDINATOR
-                || ["judge-", "reconcile-", "task-"].iter().any(|stem| id.starts_with(stem))
+                || ["judge-", "measure-", "reconcile-", "task-"].iter().any(|stem| id.starts_with(stem))
         };
         for (id, script) in
             scripts.iter().filter(|(id, _)| plan.is_some() && !known.contains(id.as_str()) && !is_boards_own(id))
@@ -145,6 +145,7 @@ impl Workers {
                 complete: None,
                 metadata: None,
                 block: None,
+                fail: None,
                 ..script
             };
         }
@@ -207,7 +208,7 @@ impl Workers {
             (Some(question), ..) => {
                 Some(Report::Block { question, options: script.options.clone().unwrap_or_default() })
             }
-            (None, None, None) => None,
+            (None, None, None) => script.fail.clone().map(|reason| Report::Fail { reason }),
             (None, summary, metadata) => Some(Report::Complete { summary, metadata }),
         };
         report.clone().map(|report| act(engine, now, ix, Command::Own(OwnAction::Report(report)))).transpose()?;

@@ -28,6 +28,8 @@ record! {
         playbook: At<String>,
         /// Field values for every new task, under a plan's own `defaults`.
         defaults: At<TaskEntry>,
+        /// Shell commands by name, such as `test = "cargo test"`, for any task to list in `checks`.
+        checks: BTreeMap<String, String>,
         /// Where tasks' worktrees lie, and what makes a new one work.
         worktree: WorktreeEntry,
         /// How their work is merged.

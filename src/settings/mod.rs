@@ -10,6 +10,8 @@ pub use worktrees::{MergeSettings, WorktreeSettings};
 
 use crate::base::error::Result;
 use crate::base::paths::SETTINGS_FILE;
+use crate::base::sys;
+use crate::base::text::listed;
 use crate::board::budget::Budget;
 use crate::board::setup::{AgentRules, Rules, TaskDefaults};
 use crate::document::{At, Problems, Source, read_text};
@@ -17,6 +19,7 @@ use crate::plan::file::{BudgetEntry, Run};
 use file::{AgentEntry, SettingsFile};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 const LAUNCHER_CONCURRENCY: usize = 16;
@@ -93,6 +96,17 @@ impl Agent {
 
     pub fn tools(&self) -> &[Tool] {
         self.tools.as_deref().unwrap_or(&[Tool::Read, Tool::Edit])
+    }
+
+    /// Its line on a roster.
+    pub fn introduction(&self, name: &str) -> String {
+        let description = self.description.as_ref().map(|text| format!(": {text}")).unwrap_or_default();
+        let tools = match (self.kind, self.tools()) {
+            (AgentKind::Command, _) => String::new(),
+            (_, []) => " (no tools)".to_owned(),
+            (_, tools) => format!(" (tools: {})", listed(tools.iter().map(|tool| tool.name()), 10)),
+        };
+        format!("{name}{description}{tools}")
     }
 
     pub fn has(&self, tool: Tool) -> bool {
@@ -200,6 +214,7 @@ impl Settings {
         self.max_spawned = file.max_spawned.map_or(self.max_spawned, |most| most.0 as usize);
         self.reconciler = file.reconciler.map(|name| name.value).or(self.reconciler.take());
         self.on_event = file.on_event.map(Run::into_argv).or(self.on_event.take());
+        self.defaults.checks.extend(file.checks.into_iter().flatten());
         if let Some(defaults) = file.defaults {
             self.defaults = crate::plan::settings_defaults(defaults, &self.defaults, problems);
         }
@@ -248,6 +263,17 @@ impl Settings {
                 .keys
                 .insert(action, Located { value: keys.value.0, place: place(keys.at), folder: folder.to_owned() });
         }
+    }
+
+    /// The agents whose programs are there, in `root` or on the `search` path.
+    pub fn installed_agents<'a>(
+        &'a self,
+        root: &'a Path,
+        search: Option<&'a OsStr>,
+    ) -> impl Iterator<Item = (&'a String, &'a Agent)> {
+        self.agents.iter().filter(move |(_, agent)| {
+            agent.command.first().is_some_and(|program| sys::find_program(program, search, root).is_ok())
+        })
     }
 
     /// The part of the settings that the engine needs.

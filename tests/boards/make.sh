@@ -53,6 +53,7 @@ tasks:
       dagboard task complete written --metadata '{"words": 3}'
   - {id: after, run: echo after, parents: [asks], verify: ["true"], review: true}
   - {id: fails, run: exit 2, max_attempts: 2}
+  - {id: gives-up, run: "dagboard task block ''; dagboard task fail impossible"}
   - {id: limited, agent: limited, goal: Go on}
   - {id: delegates, can_spawn: true, run: sh delegate.sh}
   - {id: rechecked, can_spawn: true, verify: ["true"], run: "dagboard add --id late --parent gate -- true; dagboard task complete sent"}
@@ -95,6 +96,7 @@ dagboard mission approve tune
 run tune.yaml
 dagboard unblock tune/coordinator --context "It is"
 run tune.yaml
+dagboard mission amend tune --require "score >= 2"
 
 echo 'tasks: [{id: lead, can_spawn: true, run: "dagboard add --id slow -- sleep 60"}]' > stopped.yaml
 run stopped.yaml &
@@ -103,7 +105,7 @@ until_status lead todo
 dagboard cancel lead
 wait
 dagboard retry lead
-dagboard mission pause stopped
+dagboard mission pause stopped --reason lunch
 dagboard mission resume stopped
 dagboard mission cancel stopped
 

@@ -6,6 +6,7 @@ mod agents;
 mod cluster;
 mod commands;
 mod docs;
+mod evidence;
 mod formats;
 mod hosting;
 mod layers;

@@ -7,9 +7,17 @@ use std::process::{Child, Command, Stdio};
 use std::sync::mpsc;
 use std::time::Duration;
 
-const OWN: [&str; 4] = ["task_show", "task_block", "task_complete", "task_progress"];
-const PLANNING: [&str; 7] =
-    ["spawn_task", "delegate_task", "spawn_worker", "unblock_task", "cancel_task", "list_tasks", "list_agents"];
+const OWN: [&str; 5] = ["task_show", "task_block", "task_complete", "task_progress", "task_fail"];
+const PLANNING: [&str; 8] = [
+    "spawn_task",
+    "delegate_task",
+    "spawn_worker",
+    "unblock_task",
+    "retry_task",
+    "cancel_task",
+    "list_tasks",
+    "list_agents",
+];
 const SHELL_FIELDS: [&str; 6] = ["run", "verify", "env", "cwd", "launcher", "can_spawn"];
 
 /// A held agent keeps its attempt alive until the test lets it go, so the test can speak for it.
@@ -163,7 +171,10 @@ fn each_caller_is_offered_only_what_it_may_use() {
     ];
     for (mut session, names, may_run_commands) in cases {
         let tools = session.tools();
-        assert_eq!(tools.iter().map(|tool| tool["name"].as_str().unwrap()).collect::<Vec<_>>(), names);
+        assert_eq!(
+            tools.iter().map(|tool| tool["name"].as_str().unwrap()).collect::<Vec<_>>(),
+            [names, &["task_diff"]].concat()
+        );
         let spawn = tools.iter().find(|tool| tool["name"] == "spawn_task").cloned().unwrap_or_default();
         let takes = |field| spawn["inputSchema"]["properties"].get(field).is_some();
         assert_eq!(SHELL_FIELDS.map(takes), [may_run_commands; 6]);
@@ -281,7 +292,7 @@ fn a_refusal_says_how_to_correct_the_call_and_leaves_nothing() {
     leaf.is_refused("task_block", json!({"reason": " "}), "`reason`");
     leaf.is_refused("task_complete", json!({"reslt": "x"}), "`result`");
     leaf.is_refused("task_complete", json!({"result": "x".repeat(2 << 20)}), "1 MiB");
-    boss.is_refused("list_tasks", json!({"status": "done"}), "no arguments");
+    boss.is_refused("list_tasks", json!({"status": "done"}), "unknown key `status`");
     boss.is_refused("spawn_task", json!({"goal": "Do it"}), "`agent_type`");
     boss.is_refused("spawn_task", json!({"agent_type": "quick"}), "`goal`");
     boss.is_refused("spawn_task", task(json!({"agent_type": "quik"})), "did you mean `quick`");
@@ -374,4 +385,19 @@ fn a_waiting_delegation_keeps_no_host_out() {
     let _next = project.serve(&[]);
     release(&project, &child);
     assert_eq!(session.outcome().unwrap()["status"], "done");
+}
+
+#[test]
+fn a_long_diff_comes_in_pages() {
+    let project = Project::with_plan("tasks: [{id: a, workspace: worktree, run: seq 9000 > numbers}]");
+    let init = "git init -q && git -c user.name=t -c user.email=t@t commit -q --allow-empty -m start";
+    crate::support::Ran::of(&mut project.program("sh", &["-c", init])).exits(0);
+    project.ok(&["run", "plan.yaml"]);
+    let mut person = Session::of_person(&project);
+    let pages =
+        [1, 2].map(|page| person.call("task_diff", json!({"task_id": "a", "page": page})).as_str().unwrap().to_owned());
+    person.is_refused("task_diff", json!({"task_id": "a", "page": 3}), "the last is 2");
+    assert!(pages.iter().all(|page| page.len() < 40_000));
+    let whole: String = pages.iter().map(|page| page.split_once('\n').unwrap().1).collect();
+    assert_eq!(whole, project.ok(&["diff", "a"]).stdout.trim_end());
 }

@@ -112,6 +112,8 @@ fn a_recorded_coordinator_replays_its_rounds() {
         project.write(entry.file_name().to_str().unwrap(), std::fs::read(entry.path()).unwrap());
     }
     project.write("hurry", "");
+    let commit = "git init -q; git add -A; git -c user.name=t -c user.email=t@t commit -qm Start";
+    crate::support::Ran::of(&mut project.program("sh", &["-ec", commit])).exits(0);
     project.run(&["run", "plan.yaml"]).exits(3);
     project.ok(&["mission", "revise", "tune", "--context", "Again"]);
     project.run(&["run", "plan.yaml"]).exits(3);

@@ -291,7 +291,10 @@ tasks:
     assert!(!is_alive(project.until_pid("pid")));
     assert_eq!(project.outcomes("a"), ["crashed", "interrupted"]);
     let task = project.show("a");
-    assert_eq!((&task["status"], &task["usage"]), (&json!("ready"), &json!({"tokens": 1050, "cost": 0.25})));
+    assert_eq!(
+        (&task["status"], &task["usage"]),
+        (&json!("ready"), &json!({"tokens": 1050, "cost": 0.25, "cost_is_lower_bound": true}))
+    );
     project.ok(&["events"]).prints("850 of 1000 tokens");
     project.ok(&["mission", "budget", "plan", "--tokens", "900"]).complains("still spent");
     run(&project).exits(3);

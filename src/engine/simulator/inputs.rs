@@ -6,12 +6,14 @@ use crate::board::block::BlockKind;
 use crate::board::budget::{Budget, Usage};
 use crate::board::inbox::Need;
 use crate::board::progress::Progress;
-use crate::board::rubric::{Judged, Rubric};
+use crate::board::rubric::{Judged, Measure, Rubric};
 use crate::board::setup::{AgentRules, Rules, Scope, Setup};
 use crate::board::spec::{Coordination, MergeWhen, MissionSpec, Plan, PlannedTask, TaskSpec, Work, Workspace};
 use crate::board::task::Origin;
 use crate::board::{AttemptId, State, Status, TaskIx};
-use crate::engine::command::{AttemptName, Caller, Command, MissionAction, NewTask, OwnAction, Retried, SubmitMode};
+use crate::engine::command::{
+    Amendment, AttemptName, Caller, Command, MissionAction, NewTask, OwnAction, Retried, SubmitMode,
+};
 use crate::engine::keepers::{Ending, Exit, Gates, KeeperUpdate};
 use crate::output::product::{Report, WorkerOutput};
 use fastrand::Rng;
@@ -79,7 +81,14 @@ fn spec(random: &mut Rng) -> TaskSpec {
 fn plan(random: &mut Rng) -> Plan {
     if random.u8(..4) == 0 {
         let judged = random.bool().then(|| Judged { text: "Good".to_owned(), judge: "solo".to_owned() });
-        let rubric = (random.u8(..4) > 0).then(|| Rubric { require: vec!["score >= 1".parse().unwrap()], judged });
+        let measure =
+            (random.u8(..3) == 0).then(|| Measure { command: "x".to_owned(), timeout: Measure::DEFAULT_TIMEOUT });
+        let rubric = (random.u8(..4) > 0).then(|| Rubric {
+            require: vec!["score >= 1".parse().unwrap()],
+            judged,
+            measure,
+            protect: Vec::new(),
+        });
         let coordination = Some(Coordination {
             coordinator: "lead".to_owned(),
             rubric,
@@ -164,6 +173,7 @@ impl World {
             parents,
             spec: spec(&mut self.random),
             delegated: false,
+            has_chosen_workspace: false,
         }
     }
 
@@ -202,6 +212,10 @@ impl World {
                     Interrupt,
                     Approve,
                     Revise("no".to_owned()),
+                    Amend(Amendment {
+                        require: Some(vec![pick(&mut self.random, &["score >= 0", "score >= 1"]).parse().unwrap()]),
+                        ..Amendment::default()
+                    }),
                     budget.clone(),
                     budget,
                     Cancel,
@@ -267,7 +281,9 @@ impl World {
         let spawned = self.engine.board().spawned(attempt.task).to_vec();
         let task = self.any_task(spawned);
         let usage = Usage { tokens: self.random.u64(..100), cost: None };
-        let command = match self.random.u8(..14) {
+        let command = match self.random.u8(..16) {
+            14 => Command::Own(OwnAction::Report(Report::Fail { reason: "no".to_owned() })),
+            15 => Command::Retry { tasks: Retried::Named(vec![task]), context: Some("again".to_owned()), agent: None },
             12 => Command::Own(OwnAction::Wait(self.some_of_its_mission(attempt))),
             13 => Command::Own(OwnAction::StopWaiting(self.some_of_its_mission(attempt))),
             0 => Command::Own(OwnAction::Report(Report::Block { question: "What?".to_owned(), options: Vec::new() })),

@@ -47,7 +47,7 @@ fn check_start(board: &Board, ix: TaskIx) {
     let depends_on = |task: TaskIx| {
         let lent_to = board[task].live().into_iter().flat_map(|live| &live.lends_to);
         let all = board[task].parents.iter().chain(lent_to).copied().chain(board.handed_out(task));
-        all.chain(board.judge(board[task].mission))
+        all.chain(board.examiner(board[task].mission))
     };
     let lends_to_it = |other: TaskIx| lends(other) && reach([other], depends_on).contains(&ix);
     for other in running.clone().filter(|&other| !lends_to_it(other)) {

@@ -134,7 +134,7 @@ proptest! {
     fn envelopes_globs_and_units(bytes in mutated(&PHRASES)) {
         let text = String::from_utf8_lossy(&bytes);
         Envelope::read(&text, json_in(&text).as_ref());
-        Judgement::read(&text.as_ref().into());
+        Judgement::of(&crate::output::product::Product::of_text(text.as_ref()));
         reference::scan(&text);
         let _ = (text.parse::<Cost>(), parse_count(&text), glob::fault(&text));
         glob::matcher([glob::normalise(&text)]);

@@ -339,6 +339,7 @@ readable! {
     struct Rubric = rubric::Rubric {
         require: Vec<Requirement>,
         judged: Option<Judged>,
+        ..Default::default()
     }
 
     struct Coordination = spec::Coordination {
@@ -371,6 +372,7 @@ readable! {
         judgement: Judgement,
         verifier: Option<u32>,
         measures: Vec<Option<Value>>,
+        paths: Vec<String> = default,
         at: u64,
     }
 

@@ -140,6 +140,7 @@ stored! {
         Spawned { by: u32, round: u32, delegated: bool },
         Coordinator,
         Judge { round: u32, verifier: Option<u32> },
+        Measure { round: u32 },
         Reconciliation { files: Vec<String> },
     }
 
@@ -200,6 +201,7 @@ stored! {
     enum Report = product::Report {
         Block { question: String, options: Vec<String> },
         Complete { summary: Option<String>, metadata: Option<Value> },
+        Fail { reason: String },
     }
 
     #[derive(Default)]
@@ -245,6 +247,13 @@ stored! {
     struct Rubric = rubric::Rubric {
         require: Vec<Requirement>,
         judged: Option<Judged>,
+        measure: Option<Measure> = default,
+        protect: Vec<String> = default,
+    }
+
+    struct Measure = rubric::Measure {
+        command: String,
+        timeout: u64,
     }
 
     struct Coordination = spec::Coordination {
@@ -277,6 +286,7 @@ stored! {
         judgement: Judgement,
         verifier: Option<u32>,
         measures: Vec<Option<Value>>,
+        paths: Vec<String> = default,
         at: u64,
     }
 
@@ -305,7 +315,9 @@ stored! {
     enum MissionEvent = event::MissionEvent {
         Created { name: String, plan: String, spec: MissionSpec },
         Redefined(spec: MissionSpec),
+        Amended(coordination: Coordination),
         Paused(pause: Pause),
+        PauseExplained(reason: String),
         Resumed,
         Proposed,
         Approved,
@@ -337,6 +349,8 @@ stored! {
         GateFailed(errors: String),
         MissingEnvelope(kind: EnvelopeKind),
         UnreadableVerdict,
+        GaveUp(reason: String),
+        ReportRefused(cause: String),
     }
 
     enum Interruption = causes::Interruption {
@@ -448,6 +462,7 @@ stored! {
         squash: Option<bool> = default,
         message: Option<String> = default,
         is_verified: bool,
+        stopped_in: Vec<u64> = default,
     }
 
     struct Landed = merge::Landed {
@@ -495,6 +510,7 @@ stored! {
         Activity(activity: Activity),
         Used { usage: Usage, metered: bool },
         Reported(report: Report),
+        ReportRefused(cause: String),
         Stopping(stop: Stop),
         Lent(task: u32),
         Reclaimed(task: u32),

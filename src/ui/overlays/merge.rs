@@ -24,9 +24,13 @@ impl MergeDialog {
         let mut groups: Vec<(MergeRequest, Vec<TaskIx>)> = Vec::new();
         for &ix in tasks {
             let request = match (&board[ix].merge, &board[ix].checkout) {
-                (MergeState::Stopped(request, _), _) => {
-                    MergeRequest { batch: 0, position: 0, is_verified: true, ..MergeRequest::clone(request) }
-                }
+                (MergeState::Stopped(request, _), _) => MergeRequest {
+                    batch: 0,
+                    position: 0,
+                    is_verified: true,
+                    stopped_in: Vec::new(),
+                    ..MergeRequest::clone(request)
+                },
                 (_, Some(checkout)) => MergeRequest::plain(checkout.target_or_head()),
                 (_, None) => continue,
             };

@@ -28,8 +28,12 @@ impl Overlay for QuitDialog {
         let theme = &scene.model.theme;
         let running = scene.model.running_count();
         let ready = scene.model.board.with_status(Status::Ready).len();
+        let merging = Some(scene.model.board.merge_queue().count())
+            .filter(|count| *count > 0)
+            .map(|count| format!(", {count} merging"))
+            .unwrap_or_default();
         let lines = vec![
-            Line::from(format!("Work is in flight: {running} running, {ready} ready.")),
+            Line::from(format!("Work is in flight: {running} running, {ready} ready{merging}.")),
             Line::default(),
             widgets::hints(&[("b  ", "go on in the background")], theme),
             widgets::hints(&[("s  ", "stop the work; it starts again next time")], theme),

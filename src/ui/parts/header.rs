@@ -78,6 +78,10 @@ fn counts(scene: &Scene) -> Vec<(Span<'static>, Option<Action>)> {
     if paused > 0 {
         add(format!("{} paused", counted(paused, "mission")), theme.warning());
     }
+    let merging = board.merge_queue().count();
+    if merging > 0 {
+        add(format!("{merging} merging"), theme.status(Status::Running));
+    }
     if model.running_count() > 0 {
         add(format!("{} running", model.running_count()), theme.status(Status::Running));
     }

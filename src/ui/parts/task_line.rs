@@ -6,6 +6,7 @@ use crate::board::budget::Level;
 use crate::board::inbox::Need;
 use crate::board::merge::MergeState;
 use crate::board::{Board, State, Status, Task, TaskIx};
+use crate::present::view::UsageView;
 use crate::ui::component::Scene;
 use crate::ui::model::Model;
 use crate::ui::theme::Theme;
@@ -36,7 +37,7 @@ impl Facts {
         Facts {
             worker: task.spec.worker().to_owned(),
             clock: number.into_iter().chain(time).collect(),
-            others: task.account.usage.summary().into_iter().chain(spawner).collect(),
+            others: UsageView::of_task(task).summary().into_iter().chain(spawner).collect(),
         }
     }
 }
@@ -130,7 +131,7 @@ pub fn attempt_status(outcome: Option<Outcome>) -> Status {
         None => Status::Running,
         Some(Outcome::Done | Outcome::Yielded) => Status::Done,
         Some(Outcome::Blocked) => Status::Blocked,
-        Some(Outcome::Crashed | Outcome::TimedOut | Outcome::Rejected) => Status::Failed,
+        Some(Outcome::Crashed | Outcome::TimedOut | Outcome::Rejected | Outcome::Failed) => Status::Failed,
         Some(Outcome::RateLimited | Outcome::Interrupted | Outcome::Cancelled) => Status::Cancelled,
     }
 }

@@ -125,7 +125,9 @@ fn a_host_that_adopts_an_attempt_between_its_exit_and_its_end_hears_of_that_end(
     let wait = format!("echo $$ > {root}/a.pid; while [ -e {root}/hold ]; do sleep 0.05; done");
     project.write(
         "../bin/git",
-        format!("#!/bin/sh\n[ -e ~/.local/state/dagboard/worktrees/*/*/made ] && {{ {wait}; }}\nexec /usr/bin/git \"$@\"\n"),
+        format!(
+            "#!/bin/sh\n[ -e ~/.local/state/dagboard/worktrees/*/*/made ] && {{ {wait}; }}\nexec /usr/bin/git \"$@\"\n"
+        ),
     );
     std::os::unix::fs::symlink(BIN, project.path("../bin/dagboard")).unwrap();
     let init = "git init -q && git -c user.name=t -c user.email=t@t commit -q --allow-empty -m start && touch hold";

@@ -261,3 +261,44 @@ fn a_merge_that_was_handed_back_replays() {
     let replayed = project.ok(&["replay", "again.json"]);
     replayed.prints("#2").prints("merged");
 }
+
+#[test]
+fn a_child_that_undoes_its_parents_work_lands_too() {
+    let project = with_identity("- {id: a, run: echo debug > file}\n- {id: b, parents: [a], run: echo start > file}");
+    run(&project).exits(0);
+    assert_eq!(merge_state(&project, "b"), "unmerged");
+    project.ok(&["merge", "a", "b"]);
+    assert_eq!(project.read("file"), "start\n");
+}
+
+#[test]
+fn a_failed_check_is_not_escaped_by_asking_again_or_by_merging_unasked() {
+    let tasks = |merge| {
+        format!(
+            "- {{id: x, run: touch x, verify: ['! test -e y'], merge: {merge}}}\n- {{id: y, run: touch y, verify: ['! test -e x'], merge: {merge}}}"
+        )
+    };
+    let project = with_identity(&tasks("manual").replace("verify: ['! test -e x'], ", ""));
+    run(&project).exits(0);
+    project.run(&["merge", "x", "y"]).exits(1);
+    project.run(&["merge", "y"]).exits(1).complains("! test -e y");
+
+    let project = with_identity(&tasks("auto").replace("verify: ['! test -e x'], ", "parents: [gate], "));
+    project.write("plan.yaml", project.read("plan.yaml") + "\n- {id: gate, ask: 'Go?'}");
+    run(&project).exits(3);
+    project.ok(&["unblock", "gate"]);
+    run(&project).exits(0);
+    assert_eq!([merge_state(&project, "x"), merge_state(&project, "y")], ["merged", "failed"]);
+}
+
+#[test]
+fn a_merge_warns_of_another_branchs_commits_and_works_on_a_detached_head() {
+    let project = with_identity("- {id: a, run: touch a.txt}");
+    sh(&project, "git switch -qc trial; touch trial.txt; git add trial.txt; git commit -qm Trial");
+    run(&project).exits(0);
+    sh(&project, "git switch -q main");
+    project.ok(&["diff", "a", "--all", "--stat"]).prints("trial.txt");
+    sh(&project, "git switch -q --detach");
+    project.ok(&["merge", "a"]).complains("started from 1 commit that HEAD lacks").prints("merged a");
+    assert!(project.path("a.txt").exists());
+}

@@ -3,8 +3,9 @@
 use crate::board::{self, attempt, block, budget, mission, spawner, task};
 use crate::store::format::convert::{Load, Save, stored};
 use crate::store::format::v2::{
-    Acceptance, Activity, Actor, AttemptEnd, AttemptKind, Block, Budget, CancelCause, Checkout, Claim, Delay, End,
-    Fault, Landed, Level, MergeState, MissionSpec, Origin, Pause, Product, Report, Stop, TaskSpec, Usage, Verdict,
+    Acceptance, Activity, Actor, AttemptEnd, AttemptKind, Block, Budget, CancelCause, Checkout, Claim, Coordination,
+    Delay, End, Fault, Landed, Level, MergeState, MissionSpec, Origin, Pause, Product, Report, Stop, TaskSpec, Usage,
+    Verdict,
 };
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -67,6 +68,9 @@ stored! {
         approval: Approval,
         end: Option<End> = default,
         verdicts: Vec<Verdict> = default,
+        pause_reason: Option<String> = default,
+        as_planned: Option<Coordination> = default,
+        wants_verdict: bool = default,
         account: Account = default,
         busy: u64,
         busy_since: Option<u64> = default,
@@ -76,6 +80,7 @@ stored! {
         serial: u64,
         report: Option<Report> = default,
         reported_seq: Option<u64> = default,
+        refusal: Option<String> = default,
         stop: Option<Stop> = default,
         progress: Option<String> = default,
         activity: Activity,
@@ -83,6 +88,7 @@ stored! {
         lends_to: Vec<u32> = default,
     }
 
+    #[expect(clippy::large_enum_variant, reason = "it lasts only while a task is written or read")]
     enum State = task::State {
         Todo,
         Awaiting,

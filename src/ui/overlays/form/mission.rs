@@ -1,10 +1,11 @@
 //! The form for a new mission.
 
+use super::FormKind;
+use super::field::{Choice, Entry, Field, Fields};
+use crate::board::budget::Budget;
 use crate::board::setup::Rules;
 use crate::engine::command::Command;
 use crate::plan::MissionDraft;
-use crate::ui::overlays::form::FormKind;
-use crate::ui::overlays::form::field::{Choice, Entry, Field, Fields};
 
 pub(super) const KIND: FormKind = FormKind { title: "New mission", draft_name: "new-mission", command };
 
@@ -31,6 +32,8 @@ fn command(goal: String, fields: &Fields, rules: &Rules) -> Result<Command, Stri
         require: fields.list(Field::Require, ';').iter().map(|rule| rule.parse()).collect::<Result<_, _>>()?,
         rubric: fields.text(Field::Rubric),
         judge: fields.agent(Field::Judge),
+        measure: None,
+        budget: Budget::default(),
         max_iterations: None,
         fresh: true,
         auto_approve: fields.choice(Field::FirstPlan) == Some(&Choice::RunAtOnce),

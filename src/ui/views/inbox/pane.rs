@@ -85,7 +85,18 @@ fn need_lines(model: &Model, need: Need) -> Lines {
         Need::TaskBudget(ix) => gauges(board.task_gauges(ix, model.now)),
         Need::Plan(ix) => {
             let outline = |task| Line::from(format!("• {}", widgets::fit(&board.outline(task), 300)));
-            board.proposal(ix).into_iter().take(200).map(outline).collect()
+            let particulars = |task| {
+                board
+                    .particulars(task)
+                    .into_iter()
+                    .flat_map(|line| widgets::plain_lines(&format!("    {line}"), model.theme.muted))
+            };
+            board
+                .proposal(ix)
+                .into_iter()
+                .take(200)
+                .flat_map(|task| std::iter::once(outline(task)).chain(particulars(task)))
+                .collect()
         }
     };
     std::iter::once(text.into()).chain(details).collect()

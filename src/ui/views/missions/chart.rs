@@ -14,9 +14,9 @@ const CHART_STEP: usize = 3;
 /// A chart for each requirement that is a number and has been measured.
 pub fn charts(mission: &Mission, width: usize, theme: &Theme) -> Lines {
     let mut lines = Lines::new();
-    for (at, rule) in mission.rubric().into_iter().flat_map(|rubric| rubric.require.iter().enumerate()) {
+    for rule in mission.rubric().into_iter().flat_map(|rubric| &rubric.require) {
         let values: Vec<Option<f64>> =
-            mission.verdicts.iter().map(|verdict| verdict.measures.get(at)?.as_ref()?.as_f64()).collect();
+            mission.verdicts.iter().map(|verdict| verdict.measure_of(&rule.path)?.as_f64()).collect();
         if let Some(chart) = chart(rule, &values, width, theme) {
             widgets::add_section(&mut lines, &widgets::fit(&rule.to_string(), width), chart, theme);
         }

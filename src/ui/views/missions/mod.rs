@@ -6,6 +6,7 @@ mod report;
 use crate::board::inbox::Need;
 use crate::board::mission::MissionStatus;
 use crate::board::{MissionIx, Status};
+use crate::present::view::UsageView;
 use crate::ui::canvas::{Canvas, Clickable};
 use crate::ui::component::{Context, Request, Response, Scene, View};
 use crate::ui::keys::{Action, Motion, ViewId};
@@ -155,6 +156,8 @@ fn mission_row(scene: &Scene, ix: MissionIx, width: usize, longest_name: usize) 
     spans.extend(widgets::bar(progress, (width / 5).min(40), theme.status(Status::Done), theme));
     spans.push(format!(" {:<8}", format!("{finished}/{total}")).into());
     spans.push(Span::styled(format!(" {}", status.name().replace('_', " ")), theme.status(task_status_like(status))));
-    spans.extend(board[ix].account.usage.summary().map(|spent| Span::styled(format!("  {spent}"), theme.muted)));
+    spans.extend(
+        UsageView::of_mission(board, ix).summary().map(|spent| Span::styled(format!("  {spent}"), theme.muted)),
+    );
     spans.into()
 }

@@ -1,0 +1,86 @@
+//! Changing a mission's standard while it runs, or after it has ended.
+
+use super::Engine;
+use super::command::{Amendment, Reply};
+use crate::base::error::{Error, Result};
+use crate::base::limits;
+use crate::base::text::counted;
+use crate::board::MissionIx;
+use crate::board::event::{MissionEvent, TaskEvent};
+use crate::board::mission::MissionStatus;
+use crate::board::rubric::{Judged, Measure, Rubric};
+use crate::board::spec::Coordination;
+
+impl Engine {
+    pub(super) fn amend(&mut self, ix: MissionIx, amendment: Amendment) -> Result<Reply> {
+        let mission = &self.board[ix];
+        let name = mission.name.clone();
+        let Some((before, coordinator)) =
+            mission.spec.coordination.as_ref().zip(self.coordinator(ix)).filter(|_| mission.rubric().is_some())
+        else {
+            return Err(Error::refused(format!("mission {name} has no rubric to amend"))
+                .hint("start one with `dagboard mission start --require`"));
+        };
+        if mission.end.is_some() && !self.board[coordinator].is_done() {
+            self.check_open(ix)?;
+        }
+        let after = amended(before.clone(), amendment)?;
+        after
+            .rubric
+            .iter()
+            .filter_map(|rubric| rubric.judged.as_ref())
+            .try_for_each(|judged| self.board.setup.rules.check_agent(&judged.judge))?;
+        let has_new_rubric = after.rubric != before.rubric;
+        let is_satisfied = mission.end.as_ref().is_some_and(|end| end.status == MissionStatus::Satisfied);
+        if after == *before || is_satisfied && !has_new_rubric {
+            return Ok(Reply::saying(format!("that changes nothing for {name}")));
+        }
+        if !has_new_rubric && after.max_iterations < mission.round() {
+            return Err(Error::refused(format!("{name} has had {} already", counted(mission.verdicts.len(), "round")))
+                .hint("give a higher number, or cancel the mission"));
+        }
+        self.mission_event(ix, MissionEvent::Amended(after));
+        self.as_board(|engine| {
+            if has_new_rubric {
+                engine.dismiss_examiners(ix);
+            }
+            if engine.board[ix].end.is_some() {
+                engine.reopen(ix);
+                engine.discard_product(coordinator);
+                engine.task_event(coordinator, TaskEvent::Yielded);
+            }
+        });
+        Ok(Reply::saying(format!(
+            "amended {name}{}",
+            if has_new_rubric { "; its work will be judged by the new standard" } else { "" }
+        )))
+    }
+}
+
+fn amended(mut coordination: Coordination, amendment: Amendment) -> Result<Coordination> {
+    let Amendment { require, text, judge, measure, max_iterations } = amendment;
+    for (what, words) in [("the rubric", &text), ("the measure", &measure)] {
+        limits::check_text(what, words.as_deref().unwrap_or(""))?;
+        if words.as_ref().is_some_and(|words| words.trim().is_empty()) {
+            return Err(Error::bad_input(format!("{what} is empty")).hint("give it some text, or leave it out"));
+        }
+    }
+    let old = coordination.rubric.take().unwrap_or_default();
+    let (old_text, old_judge) = old.judged.map(|judged| (judged.text, judged.judge)).unzip();
+    let judged = match (text.or(old_text), judge.or(old_judge)) {
+        (Some(text), Some(judge)) => Some(Judged { text, judge }),
+        (None, None) => None,
+        _ => {
+            return Err(
+                Error::bad_input("a rubric's text and its judge go together").hint("give both --rubric and --judge")
+            );
+        }
+    };
+    let timeout = old.measure.as_ref().map_or(Measure::DEFAULT_TIMEOUT, |measure| measure.timeout);
+    let measure = measure.map(|command| Measure { command, timeout }).or(old.measure);
+    Ok(Coordination {
+        rubric: Some(Rubric { require: require.unwrap_or(old.require), judged, measure, protect: old.protect }),
+        max_iterations: max_iterations.unwrap_or(coordination.max_iterations),
+        ..coordination
+    })
+}

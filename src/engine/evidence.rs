@@ -1,0 +1,161 @@
+//! What a round is judged on: which task's figures count, how they fall short, and what its judge is asked.
+
+use crate::base::glob;
+use crate::base::text::listed;
+use crate::board::block::{Answer, Block, Stall};
+use crate::board::causes::CancelCause;
+use crate::board::rubric::{Judged, Requirement, Rubric};
+use crate::board::spec::{TaskSpec, Work};
+use crate::board::task::Origin;
+use crate::board::{Board, MissionIx, Status, Task, TaskIx};
+use crate::output::judgement::{Judgement, Ruling};
+use serde_json::Value;
+use std::collections::BTreeSet;
+
+/// What the coordinator has spawned since the last verdict, less what was delegated or cancelled.
+pub(super) fn round_tasks(board: &Board, coordinator: TaskIx) -> Vec<TaskIx> {
+    let round = Some(board.mission_of(coordinator).round());
+    let counts = |ix: &TaskIx| {
+        board[*ix].round() == round && !board[*ix].is_delegated() && board[*ix].status() != Status::Cancelled
+    };
+    board.spawned(coordinator).iter().copied().filter(counts).collect()
+}
+
+/// A verifier's metadata, or the JSON object that it printed. Words are no measure.
+pub(super) fn figures(board: &Board, verifier: TaskIx) -> Option<&Value> {
+    let product = board[verifier].product.as_ref()?;
+    product.metadata.as_ref().or(product.json.as_ref().filter(|json| json.is_object()))
+}
+
+/// The round's verifier, or why it has none.
+fn find_verifier(board: &Board, round: &[TaskIx]) -> Result<TaskIx, String> {
+    let standing: Vec<TaskIx> = round.iter().copied().filter(|&ix| board[ix].status() != Status::Failed).collect();
+    let ends_round = |ix: &TaskIx| !board.children(*ix).iter().any(|child| standing.contains(child));
+    let Some(last) = standing.iter().copied().rfind(ends_round) else {
+        return Err("the round has no verifier: all of its tasks failed".to_owned());
+    };
+    let others: Vec<TaskIx> = standing.iter().copied().filter(|&ix| ix != last).collect();
+    let id = &board[last].id;
+    let ancestors = board.ancestors(last);
+    let peers: Vec<&String> = others.iter().filter(|ix| !ancestors.contains(ix)).map(|&ix| &board[ix].id).collect();
+    let failed_check = board.children(last).iter().find(|&child| round.contains(child));
+    let was_dropped = |child: &&TaskIx| {
+        board[**child].round() == board[last].round()
+            && matches!(board[**child].cancel_cause(), Some(CancelCause::Asked { .. }))
+    };
+    let unseen = others.iter().find(|&&ix| board[ix].spec.in_worktree() && !board[last].spec.in_worktree());
+    if let Some(&dropped) = board.children(last).iter().find(was_dropped) {
+        Err(format!("the round has no verifier: {}, which comes after {id}, was cancelled", board[dropped].id))
+    } else if let Some(&unseen) = unseen {
+        Err(format!(
+            "the round has no verifier: {id} ran in the shared folder, which lacks the work of {}",
+            board[unseen].id
+        ))
+    } else if let Some(&failed) = failed_check {
+        Err(format!("the round has no verifier: {}, which comes after {id}, failed", board[failed].id))
+    } else if !peers.is_empty() {
+        Err(format!("the round has no verifier: its last task, {id}, does not come after {}", listed(peers, 10)))
+    } else if !board[last].is_done() {
+        Err(format!("the round has no verifier: {id} never ran, as a task before it failed or was cancelled"))
+    } else if figures(board, last).is_none() {
+        Err(format!("the round has no verifier: its last task, {id}, finished without metadata"))
+    } else {
+        Ok(last)
+    }
+}
+
+/// What the coordinator is told if `output` does not meet `rule`.
+pub(super) fn shortfall(rule: &Requirement, output: &Value, rubric: &Rubric) -> Option<String> {
+    let path = &rule.path;
+    let source = if rubric.measure.is_some() { "the measure's output" } else { "the verifier's metadata" };
+    match rule.measured(output) {
+        None => Some(format!("{source} has no `{path}`, and the rubric needs {rule}")),
+        Some(found) if rule.is_met_by(found) => None,
+        Some(found) if rule.is_comparable_with(found) => {
+            Some(format!("{path} is {found}, and the rubric needs {rule}"))
+        }
+        Some(found) => Some(format!("{path} is {found} (a value of another type), and the rubric needs {rule}")),
+    }
+}
+
+pub(super) fn judge_spec(board: &Board, coordinator: TaskIx, judged: &Judged) -> TaskSpec {
+    let mission = board[coordinator].mission;
+    let exchange = |answer: &Answer| {
+        let Some(Block::Stalled(Stall::JudgeAsks { reasons })) = &answer.block else { return None };
+        Some(format!("An earlier judge asked: {reasons}\nA person answered: {}", answer.text.as_ref()?))
+    };
+    let own_last = board[mission]
+        .verdicts
+        .iter()
+        .zip(1..)
+        .filter(|(_, round)| {
+            board.members(mission).iter().any(|&ix| {
+                matches!(board[ix].origin, Origin::Judge { round: judged, .. } if judged == *round)
+                    && board[ix].is_done()
+            })
+        })
+        .last();
+    let own_last = own_last.map(|(verdict, round)| {
+        format!(
+            "Your verdict on round {round} was {}: {}",
+            verdict.judgement.result.name(),
+            verdict.judgement.reasons()
+        )
+    });
+    let exchanges: Vec<String> = board[coordinator].answers.iter().filter_map(exchange).chain(own_last).collect();
+    let context = (!exchanges.is_empty()).then(|| exchanges.join("\n\n"));
+    let goal = format!(
+        "Judge whether this round meets the rubric. Examine the evidence; change nothing.\n\n\
+         The mission's goal: {}\n\nThe rubric: {}\n\n\
+         Give your verdict as the metadata that you complete with: one JSON object with three keys. `result` is one of satisfied, needs_revision, blocked \
+         (only a person can decide) or failed (the rubric cannot be met). `explanation` says why. `feedback` \
+         says what the next round should change.",
+        board[mission].spec.goal.as_deref().unwrap_or(""),
+        judged.text,
+    );
+    let title = Some(format!("Judge round {}", board[mission].round()));
+    TaskSpec { title, goal: Some(goal), context, literal: true, ..TaskSpec::new(Work::Agent(judged.judge.clone())) }
+}
+
+pub(super) fn needs_revision(explanation: String, feedback: String) -> Judgement {
+    Judgement { result: Ruling::NeedsRevision, explanation, feedback }
+}
+
+/// Without a `measure`, the task whose figures count, or why the round is sent back.
+pub(super) fn reporter(
+    board: &Board,
+    mission: MissionIx,
+    round: &[TaskIx],
+    rubric: &Rubric,
+) -> Result<TaskIx, Judgement> {
+    let protected = glob::matcher(rubric.protect.iter().cloned());
+    let changed = round.iter().filter_map(|&ix| board[ix].product.as_ref()).flat_map(|product| &product.changed);
+    let touched: BTreeSet<&String> = changed.filter(|path| protected.is_match(path)).collect();
+    if !touched.is_empty() {
+        return Err(needs_revision(
+            format!("the round changed {}, which the rubric protects", listed(touched, 10)),
+            "Do the work without that change.".to_owned(),
+        ));
+    }
+    let found = if round.is_empty() { last_verifier(board, mission) } else { find_verifier(board, round) };
+    found.map_err(|explanation| {
+let feedback = "End the round with a verifier: a task that has every other task of the round among its ancestors, and completes with the measure as metadata.";
+needs_revision(explanation, feedback.to_owned())
+})
+}
+
+/// Its figures hold only while nothing has worked since.
+fn last_verifier(board: &Board, mission: MissionIx) -> Result<TaskIx, String> {
+    let last = board[mission].verdicts.iter().rev().find_map(|verdict| verdict.verifier);
+    let last = last.ok_or("the mission was claimed complete, but no verifier has measured anything")?;
+    let is_later_work = |task: &&Task| {
+        task.since_seq > board[last].since_seq
+            && !task.attempts.is_empty()
+            && !task.is_examiner()
+            && task.origin != Origin::Coordinator
+    };
+    match board.members(mission).iter().map(|&ix| &board[ix]).find(is_later_work) {
+        Some(later) => Err(format!("the figures of {} are older than the work of {}", board[last].id, later.id)),
+        None => Ok(last),
+    }
+}
