@@ -150,7 +150,7 @@ impl Board {
     /// Done work that a person has yet to merge: it has changes, and no later task carries them.
     pub fn awaiting_merge(&self) -> impl Iterator<Item = TaskIx> + '_ {
         let carries = |later: TaskIx| !self[later].status().is_finished() || self.index.unmerged.contains(&later);
-        self.last_unmerged(carries).filter(|&ix| !self[ix].merge.is_in_queue())
+        self.last_unmerged(carries).filter(|&ix| self[ix].checkout.is_some() && !self[ix].merge.is_in_queue())
     }
 
     /// The tasks whose merges would bring all the done work of `mission`.

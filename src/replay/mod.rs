@@ -88,8 +88,8 @@ impl Replay {
     }
 
     fn of(source: &Source, folder: &Path, size: Option<Size>) -> Result<Replay, Error> {
-        let mut fixture: Fixture = source.read()?;
-        let steps = fixture.steps.take().unwrap_or_default();
+        let fixture: Fixture = source.read()?;
+        let steps = fixture.steps.clone().unwrap_or_default();
         let mut problems = Problems::default();
         let stage = Stage::set(fixture, source, folder, size, &mut problems)?;
         let mut stage = problems.finish(source, stage)?;

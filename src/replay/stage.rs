@@ -36,6 +36,7 @@ pub struct Stage {
 impl Stage {
     pub fn set(
         fixture: Fixture,
+
         source: &Source,
         folder: &Path,
         size: Option<Size>,
@@ -80,7 +81,9 @@ impl Stage {
         let mut app = App::new(theme, keys, jiff::tz::TimeZone::UTC, Box::new(files.clone()));
         app.replace_board(engine.board().clone(), Hosting::Here, Vec::new());
         let Size { columns, rows } = size.or(fixture.size.map(|size| size.0)).unwrap_or_default();
-        let workers = Workers::new(scripts, plan.as_ref(), files, problems);
+        let merges = super::merges::is_about_merging(&scripts, &fixture.steps.unwrap_or_default(), plan.as_ref());
+        let mut workers = Workers::new(scripts, plan.as_ref(), files, problems);
+        workers.merges.is_in_play = merges;
         Ok(Stage { engine, app, now: START, screen: Buffer::empty(Rect::new(0, 0, columns, rows)), workers, plan })
     }
 

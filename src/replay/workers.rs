@@ -212,7 +212,10 @@ impl Workers {
             (None, summary, metadata) => Some(Report::Complete { summary, metadata }),
         };
         report.clone().map(|report| act(engine, now, ix, Command::Own(OwnAction::Report(report)))).transpose()?;
-        let ending = ending(engine, ix, script, report.as_ref());
+        let mut ending = ending(engine, ix, script, report.as_ref());
+        if !matches!(ending.exit, Exit::Conflict { .. } | Exit::CannotLaunch(_)) {
+            ending.checkout = self.merges.checkout_of(engine.board(), ix);
+        }
         engine.keeper_update(now, attempt, KeeperUpdate::Ended(Box::new(Ending { at: now, ..ending })));
         Ok(())
     }
@@ -259,7 +262,5 @@ fn ending(engine: &Engine, ix: TaskIx, script: Script, report: Option<&Report>) 
     };
     // A script lists all that its task has changed, so what it leaves out has been put back.
     let undone = if script.changed.is_none() { task.strays() } else { Vec::new() };
-    let checkout = super::merges::checkout_of(engine.board(), ix)
-        .filter(|_| !matches!(exit, Exit::Conflict { .. } | Exit::CannotLaunch(_)));
-    Ending { exit, said, gates, undone, checkout, changed: script.changed, ..Ending::default() }
+    Ending { exit, said, gates, undone, changed: script.changed, ..Ending::default() }
 }

@@ -110,7 +110,7 @@ fn figures_count_only_from_a_verifier_that_came_after_all_the_work() {
     let project = mission(
         "{require: [score >= 1]}",
         r#"case $DAGBOARD_ATTEMPT in
-  1) dagboard add --id claims -- echo '{"score": 9}'; dagboard add --id checks --parent claims -- true; dagboard cancel checks ;;
+  1) dagboard add --id claims -- echo '{"score": 9}'; dagboard add --id checks --parent claims --ask Really?; dagboard cancel checks ;;
   2) dagboard add -- echo '{"score": 0.5}' ;;
   3) dagboard add -- echo '{"score": 0.2}' ;;
 esac"#,
@@ -124,9 +124,9 @@ esac"#,
 #[test]
 fn a_spawner_retries_its_own_tasks_but_answers_no_question_for_a_person_and_lifts_no_budget() {
     let project = Project::with_plan(
-        "tasks: [{id: lead, can_spawn: true, run: sh lead.sh}, {id: other, run: exit 1, max_attempts: 1}]",
+        "tasks: [{id: lead, can_spawn: true, agent: lead, goal: Lead}, {id: other, run: exit 1, max_attempts: 1}]",
     );
-    project.write("dagboard.toml", "checks.ok = 'touch checked'\nagents.weak.command = 'dagboard task fail Hard'\nagents.strong = {command = 'true', budget = {tokens = 100}}");
+    project.write("dagboard.toml", "checks.ok = 'touch checked'\nagents.lead.command = 'sh lead.sh'\nagents.weak.command = 'dagboard task fail Hard'\nagents.strong = {command = 'true', budget = {tokens = 100}}");
     project.write("lead.sh", r#"[ $DAGBOARD_WAKE = 0 ] && exec dagboard add --id job --agent weak --goal Do --set checks=ok --set 'budget={"tokens": 9000}'
 dagboard retry job --agent strong
 dagboard add --id consent --ask 'May I?'

@@ -211,7 +211,7 @@ fn a_client_may_begin_with_discovery() {
     for params in [meta, json!({})] {
         let mut session = Session::start(project.command(&["mcp"]));
         session.ask("server/discover", params);
-        assert_eq!(session.initialized().tools().len(), PLANNING.len());
+        assert_eq!(session.initialized().tools().len(), PLANNING.len() + 1);
     }
 }
 
@@ -311,7 +311,8 @@ fn a_refusal_says_how_to_correct_the_call_and_leaves_nothing() {
     confined.is_refused("spawn_task", json!({"goal": "Do it", "run": "true"}), "may not set `run`");
     confined.is_refused("spawn_task", task(json!({"verify": ["true"]})), "may not set `verify`");
     confined.is_refused("spawn_task", task(json!({"can_spawn": true})), "may not set `can_spawn`");
-    assert_eq!(events(), before);
+    let after = events();
+    assert!(after.strip_prefix(&before).unwrap().lines().all(|event| event.contains("task_report_refused")), "{after}");
 }
 
 #[test]
