@@ -130,7 +130,7 @@ pub fn word<T: Copy>(node: &Node, problems: &mut Problems, choices: &[(&str, T)]
     })
 }
 
-/// A value with the place where it was written.
+// A value with the place where it was written. As a doc comment, this would get into every schema.
 #[derive(Clone, Debug, Default, Serialize, JsonSchema)]
 #[serde(transparent)]
 #[schemars(inline)]

@@ -29,7 +29,7 @@ record! {
         /// Field values for every new task, under a plan's own `defaults`.
         defaults: At<TaskEntry>,
         /// Shell commands by name, such as `test = "cargo test"`, for any task to list in `checks`.
-        checks: BTreeMap<String, String>,
+        checks: BTreeMap<String, At<String>>,
         /// Where tasks' worktrees lie, and what makes a new one work.
         worktree: WorktreeEntry,
         /// How their work is merged.

@@ -214,7 +214,16 @@ impl Settings {
         self.max_spawned = file.max_spawned.map_or(self.max_spawned, |most| most.0 as usize);
         self.reconciler = file.reconciler.map(|name| name.value).or(self.reconciler.take());
         self.on_event = file.on_event.map(Run::into_argv).or(self.on_event.take());
-        self.defaults.checks.extend(file.checks.into_iter().flatten());
+        for (name, command) in file.checks.into_iter().flatten() {
+            if command.value.trim().is_empty() {
+                problems.add(
+                    command.at,
+                    format!("the check `{name}` is empty, so it would always pass"),
+                    "give it a shell command",
+                );
+            }
+            self.defaults.checks.insert(name, command.value);
+        }
         if let Some(defaults) = file.defaults {
             self.defaults = crate::plan::settings_defaults(defaults, &self.defaults, problems);
         }

@@ -38,7 +38,7 @@ pub fn encode(board: &Board, records: &[Record], receipts: &[Receipt]) -> io::Re
         first: seq(records.first()),
         last: seq(records.last()),
         missions: BTreeSet::from_iter(records.iter().filter_map(mission)).into_iter().collect(),
-        records: records.iter().map(Save::save).collect(),
+        records: v2::Unsaved(records),
         receipts: receipts.iter().map(Save::save).collect(),
     };
     let mut line = vec![b' '; CRC_FIELD - 1];

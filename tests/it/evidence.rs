@@ -136,6 +136,9 @@ true"#);
     assert_eq!(project.outcomes("job"), ["failed", "done"]);
     assert_eq!(project.show("job")["budget"]["tokens"], 100);
     assert!(project.path("checked").exists());
+    let blank = Project::new();
+    blank.write("dagboard.toml", "checks.test = ''");
+    blank.run(&["add", "--", "true"]).exits(2).complains("would always pass");
     has(project.read("refusals"), "did not spawn other");
     assert_eq!(project.show("consent")["status"], "blocked");
 }

@@ -176,6 +176,7 @@ fn each_caller_is_offered_only_what_it_may_use() {
             [names, &["task_diff"]].concat()
         );
         let spawn = tools.iter().find(|tool| tool["name"] == "spawn_task").cloned().unwrap_or_default();
+        assert!(!spawn.to_string().contains("where it was written"));
         let takes = |field| spawn["inputSchema"]["properties"].get(field).is_some();
         assert_eq!(SHELL_FIELDS.map(takes), [may_run_commands; 6]);
     }

@@ -15,7 +15,7 @@ use uuid::Uuid;
 /// One line of the journal.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Commit {
+pub struct Commit<Records = Vec<Record>> {
     /// The journal adds and checks this, as it covers the rest of the line.
     #[serde(rename = "crc", skip_serializing)]
     pub _crc: serde::de::IgnoredAny,
@@ -23,9 +23,18 @@ pub struct Commit {
     pub last: u64,
     /// The missions that its events concern, so that a reader can pass over it or load only those.
     pub missions: Vec<u32>,
-    pub records: Vec<Record>,
+    pub records: Records,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub receipts: Vec<Receipt>,
+}
+
+/// Converts each event only as it is written, since one commit can hold a whole plan.
+pub struct Unsaved<'a>(pub &'a [event::Record]);
+
+impl Serialize for Unsaved<'_> {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.0.iter().map(Record::save))
+    }
 }
 
 stored! {

@@ -12,10 +12,10 @@ const ORDER: &[Action] = {
     use Action::*;
     &[
         Host,
+        Merge,
         Unblock,
         Approve,
         Retry,
-        Merge,
         NextNeed,
         Cancel,
         Open,

@@ -59,7 +59,7 @@ fn draw_answer_box(canvas: &mut Canvas, area: Rect, scene: &Scene, need: Need) {
     let way = |action| Some(widgets::hint(keys.label(action), hints::everywhere(action, scene)?, theme));
     let line: Line = match draft {
         Some(draft) => widgets::fit(&draft, inside.width.into()).into(),
-        None => [Action::Unblock, Action::Approve, Action::Retry, Action::Merge]
+        None => [Action::Merge, Action::Unblock, Action::Approve, Action::Retry]
             .into_iter()
             .filter_map(way)
             .flatten()
