@@ -130,6 +130,7 @@ impl SnapshotDb {
                 .and_then(|()| fs::write(folder.join(VERSION_FILE), file))
                 .map_err(sled::Error::Io)?;
         }
+        remove_half_written_files(folder).map_err(sled::Error::Io)?;
         Ok(SnapshotDb { db: open_db(folder)?, known: BTreeMap::new() })
     }
 
@@ -287,6 +288,18 @@ impl From<sled::Error> for SnapshotFault {
 
 fn is_locked(error: &io::Error) -> bool {
     error.to_string().contains("could not acquire lock")
+}
+
+/// A process that is killed while sled opens can leave these, and sled would take them for damage.
+fn remove_half_written_files(folder: &Path) -> io::Result<()> {
+    let is_new = !folder.join("db").exists();
+    for entry in fs::read_dir(folder)? {
+        let path = entry?.path();
+        if path.extension().is_some_and(|end| end == "generating") || (is_new && path.ends_with("conf")) {
+            fs::remove_file(path)?;
+        }
+    }
+    Ok(())
 }
 
 fn open_db(folder: &Path) -> sled::Result<sled::Db> {

@@ -82,6 +82,24 @@ fn damage_to_either_copy_is_mended_and_told_once() {
 }
 
 #[test]
+fn what_a_kill_leaves_while_sled_opens_is_no_damage() {
+    let (project, tasks) = lived_in();
+    project.write(".dagboard/store/snap.00000000FFFFFFFF.generating", "");
+    assert_eq!(opens_whole(&project, &tasks).stderr, "");
+
+    // At the very first open, sled writes its configuration and then the checksum that ends it.
+    for path in files_under(&project.path(".dagboard/store")) {
+        if !["conf", "version.json", "history.jsonl"].iter().any(|name| path.ends_with(name)) {
+            fs::remove_file(path).unwrap();
+        }
+    }
+    fs::remove_file(project.path(".dagboard/seal.json")).unwrap();
+    spoil(&project, ".dagboard/store/conf", |bytes| bytes.truncate(bytes.len() - 4));
+    assert_eq!(opens_whole(&project, &tasks).stderr, "");
+    assert_eq!(set_aside(&project), 0);
+}
+
+#[test]
 fn a_missing_copy_is_rebuilt_from_the_other() {
     let (project, tasks) = lived_in();
     fs::remove_file(project.path(JOURNAL)).unwrap();
