@@ -133,7 +133,7 @@ impl Board {
             TaskEvent::Lent(child) => self.edit_live(ix, |live| live.lends_to.push(*child)),
             TaskEvent::Reclaimed(child) => self.edit_live(ix, |live| live.lends_to.retain(|other| other != child)),
             TaskEvent::Seen => self.tell_spawner(ix),
-            TaskEvent::Ended(end) => self.end_attempt(ix, end),
+            TaskEvent::Ended(end) => self.end_attempt(ix, end, record.seq),
             TaskEvent::Withdrawn => {
                 self.take_back_news(ix);
                 self.edit(ix, |task| {
@@ -246,7 +246,16 @@ impl Board {
         for &child in &news {
             self.edit(child, |task| task.is_untold = false);
         }
-        let attempt = Attempt { kind, started: record.at, end: None, usage: Default::default(), news, acted: false };
+        let attempt = Attempt {
+            kind,
+            started: record.at,
+            started_seq: record.seq,
+            ended_seq: None,
+            end: None,
+            usage: Default::default(),
+            news,
+            acted: false,
+        };
         self.edit(ix, |task| {
             task.attempts.reserve_exact(1);
             task.attempts.push(attempt);
@@ -259,8 +268,11 @@ impl Board {
         );
     }
 
-    fn end_attempt(&mut self, ix: TaskIx, end: &Arc<AttemptEnd>) {
-        self.edit_attempt(ix, |attempt| attempt.end = Some(end.clone()));
+    fn end_attempt(&mut self, ix: TaskIx, end: &Arc<AttemptEnd>, seq: u64) {
+        self.edit_attempt(ix, |attempt| {
+            attempt.end = Some(end.clone());
+            attempt.ended_seq = Some(seq);
+        });
         match &end.result {
             AttemptResult::Interrupted { unchecked: Some(claim), .. } => {
                 self.edit(ix, |task| task.unchecked = Some(claim.clone()))
@@ -350,13 +362,9 @@ impl Board {
             MissionEvent::Approved => mission.approval = Approval::Given,
             MissionEvent::SentBack(_) => mission.approval = Approval::Drafting,
             MissionEvent::Judged(verdict) => {
-                let paths = mission
-                    .rubric()
-                    .into_iter()
-                    .flat_map(|rubric| &rubric.require)
-                    .map(|rule| rule.path.clone())
-                    .collect();
-                mission.verdicts.push(Verdict { paths, ..verdict.clone() });
+                mission
+                    .verdicts
+                    .push(Verdict { rubric: mission.rubric().cloned().unwrap_or_default(), ..verdict.clone() });
                 mission.wants_verdict = false;
             }
             MissionEvent::Ended(end) => mission.end = Some(end.clone()),

@@ -15,6 +15,10 @@ use std::sync::Arc;
 pub struct Attempt {
     pub kind: AttemptKind,
     pub started: Time,
+    /// The events that started and ended it. A clock can jump, so only these tell what came first.
+    pub started_seq: u64,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub ended_seq: Option<u64>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub end: Option<Arc<AttemptEnd>>,
     #[serde(default, skip_serializing_if = "is_default")]

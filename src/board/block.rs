@@ -23,6 +23,14 @@ pub enum Block {
     Breach(Breach),
     /// It was put off in the tracker that it came from, for this reason.
     Deferred(String),
+    /// A judge would change the rubric of this coordinator's mission.
+    NewRubric(RubricProposal),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RubricProposal {
+    pub text: String,
+    pub reasons: String,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -113,6 +121,7 @@ pub enum BlockKind {
     NeedsWork,
     Breach,
     Deferred,
+    NewRubric,
 }
 
 impl BlockKind {
@@ -132,6 +141,7 @@ impl Block {
             Block::NeedsWork(_) => BlockKind::NeedsWork,
             Block::Breach(_) => BlockKind::Breach,
             Block::Deferred(_) => BlockKind::Deferred,
+            Block::NewRubric(_) => BlockKind::NewRubric,
         }
     }
 

@@ -47,6 +47,8 @@ pub enum Pause {
     Asked,
     /// By Ctrl-C; the next `run` lifts it.
     Interrupted,
+    /// Until a person accepts or rejects the rubric that a judge proposes.
+    RubricProposed,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]

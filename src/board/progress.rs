@@ -81,6 +81,13 @@ impl Board {
         self.spawned(ix).iter().copied().chain(self.index.open_reconciliations.iter().copied().filter(mends_its_work))
     }
 
+    /// The reconciliations of what `ix` spawned that nobody is working on.
+    pub fn open_conflicts(&self, ix: TaskIx) -> impl Iterator<Item = TaskIx> + '_ {
+        self.handed_out(ix).filter(|&other| {
+            self[other].is_reconciliation() && matches!(self[other].status(), Status::Blocked | Status::Failed)
+        })
+    }
+
     /// The unfinished tasks that `ix` is directly waiting for.
     pub fn waits_for(&self, ix: TaskIx) -> impl Iterator<Item = TaskIx> + '_ {
         let parents = if self[ix].state == State::Todo { &self[ix].parents[..] } else { &[] };

@@ -147,15 +147,22 @@ pub struct Verdict {
     pub verifier: Option<TaskIx>,
     /// What was measured for each requirement, in the rubric's order.
     pub measures: Vec<Option<Value>>,
-    /// The paths of those requirements. The board notes them as it takes the verdict, since a rubric can change.
+    /// The rubric as it then stood, which the board notes as it takes the verdict.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub paths: Vec<String>,
+    pub rubric: Rubric,
+    /// The commit that was measured, for work in worktrees.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub commit: Option<String>,
     pub at: Time,
 }
 
 impl Verdict {
+    pub fn paths(&self) -> impl Iterator<Item = &String> {
+        self.rubric.require.iter().map(|rule| &rule.path)
+    }
+
     pub fn measure_of(&self, path: &str) -> Option<&Value> {
-        self.paths.iter().zip(&self.measures).find(|(other, _)| *other == path)?.1.as_ref()
+        self.paths().zip(&self.measures).find(|(other, _)| *other == path)?.1.as_ref()
     }
 }
 

@@ -274,6 +274,10 @@ impl Task {
         matches!(self.origin, Origin::Judge { .. } | Origin::Measure { .. })
     }
 
+    pub fn does_the_work(&self) -> bool {
+        !self.is_examiner() && self.origin != Origin::Coordinator
+    }
+
     /// Whether an attempt spent tokens at a cost that nobody reported.
     pub fn has_unpriced_usage(&self) -> bool {
         self.attempts.iter().any(|attempt| attempt.usage.tokens > 0 && attempt.usage.cost.is_none())

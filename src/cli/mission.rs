@@ -4,7 +4,7 @@ use super::args::{Json, MissionVerb, StartArgs};
 use super::{Project, output};
 use crate::base::error::Result;
 use crate::base::sys;
-use crate::board::budget::Budget;
+
 use crate::engine::command::{Amendment, Command, MissionAction};
 use crate::plan::MissionDraft;
 use crate::present::handover::handover;
@@ -23,7 +23,9 @@ pub fn run(project: &mut Project, verb: MissionVerb) -> Result<()> {
         MissionVerb::Cancel { name, reason } => {
             (name, reason.map_or(MissionAction::Cancel, MissionAction::CancelBecause))
         }
-        MissionVerb::Amend { name, require, rubric, judge, measure, max_iterations } => {
+        MissionVerb::Amend { name, accept: true, .. } => (name, MissionAction::AcceptRubric),
+        MissionVerb::Amend { name, reject: true, .. } => (name, MissionAction::RejectRubric),
+        MissionVerb::Amend { name, require, rubric, judge, measure, max_iterations, .. } => {
             let require = Some(require).filter(|rules| !rules.is_empty());
             (
                 name,
@@ -38,42 +40,24 @@ pub fn run(project: &mut Project, verb: MissionVerb) -> Result<()> {
         }
         MissionVerb::Approve { name } => (name, MissionAction::Approve),
         MissionVerb::Revise { name, context } => (name, MissionAction::Revise(context)),
-        MissionVerb::Budget { name, task, tokens, cost, time } => {
-            (name, MissionAction::Budget { task, budget: Budget { tokens, cost, time } })
-        }
+        MissionVerb::Budget { name, task, budget } => (name, MissionAction::Budget { task, budget: budget.into() }),
     };
     project.order(Command::Mission { name, action })
 }
 
 fn start(project: &mut Project, args: StartArgs) -> Result<()> {
-    let StartArgs {
-        goal,
-        coordinator,
-        name,
-        require,
-        rubric,
-        judge,
-        max_iterations,
-        auto_approve,
-        fresh,
-        measure,
-        tokens,
-        cost,
-        time,
-    } = args;
-    let budget = Budget { tokens, cost, time };
     let draft = MissionDraft {
-        goal,
-        coordinator,
-        name,
-        require,
-        rubric,
-        judge,
-        max_iterations,
-        auto_approve,
-        fresh,
-        measure,
-        budget,
+        goal: args.goal,
+        coordinator: args.coordinator,
+        name: args.name,
+        require: args.require,
+        rubric: args.rubric,
+        judge: args.judge,
+        max_iterations: args.max_iterations,
+        auto_approve: args.auto_approve,
+        fresh: args.fresh,
+        measure: args.measure,
+        budget: args.budget.into(),
     };
     project.order(draft.into_command(&project.settings()?.rules())?)
 }
@@ -127,7 +111,7 @@ fn show(project: &mut Project, name: &str, json: Json) -> Result<()> {
     for verdict in &view.verdicts {
         output::field(
             &format!("round {}", verdict.iteration),
-            Some(format!("{}: {}\n{}", verdict.result.name(), verdict.explanation, verdict.feedback)),
+            Some(format!("{}: {}", verdict.result.name(), verdict.story())),
         );
     }
     output::field("usage", view.usage.usage.summary());

@@ -38,7 +38,11 @@ use std::process::ExitCode;
 
 /// Runs the command line of this process, and returns its exit code.
 pub fn main() -> ExitCode {
-    let code = run(Cli::parse()).and_then(|code| output::finish().map(|()| code)).unwrap_or_else(|error| {
+    let cli = Cli::try_parse().unwrap_or_else(|error| {
+        task::note_malformed_report(&error);
+        error.exit()
+    });
+    let code = run(cli).and_then(|code| output::finish().map(|()| code)).unwrap_or_else(|error| {
         output::remark("error", &error);
         error.code
     });

@@ -1,11 +1,14 @@
 //! A worker's own verbs: `task show`, `block`, `complete`, `fail`, `progress` and `usage`.
 
-use super::args::TaskVerb;
+use super::args::{Cli, TaskVerb};
 use super::{Project, output};
 use crate::base::error::{Error, Result};
+use crate::base::paths::BoardPaths;
+use crate::base::text;
 use crate::board::budget::Usage;
 use crate::engine::command::{Command, OwnAction};
 use crate::output::product::Report;
+use clap::{ArgMatches, CommandFactory};
 
 pub fn run(project: &mut Project, verb: TaskVerb) -> Result<()> {
     project.client.attempt()?;
@@ -55,4 +58,20 @@ fn show(project: &mut Project, json: bool) -> Result<()> {
             .map(|verdict| format!("{}\n{}\n{}", verdict.result.name(), verdict.explanation, verdict.feedback)),
     );
     Ok(())
+}
+
+/// A worker that mistyped its report has made none, so it is not done just because it exits 0.
+pub fn note_malformed_report(error: &clap::Error) {
+    let Ok(typed) = Cli::command().ignore_errors(true).try_get_matches() else { return };
+    let verb = typed.subcommand_matches("task").and_then(ArgMatches::subcommand_name);
+    if error.use_stderr()
+        && matches!(verb, Some("block" | "complete" | "fail"))
+        && let Ok(paths) = BoardPaths::locate(None)
+    {
+        let mut client = Project::at(paths).client;
+        if client.attempt().is_ok() {
+            let _ =
+                client.report(Err(Error::bad_input(text::gist(error.to_string().trim_start_matches("error: "), 200))));
+        }
+    }
 }

@@ -5,13 +5,61 @@ use super::command::{Amendment, Reply};
 use crate::base::error::{Error, Result};
 use crate::base::limits;
 use crate::base::text::counted;
-use crate::board::MissionIx;
+use crate::board::block::{Block, RubricProposal};
 use crate::board::event::{MissionEvent, TaskEvent};
-use crate::board::mission::MissionStatus;
+use crate::board::mission::{MissionStatus, Pause};
 use crate::board::rubric::{Judged, Measure, Rubric};
 use crate::board::spec::Coordination;
+use crate::board::{MissionIx, TaskIx};
 
 impl Engine {
+    pub(super) fn propose_rubric(&mut self, coordinator: TaskIx, proposal: RubricProposal) {
+        let mission = self.board[coordinator].mission;
+        if self.board[mission].pause.is_none() {
+            self.mission_event(mission, MissionEvent::Paused(Pause::RubricProposed));
+        }
+        self.block(coordinator, Block::NewRubric(proposal));
+    }
+
+    /// The coordinator that waits for a person's word on a proposed rubric, and that rubric's text.
+    pub(super) fn proposed_rubric(&self, ix: MissionIx) -> Option<(TaskIx, String)> {
+        let coordinator = self.coordinator(ix)?;
+        let Block::NewRubric(proposal) = self.board[coordinator].block()? else { return None };
+        Some((coordinator, proposal.text.clone()))
+    }
+
+    fn find_proposed_rubric(&self, ix: MissionIx) -> Result<(TaskIx, String)> {
+        self.proposed_rubric(ix).ok_or_else(|| {
+            Error::refused(format!("no judge has proposed a rubric for {}", self.board[ix].name))
+                .hint("change the rubric yourself with --rubric or --require")
+        })
+    }
+
+    pub(super) fn accept_rubric(&mut self, ix: MissionIx) -> Result<Reply> {
+        let (_, text) = self.find_proposed_rubric(ix)?;
+        let rubric = self.board[ix].rubric().and_then(|rubric| rubric.judged.as_ref());
+        // The plan may have been given the same text, or lost its judge, meanwhile.
+        if rubric.is_none_or(|judged| judged.text == text) {
+            return self.reject_rubric(ix, None);
+        }
+        self.amend(ix, Amendment { text: Some(text), ..Amendment::default() })
+    }
+
+    /// The verdict that came with the proposal then has its usual effect.
+    pub(super) fn reject_rubric(&mut self, ix: MissionIx, words: Option<String>) -> Result<Reply> {
+        let (coordinator, _) = self.find_proposed_rubric(ix)?;
+        self.task_event(coordinator, TaskEvent::Answered(words));
+        self.end_pause_for_rubric(ix);
+        self.as_board(|engine| engine.follow_verdict(coordinator));
+        Ok(Reply::saying(format!("{} keeps its rubric", self.board[ix].name)))
+    }
+
+    fn end_pause_for_rubric(&mut self, ix: MissionIx) {
+        if self.board[ix].pause == Some(Pause::RubricProposed) {
+            self.mission_event(ix, MissionEvent::Resumed);
+        }
+    }
+
     pub(super) fn amend(&mut self, ix: MissionIx, amendment: Amendment) -> Result<Reply> {
         let mission = &self.board[ix];
         let name = mission.name.clone();
@@ -40,6 +88,11 @@ impl Engine {
                 .hint("give a higher number, or cancel the mission"));
         }
         self.mission_event(ix, MissionEvent::Amended(after));
+        if has_new_rubric && self.proposed_rubric(ix).is_some() {
+            self.task_event(coordinator, TaskEvent::Approved);
+            self.end_pause_for_rubric(ix);
+            self.task_event(coordinator, TaskEvent::Yielded);
+        }
         self.as_board(|engine| {
             if has_new_rubric {
                 engine.dismiss_examiners(ix);

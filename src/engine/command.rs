@@ -142,6 +142,8 @@ pub enum MissionAction {
     Cancel,
     CancelBecause(String),
     Amend(Amendment),
+    AcceptRubric,
+    RejectRubric,
     /// Stop its attempts and hold it, as Ctrl-C does.
     Interrupt,
     Approve,

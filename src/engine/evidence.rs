@@ -2,15 +2,24 @@
 
 use crate::base::glob;
 use crate::base::text::listed;
+use crate::board::attempt::AttemptKind;
 use crate::board::block::{Answer, Block, Stall};
 use crate::board::causes::CancelCause;
-use crate::board::rubric::{Judged, Requirement, Rubric};
+use crate::board::rubric::{Judged, Requirement, Rubric, Verdict};
 use crate::board::spec::{TaskSpec, Work};
 use crate::board::task::Origin;
-use crate::board::{Board, MissionIx, Status, Task, TaskIx};
+use crate::board::{Board, Mission, MissionIx, Status, TaskIx};
 use crate::output::judgement::{Judgement, Ruling};
 use serde_json::Value;
 use std::collections::BTreeSet;
+
+const UNSATISFIED_BEFORE_PROPOSING: usize = 3;
+const PROPOSING: &str = "\n\nSeveral rounds have fallen short. If the rubric itself is at fault, add a fourth key, `proposed_rubric`, with a better text for it. A person decides whether to take it.";
+
+pub(super) fn may_propose_rubric(mission: &Mission) -> bool {
+    let is_unsatisfied = |verdict: &&Verdict| verdict.judgement.result != Ruling::Satisfied;
+    mission.verdicts.iter().rev().take_while(is_unsatisfied).count() >= UNSATISFIED_BEFORE_PROPOSING
+}
 
 /// What the coordinator has spawned since the last verdict, less what was delegated or cancelled.
 pub(super) fn round_tasks(board: &Board, coordinator: TaskIx) -> Vec<TaskIx> {
@@ -109,9 +118,10 @@ pub(super) fn judge_spec(board: &Board, coordinator: TaskIx, judged: &Judged) ->
          The mission's goal: {}\n\nThe rubric: {}\n\n\
          Give your verdict as the metadata that you complete with: one JSON object with three keys. `result` is one of satisfied, needs_revision, blocked \
          (only a person can decide) or failed (the rubric cannot be met). `explanation` says why. `feedback` \
-         says what the next round should change.",
+         says what the next round should change.{}",
         board[mission].spec.goal.as_deref().unwrap_or(""),
         judged.text,
+        if may_propose_rubric(&board[mission]) { PROPOSING } else { "" },
     );
     let title = Some(format!("Judge round {}", board[mission].round()));
     TaskSpec { title, goal: Some(goal), context, literal: true, ..TaskSpec::new(Work::Agent(judged.judge.clone())) }
@@ -148,14 +158,44 @@ needs_revision(explanation, feedback.to_owned())
 fn last_verifier(board: &Board, mission: MissionIx) -> Result<TaskIx, String> {
     let last = board[mission].verdicts.iter().rev().find_map(|verdict| verdict.verifier);
     let last = last.ok_or("the mission was claimed complete, but no verifier has measured anything")?;
-    let is_later_work = |task: &&Task| {
-        task.since_seq > board[last].since_seq
-            && !task.attempts.is_empty()
-            && !task.is_examiner()
-            && task.origin != Origin::Coordinator
-    };
-    match board.members(mission).iter().map(|&ix| &board[ix]).find(is_later_work) {
-        Some(later) => Err(format!("the figures of {} are older than the work of {}", board[last].id, later.id)),
+    match later_work(board, last) {
+        Some(later) => Err(outdated(board, last, later)),
         None => Ok(last),
     }
+}
+
+pub(super) fn outdated(board: &Board, verifier: TaskIx, later: TaskIx) -> String {
+    format!("the figures of {} are older than the work of {}", board[verifier].id, board[later].id)
+}
+
+/// A task of the same mission whose work `checker` cannot have seen whole.
+pub(super) fn later_work(board: &Board, checker: TaskIx) -> Option<TaskIx> {
+    let task = &board[checker];
+    let looked = task
+        .attempts
+        .iter()
+        .rfind(|attempt| attempt.kind == AttemptKind::Work)
+        .map_or(task.since_seq, |attempt| attempt.started_seq);
+    let is_later = |&ix: &TaskIx| {
+        let other = &board[ix];
+        let changed_at = match (other.spec.in_worktree(), other.is_done()) {
+            (false, _) if task.spec.in_worktree() => None,
+            (false, _) => other.attempts.last().map(|attempt| attempt.ended_seq.unwrap_or(u64::MAX)),
+            // A worktree joins the mission's work only once its task is done.
+            (true, is_done) => Some(other.since_seq).filter(|_| is_done && !other.attempts.is_empty()),
+        };
+        ix != checker
+            && other.does_the_work()
+            && changed_at > Some(looked)
+            && board.spawners(ix).all(|by| by != checker)
+    };
+    board.members(task.mission).iter().copied().find(is_later)
+}
+
+/// Whether running `verifier` again would show it all the work, and undo nothing that was built on it.
+pub(super) fn can_verify_again(board: &Board, verifier: TaskIx) -> bool {
+    let task = &board[verifier];
+    let sees_everything = !task.spec.in_worktree() && board.line_ends(task.mission, |_| true).is_empty();
+    let is_built_on = board.children(verifier).iter().any(|&child| !board[child].is_examiner());
+    sees_everything && !is_built_on && !task.attempts.is_empty() && board.spawned(verifier).is_empty()
 }

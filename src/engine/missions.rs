@@ -4,7 +4,7 @@ use super::Engine;
 use super::command::{MissionAction, Reply};
 use crate::base::error::{Error, Result};
 use crate::base::limits;
-use crate::base::text::counted;
+use crate::base::text::{counted, shell_word};
 use crate::board::budget::{Budget, Gauge, Level};
 use crate::board::causes::{CancelCause, Interruption};
 use crate::board::event::{BudgetEvent, MissionEvent, TaskEvent};
@@ -22,6 +22,8 @@ impl Engine {
             MissionAction::Cancel => self.cancel_mission(ix, None),
             MissionAction::CancelBecause(reason) => self.cancel_mission(ix, Some(reason)),
             MissionAction::Amend(amendment) => self.amend(ix, amendment),
+            MissionAction::AcceptRubric => self.accept_rubric(ix),
+            MissionAction::RejectRubric => self.reject_rubric(ix, None),
             MissionAction::Interrupt => {
                 if self.board[ix].pause.is_none() && self.board[ix].end.is_none() {
                     self.mission_event(ix, MissionEvent::Paused(Pause::Interrupted));
@@ -70,6 +72,10 @@ impl Engine {
     fn resume(&mut self, ix: MissionIx) -> Result<Reply> {
         self.check_open(ix)?;
         let name = self.board[ix].name.clone();
+        if self.proposed_rubric(ix).is_some() {
+            return Err(Error::refused(format!("{name} waits for your word on the rubric that its judge proposes"))
+                .hint(format!("give it with `dagboard mission amend {} --accept` or `--reject`", shell_word(&name))));
+        }
         if self.board[ix].pause.is_some() {
             self.mission_event(ix, MissionEvent::Resumed);
             return Ok(Reply::saying(format!("resumed {name}")));

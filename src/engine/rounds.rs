@@ -1,11 +1,14 @@
 //! A coordinator's rounds: proposing the first, judging each, and ending the mission.
 
 use super::Engine;
-use super::evidence::{figures, judge_spec, needs_revision, reporter, round_tasks, shortfall};
+use super::evidence::{
+    can_verify_again, figures, judge_spec, later_work, may_propose_rubric, needs_revision, outdated, reporter,
+    round_tasks, shortfall,
+};
 use crate::base::text::listed;
 use crate::board::acceptance::Acceptance;
 use crate::board::attempt::Outcome;
-use crate::board::block::{Block, Stall};
+use crate::board::block::{Block, RubricProposal, Stall};
 use crate::board::causes::CancelCause;
 use crate::board::event::{MissionEvent, TaskEvent};
 use crate::board::mission::{Approval, MissionStatus};
@@ -71,6 +74,14 @@ impl Engine {
         if round.is_empty() && !claims && !board[mission].wants_verdict {
             return self.wake(coordinator);
         }
+        // A task that a person added is no part of the round, but changes what would be judged.
+        if board
+            .with_status(Status::Running)
+            .iter()
+            .any(|&ix| board[ix].mission == mission && board[ix].does_the_work())
+        {
+            return;
+        }
         let verifier = match &rubric.measure {
             Some(measure) => match self.take_measure(coordinator, measure, &round) {
                 Some(measured) => measured,
@@ -83,6 +94,9 @@ impl Engine {
             Ok(verifier) => verifier,
             Err(judgement) => return self.rule(coordinator, None, judgement),
         };
+        if let Some(later) = later_work(board, verifier) {
+            return self.verify_again(coordinator, verifier, later);
+        }
         let output = figures(board, verifier).cloned().unwrap_or_default();
         let shortfalls: Vec<String> =
             rubric.require.iter().filter_map(|rule| shortfall(rule, &output, &rubric)).collect();
@@ -107,6 +121,16 @@ impl Engine {
         }
     }
 
+    fn verify_again(&mut self, coordinator: TaskIx, verifier: TaskIx, later: TaskIx) {
+        let explanation = outdated(&self.board, verifier, later);
+        if !can_verify_again(&self.board, verifier) {
+            let feedback = format!("End the next round with a verifier that comes after {}.", self.board[later].id);
+            return self.rule(coordinator, None, needs_revision(explanation, feedback));
+        }
+        self.dismiss_examiners(self.board[coordinator].mission);
+        self.run_again(verifier, Some(format!("Measure again: {explanation}.")));
+    }
+
     /// The task that measured the mission's work as it stands, or why that failed. `None` while there is neither.
     fn take_measure(
         &mut self,
@@ -118,8 +142,10 @@ impl Engine {
         let mission = board[coordinator].mission;
         let origin = Origin::Measure { round: board[mission].round() };
         let line = board.line_ends(mission, |_| true);
+        let protect = board[mission].rubric().map(|rubric| &rubric.protect).filter(|globs| !globs.is_empty());
         let spec = TaskSpec {
             title: Some(format!("Measure round {}", board[mission].round())),
+            goal: protect.map(|globs| format!("Measure the work, which must not have changed {}.", globs.join(", "))),
             timeout: Some(measure.timeout),
             max_attempts: Some(1),
             workspace: if line.is_empty() { Workspace::Shared } else { Workspace::Worktree },
@@ -173,6 +199,7 @@ impl Engine {
                 && (&task.spec.goal, &task.spec.work) == (&spec.goal, &spec.work)
                 && parents.iter().all(|parent| task.parents.contains(parent) || board[*parent].is_reconciliation())
                 && (!has_ended(ix) || task.since_seq > board[coordinator].since_seq)
+                && (!task.is_done() || later_work(board, *ix).is_none())
         };
         let latest = board
             .members(mission)
@@ -205,28 +232,50 @@ impl Engine {
         let spec = TaskSpec { workspace: board[verifier].spec.workspace, ..judge_spec(board, coordinator, judged) };
         let Some(judge) = self.examine(coordinator, "judge", origin, spec, vec![verifier]) else { return };
         let judge = &self.board[judge];
-        match judge.product.as_deref().filter(|_| judge.is_done()).and_then(Judgement::of) {
-            Some(judgement) => self.rule(coordinator, Some(verifier), judgement),
-            None => self.block(coordinator, Block::Stalled(Stall::NoVerdict { judge: judge.id.clone() })),
+        let answer = judge.product.as_deref().filter(|_| judge.is_done());
+        let proposed = answer
+            .and_then(Judgement::proposed_rubric)
+            .filter(|text| *text != judged.text && may_propose_rubric(self.board.mission_of(coordinator)));
+        match (answer.and_then(Judgement::of), proposed) {
+            (Some(judgement), Some(text)) if judgement.result != Ruling::Satisfied => {
+                let reasons = judgement.reasons();
+                self.note_verdict(coordinator, Some(verifier), judgement);
+                self.propose_rubric(coordinator, RubricProposal { text, reasons });
+            }
+            (Some(judgement), _) => self.rule(coordinator, Some(verifier), judgement),
+            (None, _) => self.block(coordinator, Block::Stalled(Stall::NoVerdict { judge: judge.id.clone() })),
         }
     }
 
-    fn rule(&mut self, coordinator: TaskIx, verifier: Option<TaskIx>, judgement: Judgement) {
+    pub(super) fn rule(&mut self, coordinator: TaskIx, verifier: Option<TaskIx>, judgement: Judgement) {
+        self.note_verdict(coordinator, verifier, judgement);
+        self.follow_verdict(coordinator);
+    }
+
+    fn note_verdict(&mut self, coordinator: TaskIx, verifier: Option<TaskIx>, judgement: Judgement) {
         let board = &self.board;
         let mission = board[coordinator].mission;
         let output = verifier.and_then(|verifier| figures(board, verifier));
-        let rules = board[mission].rubric().into_iter().flat_map(|rubric| &rubric.require);
-        let measures = rules.map(|rule| rule.measured(output?).cloned()).collect();
-        let is_last =
-            board[mission].spec.coordination.as_ref().is_some_and(|c| board[mission].round() >= c.max_iterations);
-        let ruling = judgement.result;
-        let reasons = judgement.reasons();
+        let rubric = board[mission].rubric().cloned().unwrap_or_default();
+        let measures = rubric.require.iter().map(|rule| rule.measured(output?).cloned()).collect();
+        let commit = verifier.and_then(|verifier| Some(board[verifier].checkout.as_ref()?.head.clone()));
         self.dismiss_examiners(mission);
         self.mission_event(
             mission,
-            MissionEvent::Judged(Verdict { judgement, verifier, measures, paths: Vec::new(), at: self.now }),
+            MissionEvent::Judged(Verdict { judgement, verifier, measures, rubric, commit, at: self.now }),
         );
-        match ruling {
+    }
+
+    pub(super) fn follow_verdict(&mut self, coordinator: TaskIx) {
+        let mission = self.board.mission_of(coordinator);
+        let Some(Verdict { judgement, .. }) = mission.verdicts.last() else { return };
+        let is_last = mission
+            .spec
+            .coordination
+            .as_ref()
+            .is_some_and(|coordination| mission.round() > coordination.max_iterations);
+        let reasons = judgement.reasons();
+        match judgement.result {
             Ruling::Satisfied => self.close_mission(coordinator, MissionStatus::Satisfied, Some(reasons)),
             Ruling::Failed => self.close_mission(coordinator, MissionStatus::Failed, Some(reasons)),
             Ruling::NeedsRevision if is_last => {

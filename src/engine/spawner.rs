@@ -120,14 +120,26 @@ impl HandedOut {
 impl Situation {
     fn of(board: &Board, ix: TaskIx) -> Situation {
         let spec = &board[ix].spec;
+        let of_spawned = board.spawned(ix).iter().map(|&child| Untold::of(&board[child]));
         Situation {
-            untold: board.spawned(ix).iter().map(|&child| Untold::of(&board[child])).max().unwrap_or(Untold::Nothing),
+            untold: of_spawned
+                .chain(has_new_conflict(board, ix).then_some(Untold::Alarm))
+                .max()
+                .unwrap_or(Untold::Nothing),
             work: HandedOut::by(board, ix),
             is_under_rubric: board.is_under_rubric(ix),
             // What it spawned does not work in its worktree.
             needs_recheck: !spec.verify.is_empty() && !spec.in_worktree(),
         }
     }
+}
+
+/// Only an agent with the board's tools is woken for one. A script would take the wake for the end of its work.
+fn has_new_conflict(board: &Board, ix: TaskIx) -> bool {
+    let task = &board[ix];
+    let last_turn = task.attempts.last().map_or(0, |attempt| attempt.started_seq);
+    board.setup.rules.agent_of(&task.spec).is_some_and(|agent| agent.uses_tools)
+        && board.open_conflicts(ix).any(|other| board[other].since_seq > last_turn)
 }
 
 /// Whether something that `ix` spawned can still move, or waits for an answer or a retry.

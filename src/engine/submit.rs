@@ -217,7 +217,8 @@ impl Engine {
             }
             return false;
         }
-        let has_new_gates = !task.spec.has_gates_of(&definition.spec);
+        let has_new_grounds = !task.spec.has_gates_of(&definition.spec)
+            || definition.parents.iter().any(|parent| !task.parents.contains(parent));
         if differs {
             self.task_event(ix, TaskEvent::Redefined(definition));
         }
@@ -240,7 +241,7 @@ impl Engine {
             State::Todo | State::Ready { .. } => true,
             State::Awaiting => task.phase == SpawnerPhase::Completed,
             State::Blocked(block) if block.kind().is_approvable() => {
-                let still_stands = !has_new_gates && self.board.parents_done(ix);
+                let still_stands = !has_new_grounds && self.board.parents_done(ix);
                 tally.outdated.extend(still_stands.then_some(ix));
                 !still_stands
             }
@@ -318,6 +319,9 @@ impl Engine {
             _ if is_new => format!("mission {name}: {}", counted(tally.added, "task")),
             _ if !changes.is_empty() => format!("continuing mission {name}: {}", changes.join(", ")),
             _ if mode == SubmitMode::Import => format!("mission {name} has all of it already"),
+            Some(_) if !tally.kept.is_empty() => {
+                format!("mission {name} ended under an earlier plan, and this one has not been run; {again}")
+            }
             Some(end) if board.count(mission, Status::Cancelled) > 0 || board[mission].spec.coordination.is_some() => {
                 format!("mission {name} has already ended ({}); {again}", end.status.name())
             }

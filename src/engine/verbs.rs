@@ -37,6 +37,9 @@ impl Engine {
 .hint("end your turn and leave it to them, or cancel the task"));
         }
         let context = context.filter(|text| !text.trim().is_empty());
+        if kind == BlockKind::NewRubric {
+            return self.reject_rubric(self.board[ix].mission, context);
+        }
         self.task_event(ix, TaskEvent::Answered(context.clone()));
         let id = self.board[ix].id.clone();
         self.instruct_caller();
@@ -55,6 +58,9 @@ impl Engine {
     pub(super) fn approve(&mut self, name: &str, question: Option<u64>) -> Result<Reply> {
         let ix = self.find(name)?;
         let kind = self.current_block(ix, question, "approved")?;
+        if kind == BlockKind::NewRubric {
+            return self.accept_rubric(self.board[ix].mission);
+        }
         if !kind.is_approvable() {
             return Err(Error::refused(format!("{name} has no finished work to approve"))
                 .hint(format!("answer it with `dagboard unblock {} --context TEXT`", shell_word(name))));
@@ -154,7 +160,9 @@ impl Engine {
     /// An attempt may retry what it spawned, but not undo a person's word or go on without end.
     fn check_spawners_retry(&self, ix: TaskIx) -> Result<()> {
         let Some(caller) = self.caller() else { return Ok(()) };
-        self.check_owned(ix, "retry")?;
+        if !self.board.open_conflicts(caller).any(|other| other == ix) {
+            self.check_owned(ix, "retry")?;
+        }
         let task = &self.board[ix];
         let is_settled_by_person = matches!(
             task.cancel_cause(),
@@ -218,6 +226,11 @@ impl Engine {
         }
         match task.status() {
             Status::Failed | Status::Cancelled => Ok(()),
+            Status::Blocked if task.is_reconciliation() && has_agent => Ok(()),
+            Status::Blocked if task.is_reconciliation() => {
+                Err(Error::refused(format!("{} waits for someone to reconcile the work", task.id))
+                    .hint("name an agent to hand it to"))
+            }
             Status::Done if has_context => {
                 let is_under_way = |&ix: &TaskIx| match self.board[ix].state {
                     State::Running(_) | State::Awaiting => true,

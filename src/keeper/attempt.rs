@@ -55,7 +55,7 @@ impl Attempt<'_> {
     /// Runs a plain program, whose standard output is what it has to say.
     pub fn run_worker(&mut self, argv: &[String]) -> Result<Ending, Exit> {
         let mut capture = Capture::new(&mut self.log);
-        let ran = launch(self.keeper, self.job, &self.folder, argv, &mut capture)?;
+        let ran = launch(self.keeper, self.job, &self.folder, argv, &self.job.brief, &mut capture)?;
         let stdout = capture.stdout.text();
         let said = WorkerOutput::from_stdout(&stdout, capture.stdout.is_whole());
         let complaint = Some(capture.stderr.text()).filter(|text| !text.trim().is_empty()).unwrap_or(stdout);
@@ -69,11 +69,12 @@ pub fn launch(
     job: &Job,
     folder: &Path,
     argv: &[String],
+    brief: &str,
     observer: &mut dyn Observer,
 ) -> Result<ProcessEnd, Exit> {
     let mut command = job.command(argv, folder).map_err(Exit::CannotLaunch)?;
     let unwritable = |error| Exit::CannotLaunch(format!("its brief cannot be written: {error}"));
-    let mut briefing = Briefing::new(job, observer).map_err(unwritable)?;
+    let mut briefing = Briefing::new(job, brief, observer).map_err(unwritable)?;
     command.stdin(briefing.input().map_err(unwritable)?);
     let ran = keeper.supervise(command, Limits::of_worker(&job.spec), &mut briefing);
     briefing.finish(ran.as_ref().is_ok_and(|ran| ran.status.success()));

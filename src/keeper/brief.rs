@@ -10,7 +10,9 @@ use crate::board::task::Origin;
 use crate::board::{Board, State, Task, TaskIx};
 use crate::output::envelope::EnvelopeKind;
 
-pub const PLAYBOOK: &str = include_str!("playbook.txt");
+const PLAYBOOK: &str = include_str!("playbook.txt");
+/// The part that only a coordinator gets.
+const ROUNDS: &str = include_str!("playbook-rounds.txt");
 /// Shared among the results in one section.
 const RESULTS_BYTES: usize = 64 << 10;
 const MOST_LISTED: usize = 200;
@@ -24,6 +26,8 @@ pub struct Extras<'a> {
     pub roster: Option<&'a [String]>,
     /// For a program that has no other way to be given them.
     pub instructions: Option<&'a str>,
+    /// The agent has had an earlier brief in the same conversation.
+    pub is_resumed: bool,
 }
 
 /// The brief for the latest attempt of `ix`. `spec` has its references filled.
@@ -48,8 +52,12 @@ pub fn compose(board: &Board, ix: TaskIx, spec: &TaskSpec, extras: Extras) -> St
     brief.paths(spec);
     brief.checks(spec);
     brief.results("Results of the parent tasks", &task.parents);
+    let is_planner = spec.agent().is_some() && task.spawner().is_some() && board.can_spawn(ix);
+    if (is_coordinator || is_planner) && !extras.is_resumed {
+        let built_in = if is_coordinator { format!("{ROUNDS}\n{PLAYBOOK}") } else { PLAYBOOK.to_owned() };
+        brief.section("Playbook", Some(extras.playbook.unwrap_or(&built_in)));
+    }
     if is_coordinator {
-        brief.section("Playbook", Some(extras.playbook.unwrap_or(PLAYBOOK)));
         brief.rubric();
     }
     if board.can_spawn(ix) {
@@ -201,6 +209,10 @@ impl Brief<'_> {
         let mut news = self.task.attempts.last().map(|attempt| attempt.news.clone()).unwrap_or_default();
         news.sort_by_key(|&ix| board[ix].status().is_finished());
         self.results("News since your last turn", &news);
+        self.results(
+            "Conflicts to reconcile: retry each with an agent, or leave it to the person",
+            &board.open_conflicts(self.ix).collect::<Vec<_>>(),
+        );
     }
 
     fn history(&mut self) {

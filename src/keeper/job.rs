@@ -11,7 +11,7 @@ use crate::board::worktree::Worktree;
 use crate::board::{AttemptId, Board, Task, TaskIx};
 use crate::engine::keepers::KeeperControl;
 use crate::protocol::environment::Environment;
-use crate::protocol::job::{AgentJob, Job, Protected, WorktreeJob};
+use crate::protocol::job::{AgentJob, Job, Protected, Resumption, WorktreeJob};
 use crate::settings::{Agent, AgentKind, Settings};
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
@@ -53,8 +53,9 @@ impl Job {
         let task = &board[attempt.task];
         let mission = board.mission_of(ix);
         let spec = board.filled_spec(ix).unwrap_or_else(|_| task.spec.clone());
-        let agent = spec.agent().and_then(|name| Some(agent_job(board, ix, name, settings.agents.get(name)?)));
-        let as_command = agent.as_ref().map(|agent| &agent.settings).filter(|agent| agent.kind == AgentKind::Command);
+        let mut agent = spec.agent().and_then(|name| Some(agent_job(board, ix, name, settings.agents.get(name)?)));
+        let as_command =
+            spec.agent().and_then(|name| settings.agents.get(name)).filter(|agent| agent.kind == AgentKind::Command);
         let roster = board.can_spawn(ix).then(|| {
             let search = environment.as_ref().map_or_else(
                 || std::env::var_os("PATH"),
@@ -68,8 +69,14 @@ impl Job {
         let extras = Extras {
             roster: roster.as_deref(),
             playbook: settings.playbook.as_deref(),
-            instructions: as_command.and_then(|agent| agent.instructions.as_deref()),
+            instructions: as_command
+                .filter(|_| !matches!(task.origin, Origin::Judge { .. }))
+                .and_then(|agent| agent.instructions.as_deref()),
+            is_resumed: false,
         };
+        if let Some(resume) = agent.as_mut().and_then(|agent| agent.resume.as_mut()) {
+            resume.brief = brief::compose(board, ix, &spec, Extras { is_resumed: true, ..extras });
+        }
         let answer = task.latest_answer().filter(|answer| answer.len() < ANSWER_BYTES && !answer.contains('\0'));
         let variables = [
             ("DAGBOARD_BIN", Some(binary.display().to_string())),
@@ -163,7 +170,9 @@ fn agent_job(board: &Board, ix: TaskIx, name: &str, agent: &Agent) -> AgentJob {
     AgentJob {
         name: name.to_owned(),
         settings,
-        resume: resumable(task).filter(|session| session.agent == name),
+        resume: resumable(task)
+            .filter(|session| session.agent == name)
+            .map(|session| Resumption { session, brief: String::new() }),
         allowance,
     }
 }

@@ -191,7 +191,7 @@ impl Tool {
             ),
             Tool::RetryTask => (
                 "retry_task",
-                "Run a failed or cancelled task again, or with context a done one, whose waiting children then run again too. Inside a task, only one that you spawned.",
+                "Run a failed or cancelled task again, or with context a done one, whose waiting children then run again too. Inside a task, only one that you spawned, or the reconciliation of two, which needs an agent_type.",
             ),
             Tool::SpawnTask => (
                 "spawn_task",

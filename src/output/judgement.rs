@@ -43,6 +43,12 @@ impl Judgement {
         found.pop().filter(|last| found.iter().all(|other| other.result == last.result))
     }
 
+    /// The text that a judge would put in place of the rubric's.
+    pub fn proposed_rubric(product: &Product) -> Option<String> {
+        let text = product.output().get("proposed_rubric")?.as_str()?.trim().to_owned();
+        Some(text).filter(|text| !text.is_empty())
+    }
+
     fn all_in(text: &str) -> Vec<Judgement> {
         let mut found = Vec::new();
         let mut end = 0;

@@ -43,8 +43,7 @@ pub fn handover(board: &Board, ix: MissionIx) -> Option<String> {
     mission.end.as_ref()?;
     let figures = mission.verdicts.last().and_then(|verdict| {
         let figure = |path: &String| Some(format!("{path} {}", verdict.measure_of(path)?));
-        let figures =
-            Some(listed(verdict.paths.iter().filter_map(figure), 10)).filter(|figures| !figures.is_empty())?;
+        let figures = Some(listed(verdict.paths().filter_map(figure), 10)).filter(|figures| !figures.is_empty())?;
         Some(format!("Last round: {figures}, {}.", figures_source(&board[verdict.verifier?])))
     });
     let to_merge = board.mergeable_in(ix);

@@ -28,6 +28,7 @@ impl Need {
                 Some(BlockKind::NeedsWork) => "needs_work",
                 Some(BlockKind::Breach) => "breach",
                 Some(BlockKind::Deferred) => "deferred",
+                Some(BlockKind::NewRubric) => "rubric",
             },
         }
     }
@@ -47,6 +48,7 @@ impl Need {
                 Some(BlockKind::NeedsWork) => "asks for changes",
                 Some(BlockKind::Breach) => "went out of bounds",
                 Some(BlockKind::Deferred) => "was put off",
+                Some(BlockKind::NewRubric) => "has a rubric to decide on",
             },
         }
     }
@@ -105,7 +107,13 @@ impl Need {
             }
             Need::Task(ix) => match board[ix].block_kind() {
                 None => vec![format!("retry {name}"), format!("logs {name}"), format!("cancel {name}")],
-                Some(BlockKind::Question | BlockKind::Ask) => vec![format!("unblock {name} --context \"ANSWER\"")],
+                Some(BlockKind::Question | BlockKind::Ask) => {
+                    let hand_over = board[ix].is_reconciliation().then(|| format!("retry {name} --agent AGENT"));
+                    [format!("unblock {name} --context \"ANSWER\"")].into_iter().chain(hand_over).collect()
+                }
+                Some(BlockKind::NewRubric) => {
+                    vec![format!("mission amend {mission} --accept"), format!("mission amend {mission} --reject")]
+                }
                 Some(BlockKind::Launch | BlockKind::Deferred) => {
                     vec![format!("unblock {name}"), format!("cancel {name}")]
                 }

@@ -1,5 +1,6 @@
 //! A mission's report: what it did, found, asked and spent.
 
+use super::handover::handover;
 use super::view::{MissionView, TaskView, UsageView};
 use crate::base::text::{fenced, gist};
 use crate::base::units::Time;
@@ -68,6 +69,7 @@ pub fn markdown(board: &Board, ix: MissionIx, report: &MissionReport, now: Time)
     out.extend(mission.goal.clone());
     out.push(format!("Tasks: {}.", mission.tally()));
     out.extend(mission.reason.clone());
+    out.extend(handover(board, ix).map(|text| text.replace("\n  $", "\n\n    $")));
     let mut section = |heading: &str, items: Vec<String>| {
         if !items.is_empty() {
             out.push(format!("## {heading}"));
@@ -86,10 +88,8 @@ pub fn markdown(board: &Board, ix: MissionIx, report: &MissionReport, now: Time)
             .flat_map(|report| items(report).into_iter().map(|item| format!("**{}**: {item}", report.task.id)))
             .collect()
     };
-    let verdicts = mission
-        .verdicts
-        .iter()
-        .map(|v| format!("Round {}: {}. {}\n{}", v.iteration, v.result.name(), v.explanation, v.feedback));
+    let verdicts =
+        mission.verdicts.iter().map(|v| format!("Round {}: {}. {}", v.iteration, v.result.name(), v.story()));
     section("Verdicts", verdicts.collect());
     section("Results", each(|report| vec![outcome(report)]));
     section("Checked by the board", each(|report| report.checks.clone()));

@@ -3,11 +3,13 @@
 use super::handover::{branch, figures_source};
 use super::merge::{MergeView, WorktreeView};
 use super::why::Explainer;
+use crate::base::text::listed;
 use crate::base::units::{Cost, Millis, Time};
 use crate::board::attempt::{Attempt, Outcome};
 use crate::board::budget::{Budget, Usage};
 use crate::board::causes::CancelCause;
 use crate::board::mission::MissionStatus;
+use crate::board::rubric::Rubric;
 use crate::board::{Board, MissionIx, Status, Task, TaskIx};
 use crate::output::judgement::Ruling;
 use serde::{Deserialize, Serialize};
@@ -257,13 +259,25 @@ pub struct MissionView {
     pub created_at: String,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RubricView {
     pub require: Vec<String>,
     pub text: Option<String>,
     pub judge: Option<String>,
     pub measure: Option<String>,
     pub protect: Vec<String>,
+}
+
+impl From<&Rubric> for RubricView {
+    fn from(rubric: &Rubric) -> Self {
+        RubricView {
+            require: rubric.require.iter().map(ToString::to_string).collect(),
+            text: rubric.judged.as_ref().map(|judged| judged.text.clone()),
+            judge: rubric.judged.as_ref().map(|judged| judged.judge.clone()),
+            measure: rubric.measure.as_ref().map(|measure| measure.command.clone()),
+            protect: rubric.protect.clone(),
+        }
+    }
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -284,10 +298,28 @@ pub struct VerdictView {
     /// Who the figures are from, in words.
     pub source: Option<String>,
     pub measures: BTreeMap<String, Value>,
+    /// What it was made on: the commit, if the work is in worktrees, and the rubric as it then stood.
+    pub commit: Option<String>,
+    pub rubric: Option<RubricView>,
     pub at: String,
 }
 
 impl VerdictView {
+    /// `accuracy 0.91, measured by the board at 1a2b3c4`
+    pub fn figures(&self) -> Option<String> {
+        let known = self.measures.iter().filter(|(_, figure)| !figure.is_null());
+        let figures = listed(known.map(|(path, figure)| format!("{path} {figure}")), 10);
+        let source = self.source.as_ref().filter(|_| !figures.is_empty())?;
+        let commit = self.commit.as_ref().map(|commit| format!(" at {commit:.7}"));
+        Some(format!("{figures}, {source}{}", commit.unwrap_or_default()))
+    }
+
+    /// Its figures, its explanation and its feedback, a line each.
+    pub fn story(&self) -> String {
+        let parts = [self.figures().unwrap_or_default(), self.explanation.clone(), self.feedback.clone()];
+        parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
+    }
+
     fn all(board: &Board, ix: MissionIx) -> Vec<VerdictView> {
         (board[ix].verdicts.iter().zip(1..))
             .map(|(verdict, iteration)| VerdictView {
@@ -298,11 +330,12 @@ impl VerdictView {
                 verifier: verdict.verifier.map(|verifier| board[verifier].id.clone()),
                 source: verdict.verifier.map(|verifier| figures_source(&board[verifier])),
                 measures: verdict
-                    .paths
-                    .iter()
+                    .paths()
                     .cloned()
                     .zip(verdict.measures.iter().map(|value| value.clone().unwrap_or_default()))
                     .collect(),
+                commit: verdict.commit.clone(),
+                rubric: Some((&verdict.rubric).into()),
                 at: verdict.at.rfc3339(),
             })
             .collect()
@@ -321,13 +354,7 @@ impl MissionView {
             iteration: mission.verdicts.len(),
             max_iterations: coordination.map(|coordination| coordination.max_iterations),
             coordinator: coordination.map(|coordination| coordination.coordinator.clone()),
-            rubric: mission.rubric().map(|rubric| RubricView {
-                require: rubric.require.iter().map(ToString::to_string).collect(),
-                text: rubric.judged.as_ref().map(|judged| judged.text.clone()),
-                judge: rubric.judged.as_ref().map(|judged| judged.judge.clone()),
-                measure: rubric.measure.as_ref().map(|measure| measure.command.clone()),
-                protect: rubric.protect.clone(),
-            }),
+            rubric: mission.rubric().map(RubricView::from),
             verdicts: VerdictView::all(board, ix),
             branch: branch(board, ix),
             usage: MissionUsageView {

@@ -6,7 +6,7 @@ use crate::board::attempt::{Activity, LiveAttempt, Outcome, Stop};
 use crate::board::block::{Block, BlockKind};
 use crate::board::budget::Gauge;
 use crate::board::locks::Locks;
-use crate::board::mission::Approval;
+use crate::board::mission::{Approval, Pause};
 use crate::board::progress::Hold;
 use crate::board::setup::Scope;
 use crate::board::spawner::MOST_ROUNDS_WITH_SPAWNER;
@@ -45,6 +45,9 @@ impl Explainer {
             let first = board.waits_for(ix).next();
             return match (board.hold(ix), first.map(|first| board[first].status())) {
                 (Some(hold), Some(_)) => format!("waits for {}, and {}", direct(), held(board, ix, hold, now)),
+                (_, None) if board.is_under_rubric(ix) && board.count(board[ix].mission, Status::Running) > 0 => {
+                    "waits for the tasks that you added, before its round is judged".to_owned()
+                }
                 (_, None) => "waits to be woken".to_owned(),
                 _ if board[ix].state != State::Todo => format!("waits for what it spawned: {}", direct()),
                 (_, Some(status @ (Status::Running | Status::Ready))) if count == 1 => {
@@ -62,6 +65,7 @@ impl Explainer {
             }
             (_, Some(BlockKind::Launch)) => format!("is blocked, as it cannot start: mend that and unblock {id}"),
             (_, Some(BlockKind::Deferred)) => format!("is blocked, as it was put off: unblock or cancel {id}"),
+            (_, Some(BlockKind::NewRubric)) => "waits for your word on a new rubric".to_owned(),
             (_, Some(_)) => format!("is blocked for review: approve {id} or send it back"),
             (_, None) => format!("has spent its budget: raise it, or cancel {id}"),
         };
@@ -110,6 +114,9 @@ pub fn held(board: &Board, ix: TaskIx, hold: Hold, now: Time) -> String {
     let mission = &board.mission_of(ix).name;
     let spent = |gauges: Vec<Gauge>| Gauge::fullest(&gauges).map(Gauge::summary).unwrap_or_default();
     match hold {
+        Hold::Paused if board.mission_of(ix).pause == Some(Pause::RubricProposed) => {
+            format!("mission {mission} is paused: accept or reject its proposed rubric")
+        }
         Hold::Paused => format!("mission {mission} is paused: resume it"),
         Hold::MissionBudget => {
             format!(
@@ -222,5 +229,6 @@ fn blocked(board: &Board, ix: TaskIx, block: &Block) -> String {
         }
         BlockKind::Breach => format!("{point}: approve {id}, or unblock it with feedback"),
         BlockKind::Deferred => format!("{point}: unblock or cancel {id}"),
+        BlockKind::NewRubric => "the judge proposes a new rubric: accept or reject it".to_owned(),
     }
 }

@@ -3,7 +3,7 @@
 use crate::base::text::{self, counted, gist, listed};
 use crate::board::Task;
 use crate::board::attempt::{Attempt, AttemptResult};
-use crate::board::block::{Answer, Block, Breach, Findings, Question, Stall};
+use crate::board::block::{Answer, Block, Breach, Findings, Question, RubricProposal, Stall};
 use crate::board::causes::{CancelCause, Fault, Interruption};
 use crate::board::mission::MissionStatus;
 use crate::board::slots::Crowding;
@@ -26,6 +26,9 @@ impl Display for Block {
                 None => f.write_str(&findings.review),
             },
             Block::Breach(breach) => breach.fmt(f),
+            Block::NewRubric(RubricProposal { text, reasons }) => {
+                write!(f, "The judge proposes a new rubric: {text}\n\nIts verdict by the present one: {reasons}")
+            }
         }
     }
 }

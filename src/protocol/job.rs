@@ -52,9 +52,16 @@ pub struct Job {
 pub struct AgentJob {
     pub name: String,
     pub settings: Agent,
-    pub resume: Option<Session>,
+    pub resume: Option<Resumption>,
     /// The tokens and cost left in its budgets, which the keeper enforces even with no host.
     pub allowance: Budget,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Resumption {
+    pub session: Session,
+    /// The job's brief, less what the conversation already holds.
+    pub brief: String,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

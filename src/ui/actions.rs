@@ -93,6 +93,9 @@ fn approve(context: &mut Context) -> Vec<Request> {
             Some(Need::Plan(ix)) => {
                 commands::send_and_move_on([commands::steer(board, ix, MissionAction::Approve)], context.selection)
             }
+            Some(Need::Task(ix)) if board[ix].block_kind() == Some(BlockKind::NewRubric) => {
+                ApproveDialog::new(board, &[ix]).confirm(context)
+            }
             _ => decline("has nothing to approve", context),
         };
     }

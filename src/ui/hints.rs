@@ -26,9 +26,11 @@ pub fn everywhere(action: Action, scene: &Scene) -> Option<&'static str> {
             (_, None) => "retry with a note",
             (_, Some(BlockKind::Question | BlockKind::Ask)) => "answer",
             (_, Some(BlockKind::Review | BlockKind::Breach)) => "send back",
+            (_, Some(BlockKind::NewRubric)) => "reject",
             (_, Some(_)) => "unblock",
         }),
         Action::Approve if matches!(target.need, Some(Need::Plan(_))) => Some("approve plan"),
+        Action::Approve if block_kind == Some(BlockKind::NewRubric) => Some("accept"),
         Action::Approve => for_tasks(is_approvable, "approve", "approve marked"),
         Action::Retry if block_kind == Some(BlockKind::NeedsWork) && selection.marked.is_empty() => {
             Some("send to author")

@@ -1,12 +1,9 @@
 //! What "done" and "satisfied" rest on: failing, the board's own measure, one line of work, and amending a rubric.
 
 use crate::supervising::{has, run};
-use crate::support::{Project, Ran};
+use crate::support::Project;
+use crate::worktrees::sh;
 use serde_json::{Value, json};
-
-fn sh(project: &Project, script: &str) -> String {
-    Ran::of(&mut project.program("sh", &["-ec", script])).exits(0).stdout.trim_end().to_owned()
-}
 
 const COMMIT: &str = "git init -q -b main; git add -A; git -c user.name=t -c user.email=t@t commit -qm Start";
 
@@ -38,13 +35,14 @@ tasks:
 - {id: flags, run: "dagboard task complete Sorry --metadata '{\"failed\": true}'"}
 - {id: refused, run: "dagboard task block ''; true", max_attempts: 1}
 - {id: corrects, run: "dagboard task complete --metadata '{'; dagboard task complete Fine"}
+- {id: mistypes, run: "dagboard task block; true", max_attempts: 1}
 - {id: asks, agent: chatty, goal: Store it}"#,
     );
     project.write("dagboard.toml", "agents.chatty.command = 'echo Which database should I use?'");
     run(&project).exits(3);
     assert_eq!(
-        ["fails", "flags", "refused", "corrects", "asks"].map(|id| project.outcomes(id).join(" ")),
-        ["failed", "failed", "rejected", "done", "blocked"]
+        ["fails", "flags", "refused", "corrects", "mistypes", "asks"].map(|id| project.outcomes(id).join(" ")),
+        ["failed", "failed", "rejected", "done", "rejected", "blocked"]
     );
     has(project.show("fails")["why"].clone(), "No database");
     project.write("again.json", project.ok(&["export", "--fixture"]).stdout);
@@ -172,4 +170,78 @@ fn the_mission_demo_ends_with_work_that_one_command_merges() {
     let ran = project.ok(&["demo", "--mission", "--headless"]).prints("measured by the board");
     let command = ran.stdout.rsplit('`').nth(1).unwrap();
     has(sh(&project, command), "threshold | 1 +");
+}
+
+#[test]
+fn a_verdict_records_the_commit_and_the_rubric_that_it_was_made_on() {
+    let project = mission(
+        "{measure: sh eval.sh, require: [score >= 1]}",
+        "dagboard add --set workspace=worktree -- sh -c 'echo 2 > score'",
+    );
+    sh(&project, COMMIT);
+    run(&project).exits(0);
+    project.ok(&["mission", "amend", "plan", "--require", "score >= 2"]);
+    run(&project).exits(0);
+    let mission = shown(&project);
+    let verdicts = &mission["verdicts"];
+    assert_eq!(
+        [&verdicts[0]["rubric"]["require"][0], &verdicts[1]["rubric"]["require"][0]],
+        ["score >= 1", "score >= 2"]
+    );
+    let commit = sh(&project, &format!("git rev-parse {}", mission["branch"]));
+    assert_eq!(verdicts[1]["commit"], commit);
+    project
+        .ok(&["mission", "report", "plan"])
+        .prints(&format!("score 2, measured by the board at {commit:.7}"))
+        .prints("dagboard merge --mission plan");
+}
+
+#[test]
+fn a_judge_may_propose_a_rubric_after_three_verdicts_and_a_person_decides() {
+    for (word, code, text) in [("--accept", 0, "Fair"), ("--reject", 1, "Perfect")] {
+        let project = mission("{measure: sh eval.sh, text: Perfect, judge: critic}", "dagboard add -- true");
+        project.write("plan.yaml", project.read("plan.yaml").replace("max_iterations: 3", "max_iterations: 4"));
+        project.write(
+            "critic.sh",
+            r#"grep -q 'The rubric: Fair' && exec echo '{"result": "satisfied"}'
+echo '{"result": "needs_revision", "proposed_rubric": "Fair"}'"#,
+        );
+        run(&project).exits(3).prints("proposes a new rubric: Fair").prints("mission amend plan --accept");
+        let mission = shown(&project);
+        assert_eq!([&mission["status"], &mission["iteration"]], [&json!("paused"), &json!(4)]);
+        project.run(&["mission", "resume", "plan"]).exits(1).complains("--reject");
+        project.ok(&["mission", "amend", "plan", word]);
+        run(&project).exits(code);
+        assert_eq!(shown(&project)["rubric"]["text"], text);
+        project.run(&["mission", "amend", "plan", "--accept"]).exits(1).complains("no judge has proposed");
+    }
+}
+
+#[test]
+fn a_plan_to_approve_shows_what_it_allows_and_a_revised_one_may_reuse_its_ids() {
+    let project = mission(
+        "{require: [score >= 1]}",
+        r#"dagboard add --id fix --set 'edits=["src/**"]' --set 'verify=["test -f score"]' -- echo "{\"score\": $DAGBOARD_ATTEMPT}""#,
+    );
+    let start =
+        "mission start Score --name plan --coordinator planner --require score>=2 --tokens 5k --cost 2 --time 1h";
+    project.ok(&start.split(' ').collect::<Vec<_>>());
+    assert_eq!(shown(&project)["budget"], json!({"tokens": 5000, "cost": 2.0, "time": 3600.0}));
+    let _host = project.serve(&[]);
+    project.run(&["wait"]).exits(3).prints("edits: src/**").prints("checks: test -f score");
+    let brief = project.ok(&["logs", "coordinator", "--brief"]).prints("5000 tokens").prints("## Playbook").stdout;
+    assert!(brief.contains("- planner") && !brief.contains("- codex"), "only installed agents are offered: {brief}");
+    project.ok(&["mission", "revise", "plan", "--context", "Aim higher"]);
+    project.run(&["wait"]).exits(3);
+    project.ok(&["mission", "approve", "plan"]);
+    project.ok(&["wait"]);
+    assert_eq!(project.show("fix")["output"]["score"], 2);
+}
+
+#[test]
+fn a_changed_plan_is_not_reported_as_done() {
+    let project = Project::with_plan("tasks: [{id: a, run: 'true'}]");
+    run(&project).exits(0);
+    project.write("plan.yaml", "tasks: [{id: a, run: 'true', verify: 'false'}]");
+    run(&project).prints("this one has not been run").complains("the old one stays for a");
 }

@@ -28,7 +28,7 @@ fn repository(tasks: &str) -> Project {
 
 /// Runs a shell script in the project, as its user.
 #[track_caller]
-fn sh(project: &Project, script: &str) -> String {
+pub fn sh(project: &Project, script: &str) -> String {
     let mut command = project.program("sh", &["-ec", script]);
     Ran::of(&mut command).exits(0).stdout.trim_end().to_owned()
 }

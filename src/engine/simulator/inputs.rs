@@ -44,7 +44,8 @@ fn budget(random: &mut Rng) -> Budget {
 
 pub fn setup(random: &mut Rng) -> Setup {
     let solo = AgentRules { concurrency: Some(1), budget: budget(random), ..AgentRules::default() };
-    let agents = [("solo", solo), ("lead", AgentRules { can_spawn: true, ..AgentRules::default() })];
+    let agents =
+        [("solo", solo), ("lead", AgentRules { can_spawn: true, uses_tools: random.bool(), ..AgentRules::default() })];
     let rules = Rules {
         jobs: random.usize(1..5),
         max_spawned: 12,
@@ -92,7 +93,7 @@ fn plan(random: &mut Rng) -> Plan {
         let coordination = Some(Coordination {
             coordinator: "lead".to_owned(),
             rubric,
-            max_iterations: 3,
+            max_iterations: random.u32(3..7),
             approve_plan: random.bool(),
         });
         return Plan {
@@ -212,6 +213,8 @@ impl World {
                     Interrupt,
                     Approve,
                     Revise("no".to_owned()),
+                    AcceptRubric,
+                    RejectRubric,
                     Amend(Amendment {
                         require: Some(vec![pick(&mut self.random, &["score >= 0", "score >= 1"]).parse().unwrap()]),
                         ..Amendment::default()
@@ -235,7 +238,7 @@ impl World {
         let paused = board
             .missions()
             .filter(is_open)
-            .find(|&ix| board[ix].pause.is_some())
+            .find(|&ix| board[ix].pause.is_some() && self.engine.proposed_rubric(ix).is_none())
             .map(|ix| steer(ix, MissionAction::Resume));
         let needed = board.needs().next().map(|need| match need {
             Need::Merge(_) => unreachable!("a merge holds nothing up"),
@@ -247,6 +250,9 @@ impl World {
             Need::Task(ix) => match board[ix].block_kind() {
                 None => Command::Retry { tasks: Retried::Named(vec![board.full_name(ix)]), context: None, agent: None },
                 Some(kind) if kind.is_approvable() => Command::Approve { task: board.full_name(ix), question: None },
+                Some(BlockKind::NewRubric) if self.random.bool() => {
+                    steer(board[ix].mission, MissionAction::AcceptRubric)
+                }
                 Some(BlockKind::Launch) => cancel(ix),
                 Some(_) => {
                     Command::Unblock { task: board.full_name(ix), context: Some("this".to_owned()), question: None }
@@ -279,11 +285,16 @@ impl World {
     fn work(&mut self, attempt: AttemptId) {
         let caller = self.caller(attempt);
         let spawned = self.engine.board().spawned(attempt.task).to_vec();
-        let task = self.any_task(spawned);
+        let conflict = self.engine.board().open_conflicts(attempt.task).next();
+        let task = self.any_task(conflict.map_or(spawned, |conflict| vec![conflict]));
         let usage = Usage { tokens: self.random.u64(..100), cost: None };
         let command = match self.random.u8(..16) {
             14 => Command::Own(OwnAction::Report(Report::Fail { reason: "no".to_owned() })),
-            15 => Command::Retry { tasks: Retried::Named(vec![task]), context: Some("again".to_owned()), agent: None },
+            15 => Command::Retry {
+                tasks: Retried::Named(vec![task]),
+                context: Some("again".to_owned()),
+                agent: conflict.map(|_| "solo".to_owned()),
+            },
             12 => Command::Own(OwnAction::Wait(self.some_of_its_mission(attempt))),
             13 => Command::Own(OwnAction::StopWaiting(self.some_of_its_mission(attempt))),
             0 => Command::Own(OwnAction::Report(Report::Block { question: "What?".to_owned(), options: Vec::new() })),
@@ -316,7 +327,7 @@ impl World {
         }
         let words = match &task.origin {
             Origin::Judge { .. } if !self.one_in(3) => {
-                json!({"result": pick(&mut self.random, &["satisfied", "needs_revision", "blocked", "failed"])})
+                json!({"result": pick(&mut self.random, &["satisfied", "needs_revision", "blocked", "failed"]), "proposed_rubric": format!("Fair {}", self.random.u8(..3))})
                     .to_string()
             }
             _ if is_leading && !self.one_in(2) => "[[mission-complete]]".to_owned(),

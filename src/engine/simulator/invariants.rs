@@ -12,12 +12,19 @@ use crate::board::setup::Setup;
 use crate::board::{Board, State, Status, TaskIx};
 use crate::present::view::TaskView;
 use crate::present::why::Explainer;
+use std::sync::LazyLock;
+
+/// A run of one seed prints its events, which the test then shows if it fails.
+static IS_TRACED: LazyLock<bool> = LazyLock::new(|| std::env::var_os("DAGBOARD_SEED").is_some());
 
 /// Applies the events one by one, checking what only the moment of each can show.
 pub fn replay(replica: &mut Board, witness: &mut Witness, records: &[Record], setup: &Setup) {
     replica.setup = setup.clone();
     for record in records {
         assert_eq!(record.seq, replica.seq() + 1, "sequence numbers rise by one");
+        if *IS_TRACED {
+            println!("{} {:?} {:?}", record.seq, record.actor, record.event);
+        }
         witness.observe(replica, record);
         match &record.event {
             Event::Task(ix, TaskEvent::Started(_)) => check_start(replica, *ix),

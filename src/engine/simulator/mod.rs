@@ -3,6 +3,7 @@
 //!
 //! `DAGBOARD_SEEDS=N` runs N seeds, and `DAGBOARD_SEED=S` runs one.
 
+mod grounds;
 mod inputs;
 mod invariants;
 mod merges;
@@ -15,7 +16,8 @@ use crate::base::units::{Millis, Time};
 use crate::base::wire;
 use crate::board::event::Record;
 use crate::board::setup::Setup;
-use crate::board::{AttemptId, Board, Snapshot};
+use crate::board::{AttemptId, Board, Snapshot, TaskIx};
+use crate::output::judgement::{Judgement, Ruling};
 use crate::store::format::convert::{Load, Save};
 use crate::store::format::v2;
 use fastrand::Rng;
@@ -38,6 +40,8 @@ enum Planted {
     LosesACommit,
     /// The engine hears that a change outside a task's boundaries was put back, though it was not.
     ForgetsABreach,
+    /// A round is judged on any figures that meet the rubric, however old they are.
+    TrustsOldFigures,
 }
 
 struct World {
@@ -122,6 +126,9 @@ impl World {
         for _ in 0..self.random.usize(1..4) {
             self.input();
         }
+        if self.planted == Planted::TrustsOldFigures {
+            self.judge_on_any_figures();
+        }
         self.engine.advance(self.now);
         if self.one_in(25) {
             // A step that was not committed is not answered, so its process does not take it.
@@ -156,6 +163,20 @@ impl World {
                 assert!(self.processes.keys().all(|other| other.task != attempt.task), "a task has two live attempts");
                 self.processes.insert(attempt, self.engine.board()[attempt.task].attempts.len());
             }
+        }
+    }
+
+    fn judge_on_any_figures(&mut self) {
+        let board = self.engine.board();
+        let is_good = |ix: &TaskIx| {
+            board[*ix].is_done() && board[*ix].product.as_ref().is_some_and(|product| product.output()["score"] == 1)
+        };
+        let mut leaders = board.awaiting().iter().copied().filter(|&ix| board.is_under_rubric(ix));
+        let found = leaders.find_map(|ix| Some((ix, board.spawned(ix).iter().copied().find(is_good)?)));
+        if let Some((coordinator, verifier)) = found {
+            let judgement =
+                Judgement { result: Ruling::Satisfied, explanation: String::new(), feedback: String::new() };
+            self.engine.rule(coordinator, Some(verifier), judgement);
         }
     }
 
@@ -243,9 +264,10 @@ fn planted_bugs_are_caught() {
         (Planted::ForgetsAnAttempt, "two live attempts"),
         (Planted::LosesACommit, "commit was lost"),
         (Planted::ForgetsABreach, "breach that nobody approved"),
+        (Planted::TrustsOldFigures, "older than the work"),
     ] {
         assert!(
-            (0..100).any(|seed| simulate(seed, planted).is_err_and(|failure| failure.contains(check))),
+            (0..1000).any(|seed| simulate(seed, planted).is_err_and(|failure| failure.contains(check))),
             "nothing said {check:?}"
         );
     }

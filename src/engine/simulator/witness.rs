@@ -18,6 +18,7 @@ pub struct Witness {
     pub endings: BTreeMap<AttemptId, Ending>,
     notes: BTreeMap<TaskIx, Notes>,
     merges: super::merges::MergeWitness,
+    grounds: super::grounds::GroundsWitness,
 }
 
 #[derive(Clone, Default)]
@@ -43,6 +44,7 @@ impl Witness {
     /// `board` is as it was before `record`.
     pub fn observe(&mut self, board: &Board, record: &Record) {
         self.merges.observe(board, record);
+        self.grounds.observe(board, record);
         let Event::Task(ix, event) = &record.event else { return };
         let Some(task) = board.get(*ix) else { return };
         if let TaskEvent::Done(acceptance) = event

@@ -3,6 +3,7 @@
 mod answers;
 mod breaches;
 mod causes;
+mod grounds;
 mod lending;
 mod spawners;
 
@@ -12,7 +13,7 @@ use super::keepers::{Ending, Exit, Gates, KeeperControl, KeeperUpdate};
 use crate::base::error::Result;
 use crate::base::units::{Millis, Time};
 use crate::board::merge::Checkout;
-use crate::board::setup::{Rules, Scope, Setup};
+use crate::board::setup::{AgentRules, Rules, Scope, Setup};
 use crate::board::spec::{Plan, TaskSpec, Work};
 use crate::board::{Board, Status, Task, TaskIx};
 use crate::document::Source;
@@ -34,7 +35,11 @@ impl Rig {
     fn with_jobs(plan: &str, jobs: usize) -> Rig {
         let mut engine = Engine::new(Board::default(), 0);
         engine.set_setup(Setup {
-            rules: Rules { jobs, ..Rules::default() },
+            rules: Rules {
+                jobs,
+                agents: [("lead".to_owned(), AgentRules { uses_tools: true, ..AgentRules::default() })].into(),
+                ..Rules::default()
+            },
             scope: Scope::Everything,
             ..Setup::default()
         });
@@ -87,7 +92,9 @@ impl Rig {
     }
 
     fn spawn(&mut self, spawner: &str, id: &str) {
-        let spec = TaskSpec { max_attempts: Some(1), ..TaskSpec::new(Work::Shell("work".to_owned())) };
+        let is_agent = self.task(spawner).spec.agent().is_some();
+        let work = if is_agent { Work::Agent("lead".to_owned()) } else { Work::Shell("work".to_owned()) };
+        let spec = TaskSpec { max_attempts: Some(1), ..TaskSpec::new(work) };
         let task = NewTask { id: Some(id.to_owned()), spec, ..NewTask::default() };
         self.worker(spawner, Command::Add(Box::new(task))).unwrap();
     }

@@ -144,9 +144,9 @@ pub fn run(attempt: &mut Attempt, agent: &AgentJob) -> Result<Ending, Exit> {
     let mut stream = Log::new(attempt.job.file(AttemptFile::Stream));
     let mut resume = agent.resume.as_ref();
     while let Some(adapter) = adapter() {
-        let argv = [program.clone(), adapter.args(attempt.job, agent, resume)].concat();
+        let argv = [program.clone(), adapter.args(attempt.job, agent, resume.map(|resume| &resume.session))].concat();
         let transcript = Transcript {
-            totals_before: resume.map(|session| session.totals).unwrap_or_default(),
+            totals_before: resume.map(|resume| resume.session.totals).unwrap_or_default(),
             ..Transcript::default()
         };
         let mut listener = Listener {
@@ -160,7 +160,8 @@ pub fn run(attempt: &mut Attempt, agent: &AgentJob) -> Result<Ending, Exit> {
             told: Usage::default(),
             is_overspent: false,
         };
-        let ran = launch(attempt.keeper, attempt.job, &attempt.folder, &argv, &mut listener)?;
+        let brief = resume.map_or(&job.brief, |resume| &resume.brief);
+        let ran = launch(attempt.keeper, attempt.job, &attempt.folder, &argv, brief, &mut listener)?;
         let Listener { mut adapter, mut transcript, stderr, .. } = listener;
         adapter.conclude(&agent.settings, &stderr.text(), &mut transcript);
         if resume.take().is_some() && !transcript.has_begun && ran.cut.is_none() && !ran.status.success() {

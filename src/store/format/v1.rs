@@ -336,6 +336,7 @@ readable! {
         judge: String,
     }
 
+    #[derive(Default)]
     struct Rubric = rubric::Rubric {
         require: Vec<Requirement>,
         judged: Option<Judged>,
@@ -372,7 +373,8 @@ readable! {
         judgement: Judgement,
         verifier: Option<u32>,
         measures: Vec<Option<Value>>,
-        paths: Vec<String> = default,
+        rubric: Rubric = default,
+        commit: Option<String> = default,
         at: u64,
     }
 

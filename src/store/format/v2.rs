@@ -253,6 +253,7 @@ stored! {
         judge: String,
     }
 
+    #[derive(Default)]
     struct Rubric = rubric::Rubric {
         require: Vec<Requirement>,
         judged: Option<Judged>,
@@ -295,13 +296,15 @@ stored! {
         judgement: Judgement,
         verifier: Option<u32>,
         measures: Vec<Option<Value>>,
-        paths: Vec<String> = default,
+        rubric: Rubric = default,
+        commit: Option<String> = default,
         at: u64,
     }
 
     enum Pause = mission::Pause {
         Asked,
         Interrupted,
+        RubricProposed,
     }
 
     enum MissionStatus = mission::MissionStatus {
@@ -413,6 +416,11 @@ stored! {
         out_of_scope: Vec<String> = default,
     }
 
+    struct RubricProposal = block::RubricProposal {
+        text: String,
+        reasons: String,
+    }
+
     enum Block = block::Block {
         Question(question: Question),
         Ask(question: String),
@@ -422,6 +430,7 @@ stored! {
         NeedsWork(findings: Findings),
         Breach(breach: Breach),
         Deferred(reason: String),
+        NewRubric(proposal: RubricProposal),
     }
 
     #[derive(Default)]

@@ -2,14 +2,14 @@
 
 use crate::base::error::Error;
 use crate::base::units::parse_count;
+use crate::board::block::BlockKind;
 use crate::board::budget::{Budget, Resource};
 use crate::board::inbox::Need;
 use crate::board::{Board, MissionIx, TaskIx};
 use crate::engine::command::{Command, MissionAction, Retried};
 use crate::ui::canvas::Canvas;
 use crate::ui::commands::steer;
-use crate::ui::component::Draft;
-use crate::ui::component::{Context, Overlay, Request, Scene};
+use crate::ui::component::{Context, Draft, Overlay, Request, Scene};
 use crate::ui::effect::Effect;
 use crate::ui::keys::Action;
 use crate::ui::model::Model;
@@ -17,8 +17,7 @@ use crate::ui::target::{Target, is_approvable};
 use crate::ui::{textbox, widgets};
 use crossterm::event::{KeyCode, KeyEvent};
 use ratatui::buffer::Buffer;
-use ratatui::layout::Rect;
-use ratatui::layout::{Constraint, Layout};
+use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::Widget;
 use tui_textarea::TextArea;
@@ -126,6 +125,9 @@ impl Prompt {
         let name = widgets::fit_name(&self.kind.need().name(board), 40);
         match self.kind {
             PromptKind::Answer(ix, _) if is_approvable(&board[ix]) => format!("Send {name} back with feedback"),
+            PromptKind::Answer(ix, _) if board[ix].block_kind() == Some(BlockKind::NewRubric) => {
+                "Keep the rubric, with any words for the coordinator".to_owned()
+            }
             PromptKind::Answer(..) => format!("Answer to {name}"),
             PromptKind::Retry(_) => format!("Run {name} again, with a note"),
             PromptKind::Resolve(_) => format!("Mark {name} done, with this result"),

@@ -103,6 +103,8 @@ stored! {
     struct Attempt = attempt::Attempt {
         kind: AttemptKind,
         started: u64,
+        started_seq: u64,
+        ended_seq: Option<u64> = default,
         end: Option<AttemptEnd> = default,
         usage: Usage = default,
         news: Vec<u32> = default,

@@ -3,6 +3,7 @@
 use crate::board::mission::MissionStatus;
 use crate::board::{MissionIx, Status, TaskIx};
 use crate::output::judgement::Ruling;
+use crate::present::handover::handover;
 use crate::present::view::MissionView;
 use crate::ui::model::Model;
 use crate::ui::parts::task_line::need_status;
@@ -35,6 +36,12 @@ pub fn lines(model: &Model, ix: MissionIx, width: usize) -> Lines {
         entry(need_status(board, need), &need.name(board), words.trim_end_matches([':', ' ']))
     });
     add_section(&mut lines, "Needs you", needs.collect(), theme);
+    add_section(
+        &mut lines,
+        "Its work",
+        widgets::plain_lines(&handover(board, ix).unwrap_or_default(), Style::new()),
+        theme,
+    );
     add_section(&mut lines, "Verdicts, newest first", verdicts(&view, theme), theme);
     let running = board.with_status(Status::Running).iter().filter(|&&task| board[task].mission == ix);
     let doing = |&task: &TaskIx| entry(Status::Running, &board[task].id, &model.why(task).unwrap_or_default());
@@ -51,6 +58,9 @@ fn fields(model: &Model, ix: MissionIx, view: &MissionView) -> Lines {
     }
     if let Some(rubric) = &view.rubric {
         add("Rubric", &rubric.require.iter().chain(&rubric.text).cloned().collect::<Vec<_>>().join("; "));
+        if let Some(measure) = &rubric.measure {
+            add("Measure", measure);
+        }
         if let Some(judge) = &rubric.judge {
             add("Judge", judge);
         }
@@ -65,7 +75,7 @@ fn fields(model: &Model, ix: MissionIx, view: &MissionView) -> Lines {
     }
     let verdict_says_why = view.status == MissionStatus::Satisfied && !view.verdicts.is_empty();
     if !verdict_says_why && let Some(reason) = &view.reason {
-        add("Ended", reason);
+        add(if view.status == MissionStatus::Paused { "Paused" } else { "Ended" }, reason);
     }
     lines
 }
@@ -80,11 +90,9 @@ fn verdicts(view: &MissionView, theme: &Theme) -> Lines {
         };
         let heading = format!("Round {}: {}", verdict.iteration, verdict.result.name().replace('_', " "));
         lines.push(Line::from(vec![widgets::sign(status, theme), heading.into()]));
-        for text in [&verdict.explanation, &verdict.feedback] {
-            for mut line in widgets::plain_lines(text, theme.muted) {
-                line.spans.insert(0, "  ".into());
-                lines.push(line);
-            }
+        for mut line in widgets::plain_lines(&verdict.story(), theme.muted) {
+            line.spans.insert(0, "  ".into());
+            lines.push(line);
         }
     }
     lines
