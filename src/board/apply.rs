@@ -4,10 +4,12 @@ use super::attempt::{Attempt, AttemptEnd, AttemptKind, AttemptResult, LiveAttemp
 use super::block::{Answer, AnswerKind, BlockKind};
 use super::budget::Account;
 use super::causes::CancelCause;
+use super::conversation::{Message, OpenRequest};
 use super::event::{BudgetEvent, Event, MissionEvent, Record, TaskEvent};
 use super::index::MissionIndex;
 use super::merge::MergeState;
 use super::mission::Approval;
+use super::permission::Grant;
 use super::rubric::Verdict;
 use super::spawner::SpawnerPhase;
 use super::task::{Definition, Identity};
@@ -28,6 +30,10 @@ impl Board {
             Event::Cooldown { agent, delay: None } => {
                 self.stored.head.cooldowns.remove(agent);
             }
+            Event::Granted { agent, rule } => {
+                self.stored.head.grants.push(Grant { id: record.seq, agent: agent.clone(), rule: rule.clone() })
+            }
+            Event::Revoked(id) => self.stored.head.grants.retain(|grant| grant.id != *id),
         }
     }
 
@@ -129,7 +135,25 @@ impl Board {
                 live.reported_seq = Some(record.seq);
             }),
             TaskEvent::ReportRefused(cause) => self.edit_live(ix, |live| live.refusal = Some(cause.clone())),
-            TaskEvent::Stopping(stop) => self.edit_live(ix, |live| live.stop = Some(stop.clone())),
+            TaskEvent::Stopping(stop) => self.edit_live(ix, |live| {
+                live.stop = Some(stop.clone());
+                live.conversation.open = None;
+            }),
+            TaskEvent::Told { text, interrupts } => self.note_message(ix, text, *interrupts, record),
+            TaskEvent::Heard(seq) => self.edit(ix, |task| hear(task, |message| message.seq == *seq)),
+            TaskEvent::Conversing(id) => self.edit_live(ix, |live| live.conversation.session = Some(id.clone())),
+            TaskEvent::Stepped(step) => self.edit_live(ix, |live| live.conversation.step = Some(step.clone())),
+            TaskEvent::Requested(request) => self.edit_live(ix, |LiveAttempt { conversation, .. }| {
+                conversation.requests_made = request.number;
+                conversation.open =
+                    Some(OpenRequest { request: request.clone(), since: record.at, since_seq: record.seq });
+                conversation.decision = None;
+            }),
+            TaskEvent::Decided(decision) => self.edit_live(ix, |live| {
+                live.conversation.open = None;
+                live.conversation.decision = decision.clone();
+            }),
+            TaskEvent::Permitted(rules) => self.edit(ix, |task| task.permitted.extend_from_slice(rules)),
             TaskEvent::Lent(child) => self.edit_live(ix, |live| live.lends_to.push(*child)),
             TaskEvent::Reclaimed(child) => self.edit_live(ix, |live| live.lends_to.retain(|other| other != child)),
             TaskEvent::Seen => self.tell_spawner(ix),
@@ -137,6 +161,7 @@ impl Board {
             TaskEvent::Withdrawn => {
                 self.take_back_news(ix);
                 self.edit(ix, |task| {
+                    take_back_messages(task);
                     task.attempts.pop();
                     task.state = State::Todo;
                 });
@@ -208,6 +233,8 @@ impl Board {
             landed: None,
             wakes: 0,
             is_untold: false,
+            messages: Vec::new(),
+            permitted: Vec::new(),
         };
         self.index.enrol(ix, &task);
         self.index.file(ix, &task, true);
@@ -259,6 +286,9 @@ impl Board {
         self.edit(ix, |task| {
             task.attempts.reserve_exact(1);
             task.attempts.push(attempt);
+            if kind == AttemptKind::Work {
+                hear(task, |_| true);
+            }
         });
         let report = self[ix].unchecked.as_ref().and_then(|claim| claim.report.clone());
         self.enter(
@@ -274,11 +304,14 @@ impl Board {
             attempt.ended_seq = Some(seq);
         });
         match &end.result {
-            AttemptResult::Interrupted { unchecked: Some(claim), .. } => {
+            AttemptResult::Interrupted { unchecked: Some(claim), .. } if !self[ix].has_unheard() => {
                 self.edit(ix, |task| task.unchecked = Some(claim.clone()))
             }
             _ if self[ix].unchecked.is_some() => self.forget_unchecked(ix),
             _ => {}
+        }
+        if end.result.failed_to_start() {
+            self.edit(ix, take_back_messages);
         }
         if !end.result.took_its_turn() {
             self.take_back_news(ix);
@@ -297,6 +330,22 @@ impl Board {
         if let Some(spawner) = self[ix].spawner() {
             self.edit_attempt(spawner, |attempt| attempt.news.push(ix));
         }
+    }
+
+    fn note_message(&mut self, ix: TaskIx, text: &str, interrupts: bool, record: &Record) {
+        if self[ix].live().is_none() {
+            self.forget_unchecked(ix);
+        }
+        self.edit(ix, |task| {
+            task.messages.push(Message {
+                seq: record.seq,
+                by: record.actor,
+                text: text.to_owned(),
+                interrupts,
+                after: task.attempts.len(),
+                heard_in: None,
+            })
+        });
     }
 
     fn note_answer(&mut self, ix: TaskIx, kind: AnswerKind, text: Option<String>, record: &Record) {
@@ -371,6 +420,20 @@ impl Board {
             MissionEvent::Reopened => mission.end = None,
             MissionEvent::Budget(event) => apply_to_account(&mut mission.account, event),
         }
+    }
+}
+
+/// The task's latest attempt hears the waiting messages that `chosen` picks.
+fn hear(task: &mut Task, chosen: impl Fn(&Message) -> bool) {
+    for message in task.messages.iter_mut().filter(|message| message.heard_in.is_none() && chosen(message)) {
+        message.heard_in = Some(task.attempts.len());
+    }
+}
+
+/// No worker read the brief of the latest attempt.
+fn take_back_messages(task: &mut Task) {
+    for message in &mut task.messages {
+        message.heard_in.take_if(|number| *number == task.attempts.len());
     }
 }
 

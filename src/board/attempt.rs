@@ -5,6 +5,7 @@ use super::acceptance::Checks;
 use super::block::Block;
 use super::budget::Usage;
 use super::causes::{CancelCause, Fault, Interruption};
+use super::conversation::Conversation;
 use crate::base::is_default;
 use crate::base::units::{Millis, Time};
 use crate::output::product::{Claim, Report};
@@ -55,6 +56,7 @@ pub struct LiveAttempt {
     pub metered: Usage,
     /// The tasks that it waits for, and lends its slot and locks to.
     pub lends_to: Vec<TaskIx>,
+    pub conversation: Conversation,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -83,6 +85,8 @@ pub enum AttemptResult {
     Blocked(Block),
     Failed(Fault),
     RateLimited,
+    /// A rate limit that named when it ends.
+    UsageLimited,
     Interrupted {
         cause: Interruption,
         /// Set if the worker had finished, so that the next attempt need only run the gates.
@@ -103,7 +107,7 @@ impl AttemptResult {
                 Fault::GateFailed(_) | Fault::MissingEnvelope(_) | Fault::UnreadableVerdict | Fault::ReportRefused(_),
             ) => Outcome::Rejected,
             Self::Failed(Fault::GaveUp(_)) => Outcome::Failed,
-            Self::RateLimited => Outcome::RateLimited,
+            Self::RateLimited | Self::UsageLimited => Outcome::RateLimited,
             Self::Interrupted { .. } => Outcome::Interrupted,
             Self::Cancelled(_) => Outcome::Cancelled,
         }
@@ -119,7 +123,7 @@ impl AttemptResult {
             Self::Done | Self::Yielded => true,
             Self::Blocked(_) => !self.failed_to_start(),
             Self::Interrupted { unchecked, .. } => unchecked.is_some(),
-            Self::Failed(_) | Self::RateLimited | Self::Cancelled(_) => false,
+            Self::Failed(_) | Self::RateLimited | Self::UsageLimited | Self::Cancelled(_) => false,
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use super::Actor;
 use super::causes::Fault;
+use super::permission::Permission;
 use super::spec::TaskSpec;
 use crate::base::glob;
 use crate::base::units::Time;
@@ -25,6 +26,10 @@ pub enum Block {
     Deferred(String),
     /// A judge would change the rubric of this coordinator's mission.
     NewRubric(RubricProposal),
+    /// Its agent stopped for want of this. Approval grants it, and an answer says how to do without.
+    Denied(Permission),
+    /// A person has its conversation. Approval runs its gates, and an answer lets it go on.
+    TakenOver,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -122,6 +127,7 @@ pub enum BlockKind {
     Breach,
     Deferred,
     NewRubric,
+    TakenOver,
 }
 
 impl BlockKind {
@@ -134,7 +140,8 @@ impl BlockKind {
 impl Block {
     pub fn kind(&self) -> BlockKind {
         match self {
-            Block::Question(_) | Block::Stalled(_) => BlockKind::Question,
+            Block::TakenOver => BlockKind::TakenOver,
+            Block::Question(_) | Block::Stalled(_) | Block::Denied(_) => BlockKind::Question,
             Block::Ask(_) => BlockKind::Ask,
             Block::Launch(_) => BlockKind::Launch,
             Block::Review => BlockKind::Review,

@@ -13,6 +13,9 @@ pub struct Usage {
     /// `None` is unknown, which is not the same as free.
     #[serde(skip_serializing_if = "is_default")]
     pub cost: Option<Cost>,
+    /// Some of the cost was worked out from prices in the settings.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_estimate: bool,
 }
 
 impl Usage {
@@ -21,13 +24,17 @@ impl Usage {
         Usage {
             tokens: self.tokens.saturating_sub(earlier.tokens),
             cost: self.cost.map(|cost| Cost(cost.0.saturating_sub(earlier.cost.unwrap_or_default().0))),
+            ..self
         }
     }
 
     /// `12.3k tokens, $0.40`; nothing if nothing is known.
     pub fn summary(self) -> Option<String> {
         let tokens = (self.tokens > 0).then(|| format!("{} tokens", short_count(self.tokens)));
-        let parts: Vec<String> = tokens.into_iter().chain(self.cost.map(|cost| cost.to_string())).collect();
+        let parts: Vec<String> = tokens
+            .into_iter()
+            .chain(self.cost.map(|cost| format!("{}{cost}", if self.is_estimate { "about " } else { "" })))
+            .collect();
         (!parts.is_empty()).then(|| parts.join(", "))
     }
 }
@@ -39,7 +46,11 @@ impl Add for Usage {
             (Some(a), Some(b)) => Some(Cost(a.0.saturating_add(b.0))),
             (a, b) => a.or(b),
         };
-        Usage { tokens: self.tokens.saturating_add(other.tokens), cost }
+        Usage {
+            tokens: self.tokens.saturating_add(other.tokens),
+            cost,
+            is_estimate: self.is_estimate || other.is_estimate,
+        }
     }
 }
 

@@ -32,6 +32,11 @@ pub enum Interruption {
     HandOffStopped,
     /// The worker finished while its keeper expected it to yield, so its gates have yet to run.
     GatesNotRun,
+    /// It is to start again with a message, as it cannot hear one while it runs.
+    ToHear,
+    /// It finished without having heard a message, so its work is not over.
+    UnheardMessage,
+    TakenOver,
     /// A cause that only its keeper saw, such as a reboot.
     Described(String),
 }

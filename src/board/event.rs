@@ -5,8 +5,10 @@ use super::attempt::{Activity, AttemptEnd, AttemptKind, Stop};
 use super::block::Block;
 use super::budget::{Budget, Gauge, Level, Usage};
 use super::causes::{CancelCause, Fault};
+use super::conversation::{Decision, PlanStep, Request};
 use super::merge::{Checkout, Landed, MergeState};
 use super::mission::{End, Pause};
+use super::permission::Rule;
 use super::rubric::Verdict;
 use super::spec::{Coordination, MissionSpec};
 use super::task::{Definition, Identity};
@@ -34,6 +36,12 @@ pub enum Event {
         agent: String,
         delay: Option<Delay>,
     },
+    /// A person allows this to all of an agent's tasks.
+    Granted {
+        agent: String,
+        rule: Rule,
+    },
+    Revoked(u64),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -53,6 +61,20 @@ pub enum TaskEvent {
     Reported(Report),
     ReportRefused(String),
     Stopping(Stop),
+    Told {
+        text: String,
+        interrupts: bool,
+    },
+    /// Its agent has heard the message that came with this event.
+    Heard(u64),
+    /// Its agent's program has named the conversation.
+    Conversing(String),
+    Stepped(PlanStep),
+    Requested(Request),
+    /// With no decision, the agent or its keeper stopped waiting.
+    Decided(Option<Decision>),
+    /// A person allows its later attempts what it was denied.
+    Permitted(Vec<Rule>),
     /// Its attempt waits for this task, and lends it its slot and locks.
     Lent(TaskIx),
     Reclaimed(TaskIx),

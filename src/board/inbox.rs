@@ -14,6 +14,8 @@ const COUNTING_STEPS: usize = 2_000_000;
 pub enum Need {
     /// A blocked or failed task.
     Task(TaskIx),
+    /// A running task whose agent waits for a decision.
+    Request(TaskIx),
     TaskBudget(TaskIx),
     MissionBudget(MissionIx),
     Plan(MissionIx),
@@ -31,14 +33,14 @@ pub struct Item {
 impl Need {
     pub fn task(self) -> Option<TaskIx> {
         match self {
-            Need::Task(ix) | Need::TaskBudget(ix) | Need::Merge(ix) => Some(ix),
+            Need::Task(ix) | Need::Request(ix) | Need::TaskBudget(ix) | Need::Merge(ix) => Some(ix),
             Need::MissionBudget(_) | Need::Plan(_) => None,
         }
     }
 
     pub fn mission(self, board: &Board) -> MissionIx {
         match self {
-            Need::Task(ix) | Need::TaskBudget(ix) | Need::Merge(ix) => board[ix].mission,
+            Need::Task(ix) | Need::Request(ix) | Need::TaskBudget(ix) | Need::Merge(ix) => board[ix].mission,
             Need::MissionBudget(ix) | Need::Plan(ix) => ix,
         }
     }
@@ -52,7 +54,7 @@ impl Need {
         match self {
             Need::TaskBudget(ix) => Gauge::fullest(&board.task_gauges(ix, now)),
             Need::MissionBudget(ix) => Gauge::fullest(&board.mission_gauges(ix, now)),
-            Need::Task(_) | Need::Plan(_) | Need::Merge(_) => None,
+            Need::Task(_) | Need::Request(_) | Need::Plan(_) | Need::Merge(_) => None,
         }
     }
 }
@@ -67,6 +69,7 @@ impl Board {
             [spent.then_some(Need::MissionBudget(ix)), proposed.then_some(Need::Plan(ix))]
         });
         (of_tasks.map(|&ix| Need::Task(ix)))
+            .chain(self.requesting().map(Need::Request))
             .chain(self.out_of_budget().iter().map(|&ix| Need::TaskBudget(ix)))
             .chain(of_missions.flatten())
             .filter(|need| self[need.mission(self)].end.is_none())
@@ -84,7 +87,14 @@ impl Board {
             None => self.unfinished(need.mission(self)),
         };
         let mut items: Vec<Item> = self.needs().map(|need| Item { need, holds_up: holds_up(need) }).collect();
-        items.sort_by_key(|item| (Reverse(item.holds_up), item.need.task().map(|ix| self[ix].since_seq)));
+        // A request expires, so it comes first.
+        items.sort_by_key(|item| {
+            (
+                !matches!(item.need, Need::Request(_)),
+                Reverse(item.holds_up),
+                item.need.task().map(|ix| self[ix].since_seq),
+            )
+        });
         let mut unmerged: Vec<TaskIx> = self.awaiting_merge().collect();
         unmerged.sort_by_key(|&ix| (self[ix].merge == MergeState::Unmerged, self[ix].since_seq));
         items.extend(unmerged.into_iter().map(|ix| Item { need: Need::Merge(ix), holds_up: 0 }));

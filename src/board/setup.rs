@@ -14,6 +14,8 @@ pub struct Setup {
     pub scope: Scope,
     /// Missions with slots of their own, from an attached `run -j`.
     pub mission_jobs: Vec<(MissionIx, usize)>,
+    /// Missions that a headless `run` follows without `--wait`, so that nobody would see a request.
+    pub unattended: BTreeSet<MissionIx>,
     /// The project root, for making a worker's absolute paths relative.
     pub root: String,
     /// A fault that the host works around, such as a full disk or broken settings.
@@ -75,10 +77,29 @@ pub struct AgentRules {
     pub can_spawn: bool,
     pub concurrency: Option<usize>,
     pub budget: Budget,
-    /// A `claude` or `codex` agent: it speaks to the board through MCP tools.
+    /// It is not a `command` agent: it speaks to the board through MCP tools.
     pub uses_tools: bool,
+    pub hearing: Hearing,
     /// It has no shell, so it may not get one by spawning a command.
     pub confined: bool,
+}
+
+/// When a message reaches a worker that is running.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum Hearing {
+    #[default]
+    Never,
+    /// It runs one turn in one process, so it hears in its next attempt.
+    NextAttempt,
+    BetweenTurns,
+    MidTurn,
+}
+
+impl Hearing {
+    /// Whether it can stop to listen without its process being ended.
+    pub fn can_be_interrupted(self) -> bool {
+        matches!(self, Hearing::BetweenTurns | Hearing::MidTurn)
+    }
 }
 
 impl Rules {

@@ -41,7 +41,8 @@ impl Board {
     /// Why a task of `lane` finds no room, if it does not. A `lender` has given up its own place.
     pub fn crowding(&self, lane: &Lane, lender: Option<TaskIx>) -> Option<Crowding> {
         let running = self.with_status(Status::Running);
-        let has_lent = |task: &Task| self.borrowers(task).iter().any(|child| running.contains(child));
+        let has_lent =
+            |task: &Task| task.request().is_some() || self.borrowers(task).iter().any(|child| running.contains(child));
         let occupants =
             || running.iter().filter(|&&ix| Some(ix) != lender).map(|&ix| &self[ix]).filter(|task| !has_lent(task));
 

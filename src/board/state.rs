@@ -2,6 +2,7 @@
 
 use super::budget::{Budget, Gauge, Resource};
 use super::index::{Index, MissionIndex};
+use super::permission::{Grant, Rule};
 use super::queue::{Queue, QueuePosition};
 use super::setup::Setup;
 use super::{AttemptId, Mission, MissionIx, Status, Task, TaskIx};
@@ -18,6 +19,7 @@ pub struct Head {
     /// The last event applied.
     pub seq: u64,
     pub cooldowns: BTreeMap<String, Delay>,
+    pub grants: Vec<Grant>,
 }
 
 /// All stored state. Tasks are shared, so taking one is cheap.
@@ -126,6 +128,25 @@ impl Board {
 
     pub fn cooldowns(&self) -> &BTreeMap<String, Delay> {
         &self.stored.head.cooldowns
+    }
+
+    pub fn grants(&self) -> &[Grant] {
+        &self.stored.head.grants
+    }
+
+    /// The running tasks whose agents wait for a decision.
+    pub fn requesting(&self) -> impl Iterator<Item = TaskIx> + '_ {
+        self.with_status(Status::Running).iter().copied().filter(|&ix| self[ix].request().is_some())
+    }
+
+    /// All that a person has allowed the agent of `ix` beyond its tools.
+    pub fn rules_for(&self, ix: TaskIx) -> Vec<Rule> {
+        let task = &self[ix];
+        let lasting = self
+            .grants()
+            .iter()
+            .filter(|grant| task.spec.agent() == Some(&grant.agent) && task.origin != super::task::Origin::Coordinator);
+        lasting.map(|grant| &grant.rule).chain(&task.permitted).cloned().collect()
     }
 
     pub fn task_count(&self) -> usize {

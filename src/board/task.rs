@@ -5,7 +5,9 @@ use super::attempt::{Attempt, AttemptEnd, LiveAttempt, Outcome};
 use super::block::{Answer, AnswerKind, Block, BlockKind};
 use super::budget::Account;
 use super::causes::{CancelCause, Fault};
+use super::conversation::{Asked, Message, OpenRequest};
 use super::merge::{Checkout, Landed, MergeState};
+use super::permission::{Permission, Rule};
 use super::spawner::{MOST_ROUNDS_WITH_SPAWNER, SpawnerPhase};
 use super::spec::TaskSpec;
 use super::{Actor, MissionIx, TaskIx};
@@ -179,6 +181,10 @@ pub struct Task {
     /// It blocked or ended, and its spawner has not been told.
     #[serde(default, skip_serializing_if = "is_default")]
     pub is_untold: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub messages: Vec<Message>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub permitted: Vec<Rule>,
 }
 
 impl Task {
@@ -207,6 +213,53 @@ impl Task {
             State::Blocked(block) => Some(block),
             _ => None,
         }
+    }
+
+    pub fn request(&self) -> Option<&OpenRequest> {
+        self.live()?.conversation.open.as_ref()
+    }
+
+    /// The event that brought its present question or request.
+    pub fn asked_seq(&self) -> u64 {
+        self.request().map_or(self.since_seq, |open| open.since_seq)
+    }
+
+    /// Answers that one key picks.
+    pub fn options(&self) -> &[String] {
+        match self.request().map(|open| &open.request.asked) {
+            Some(Asked::Question(question)) => &question.options,
+            _ => self.block().map_or(&[], Block::options),
+        }
+    }
+
+    /// What approving it would grant.
+    pub fn wanted_permission(&self) -> Option<&Permission> {
+        match (self.request().map(|open| &open.request.asked), self.block()) {
+            (Some(Asked::Permission(permission)), _) | (_, Some(Block::Denied(permission))) => Some(permission),
+            _ => None,
+        }
+    }
+
+    pub fn unheard(&self) -> impl Iterator<Item = &Message> {
+        self.messages.iter().filter(|message| message.heard_in.is_none())
+    }
+
+    pub fn was_told_during(&self, attempt: &Attempt) -> bool {
+        self.messages
+            .iter()
+            .filter_map(|message| self.attempts.get(message.heard_in? - 1))
+            .any(|hearer| hearer.started_seq == attempt.started_seq)
+    }
+
+    pub fn has_unheard(&self) -> bool {
+        self.unheard().next().is_some()
+    }
+
+    /// The program's name for its agent's latest conversation.
+    pub fn session(&self) -> Option<&str> {
+        let ends = self.attempts.iter().rev().filter_map(|attempt| attempt.end.as_ref()?.session.as_ref());
+        let ended = ends.take(1).find(|session| self.spec.agent() == Some(&session.agent));
+        self.live().and_then(|live| live.conversation.session.as_deref()).or(ended.map(|session| session.id.as_str()))
     }
 
     pub fn is_reconciliation(&self) -> bool {
@@ -332,13 +385,19 @@ impl Task {
 
     /// The words for its next worker. An answer to one question never stands for an empty answer to the next.
     pub fn latest_answer(&self) -> Option<&str> {
+        let answered_after = self.answers.last().map(|answer| answer.after);
+        if let Some(message) =
+            self.messages.iter().rfind(|message| message.interrupts && Some(message.after) > answered_after)
+        {
+            return Some(&message.text);
+        }
         let mut said_to_a_failed_start = None;
         for answer in self.answers.iter().rev() {
             let text = answer.text.as_deref();
             match &answer.block {
                 Some(Block::Launch(_)) => said_to_a_failed_start = said_to_a_failed_start.or(text),
                 _ if text.is_some() && !self.has_run_since(answer) => return text,
-                Some(Block::Question(_)) => return said_to_a_failed_start.or(text),
+                Some(Block::Question(_) | Block::Denied(_)) => return said_to_a_failed_start.or(text),
                 _ if text.is_some() => return said_to_a_failed_start.or(text),
                 _ => {}
             }

@@ -1,15 +1,17 @@
 //! `doctor`: what is wrong or missing, and how to mend it.
 
 use super::args::Json;
-use super::roster::locate;
+use super::roster::{installed_version, locate};
 use super::{Project, output};
 use crate::base::error::{Code, Error, Result};
 use crate::base::text::counted;
 use crate::git::Git;
 use crate::host::{Lock, check_versions};
-use crate::settings::Settings;
+use crate::keeper::agent::tested_version;
+use crate::settings::{Agent, Settings};
 use crate::store;
 use serde::Serialize;
+use std::path::Path;
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -112,13 +114,16 @@ fn check_settings(project: &Project, settings: &Settings) -> Vec<Finding> {
         let if_missing = if built_in.get(name) == Some(agent) { Health::Note } else { Health::Problem };
         let program =
             found(&agent.command[0]).map_err(|fault| format!("{fault}; install it, or set the agent's `command`"));
+        let version = program.as_ref().ok().and_then(|path| check_version(name, agent, path.as_ref()));
         findings.push(finding(format!("agent {name}"), program, if_missing));
+        findings.extend(version);
     }
-    for name in settings.launchers.keys() {
+    for (name, launcher) in &settings.launchers {
         let tools = found("squeue")
             .and(found("scancel"))
             .and(found("srun"))
             .map_err(|fault| format!("{fault}; install Slurm's client"));
+        let tools = crate::keeper::slurm::check_args(&launcher.args).and(tools);
         findings.push(finding(format!("launcher {name}"), tools, Health::Problem));
     }
     findings.extend(settings.on_event.iter().map(|hook| finding("on_event", found(&hook[0]), Health::Problem)));
@@ -128,6 +133,20 @@ fn check_settings(project: &Project, settings: &Settings) -> Vec<Finding> {
             .map(|fault| finding("screen", Err(fault), Health::Problem)),
     );
     findings
+}
+
+fn check_version(name: &str, agent: &Agent, program: &Path) -> Option<Finding> {
+    // The version of `npx` or of a wrapper says nothing of the agent's.
+    let is_wrapped = agent.command.iter().skip(1).any(|word| !word.starts_with('-') && word != "acp");
+    let (found, tested) = installed_version(program)
+        .zip(tested_version(agent))
+        .filter(|(found, tested)| found < tested && !is_wrapped)?;
+    let [found, tested] = [found, tested].map(|version| version.map(|number| number.to_string()).join("."));
+    Some(finding(
+        format!("agent {name}"),
+        Err(format!("its program is version {found}, older than the tested {tested}; update it if it misbehaves")),
+        Health::Note,
+    ))
 }
 
 fn describe_log(project: &Project) -> String {

@@ -67,6 +67,7 @@ pub fn run(
 ) -> Result<Code> {
     let Some(mission) = subscription.mission else { return Ok(Code::Success) };
     let mut awaited = Awaited::Missions(vec![mission]);
+    let subscription = Subscription { is_unattended: !options.stays_for_answers, ..subscription };
     watch.follow(subscription, move |update| sender.send(Input::Update(update)).is_ok());
     let mut board = Board::default();
     let mut printer = ProgressPrinter::new(mission);
@@ -149,5 +150,5 @@ pub fn run(
 
 /// Tells one need from a later one of the same task.
 fn key(board: &Board, need: Need) -> (Need, u64) {
-    (need, need.task().map_or(0, |ix| board[ix].since_seq))
+    (need, need.task().map_or(0, |ix| board[ix].asked_seq()))
 }

@@ -5,6 +5,7 @@ mod awaited;
 mod demo;
 mod doctor;
 mod gc;
+mod grants;
 mod graph;
 mod headless;
 mod hosting;
@@ -19,6 +20,7 @@ mod read;
 mod replay;
 
 mod roster;
+mod takeover;
 mod task;
 mod wait;
 mod worktrees;
@@ -27,12 +29,12 @@ use crate::base::diagnostics;
 use crate::base::error::{Code, Error, Result};
 use crate::base::paths::BoardPaths;
 use crate::board::TaskIx;
-use crate::engine::command::{Caller, Command, Retried};
+use crate::engine::command::{Addressee, Caller, Command, Retried};
 use crate::host::FALLBACK;
 use crate::keeper;
 use crate::protocol::client::Client;
 use crate::settings::Settings;
-use args::{Cli, Verb};
+use args::{Cli, TellArgs, Verb};
 use clap::Parser;
 use std::process::ExitCode;
 
@@ -147,7 +149,16 @@ fn dispatch(project: &mut Project, verb: Verb) -> Result<Code> {
             let context = context_file.map(|path| crate::document::read_text(&path)).transpose()?.or(context);
             project.order(Command::Unblock { task: id, context, question: None })
         }
-        Verb::Approve { id } => project.order(Command::Approve { task: id, question: None }),
+        Verb::Approve { id, always: true } => project.order(Command::ApproveAlways { task: id, question: None }),
+        Verb::Deny { id, context } => project.order(Command::Deny { task: id, context, question: None }),
+        Verb::Grants { revoke, json } if revoke.is_empty() => grants::list(project, json),
+        Verb::Grants { revoke, .. } => project.order(Command::Revoke(revoke)),
+        Verb::Tell(TellArgs { first, text, mission, interrupt }) => {
+            let to = mission.map_or_else(|| Addressee::Task(first.clone()), Addressee::Mission);
+            project.order(Command::Tell { to, text: text.unwrap_or(first), interrupts: interrupt })
+        }
+        Verb::Takeover { id, then } => takeover::run(project, &id, then),
+        Verb::Approve { id, always: false } => project.order(Command::Approve { task: id, question: None }),
         Verb::Cancel { ids, cascade, reason } => project.order(Command::Cancel { tasks: ids, cascade, reason }),
         Verb::Retry { ids, failed, context, agent } => project.order(Command::Retry {
             tasks: if failed { Retried::AllFailed } else { Retried::Named(ids) },

@@ -22,9 +22,15 @@ pub fn load(project: &Project, args: &PlanArgs) -> Result<(Plan, Vec<String>)> {
         Context { rules: Some(&settings.rules()), stand_in: args.agent.as_deref(), defaults: Some(&settings.defaults) };
     let plan = plan::read(&Source::open(&args.plan)?, context)?;
     let agents: BTreeSet<&str> = plan.tasks.iter().filter_map(|task| task.spec.agent()).collect();
-    let caveat =
-        |name: &str| Some(format!("agent {name}: {}", crate::keeper::agent::caveat(settings.agents.get(name)?)?));
-    let caveats = agents.into_iter().filter_map(caveat).chain(plan.unseen_work()).collect();
+    let caveats_of = |name| {
+        settings
+            .agents
+            .get(name)
+            .into_iter()
+            .flat_map(crate::keeper::agent::caveats)
+            .map(move |caveat| format!("agent {name}: {caveat}"))
+    };
+    let caveats = agents.into_iter().flat_map(caveats_of).chain(plan.unseen_work()).collect();
     Ok((plan, caveats))
 }
 

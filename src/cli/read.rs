@@ -79,6 +79,21 @@ pub fn describe(view: &TaskView) {
     output::field("spawner", view.spawned_by.as_ref());
     output::field("question", view.question.as_ref());
     output::field("options", joined(&view.options, "\n"));
+    output::field(
+        "request",
+        view.request.as_ref().map(|request| [vec![request.text.clone()], request.options.clone()].concat().join("\n")),
+    );
+    output::field(
+        "always",
+        view.request
+            .as_ref()
+            .and_then(|request| request.always.as_ref())
+            .map(|rule| format!("--always would let its agent {rule}")),
+    );
+    for message in &view.messages {
+        output::field("message", Some(format!("({}) {}", message.state(), message.text)));
+    }
+    output::field("session", view.session.as_ref());
     output::field("result", view.result.as_ref());
     let is_plain = view.output.is_null() || view.output.as_str() == view.result.as_deref();
     output::field("output", (!is_plain).then(|| format!("{:#}", view.output)));

@@ -4,14 +4,23 @@ use super::args::Json;
 use super::{Project, output};
 use crate::base::error::{Error, Result};
 use crate::base::paths::SETTINGS_FILE;
-use crate::keeper::agent::caveat;
+use crate::keeper::agent::caveats;
 use crate::present::view::BudgetView;
-use crate::settings::{Agent, AgentKind, Tool};
+use crate::settings::{Agent, AgentKind, Settings, Tool};
 use serde::Serialize;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+const PRESETS: [&str; 4] = ["claude", "codex", "gemini", "opencode"];
 const STARTER: &str = include_str!("starter.toml");
+
+/// The lines that make an agent of this preset's program.
+fn settings_for(preset: &str) -> String {
+    match Settings::default().agents.remove(preset) {
+        Some(Agent { kind: AgentKind::Acp, command, .. }) => format!("kind = \"acp\"\ncommand = {command:?}"),
+        _ => format!("kind = \"{preset}\""),
+    }
+}
 
 /// Where the program is, found without running it.
 pub fn locate(program: &str, root: &Path) -> Result<PathBuf, String> {
@@ -20,15 +29,13 @@ pub fn locate(program: &str, root: &Path) -> Result<PathBuf, String> {
 
 pub fn init(project: &Project) -> Result<()> {
     let root = &project.paths.root;
-    let found: Vec<&str> = [AgentKind::Claude, AgentKind::Codex]
-        .map(AgentKind::name)
-        .into_iter()
-        .filter(|name| locate(name, root).is_ok())
-        .collect();
-    // With both, the reviewer is the other program: a second opinion.
+    let is_there = |name: &&str| locate(name, root).is_ok();
+    let found: Vec<&str> = PRESETS.into_iter().filter(is_there).collect();
+    // With more than one, the reviewer is another program: a second opinion.
+    let first = found.first().unwrap_or(&"claude");
     let text = STARTER
-        .replace("FIRST", found.first().unwrap_or(&"claude"))
-        .replace("SECOND", found.last().unwrap_or(&"claude"));
+        .replace("kind = FIRST", &settings_for(first))
+        .replace("kind = SECOND", &settings_for(found.get(1).unwrap_or(first)));
     let disable = |line: &str| {
         if found.is_empty() && !line.is_empty() && !line.starts_with('#') {
             format!("# {line}\n")
@@ -47,10 +54,17 @@ pub fn init(project: &Project) -> Result<()> {
     })?;
     output::say(match found.is_empty() {
         true => {
-            format!("wrote {}; neither claude nor codex is on PATH, so its agents are commented out", path.display())
+            format!(
+                "wrote {}; none of claude, codex, gemini and opencode is on PATH, so its agents are commented out",
+                path.display()
+            )
         }
         false => {
-            format!("wrote {} with a planner, an engineer and a reviewer, for {}", path.display(), found.join(" and "))
+            format!(
+                "wrote {} with a planner, an engineer and a reviewer, for {}",
+                path.display(),
+                found[..found.len().min(2)].join(" and ")
+            )
         }
     });
     Ok(())
@@ -64,6 +78,7 @@ struct AgentView<'a> {
     model: Option<&'a str>,
     tools: Option<&'a [Tool]>,
     can_spawn: bool,
+    may_ask: bool,
     concurrency: Option<usize>,
     budget: BudgetView,
     command: &'a [String],
@@ -80,11 +95,12 @@ fn view<'a>(name: &'a str, agent: &'a Agent, root: &Path) -> AgentView<'a> {
         model: agent.model.as_deref(),
         tools: if agent.kind == AgentKind::Command { agent.tools.as_deref() } else { Some(agent.tools()) },
         can_spawn: agent.can_spawn,
+        may_ask: agent.asks() && agent.hearing().can_be_interrupted(),
         concurrency: agent.concurrency,
         budget: agent.budget.into(),
         command: &agent.command,
         available: missing.is_none(),
-        warnings: missing.into_iter().chain(caveat(agent)).collect(),
+        warnings: missing.into_iter().chain(caveats(agent)).collect(),
     }
 }
 
@@ -116,4 +132,20 @@ pub fn agents(project: &Project, json: Json) -> Result<()> {
         output::say(notes);
     }
     Ok(())
+}
+
+/// The version of an installed program, read from where it lies, as the board never runs one unasked.
+pub fn installed_version(program: &Path) -> Option<[u32; 3]> {
+    let parse = |text: &str| {
+        <[u32; 3]>::try_from(text.split(['.', '-']).take(3).map(|part| part.parse().ok()).collect::<Option<Vec<_>>>()?)
+            .ok()
+    };
+    // npm keeps it in package.json; Homebrew and Claude Code's installer name a folder or the file after it.
+    let at = |path: &Path| {
+        let package =
+            || serde_json::from_slice::<serde_json::Value>(&std::fs::read(path.join("package.json")).ok()?).ok();
+        let is_installed = path.components().any(|part| part.as_os_str() == "node_modules");
+        parse(path.file_name()?.to_str()?).or_else(|| parse(package().filter(|_| is_installed)?["version"].as_str()?))
+    };
+    program.canonicalize().ok()?.ancestors().take(3).find_map(at)
 }

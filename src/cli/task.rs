@@ -19,9 +19,11 @@ pub fn run(project: &mut Project, verb: TaskVerb) -> Result<()> {
         TaskVerb::Complete { summary, metadata } => client.report(completion(summary, metadata)),
         TaskVerb::Fail { reason } => client.report(Ok(Report::Fail { reason })),
         TaskVerb::Progress { text } => client.command(Command::Own(OwnAction::Progress(text))),
-        TaskVerb::Usage { tokens, cost } => {
-            client.command(Command::Own(OwnAction::Usage(Usage { tokens: tokens.unwrap_or(0), cost })))
-        }
+        TaskVerb::Usage { tokens, cost } => client.command(Command::Own(OwnAction::Usage(Usage {
+            tokens: tokens.unwrap_or(0),
+            cost,
+            is_estimate: false,
+        }))),
     };
     // Nothing goes to standard output, which may be the task's result.
     output::warnings(&reply?.warnings);

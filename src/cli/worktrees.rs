@@ -108,7 +108,7 @@ pub fn diff(project: &mut Project, id: &str, all: bool, stat: bool, json: Json) 
     Ok(())
 }
 
-fn folder_of(project: &mut Project, id: &str) -> Result<PathBuf> {
+pub(super) fn folder_of(project: &mut Project, id: &str) -> Result<PathBuf> {
     let board = project.board()?;
     let ix = board.find(id, None)?;
     match board[ix].spec.in_worktree() {

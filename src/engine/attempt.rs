@@ -9,10 +9,10 @@ use crate::base::error::{Error, Result};
 use crate::base::units::{Delay, Time};
 use crate::base::{limits, text};
 use crate::board::acceptance::Checks;
-use crate::board::attempt::{AttemptEnd, AttemptResult, LiveAttempt, Outcome};
+use crate::board::attempt::{AttemptEnd, AttemptResult, LiveAttempt, Session};
 use crate::board::block::{Block, Stall};
 use crate::board::budget::Usage;
-use crate::board::causes::Fault;
+use crate::board::causes::{Fault, Interruption};
 use crate::board::event::{Event, TaskEvent};
 use crate::board::spawner::SpawnerPhase;
 use crate::board::task::Origin;
@@ -40,6 +40,7 @@ impl Engine {
             KeeperUpdate::Activity(_) => {}
             KeeperUpdate::Checkout(checkout) => self.note_checkout(ix, checkout),
             KeeperUpdate::Metered(total) => self.meter(ix, total),
+            KeeperUpdate::Conversation(state) => self.follow_conversation(ix, *state),
             KeeperUpdate::Ended(ending) => self.end_attempt(ix, live.clone(), *ending),
         }
         self.settle();
@@ -110,6 +111,7 @@ impl Engine {
 
     fn end_attempt(&mut self, ix: TaskIx, live: LiveAttempt, ending: Ending) {
         self.meter(ix, ending.metered);
+        self.note_heard(ix, &ending.heard);
         if let (Exit::Conflict { parents, files }, None) = (&ending.exit, &live.stop) {
             self.task_event(ix, TaskEvent::Withdrawn);
             return self.reconcile_worktrees(ix, parents, files.clone());
@@ -128,12 +130,21 @@ impl Engine {
                 Gates::Passed => Checks::of(&task.spec, ending.checkout.map(|checkout| checkout.head)).into(),
                 Gates::NotRun | Gates::Failed(_) | Gates::Held(_) | Gates::Stopped => Arc::default(),
             },
-            session: ending.session,
+            // A keeper that was killed leaves no word of the conversation.
+            session: ending.session.or(live.conversation.session.clone().map(|id| Session {
+                agent: task.spec.worker().to_owned(),
+                id,
+                totals: live.metered,
+            })),
             strays: changed.strays,
         };
         self.task_event(ix, TaskEvent::Ended(end.into()));
         match disposition {
             Disposition::Cancelled(cause) => self.task_event(ix, TaskEvent::Cancelled(cause)),
+            Disposition::Interrupted(Interruption::TakenOver) => {
+                self.discard_product(ix);
+                self.block(ix, Block::TakenOver);
+            }
             Disposition::Interrupted(_) => self.enqueue(ix),
             Disposition::Blocked(block, product) => {
                 if let Some(product) = product {
@@ -143,9 +154,7 @@ impl Engine {
             }
             Disposition::Failed(fault) => self.strike(ix, fault),
             Disposition::RateLimited(until) => self.rate_limit(ix, until),
-            Disposition::Yielded(product) | Disposition::Succeeded(product) if self.is_giving_up(ix, &product) => {
-                self.give_up(ix, product)
-            }
+
             Disposition::MissionFailed(product) => self.give_up(ix, product),
             Disposition::Yielded(product) => self.yield_to_spawned(ix, product),
             Disposition::Succeeded(product) => {
@@ -171,6 +180,7 @@ impl Engine {
             }
             Disposition::Blocked(block, _) => AttemptResult::Blocked(block.clone()),
             Disposition::Failed(fault) => AttemptResult::Failed(fault.clone()),
+            Disposition::RateLimited(until) if *until > Some(self.now) => AttemptResult::UsageLimited,
             Disposition::RateLimited(_) => AttemptResult::RateLimited,
             Disposition::MissionFailed(_) if !self.board.is_under_rubric(ix) => AttemptResult::Done,
             Disposition::Yielded(_) | Disposition::MissionFailed(_) => AttemptResult::Yielded,
@@ -206,12 +216,14 @@ impl Engine {
 
     fn rate_limit(&mut self, ix: TaskIx, until: Option<Time>) {
         let task = &self.board[ix];
-        let in_a_row = task.streak(|attempt| attempt.outcome() == Some(Outcome::RateLimited));
-        if in_a_row >= RATE_LIMITS_BEFORE_ASKING {
+        let in_a_row = task.streak(|attempt| attempt.result() == Some(&AttemptResult::RateLimited));
+        if in_a_row >= RATE_LIMITS_BEFORE_ASKING && until <= Some(self.now) {
             return self.block(ix, Block::Stalled(Stall::RateLimited { times: in_a_row }));
         }
-        let delay =
-            Delay { from: self.now, until: (self.now + task.spec.backoff(in_a_row)).max(until.unwrap_or_default()) };
+        let delay = Delay {
+            from: self.now,
+            until: (self.now + task.spec.backoff(in_a_row.max(1))).max(until.unwrap_or_default()),
+        };
         let is_longer = |agent: &&str| self.board.cooldowns().get(*agent).is_none_or(|known| known.until < delay.until);
         if let Some(agent) = task.spec.agent().filter(is_longer) {
             self.emit(Event::Cooldown { agent: agent.to_owned(), delay: Some(delay) });

@@ -100,7 +100,7 @@ impl Engine {
         picked
     }
 
-    fn stop(&mut self, ix: TaskIx, stop: Stop) {
+    pub(super) fn stop(&mut self, ix: TaskIx, stop: Stop) {
         self.task_event(ix, TaskEvent::Stopping(stop));
         self.instruct(ix);
     }

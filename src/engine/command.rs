@@ -46,7 +46,7 @@ pub enum Command {
         mode: SubmitMode,
     },
     Add(Box<NewTask>),
-    /// `question` is the `since_seq` of the block that the person saw, so that an answer cannot land on a later one.
+    /// `question` is the event that brought the question that the person saw, so that an answer cannot land on a later one.
     Unblock {
         task: String,
         context: Option<String>,
@@ -77,6 +77,32 @@ pub enum Command {
     InterruptAll,
     Own(OwnAction),
     Merge(MergeCommand),
+    Tell {
+        to: Addressee,
+        text: String,
+        interrupts: bool,
+    },
+    /// Approves a permission, and its like for all of the agent's tasks.
+    ApproveAlways {
+        task: String,
+        question: Option<u64>,
+    },
+    Deny {
+        task: String,
+        context: Option<String>,
+        question: Option<u64>,
+    },
+    Revoke(Vec<u64>),
+    TakeOver {
+        task: String,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Addressee {
+    Task(String),
+    /// Every agent of the mission that has work left.
+    Mission(String),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -187,13 +213,17 @@ impl Command {
     pub(super) fn reserved_for_people(&self) -> Option<&'static str> {
         match self {
             Command::Submit { .. } => Some("submit a plan to this board"),
-            Command::Approve { .. } => Some("approve"),
+            Command::Approve { .. } | Command::ApproveAlways { .. } => Some("approve"),
+            Command::Deny { .. } | Command::Revoke(_) => Some("decide what an agent may do"),
+            Command::TakeOver { .. } => Some("take over a conversation"),
+            Command::Tell { to: Addressee::Mission(_), .. } => Some("tell a whole mission"),
             Command::Retry { tasks: Retried::AllFailed, .. } => Some("retry all that failed"),
             Command::Resolve { .. } => Some("resolve"),
             Command::Mission { .. } => Some("steer a mission or its budget"),
             Command::Merge(_) => Some("merge"),
             Command::InterruptAll => Some("stop the board"),
             Command::Add(_)
+            | Command::Tell { .. }
             | Command::Retry { .. }
             | Command::Unblock { .. }
             | Command::Cancel { .. }

@@ -28,9 +28,28 @@ pub(super) enum Disposition {
 
 impl Disposition {
     pub fn of(board: &Board, ix: TaskIx, live: &LiveAttempt, ending: &Ending, changed: &ChangedPaths) -> Disposition {
-        if let Some(Stop::Cancel(cause)) = &live.stop {
-            return Disposition::Cancelled(cause.clone());
+        match &live.stop {
+            Some(Stop::Cancel(cause)) => return Disposition::Cancelled(cause.clone()),
+            Some(Stop::Interrupt(Interruption::TakenOver)) => return Disposition::Interrupted(Interruption::TakenOver),
+            _ => {}
         }
+        match Disposition::of_word(board, ix, live, ending, changed) {
+            disposition if board[ix].has_unheard() && disposition.ends_the_work() => {
+                Disposition::Interrupted(Interruption::UnheardMessage)
+            }
+            // What it was told to do instead has yet to be tried.
+            Disposition::Failed(_) if live.stop == Some(Stop::Interrupt(Interruption::ToHear)) => {
+                Disposition::Interrupted(Interruption::ToHear)
+            }
+            disposition => disposition,
+        }
+    }
+
+    fn ends_the_work(&self) -> bool {
+        matches!(self, Disposition::Succeeded(_) | Disposition::MissionFailed(_) | Disposition::Blocked(_, Some(_)))
+    }
+
+    fn of_word(board: &Board, ix: TaskIx, live: &LiveAttempt, ending: &Ending, changed: &ChangedPaths) -> Disposition {
         let task = &board[ix];
         let with_changes = |product| Product { changed: changed.all.clone(), ..product };
         match KeeperControl::of(board, ix).stance(&task.spec, ending) {
@@ -43,6 +62,11 @@ impl Disposition {
                     && let Some(cause) = &live.refusal =>
             {
                 Disposition::Failed(Fault::ReportRefused(cause.clone()))
+            }
+            Stance::Yields(product) | Stance::Claims { product, .. }
+                if task.origin == Origin::Coordinator && product.output()["failed"] == true =>
+            {
+                Disposition::MissionFailed(product)
             }
             Stance::Yields(product) => Disposition::Yielded(with_changes(product)),
             Stance::Claims { product, envelope_text } => {
@@ -113,6 +137,7 @@ impl Disposition {
             }
             (Exit::RateLimited { until }, _) => Disposition::RateLimited(*until),
             (Exit::CannotLaunch(cause), _) => Disposition::Blocked(Block::Launch(cause.clone()), None),
+            (Exit::Denied(permission), _) => Disposition::Blocked(Block::Denied(permission.clone()), None),
             (Exit::Asks(text), _) => {
                 Disposition::Blocked(Block::Question(Question { text: text.clone(), ..Question::default() }), None)
             }

@@ -5,7 +5,9 @@ use crate::base::units::Time;
 use crate::board::TaskIx;
 use crate::board::attempt::{Activity, Session};
 use crate::board::budget::Usage;
+use crate::board::conversation::{Asked, Decision, Message, PlanStep};
 use crate::board::merge::Checkout;
+use crate::board::permission::{Permission, Rule};
 use crate::output::product::{Product, Report, WorkerOutput};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
@@ -24,6 +26,15 @@ pub struct KeeperControl {
     pub standing: Option<Arc<Product>>,
     /// When a time budget runs out, for a keeper that has no host to stop it.
     pub out_of_time: Option<Time>,
+    /// Those that its agent has yet to hear.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub messages: Vec<Message>,
+    /// With the number of the request that it decides.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub decision: Option<(u32, Decision)>,
+    /// What its agent may do beyond its tools without asking.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub rules: Vec<Rule>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -35,7 +46,27 @@ pub enum KeeperUpdate {
     Metered(Usage),
     /// Its worktree is there.
     Checkout(Checkout),
+    Conversation(Box<ConversationState>),
     Ended(Box<Ending>),
+}
+
+impl KeeperUpdate {
+    /// Whether no later update would make up for losing it.
+    pub fn is_vital(&self) -> bool {
+        matches!(self, KeeperUpdate::Conversation(_) | KeeperUpdate::Ended(_))
+    }
+}
+
+/// How an agent's conversation stands. It is state too, and each new host is sent it again.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ConversationState {
+    pub session: Option<String>,
+    pub step: Option<PlanStep>,
+    /// The messages that it has heard, by their events.
+    pub heard: Vec<u64>,
+    pub requests_made: u32,
+    /// The last of them, while the agent waits on it.
+    pub waits_for: Option<Asked>,
 }
 
 /// How an attempt's processes ended. All of them are gone.
@@ -61,6 +92,9 @@ pub struct Ending {
     pub metered: Usage,
     #[serde(skip_serializing_if = "is_default")]
     pub session: Option<Session>,
+    /// The messages that its agent heard as it worked.
+    #[serde(skip_serializing_if = "is_default")]
+    pub heard: Vec<u64>,
 }
 
 impl Ending {
@@ -87,6 +121,8 @@ pub enum Exit {
     CannotLaunch(String),
     /// The keeper itself has a question for a person.
     Asks(String),
+    /// Its agent stopped for want of this.
+    Denied(Permission),
     /// The parents' worktrees conflict, so no worker was run.
     Conflict {
         parents: Vec<TaskIx>,

@@ -12,8 +12,10 @@ mod evidence;
 pub mod keepers;
 mod lending;
 mod merges;
+mod messages;
 mod missions;
 mod reconcile;
+mod requests;
 mod rounds;
 mod schedule;
 #[cfg(test)]
@@ -22,6 +24,7 @@ mod spawn;
 mod spawner;
 pub mod stance;
 mod submit;
+mod takeover;
 #[cfg(test)]
 mod tests;
 mod verbs;
@@ -114,6 +117,7 @@ impl Engine {
     pub fn advance(&mut self, now: Time) {
         self.now = now;
         self.end_delays();
+        self.deny_unattended();
         self.settle();
         self.start_tasks();
         self.settle();
@@ -160,6 +164,11 @@ impl Engine {
             Command::InterruptAll => Ok(self.interrupt_all()),
             Command::Own(action) => self.own(action),
             Command::Merge(command) => self.merge_command(command),
+            Command::Tell { to, text, interrupts } => self.tell(to, text, interrupts),
+            Command::ApproveAlways { task, question } => self.approve_always(&task, question),
+            Command::Deny { task, context, question } => self.deny(&task, context, question),
+            Command::Revoke(grants) => self.revoke(grants),
+            Command::TakeOver { task } => self.take_over(&task),
         }
     }
 

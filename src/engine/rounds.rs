@@ -18,17 +18,12 @@ use crate::board::task::Origin;
 use crate::board::{MissionIx, State, Status, TaskIx};
 use crate::output::judgement::{Judgement, Ruling};
 use crate::output::product::Product;
-use serde_json::Value;
 use std::collections::BTreeSet;
 use std::mem::discriminant;
 
 const IDLE_WAKES_BEFORE_ASKING: u32 = 3;
 
 impl Engine {
-    pub(super) fn is_giving_up(&self, ix: TaskIx, product: &Product) -> bool {
-        self.board[ix].origin == Origin::Coordinator && product.output().get("failed") == Some(&Value::Bool(true))
-    }
-
     pub(super) fn give_up(&mut self, coordinator: TaskIx, product: Product) {
         let reason = Some(product.result.clone()).filter(|result| !result.is_empty());
         self.produce(coordinator, product);
@@ -59,7 +54,9 @@ impl Engine {
 
     pub(super) fn idle_stall(&self, ix: TaskIx) -> Option<Stall> {
         let task = &self.board[ix];
-        let idle = task.streak(|attempt| attempt.outcome() == Some(Outcome::Yielded) && !attempt.acted);
+        let idle = task.streak(|attempt| {
+            attempt.outcome() == Some(Outcome::Yielded) && !attempt.acted && !task.was_told_during(attempt)
+        });
         (task.origin == Origin::Coordinator && idle >= IDLE_WAKES_BEFORE_ASKING)
             .then_some(Stall::IdleCoordinator { wakes: idle })
     }

@@ -86,7 +86,11 @@ impl Untold {
         let was_reopened = || child.answers.iter().any(|answer| answer.kind == AnswerKind::Reopened);
         match &child.state {
             // Only a person can deal with these.
-            State::Blocked(block) if **block == Block::Review || child.is_out_of_rounds() => Untold::Nothing,
+            State::Blocked(block)
+                if matches!(**block, Block::Review | Block::TakenOver) || child.is_out_of_rounds() =>
+            {
+                Untold::Nothing
+            }
             State::Blocked(_) | State::Failed(_) => Untold::Alarm,
             State::Done(Acceptance::Resolved) => Untold::UnforeseenEnd,
             State::Done(_) if was_reopened() => Untold::UnforeseenEnd,
@@ -123,7 +127,7 @@ impl Situation {
         let of_spawned = board.spawned(ix).iter().map(|&child| Untold::of(&board[child]));
         Situation {
             untold: of_spawned
-                .chain(has_new_conflict(board, ix).then_some(Untold::Alarm))
+                .chain((has_new_conflict(board, ix) || board[ix].has_unheard()).then_some(Untold::Alarm))
                 .max()
                 .unwrap_or(Untold::Nothing),
             work: HandedOut::by(board, ix),

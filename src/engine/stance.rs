@@ -35,7 +35,21 @@ impl KeeperControl {
             always_yields: board.is_under_rubric(ix),
             standing,
             out_of_time: budgets::out_of_time(board, ix),
+            messages: task.unheard().cloned().collect(),
+            decision: task
+                .live()
+                .and_then(|live| Some((live.conversation.requests_made, live.conversation.decision.clone()?))),
+            rules: board.rules_for(ix),
         }
+    }
+
+    /// Whether a worker that ends its turn with these words leaves open how its task stands.
+    pub fn lacks_report(&self, spec: &TaskSpec, said: &WorkerOutput) -> bool {
+        self.report.is_none()
+            && self.standing.is_none()
+            && !self.always_yields
+            && !self.would_yield
+            && spec.expectation().find_envelope(None, said).is_none()
     }
 
     pub fn stance(&self, spec: &TaskSpec, ending: &Ending) -> Stance {
@@ -87,5 +101,5 @@ impl KeeperControl {
 fn is_left_asking(spec: &TaskSpec, said: &WorkerOutput) -> bool {
     let has_gate =
         !spec.verify.is_empty() || !spec.artifacts.is_empty() || spec.schema.is_some() || spec.expects.is_some();
-    spec.agent().is_some() && !has_gate && said.text.trim_end_matches(['*', '_', ' ', '\n']).ends_with(['?', '？'])
+    spec.agent().is_some() && !has_gate && said.ends_in_question()
 }

@@ -23,7 +23,13 @@ impl Engine {
         let ix = self.find(name)?;
         self.check_owned(ix, "unblock")?;
         limits::check_text("the answer", context.as_deref().unwrap_or(""))?;
+        if self.board[ix].request().is_some() {
+            return self.answer_request(ix, context, question);
+        }
         let kind = self.current_block(ix, question, "unblocked")?;
+        if self.caller().is_some() && kind == BlockKind::TakenOver {
+            return Err(Error::refused(format!("a person has taken {name} over")).hint("leave it to them"));
+        }
         if self.caller().is_some() && kind == BlockKind::Review {
             return Err(Error::refused(format!("{name} awaits a person's review")).hint("leave it to them"));
         }
@@ -57,7 +63,17 @@ impl Engine {
 
     pub(super) fn approve(&mut self, name: &str, question: Option<u64>) -> Result<Reply> {
         let ix = self.find(name)?;
+        if self.board[ix].wanted_permission().is_some() {
+            return self.grant(ix, question);
+        }
+        if self.board[ix].request().is_some() {
+            return Err(Error::refused(format!("{name} asks a question"))
+                .hint(format!("answer it with `dagboard unblock {} --context TEXT`", shell_word(name))));
+        }
         let kind = self.current_block(ix, question, "approved")?;
+        if kind == BlockKind::TakenOver {
+            return Ok(self.check_taken_over(ix));
+        }
         if kind == BlockKind::NewRubric {
             return self.accept_rubric(self.board[ix].mission);
         }
@@ -234,6 +250,7 @@ impl Engine {
             Status::Done if has_context => {
                 let is_under_way = |&ix: &TaskIx| match self.board[ix].state {
                     State::Running(_) | State::Awaiting => true,
+                    State::Blocked(ref block) if **block == Block::TakenOver => true,
                     State::Done(_) => !self.board[ix].is_reconciliation(),
                     _ => self.board.spawned(ix).iter().any(|&child| self.board[child].status() != Status::Cancelled),
                 };
@@ -302,7 +319,10 @@ impl Engine {
         self.task_event(ix, TaskEvent::Resolved);
         self.produce(ix, Product::of_text(result));
         self.finish(ix, Acceptance::Resolved);
-        Ok(Reply::saying(format!("marked {} done", self.board[ix].id)))
+        let task = &self.board[ix];
+        let warnings =
+            task.unheard().map(|message| format!("it never heard \"{}\"", gist(&message.text, 80))).collect();
+        Ok(Reply { warnings, ..Reply::saying(format!("marked {} done", task.id)) })
     }
 
     /// In order, and each once.

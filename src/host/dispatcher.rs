@@ -60,8 +60,8 @@ pub struct Dispatcher {
     peers: Peers,
     inputs: UnboundedSender<Input>,
     overrides: BTreeMap<MissionIx, RunOverrides>,
-    /// Attempts' ends, kept until they are committed.
-    uncommitted_ends: Vec<(AttemptId, KeeperUpdate)>,
+    /// Keepers' vital updates, kept until they are committed.
+    uncommitted_updates: Vec<(AttemptId, KeeperUpdate)>,
     /// Queries that cannot be answered yet, each with when it came.
     waiting: Vec<(PeerId, Request, Time)>,
     /// The setup that watchers were last told of.
@@ -87,7 +87,9 @@ impl Dispatcher {
         let ended = keepers.adopt(&board).into_iter();
         let now = sys::now();
         Dispatcher {
-            uncommitted_ends: ended.map(|(attempt, ending)| (attempt, KeeperUpdate::Ended(Box::new(ending)))).collect(),
+            uncommitted_updates: ended
+                .map(|(attempt, ending)| (attempt, KeeperUpdate::Ended(Box::new(ending))))
+                .collect(),
             engine: Engine::new(board, uuid::Uuid::new_v4().as_u64_pair().0),
             settings: Watched::new(&paths.root),
             binary: sys::own_path(),
@@ -177,7 +179,7 @@ impl Dispatcher {
         self.takeover_grace.take_if(|delay| delay.is_over(now));
         self.settings.refresh();
         self.update_setup();
-        for (attempt, update) in &self.uncommitted_ends {
+        for (attempt, update) in &self.uncommitted_updates {
             self.engine.keeper_update(now, *attempt, update.clone());
         }
         let mut group = Group::default();
@@ -271,9 +273,8 @@ impl Dispatcher {
     }
 
     fn hear(&mut self, attempt: AttemptId, update: KeeperUpdate, now: Time) {
-        // Only an end must survive a failed commit; the next report supersedes any other.
-        if matches!(update, KeeperUpdate::Ended(_)) {
-            self.uncommitted_ends.push((attempt, update.clone()));
+        if update.is_vital() {
+            self.uncommitted_updates.push((attempt, update.clone()));
         }
         self.engine.keeper_update(now, attempt, update);
     }
@@ -315,6 +316,12 @@ impl Dispatcher {
                 .iter()
                 .filter_map(|(mission, overrides)| Some((*mission, overrides.jobs?)))
                 .collect(),
+            unattended: self
+                .peers
+                .subscriptions()
+                .filter(|subscription| subscription.is_unattended)
+                .filter_map(|subscription| subscription.mission)
+                .collect(),
             root: self.paths.root.display().to_string(),
             trouble: faults.into_iter().flatten().next(),
         });
@@ -331,7 +338,9 @@ impl Dispatcher {
         }
         let (records, effects, changes) = self.engine.commit();
         self.store.note(changes);
-        for (attempt, _) in self.uncommitted_ends.drain(..) {
+        for (attempt, _) in
+            self.uncommitted_updates.drain(..).filter(|(_, update)| matches!(update, KeeperUpdate::Ended(_)))
+        {
             self.keepers.release(attempt);
         }
         let board = self.engine.board();

@@ -11,7 +11,8 @@ use crate::output::product::WorkerOutput;
 use crate::protocol::job::Job;
 use std::io;
 use std::os::unix::process::ExitStatusExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+use std::process::Command;
 use std::time::Instant;
 
 const RATE_LIMIT_CODE: i32 = 75;
@@ -52,10 +53,16 @@ impl Limits {
 }
 
 impl Attempt<'_> {
-    /// Runs a plain program, whose standard output is what it has to say.
+    /// Runs a plain program, with the brief as its standard input. Its standard output is what it has to say.
     pub fn run_worker(&mut self, argv: &[String]) -> Result<Ending, Exit> {
         let mut capture = Capture::new(&mut self.log);
-        let ran = launch(self.keeper, self.job, &self.folder, argv, &self.job.brief, &mut capture)?;
+        let mut command = self.job.command(argv, &self.folder).map_err(Exit::CannotLaunch)?;
+        let unwritable = |error| Exit::CannotLaunch(format!("its brief cannot be written: {error}"));
+        let mut briefing = Briefing::new(self.job, &mut capture).map_err(unwritable)?;
+        command.stdin(briefing.input().map_err(unwritable)?);
+        let ran = launch(self.keeper, self.job, command, &argv[0], &mut briefing);
+        briefing.finish(ran.as_ref().is_ok_and(|ran| ran.status.success()));
+        let ran = ran?;
         let stdout = capture.stdout.text();
         let said = WorkerOutput::from_stdout(&stdout, capture.stdout.is_whole());
         let complaint = Some(capture.stderr.text()).filter(|text| !text.trim().is_empty()).unwrap_or(stdout);
@@ -63,22 +70,15 @@ impl Attempt<'_> {
     }
 }
 
-/// Runs the worker, with the brief as its standard input.
+/// Runs the worker, whose program has the name `program`.
 pub fn launch(
     keeper: &mut Keeper,
     job: &Job,
-    folder: &Path,
-    argv: &[String],
-    brief: &str,
+    command: Command,
+    program: &str,
     observer: &mut dyn Observer,
 ) -> Result<ProcessEnd, Exit> {
-    let mut command = job.command(argv, folder).map_err(Exit::CannotLaunch)?;
-    let unwritable = |error| Exit::CannotLaunch(format!("its brief cannot be written: {error}"));
-    let mut briefing = Briefing::new(job, brief, observer).map_err(unwritable)?;
-    command.stdin(briefing.input().map_err(unwritable)?);
-    let ran = keeper.supervise(command, Limits::of_worker(&job.spec), &mut briefing);
-    briefing.finish(ran.as_ref().is_ok_and(|ran| ran.status.success()));
-    ran.map_err(|error| {
+    keeper.supervise(command, Limits::of_worker(&job.spec), observer).map_err(|error| {
         let advice = match error.kind() {
             io::ErrorKind::NotFound => " (is the interpreter in its `#!` line there, and the line free of CR?)",
             io::ErrorKind::ArgumentListTooLong => " (pass long text through the brief or a file)",
@@ -87,7 +87,7 @@ pub fn launch(
             }
             _ => "",
         };
-        Exit::CannotLaunch(format!("the program `{}` cannot be run: {error}{advice}", argv[0]))
+        Exit::CannotLaunch(format!("the program `{program}` cannot be run: {error}{advice}"))
     })
 }
 

@@ -5,9 +5,10 @@ use crate::base::text::{fenced, head};
 use crate::base::units::{Cost, Millis};
 use crate::board::attempt::{Attempt, AttemptResult, Outcome};
 use crate::board::budget::Resource;
+use crate::board::conversation::Message;
 use crate::board::spec::TaskSpec;
 use crate::board::task::Origin;
-use crate::board::{Board, State, Task, TaskIx};
+use crate::board::{Actor, Board, State, Task, TaskIx};
 use crate::output::envelope::EnvelopeKind;
 
 const PLAYBOOK: &str = include_str!("playbook.txt");
@@ -65,6 +66,7 @@ pub fn compose(board: &Board, ix: TaskIx, spec: &TaskSpec, extras: Extras) -> St
     }
     brief.budget();
     brief.history();
+    brief.messages();
     if spec.agent().is_some() {
         brief.reporting(spec);
     }
@@ -247,6 +249,19 @@ impl Brief<'_> {
         self.section("Earlier attempts", Some(body.trim_start()));
     }
 
+    fn messages(&mut self) {
+        let quoted = |message: &Message| {
+            let age = if message.heard_in.is_some_and(|number| number < self.task.attempts.len()) {
+                "Earlier, from"
+            } else {
+                "New, from"
+            };
+            format!("{age} {}:\n{}", sender(self.board, message), fenced(&message.text))
+        };
+        let messages: Vec<String> = self.task.messages.iter().map(quoted).collect();
+        self.section("Messages for you", Some(messages.join("\n\n")));
+    }
+
     fn reporting(&mut self, spec: &TaskSpec) {
         let uses_tools = self.board.setup.rules.agent_of(spec).is_some_and(|agent| agent.uses_tools);
         let [block, complete, fail, progress, spawn] = match uses_tools {
@@ -255,7 +270,7 @@ impl Brief<'_> {
                 "call task_complete",
                 "call task_fail",
                 "task_progress",
-                "the board's spawn_task, delegate_task, spawn_worker, unblock_task, retry_task, cancel_task, list_tasks and list_agents tools",
+                "the board's spawn_task, delegate_task, spawn_worker, unblock_task, retry_task, message_task, cancel_task, list_tasks and list_agents tools",
             ],
             false => [
                 "run `\"$DAGBOARD_BIN\" task block QUESTION`",
@@ -281,6 +296,13 @@ impl Brief<'_> {
             format!("On long work, say what you are doing with {progress}."),
         ];
         self.section("How to report", bullets(lines));
+    }
+}
+
+fn sender(board: &Board, message: &Message) -> String {
+    match message.by {
+        Actor::Task(ix) => format!("the task {}, which spawned you", board[ix].id),
+        Actor::Person | Actor::Board => "the person".to_owned(),
     }
 }
 

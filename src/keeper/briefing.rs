@@ -16,17 +16,16 @@ const AT_ONCE: Duration = Duration::from_millis(50);
 /// Watches a worker for another observer, and keeps the copy when it is due.
 pub struct Briefing<'a> {
     job: &'a Job,
-    brief: &'a str,
     observer: &'a mut dyn Observer,
     input: File,
     keep_at: Option<Instant>,
 }
 
 impl<'a> Briefing<'a> {
-    pub fn new(job: &'a Job, brief: &'a str, observer: &'a mut dyn Observer) -> io::Result<Briefing<'a>> {
+    pub fn new(job: &'a Job, observer: &'a mut dyn Observer) -> io::Result<Briefing<'a>> {
         let input = crate::base::sys::memory_file()?;
-        input.write_all_at(brief.as_bytes(), 0)?;
-        let mut briefing = Briefing { job, brief, observer, input, keep_at: Some(Instant::now() + AT_ONCE) };
+        input.write_all_at(job.brief.as_bytes(), 0)?;
+        let mut briefing = Briefing { job, observer, input, keep_at: Some(Instant::now() + AT_ONCE) };
         if job.agent.is_some() || job.number > 1 {
             briefing.keep();
         }
@@ -44,18 +43,18 @@ impl<'a> Briefing<'a> {
         }
     }
 
-    /// On a full disk the work goes on without the copy.
     fn keep(&mut self) {
         if self.keep_at.take().is_some() {
-            let copy = OpenOptions::new()
-                .write(true)
-                .create(true)
-                .truncate(true)
-                .mode(0o600)
-                .open(self.job.file(AttemptFile::Brief));
-            let _ = copy.and_then(|mut copy| copy.write_all(self.brief.as_bytes()));
+            keep_copy(self.job, &self.job.brief);
         }
     }
+}
+
+/// On a full disk the work goes on without the copy.
+pub fn keep_copy(job: &Job, brief: &str) {
+    let copy =
+        OpenOptions::new().write(true).create(true).truncate(true).mode(0o600).open(job.file(AttemptFile::Brief));
+    let _ = copy.and_then(|mut copy| copy.write_all(brief.as_bytes()));
 }
 
 impl Observer for Briefing<'_> {

@@ -4,8 +4,10 @@ use super::brief::{self, Extras};
 use super::port;
 use crate::base::paths::{AttemptFile, BoardPaths};
 use crate::base::units::Cost;
-use crate::board::attempt::{Outcome, Session};
+use crate::board::attempt::{AttemptKind, AttemptResult, Outcome, Session};
+use crate::board::block::Block;
 use crate::board::budget::{Budget, Resource};
+use crate::board::causes::Interruption;
 use crate::board::task::Origin;
 use crate::board::worktree::Worktree;
 use crate::board::{AttemptId, Board, Task, TaskIx};
@@ -53,7 +55,8 @@ impl Job {
         let task = &board[attempt.task];
         let mission = board.mission_of(ix);
         let spec = board.filled_spec(ix).unwrap_or_else(|_| task.spec.clone());
-        let mut agent = spec.agent().and_then(|name| Some(agent_job(board, ix, name, settings.agents.get(name)?)));
+        let mut agent =
+            spec.agent().and_then(|name| Some(agent_job(board, ix, name, settings.agents.get(name)?, settings, paths)));
         let as_command =
             spec.agent().and_then(|name| settings.agents.get(name)).filter(|agent| agent.kind == AgentKind::Command);
         let roster = board.can_spawn(ix).then(|| {
@@ -69,7 +72,10 @@ impl Job {
         let extras = Extras {
             roster: roster.as_deref(),
             playbook: settings.playbook.as_deref(),
-            instructions: as_command
+            instructions: spec
+                .agent()
+                .and_then(|name| settings.agents.get(name))
+                .filter(|agent| matches!(agent.kind, AgentKind::Command | AgentKind::Acp))
                 .filter(|_| !matches!(task.origin, Origin::Judge { .. }))
                 .and_then(|agent| agent.instructions.as_deref()),
             is_resumed: false,
@@ -155,11 +161,12 @@ impl Job {
     }
 }
 
-fn agent_job(board: &Board, ix: TaskIx, name: &str, agent: &Agent) -> AgentJob {
+fn agent_job(board: &Board, ix: TaskIx, name: &str, agent: &Agent, all: &Settings, paths: &BoardPaths) -> AgentJob {
     let task = &board[ix];
     let mut settings = agent.clone();
     if task.origin == Origin::Coordinator {
         settings.tools = Some(Vec::new());
+        (settings.skills, settings.mcp_servers) = (false, false);
     }
     // Standing instructions on the form of an answer would fight the judge's own prompt.
     if matches!(task.origin, Origin::Judge { .. }) {
@@ -169,6 +176,8 @@ fn agent_job(board: &Board, ix: TaskIx, name: &str, agent: &Agent) -> AgentJob {
     let allowance = Budget { tokens: left(Resource::Tokens), cost: left(Resource::Cost).map(Cost), time: None };
     AgentJob {
         name: name.to_owned(),
+        permission_timeout: agent.permission_timeout.unwrap_or(all.permission_timeout),
+        settings_files: crate::settings::paths(&paths.root),
         settings,
         resume: resumable(task)
             .filter(|session| session.agent == name)
@@ -177,13 +186,26 @@ fn agent_job(board: &Board, ix: TaskIx, name: &str, agent: &Agent) -> AgentJob {
     }
 }
 
-/// A conversation that ended of its own accord can go on. One that crashed starts afresh, and so
-/// does one that was cut off, as the program's running totals are then unknown.
+/// A conversation goes on if it ended of its own accord, or was stopped for a person or a usage limit.
+/// After a crash or a timeout, a fresh start is likelier to work.
 fn resumable(task: &Task) -> Option<Session> {
-    let mut ends = task.attempts.iter().rev().filter_map(|attempt| attempt.end.as_ref());
+    let mut ends = task
+        .attempts
+        .iter()
+        .rev()
+        .filter(|attempt| attempt.kind == AttemptKind::Work)
+        .filter_map(|attempt| attempt.end.as_ref());
     let end = ends.find(|end| !end.result.failed_to_start() || end.session.is_some())?;
-    match end.result.outcome() {
-        Outcome::Done | Outcome::Blocked | Outcome::Yielded | Outcome::Rejected => end.session.clone(),
-        _ => None,
-    }
+    let goes_on = match &end.result {
+        AttemptResult::Interrupted { cause, .. } => {
+            matches!(cause, Interruption::ToHear | Interruption::UnheardMessage | Interruption::TakenOver)
+        }
+        AttemptResult::UsageLimited => true,
+        result => matches!(result.outcome(), Outcome::Done | Outcome::Blocked | Outcome::Yielded | Outcome::Rejected),
+    };
+    let was_taken_over = task
+        .answers
+        .last()
+        .is_some_and(|answer| answer.block == Some(Block::TakenOver) && answer.after + 1 == task.attempts.len());
+    end.session.clone().filter(|_| goes_on || was_taken_over)
 }

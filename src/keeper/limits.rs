@@ -58,6 +58,7 @@ pub(super) struct Circumstances<'a> {
     pub has_host: bool,
     /// The observer wants the processes ended.
     pub is_aborted: bool,
+    pub stood_still: Duration,
 }
 
 pub(super) struct ProcessTree {
@@ -130,7 +131,7 @@ impl ProcessTree {
     /// Each moment at which the processes are to be ended, with what that would mean.
     fn limits_at(&mut self, now: Instant, circumstances: Circumstances) -> Vec<Option<(Instant, Option<CutShort>)>> {
         let Limits { timeout, linger, hands_off, is_worker, stop_delay, .. } = self.limits;
-        let Circumstances { control, must_stop, has_host, is_aborted } = circumstances;
+        let Circumstances { control, must_stop, has_host, is_aborted, stood_still } = circumstances;
         let ordered = must_stop.then(|| *self.ordered.get_or_insert(now) + stop_delay.duration());
         let is_spending_alone = is_worker && control.report.is_none() && !has_host;
         let out_of_time = match control.out_of_time {
@@ -143,7 +144,9 @@ impl ProcessTree {
                 ordered.map(|at| (at, Some(CutShort::Ordered))),
                 out_of_time,
                 is_aborted.then_some((now, Some(CutShort::Aborted))),
-                timeout.map(|timeout| (self.started + timeout.duration(), Some(CutShort::TimedOut(timeout)))),
+                timeout.map(|timeout| {
+                    (self.started + timeout.duration() + stood_still, Some(CutShort::TimedOut(timeout)))
+                }),
                 reported.map(|at| (at + AFTER_REPORT, Some(CutShort::OverstayedReport))),
             ];
         };
@@ -153,7 +156,7 @@ impl ProcessTree {
             return vec![ordered.map(|at| (at, None)), Some((ended + linger.duration(), None))];
         }
         self.has_handed_off = true;
-        let (from, allowed) = timeout.map_or((ended, HAND_OFF), |timeout| (self.started, timeout));
+        let (from, allowed) = timeout.map_or((ended, HAND_OFF), |timeout| (self.started + stood_still, timeout));
         vec![
             ordered.map(|at| (at, Some(CutShort::HandOffStopped))),
             out_of_time,

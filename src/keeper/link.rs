@@ -30,7 +30,7 @@ struct Outbox {
 impl Sender {
     pub fn send(&self, message: &FromKeeper) {
         let Ok(mut outbox) = self.0.lock() else { return };
-        let is_vital = !matches!(message, FromKeeper::Update(_, update) if !matches!(update, crate::engine::keepers::KeeperUpdate::Ended(_)));
+        let is_vital = !matches!(message, FromKeeper::Update(_, update) if !update.is_vital());
         if outbox.to.is_some() && (is_vital || outbox.unsent.is_empty()) {
             outbox.unsent.extend(wire::encode(message));
         }

@@ -6,7 +6,7 @@ use super::link::Link;
 use crate::base::sys::{self, Process};
 use crate::board::AttemptId;
 use crate::board::attempt::Activity;
-use crate::engine::keepers::{Ending, Exit, KeeperControl, KeeperUpdate};
+use crate::engine::keepers::{ConversationState, Ending, Exit, KeeperControl, KeeperUpdate};
 use crate::protocol::job::Job;
 use crate::protocol::keeper::{FromKeeper, ToKeeper};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
@@ -35,6 +35,11 @@ pub trait Observer {
     fn wants_abort(&self) -> bool {
         false
     }
+
+    /// For how long the worker has waited for a person, which its timeout does not count.
+    fn stood_still(&self, _now: Instant) -> Duration {
+        Duration::ZERO
+    }
 }
 
 pub struct Keeper {
@@ -45,6 +50,8 @@ pub struct Keeper {
     next: Option<Box<Job>>,
     /// How the last attempt ended, until the next is given.
     ended: Option<Ending>,
+    /// The last that was told of it, for a later host.
+    conversation: Option<Box<ConversationState>>,
     /// Readable after any signal.
     signals: UnixStream,
     /// The keeper itself was told to end, as at a shutdown.
@@ -71,6 +78,7 @@ impl Keeper {
             control: KeeperControl::default(),
             next: None,
             ended: None,
+            conversation: None,
             signals,
             terminated,
             buffer: vec![0; 64 << 10],
@@ -132,8 +140,10 @@ impl Keeper {
     }
 
     pub fn tell(&mut self, update: KeeperUpdate) {
-        if let KeeperUpdate::Metered(usage) = update {
-            self.note(&Note::Metered(usage));
+        match &update {
+            KeeperUpdate::Metered(usage) => self.note(&Note::Metered(*usage)),
+            KeeperUpdate::Conversation(state) => self.conversation = Some(state.clone()),
+            _ => {}
         }
         if let Some(attempt) = self.attempt {
             self.link.send(&FromKeeper::Update(attempt, update));
@@ -146,6 +156,7 @@ impl Keeper {
             match message {
                 ToKeeper::Run(job) => {
                     self.ended = None;
+                    self.conversation = None;
                     self.attempt = Some(job.attempt);
                     self.control = job.control.clone();
                     self.next = Some(job);
@@ -153,7 +164,10 @@ impl Keeper {
                 ToKeeper::Control(attempt, control) if Some(attempt) == self.attempt => {
                     let report = self.control.report.take().or(control.report);
                     self.control = KeeperControl { stop: self.control.stop || control.stop, report, ..control };
-                    // A host that adopts gives orders first, and may have come just too late to hear the end.
+                    // A host that adopts gives orders first, and has missed what happened before it came.
+                    if let Some(state) = self.conversation.clone() {
+                        self.tell(KeeperUpdate::Conversation(state));
+                    }
                     self.tell_end();
                 }
                 ToKeeper::Control(..) | ToKeeper::Relayed(..) => {}
@@ -210,6 +224,7 @@ impl Keeper {
                 must_stop: self.must_stop(),
                 has_host: self.link.is_connected(),
                 is_aborted: observer.wants_abort(),
+                stood_still: observer.stood_still(now),
             };
             let had_handed_off = run.has_handed_off;
             let next_limit = run.enforce(now, circumstances);

@@ -1,8 +1,8 @@
 //! Carrying out tool calls. Each is committed before it is answered.
 
 use super::tools::{
-    Authority, BlockArgs, CancelArgs, CompleteArgs, DiffArgs, FailArgs, HandOffArgs, PageArgs, ProgressArgs, RetryArgs,
-    Tool, UnblockArgs,
+    Authority, BlockArgs, CancelArgs, CompleteArgs, DiffArgs, FailArgs, HandOffArgs, MessageArgs, PageArgs,
+    ProgressArgs, RetryArgs, Tool, UnblockArgs,
 };
 use crate::base::error::{Error, Result};
 use crate::base::paths::BoardPaths;
@@ -12,7 +12,7 @@ use crate::board::setup::TaskDefaults;
 use crate::board::spec::{TaskSpec, Work};
 use crate::board::worktree::Worktree;
 use crate::document::{FromNode, Node, Problems};
-use crate::engine::command::{Command, NewTask, OwnAction, Reply, Retried};
+use crate::engine::command::{Addressee, Command, NewTask, OwnAction, Reply, Retried};
 use crate::git::Repository;
 use crate::git::changes::{DiffForm, Extent};
 use crate::output::product::Report;
@@ -73,6 +73,15 @@ pub fn call(client: &mut Client, paths: &BoardPaths, name: &str, arguments: Json
                 client,
                 &task,
                 Command::Retry { tasks: Retried::Named(vec![task.clone()]), context, agent: agent_type },
+            )
+        }
+        Tool::MessageTask => {
+            let MessageArgs { task_id, text } = read(arguments)?;
+            let task = required(task_id, "task_id")?;
+            act_on(
+                client,
+                &task,
+                Command::Tell { to: Addressee::Task(task.clone()), text: required(text, "text")?, interrupts: false },
             )
         }
         Tool::TaskProgress => {

@@ -7,6 +7,7 @@ use crate::base::error::{Error, Result};
 use crate::base::paths::BoardPaths;
 use crate::host::FALLBACK;
 use crate::protocol::client::Client;
+use crate::protocol::job::TOOLS_LISTED;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
     PaginatedRequestParams, ServerCapabilities, ServerConfig,
@@ -62,6 +63,9 @@ impl ServerHandler for Server {
     ) -> Result<ListToolsResult, ErrorData> {
         let authority = self.with_client(|client, _| Authority::of(client)).await;
         let authority = authority.map_err(|error| ErrorData::invalid_request(error.sentence(), None))?;
+        if let Some(sign) = std::env::var_os(TOOLS_LISTED) {
+            let _ = std::fs::File::create_new(sign);
+        }
         Ok(ListToolsResult::with_all_items(authority.tools().map(|tool| tool.describe(authority)).collect()))
     }
 

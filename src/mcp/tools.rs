@@ -29,6 +29,7 @@ pub enum Tool {
     TaskFail,
     TaskDiff,
     RetryTask,
+    MessageTask,
     SpawnTask,
     DelegateTask,
     SpawnWorker,
@@ -39,12 +40,13 @@ pub enum Tool {
 }
 
 const OWN: [Tool; 5] = [Tool::TaskShow, Tool::TaskBlock, Tool::TaskComplete, Tool::TaskProgress, Tool::TaskFail];
-const PLANNING: [Tool; 8] = [
+const PLANNING: [Tool; 9] = [
     Tool::SpawnTask,
     Tool::DelegateTask,
     Tool::SpawnWorker,
     Tool::UnblockTask,
     Tool::RetryTask,
+    Tool::MessageTask,
     Tool::CancelTask,
     Tool::ListTasks,
     Tool::ListAgents,
@@ -159,6 +161,15 @@ record! {
     }
 }
 
+record! {
+    pub struct MessageArgs {
+        /// The task.
+        task_id: String,
+        /// What it should know.
+        text | "message": String,
+    }
+}
+
 impl Tool {
     pub fn name(self) -> &'static str {
         self.words().0
@@ -192,6 +203,10 @@ impl Tool {
             Tool::RetryTask => (
                 "retry_task",
                 "Run a failed or cancelled task again, or with context a done one, whose waiting children then run again too. Inside a task, only one that you spawned, or the reconciliation of two, which needs an agent_type.",
+            ),
+            Tool::MessageTask => (
+                "message_task",
+                "Say something to an agent that is at work or has yet to start, such as a correction. It is not done until it has heard it. Inside a task, only one that you spawned.",
             ),
             Tool::SpawnTask => (
                 "spawn_task",
@@ -228,6 +243,7 @@ impl Tool {
             Tool::TaskFail => schema::<FailArgs>(&["reason"]),
             Tool::TaskDiff => schema::<DiffArgs>(&[]),
             Tool::RetryTask => schema::<RetryArgs>(&["task_id"]),
+            Tool::MessageTask => schema::<MessageArgs>(&["task_id", "text"]),
             Tool::TaskBlock => schema::<BlockArgs>(&["reason"]),
             Tool::TaskComplete => schema::<CompleteArgs>(&["result"]),
             Tool::TaskProgress => schema::<ProgressArgs>(&["text"]),

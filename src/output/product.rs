@@ -44,6 +44,10 @@ pub struct WorkerOutput {
 }
 
 impl WorkerOutput {
+    pub fn ends_in_question(&self) -> bool {
+        self.text.trim_end_matches(['*', '_', ' ', '\n']).ends_with(['?', '？'])
+    }
+
     /// `whole` says that nothing was cut from the front; only then can `output` be JSON.
     pub fn from_stdout(output: &str, whole: bool) -> WorkerOutput {
         WorkerOutput {

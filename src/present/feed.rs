@@ -3,6 +3,7 @@
 use super::merge::Stoppage;
 use crate::base::text;
 use crate::board::attempt::{Activity, Outcome, Stop};
+use crate::board::block::BlockKind;
 use crate::board::budget::{Gauge, Level};
 use crate::board::event::{BudgetEvent, Event, MissionEvent, Record, TaskEvent};
 use crate::board::merge::MergeState;
@@ -39,6 +40,8 @@ impl<'a> EventView<'a> {
             Event::Mission(ix, event) => (Some(&board[*ix]), None, of_mission(event)),
             Event::Cooldown { agent, delay: Some(_) } => (None, None, ("agent_cooling", Some(agent.clone()))),
             Event::Cooldown { agent, delay: None } => (None, None, ("agent_cooled", Some(agent.clone()))),
+            Event::Granted { agent, rule } => (None, None, ("grant_made", Some(format!("{agent} may {rule}")))),
+            Event::Revoked(id) => (None, None, ("grant_revoked", Some(id.to_string()))),
         };
         EventView {
             seq: record.seq,
@@ -87,8 +90,10 @@ impl Record {
     pub fn is_alert(&self) -> bool {
         let spent = |event: &BudgetEvent| matches!(event, BudgetEvent::Reached(Level::Spent, _));
         match &self.event {
-            Event::Task(_, TaskEvent::Blocked(block)) => block.kind() != crate::board::block::BlockKind::Deferred,
-            Event::Task(_, TaskEvent::Failed(_))
+            Event::Task(_, TaskEvent::Blocked(block)) => {
+                !matches!(block.kind(), BlockKind::Deferred | BlockKind::TakenOver)
+            }
+            Event::Task(_, TaskEvent::Failed(_) | TaskEvent::Requested(_))
             | Event::Mission(_, MissionEvent::Ended(_) | MissionEvent::Proposed) => true,
             Event::Task(_, TaskEvent::Budget(event)) | Event::Mission(_, MissionEvent::Budget(event)) => spent(event),
             _ => false,
@@ -106,6 +111,10 @@ impl Record {
             Event::Task(_, event) => matches!(
                 event,
                 Started(_)
+                    | Told { .. }
+                    | Heard(_)
+                    | Requested(_)
+                    | Decided(_)
                     | Woken
                     | Blocked(_)
                     | Answered(_)
@@ -119,7 +128,7 @@ impl Record {
                     | Merged(_)
                     | Merge(MergeState::Unmerged | MergeState::Queued(_) | MergeState::Stopped(..))
             ),
-            Event::Mission(..) | Event::Cooldown { .. } => true,
+            Event::Mission(..) | Event::Cooldown { .. } | Event::Granted { .. } | Event::Revoked(_) => true,
         }
     }
 }
@@ -146,6 +155,17 @@ fn of_task(board: &Board, event: &TaskEvent) -> Words {
         TaskEvent::Stopping(Stop::Interrupt(cause)) => ("task_stopping", Some(cause.to_string())),
         TaskEvent::Lent(child) => ("task_delegated", Some(board[*child].id.clone())),
         TaskEvent::Reclaimed(child) => ("task_delegation_ended", Some(board[*child].id.clone())),
+        TaskEvent::Told { text, .. } => ("task_told", Some(text.clone())),
+        TaskEvent::Heard(_) => ("task_heard", None),
+        TaskEvent::Conversing(session) => ("task_session", Some(session.clone())),
+        TaskEvent::Stepped(step) => ("task_step", Some(step.to_string())),
+        TaskEvent::Requested(request) => ("task_requested", Some(request.asked.to_string())),
+        TaskEvent::Decided(decision) => {
+            ("request_closed", Some(decision.as_ref().map_or("it stopped waiting".to_owned(), ToString::to_string)))
+        }
+        TaskEvent::Permitted(rules) => {
+            ("task_permitted", Some(text::listed(rules.iter().map(ToString::to_string), 20)))
+        }
         TaskEvent::Seen => ("task_seen", None),
         TaskEvent::Ended(end) => ("attempt_ended", end.result.detail()),
         TaskEvent::Withdrawn => ("attempt_withdrawn", None),

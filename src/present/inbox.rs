@@ -1,6 +1,7 @@
 //! The inbox in words and as JSON, with the commands that deal with each item.
 
 use super::merge::{Stoppage, merge_verbs};
+use super::request::RequestView;
 use super::why::Explainer;
 use crate::base::text::{counted, head, listed, shell_word};
 use crate::base::units::Time;
@@ -20,6 +21,7 @@ impl Need {
             Need::TaskBudget(_) | Need::MissionBudget(_) => "budget",
             Need::Plan(_) => "plan",
             Need::Merge(_) => "merge",
+            Need::Request(ix) => board[ix].request().map_or("permission", |open| open.request.asked.kind()),
             Need::Task(ix) => match board[ix].block_kind() {
                 None => "failure",
                 Some(BlockKind::Question | BlockKind::Ask) => "question",
@@ -29,6 +31,7 @@ impl Need {
                 Some(BlockKind::Breach) => "breach",
                 Some(BlockKind::Deferred) => "deferred",
                 Some(BlockKind::NewRubric) => "rubric",
+                Some(BlockKind::TakenOver) => "takeover",
             },
         }
     }
@@ -40,6 +43,9 @@ impl Need {
             Need::Plan(_) => "has a plan to approve",
             Need::Merge(ix) if board[ix].merge == MergeState::Unmerged => "is ready to merge",
             Need::Merge(_) => "could not be merged",
+            Need::Request(ix) if board[ix].wanted_permission().is_some() => "asks permission",
+            Need::Request(_) => "asks",
+            Need::Task(ix) if board[ix].wanted_permission().is_some() => "stopped",
             Need::Task(ix) => match board[ix].block_kind() {
                 None => "failed",
                 Some(BlockKind::Question | BlockKind::Ask) => "asks",
@@ -48,6 +54,7 @@ impl Need {
                 Some(BlockKind::NeedsWork) => "asks for changes",
                 Some(BlockKind::Breach) => "went out of bounds",
                 Some(BlockKind::Deferred) => "was put off",
+                Some(BlockKind::TakenOver) => "is taken over",
                 Some(BlockKind::NewRubric) => "has a rubric to decide on",
             },
         }
@@ -65,6 +72,7 @@ impl Need {
                 MergeState::Stopped(request, problem) => Stoppage(request, problem).to_string(),
                 _ => board[ix].product.as_deref().map(Product::gist).unwrap_or_default(),
             },
+            Need::Request(ix) => board[ix].request().map(|open| open.request.asked.to_string()).unwrap_or_default(),
             Need::Plan(ix) => format!("The coordinator proposes {}.", counted(board.proposal(ix).len(), "task")),
             _ => format!(
                 "The budget is spent: {}.",
@@ -82,6 +90,7 @@ impl Need {
                 None => self.text(board, now),
             },
             Need::Merge(_) => self.text(board, now),
+            Need::Request(ix) => board[ix].request().map(|open| open.request.asked.point()).unwrap_or_default(),
             Need::Plan(ix) => counted(board.proposal(ix).len(), "task"),
             Need::TaskBudget(_) | Need::MissionBudget(_) => {
                 self.spent_gauge(board, now).map(Gauge::summary).unwrap_or_default()
@@ -101,6 +110,15 @@ impl Need {
                 vec![format!("mission approve {name}"), format!("mission revise {name} --context \"CORRECTION\"")]
             }
             Need::Merge(ix) => merge_verbs(board, ix),
+            Need::Request(ix) if board[ix].wanted_permission().is_some() => vec![
+                format!("approve {name}"),
+                format!("approve {name} --always"),
+                format!("deny {name} --context \"REASON\""),
+            ],
+            Need::Request(_) => vec![format!("unblock {name} --context \"ANSWER\"")],
+            Need::Task(ix) if board[ix].wanted_permission().is_some() => {
+                vec![format!("unblock {name} --context \"ANSWER\""), format!("approve {name}")]
+            }
             Need::MissionBudget(_) => vec![format!("mission budget {name} {raise}")],
             Need::TaskBudget(ix) => {
                 vec![format!("mission budget {mission} --task {} {raise}", shell_word(&board[ix].id))]
@@ -110,6 +128,9 @@ impl Need {
                 Some(BlockKind::Question | BlockKind::Ask) => {
                     let hand_over = board[ix].is_reconciliation().then(|| format!("retry {name} --agent AGENT"));
                     [format!("unblock {name} --context \"ANSWER\"")].into_iter().chain(hand_over).collect()
+                }
+                Some(BlockKind::TakenOver) => {
+                    vec![format!("unblock {name}"), format!("approve {name}"), format!("takeover {name}")]
                 }
                 Some(BlockKind::NewRubric) => {
                     vec![format!("mission amend {mission} --accept"), format!("mission amend {mission} --reject")]
@@ -177,6 +198,7 @@ pub struct ItemView {
     why: Option<String>,
     question: String,
     options: Vec<String>,
+    request: Option<RequestView>,
     holds_up: usize,
     commands: Vec<String>,
 }
@@ -190,11 +212,8 @@ impl ItemView {
             status: need.task().map(|ix| board[ix].status()),
             why: need.task().and_then(|ix| explainer.of(board, ix, now)),
             question: need.text(board, now),
-            options: need
-                .task()
-                .and_then(|ix| board[ix].block())
-                .map(|block| block.options().to_vec())
-                .unwrap_or_default(),
+            options: need.task().map(|ix| board[ix].options().to_vec()).unwrap_or_default(),
+            request: need.task().and_then(|ix| board[ix].request()).map(RequestView::from),
             holds_up,
             commands: need.commands(board, now),
         }
@@ -207,14 +226,11 @@ pub fn item_story(board: &Board, item: &Item, now: Time) -> String {
     let weight =
         if item.holds_up > 0 { format!(" (holds up {})", counted(item.holds_up, "task")) } else { String::new() };
     let mut lines = vec![format!("{} {}{weight}", need.name(board), need.headline(board))];
-    lines.extend(head(&need.text(board, now), QUOTE_BYTES).lines().map(|line| format!("    {line}")));
-    lines.extend(
-        need.task()
-            .and_then(|ix| board[ix].block())
-            .iter()
-            .flat_map(|block| block.options())
-            .map(|option| format!("    - {option}")),
-    );
+    let text = need.text(board, now);
+    // Nobody should grant what they have seen only part of.
+    let quote = if matches!(need, Need::Request(_)) { &text } else { head(&text, QUOTE_BYTES) };
+    lines.extend(quote.lines().chain((quote.len() < text.len()).then_some("…")).map(|line| format!("    {line}")));
+    lines.extend(need.task().into_iter().flat_map(|ix| board[ix].options()).map(|option| format!("    - {option}")));
     if let Need::Plan(mission) = need {
         for ix in board.proposal(mission).into_iter().take(50) {
             lines.push(format!("    - {}", board.outline(ix)));

@@ -5,6 +5,7 @@ pub mod handover;
 pub mod inbox;
 pub mod merge;
 pub mod report;
+pub mod request;
 pub mod view;
 pub mod why;
 mod words;

@@ -2,6 +2,7 @@
 
 use super::handover::{branch, figures_source};
 use super::merge::{MergeView, WorktreeView};
+use super::request::{MessageView, RequestView};
 use super::why::Explainer;
 use crate::base::text::listed;
 use crate::base::units::{Cost, Millis, Time};
@@ -45,6 +46,13 @@ pub struct TaskView {
     pub budget: BudgetView,
     pub worktree: Option<WorktreeView>,
     pub merge: Option<MergeView>,
+    pub request: Option<RequestView>,
+    #[serde(default)]
+    pub messages: Vec<MessageView>,
+    /// The agent's program's name for its conversation.
+    pub session: Option<String>,
+    /// Where its agent stands in its own plan.
+    pub step: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -66,20 +74,30 @@ pub struct UsageView {
     /// Some tokens were spent at an unknown cost, which `cost` leaves out.
     #[serde(default, skip_serializing_if = "crate::base::is_default")]
     pub cost_is_lower_bound: bool,
+    /// Some of the cost was worked out from prices in the settings.
+    #[serde(default, skip_serializing_if = "crate::base::is_default")]
+    pub cost_is_estimate: bool,
 }
+
 impl From<Usage> for UsageView {
     fn from(usage: Usage) -> Self {
-        Self { tokens: usage.tokens, cost: usage.cost.map(Cost::dollars), cost_is_lower_bound: false }
+        Self {
+            tokens: usage.tokens,
+            cost: usage.cost.map(Cost::dollars),
+            cost_is_lower_bound: false,
+            cost_is_estimate: usage.is_estimate,
+        }
     }
 }
 
 impl UsageView {
     pub fn summary(self) -> Option<String> {
-        let usage = Usage { tokens: self.tokens, cost: self.cost.map(Cost::from_dollars) };
+        let usage =
+            Usage { tokens: self.tokens, cost: self.cost.map(Cost::from_dollars), is_estimate: self.cost_is_estimate };
         match usage.cost {
-            Some(cost) if self.cost_is_lower_bound => {
-                Usage { cost: None, ..usage }.summary().map(|tokens| format!("{tokens}, at least {cost}"))
-            }
+            Some(cost) if self.cost_is_lower_bound => Usage { cost: None, ..usage }
+                .summary()
+                .map(|tokens| format!("{tokens}, at least {}{cost}", if usage.is_estimate { "about " } else { "" })),
             _ => usage.summary(),
         }
     }
@@ -149,6 +167,10 @@ impl TaskView {
             budget: board.task_budget(ix).into(),
             worktree: task.checkout.as_deref().map(WorktreeView::from),
             merge: MergeView::of(task),
+            request: task.request().map(RequestView::from),
+            messages: task.messages.iter().map(|message| MessageView::new(board, message)).collect(),
+            session: task.session().map(str::to_owned),
+            step: task.live().and_then(|live| live.conversation.step.as_ref()).map(ToString::to_string),
         }
     }
 

@@ -2,9 +2,10 @@
 
 use crate::base::text::{counted, gist, listed};
 use crate::base::units::Time;
-use crate::board::attempt::{Activity, LiveAttempt, Outcome, Stop};
+use crate::board::attempt::{Activity, AttemptResult, LiveAttempt, Outcome, Stop};
 use crate::board::block::{Block, BlockKind};
 use crate::board::budget::Gauge;
+use crate::board::conversation::Asked;
 use crate::board::locks::Locks;
 use crate::board::mission::{Approval, Pause};
 use crate::board::progress::Hold;
@@ -25,16 +26,21 @@ pub struct Explainer {
 impl Explainer {
     pub fn of(&mut self, board: &Board, ix: TaskIx, now: Time) -> Option<String> {
         let task = &board[ix];
-        Some(match &task.state {
+        let why = match &task.state {
             State::Done(_) | State::Cancelled(_) => return None,
             State::Todo | State::Awaiting => self.waiting(board, ix, now),
             State::Ready { .. } => ready(board, ix, now),
-            State::Running(live) => running(board, live),
+            State::Running(live) => running(board, ix, live),
             State::Blocked(block) => blocked(board, ix, block),
             State::Failed(fault) => {
                 let tries = counted(task.strikes() as usize, "attempt");
                 format!("failed after {tries} ({}): retry or cancel {}", gist(&fault.to_string(), QUOTE), task.id)
             }
+        };
+        Some(match board.waiting_messages(ix) {
+            Some(waiting) if task.live().is_some() && task.request().is_none() => format!("{waiting}; {why}"),
+            Some(waiting) => format!("{why}; {waiting}"),
+            None => why,
         })
     }
 
@@ -65,6 +71,7 @@ impl Explainer {
             }
             (_, Some(BlockKind::Launch)) => format!("is blocked, as it cannot start: mend that and unblock {id}"),
             (_, Some(BlockKind::Deferred)) => format!("is blocked, as it was put off: unblock or cancel {id}"),
+            (_, Some(BlockKind::TakenOver)) => format!("you have taken over: unblock or approve {id}"),
             (_, Some(BlockKind::NewRubric)) => "waits for your word on a new rubric".to_owned(),
             (_, Some(_)) => format!("is blocked for review: approve {id} or send it back"),
             (_, None) => format!("has spent its budget: raise it, or cancel {id}"),
@@ -142,6 +149,9 @@ fn ready(board: &Board, ix: TaskIx, now: Time) -> String {
     let wait = |until: Time| crate::base::units::Millis::secs(until.since(now).0.div_ceil(1000)).ticking();
     if let State::Ready { delay: Some(delay) } = task.state {
         return match task.attempts.last() {
+            Some(last) if last.result() == Some(&AttemptResult::UsageLimited) => {
+                format!("rate limited: its usage limit resets in {}", wait(delay.until))
+            }
             Some(last) if last.outcome() != Some(Outcome::RateLimited) => {
                 format!(
                     "retry in {} after: {}",
@@ -185,8 +195,18 @@ fn locked(board: &Board, ix: TaskIx) -> Option<String> {
     Some(format!("waits for the lock on {lock}, which {first} gets first"))
 }
 
-fn running(board: &Board, live: &LiveAttempt) -> String {
-    let doing = live.progress.as_deref().map(|progress| gist(progress, QUOTE));
+fn running(board: &Board, ix: TaskIx, live: &LiveAttempt) -> String {
+    let id = &board[ix].id;
+    match live.conversation.open.as_ref().map(|open| &open.request.asked) {
+        Some(asked @ Asked::Permission(_)) => return format!("asks to {}: approve or deny {id}", asked.point()),
+        Some(asked) => return format!("asks \"{}\": unblock {id} with the answer", asked.point()),
+        None => {}
+    }
+    let progress = live.progress.as_deref().map(|progress| gist(progress, QUOTE));
+    let doing = match (&live.conversation.step, progress) {
+        (Some(step), Some(progress)) => Some(format!("{step} · {progress}")),
+        (step, progress) => progress.or(step.as_ref().map(ToString::to_string)),
+    };
     match (&live.stop, &live.activity, doing) {
         (Some(Stop::Cancel(_)), ..) => "is being cancelled".to_owned(),
         (Some(Stop::Interrupt(reason)), ..) => format!("is being stopped: {reason}"),
@@ -218,6 +238,12 @@ fn blocked(board: &Board, ix: TaskIx, block: &Block) -> String {
     let id = &board[ix].id;
     let point = block.point();
     match block.kind() {
+        BlockKind::Question if board[ix].wanted_permission().is_some() => {
+            format!("{point}: approve {id}, or unblock it with another way")
+        }
+        BlockKind::TakenOver => {
+            format!("you have taken it over: unblock {id} to let it go on, or approve it to run its gates")
+        }
         BlockKind::Question if board[ix].is_out_of_rounds() => format!(
             "still asks \"{point}\" after {MOST_ROUNDS_WITH_SPAWNER} answers from its spawner: unblock {id} yourself"
         ),

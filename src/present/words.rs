@@ -26,6 +26,13 @@ impl Display for Block {
                 None => f.write_str(&findings.review),
             },
             Block::Breach(breach) => breach.fmt(f),
+            Block::Denied(permission) => write!(
+                f,
+                "The agent stopped, as it was denied permission to {permission}\n\nApprove to grant that, or say how to do without. `tools` in the agent's settings allows more for good."
+            ),
+            Block::TakenOver => {
+                f.write_str("You have taken it over. Let its agent go on, or run its gates on the work as it stands.")
+            }
             Block::NewRubric(RubricProposal { text, reasons }) => {
                 write!(f, "The judge proposes a new rubric: {text}\n\nIts verdict by the present one: {reasons}")
             }
@@ -42,6 +49,7 @@ impl Block {
             {
                 gist(&objections.join("; "), POINT_LENGTH)
             }
+            Block::Denied(permission) => format!("was denied permission to {}", permission.act.gist()),
             _ => gist(&self.to_string(), POINT_LENGTH),
         }
     }
@@ -111,6 +119,9 @@ impl Display for Interruption {
             Interruption::MissionBudgetSpent => "the mission's budget is spent",
             Interruption::HandOffStopped => "its background processes were stopped",
             Interruption::GatesNotRun => "it ended before its gates were run",
+            Interruption::ToHear => "it starts again with a message",
+            Interruption::UnheardMessage => "it finished before it heard a message",
+            Interruption::TakenOver => "a person took it over",
             Interruption::Described(cause) => cause,
         })
     }
@@ -138,6 +149,7 @@ impl AttemptResult {
     pub fn detail(&self) -> Option<String> {
         match self {
             AttemptResult::Done | AttemptResult::Yielded | AttemptResult::RateLimited => None,
+            AttemptResult::UsageLimited => Some("its usage limit was reached".to_owned()),
             AttemptResult::Blocked(block) => Some(block.to_string()),
             AttemptResult::Failed(fault) => Some(fault.to_string()),
             AttemptResult::Interrupted { cause, .. } => Some(cause.to_string()),

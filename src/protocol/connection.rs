@@ -38,6 +38,10 @@ impl Connection {
         match greet() {
             Ok(connection) => Ok(Some(connection)),
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => Err(stuck()),
+            Err(error) if error.raw_os_error() == Some(rustix::io::Errno::PERM.raw_os_error()) => Err(Error::refused(
+                "this process may not open the board's socket, as in an agent's sandbox",
+            )
+            .hint("use the board's MCP tools instead, such as task_complete, task_block, task_fail and task_progress")),
             Err(_) => Ok(None),
         }
     }

@@ -112,6 +112,8 @@ pub struct Subscription {
     /// It has just lost a host, as other clients may have.
     pub is_returning: bool,
     pub mission: Option<MissionIx>,
+    /// It will not stay for an answer, so the requests of its mission are denied at once.
+    pub is_unattended: bool,
     pub overrides: Option<RunOverrides>,
 }
 

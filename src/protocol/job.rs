@@ -2,7 +2,7 @@
 
 use super::environment::Environment;
 use crate::base::paths::BoardPaths;
-use crate::base::units::Time;
+use crate::base::units::{Millis, Time};
 use crate::board::AttemptId;
 use crate::board::attempt::Session;
 use crate::board::budget::Budget;
@@ -16,6 +16,9 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 use uuid::Uuid;
+
+/// Names a file for the board's MCP server to make once a client has listed its tools.
+pub const TOOLS_LISTED: &str = "DAGBOARD_TOOLS_LISTED";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Job {
@@ -55,6 +58,9 @@ pub struct AgentJob {
     pub resume: Option<Resumption>,
     /// The tokens and cost left in its budgets, which the keeper enforces even with no host.
     pub allowance: Budget,
+    pub permission_timeout: Millis,
+    /// The settings files, which an agent with no shell must not change.
+    pub settings_files: Vec<PathBuf>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

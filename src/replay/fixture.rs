@@ -66,6 +66,25 @@ record! {
         merge_conflict: Vec<String>,
         /// The check that such a merge fails.
         merge_fails: String,
+        /// What its agent asks as it starts. `after` counts from the decision.
+        request: ScriptedRequest,
+        /// Its agent's own plan, and which of those steps it is on, from 1.
+        plan: Vec<String>,
+        step: Count,
+        /// It hears no message before its turn ends.
+        deaf: bool,
+    }
+}
+
+record! {
+    /// One of a command, a path with its change, and a question.
+    pub struct ScriptedRequest {
+        command: String,
+        path: String,
+        change: String,
+        leaves_sandbox: bool,
+        question: String,
+        options: Vec<String>,
     }
 }
 
@@ -138,6 +157,11 @@ pub enum Verb {
     Budget,
     Merge,
     Fix,
+    Tell,
+    Interrupt,
+    Always,
+    Deny,
+    Takeover,
 }
 
 impl FromNode for Verb {
@@ -155,6 +179,11 @@ impl FromNode for Verb {
             ("budget", Budget),
             ("merge", Merge),
             ("fix", Fix),
+            ("tell", Tell),
+            ("interrupt", Interrupt),
+            ("always", Always),
+            ("deny", Deny),
+            ("takeover", Takeover),
         ];
         word(node, problems, &verbs)
     }

@@ -1,6 +1,7 @@
 //! Running a fixture through the real engine, key handling and drawing, on a virtual clock and
 //! with no process, terminal or board.
 
+mod conversations;
 mod fixture;
 mod merges;
 mod picture;

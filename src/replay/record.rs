@@ -196,6 +196,10 @@ impl Recorder {
             TaskEvent::Produced(Some(product)) if task.live().is_some() => {
                 self.script(ix, |script| describe_product(script, product))
             }
+            TaskEvent::Blocked(block) if block.kind() == BlockKind::TakenOver => self.script(ix, |script| {
+                (script.fate, script.exit) = (None, None);
+                script.block = Some(block.to_string());
+            }),
             TaskEvent::Blocked(block) if task.live().is_some() && block.kind() == BlockKind::Launch => {
                 self.script(ix, |script| {
                     script.block = None;
@@ -276,6 +280,8 @@ impl Recorder {
             TaskEvent::Retried(text) if self.past.parents_done(ix) || task.status() != Status::Failed => {
                 on_it(Verb::Retry, text.as_ref())
             }
+            // Any other message leaves its mark in the attempts' own ends.
+            TaskEvent::Told { text, .. } if task.state == State::Awaiting => on_it(Verb::Tell, Some(text)),
             TaskEvent::Approved => on_it(Verb::Approve, None),
             TaskEvent::Produced(Some(product))
                 if task.answers.last().is_some_and(|answer| answer.kind == AnswerKind::Resolved) =>

@@ -84,6 +84,7 @@ impl Stage {
         let merges = super::merges::is_about_merging(&scripts, &fixture.steps.unwrap_or_default(), plan.as_ref());
         let mut workers = Workers::new(scripts, plan.as_ref(), files, problems);
         workers.merges.is_in_play = merges;
+        workers.permission_timeout = settings.permission_timeout;
         Ok(Stage { engine, app, now: START, screen: Buffer::empty(Rect::new(0, 0, columns, rows)), workers, plan })
     }
 
@@ -143,7 +144,11 @@ impl Stage {
                     ui::Effect::LayOut(ticket, shape) => EffectResult::LaidOut(ticket, GraphLayout::of(&shape)),
                     ui::Effect::Diff(ix) => EffectResult::Diffed(ix, self.workers.diff(ix)),
                     ui::Effect::Edit(_) => EffectResult::Edited(Err("a replay has no editor".to_owned())),
-                    ui::Effect::Copy(_) | ui::Effect::Bell | ui::Effect::StartHost | ui::Effect::Quit(_) => continue,
+                    ui::Effect::StepIn(..)
+                    | ui::Effect::Copy(_)
+                    | ui::Effect::Bell
+                    | ui::Effect::StartHost
+                    | ui::Effect::Quit(_) => continue,
                 };
                 self.app.receive(result);
             }

@@ -5,7 +5,7 @@ use super::picture;
 use super::stage::Stage;
 use crate::base::error::{Error, Result};
 use crate::board::merge::MergeRequest;
-use crate::engine::command::{Caller, Command, MergeCommand, MissionAction, Retried};
+use crate::engine::command::{Addressee, Caller, Command, MergeCommand, MissionAction, Retried};
 use crate::plan::file::BudgetEntry;
 use crate::present::merge::{MergeView, fix_command};
 use crate::present::why::Explainer;
@@ -89,6 +89,18 @@ impl Stage {
                 request: MergeRequest::plain(super::merges::TARGET.to_owned()),
             }),
             Verb::Fix => fix_command(board, board.find(&task()?, None)?),
+            verb @ (Verb::Tell | Verb::Interrupt) => {
+                let mission =
+                    || Addressee::Mission(board.missions().next().map(|ix| board[ix].name.clone()).unwrap_or_default());
+                Command::Tell {
+                    to: step.task.clone().map_or_else(mission, Addressee::Task),
+                    text: text.ok_or_else(|| missing("text"))?,
+                    interrupts: matches!(verb, Verb::Interrupt),
+                }
+            }
+            Verb::Always => Command::ApproveAlways { task: task()?, question: None },
+            Verb::Deny => Command::Deny { task: task()?, context: text, question: None },
+            Verb::Takeover => Command::TakeOver { task: task()? },
             Verb::Pause => steer(MissionAction::Pause),
             Verb::Resume => steer(MissionAction::Resume),
             Verb::Revise => steer(MissionAction::Revise(text.ok_or_else(|| missing("text"))?)),

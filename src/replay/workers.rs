@@ -1,5 +1,6 @@
 //! Scripted workers, which stand where keepers and processes do.
 
+use super::conversations::ScriptedConversation;
 use super::fixture::{Script, ScriptedFate};
 use super::merges::ScriptedMerges;
 use crate::base::error::{Error, Result};
@@ -82,6 +83,9 @@ pub struct Workers {
     scripts: BTreeMap<String, VecDeque<Script>>,
     /// The live attempts that will end by themselves, by when.
     endings: BTreeMap<(Time, AttemptId), Script>,
+    /// Those of live attempts, each with the end that is put off while it waits for a decision.
+    conversations: BTreeMap<AttemptId, (ScriptedConversation, Option<(Millis, Script)>)>,
+    pub permission_timeout: Millis,
     diffs: BTreeMap<TaskIx, String>,
     pub merges: ScriptedMerges,
     files: MemoryFiles,
@@ -107,7 +111,15 @@ impl Workers {
             );
         }
         let scripts = scripts.into_iter().map(|(id, scripts)| (id, scripts.value.into())).collect();
-        Workers { scripts, endings: BTreeMap::new(), diffs: BTreeMap::new(), merges: ScriptedMerges::default(), files }
+        Workers {
+            scripts,
+            endings: BTreeMap::new(),
+            conversations: BTreeMap::new(),
+            permission_timeout: Millis::ZERO,
+            diffs: BTreeMap::new(),
+            merges: ScriptedMerges::default(),
+            files,
+        }
     }
 
     pub fn diff(&self, ix: TaskIx) -> String {
@@ -115,7 +127,14 @@ impl Workers {
     }
 
     pub fn next_end(&self) -> Option<Time> {
-        self.endings.keys().next().map(|(at, _)| *at).into_iter().chain(self.merges.deadline()).min()
+        self.endings
+            .keys()
+            .next()
+            .map(|(at, _)| *at)
+            .into_iter()
+            .chain(self.merges.deadline())
+            .chain(self.conversations.values().filter_map(|(conversation, _)| conversation.expiry))
+            .min()
     }
 
     pub fn launch(&mut self, engine: &mut Engine, now: Time, attempt: AttemptId) -> Result<()> {
@@ -149,7 +168,21 @@ impl Workers {
                 ..script
             };
         }
-        self.endings.extend(after.map(|after| ((now + after, attempt), script.clone())));
+        let mut end = after.map(|after| (after, script.clone()));
+        let converses = board.setup.rules.agent_of(&task.spec).is_some_and(|agent| agent.hearing.can_be_interrupted());
+        if converses {
+            let conversation =
+                ScriptedConversation::new(&script, format!("session-{}", task.id), now + self.permission_timeout);
+            self.conversations.insert(attempt, (conversation, end.take_if(|_| script.request.is_some())));
+        } else if script.request.is_some() || script.plan.is_some() {
+            return Err(Error::bad_input(format!(
+                "the worker of {} holds no conversation, so it has no `request` or `plan`",
+                task.id
+            ))
+            .hint("give the task an agent such as claude"));
+        }
+        self.endings.extend(end.map(|(after, script)| ((now + after, attempt), script)));
+        self.converse(engine, now, attempt);
 
         let spawns = [(script.spawn, false), (script.delegate, true)]
             .into_iter()
@@ -168,7 +201,11 @@ impl Workers {
             question: None,
         });
         let cancel = script.cancel.map(|tasks| Command::Cancel { tasks, cascade: false, reason: None });
-        let spent = Usage { tokens: script.tokens.map_or(0, |tokens| tokens.0), cost: script.cost.map(|cost| cost.0) };
+        let spent = Usage {
+            tokens: script.tokens.map_or(0, |tokens| tokens.0),
+            cost: script.cost.map(|cost| cost.0),
+            is_estimate: false,
+        };
         let own =
             [script.progress.map(OwnAction::Progress), (spent != Usage::default()).then_some(OwnAction::Usage(spent))];
         let commands = (answers.map(Ok))
@@ -178,11 +215,21 @@ impl Workers {
         commands.into_iter().try_for_each(|command: Result<Command>| act(engine, now, ix, command?).map(drop))
     }
 
+    fn converse(&mut self, engine: &mut Engine, now: Time, attempt: AttemptId) {
+        let Some((conversation, end)) = self.conversations.get_mut(&attempt) else { return };
+        if conversation.follow(&KeeperControl::of(engine.board(), attempt.task), now) {
+            self.endings.extend(end.take().map(|(after, script)| ((now + after, attempt), script)));
+        }
+        engine.keeper_update(now, attempt, KeeperUpdate::Conversation(Box::new(conversation.state.clone())));
+    }
+
     /// A scripted worker stops the moment that it is told to.
     pub fn instruct(&mut self, engine: &mut Engine, now: Time, attempt: AttemptId) {
+        self.converse(engine, now, attempt);
         if engine.board().live_attempt(attempt.task) == Some(attempt)
             && KeeperControl::of(engine.board(), attempt.task).stop
         {
+            self.conversations.remove(&attempt);
             self.endings.retain(|(_, other), _| *other != attempt);
             engine.keeper_update(
                 now,
@@ -194,6 +241,13 @@ impl Workers {
 
     /// Ends the first attempt that is due.
     pub fn end_next(&mut self, engine: &mut Engine, now: Time) -> Result<()> {
+        let is_expired = |(_, (conversation, _)): &(&AttemptId, &(ScriptedConversation, _))| {
+            conversation.expiry.is_some_and(|expiry| expiry <= now)
+        };
+        if let Some((&attempt, _)) = self.conversations.iter().find(is_expired) {
+            self.converse(engine, now, attempt);
+            return Ok(());
+        }
         let Some(((_, attempt), script)) =
             self.endings.first_entry().filter(|entry| entry.key().0 <= now).map(|entry| entry.remove_entry())
         else {
@@ -213,6 +267,11 @@ impl Workers {
         };
         report.clone().map(|report| act(engine, now, ix, Command::Own(OwnAction::Report(report)))).transpose()?;
         let mut ending = ending(engine, ix, script, report.as_ref());
+        ending.exit = self
+            .conversations
+            .remove(&attempt)
+            .and_then(|(conversation, _)| conversation.denial)
+            .unwrap_or(ending.exit);
         if !matches!(ending.exit, Exit::Conflict { .. } | Exit::CannotLaunch(_)) {
             ending.checkout = self.merges.checkout_of(engine.board(), ix);
         }

@@ -1,6 +1,7 @@
 //! The shape of `dagboard.toml`. The comments on its fields are the JSON Schema's descriptions.
 
-use crate::document::{At, Count, FromNode, Node, Problems, record, word};
+use crate::base::units::{Cost, Millis};
+use crate::document::{At, Count, FromNode, Node, Problems, Written, record, word};
 use crate::plan::file::{BudgetEntry, Run, TaskEntry};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -14,6 +15,8 @@ record! {
         jobs: NonZeroU32,
         /// How many tasks agents may spawn in one mission. Default: 1000.
         max_spawned: Count,
+        /// How long a request waits for a person before it is denied. Default: 10m.
+        permission_timeout: Written<Millis>,
         /// The agent that reconciles overlapping changes. Default: a person.
         reconciler: At<String>,
         /// `auto`, a shipped theme's name, or the path of a theme file.
@@ -62,10 +65,34 @@ record! {
         concurrency: NonZeroU32,
         /// What each of its tasks may spend.
         budget: BudgetEntry,
-        /// The program, which gets the brief on stdin. For claude and codex, replaces the program's name.
+        /// The program, which gets the brief on stdin. For claude and codex, replaces the program's name. For acp, it speaks ACP.
         command: Run,
         /// Arguments added after the board's own.
         args: Vec<String>,
+        /// Whether it may ask a person for what is beyond its tools. Default: true.
+        may_ask: bool,
+        /// How long its requests wait. Default: the settings' own `permission_timeout`.
+        permission_timeout: Written<Millis>,
+        /// For claude and codex: whether it keeps your own skills. Default: false.
+        skills: bool,
+        /// For claude and codex: whether it keeps your own MCP servers. Default: false.
+        mcp_servers: bool,
+        /// For codex: whether its shell may use the network. Default: false.
+        network: bool,
+        /// For a program that reports no cost: what its model's tokens cost.
+        prices: PricesEntry,
+    }
+}
+
+record! {
+    /// US dollars for a million tokens.
+    pub struct PricesEntry {
+        /// Input that is not read from the cache.
+        input: Written<Cost>,
+        /// Input that is. Default: the price of `input`.
+        cached_input: Written<Cost>,
+        /// Output.
+        output: Written<Cost>,
     }
 }
 
@@ -111,6 +138,7 @@ record! {
 pub enum AgentKind {
     Claude,
     Codex,
+    Acp,
     Command,
 }
 
@@ -155,7 +183,7 @@ impl FromNode for Keys {
 
 impl FromNode for AgentKind {
     fn from_node(node: &Node, problems: &mut Problems) -> Option<Self> {
-        word(node, problems, &[Self::Claude, Self::Codex, Self::Command].map(|kind| (kind.name(), kind)))
+        word(node, problems, &[Self::Claude, Self::Codex, Self::Acp, Self::Command].map(|kind| (kind.name(), kind)))
     }
 }
 

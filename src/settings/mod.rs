@@ -1,9 +1,12 @@
 //! Settings: the project's `dagboard.toml` over the user's `config.toml`.
 
+mod agent;
+pub mod codex_args;
 pub mod file;
 mod watched;
 mod worktrees;
 
+pub use agent::{Agent, Prices};
 pub use file::{AgentKind, Tool};
 pub use watched::Watched;
 pub use worktrees::{MergeSettings, WorktreeSettings};
@@ -11,12 +14,11 @@ pub use worktrees::{MergeSettings, WorktreeSettings};
 use crate::base::error::Result;
 use crate::base::paths::SETTINGS_FILE;
 use crate::base::sys;
-use crate::base::text::listed;
-use crate::board::budget::Budget;
-use crate::board::setup::{AgentRules, Rules, TaskDefaults};
+use crate::base::units::Millis;
+use crate::board::setup::{Rules, TaskDefaults};
 use crate::document::{At, Problems, Source, read_text};
-use crate::plan::file::{BudgetEntry, Run};
-use file::{AgentEntry, SettingsFile};
+use crate::plan::file::Run;
+use file::SettingsFile;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
@@ -28,6 +30,7 @@ const LAUNCHER_CONCURRENCY: usize = 16;
 pub struct Settings {
     pub jobs: usize,
     pub max_spawned: usize,
+    pub permission_timeout: Millis,
     pub reconciler: Option<String>,
     pub on_event: Option<Vec<String>>,
     pub playbook: Option<String>,
@@ -58,105 +61,25 @@ pub struct Located<T> {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Agent {
-    pub kind: AgentKind,
-    pub command: Vec<String>,
-    pub args: Vec<String>,
-    pub description: Option<String>,
-    pub model: Option<String>,
-    /// `None` if the settings do not say.
-    pub tools: Option<Vec<Tool>>,
-    pub instructions: Option<String>,
-    pub can_spawn: bool,
-    pub concurrency: Option<usize>,
-    pub budget: Budget,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Launcher {
     pub args: Vec<String>,
     pub concurrency: usize,
 }
 
-impl Agent {
-    pub fn of_kind(kind: AgentKind) -> Agent {
-        Agent {
-            kind,
-            command: vec![kind.name().to_owned()],
-            args: Vec::new(),
-            description: None,
-            model: None,
-            tools: None,
-            instructions: None,
-            can_spawn: false,
-            concurrency: None,
-            budget: Budget::default(),
-        }
-    }
-
-    pub fn tools(&self) -> &[Tool] {
-        self.tools.as_deref().unwrap_or(&[Tool::Read, Tool::Edit])
-    }
-
-    /// Its line on a roster.
-    pub fn introduction(&self, name: &str) -> String {
-        let description = self.description.as_ref().map(|text| format!(": {text}")).unwrap_or_default();
-        let tools = match (self.kind, self.tools()) {
-            (AgentKind::Command, _) => String::new(),
-            (_, []) => " (no tools)".to_owned(),
-            (_, tools) => format!(" (tools: {})", listed(tools.iter().map(|tool| tool.name()), 10)),
-        };
-        format!("{name}{description}{tools}")
-    }
-
-    pub fn has(&self, tool: Tool) -> bool {
-        self.tools().contains(&tool)
-    }
-
-    /// `self` with what `entry` says of it.
-    fn with(self, entry: AgentEntry) -> Agent {
-        let kind = entry.kind.unwrap_or(self.kind);
-        let command = if kind == self.kind { self.command } else { Agent::of_kind(kind).command };
-        Agent {
-            kind,
-            command: entry.command.map_or(command, |command| program(command, kind)),
-            args: entry.args.unwrap_or(self.args),
-            description: entry.description.or(self.description),
-            model: entry.model.or(self.model),
-            tools: entry.tools.or(self.tools),
-            instructions: entry.instructions.or(self.instructions),
-            can_spawn: entry.can_spawn.unwrap_or(self.can_spawn),
-            concurrency: entry.concurrency.map(|most| most.get() as usize).or(self.concurrency),
-            budget: BudgetEntry::budget(entry.budget).or(self.budget),
-        }
-    }
-}
-
-/// The board appends its own arguments for `claude` and `codex`, so their command cannot be a shell script.
-fn program(command: Run, kind: AgentKind) -> Vec<String> {
-    match command {
-        Run::Shell(line) if kind != AgentKind::Command => shlex::split(&line).unwrap_or(vec![line]),
-        other => other.into_argv(),
-    }
-}
-
 impl Default for Settings {
     fn default() -> Self {
         let Rules { jobs, max_spawned, .. } = Rules::default();
-        let built_in = [(AgentKind::Claude, "Claude Code"), (AgentKind::Codex, "Codex")];
-        let agent = |(kind, name): (AgentKind, &str)| {
-            (kind.name().to_owned(), Agent { description: Some(name.to_owned()), ..Agent::of_kind(kind) })
-        };
         Settings {
             jobs,
             max_spawned,
+            permission_timeout: Millis::secs(600),
             reconciler: None,
             on_event: None,
             playbook: None,
             defaults: TaskDefaults::default(),
             worktree: WorktreeSettings::default(),
             merge: MergeSettings::default(),
-            agents: built_in.map(agent).into(),
+            agents: agent::presets(),
             launchers: BTreeMap::new(),
             screen: ScreenSettings::default(),
         }
@@ -212,6 +135,7 @@ impl Settings {
         let place = |at| format!("{}:{}", source.name, source.line_of(at));
         self.jobs = file.jobs.map_or(self.jobs, |jobs| jobs.get() as usize);
         self.max_spawned = file.max_spawned.map_or(self.max_spawned, |most| most.0 as usize);
+        self.permission_timeout = file.permission_timeout.map_or(self.permission_timeout, |timeout| timeout.0);
         self.reconciler = file.reconciler.map(|name| name.value).or(self.reconciler.take());
         self.on_event = file.on_event.map(Run::into_argv).or(self.on_event.take());
         for (name, command) in file.checks.into_iter().flatten() {
@@ -236,16 +160,9 @@ impl Settings {
             }
         }
         for (name, At { value: entry, at }) in file.agents.into_iter().flatten() {
-            let known = self.agents.remove(&name);
-            let has_command =
-                entry.command.is_some() || known.as_ref().is_some_and(|agent| agent.kind == AgentKind::Command);
-            let agent = known.unwrap_or(Agent::of_kind(AgentKind::Command)).with(entry);
-            if agent.kind == AgentKind::Command && !has_command {
-                problems.add(
-                    at,
-                    format!("agent `{name}` has no program"),
-                    "give it `command = [...]`, or `kind = \"claude\"` or \"codex\"",
-                );
+            let (agent, faults) = agent::define(&name, self.agents.remove(&name), entry);
+            for (fault, cure) in faults {
+                problems.add(at, fault, cure);
             }
             self.agents.insert(name, agent);
         }
@@ -287,20 +204,12 @@ impl Settings {
 
     /// The part of the settings that the engine needs.
     pub fn rules(&self) -> Rules {
-        let rules_of = |agent: &Agent| AgentRules {
-            description: agent.description.clone(),
-            can_spawn: agent.can_spawn,
-            concurrency: agent.concurrency,
-            budget: agent.budget,
-            uses_tools: agent.kind != AgentKind::Command,
-            confined: agent.kind != AgentKind::Command && !agent.has(Tool::Shell),
-        };
         Rules {
             jobs: self.jobs,
             max_spawned: self.max_spawned,
             reconciler: self.reconciler.clone(),
             defaults: self.defaults.clone(),
-            agents: self.agents.iter().map(|(name, agent)| (name.clone(), rules_of(agent))).collect(),
+            agents: self.agents.iter().map(|(name, agent)| (name.clone(), agent.rules())).collect(),
             launchers: self.launchers.iter().map(|(name, launcher)| (name.clone(), launcher.concurrency)).collect(),
         }
     }

@@ -4,8 +4,11 @@ use super::commands;
 use super::component::{Context, Request};
 use super::effect::{Effect, QuitChoice};
 use super::keys::Action;
-use super::overlays::{ApproveDialog, CancelDialog, Form, Help, MergeDialog, Prompt, PromptKind, QueryBox, QuitDialog};
-use super::target::{is_approvable, is_cancellable, is_fixable, is_retriable};
+use super::overlays::{
+    ApproveDialog, CancelDialog, Form, GrantDialog, Help, MergeDialog, Prompt, PromptKind, QueryBox, QuitDialog,
+    StepInDialog, TellBox,
+};
+use super::target::{can_be_told, is_approvable, is_cancellable, is_fixable, is_retriable};
 use super::views::Detail;
 use crate::board::block::BlockKind;
 use crate::board::inbox::Need;
@@ -35,6 +38,20 @@ pub fn handle(action: Action, context: &mut Context) -> Vec<Request> {
         },
         Action::Pick(position) => pick_option(position, context),
         Action::Approve => approve(context),
+        Action::ApproveAlways => {
+            match context.target.task.filter(|&ix| model.board[ix].wanted_permission().is_some()) {
+                Some(ix) => vec![Request::open(GrantDialog::new(&model.board, ix, true))],
+                None => decline("asks for no permission", context),
+            }
+        }
+        Action::Tell => match (context.target.task, context.target.open_mission(&model.board)) {
+            (Some(ix), _) if can_be_told(&model.board[ix]) => vec![Request::open(TellBox::to_task(model, ix))],
+            (None, Some(ix)) => vec![Request::open(TellBox::to_mission(model, ix))],
+            _ => decline("has no agent at work to tell", context),
+        },
+        Action::StepIn => {
+            context.target.task.map(|ix| vec![Request::open(StepInDialog(ix))]).unwrap_or_else(|| decline("", context))
+        }
         Action::Retry => retry(context),
         Action::Cancel => ask_to_cancel(context),
         Action::Merge => match &context.target.tasks_where(&model.board, is_mergeable)[..] {
@@ -76,24 +93,32 @@ fn decline(because: &str, context: &Context) -> Vec<Request> {
 fn pick_option(position: usize, context: &Context) -> Vec<Request> {
     let board = &context.model.board;
     let Some(ix) = context.target.task else { return Vec::new() };
-    let Some(option) = board[ix].block().and_then(|block| block.options().get(position)) else { return Vec::new() };
+    let Some(option) = board[ix].options().get(position) else { return Vec::new() };
     let answer = Command::Unblock {
         task: board.full_name(ix),
         context: Some(option.clone()),
-        question: Some(board[ix].since_seq),
+        question: Some(board[ix].asked_seq()),
     };
     vec![Request::Send(answer), Request::MoveOn]
 }
 
 fn approve(context: &mut Context) -> Vec<Request> {
     let board = &context.model.board;
+    if let Some(ix) = context.target.task.filter(|&ix| board[ix].wanted_permission().is_some()) {
+        let dialog = GrantDialog::new(board, ix, false);
+        // Only the inbox shows all of what is granted.
+        let is_shown = context.target.shown_need.and_then(Need::task) == Some(ix);
+        return if is_shown { dialog.confirm(context) } else { vec![Request::open(dialog)] };
+    }
     let tasks = context.target.tasks_where(board, is_approvable);
     if tasks.is_empty() {
         return match context.target.need {
             Some(Need::Plan(ix)) => {
                 commands::send_and_move_on([commands::steer(board, ix, MissionAction::Approve)], context.selection)
             }
-            Some(Need::Task(ix)) if board[ix].block_kind() == Some(BlockKind::NewRubric) => {
+            Some(Need::Task(ix))
+                if matches!(board[ix].block_kind(), Some(BlockKind::NewRubric | BlockKind::TakenOver)) =>
+            {
                 ApproveDialog::new(board, &[ix]).confirm(context)
             }
             _ => decline("has nothing to approve", context),

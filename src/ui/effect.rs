@@ -13,6 +13,13 @@ pub enum QuitChoice {
     StopWork,
 }
 
+#[derive(Clone, Copy)]
+pub enum Place {
+    Conversation,
+    Shell,
+    Editor,
+}
+
 /// The number in `Send` and `LayOut` is a ticket, which comes back with the result.
 pub enum Effect {
     Send(u64, Command),
@@ -20,6 +27,8 @@ pub enum Effect {
     Diff(TaskIx),
     /// Opens this text in `$EDITOR`.
     Edit(String),
+    /// Lends the terminal for work on this task.
+    StepIn(TaskIx, Place),
     Copy(String),
     Bell,
     StartHost,

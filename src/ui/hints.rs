@@ -5,7 +5,7 @@ use crate::board::inbox::Need;
 use crate::board::{Status, Task};
 use crate::ui::component::Scene;
 use crate::ui::keys::Action;
-use crate::ui::target::{is_approvable, is_cancellable, is_fixable, is_mergeable, is_retriable};
+use crate::ui::target::{can_be_told, is_approvable, is_cancellable, is_fixable, is_mergeable, is_retriable};
 
 /// For the actions that mean the same in every view.
 pub fn everywhere(action: Action, scene: &Scene) -> Option<&'static str> {
@@ -23,6 +23,9 @@ pub fn everywhere(action: Action, scene: &Scene) -> Option<&'static str> {
             (Need::Plan(_), _) => "revise",
             (Need::TaskBudget(_) | Need::MissionBudget(_), _) => "raise budget",
             (Need::Merge(_), _) => "redo with a note",
+            (Need::Request(ix), _) if board[ix].wanted_permission().is_some() => "refuse",
+            (Need::Request(_), _) => "answer",
+            (_, Some(BlockKind::TakenOver)) => "let it go on",
             (_, None) => "retry with a note",
             (_, Some(BlockKind::Question | BlockKind::Ask)) => "answer",
             (_, Some(BlockKind::Review | BlockKind::Breach)) => "send back",
@@ -31,6 +34,11 @@ pub fn everywhere(action: Action, scene: &Scene) -> Option<&'static str> {
         }),
         Action::Approve if matches!(target.need, Some(Need::Plan(_))) => Some("approve plan"),
         Action::Approve if block_kind == Some(BlockKind::NewRubric) => Some("accept"),
+        Action::Approve if block_kind == Some(BlockKind::TakenOver) => Some("run the gates"),
+        Action::Approve if task.and_then(Task::wanted_permission).is_some() => Some("grant"),
+        Action::ApproveAlways => task?.wanted_permission().and(Some("always")),
+        Action::Tell if task?.spec.agent().is_some() && can_be_told(task?) => Some("tell"),
+        Action::StepIn if task?.session().is_some() && !task?.status().is_finished() => Some("take over"),
         Action::Approve => for_tasks(is_approvable, "approve", "approve marked"),
         Action::Retry if block_kind == Some(BlockKind::NeedsWork) && selection.marked.is_empty() => {
             Some("send to author")

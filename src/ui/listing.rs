@@ -30,6 +30,11 @@ pub fn column_of(status: Status) -> usize {
     }
 }
 
+/// The status by which its card is placed and coloured. One that waits for a decision stands with the blocked.
+pub fn shown_status(task: &Task) -> Status {
+    if task.request().is_some() { Status::Blocked } else { task.status() }
+}
+
 #[derive(Clone, Default, PartialEq)]
 pub struct Filter {
     pub text: String,
@@ -139,12 +144,12 @@ impl Listing {
     fn fill_columns(&mut self, board: &Board) {
         self.columns = Default::default();
         for &ix in &self.tasks {
-            self.columns[column_of(board[ix].status())].push(ix);
+            self.columns[column_of(shown_status(&board[ix]))].push(ix);
         }
         let [_, ready, running, blocked, done] = &mut self.columns;
         ready.sort_by_cached_key(|&ix| board.turn(ix));
         running.sort_by_key(|&ix| board[ix].since_seq);
-        blocked.sort_by_key(|&ix| board[ix].since_seq);
+        blocked.sort_by_key(|&ix| board[ix].asked_seq());
         done.sort_by_cached_key(|&ix| Reverse(board[ix].since_seq));
         for (ix, row) in self.columns.iter().flat_map(|column| column.iter().zip(0..)) {
             self.rows[ix.get()].in_column = Some(row);

@@ -1,7 +1,7 @@
 //! The screen's loop: keys and the host's news go in, frames and commands come out.
 
 use super::app::App;
-use super::effect::{Effect, EffectResult, QuitChoice};
+use super::effect::{Effect, EffectResult, Place, QuitChoice};
 use super::graph::Layout;
 use super::keys::KeyMap;
 use super::terminal::{self, Terminal};
@@ -143,6 +143,19 @@ fn send_commands(paths: &BoardPaths, inputs: Sender<Input>) -> (Sender<(u64, Com
         }
     });
     (commands, thread)
+}
+
+/// The verbs do the work, so that the screen and the command line cannot differ.
+fn step_in(paths: &BoardPaths, task: &str, place: Place) -> std::process::Command {
+    let script = match place {
+        Place::Conversation => r#""$0" -C "$1" takeover -- "$2""#,
+        Place::Shell => r#""$0" -C "$1" path -- "$2" > /dev/null && { "$0" -C "$1" shell -- "$2"; true; }"#,
+        // The variable may hold arguments, so it is left for the shell to split.
+        Place::Editor => r#"folder=$("$0" -C "$1" path -- "$2") && cd "$folder" && eval "${VISUAL:-${EDITOR:-vi}} .""#,
+    };
+    let mut command = std::process::Command::new("/bin/sh");
+    command.args(["-c", &format!("trap : INT; {script}")]).arg(sys::own_path()).arg(&paths.root).arg(task);
+    command
 }
 
 struct Session<'a> {
@@ -291,6 +304,12 @@ impl Session<'_> {
                     }
                     Err(_) => return Ok(Some(self.hung_up())),
                 },
+                Effect::StepIn(ix, place) => {
+                    if self.terminal.lend(step_in(self.paths, &self.app.board().full_name(ix), place)).is_err() {
+                        return Ok(Some(self.hung_up()));
+                    }
+                    self.title.clear();
+                }
                 Effect::Copy(text) => self.terminal.send(CopyToClipboard::to_clipboard_from(text)),
                 Effect::Bell => self.terminal.send(crossterm::style::Print('\x07')),
                 Effect::StartHost => self.host(),

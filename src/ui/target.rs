@@ -63,6 +63,7 @@ impl Target {
 pub fn task_need(board: &Board, ix: TaskIx) -> Option<Need> {
     match board[ix].status() {
         Status::Blocked | Status::Failed => Some(Need::Task(ix)),
+        Status::Running if board[ix].request().is_some() => Some(Need::Request(ix)),
         Status::Done => is_mergeable(&board[ix]).then_some(Need::Merge(ix)),
         _ => board.out_of_budget().contains(&ix).then_some(Need::TaskBudget(ix)),
     }
@@ -81,6 +82,13 @@ fn mission_need(board: &Board, selection: &Selection, ix: MissionIx) -> Option<N
 
 pub fn is_approvable(task: &Task) -> bool {
     task.block_kind().is_some_and(BlockKind::is_approvable)
+}
+
+/// Whether a message would reach an agent, or with an interruption a command.
+pub fn can_be_told(task: &Task) -> bool {
+    !task.status().is_finished()
+        && !is_approvable(task)
+        && (task.spec.agent().is_some() || task.live().is_some() && task.spec.command_line().is_some())
 }
 
 pub fn is_retriable(task: &Task) -> bool {

@@ -104,6 +104,17 @@ impl Terminal {
         self.enter().map(|()| edited)
     }
 
+    /// Lends the terminal to `command`. If that fails, what it printed stays in view until Enter is pressed.
+    pub fn lend(&mut self, mut command: std::process::Command) -> io::Result<()> {
+        give_back();
+        let mut keyboard = io::BufReader::new(std::fs::File::open("/dev/tty")?);
+        if !command.stdin(keyboard.get_ref().try_clone()?).status().is_ok_and(|status| status.success()) {
+            writeln!(io::stdout(), "Press Enter to go back to the board.")?;
+            io::BufRead::read_line(&mut keyboard, &mut String::new())?;
+        }
+        self.enter()
+    }
+
     pub fn send(&self, command: impl crossterm::Command) {
         let _ = execute!(io::stdout(), command);
     }

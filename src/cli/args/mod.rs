@@ -166,11 +166,47 @@ pub enum Verb {
         #[arg(long, value_name = "FILE", conflicts_with = "context")]
         context_file: Option<PathBuf>,
     },
-    /// Accept a task in review, or override a NEEDS_WORK or a boundary breach
-    #[command(after_help = "Example:\n  dagboard approve draft")]
+    /// Accept a task in review, grant what an agent asks, or override a NEEDS_WORK or a boundary breach
+    #[command(after_help = "Examples:\n  dagboard approve draft\n  dagboard approve fix --always")]
     Approve {
         /// The task
         id: String,
+        /// Also grant its agent that command prefix or path from now on
+        #[arg(long)]
+        always: bool,
+    },
+    /// Refuse what an agent asks
+    #[command(after_help = "Example:\n  dagboard deny fix --context \"Do not push; the board merges\"")]
+    Deny {
+        /// The task
+        id: String,
+        /// Why, or what to do instead
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        context: Option<String>,
+    },
+    /// List or revoke what `approve --always` has granted
+    #[command(after_help = "Examples:\n  dagboard grants\n  dagboard grants --revoke 42")]
+    Grants {
+        /// The grants to revoke, by their numbers
+        #[arg(long, value_name = "N", num_args = 1.., conflicts_with = "json")]
+        revoke: Vec<u64>,
+        #[command(flatten)]
+        json: Json,
+    },
+    /// Say something to an agent
+    #[command(
+        override_usage = "dagboard tell [OPTIONS] <ID> <TEXT>\n       dagboard tell [OPTIONS] --mission <NAME> <TEXT>",
+        after_help = "Examples:\n  dagboard tell fix \"Keep the old flag too\"\n  dagboard tell --mission notes \"Stop, the API is changing\" --interrupt"
+    )]
+    Tell(TellArgs),
+    /// Go on with a task's conversation in its agent's own interface
+    #[command(after_help = "Example:\n  dagboard takeover fix")]
+    Takeover {
+        /// The task
+        id: String,
+        /// What to do when you leave that interface [default: ask]
+        #[arg(long, value_name = "CHOICE", ignore_case = true)]
+        then: Option<Afterwards>,
     },
     /// Cancel tasks, and return once their processes are gone
     #[command(after_help = "Example:\n  dagboard cancel build --cascade --reason \"wrong branch\"")]
@@ -450,6 +486,32 @@ pub struct MergeArgs {
     /// Hand a conflict or a failed check back to the task's agent
     #[arg(long, conflicts_with_all = ["squash", "no_squash", "message", "into", "no_verify"])]
     pub fix: bool,
+}
+
+#[derive(Args)]
+pub struct TellArgs {
+    /// The task; with --mission, the text
+    #[arg(value_name = "ID", allow_hyphen_values = true)]
+    pub first: String,
+    /// The message
+    #[arg(allow_hyphen_values = true, required_unless_present = "mission", conflicts_with = "mission")]
+    pub text: Option<String>,
+    /// Tell every agent of this mission that has work left
+    #[arg(long, value_name = "NAME")]
+    pub mission: Option<String>,
+    /// Stop what it is doing first; a command starts again, with the text in DAGBOARD_ANSWER
+    #[arg(long)]
+    pub interrupt: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Afterwards {
+    /// Let the agent go on
+    GoOn,
+    /// Run the task's gates on the work as it stands
+    Gates,
+    /// Leave the task blocked
+    Leave,
 }
 
 #[derive(Args)]

@@ -2,6 +2,7 @@
 //! events, and asks the engine nothing.
 
 use crate::board::attempt::AttemptKind;
+use crate::board::block::Block;
 use crate::board::event::{Event, MissionEvent, Record, TaskEvent};
 use crate::board::rubric::Verdict;
 use crate::board::spec::TaskSpec;
@@ -35,6 +36,10 @@ impl GroundsWitness {
                 if *kind == AttemptKind::Work {
                     notes.looked = record.seq;
                 }
+            }
+            // The person does the work then, with its parents' results before them.
+            Event::Task(ix, TaskEvent::Blocked(block)) if **block == Block::TakenOver => {
+                self.0.entry(*ix).or_default().looked = record.seq
             }
             Event::Task(ix, TaskEvent::Ended(_)) => self.0.entry(*ix).or_default().stopped = record.seq,
             Event::Task(ix, TaskEvent::Done(acceptance)) => {

@@ -7,7 +7,7 @@ use crate::board::budget::{Budget, Usage};
 use crate::board::inbox::Need;
 use crate::board::progress::Progress;
 use crate::board::rubric::{Judged, Measure, Rubric};
-use crate::board::setup::{AgentRules, Rules, Scope, Setup};
+use crate::board::setup::{AgentRules, Hearing, Rules, Scope, Setup};
 use crate::board::spec::{Coordination, MergeWhen, MissionSpec, Plan, PlannedTask, TaskSpec, Work, Workspace};
 use crate::board::task::Origin;
 use crate::board::{AttemptId, State, Status, TaskIx};
@@ -24,7 +24,7 @@ const GLOBS: [&str; 7] = ["src/**", "src/*.rs", "src/db/*", "docs/**", "**/*.md"
 pub const CHANGED_PATH: &str = "src/a.rs";
 const PLENTY: Budget = Budget { tokens: Some(1 << 40), cost: None, time: Some(Millis(1 << 40)) };
 
-fn pick<T: Clone>(random: &mut Rng, items: &[T]) -> T {
+pub(super) fn pick<T: Clone>(random: &mut Rng, items: &[T]) -> T {
     items[random.usize(..items.len())].clone()
 }
 
@@ -43,9 +43,20 @@ fn budget(random: &mut Rng) -> Budget {
 }
 
 pub fn setup(random: &mut Rng) -> Setup {
-    let solo = AgentRules { concurrency: Some(1), budget: budget(random), ..AgentRules::default() };
-    let agents =
-        [("solo", solo), ("lead", AgentRules { can_spawn: true, uses_tools: random.bool(), ..AgentRules::default() })];
+    let hearing = pick(random, &[Hearing::Never, Hearing::NextAttempt, Hearing::BetweenTurns, Hearing::MidTurn]);
+    let solo = AgentRules { hearing, concurrency: Some(1), budget: budget(random), ..AgentRules::default() };
+    let agents = [
+        ("solo", solo),
+        (
+            "lead",
+            AgentRules {
+                can_spawn: true,
+                hearing: Hearing::MidTurn,
+                uses_tools: random.bool(),
+                ..AgentRules::default()
+            },
+        ),
+    ];
     let rules = Rules {
         jobs: random.usize(1..5),
         max_spawned: 12,
@@ -53,7 +64,8 @@ pub fn setup(random: &mut Rng) -> Setup {
         agents: agents.map(|(name, agent)| (name.to_owned(), agent)).into(),
         ..Rules::default()
     };
-    Setup { rules, scope: Scope::Everything, ..Setup::default() }
+    let unattended = random.bool().then_some(crate::board::MissionIx(0)).into_iter().collect();
+    Setup { rules, unattended, scope: Scope::Everything, ..Setup::default() }
 }
 
 fn spec(random: &mut Rng) -> TaskSpec {
@@ -139,7 +151,10 @@ impl World {
         if !self.is_faulty {
             return if let Some(attempt) = attempt { self.exit(attempt) } else { self.attend() };
         }
-        match (self.random.u8(..20), attempt) {
+        match (self.random.u8(..25), attempt) {
+            (20 | 21, Some(attempt)) => self.converse(attempt),
+            (22, Some(attempt)) => self.steer_an_agent(&self.caller(attempt)),
+            (23 | 24, _) => self.steer_an_agent(&Caller::Person),
             (0..7, Some(attempt)) => self.exit(attempt),
             (7..12, Some(attempt)) => self.work(attempt),
             (12, _) if !self.echoes.is_empty() => {
@@ -242,6 +257,7 @@ impl World {
             .map(|ix| steer(ix, MissionAction::Resume));
         let needed = board.needs().next().map(|need| match need {
             Need::Merge(_) => unreachable!("a merge holds nothing up"),
+            Need::Request(ix) => Command::Deny { task: board.full_name(ix), context: None, question: None },
             Need::Plan(ix) => steer(ix, MissionAction::Approve),
             Need::MissionBudget(ix) => steer(ix, MissionAction::Budget { task: None, budget: PLENTY }),
             Need::TaskBudget(ix) => {
@@ -287,7 +303,7 @@ impl World {
         let spawned = self.engine.board().spawned(attempt.task).to_vec();
         let conflict = self.engine.board().open_conflicts(attempt.task).next();
         let task = self.any_task(conflict.map_or(spawned, |conflict| vec![conflict]));
-        let usage = Usage { tokens: self.random.u64(..100), cost: None };
+        let usage = Usage { tokens: self.random.u64(..100), ..Usage::default() };
         let command = match self.random.u8(..16) {
             14 => Command::Own(OwnAction::Report(Report::Fail { reason: "no".to_owned() })),
             15 => Command::Retry {
@@ -342,7 +358,8 @@ impl World {
         let faults = [
             Exit::Crashed("boom".to_owned()),
             Exit::TimedOut("slow".to_owned()),
-            Exit::RateLimited { until: None },
+            Exit::RateLimited { until: self.random.bool().then_some(self.now + Millis::secs(9)) },
+            Exit::Denied(super::conversations::permission()),
             Exit::CannotLaunch("missing".to_owned()),
             Exit::Interrupted("shut down".to_owned()),
         ];

@@ -60,7 +60,7 @@ fn check_start(board: &Board, ix: TaskIx) {
     for other in running.clone().filter(|&other| !lends_to_it(other)) {
         assert_eq!(Locks::of(&task.spec).conflict(&Locks::of(&board[other].spec)), None, "a lock is held twice");
     }
-    let working: Vec<TaskIx> = running.filter(|&other| !lends(other)).collect();
+    let working: Vec<TaskIx> = running.filter(|&other| !lends(other) && board[other].request().is_none()).collect();
     assert!(working.len() < board.setup.rules.jobs, "more tasks run than there are slots");
     let is_solo = |ix: &TaskIx| board[*ix].spec.agent() == Some("solo");
     assert!(!is_solo(&ix) || !working.iter().any(is_solo), "an agent is over its concurrency");

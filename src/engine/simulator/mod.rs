@@ -3,6 +3,7 @@
 //!
 //! `DAGBOARD_SEEDS=N` runs N seeds, and `DAGBOARD_SEED=S` runs one.
 
+mod conversations;
 mod grounds;
 mod inputs;
 mod invariants;
@@ -10,7 +11,7 @@ mod merges;
 mod witness;
 
 use super::command::{Caller, Command};
-use super::keepers::{Ending, KeeperControl, KeeperUpdate};
+use super::keepers::{ConversationState, Ending, KeeperControl, KeeperUpdate};
 use super::{Effect, Engine};
 use crate::base::units::{Millis, Time};
 use crate::base::wire;
@@ -42,6 +43,8 @@ enum Planted {
     ForgetsABreach,
     /// A round is judged on any figures that meet the rubric, however old they are.
     TrustsOldFigures,
+    /// A keeper says that its agent heard every message, though it passed none on.
+    DropsAMessage,
 }
 
 struct World {
@@ -60,6 +63,7 @@ struct World {
     unacknowledged: Vec<(AttemptId, KeeperUpdate)>,
     /// Everything ever reported, to be delivered again, late.
     echoes: Vec<(AttemptId, KeeperUpdate)>,
+    conversations: BTreeMap<AttemptId, ConversationState>,
     merging: Option<merges::Merging>,
     is_faulty: bool,
     planted: Planted,
@@ -83,6 +87,7 @@ impl World {
             processes: BTreeMap::new(),
             unacknowledged: Vec::new(),
             echoes: Vec::new(),
+            conversations: BTreeMap::new(),
             merging: None,
             is_faulty: true,
             planted,
@@ -113,6 +118,11 @@ impl World {
             && let KeeperUpdate::Ended(ending) = &mut update
         {
             ending.undone = vec![inputs::CHANGED_PATH.to_owned()];
+        }
+        if self.planted == Planted::DropsAMessage
+            && let KeeperUpdate::Ended(ending) = &mut update
+        {
+            ending.heard = self.engine.board()[attempt.task].unheard().map(|message| message.seq).collect();
         }
         self.echoes.push((attempt, update.clone()));
         self.engine.keeper_update(self.now, attempt, update);
@@ -265,6 +275,7 @@ fn planted_bugs_are_caught() {
         (Planted::LosesACommit, "commit was lost"),
         (Planted::ForgetsABreach, "breach that nobody approved"),
         (Planted::TrustsOldFigures, "older than the work"),
+        (Planted::DropsAMessage, "message unheard"),
     ] {
         assert!(
             (0..1000).any(|seed| simulate(seed, planted).is_err_and(|failure| failure.contains(check))),

@@ -19,6 +19,7 @@ pub struct Witness {
     notes: BTreeMap<TaskIx, Notes>,
     merges: super::merges::MergeWitness,
     grounds: super::grounds::GroundsWitness,
+    pub conversations: super::conversations::ConversationWitness,
 }
 
 #[derive(Clone, Default)]
@@ -45,6 +46,7 @@ impl Witness {
     pub fn observe(&mut self, board: &Board, record: &Record) {
         self.merges.observe(board, record);
         self.grounds.observe(board, record);
+        self.conversations.observe(board, record);
         let Event::Task(ix, event) = &record.event else { return };
         let Some(task) = board.get(*ix) else { return };
         if let TaskEvent::Done(acceptance) = event
@@ -73,6 +75,7 @@ impl Witness {
                     end.result,
                     AttemptResult::Failed(_)
                         | AttemptResult::RateLimited
+                        | AttemptResult::UsageLimited
                         | AttemptResult::Interrupted { unchecked: None, .. }
                 );
                 if !failed_to_start
@@ -81,9 +84,9 @@ impl Witness {
                 {
                     notes.heard_up_to = notes.worker_started;
                 }
-                if let Some(ending) = board.live_attempt(*ix).and_then(|attempt| self.endings.get(&attempt)) {
-                    notes.note_changes(task, ending);
-                }
+                // An attempt that was lost before it began has no ending of its own.
+                let ending = board.live_attempt(*ix).and_then(|attempt| self.endings.get(&attempt));
+                notes.note_changes(task, ending.unwrap_or(&Ending::default()));
             }
             TaskEvent::Answered(text) => {
                 notes.answers_from_spawner =
@@ -106,7 +109,8 @@ impl Witness {
                 notes.is_breach_approved = true;
                 notes.is_out_of_bounds = false;
             }
-            TaskEvent::Resolved => notes.undelivered = None,
+            // A message that interrupts is newer than any answer.
+            TaskEvent::Resolved | TaskEvent::Told { interrupts: true, .. } => notes.undelivered = None,
             TaskEvent::Seen => notes.was_seen = true,
             TaskEvent::Done(_) | TaskEvent::Cancelled(_) => {
                 notes.ended = record.seq;

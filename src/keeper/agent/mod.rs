@@ -1,117 +1,189 @@
-//! Agent programs. Each kind has an adapter that knows its flags and its stream of events.
+//! Agent programs. The keeper holds a conversation with one for a whole attempt, in that program's [`Dialect`].
 
+mod acp;
 mod claude;
 mod codex;
+mod conversation;
+mod guard;
+mod requests;
+mod rpc;
+mod transcript;
 
 use super::attempt::{Attempt, exit_of, launch};
-use super::log::{Log, Tail};
-use super::{CutShort, Keeper, Observer};
+use super::log::Log;
+use super::{CutShort, briefing};
 use crate::base::paths::AttemptFile;
 use crate::base::text;
-use crate::base::units::Millis;
-use crate::base::wire::Lines;
 use crate::board::attempt::Session;
-use crate::board::budget::Usage;
-use crate::engine::keepers::{Ending, Exit, KeeperUpdate};
-use crate::output::product::WorkerOutput;
-use crate::protocol::job::{AgentJob, Job};
+use crate::board::conversation::Decision;
+use crate::engine::keepers::{Ending, Exit};
+use crate::protocol::job::{AgentJob, Job, Resumption};
 use crate::settings::{Agent, AgentKind};
+use conversation::Conversation;
+use guard::Guard;
 use serde_json::Value;
 use std::collections::BTreeMap;
-use std::time::{Duration, Instant};
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::Duration;
+use transcript::Transcript;
 
 /// The name under which the board's MCP server is attached.
 const SERVER: &str = "board";
 /// How long a busy machine may take to start that server.
 const STARTUP: Duration = Duration::from_secs(60);
-const RESULT_LINES: usize = 6;
 
-trait Adapter {
-    /// The arguments after the program's name. The prompt goes to standard input.
-    fn args(&self, job: &Job, agent: &AgentJob, resume: Option<&Session>) -> Vec<String>;
+/// What one run of a program starts from.
+#[derive(Clone, Copy)]
+struct Setting<'a> {
+    job: &'a Job,
+    agent: &'a AgentJob,
+    guard: &'a Guard,
+    /// The conversation to go on with.
+    resume: Option<&'a Session>,
+    brief: &'a str,
+}
+
+/// How one kind of program is started, understood and spoken to. What it sends goes to the transcript's outbox.
+trait Dialect {
+    /// Adds the arguments and the variables that the program needs.
+    fn prepare(&self, command: &mut Command);
+
+    /// Sends what comes first, which leads to the brief being given.
+    fn open(&mut self, transcript: &mut Transcript);
 
     /// Takes one line of the stream. Returns whether it is worth keeping in the raw log.
     fn read(&mut self, line: &[u8], transcript: &mut Transcript) -> bool;
 
+    /// Starts a turn with `text`, or adds it to the running one. `message` is what to note once it is heard.
+    fn say(&mut self, text: &str, message: Option<u64>, transcript: &mut Transcript);
+
+    /// Sends what `say` has gathered, for a program that takes one prompt a turn.
+    fn flush(&mut self, _transcript: &mut Transcript) {}
+
+    /// Asks for the running turn to end at once.
+    fn interrupt(&mut self, transcript: &mut Transcript);
+
+    /// Answers the request that was queued with `key`, with a decision for each thing that it asked.
+    fn reply(&mut self, key: &Value, decisions: &[Decision], transcript: &mut Transcript);
+
+    /// How long it gets to exit once its input is closed, if it cannot be trusted to.
+    fn patience(&self) -> Option<Duration> {
+        None
+    }
+
     /// Takes what the program tells outside its stream. Returns how soon to look again.
-    fn look_around(&mut self, _talk: &mut Transcript) -> Option<Duration> {
+    fn look_around(&mut self, _transcript: &mut Transcript) -> Option<Duration> {
         None
     }
 
     /// The program has exited, and this is the end of its standard error.
-    fn conclude(&mut self, _agent: &Agent, _stderr: &str, _talk: &mut Transcript) {}
+    fn conclude(&mut self, _stderr: &str, _transcript: &mut Transcript) {}
 }
 
-/// What the stream has shown so far.
-#[derive(Default)]
-struct Transcript {
-    /// The conversation, for the log, since it was last taken.
-    lines: Vec<String>,
-    doing: Option<String>,
-    last_warning: String,
-    last_message: String,
-    /// Of this run alone.
-    usage: Usage,
-    /// The program's running totals before this run, and after it.
-    totals_before: Usage,
-    totals: Option<Usage>,
-    session: Option<String>,
-    /// Whether the model was reached at all.
-    has_begun: bool,
-    is_finished: bool,
-    /// What the run comes to, whatever its exit code, unless the agent has reported.
-    fault: Option<Exit>,
-    /// The fault leaves no point in going on.
-    is_hopeless: bool,
+/// What an agent's settings promise that its program cannot keep.
+pub fn caveats(agent: &Agent) -> Vec<String> {
+    let unenforced = match agent.kind {
+        AgentKind::Command => agent.tools.as_ref().map(|_| "`tools` cannot be enforced on a command agent".to_owned()),
+        AgentKind::Claude => claude::caveat(agent),
+        AgentKind::Codex => codex::caveat(agent),
+        AgentKind::Acp => acp::caveat(agent),
+    };
+    let one_shot = agent.one_shot_cause().map(|arg| format!("it runs one-shot, as `codex app-server` has nothing like `{arg}`: it cannot ask, it hears only between attempts, and the settings are not guarded from it"));
+    unenforced.into_iter().chain(one_shot).collect()
 }
 
-impl Transcript {
-    fn says(&mut self, message: &str) {
-        if !message.trim().is_empty() {
-            self.last_message = message.to_owned();
-            self.doing = Some(text::gist(message, 160));
-            self.lines.push(format!("{}\n", text::plain(message.trim())));
+/// The oldest version of the agent's program that the tests have run.
+pub fn tested_version(agent: &Agent) -> Option<[u32; 3]> {
+    match agent.kind {
+        AgentKind::Claude => Some([2, 1, 358]),
+        AgentKind::Codex => Some([0, 177, 3]),
+        AgentKind::Acp => acp::Program::of(agent).tested_version(),
+        AgentKind::Command => None,
+    }
+}
+
+/// The command that opens a conversation in the program's own interface, if that is known.
+pub fn takeover_command(agent: &Agent, root: &Path, session: &str) -> Option<Vec<String>> {
+    let program = program(root, agent);
+    let (program, args) = match agent.kind {
+        AgentKind::Claude => (program, claude::takeover_args(agent, session)),
+        AgentKind::Codex => (program, codex::takeover_args(agent, session)),
+        AgentKind::Acp => acp::Program::of(agent).takeover(agent, program, session)?,
+        AgentKind::Command => return None,
+    };
+    Some([program, args].concat())
+}
+
+pub fn run(attempt: &mut Attempt, agent: &AgentJob) -> Result<Ending, Exit> {
+    let job = attempt.job;
+    if agent.settings.kind == AgentKind::Command {
+        return attempt.run_worker(&[program(&job.paths.root, &agent.settings), agent.settings.args.clone()].concat());
+    }
+    let mut stream = Log::new(job.file(AttemptFile::Stream));
+    if let Some(resume) = &agent.resume {
+        if let Some(ending) = converse(attempt, agent, Some(resume), &mut stream)? {
+            return Ok(ending);
         }
+        attempt.log.line("[dagboard] the earlier conversation cannot be resumed, so this starts from the brief");
     }
+    converse(attempt, agent, None, &mut stream).map(Option::unwrap_or_default)
+}
 
-    fn calls(&mut self, tool: &str, input: &Value) {
-        let keys = ["command", "file_path", "path", "pattern", "url", "query", "text", "reason", "goal", "result"];
-        let main = keys.iter().find_map(|key| input.get(key)?.as_str()).or(input.as_str());
-        let call = format!("{tool} {}", text::gist(&main.map_or_else(|| input.to_string(), str::to_owned), 300));
-        self.lines.push(format!("\x1b[36m> {call}\x1b[0m"));
-        // The board's own tools already change the card.
-        if !tool.starts_with("task_") {
-            self.doing = Some(call);
+/// `None` if the program no longer has the conversation to `resume`.
+fn converse(
+    attempt: &mut Attempt,
+    agent: &AgentJob,
+    resume: Option<&Resumption>,
+    stream: &mut Log,
+) -> Result<Option<Ending>, Exit> {
+    let job = attempt.job;
+    let guard = Guard::new(job, agent, &attempt.folder);
+    let brief = resume.map_or(&job.brief, |resume| &resume.brief);
+    let setting = Setting { job, agent, guard: &guard, resume: resume.map(|resume| &resume.session), brief };
+    let dialect: Box<dyn Dialect> = match agent.settings.kind {
+        AgentKind::Codex => codex::dialect(setting),
+        AgentKind::Acp => Box::new(
+            acp::Acp::new(setting)
+                .map_err(|error| Exit::CannotLaunch(format!("a temporary folder cannot be made: {error}")))?,
+        ),
+        AgentKind::Claude | AgentKind::Command => Box::new(claude::Claude::new(setting)),
+    };
+    let program = program(&job.paths.root, &agent.settings);
+    let mut command = job.command(&program, &attempt.folder).map_err(Exit::CannotLaunch)?;
+    dialect.prepare(command.stdin(Stdio::piped()));
+    briefing::keep_copy(job, brief);
+    let mut conversation = Conversation::new(setting, dialect, &mut attempt.log, stream);
+    let mut ran = launch(attempt.keeper, job, command, &program[0], &mut conversation)?;
+    let end = conversation.finish();
+    guard.remove_stand_ins();
+    let was_let_go = end.was_closed && ran.cut == Some(CutShort::Aborted);
+    ran.cut.take_if(|_| was_let_go);
+    if resume.is_some() && !end.transcript.has_begun && ran.cut.is_none() {
+        return Ok(None);
+    }
+    let exit = match (exit_of(ran, &end.stderr), end.transcript.fault) {
+        (_, Some(fault)) if matches!(ran.cut, None | Some(CutShort::Aborted)) => fault,
+        _ if was_let_go => Exit::Success,
+        (Exit::Success, _) if !end.was_closed => {
+            Exit::Crashed("the agent exited without finishing its turn".to_owned())
         }
-    }
-
-    fn gets(&mut self, output: &str, is_error: bool) {
-        let colour = if is_error { 31 } else { 2 };
-        let more = output.trim().lines().count().saturating_sub(RESULT_LINES);
-        let shown =
-            output.trim().lines().take(RESULT_LINES).map(|line| text::plain(text::head(line, 300)).into_owned());
-        let lines = shown.chain((more > 0).then(|| format!("({more} more lines)")));
-        self.lines.extend(lines.map(|line| format!("\x1b[{colour}m  {line}\x1b[0m")));
-    }
-
-    fn warns(&mut self, warning: &str) {
-        if std::mem::replace(&mut self.last_warning, warning.to_owned()) != warning {
-            self.lines.push(format!("\x1b[33m! {}\x1b[0m", text::gist(warning, 500)));
-        }
-    }
-
-    /// Sorts an error from the model's server by its HTTP status.
-    fn fails(&mut self, status: Option<u16>, message: &str, login: &str) {
-        self.warns(message);
-        let message = text::gist(message, 500);
-        self.fault = Some(match status {
-            Some(429 | 529) => Exit::RateLimited { until: None },
-            Some(401..=403) => {
-                Exit::CannotLaunch(format!("the agent is not logged in, or was refused: {message}; {login}"))
-            }
-            _ => Exit::Crashed(message),
-        });
-    }
+        (exit, _) => exit,
+    };
+    let exit = match exit {
+        Exit::Crashed(error) if error.contains("MCP server") => Exit::CannotLaunch(tools_missing(&error)),
+        exit => exit,
+    };
+    let totals = end.transcript.totals;
+    let session = end.transcript.session.map(|id| Session { agent: agent.name.clone(), id, totals });
+    Ok(Some(Ending {
+        exit,
+        said: end.said,
+        metered: end.transcript.usage,
+        session,
+        heard: end.heard,
+        ..Ending::default()
+    }))
 }
 
 /// The variables that tie the MCP server to this attempt. Codex passes on none by itself.
@@ -122,81 +194,11 @@ fn server_environment(job: &Job) -> BTreeMap<String, String> {
     job.variables.clone().into_iter().filter(|(name, _)| name != "DAGBOARD_ANSWER").chain(config).collect()
 }
 
-/// What an agent's `tools` promise that its program cannot enforce.
-pub fn caveat(agent: &Agent) -> Option<String> {
-    match agent.kind {
-        AgentKind::Command => agent.tools.as_ref().map(|_| "`tools` cannot be enforced on a command agent".to_owned()),
-        AgentKind::Claude => claude::caveat(agent),
-        AgentKind::Codex => codex::caveat(agent),
-    }
-}
-
-pub fn run(attempt: &mut Attempt, agent: &AgentJob) -> Result<Ending, Exit> {
-    let job = attempt.job;
-    let program = program(job, &agent.settings);
-    let adapter = || -> Option<Box<dyn Adapter>> {
-        match agent.settings.kind {
-            AgentKind::Claude => Some(Box::<claude::Claude>::default()),
-            AgentKind::Codex => Some(Box::new(codex::Codex::new(job))),
-            AgentKind::Command => None,
-        }
-    };
-    let mut stream = Log::new(attempt.job.file(AttemptFile::Stream));
-    let mut resume = agent.resume.as_ref();
-    while let Some(adapter) = adapter() {
-        let argv = [program.clone(), adapter.args(attempt.job, agent, resume.map(|resume| &resume.session))].concat();
-        let transcript = Transcript {
-            totals_before: resume.map(|resume| resume.session.totals).unwrap_or_default(),
-            ..Transcript::default()
-        };
-        let mut listener = Listener {
-            adapter,
-            agent,
-            transcript,
-            log: &mut attempt.log,
-            stream: &mut stream,
-            lines: Lines::default(),
-            stderr: Tail::new(2000),
-            told: Usage::default(),
-            is_overspent: false,
-        };
-        let brief = resume.map_or(&job.brief, |resume| &resume.brief);
-        let ran = launch(attempt.keeper, attempt.job, &attempt.folder, &argv, brief, &mut listener)?;
-        let Listener { mut adapter, mut transcript, stderr, .. } = listener;
-        adapter.conclude(&agent.settings, &stderr.text(), &mut transcript);
-        if resume.take().is_some() && !transcript.has_begun && ran.cut.is_none() && !ran.status.success() {
-            attempt.log.line("[dagboard] the earlier conversation cannot be resumed, so this starts from the brief");
-            continue;
-        }
-        let exit = match (exit_of(ran, &stderr.text()), transcript.fault) {
-            (_, Some(fault)) if matches!(ran.cut, None | Some(CutShort::Aborted)) => fault,
-            (Exit::Success, _) if !transcript.is_finished => {
-                Exit::Crashed("the agent exited without finishing its turn".to_owned())
-            }
-            (Exit::Crashed(error), _) if error.contains("MCP server") => Exit::CannotLaunch(tools_missing(&error)),
-            (exit, _) => exit,
-        };
-        let session = transcript.session.zip(transcript.totals).map(|(id, totals)| Session {
-            agent: agent.name.clone(),
-            id,
-            totals,
-        });
-        return Ok(Ending {
-            exit,
-            said: WorkerOutput::from_message(&transcript.last_message),
-            metered: transcript.usage,
-            session,
-            ..Ending::default()
-        });
-    }
-    attempt.run_worker(&[program, agent.settings.args.clone()].concat())
-}
-
 /// A relative program belongs to the project, wherever the task runs.
-fn program(job: &Job, agent: &Agent) -> Vec<String> {
+fn program(root: &Path, agent: &Agent) -> Vec<String> {
     let mut argv = agent.command.clone();
-    if let Some(first) = argv.first_mut().filter(|first| first.contains('/') && job.paths.root.join(first).exists()) {
-        *first = job.paths.root.join(first.trim_start_matches("./")).display().to_string();
+    if let Some(first) = argv.first_mut().filter(|first| first.contains('/') && root.join(first).exists()) {
+        *first = root.join(first.trim_start_matches("./")).display().to_string();
     }
     argv
 }
@@ -212,65 +214,4 @@ fn tools_missing(detail: &str) -> String {
     format!(
         "the board's tools did not load in the agent ({detail}); check that `dagboard mcp` runs, and that the program's policy allows MCP servers"
     )
-}
-
-struct Listener<'a> {
-    adapter: Box<dyn Adapter>,
-    agent: &'a AgentJob,
-    transcript: Transcript,
-    log: &'a mut Log,
-    stream: &'a mut Log,
-    lines: Lines,
-    stderr: Tail,
-    /// The usage that the host has heard of.
-    told: Usage,
-    is_overspent: bool,
-}
-
-impl Listener<'_> {
-    /// Returns whether the run has just gone over its budget.
-    fn meter(&mut self, keeper: &mut Keeper) -> bool {
-        // A run's last figures go with its end, so that work which is finished is not interrupted for them.
-        if self.transcript.usage == self.told || self.transcript.is_finished {
-            return false;
-        }
-        self.told = self.transcript.usage;
-        keeper.tell(KeeperUpdate::Metered(self.told));
-        let gauges = self.agent.allowance.gauges(self.told, Millis::ZERO);
-        self.is_overspent = keeper.control.report.is_none() && gauges.iter().any(|gauge| gauge.used >= gauge.limit);
-        self.is_overspent
-    }
-}
-
-impl Observer for Listener<'_> {
-    fn stdout(&mut self, bytes: &[u8], keeper: &mut Keeper) {
-        for line in self.lines.push(bytes) {
-            if self.adapter.read(&line, &mut self.transcript) {
-                self.stream.write(&line);
-            }
-        }
-        for line in self.transcript.lines.drain(..) {
-            self.log.line(&line);
-        }
-        if let Some(doing) = self.transcript.doing.take() {
-            keeper.tell(KeeperUpdate::Progress(doing));
-        }
-    }
-
-    fn stderr(&mut self, bytes: &[u8]) {
-        self.log.write(bytes);
-        self.stderr.push(bytes);
-    }
-
-    fn tick(&mut self, now: Instant, keeper: &mut Keeper) -> Option<Instant> {
-        self.log.tick(now);
-        self.stream.tick(now);
-        let next_look = self.adapter.look_around(&mut self.transcript).map(|delay| now + delay);
-        let abort = self.meter(keeper).then_some(now);
-        [self.log.deadline(), self.stream.deadline(), next_look, abort].into_iter().flatten().min()
-    }
-
-    fn wants_abort(&self) -> bool {
-        self.transcript.is_hopeless || self.is_overspent
-    }
 }

@@ -5,7 +5,7 @@ use crate::base::sys;
 use crate::board;
 use crate::engine::keepers;
 use crate::store::format::convert::{Load, Save, stored};
-use crate::store::format::v2::{Checkout, Session, Usage, WorkerOutput};
+use crate::store::format::v2::{Checkout, Permission, Session, Usage, WorkerOutput};
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
@@ -63,6 +63,7 @@ stored! {
         CannotLaunch(cause: String),
         #[serde(rename = "Asks")]
         Asks(question: String),
+        Denied(permission: Permission),
         #[serde(rename = "Conflict")]
         Conflict { parents: Vec<u32>, files: Vec<String> },
     }
@@ -92,5 +93,6 @@ stored! {
         undone: Vec<String> = default,
         metered: Usage = default,
         session: Option<Session> = default,
+        heard: Vec<u64> = default,
     }
 }

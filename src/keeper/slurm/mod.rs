@@ -1,7 +1,11 @@
 //! Running an attempt on a Slurm cluster. This keeper runs a second one under `srun`, and passes
 //! messages both ways over its standard streams, so no network port is opened.
 
+mod args;
 pub mod queue;
+
+pub use args::check_args;
+use args::leave_outer_job;
 
 use super::log::Tail;
 use super::{Keeper, Limits, Note, Observer};
@@ -36,10 +40,12 @@ pub fn run(keeper: &mut Keeper, job: &Job, launcher: &Launcher, fallback: Fallba
 }
 
 fn submit(keeper: &mut Keeper, job: &Job, launcher: &Launcher, name: &str, fallback: Fallback) -> Result<Ending, Exit> {
+    check_args(&launcher.args).map_err(Exit::CannotLaunch)?;
     let ours = ["srun", "--unbuffered", "--ntasks=1", "--job-name", name].map(str::to_owned);
     let remote = [job.binary.display().to_string(), "keeper".to_owned(), "--on-node".to_owned(), PROTOCOL.to_string()];
     let mut command =
         job.command(&[&ours[..], &launcher.args, &remote].concat(), &job.paths.root).map_err(Exit::CannotLaunch)?;
+    leave_outer_job(job, &mut command);
     command.stdin(Stdio::piped());
     keeper.note(&Note::Submitted(name.to_owned()));
     keeper

@@ -146,6 +146,7 @@ readable! {
     struct Usage = budget::Usage {
         tokens: u64 = default,
         cost: Option<u64> = default,
+        ..Default::default()
     }
 
     #[derive(Default)]

@@ -4,7 +4,10 @@ pub mod snapshot;
 
 use super::convert::{Load, Save, stored};
 use crate::base::units;
-use crate::board::{self, acceptance, attempt, block, budget, causes, event, merge, mission, rubric, spec, task};
+use crate::board::{
+    self, acceptance, attempt, block, budget, causes, conversation, event, merge, mission, permission, rubric, spec,
+    task,
+};
 use crate::engine::command;
 use crate::output::{envelope, judgement, product};
 use serde::{Deserialize, Serialize};
@@ -53,6 +56,7 @@ stored! {
     struct Usage = budget::Usage {
         tokens: u64 = default,
         cost: Option<u64> = default,
+        is_estimate: bool = default,
     }
 
     #[derive(Default)]
@@ -372,6 +376,9 @@ stored! {
         MissionBudgetSpent,
         HandOffStopped,
         GatesNotRun,
+        ToHear,
+        UnheardMessage,
+        TakenOver,
         Described(cause: String),
     }
 
@@ -416,6 +423,49 @@ stored! {
         out_of_scope: Vec<String> = default,
     }
 
+    enum Act = permission::Act {
+        Command(command: String),
+        Edit { paths: Vec<String>, change: String },
+        Fetch(address: String),
+        Other { tool: String, input: String },
+    }
+
+    struct Permission = permission::Permission {
+        act: Act,
+        leaves_sandbox: bool = default,
+    }
+
+    enum Rule = permission::Rule {
+        Prefix(words: String),
+        Command(command: String),
+        Path(path: String),
+        Fetch(address: String),
+        Other { tool: String, input: String },
+    }
+
+    enum Asked = conversation::Asked {
+        Permission(permission: Permission),
+        Question(question: Question),
+    }
+
+    struct Request = conversation::Request {
+        number: u32,
+        asked: Asked,
+    }
+
+    enum Decision = conversation::Decision {
+        Granted,
+        Refused(words: Option<String>),
+        Answered(answer: String),
+        Unattended,
+    }
+
+    struct PlanStep = conversation::PlanStep {
+        number: usize,
+        of: usize,
+        text: String,
+    }
+
     struct RubricProposal = block::RubricProposal {
         text: String,
         reasons: String,
@@ -431,6 +481,8 @@ stored! {
         Breach(breach: Breach),
         Deferred(reason: String),
         NewRubric(proposal: RubricProposal),
+        Denied(permission: Permission),
+        TakenOver,
     }
 
     #[derive(Default)]
@@ -462,6 +514,7 @@ stored! {
         Blocked(block: Block),
         Failed(fault: Fault),
         RateLimited,
+        UsageLimited,
         Interrupted { cause: Interruption, unchecked: Option<Claim> },
         Cancelled(cause: CancelCause),
     }
@@ -530,6 +583,13 @@ stored! {
         Reported(report: Report),
         ReportRefused(cause: String),
         Stopping(stop: Stop),
+        Told { text: String, interrupts: bool },
+        Heard(message: u64),
+        Conversing(session: String),
+        Stepped(step: PlanStep),
+        Requested(request: Request),
+        Decided(decision: Option<Decision>),
+        Permitted(rules: Vec<Rule>),
         Lent(task: u32),
         Reclaimed(task: u32),
         Seen,
@@ -559,6 +619,8 @@ stored! {
         Task(task: u32, event: TaskEvent),
         Mission(mission: u32, event: MissionEvent),
         Cooldown { agent: String, delay: Option<Delay> },
+        Granted { agent: String, rule: Rule },
+        Revoked(grant: u64),
     }
 
     struct Record = event::Record {

@@ -18,6 +18,7 @@ use crate::ui::{textbox, widgets};
 use crossterm::event::{KeyCode, KeyEvent};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Rect};
+use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::Widget;
 use tui_textarea::TextArea;
@@ -28,6 +29,9 @@ const PAGE_LINES: isize = 3;
 pub enum PromptKind {
     /// With the sequence number of the block that is being answered.
     Answer(TaskIx, u64),
+    /// The same for an open request: to refuse a permission, or to answer a question.
+    Refuse(TaskIx, u64),
+    AnswerRequest(TaskIx, u64),
     Retry(TaskIx),
     Resolve(TaskIx),
     RevisePlan(MissionIx),
@@ -41,6 +45,10 @@ impl PromptKind {
         match need {
             Need::Task(ix) if board[ix].block().is_some() => PromptKind::Answer(ix, board[ix].since_seq),
             Need::Task(ix) | Need::Merge(ix) => PromptKind::Retry(ix),
+            Need::Request(ix) if board[ix].wanted_permission().is_some() => {
+                PromptKind::Refuse(ix, board[ix].asked_seq())
+            }
+            Need::Request(ix) => PromptKind::AnswerRequest(ix, board[ix].asked_seq()),
             Need::Plan(ix) => PromptKind::RevisePlan(ix),
             Need::TaskBudget(_) | Need::MissionBudget(_) => {
                 let spent = need.spent_gauge(board, model.now);
@@ -52,6 +60,7 @@ impl PromptKind {
     fn need(self) -> Need {
         match self {
             PromptKind::Answer(ix, _) | PromptKind::Retry(ix) | PromptKind::Resolve(ix) => Need::Task(ix),
+            PromptKind::Refuse(ix, _) | PromptKind::AnswerRequest(ix, _) => Need::Request(ix),
             PromptKind::RevisePlan(ix) => Need::Plan(ix),
             PromptKind::RaiseBudget(need, _) => need,
         }
@@ -61,7 +70,7 @@ impl PromptKind {
 /// The name that the text for `need` is kept under until it has been accepted.
 pub fn draft_name(board: &Board, need: Need) -> String {
     match need {
-        Need::Task(ix) | Need::Merge(ix) => board[ix].uuid.to_string(),
+        Need::Task(ix) | Need::Request(ix) | Need::Merge(ix) => board[ix].uuid.to_string(),
         Need::TaskBudget(ix) => format!("budget-{}", board[ix].uuid),
         Need::MissionBudget(ix) => format!("budget-{}", ix.0),
         Need::Plan(ix) => format!("plan-{}", ix.0),
@@ -97,9 +106,9 @@ impl Prompt {
 
     fn read_question(&mut self, model: &Model) {
         let need = self.kind.need();
-        let block = need.task().and_then(|ix| model.board[ix].block());
+
         self.question = need.text(&model.board, model.now);
-        self.options = block.map(|block| block.options().to_vec()).unwrap_or_default();
+        self.options = need.task().map(|ix| model.board[ix].options().to_vec()).unwrap_or_default();
     }
 
     fn text(&self) -> String {
@@ -108,7 +117,7 @@ impl Prompt {
 
     /// Why sending failed, or why it would.
     fn warning(&self, board: &Board) -> Option<&str> {
-        let is_stale = matches!(self.kind, PromptKind::Answer(ix, seen) if board[ix].since_seq != seen);
+        let is_stale = matches!(self.kind, PromptKind::Answer(ix, seen) | PromptKind::Refuse(ix, seen) | PromptKind::AnswerRequest(ix, seen) if board[ix].asked_seq() != seen);
         self.error.as_deref().or(is_stale.then_some("This question has been dealt with meanwhile. Your text is kept."))
     }
 
@@ -128,7 +137,11 @@ impl Prompt {
             PromptKind::Answer(ix, _) if board[ix].block_kind() == Some(BlockKind::NewRubric) => {
                 "Keep the rubric, with any words for the coordinator".to_owned()
             }
-            PromptKind::Answer(..) => format!("Answer to {name}"),
+            PromptKind::Answer(ix, _) if board[ix].block_kind() == Some(BlockKind::TakenOver) => {
+                format!("Let {name} go on, with any words for it")
+            }
+            PromptKind::Answer(..) | PromptKind::AnswerRequest(..) => format!("Answer to {name}"),
+            PromptKind::Refuse(..) => format!("Refuse {name}, with any words for it"),
             PromptKind::Retry(_) => format!("Run {name} again, with a note"),
             PromptKind::Resolve(_) => format!("Mark {name} done, with this result"),
             PromptKind::RevisePlan(_) => format!("Send the plan of {name} back with a correction"),
@@ -141,7 +154,7 @@ impl Prompt {
         let is_blank = text.trim().is_empty();
         let needs_words = match self.kind {
             PromptKind::Answer(ix, _) => is_approvable(&board[ix]) || !self.options.is_empty(),
-            PromptKind::RevisePlan(_) => true,
+            PromptKind::RevisePlan(_) | PromptKind::AnswerRequest(..) => true,
             _ => false,
         };
         if is_blank && needs_words {
@@ -149,7 +162,8 @@ impl Prompt {
         }
         let context = if is_blank { None } else { Some(text.clone()) };
         Ok(match self.kind {
-            PromptKind::Answer(ix, seen) => {
+            PromptKind::Refuse(ix, seen) => Command::Deny { task: board.full_name(ix), context, question: Some(seen) },
+            PromptKind::Answer(ix, seen) | PromptKind::AnswerRequest(ix, seen) => {
                 Command::Unblock { task: board.full_name(ix), context, question: Some(seen) }
             }
             PromptKind::Retry(ix) => {
@@ -196,7 +210,10 @@ impl Prompt {
 
     fn draw_with_question(&mut self, buffer: &mut Buffer, area: Rect, model: &Model) {
         let Model { board, theme, .. } = model;
-        let mut lines = widgets::markdown(&self.question, theme);
+        let mut lines = match self.kind {
+            PromptKind::Refuse(..) => widgets::plain_lines(&self.question, Style::new()),
+            _ => widgets::markdown(&self.question, theme),
+        };
         for option in &self.options {
             lines.push(Line::styled(format!("  • {}", widgets::fit(option, 200)), theme.muted));
         }

@@ -1,5 +1,6 @@
 //! A task in full, as sections of lines.
 
+use super::request::{message_lines, request_lines};
 use super::task_line;
 use crate::base::text::{listed, shell_word};
 use crate::board::task::Origin;
@@ -26,6 +27,10 @@ pub fn lines(model: &Model, ix: TaskIx) -> Lines {
         let question = [markdown(Some(&block.to_string())), option_lines(model, ix)].concat();
         add_section(&mut lines, "Question", question, theme);
     }
+    if task.request().is_some() {
+        add_section(&mut lines, "Request", [request_lines(task, theme), option_lines(model, ix)].concat(), theme);
+    }
+    add_section(&mut lines, "Messages", message_lines(model, task), theme);
     if let State::Failed(fault) = &task.state {
         add_section(&mut lines, "Error", plain(Some(fault.to_string())), theme);
     }
@@ -64,7 +69,7 @@ pub fn option_lines(model: &Model, ix: TaskIx) -> Lines {
             format!("{}  ", widgets::fit(option, 200)).into(),
         ])
     };
-    model.board[ix].block().into_iter().flat_map(|block| block.options()).enumerate().map(line).collect()
+    model.board[ix].options().iter().enumerate().map(line).collect()
 }
 
 /// Adds the result, an envelope as fields, the output, and what the board checked.

@@ -8,6 +8,7 @@ use crate::board::merge::MergeState;
 use crate::board::{Board, State, Status, Task, TaskIx};
 use crate::present::view::UsageView;
 use crate::ui::component::Scene;
+use crate::ui::listing::shown_status;
 use crate::ui::model::Model;
 use crate::ui::theme::Theme;
 use crate::ui::widgets;
@@ -70,7 +71,8 @@ pub fn note(model: &Model, ix: TaskIx) -> (String, Style) {
         }
         State::Blocked(_) | State::Failed(_) => (why(), theme.status(task.status())),
         State::Ready { .. } if task.account.level == Level::Spent => (why(), theme.warning()),
-        State::Running(live) if has_nothing_to_report(live) => {
+        State::Running(_) if task.request().is_some() => (why(), theme.status(Status::Blocked)),
+        State::Running(live) if has_nothing_to_report(live) && !task.has_unheard() => {
             (task.spec.command_line().filter(|command| command != task.title()).unwrap_or_else(why), theme.muted)
         }
         State::Running(_) => (why(), Style::new()),
@@ -112,7 +114,7 @@ pub fn sign_or_mark(scene: &Scene, ix: TaskIx) -> Span<'static> {
     if scene.selection.marked.contains(&ix) {
         widgets::mark(&scene.model.theme)
     } else {
-        widgets::sign(scene.model.board[ix].status(), &scene.model.theme)
+        widgets::sign(shown_status(&scene.model.board[ix]), &scene.model.theme)
     }
 }
 

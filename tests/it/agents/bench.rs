@@ -10,19 +10,26 @@ use std::process::Command;
 pub enum Program {
     Claude,
     Codex,
+    Gemini,
+    Opencode,
 }
 
 impl Program {
     pub fn name(self) -> &'static str {
-        ["claude", "codex"][self as usize]
+        ["claude", "codex", "gemini", "opencode"][self as usize]
     }
 
     pub fn key(self) -> &'static str {
-        ["ANTHROPIC_API_KEY", "MOCK_KEY"][self as usize]
+        ["ANTHROPIC_API_KEY", "MOCK_KEY", "GEMINI_API_KEY", "MOCK_KEY"][self as usize]
     }
 
     fn package_path(self) -> &'static str {
-        ["@anthropic-ai/claude-code-linux-x64/claude", "@openai/codex/bin/codex.js"][self as usize]
+        [
+            "@anthropic-ai/claude-code-linux-x64/claude",
+            "@openai/codex/bin/codex.js",
+            "@google/gemini-cli/bundle/gemini.js",
+            "opencode-linux-x64/bin/opencode",
+        ][self as usize]
     }
 }
 
@@ -56,8 +63,9 @@ impl Bench {
 
     /// Puts the program on the roster as `worker`, with these further settings, and writes the plan.
     pub fn plan(&self, settings: &str, plan: &str) {
-        let kind = self.program.name();
-        self.project.write("dagboard.toml", format!("[agents.worker]\nkind = \"{kind}\"\n{settings}\n"));
+        let kind = ["'claude'", "'codex'", "'acp'\ncommand = 'gemini --acp'", "'acp'\ncommand = 'opencode acp'"]
+            [self.program as usize];
+        self.project.write("dagboard.toml", format!("[agents.worker]\nkind = {kind}\n{settings}\n"));
         self.project.write("plan.yaml", plan);
     }
 
@@ -72,6 +80,7 @@ impl Bench {
             "DISABLE_TELEMETRY",
             "DISABLE_ERROR_REPORTING",
             "DISABLE_AUTOUPDATER",
+            "OPENCODE_DISABLE_MODELS_FETCH",
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
         ];
         command
@@ -80,12 +89,35 @@ impl Bench {
             .env(self.program.key(), "dummy")
             .env("ANTHROPIC_BASE_URL", &self.model.url)
             .env("CLAUDE_CODE_MAX_RETRIES", "1")
+            .env("GOOGLE_GEMINI_BASE_URL", &self.model.url)
+            .env("GEMINI_MODEL", "gemini-2.5-pro")
+            .env("OPENCODE_CONFIG_CONTENT", opencode_config(&self.model.url))
             .envs(quiet.map(|name| (name, "1")));
         command
     }
 
     pub fn start(&self) -> Background {
         Background::of(&mut self.command(&["run", "plan.yaml", "--headless"]))
+    }
+
+    /// Makes the program's own interface open straight on a conversation, as it does for someone who uses it.
+    pub fn skip_first_run_questions(&self) {
+        let root = self.project.root.display().to_string();
+        let write = |name: &str, text: String| self.project.write(&self.home.path().join(name).to_string_lossy(), text);
+        let claude = serde_json::json!({"hasCompletedOnboarding": true, "customApiKeyResponses": {"approved": ["dummy"]}, "projects": {&root: {"hasTrustDialogAccepted": true}}});
+        write(".claude.json", claude.to_string());
+        write(
+            ".codex/config.toml",
+            format!("{}\n[projects.'{root}']\ntrust_level = 'trusted'\n", codex_config(&self.model.url)),
+        );
+        let security =
+            serde_json::json!({"auth": {"selectedType": "gemini-api-key"}, "folderTrust": {"enabled": false}});
+        write(".gemini/settings.json", serde_json::json!({"security": security}).to_string());
+    }
+
+    /// Runs the plan, and stays for answers.
+    pub fn attend(&self) -> Background {
+        Background::of(&mut self.command(&["run", "plan.yaml", "--wait"]))
     }
 
     /// Runs the plan as far as it goes without a person.
@@ -104,7 +136,10 @@ impl Drop for Bench {
     fn drop(&mut self) {
         let files = fs::read_dir(self.project.path(".dagboard/attempts")).into_iter().flatten().flatten();
         for path in files.map(|file| file.path()).filter(|_| std::thread::panicking()) {
-            if path.extension().is_some_and(|extension| extension == "log") {
+            if path
+                .extension()
+                .is_some_and(|extension| extension == "log" || std::env::var_os("DAGBOARD_TEST_STREAMS").is_some())
+            {
                 eprintln!("{}:\n{}", path.display(), fs::read_to_string(&path).unwrap_or_default());
             }
         }
@@ -113,6 +148,11 @@ impl Drop for Bench {
 
 fn find(program: &str, path: &std::ffi::OsStr) -> Option<PathBuf> {
     std::env::split_paths(path).map(|folder| folder.join(program)).find(|path| path.is_file())
+}
+
+fn opencode_config(url: &str) -> String {
+    let options = serde_json::json!({"baseURL": format!("{url}/v1"), "apiKey": "dummy"});
+    serde_json::json!({"model": "mock/m", "provider": {"mock": {"npm": "@ai-sdk/openai-compatible", "options": options, "models": {"m": {}}}}}).to_string()
 }
 
 fn codex_config(url: &str) -> String {

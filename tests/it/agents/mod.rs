@@ -1,9 +1,31 @@
-//! Agent programs: the roster, and the real Claude Code and Codex against a scripted model.
+//! Agent programs: the roster, and the real programs against a scripted model.
+
+/// Makes a test of each function for each program: `module: Program [functions];`.
+macro_rules! tests {
+    ($($module:ident: $program:ident [$($test:ident),* $(,)?];)+ all: $all:tt;) => {
+        $(tests!(@module $module $program [$($test),*] $all);)+
+    };
+    (@module $module:ident $program:ident [$($own:ident),*] [$($shared:ident),* $(,)?]) => {
+        mod $module {
+            $(tests!(@test $program $own);)*
+            $(tests!(@test $program $shared);)*
+        }
+    };
+    (@test $program:ident $test:ident) => {
+        #[test]
+        fn $test() {
+            super::Bench::new(super::Program::$program).inspect(|bench| super::$test(bench));
+        }
+    };
+}
 
 mod bench;
+mod guards;
+mod live;
 mod model;
 mod programs;
 mod roster;
+mod wires;
 
 /// Tests that start real servers or agent programs must not be able to reach anything else.
 pub fn assert_loopback_only() {

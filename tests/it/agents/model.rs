@@ -1,14 +1,15 @@
-//! A scripted model behind Anthropic's Messages API and OpenAI's Responses API.
+//! A scripted model behind the APIs that the agent programs speak.
 
+use super::wires;
 use serde_json::{Value, json};
 use std::collections::{BTreeMap, VecDeque};
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 
-const FRESH_INPUT: u64 = 100;
-const CACHED_INPUT: u64 = 4000;
-const OUTPUT: u64 = 23;
+pub const FRESH_INPUT: u64 = 100;
+pub const CACHED_INPUT: u64 = 4000;
+pub const OUTPUT: u64 = 23;
 /// What each answer should add to the card.
 pub const TOKENS_AN_ANSWER: u64 = FRESH_INPUT + OUTPUT;
 
@@ -21,6 +22,16 @@ pub enum Step {
     /// Calls one of the program's own tools, whether it was offered or not.
     Own(&'static str, Value),
     Shell(&'static str),
+    /// A command that Codex must ask for, as it is to run outside the sandbox.
+    Escalate(&'static str),
+    /// Asks with the program's own tool, offering teal and grey.
+    Ask(&'static str),
+    /// Three steps, of which the second is under way.
+    Plan(&'static [&'static str]),
+    /// A usage limit that resets at this second.
+    Limit(u64),
+    /// Answers with the next step once this file exists.
+    Await(std::path::PathBuf),
     /// Creates the file with the program's editing tool.
     Write(String),
     /// Gives this HTTP status, to each retry too.
@@ -99,34 +110,73 @@ fn serve(stream: TcpStream, state: &Mutex<State>) -> io::Result<()> {
     let mut body = String::new();
     (&mut reader).take(length.unwrap_or(0)).read_to_string(&mut body)?;
     let path = head.first().and_then(|line| line.split([' ', '?']).nth(1)).unwrap_or_default();
-    let (Some(turn), "/v1/messages" | "/v1/responses") = (turn_of(&body), path) else {
-        return respond(&stream, 404, "application/json", "{}");
+    let is_known = matches!(path, "/v1/messages" | "/v1/responses" | "/v1/chat/completions")
+        || path.ends_with(":streamGenerateContent");
+    // opencode also asks for a title, with no tools.
+    let is_aside = path == "/v1/chat/completions" && !body.contains("\"tools\"");
+    let Some(turn) = turn_of(&body).filter(|_| is_known && !is_aside) else {
+        return respond(&stream, "404 None", "application/json", "{}");
     };
+    state.lock().unwrap().requests.push((turn.clone(), serde_json::from_str(&body)?));
+    let awaited = state
+        .lock()
+        .unwrap()
+        .scripts
+        .entry(turn.clone())
+        .or_default()
+        .pop_front_if(|step| matches!(step, Step::Await(_)));
+    if let Some(Step::Await(file)) = awaited {
+        crate::support::until("the model may answer", || file.exists().then_some(()));
+    }
 
     let mut state = state.lock().unwrap();
-    state.requests.push((turn.clone(), serde_json::from_str(&body)?));
     let serial = state.requests.len();
     let script = state.scripts.entry(turn.clone()).or_default();
     let step = script.pop_front().unwrap_or(Step::Say("Finished."));
     match step {
-        Step::Refuse(_) | Step::Hang => script.push_front(step.clone()),
+        Step::Refuse(_) | Step::Limit(_) | Step::Hang => script.push_front(step.clone()),
         _ => *state.answers.entry(turn.0).or_default() += 1,
     }
     drop(state);
 
     let events = match step {
         Step::Hang => return io::copy(&mut reader, &mut io::sink()).map(drop),
-        Step::Refuse(status) => return respond(&stream, status, "application/json", &refusal(status).to_string()),
-        step if path == "/v1/messages" => message(step, serial),
-        step => response(step, serial, body.contains("\"additional_tools\"")),
+        Step::Refuse(status) => {
+            return respond(&stream, &format!("{status} Scripted"), "application/json", &refusal(status).to_string());
+        }
+        Step::Limit(at) => {
+            let headers = [
+                "anthropic-ratelimit-unified-status: rejected".to_owned(),
+                format!("anthropic-ratelimit-unified-reset: {at}"),
+                "x-codex-primary-used-percent: 100".to_owned(),
+                "x-codex-primary-window-minutes: 300".to_owned(),
+                format!("x-codex-primary-reset-at: {at}"),
+            ];
+            let kind = if path == "/v1/messages" { "rate_limit_error" } else { "usage_limit_reached" };
+            let error = json!({"type": "error", "error": {"type": kind, "message": "the script says later"}});
+            return respond(
+                &stream,
+                &format!("429 Scripted\r\n{}", headers.join("\r\n")),
+                "application/json",
+                &error.to_string(),
+            );
+        }
+        step if path == "/v1/messages" => wires::message(step, serial),
+        step if path == "/v1/responses" => wires::response(step, serial, body.contains("\"additional_tools\"")),
+        step if path == "/v1/chat/completions" => wires::completion(step, serial),
+        step => wires::content(step),
     };
-    let frame = |event: &Value| format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap());
-    respond(&stream, 200, "text/event-stream", &events.iter().map(frame).collect::<String>())
+    let frame = |event: &Value| {
+        let name = event["type"].as_str().map(|name| format!("event: {name}\n"));
+        format!("{}data: {event}\n\n", name.unwrap_or_default())
+    };
+    respond(&stream, "200 OK", "text/event-stream", &events.iter().map(frame).collect::<String>())
 }
 
-fn respond(mut stream: &TcpStream, status: u16, kind: &str, body: &str) -> io::Result<()> {
+/// `status` may have further headers after it.
+fn respond(mut stream: &TcpStream, status: &str, kind: &str, body: &str) -> io::Result<()> {
     let head = format!("content-type: {kind}\r\ncontent-length: {}\r\nconnection: close", body.len());
-    stream.write_all(format!("HTTP/1.1 {status} Scripted\r\n{head}\r\n\r\n{body}").as_bytes())
+    stream.write_all(format!("HTTP/1.1 {status}\r\n{head}\r\n\r\n{body}").as_bytes())
 }
 
 fn refusal(status: u16) -> Value {
@@ -135,69 +185,5 @@ fn refusal(status: u16) -> Value {
         429 => "rate_limit_error",
         _ => "invalid_request_error",
     };
-    json!({"type": "error", "error": {"type": kind, "message": "the script says no"}})
-}
-
-fn message(step: Step, serial: usize) -> Vec<Value> {
-    let call = |name: &str, input: Value| {
-        let block = json!({"type": "tool_use", "id": format!("toolu_{serial}"), "name": name, "input": {}});
-        (block, json!({"type": "input_json_delta", "partial_json": input.to_string()}), "tool_use")
-    };
-    let (block, delta, stop) = match step {
-        Step::Say(text) => {
-            (json!({"type": "text", "text": ""}), json!({"type": "text_delta", "text": text}), "end_turn")
-        }
-        Step::Board(tool, input) => call(&format!("mcp__board__{tool}"), input),
-        Step::Own(tool, input) => call(tool, input),
-        Step::Shell(command) => call("Bash", json!({"command": command})),
-        Step::Write(path) => call("Write", json!({"file_path": path, "content": "written\n"})),
-        Step::Refuse(_) | Step::Hang => unreachable!(),
-    };
-    let usage = json!({"input_tokens": FRESH_INPUT, "cache_read_input_tokens": CACHED_INPUT, "output_tokens": 1});
-    vec![
-        json!({"type": "message_start", "message": {
-            "id": format!("msg_{serial}"), "type": "message", "role": "assistant", "model": "claude-sonnet-4-5",
-            "content": [], "stop_reason": null, "usage": usage,
-        }}),
-        json!({"type": "content_block_start", "index": 0, "content_block": block}),
-        json!({"type": "content_block_delta", "index": 0, "delta": delta}),
-        json!({"type": "content_block_stop", "index": 0}),
-        json!({"type": "message_delta", "delta": {"stop_reason": stop}, "usage": {"output_tokens": OUTPUT}}),
-        json!({"type": "message_stop"}),
-    ]
-}
-
-/// Codex's own models reach every tool through a script; any other model calls functions.
-fn response(step: Step, serial: usize, writes_scripts: bool) -> Vec<Value> {
-    let (id, call_id) = (format!("resp_{serial}"), format!("call_{serial}"));
-    let call = |namespace: Option<&str>, name: &str, input: Value| {
-        if writes_scripts {
-            let prefix = namespace.map(|namespace| format!("{namespace}__")).unwrap_or_default();
-            let script = format!("text(await tools.{prefix}{name}({input}))");
-            return json!({"type": "custom_tool_call", "call_id": call_id, "name": "exec", "input": script});
-        }
-        let arguments = input.to_string();
-        json!({"type": "function_call", "call_id": call_id, "namespace": namespace, "name": name, "arguments": arguments})
-    };
-    let item = match step {
-        Step::Say(text) => {
-            json!({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]})
-        }
-        Step::Board(tool, input) => call(Some("mcp__board"), tool, input),
-        Step::Own(tool, input) => call(None, tool, input),
-        Step::Shell(command) => call(None, "exec_command", json!({"cmd": command, "login": false})),
-        Step::Write(path) => {
-            call(None, "apply_patch", json!(format!("*** Begin Patch\n*** Add File: {path}\n+written\n*** End Patch")))
-        }
-        Step::Refuse(_) | Step::Hang => unreachable!(),
-    };
-    let usage = json!({
-        "input_tokens": FRESH_INPUT + CACHED_INPUT, "input_tokens_details": {"cached_tokens": CACHED_INPUT},
-        "output_tokens": OUTPUT, "total_tokens": FRESH_INPUT + CACHED_INPUT + OUTPUT,
-    });
-    vec![
-        json!({"type": "response.created", "response": {"id": id}}),
-        json!({"type": "response.output_item.done", "item": item}),
-        json!({"type": "response.completed", "response": {"id": id, "usage": usage}}),
-    ]
+    json!({"type": "error", "error": {"type": kind, "code": status, "message": "the script says no"}})
 }

@@ -7,23 +7,16 @@ use crate::support::{BIN, Ran, until};
 use serde_json::{Value, json};
 use std::fs;
 
-macro_rules! tests {
-    ($module:ident, $program:expr, $($test:ident),+) => {
-        mod $module {
-            $(#[test]
-            fn $test() {
-                super::Bench::new($program).inspect(|bench| super::$test(bench));
-            })+
-        }
-    };
-    (both: $($both:ident),+; claude: $($claude:ident),+; codex: $($codex:ident),+;) => {
-        tests!(claude, super::Program::Claude, $($both,)+ $($claude),+);
-        tests!(codex, super::Program::Codex, $($both,)+ $($codex),+);
-    };
-}
-
 tests! {
-    both:
+    claude: Claude [
+        a_cost_budget_counts_a_resumed_conversation_once,
+        it_coordinates_a_mission_of_two_rounds,
+    ];
+    codex: Codex [
+        a_model_that_calls_functions_has_only_the_boards,
+        a_failed_command_is_no_denial,
+    ];
+    all: [
         an_answer_reaches_the_model_and_metadata_reaches_a_child,
         a_lost_conversation_starts_from_the_brief,
         without_tools_it_can_only_spawn,
@@ -42,16 +35,11 @@ tests! {
         a_denial_that_stops_the_work_blocks,
         a_denial_that_is_worked_around_does_not_block,
         a_token_budget_stops_the_run,
-        the_log_reads_as_a_conversation;
-    claude:
-        a_cost_budget_counts_a_resumed_conversation_once,
-        it_coordinates_a_mission_of_two_rounds;
-    codex:
-        a_model_that_calls_functions_has_only_the_boards,
-        a_failed_command_is_no_denial;
+        the_log_reads_as_a_conversation,
+    ];
 }
 
-fn block(question: &str) -> Step {
+pub fn block(question: &str) -> Step {
     Board("task_block", json!({"reason": question}))
 }
 
@@ -64,7 +52,7 @@ fn spawn(task: Value) -> Step {
 }
 
 #[track_caller]
-fn assert_has(value: &Value, text: &str) {
+pub fn assert_has(value: &Value, text: &str) {
     assert!(value.to_string().contains(text), "no {text:?} in {value}");
 }
 
@@ -177,7 +165,7 @@ fn a_reader_changes_nothing(bench: &Bench) {
     bench.project.write("notes.txt", "the heron is grey");
     let read = match bench.program {
         Program::Claude => Own("Read", json!({"file_path": bench.path("notes.txt")})),
-        Program::Codex => Shell("cat notes.txt"),
+        _ => Shell("cat notes.txt"),
     };
     bench.model.script("job", 1, [Write(bench.path("by-edit")), Shell("touch by-shell"), read]);
     bench.run(0);
@@ -240,7 +228,7 @@ fn board_tools_that_do_not_load_never_give_done(bench: &Bench) {
 }
 
 /// Found by their folder, as a sandbox has process ids of its own.
-fn processes_in(bench: &Bench) -> Vec<String> {
+pub fn processes_in(bench: &Bench) -> Vec<String> {
     let processes = fs::read_dir("/proc").unwrap().flatten().map(|entry| entry.path());
     let inside = processes.filter(|path| fs::read_link(path.join("cwd")).is_ok_and(|cwd| cwd == bench.project.root));
     inside
@@ -300,7 +288,7 @@ fn the_log_reads_as_a_conversation(bench: &Bench) {
 fn job_with_forbidden_path(bench: &Bench) -> String {
     bench.job(match bench.program {
         Program::Claude => "",
-        Program::Codex => "args = ['-c', 'sandbox_workspace_write.exclude_slash_tmp=true']",
+        _ => "args = ['-c', 'sandbox_workspace_write.exclude_slash_tmp=true']",
     });
     bench.home.path().join("outside.txt").display().to_string()
 }

@@ -1,6 +1,6 @@
 //! The binary in a real pty, with a terminal emulator on the other end.
 
-use super::{BIN, Project, until};
+use super::{Project, until};
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
 use std::io::{Read, Write};
 use std::sync::{Arc, Condvar, Mutex};
@@ -33,17 +33,23 @@ fn cells(count: u16) -> std::num::NonZeroU16 {
 
 impl Screen {
     pub fn open(project: &Project, args: &[&str], size: (u16, u16), extra: &[(&str, &str)]) -> Screen {
+        Screen::of(project.command(args).envs(extra.iter().copied()), size)
+    }
+
+    /// Runs `program` with only the variables that were set for it.
+    pub fn of(program: &std::process::Command, size: (u16, u16)) -> Screen {
         let pty = native_pty_system().openpty(pty_size(size)).unwrap();
-        let mut command = CommandBuilder::new(BIN);
+        let mut command = CommandBuilder::new(program.get_program());
         command.env_clear();
-        project.environment().into_iter().for_each(|(name, value)| command.env(name, value));
-        // With COLORFGBG set, it need not ask this emulator for a colour that it would never give.
-        [("TERM", "xterm-256color"), ("COLORFGBG", "15;0")]
-            .iter()
-            .chain(extra)
+        command.env("TERM", "xterm-256color");
+        // With this set, it need not ask the emulator for a colour that it would never give.
+        command.env("COLORFGBG", "15;0");
+        program
+            .get_envs()
+            .filter_map(|(name, value)| Some((name, value?)))
             .for_each(|(name, value)| command.env(name, value));
-        command.args(["-C", project.root.to_str().unwrap()].iter().chain(args));
-        command.cwd(&project.root);
+        command.args(program.get_args());
+        command.cwd(program.get_current_dir().unwrap());
         let child = pty.slave.spawn_command(command).unwrap();
         let shown = Shown { emulator: vt100::Parser::new(cells(size.1), cells(size.0), 0), raw: Vec::new(), frames: 0 };
         let shown = Arc::new((Mutex::new(shown), Condvar::new()));

@@ -1,6 +1,6 @@
 //! Codex's own folder, which is only ever read: the user's MCP servers, and each conversation's record.
 
-use super::Tokens;
+use super::Totals;
 use crate::base::wire::Lines;
 use crate::protocol::job::Job;
 use serde_json::Value;
@@ -45,7 +45,7 @@ impl Record {
     }
 
     /// The conversation's running totals, if they were written since the last call.
-    pub fn totals(&mut self) -> Option<Tokens> {
+    pub fn totals(&mut self) -> Option<Totals> {
         let mut fresh = Vec::new();
         self.file.read_to_end(&mut fresh).ok()?;
         self.lines.push(&fresh).iter().rev().find_map(|line| {

@@ -1,11 +1,11 @@
 //! Format 2: the state that the events add up to, as sled holds it.
 
-use crate::board::{self, attempt, block, budget, mission, spawner, task};
+use crate::board::{self, attempt, block, budget, conversation, mission, permission, spawner, task};
 use crate::store::format::convert::{Load, Save, stored};
 use crate::store::format::v2::{
     Acceptance, Activity, Actor, AttemptEnd, AttemptKind, Block, Budget, CancelCause, Checkout, Claim, Coordination,
-    Delay, End, Fault, Landed, Level, MergeState, MissionSpec, Origin, Pause, Product, Report, Stop, TaskSpec, Usage,
-    Verdict,
+    Decision, Delay, End, Fault, Landed, Level, MergeState, MissionSpec, Origin, Pause, PlanStep, Product, Report,
+    Request, Rule, Stop, TaskSpec, Usage, Verdict,
 };
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -44,6 +44,13 @@ stored! {
     struct Head = board::Head {
         seq: u64,
         cooldowns: BTreeMap<String, Delay> = default,
+        grants: Vec<Grant> = default,
+    }
+
+    struct Grant = permission::Grant {
+        id: u64,
+        agent: String,
+        rule: Rule,
     }
 
     #[derive(Default)]
@@ -76,6 +83,30 @@ stored! {
         busy_since: Option<u64> = default,
     }
 
+    struct Message = conversation::Message {
+        seq: u64,
+        by: Actor,
+        text: String,
+        interrupts: bool = default,
+        after: usize,
+        heard_in: Option<usize> = default,
+    }
+
+    struct OpenRequest = conversation::OpenRequest {
+        request: Request,
+        since: u64,
+        since_seq: u64,
+    }
+
+    #[derive(Default)]
+    struct Conversation = conversation::Conversation {
+        session: Option<String> = default,
+        step: Option<PlanStep> = default,
+        requests_made: u32 = default,
+        open: Option<OpenRequest> = default,
+        decision: Option<Decision> = default,
+    }
+
     struct LiveAttempt = attempt::LiveAttempt {
         serial: u64,
         report: Option<Report> = default,
@@ -86,6 +117,7 @@ stored! {
         activity: Activity,
         metered: Usage = default,
         lends_to: Vec<u32> = default,
+        conversation: Conversation = default,
     }
 
     #[expect(clippy::large_enum_variant, reason = "it lasts only while a task is written or read")]
@@ -163,5 +195,7 @@ stored! {
         landed: Option<Landed> = default,
         wakes: u32 = default,
         is_untold: bool = default,
+        messages: Vec<Message> = default,
+        permitted: Vec<Rule> = default,
     }
 }

@@ -4,6 +4,7 @@ use crate::board::budget::{Gauge, Level};
 use crate::board::{Status, TaskIx};
 use crate::ui::canvas::{Canvas, Clickable};
 use crate::ui::component::Scene;
+use crate::ui::listing::shown_status;
 use crate::ui::model::Model;
 use crate::ui::parts::task_line::{self, Facts};
 use crate::ui::widgets::{self, Lines};
@@ -69,7 +70,7 @@ impl Card {
     pub fn new(scene: &Scene, ix: TaskIx, width: usize) -> Card {
         let model = scene.model;
         let theme = &model.theme;
-        let status = model.board[ix].status();
+        let status = shown_status(&model.board[ix]);
         let title_style =
             if status == Status::Cancelled { theme.status(status).crossed_out() } else { Style::new().bold() };
         let Facts { worker, clock, others } = Facts::of(model, ix);
@@ -167,7 +168,7 @@ pub fn draw(canvas: &mut Canvas, area: Rect, scene: &Scene, ix: TaskIx, lines: &
 
 fn draw_frame(buffer: &mut Buffer, area: Rect, model: &Model, ix: TaskIx, is_selected: bool) {
     let Model { board, theme, .. } = model;
-    let (kind, style) = match board[ix].status() {
+    let (kind, style) = match shown_status(&board[ix]) {
         _ if is_selected => (BorderType::Double, theme.accent),
         status @ (Status::Running | Status::Blocked | Status::Failed) => (BorderType::Rounded, theme.status(status)),
         _ => (BorderType::Rounded, theme.border),

@@ -3,7 +3,7 @@
 use crate::board::{Status, TaskIx};
 use crate::ui::canvas::Canvas;
 use crate::ui::component::Scene;
-use crate::ui::listing::{COLUMNS, column_of};
+use crate::ui::listing::{COLUMNS, column_of, shown_status};
 use crate::ui::views::board::card::{self, Card, Density};
 use crate::ui::widgets::{self, Lines};
 use ratatui::layout::{Constraint, Layout, Rect};
@@ -36,7 +36,7 @@ impl Column {
             Layout::vertical([Constraint::Length(2), Constraint::Fill(1), Constraint::Length(1)]).areas(area);
         let mut cards = Cards::new(scene, tasks, status, room, is_framed);
 
-        let selected = scene.selection.task.filter(|&ix| column_of(model.board[ix].status()) == position);
+        let selected = scene.selection.task.filter(|&ix| column_of(shown_status(&model.board[ix])) == position);
         let selected_in_room = selected.map(|ix| (ix, room));
         // DONE scrolls to the selection when that moves, not when newer cards push it down.
         let follows = status != Status::Done || self.last_selected != selected_in_room;

@@ -6,7 +6,7 @@ mod column;
 use crate::ui::canvas::{Canvas, Clickable};
 use crate::ui::component::{Context, Request, Response, Scene, View, wheel_as_keys};
 use crate::ui::keys::{Action, Motion};
-use crate::ui::listing::{COLUMNS, column_of};
+use crate::ui::listing::{COLUMNS, column_of, shown_status};
 use crate::ui::parts::{feed, preview, welcome};
 use crate::ui::{hints, widgets};
 use column::Column;
@@ -29,7 +29,7 @@ impl BoardView {
         let listing = &context.model.listing;
         let Some(ix) = context.selection.task else { return };
         let Some(mut row) = listing.row(ix) else { return };
-        let mut column = column_of(context.model.board[ix].status());
+        let mut column = column_of(shown_status(&context.model.board[ix]));
         let is_filled = |column: &usize| !listing.columns[*column].is_empty();
         let beside = match motion {
             Motion::Left => (0..column).rev().find(is_filled),
@@ -94,7 +94,7 @@ impl View for BoardView {
 
     /// Over the selection's column the wheel moves the selection. Over another it scrolls that one.
     fn wheel(&mut self, motion: Motion, under: &[Clickable], context: &mut Context) -> Vec<Request> {
-        let selected = context.selection.task.map(|ix| column_of(context.model.board[ix].status()));
+        let selected = context.selection.task.map(|ix| column_of(shown_status(&context.model.board[ix])));
         for clickable in under {
             if let Clickable::Column(position) = *clickable
                 && Some(position) != selected

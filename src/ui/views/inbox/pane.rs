@@ -9,7 +9,7 @@ use crate::ui::component::Scene;
 use crate::ui::keys::Action;
 use crate::ui::model::Model;
 use crate::ui::overlays::draft_name;
-use crate::ui::parts::{graph_picture, preview, summary, task_line};
+use crate::ui::parts::{graph_picture, preview, request, summary, task_line};
 use crate::ui::widgets::Lines;
 use crate::ui::{hints, widgets};
 use ratatui::buffer::Buffer;
@@ -45,7 +45,9 @@ pub fn draw(canvas: &mut Canvas, area: Rect, scene: &Scene, need: Need, count: &
     let lines = need_lines(model, need);
     match need {
         Need::Plan(mission) => draw_proposal(canvas.buffer, body, scene, mission, lines, scroll),
-        Need::Task(ix) | Need::TaskBudget(ix) => preview::draw_with_log(canvas.buffer, body, model, ix, lines, scroll),
+        Need::Task(ix) | Need::Request(ix) | Need::TaskBudget(ix) => {
+            preview::draw_with_log(canvas.buffer, body, model, ix, lines, scroll)
+        }
         Need::MissionBudget(_) | Need::Merge(_) => widgets::scrolled(canvas.buffer, body, lines, scroll, theme),
     }
     draw_answer_box(canvas, answer, scene, need);
@@ -59,7 +61,7 @@ fn draw_answer_box(canvas: &mut Canvas, area: Rect, scene: &Scene, need: Need) {
     let way = |action| Some(widgets::hint(keys.label(action), hints::everywhere(action, scene)?, theme));
     let line: Line = match draft {
         Some(draft) => widgets::fit(&draft, inside.width.into()).into(),
-        None => [Action::Merge, Action::Unblock, Action::Approve, Action::Retry]
+        None => [Action::Merge, Action::Unblock, Action::Approve, Action::ApproveAlways, Action::Retry]
             .into_iter()
             .filter_map(way)
             .flatten()
@@ -76,6 +78,7 @@ fn need_lines(model: &Model, need: Need) -> Lines {
     let gauges = |gauges: Vec<Gauge>| gauges.into_iter().map(|gauge| widgets::gauge(gauge, 20, &model.theme)).collect();
     let details: Lines = match need {
         Need::Task(ix) => return task_lines(model, ix, &text),
+        Need::Request(ix) => return request::request_lines(&board[ix], &model.theme),
         Need::Merge(ix) => {
             let mut lines = summary::merge_lines(model, ix);
             summary::add_product(&mut lines, model, ix);
@@ -111,7 +114,7 @@ fn task_lines(model: &Model, ix: TaskIx, text: &str) -> Lines {
         Some(Block::NeedsWork(findings)) => {
             widgets::plain_lines(&findings.gate_failure().unwrap_or_default(), theme.error())
         }
-        Some(Block::Launch(_) | Block::Breach(_)) => widgets::plain_lines(text, Style::new()),
+        Some(Block::Launch(_) | Block::Breach(_) | Block::Denied(_)) => widgets::plain_lines(text, Style::new()),
         Some(_) => widgets::markdown(text, theme),
     };
     summary::add_product(&mut lines, model, ix);

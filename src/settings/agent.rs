@@ -1,0 +1,211 @@
+//! An agent on the roster, and what its settings come to.
+
+use super::codex_args::CodexArgs;
+use super::file::{AgentEntry, AgentKind, PricesEntry, Tool};
+use crate::base::text::listed;
+use crate::base::units::{Cost, Millis};
+use crate::board::budget::Budget;
+use crate::board::setup::{AgentRules, Hearing};
+use crate::plan::file::{BudgetEntry, Run};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Agent {
+    pub kind: AgentKind,
+    pub command: Vec<String>,
+    pub args: Vec<String>,
+    pub description: Option<String>,
+    pub model: Option<String>,
+    /// `None` if the settings do not say.
+    pub tools: Option<Vec<Tool>>,
+    pub instructions: Option<String>,
+    pub can_spawn: bool,
+    pub concurrency: Option<usize>,
+    pub budget: Budget,
+    pub may_ask: bool,
+    pub permission_timeout: Option<Millis>,
+    pub skills: bool,
+    pub mcp_servers: bool,
+    pub network: bool,
+    pub prices: Option<Prices>,
+}
+
+impl Agent {
+    pub fn of_kind(kind: AgentKind) -> Agent {
+        Agent {
+            kind,
+            command: vec![kind.name().to_owned()],
+            args: Vec::new(),
+            description: None,
+            model: None,
+            tools: None,
+            instructions: None,
+            can_spawn: false,
+            concurrency: None,
+            budget: Budget::default(),
+            may_ask: true,
+            permission_timeout: None,
+            skills: false,
+            mcp_servers: false,
+            network: false,
+            prices: None,
+        }
+    }
+
+    pub fn tools(&self) -> &[Tool] {
+        self.tools.as_deref().unwrap_or(&[Tool::Read, Tool::Edit])
+    }
+
+    /// Its line on a roster.
+    pub fn introduction(&self, name: &str) -> String {
+        let description = self.description.as_ref().map(|text| format!(": {text}")).unwrap_or_default();
+        let tools = match (self.kind, self.tools()) {
+            (AgentKind::Command, _) => String::new(),
+            (_, []) => " (no tools)".to_owned(),
+            (_, tools) => format!(" (tools: {})", listed(tools.iter().map(|tool| tool.name()), 10)),
+        };
+        format!("{name}{description}{tools}")
+    }
+
+    pub fn has(&self, tool: Tool) -> bool {
+        self.tools().contains(&tool)
+    }
+
+    /// One with no tools is meant to have the board's and nothing else.
+    pub fn asks(&self) -> bool {
+        self.may_ask && !self.tools().is_empty()
+    }
+
+    /// The argument that keeps it from holding a conversation, so that it runs one turn at a time.
+    pub fn one_shot_cause(&self) -> Option<&str> {
+        (self.kind == AgentKind::Codex).then(|| CodexArgs::translate(&self.args).err()).flatten()
+    }
+
+    pub fn hearing(&self) -> Hearing {
+        match self.kind {
+            AgentKind::Command => Hearing::Never,
+            AgentKind::Acp => Hearing::BetweenTurns,
+            AgentKind::Codex if self.one_shot_cause().is_some() => Hearing::NextAttempt,
+            AgentKind::Claude | AgentKind::Codex => Hearing::MidTurn,
+        }
+    }
+
+    pub(super) fn rules(&self) -> AgentRules {
+        AgentRules {
+            description: self.description.clone(),
+            can_spawn: self.can_spawn,
+            concurrency: self.concurrency,
+            budget: self.budget,
+            uses_tools: self.kind != AgentKind::Command,
+            hearing: self.hearing(),
+            confined: self.kind != AgentKind::Command && !self.has(Tool::Shell),
+        }
+    }
+
+    /// `self` with what `entry` says of it.
+    fn with(self, entry: AgentEntry) -> Agent {
+        let kind = entry.kind.unwrap_or(self.kind);
+        let command = if kind == self.kind { self.command } else { Agent::of_kind(kind).command };
+        Agent {
+            kind,
+            command: entry.command.map_or(command, |command| program(command, kind)),
+            args: entry.args.unwrap_or(self.args),
+            description: entry.description.or(self.description),
+            model: entry.model.or(self.model),
+            tools: entry.tools.or(self.tools),
+            instructions: entry.instructions.or(self.instructions),
+            can_spawn: entry.can_spawn.unwrap_or(self.can_spawn),
+            concurrency: entry.concurrency.map(|most| most.get() as usize).or(self.concurrency),
+            budget: BudgetEntry::budget(entry.budget).or(self.budget),
+            may_ask: entry.may_ask.unwrap_or(self.may_ask),
+            permission_timeout: entry.permission_timeout.map(|timeout| timeout.0).or(self.permission_timeout),
+            skills: entry.skills.unwrap_or(self.skills),
+            mcp_servers: entry.mcp_servers.unwrap_or(self.mcp_servers),
+            network: entry.network.unwrap_or(self.network),
+            prices: entry.prices.and_then(Prices::of).or(self.prices),
+        }
+    }
+}
+
+/// The board appends its own arguments for all but a command agent, so their command cannot be a shell script.
+fn program(command: Run, kind: AgentKind) -> Vec<String> {
+    match command {
+        Run::Shell(line) if kind != AgentKind::Command => shlex::split(&line).unwrap_or(vec![line]),
+        other => other.into_argv(),
+    }
+}
+
+/// For a million tokens.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Prices {
+    pub input: Cost,
+    pub cached_input: Cost,
+    pub output: Cost,
+}
+
+impl Prices {
+    fn of(entry: PricesEntry) -> Option<Prices> {
+        let input = entry.input?.0;
+        Some(Prices { input, cached_input: entry.cached_input.map_or(input, |price| price.0), output: entry.output?.0 })
+    }
+}
+
+/// The agents that need no settings.
+pub(super) fn presets() -> BTreeMap<String, Agent> {
+    let presets = [
+        ("Claude Code", AgentKind::Claude, &["claude"][..]),
+        ("Codex", AgentKind::Codex, &["codex"]),
+        ("Gemini CLI", AgentKind::Acp, &["gemini", "--acp"]),
+        ("opencode", AgentKind::Acp, &["opencode", "acp"]),
+    ];
+    let agent = |(description, kind, command): (&str, AgentKind, &[&str])| {
+        let command: Vec<String> = command.iter().map(|word| (*word).to_owned()).collect();
+        (command[0].clone(), Agent { description: Some(description.to_owned()), command, ..Agent::of_kind(kind) })
+    };
+    presets.map(agent).into()
+}
+
+/// What `entry` makes of the agent that was `known` by its name, and each fault with its cure.
+pub(super) fn define(name: &str, known: Option<Agent>, entry: AgentEntry) -> (Agent, Vec<(String, &'static str)>) {
+    // `[agents.gemini]` with a command and no kind is the user's own command agent, not the preset.
+    let is_replaced = |known: &Agent| {
+        known.kind == AgentKind::Acp
+            && entry.kind.is_none()
+            && entry.command.is_some()
+            && presets().get(name) == Some(known)
+    };
+    let known = known.filter(|known| !is_replaced(known));
+    let has_command =
+        entry.command.is_some() || known.as_ref().is_some_and(|known| entry.kind.is_none_or(|kind| kind == known.kind));
+    let lacks_price = entry.prices.clone().is_some_and(|prices| Prices::of(prices).is_none());
+    let agent = known.unwrap_or(Agent::of_kind(AgentKind::Command)).with(entry);
+    let mut faults = Vec::new();
+    if matches!(agent.kind, AgentKind::Command | AgentKind::Acp) && !has_command {
+        faults.push((
+            format!("agent `{name}` has no program"),
+            "give it `command = [...]`, or `kind = \"claude\"` or \"codex\"",
+        ));
+    }
+    if lacks_price {
+        faults.push((
+            format!("the prices of agent `{name}` lack `input` or `output`"),
+            "give both, in dollars for a million tokens",
+        ));
+    }
+    let is_built_in = matches!(agent.kind, AgentKind::Claude | AgentKind::Codex);
+    let ineffective = [
+        ("skills", agent.skills && !is_built_in),
+        ("mcp_servers", agent.mcp_servers && !is_built_in),
+        ("network", agent.network && agent.kind != AgentKind::Codex),
+        ("prices", agent.prices.is_some() && !matches!(agent.kind, AgentKind::Codex | AgentKind::Acp)),
+        ("permission_timeout", agent.permission_timeout.is_some() && agent.kind == AgentKind::Command),
+    ];
+    for (key, _) in ineffective.into_iter().filter(|(_, is_ineffective)| *is_ineffective) {
+        faults.push((
+            format!("`{key}` has no effect on agent `{name}`, which is of kind {}", agent.kind.name()),
+            "leave it out",
+        ));
+    }
+    (agent, faults)
+}

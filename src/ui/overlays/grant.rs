@@ -1,0 +1,89 @@
+//! The question before granting a request that is not in view, or granting it from now on.
+
+use crate::board::permission::Permission;
+use crate::board::{Board, TaskIx};
+use crate::engine::command::Command;
+use crate::present::request::lasting_words;
+use crate::ui::canvas::Canvas;
+use crate::ui::component::{Context, Overlay, Request, Scene};
+use crate::ui::keys::Action;
+use crate::ui::parts::request::permission_lines;
+use crate::ui::{commands, widgets};
+use crossterm::event::{KeyCode, KeyEvent};
+use ratatui::layout::Rect;
+use ratatui::text::Span;
+
+pub struct GrantDialog {
+    task: TaskIx,
+    /// As it was when the dialog opened, with the event that brought it.
+    permission: Option<Permission>,
+    seen: u64,
+    is_lasting: bool,
+    scroll: usize,
+}
+
+impl GrantDialog {
+    pub fn new(board: &Board, task: TaskIx, is_lasting: bool) -> GrantDialog {
+        GrantDialog {
+            task,
+            permission: board[task].wanted_permission().cloned(),
+            seen: board[task].asked_seq(),
+            is_lasting,
+            scroll: 0,
+        }
+    }
+
+    pub fn confirm(&self, context: &mut Context) -> Vec<Request> {
+        let task = context.model.board.full_name(self.task);
+        let question = Some(self.seen);
+        let command = if self.is_lasting {
+            Command::ApproveAlways { task, question }
+        } else {
+            Command::Approve { task, question }
+        };
+        commands::send_and_move_on([command], context.selection)
+    }
+}
+
+impl Overlay for GrantDialog {
+    fn key(&mut self, key: KeyEvent, action: Option<Action>, context: &mut Context) -> Vec<Request> {
+        let mut requests = match (key.code, action) {
+            (KeyCode::Char('y'), _) => self.confirm(context),
+            (KeyCode::Esc | KeyCode::Char('n' | 'q'), _) => Vec::new(),
+            (_, Some(Action::Move(motion))) => {
+                self.scroll = motion.along(self.scroll, 1 << 20, 10);
+                return Vec::new();
+            }
+            _ => return Vec::new(),
+        };
+        requests.push(Request::CloseOverlay);
+        requests
+    }
+
+    fn draw(&mut self, canvas: &mut Canvas, body: Rect, footer: Rect, scene: &Scene) {
+        let Some(permission) = &self.permission else { return };
+        let theme = &scene.model.theme;
+        let task = &scene.model.board[self.task];
+        let mut lines = permission_lines(permission, theme);
+        if self.is_lasting {
+            let lasting = format!(
+                "From now on, in every task on this board, {} may {}. `dagboard grants` takes that back.\n ",
+                task.spec.worker(),
+                lasting_words(&permission.act)
+            );
+            lines.splice(..0, widgets::plain_lines(&lasting, theme.accent));
+        }
+        let width = body.width.saturating_sub(4).min(96);
+        let frame =
+            widgets::centred(body, width, widgets::paragraph(lines.clone()).line_count(width.saturating_sub(4)) + 2);
+        let title = Span::styled(format!("Grant this to {}?", widgets::fit_name(&task.id, 40)), theme.warning().bold());
+        let inside = widgets::panel(canvas.buffer, frame, title, theme.warning());
+        widgets::scrolled(canvas.buffer, inside, lines, &mut self.scroll, theme);
+        widgets::put(
+            canvas.buffer,
+            footer,
+            0,
+            widgets::hints(&[("y", "grant"), ("↑↓", "scroll"), ("Esc", "go back")], theme),
+        );
+    }
+}
