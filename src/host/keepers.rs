@@ -162,7 +162,7 @@ impl Keepers {
 
     pub fn instruct(&mut self, attempt: AttemptId, control: KeeperControl) {
         if let Some(keeper) = self.keepers.values().find(|keeper| keeper.attempt == Some(attempt)) {
-            let _ = keeper.outbox.send(wire::encode(&ToKeeper::Control(attempt, control)));
+            let _ = keeper.outbox.send(wire::encode(&ToKeeper::Control(attempt, Box::new(control))));
         }
     }
 

@@ -162,8 +162,8 @@ impl Keeper {
                     self.next = Some(job);
                 }
                 ToKeeper::Control(attempt, control) if Some(attempt) == self.attempt => {
-                    let report = self.control.report.take().or(control.report);
-                    self.control = KeeperControl { stop: self.control.stop || control.stop, report, ..control };
+                    let report = self.control.report.take().or(control.report.clone());
+                    self.control = KeeperControl { stop: self.control.stop || control.stop, report, ..*control };
                     // A host that adopts gives orders first, and has missed what happened before it came.
                     if let Some(state) = self.conversation.clone() {
                         self.tell(KeeperUpdate::Conversation(state));

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 pub enum ToKeeper {
     Run(Box<Job>),
     #[serde(rename = "Orders")]
-    Control(AttemptId, KeeperControl),
+    Control(AttemptId, Box<KeeperControl>),
     /// On a cluster's node: the answer to a worker's request.
     Relayed(u64, Box<Response>),
 }

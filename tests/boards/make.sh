@@ -6,6 +6,7 @@ set -euo pipefail
 
 binary=$(realpath "$1")
 kept=$(realpath -m "$2")
+library=$(realpath "$(dirname "$0")/../../examples/tour/acp.sh")
 scratch=$(mktemp -d /tmp/kept.XXXXXX)
 trap 'rm -rf "$scratch"' EXIT
 mkdir "$scratch/bin" "$scratch/project"
@@ -25,6 +26,7 @@ cat > dagboard.toml <<'END'
 agents.planner = { command = ["sh", "planner.sh"], can_spawn = true }
 agents.judge = { command = ["sh", "judge.sh"] }
 agents.limited = { command = ["sh", "-c", "[ $DAGBOARD_ATTEMPT -gt 1 ] || exit 75"] }
+agents.live = { kind = "acp", command = ["sh", "live.sh"] }
 agents.helper = { command = ["echo", "helped"] }
 END
 cat > planner.sh <<'END'
@@ -97,6 +99,25 @@ run tune.yaml
 dagboard unblock tune/coordinator --context "It is"
 run tune.yaml
 dagboard mission amend tune --require "score >= 2"
+
+cp "$library" live.sh
+cat >> live.sh <<'END'
+turn() {
+    plan 1 Tag Report
+    may_run "git tag v$DAGBOARD_ATTEMPT" && may_run "git push" && dagboard task complete tagged
+}
+serve
+END
+echo 'tasks: [{id: tags, agent: live, goal: Tag it}]' > live.yaml
+run live.yaml
+dagboard approve tags --always
+dagboard run live.yaml --wait > /dev/null &
+until dagboard show tags | grep -q "run git push"; do sleep 0.05; done
+dagboard grants --revoke "$(dagboard grants | awk '$2 == "live" {print $1}')"
+dagboard tell tags "Stop there" --interrupt
+until dagboard show tags | grep -q "run git tag v2"; do sleep 0.05; done
+dagboard cancel tags
+wait
 
 echo 'tasks: [{id: lead, can_spawn: true, run: "dagboard add --id slow -- sleep 60"}]' > stopped.yaml
 run stopped.yaml &

@@ -304,3 +304,33 @@ fn an_attached_run_brings_slurm_to_a_host_that_lacks_it() {
     project.ok(&["cancel", "job"]);
     assert_eq!(jobs(&project, "job"), [""; 0]);
 }
+
+#[test]
+fn an_agent_on_a_node_asks_and_hears_though_the_host_dies() {
+    let Some(project) = on_cluster("- {id: job, agent: live, goal: Make it}") else { return };
+    let turn = r#"case $1 in *Thanks*) dagboard task complete "$SLURMD_NODENAME" ;; *) may_run "make it" && touch made ;; esac"#;
+    crate::steering::add_live_agent(&project, LAUNCHERS, turn);
+    let host = project.spawn(&["run", "plan.yaml", "--wait"]);
+    crate::steering::until_request(&project, "job");
+    signal(host.pid(), Signal::KILL);
+    project.ok(&["tell", "job", "Thanks"]);
+    project.ok(&["approve", "job"]);
+    assert_has(&project.until_status("job", "done")["result"], "n");
+    assert!(project.path("made").exists());
+    assert_eq!(project.outcomes("job"), ["done"]);
+}
+
+#[test]
+fn a_board_inside_a_job_submits_jobs_of_its_own_and_an_option_that_cuts_the_link_is_named() {
+    let Some(project) =
+        on_cluster("- {id: job, run: echo $SLURM_JOB_ID}\n- {id: labelled, launcher: labelled, run: 'true'}")
+    else {
+        return;
+    };
+    project.write("dagboard.toml", format!("{LAUNCHERS}labelled = {{ kind = 'slurm', args = ['-l'] }}"));
+    let outer = [("SLURM_JOB_ID", "999999"), ("SLURM_JOBID", "999999"), ("SLURM_NTASKS", "4"), ("SLURM_LABELIO", "1")];
+    Ran::of(project.command(&RUN).envs(outer)).exits(3);
+    assert!(project.show("job")["result"].as_str().unwrap().parse::<u32>().unwrap() < 999999);
+    assert_has(&project.show("labelled")["question"], "`--label` cannot be");
+    project.run(&["doctor"]).exits(1).prints("--label");
+}

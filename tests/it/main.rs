@@ -17,6 +17,7 @@ mod replay;
 mod running;
 mod screen;
 mod spawning;
+mod steering;
 mod supervising;
 mod surviving;
 mod upgrades;

@@ -8,12 +8,13 @@ use std::sync::mpsc;
 use std::time::Duration;
 
 const OWN: [&str; 5] = ["task_show", "task_block", "task_complete", "task_progress", "task_fail"];
-const PLANNING: [&str; 8] = [
+const PLANNING: [&str; 9] = [
     "spawn_task",
     "delegate_task",
     "spawn_worker",
     "unblock_task",
     "retry_task",
+    "message_task",
     "cancel_task",
     "list_tasks",
     "list_agents",

@@ -35,7 +35,10 @@ fn all_problems_come_together_with_their_lines_and_nothing_is_added() {
     for line in 2..=13 {
         ran = ran.complains(&format!("plan.yaml:{line}:"));
     }
-    ran.complains("`timeout`?").complains("`build`?").complains("claude and codex").complains("duplicate id");
+    ran.complains("`timeout`?")
+        .complains("`build`?")
+        .complains("claude, codex, gemini and opencode")
+        .complains("duplicate id");
     assert!(!project.path(".dagboard").exists());
 }
 

@@ -217,7 +217,7 @@ impl Transcript {
         self.warns(message);
         let message = text::gist(message, 500);
         self.turn = Turn::Ended;
-        self.fault = Some(match status {
+        self.fault = Some(match status.or_else(|| status_in(&message)) {
             Some(402 | 429 | 503 | 529) => Exit::RateLimited { until: None },
             Some(401 | 403) => {
                 Exit::CannotLaunch(format!("the agent is not logged in, or was refused: {message}; {login}"))
@@ -254,4 +254,36 @@ pub fn diff(old: &str, new: &str) -> String {
         .unified_diff()
         .missing_newline_hint(false)
         .to_string()
+}
+
+/// Some programs give the HTTP status only in the words of their message.
+fn status_in(message: &str) -> Option<u16> {
+    let lower = message.to_lowercase();
+    let has = |phrases: &[&str]| phrases.iter().any(|phrase| lower.contains(phrase));
+    if has(&[
+        "status 429",
+        "status: 429",
+        "too many requests",
+        "rate limit",
+        "usage limit",
+        "quota exceeded",
+        "at capacity",
+    ]) {
+        Some(429)
+    } else if has(&[
+        "status 401",
+        "status: 401",
+        "status 403",
+        "unauthorized",
+        "not logged in",
+        "invalid api key",
+        "incorrect api key",
+        "invalid x-api-key",
+        "missing environment variable",
+        "sign in again",
+    ]) {
+        Some(401)
+    } else {
+        None
+    }
 }

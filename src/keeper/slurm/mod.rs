@@ -139,7 +139,7 @@ impl<'a> Bridge<'a> {
             let response = client.request(request).unwrap_or_else(Response::Failed);
             // The node's keeper must know of a report before the worker that made it can exit.
             if is_command && let Ok(Response::Control(control)) = client.request(Request::Control(attempt.task)) {
-                let _ = to_node.send(ToKeeper::Control(attempt, control));
+                let _ = to_node.send(ToKeeper::Control(attempt, Box::new(control)));
             }
             client.hang_up();
             let _ = to_node.send(ToKeeper::Relayed(id, Box::new(response)));
@@ -185,7 +185,7 @@ impl Observer for Bridge<'_> {
         let control = KeeperControl { stop: keeper.must_stop(), ..keeper.control.clone() };
         if control != self.sent_control {
             self.sent_control = control.clone();
-            let _ = self.to_node.send(ToKeeper::Control(self.job.attempt, control));
+            let _ = self.to_node.send(ToKeeper::Control(self.job.attempt, Box::new(control)));
         }
         if self.has_started {
             return None;

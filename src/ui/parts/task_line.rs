@@ -53,7 +53,7 @@ pub fn headline(model: &Model, ix: TaskIx, width: usize) -> Line<'static> {
     let title = widgets::fit_name(task.title(), (width * 3 / 5).max(width.saturating_sub(facts.len() + 4)));
     let room = width.saturating_sub(Line::from(title.as_str()).width() + 4);
     Line::from(vec![
-        widgets::sign(task.status(), &model.theme),
+        widgets::sign(shown_status(task), &model.theme),
         Span::styled(title, Style::new().bold()),
         Span::styled(format!("  {}", widgets::fit(&facts, room)), model.theme.muted),
     ])

@@ -18,7 +18,7 @@ tests! {
     ];
     gemini: Gemini [a_refused_key_blocks];
     opencode: Opencode [a_refused_key_blocks];
-    all: [an_editor_cannot_reach_the_settings_or_the_board, one_that_may_not_ask_makes_no_request];
+    _ [an_editor_cannot_reach_the_settings_or_the_board, one_that_may_not_ask_makes_no_request];
 }
 
 fn an_editor_cannot_reach_the_settings_or_the_board(bench: &Bench) {
@@ -76,7 +76,7 @@ fn skills_and_servers_are_off_unless_kept(bench: &Bench) {
         bench.run(0);
         let request = &bench.model.requests(id, 1)[0];
         let has_server = offered(request).iter().any(|tool| tool.starts_with("mcp__mine__"));
-        assert_eq!([request.to_string().contains("Wades in shallow water"), has_server], [is_kept; 2]);
+        assert_eq!([request.to_string().contains("heron"), has_server], [is_kept; 2]);
     }
 }
 

@@ -5,7 +5,7 @@ use super::model::Step;
 use super::model::Step::{Ask, Await, Board, Escalate, Hang, Limit, Own, Plan, Say, Shell, Write};
 use super::programs::{assert_has, block, processes_in};
 use crate::running::events;
-use crate::support::screen::Screen;
+use crate::support::Screen;
 use crate::support::{Background, Ran, signal, until};
 use rustix::process::Signal;
 use serde_json::{Value, json};
@@ -21,7 +21,7 @@ tests! {
     ];
     gemini: Gemini [a_preset_needs_no_settings];
     opencode: Opencode [a_preset_needs_no_settings, its_plan_shows_on_the_card];
-    all: [
+    _ [
         a_message_is_heard_before_the_task_is_done,
         an_interrupt_ends_the_command_and_is_heard_in_the_same_attempt,
         a_request_outlives_its_host_and_is_granted,

@@ -1,8 +1,8 @@
 //! Agent programs: the roster, and the real programs against a scripted model.
 
-/// Makes a test of each function for each program: `module: Program [functions];`.
+/// Makes a test of each function for each program: `module: Program [its own];`, then `_ [those for all];`.
 macro_rules! tests {
-    ($($module:ident: $program:ident [$($test:ident),* $(,)?];)+ all: $all:tt;) => {
+    ($($module:ident: $program:ident [$($test:ident),* $(,)?];)+ _ $all:tt;) => {
         $(tests!(@module $module $program [$($test),*] $all);)+
     };
     (@module $module:ident $program:ident [$($own:ident),*] [$($shared:ident),* $(,)?]) => {

@@ -98,7 +98,11 @@ pub fn offered(request: &Value) -> Vec<String> {
 
 /// Read from the heading of the latest brief in the conversation.
 fn turn_of(body: &str) -> Option<Turn> {
-    let (task, rest) = body.rsplit_once("# Task ")?.1.split_once(" of mission ")?;
+    // Tools' descriptions have headings that start the same way.
+    let (task, rest) = body
+        .rsplit("# Task ")
+        .filter_map(|heading| heading.split_once(" of mission "))
+        .find(|(task, _)| !task.contains(' '))?;
     let number: String = rest.split_once(", attempt ")?.1.chars().take_while(char::is_ascii_digit).collect();
     Some((task.to_owned(), number.parse().ok()?))
 }
@@ -185,5 +189,6 @@ fn refusal(status: u16) -> Value {
         429 => "rate_limit_error",
         _ => "invalid_request_error",
     };
-    json!({"type": "error", "error": {"type": kind, "code": status, "message": "the script says no"}})
+    let message = if status == 401 { "Incorrect API key" } else { "the script says no" };
+    json!({"type": "error", "error": {"type": kind, "code": status, "message": message}})
 }

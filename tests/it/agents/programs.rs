@@ -16,7 +16,7 @@ tests! {
         a_model_that_calls_functions_has_only_the_boards,
         a_failed_command_is_no_denial,
     ];
-    all: [
+    _ [
         an_answer_reaches_the_model_and_metadata_reaches_a_child,
         a_lost_conversation_starts_from_the_brief,
         without_tools_it_can_only_spawn,

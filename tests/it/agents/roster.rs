@@ -104,3 +104,14 @@ fn a_new_agent_reaches_a_running_host() {
     project.ok(&add);
     assert_eq!(project.until_status("job", "done")["result"], "here");
 }
+
+#[test]
+fn init_finds_an_acp_program_and_doctor_warns_of_an_old_version() {
+    let machine = Machine::with(&["opencode"]);
+    machine.run(&["init"]).exits(0).prints("for opencode");
+    assert_eq!(machine.agent("engineer")["command"], json!(["opencode", "acp"]));
+    machine.0.write("node_modules/codex/package.json", r#"{"version": "0.99.0"}"#);
+    machine.0.write("node_modules/codex/bin/codex.js", "#!/bin/sh\n");
+    std::os::unix::fs::symlink(machine.0.path("node_modules/codex/bin/codex.js"), machine.0.path("bin/codex")).unwrap();
+    machine.run(&["doctor"]).exits(0).prints("0.99.0, older than the tested 0.177.3");
+}

@@ -252,15 +252,14 @@ impl<'a> Acp<'a> {
         self.end_message(transcript);
         let id = string(&update["toolCallId"]);
         let mut known = self.calls.remove(id).unwrap_or_default();
-        known.fields.extend(
-            update
-                .as_object()
-                .into_iter()
-                .flatten()
-                .filter(|(key, value)| !value.is_null() && !(known.is_logged && *key == "title" && !is_asked))
-                .map(|(key, value)| (key.clone(), value.clone()))
-                .collect::<Vec<_>>(),
-        );
+        // A finished call may get a new title, and the first is the one that names its tool.
+        let keeps_title = known.is_logged && !is_asked;
+        let news = update
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter(|(key, value)| !(value.is_null() || keeps_title && *key == "title"));
+        known.fields.extend(news.map(|(key, value)| (key.clone(), value.clone())));
         let call = Value::Object(known.fields.clone());
         let status = string(&call["status"]);
         let board_tool = self.board_tool(&call);

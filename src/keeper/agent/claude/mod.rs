@@ -49,8 +49,7 @@ struct Call {
 
 impl Dialect for Claude<'_> {
     fn prepare(&self, command: &mut Command) {
-        // Otherwise `@path` in a brief, even in a parent's result, sends that file to the model.
-        command.args(args::args(self.setting)).env("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1");
+        command.args(args::args(self.setting));
     }
 
     fn open(&mut self, transcript: &mut Transcript) {
@@ -113,6 +112,7 @@ impl Dialect for Claude<'_> {
     fn say(&mut self, text: &str, message: Option<u64>, transcript: &mut Transcript) {
         let uuid = Uuid::new_v4();
         self.unheard.extend(message.map(|message| (uuid, message)));
+        // Without `client_composed`, `@path` anywhere in the text would send that file to the model.
         transcript.send(&json!({"type": "user", "uuid": uuid, "client_composed": true, "message": {"role": "user", "content": text}}));
     }
 
@@ -279,7 +279,7 @@ impl<'a> Claude<'a> {
         } else if outcome.is_error || outcome.subtype != "success" {
             let message =
                 outcome.result.unwrap_or_else(|| format!("{} {}", outcome.subtype, outcome.errors.join("; ")));
-            let lacks_login = message.contains("/login") || message.contains("Not logged in");
+            let lacks_login = message.contains("/login");
             let status =
                 self.is_out_of_credit.then_some(402).or(outcome.api_error_status).or(lacks_login.then_some(401));
             transcript.fails(status, &message, LOGIN);

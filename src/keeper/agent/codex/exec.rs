@@ -1,7 +1,7 @@
 //! Codex as `codex exec --json`: one turn, with the brief as its whole input.
 
 use super::home::{self, Record};
-use super::{LOGIN, Totals, common_args, script_in, status_in};
+use super::{LOGIN, Totals, common_args, script_in};
 use crate::base::text;
 use crate::board::conversation::Decision;
 use crate::engine::keepers::Exit;
@@ -136,7 +136,7 @@ impl Dialect for Exec<'_> {
                 transcript.fault =
                     self.unreached.take().map(|cause| Exit::CannotLaunch(crate::keeper::agent::tools_missing(&cause)));
             }
-            Ok(Event::TurnFailed { error }) => transcript.fails(status_in(&error.message), &error.message, LOGIN),
+            Ok(Event::TurnFailed { error }) => transcript.fails(None, &error.message, LOGIN),
             Ok(Event::Error(error)) => {
                 // It may go on reconnecting until the timeout, so the card must say why nothing happens.
                 transcript.warns(&error.message);
@@ -175,7 +175,13 @@ impl Dialect for Exec<'_> {
 
 impl<'a> Exec<'a> {
     pub(super) fn new(setting: Setting<'a>) -> Exec<'a> {
-        Exec { setting, home: home::locate(setting.job), record: None, unreached: None, has_edited: false }
+        Exec {
+            setting,
+            home: home::locate(|name| setting.job.inherited(name)),
+            record: None,
+            unreached: None,
+            has_edited: false,
+        }
     }
 
     fn completed(&mut self, item: Item, transcript: &mut Transcript) {

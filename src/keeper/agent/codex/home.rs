@@ -2,9 +2,9 @@
 
 use super::Totals;
 use crate::base::wire::Lines;
-use crate::protocol::job::Job;
 use serde_json::Value;
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -12,8 +12,8 @@ use std::path::{Path, PathBuf};
 /// Records are filed by year, month and day.
 const RECORD_DEPTH: usize = 3;
 
-pub fn locate(job: &Job) -> Option<PathBuf> {
-    job.inherited("CODEX_HOME").map(PathBuf::from).or_else(|| Some(Path::new(&job.inherited("HOME")?).join(".codex")))
+pub fn locate(variable: impl Fn(&str) -> Option<OsString>) -> Option<PathBuf> {
+    variable("CODEX_HOME").map(PathBuf::from).or_else(|| Some(Path::new(&variable("HOME")?).join(".codex")))
 }
 
 #[derive(Clone, Copy)]
@@ -22,10 +22,18 @@ pub enum Transport {
     Url,
 }
 
+fn config(folder: &Path) -> toml::Table {
+    std::fs::read_to_string(folder.join("config.toml")).ok().and_then(|text| text.parse().ok()).unwrap_or_default()
+}
+
+/// The permission profile that the user's own runs of Codex have.
+pub fn own_profile(folder: &Path) -> Option<String> {
+    config(folder).get("default_permissions")?.as_str().map(str::to_owned)
+}
+
 /// The MCP servers in the folder's `config.toml`.
 pub fn servers(folder: &Path) -> BTreeMap<String, Transport> {
-    let read = || std::fs::read_to_string(folder.join("config.toml")).ok()?.parse::<toml::Table>().ok();
-    let config = read().unwrap_or_default();
+    let config = config(folder);
     let transport = |server: &toml::Value| server.get("url").map_or(Transport::Command, |_| Transport::Url);
     let servers = config.get("mcp_servers").and_then(toml::Value::as_table).into_iter().flatten();
     servers.map(|(name, server)| (name.clone(), transport(server))).collect()

@@ -27,7 +27,19 @@ pub(super) fn dialect(setting: Setting<'_>) -> Box<dyn Dialect + '_> {
 pub fn takeover_args(agent: &Agent, session: &str) -> Vec<String> {
     let CodexArgs { passed, model, .. } = CodexArgs::translate(&agent.args).unwrap_or_default();
     let model = model.or(agent.model.clone()).into_iter().flat_map(|model| ["--model".to_owned(), model]);
-    passed.into_iter().chain(model).chain(["resume", session].map(str::to_owned)).collect()
+    // The conversation remembers the name of the board's profile, and does not open unless that is defined.
+    let own = home::locate(|name| std::env::var_os(name)).and_then(|home| home::own_profile(&home));
+    let base = own.filter(|own| own != profile::UNCONFINED).unwrap_or(profile::WORKSPACE.to_owned());
+    let profile = [
+        format!("permissions.{}={{extends={}}}", profile::NAME, quoted(&base)),
+        format!("default_permissions={}", quoted(&base)),
+    ];
+    passed
+        .into_iter()
+        .chain(profile.into_iter().flat_map(|setting| ["-c".to_owned(), setting]))
+        .chain(model)
+        .chain(["resume", session].map(str::to_owned))
+        .collect()
 }
 
 /// The arguments that both forms take. `may_ask` offers its own tool for questions.
@@ -65,7 +77,7 @@ fn common_args(Setting { job, agent, .. }: Setting, may_ask: bool) -> Vec<String
 
 /// The user's own MCP servers would be tools beyond `tools`. One that the agent's `args` name stays.
 fn other_servers_off(job: &Job, agent: &Agent) -> Vec<String> {
-    let folders = home::locate(job).into_iter().chain([job.paths.root.join(".codex")]);
+    let folders = home::locate(|name| job.inherited(name)).into_iter().chain([job.paths.root.join(".codex")]);
     let off = |(name, transport): (String, Transport)| {
         let key = format!("mcp_servers.{name}");
         let is_named = |arg: &String| arg.split_once(&key).is_some_and(|(_, rest)| rest.starts_with(['.', '=']));
@@ -118,34 +130,5 @@ fn script_in(command: String) -> String {
     match shlex::split(&command).as_deref() {
         Some([_, flag, script]) if flag == "-c" || flag == "-lc" => script.clone(),
         _ => command,
-    }
-}
-
-/// Codex often gives the HTTP status only in the words of its message.
-fn status_in(message: &str) -> Option<u16> {
-    let lower = message.to_lowercase();
-    let has = |phrases: &[&str]| phrases.iter().any(|phrase| lower.contains(phrase));
-    if has(&[
-        "status 429",
-        "status: 429",
-        "too many requests",
-        "rate limit",
-        "usage limit",
-        "quota exceeded",
-        "at capacity",
-    ]) {
-        Some(429)
-    } else if has(&[
-        "status 401",
-        "status: 401",
-        "status 403",
-        "unauthorized",
-        "not logged in",
-        "missing environment variable",
-        "sign in again",
-    ]) {
-        Some(401)
-    } else {
-        None
     }
 }

@@ -6,15 +6,17 @@ use crate::settings::Tool;
 use crate::settings::codex_args::CodexArgs;
 use serde_json::{Map, Value, json};
 
-const NAME: &str = "board";
-const WORKSPACE: &str = ":workspace";
+pub const NAME: &str = "board";
+pub const WORKSPACE: &str = ":workspace";
+/// No profile can extend this one.
+pub const UNCONFINED: &str = ":danger-full-access";
 const READ_ONLY: &str = ":read-only";
 const TEMPORARY: [(&str, &str); 2] = [(":slash_tmp", "exclude_slash_tmp"), (":tmpdir", "exclude_tmpdir_env_var")];
 
 /// The settings for `thread/start`. `config` is the user's, as `config/read` gives it.
 pub fn thread_config(setting: Setting, args: &CodexArgs, config: &Value) -> Value {
     let agent = &setting.agent.settings;
-    let own = config["default_permissions"].as_str().filter(|name| *name != ":danger-full-access");
+    let own = config["default_permissions"].as_str().filter(|name| *name != UNCONFINED);
     let base = match (args.profile, own) {
         (Some(chosen), _) => chosen,
         (None, None | Some(WORKSPACE)) => {
@@ -40,7 +42,7 @@ pub fn thread_config(setting: Setting, args: &CodexArgs, config: &Value) -> Valu
         for place in writable_in(base, config) {
             set(place, "read");
         }
-        set(&setting.guard.folder().to_string_lossy(), "read");
+        set(":workspace_roots", "read");
     }
     for path in setting.guard.forbidden.iter().filter(|_| base != READ_ONLY) {
         set(&path.to_string_lossy(), "read");

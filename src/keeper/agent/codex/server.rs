@@ -1,6 +1,6 @@
 //! Codex as `codex app-server`, which speaks JSON-RPC.
 
-use super::{LOGIN, Totals, common_args, profile, script_in, status_in};
+use super::{LOGIN, Totals, common_args, profile, script_in};
 use crate::base::text;
 use crate::base::units::Time;
 use crate::board::conversation::Decision;
@@ -64,7 +64,7 @@ impl Dialect for AppServer<'_> {
                 return !is_private;
             }
             Some(Incoming::Answer(Call::Interrupt | Call::StopCommands, Err(_))) | None => {}
-            Some(Incoming::Answer(_, Err(error))) => transcript.fails(status_in(&error.message), &error.message, LOGIN),
+            Some(Incoming::Answer(_, Err(error))) => transcript.fails(None, &error.message, LOGIN),
             Some(Incoming::Notice { method, .. }) if method.to_lowercase().ends_with("delta") => return false,
             Some(Incoming::Notice { method, params }) => self.take_notice(&method, &params, transcript),
             Some(Incoming::Request { id, method, params }) => self.take_request(id, &method, &params, transcript),
@@ -302,7 +302,7 @@ impl<'a> AppServer<'a> {
             ),
             "failed" => {
                 let message = string(&turn["error"]["message"]);
-                transcript.fails(status_of(&turn["error"]["codexErrorInfo"]).or(status_in(message)), message, LOGIN);
+                transcript.fails(status_of(&turn["error"]["codexErrorInfo"]), message, LOGIN);
                 if let Some(Exit::RateLimited { until }) = &mut transcript.fault {
                     *until = self.limit_resets;
                 }
