@@ -1,6 +1,7 @@
 //! What every other module builds on: errors, the board's paths, units, text and the operating system.
 
 pub mod diagnostics;
+pub mod editor;
 pub mod error;
 pub mod glob;
 pub mod limits;

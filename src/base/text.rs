@@ -12,7 +12,8 @@ pub fn coloured(text: &str) -> Cow<'_, str> {
     filter(text, true)
 }
 
-fn is_unsafe(c: char) -> bool {
+/// Whether a terminal would act on it, or let it reorder its line.
+pub fn is_unsafe(c: char) -> bool {
     let reorders = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     reorders || c.is_control() && c != '\n' && c != '\t'
 }

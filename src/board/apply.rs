@@ -88,6 +88,8 @@ impl Board {
             if !matches!(task.merge, MergeState::Fixing(..)) {
                 task.merge = MergeState::Unmerged;
             }
+            task.is_held &= !state.status().is_finished();
+            task.archived = None;
             task.state = state;
             task.since = record.at;
             task.since_seq = record.seq;
@@ -117,6 +119,10 @@ impl Board {
                 self.forget_unchecked(ix);
                 self.enter(ix, State::Todo, record);
             }
+            TaskEvent::Held => self.edit(ix, |task| task.is_held = true),
+            TaskEvent::Released => self.edit(ix, |task| task.is_held = false),
+            TaskEvent::Archived => self.edit(ix, |task| task.archived = Some(record.at)),
+            TaskEvent::Unarchived => self.edit(ix, |task| task.archived = None),
             TaskEvent::Ready(delay) => self.enter(ix, State::Ready { delay: *delay }, record),
             TaskEvent::Started(kind) => self.start(ix, *kind, record),
             TaskEvent::Progress(text) => self.edit_live(ix, |live| live.progress = Some(text.clone())),
@@ -193,7 +199,10 @@ impl Board {
             TaskEvent::Done(acceptance) => self.enter(ix, State::Done(acceptance.clone()), record),
             TaskEvent::Cancelled(cause) => self.enter(ix, State::Cancelled(cause.clone()), record),
             TaskEvent::Checkout(checkout) => self.edit(ix, |task| task.checkout = Some(checkout.clone())),
-            TaskEvent::Merge(state) => self.edit(ix, |task| task.merge = state.clone()),
+            TaskEvent::Merge(state) => self.edit(ix, |task| {
+                task.archived.take_if(|_| state.is_in_queue());
+                task.merge = state.clone();
+            }),
             TaskEvent::Merged(landed) => self.edit(ix, |task| {
                 task.merge = MergeState::Merged;
                 task.landed = Some(landed.clone());
@@ -235,6 +244,8 @@ impl Board {
             is_untold: false,
             messages: Vec::new(),
             permitted: Vec::new(),
+            is_held: false,
+            archived: None,
         };
         self.index.enrol(ix, &task);
         self.index.file(ix, &task, true);

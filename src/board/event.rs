@@ -48,8 +48,12 @@ pub enum Event {
 pub enum TaskEvent {
     Added(Identity, Definition),
     Redefined(Definition),
-    /// It waits for a parent.
+    /// It waits for a parent, or for its release.
     Waiting,
+    Held,
+    Released,
+    Archived,
+    Unarchived,
     Ready(Option<Delay>),
     Started(AttemptKind),
     Progress(String),

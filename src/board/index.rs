@@ -26,6 +26,7 @@ pub struct MissionIndex {
     /// Ready tasks whose own budget is spent.
     pub out_of_budget: usize,
     pub spawned: usize,
+    pub held: BTreeSet<TaskIx>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -92,6 +93,9 @@ impl Index {
         let step = |count: &mut usize| *count = if present { *count + 1 } else { *count - 1 };
         let mission_index = &mut self.missions[task.mission.get()];
         step(&mut mission_index.counts[task.status() as usize]);
+        if task.is_held {
+            set_member(&mut mission_index.held, ix, present);
+        }
         set_member(&mut self.by_status[task.status() as usize], ix, present);
         if task.is_reconciliation() && !task.status().is_finished() {
             set_member(&mut self.open_reconciliations, ix, present);

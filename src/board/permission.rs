@@ -4,12 +4,12 @@ use serde::{Deserialize, Serialize};
 
 /// Any of these can start a second command, or send output to a file.
 const SHELL_SYNTAX: [char; 12] = [';', '&', '|', '<', '>', '(', ')', '`', '$', '\\', '\n', '\r'];
-/// The word after one of these is a path or another program, so it says nothing of what the rest will do.
-const NO_SUBCOMMAND: [&str; 24] = [
-    "bash", "chmod", "chown", "command", "cp", "dd", "doas", "env", "eval", "exec", "find", "ln", "mv", "nice",
-    "nohup", "npx", "rm", "sed", "sh", "ssh", "sudo", "time", "timeout", "xargs",
+/// Programs whose second word is a subcommand. For any other it may be a path, which says nothing of the rest.
+const WITH_SUBCOMMANDS: [&str; 20] = [
+    "brew", "bun", "bundle", "cargo", "conda", "docker", "dotnet", "gh", "git", "go", "gradle", "kubectl", "make",
+    "mvn", "npm", "pip", "pnpm", "poetry", "uv", "yarn",
 ];
-/// The same, as the second word.
+/// What follows one of these subcommands is another program or a path.
 const RUNS_ANOTHER: [&str; 5] = ["dlx", "exec", "rm", "run", "x"];
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -77,8 +77,7 @@ impl Act {
         if let Act::Command(command) = self
             && let Some([program, subcommand, ..]) = plain_words(command).as_deref()
             && is_word(subcommand)
-            && !program.contains(['=', ' ', '\'', '"'])
-            && !NO_SUBCOMMAND.contains(&program.rsplit('/').next().unwrap_or(program))
+            && WITH_SUBCOMMANDS.contains(&program.as_str())
             && !RUNS_ANOTHER.contains(&subcommand.as_str())
         {
             return vec![Rule::Prefix(format!("{program} {subcommand}"))];
@@ -137,6 +136,7 @@ mod tests {
     fn a_command_with_no_subcommand_is_granted_only_as_it_stands() {
         for (granted, wider) in [
             ("rm build", "rm build /"),
+            ("touch ok", "touch ok /etc/x"),
             ("sudo make", "sudo make install"),
             ("npm run test", "npm run deploy"),
             ("python eval.py", "python eval.py -x"),

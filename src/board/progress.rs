@@ -2,7 +2,7 @@
 
 use super::budget::Level;
 use super::graph::reach;
-use super::mission::{Approval, MissionStatus};
+use super::mission::{Approval, MissionStatus, Pause};
 use super::queue::Lane;
 use super::{Board, MissionIx, State, Status, TaskIx};
 use crate::base::error::Code;
@@ -42,6 +42,13 @@ impl Board {
         mission.pause.map(|_| Hold::Paused).or(spent)
     }
 
+    /// Whether resuming it is all that it takes to let unfinished work go on.
+    pub fn is_paused_with_work(&self, ix: MissionIx) -> bool {
+        matches!(self[ix].pause, Some(Pause::Asked | Pause::Interrupted))
+            && self[ix].end.is_none()
+            && self.unfinished(ix) > 0
+    }
+
     pub fn lane_hold(&self, lane: &Lane) -> Option<Hold> {
         let unapproved = lane.is_proposed && self[lane.mission].approval != Approval::Given;
         let of_mission = self.mission_hold(lane.mission).filter(|hold| !lane.is_ask || *hold == Hold::Paused);
@@ -59,6 +66,7 @@ impl Board {
             Status::Running => Progress::Moving,
             Status::Ready if self.hold(ix).is_none() => Progress::Moving,
             Status::Ready | Status::Blocked => Progress::Held,
+            Status::Todo if self[ix].is_held => Progress::Held,
             Status::Todo | Status::Failed | Status::Cancelled => Progress::Failed,
             Status::Done => Progress::Succeeded,
         }
@@ -74,10 +82,12 @@ impl Board {
         self.index.open_reconciliations.iter().copied().filter(applies)
     }
 
-    /// What `ix` spawned, and the open reconciliations of that.
+    /// What `ix` spawned, and the open reconciliations of that, unless they wait for `ix` itself.
     pub fn handed_out(&self, ix: TaskIx) -> impl Iterator<Item = TaskIx> + '_ {
-        let mends_its_work =
-            move |other: &TaskIx| self[*other].parents.iter().any(|&rival| self[rival].spawner() == Some(ix));
+        let mends_its_work = move |other: &TaskIx| {
+            self[*other].parents.iter().any(|&rival| self[rival].spawner() == Some(ix))
+                && !self.ancestors(*other).contains(&ix)
+        };
         self.spawned(ix).iter().copied().chain(self.index.open_reconciliations.iter().copied().filter(mends_its_work))
     }
 
@@ -153,7 +163,7 @@ impl Board {
             Some(MissionStatus::Satisfied) => Progress::Succeeded,
             Some(MissionStatus::Done) if !self.has_lost_work(ix) => Progress::Succeeded,
             Some(_) => Progress::Failed,
-            None if count(Status::Blocked) + count(Status::Ready) > 0 => Progress::Held,
+            None if count(Status::Blocked) + count(Status::Ready) + self.held_in(ix).len() > 0 => Progress::Held,
             None if self.members(ix).is_empty() => Progress::Succeeded,
             None => Progress::Failed,
         }

@@ -142,4 +142,16 @@ pub struct TaskDefaults {
     pub parents: Vec<String>,
     /// The commands that a task can ask for by name.
     pub checks: BTreeMap<String, String>,
+    /// They are only for a task that has a goal and names no worker.
+    pub are_for_goals: bool,
+}
+
+impl TaskDefaults {
+    pub fn for_task(&self, is_bare_goal: bool) -> TaskDefaults {
+        if self.are_for_goals && !is_bare_goal { self.only_checks() } else { self.clone() }
+    }
+
+    pub fn only_checks(&self) -> TaskDefaults {
+        TaskDefaults { checks: self.checks.clone(), ..TaskDefaults::default() }
+    }
 }

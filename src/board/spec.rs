@@ -100,6 +100,9 @@ pub struct TaskSpec {
     /// Braces in its text are not references, as in text from an issue tracker.
     #[serde(skip_serializing_if = "is_default")]
     pub literal: bool,
+    /// It was asked to start on hold. `Task::is_held` says whether it still is.
+    #[serde(skip_serializing_if = "is_default")]
+    pub hold: bool,
 }
 
 impl TaskSpec {
@@ -179,6 +182,27 @@ impl TaskSpec {
             == (&other.artifacts, &other.schema, &other.verify, other.expects)
     }
 
+    /// Whether work done under `other` would do for this too: they differ at most in when and for how long it runs.
+    pub fn asks_the_same_as(&self, other: &TaskSpec) -> bool {
+        let essence = |spec: &TaskSpec| TaskSpec {
+            title: None,
+            priority: 0,
+            estimate: None,
+            timeout: None,
+            max_attempts: None,
+            backoff: None,
+            resources: Vec::new(),
+            merge: MergeWhen::Manual,
+            budget: Budget::default(),
+            linger: None,
+            grace: None,
+            launcher: None,
+            hold: false,
+            ..spec.clone()
+        };
+        essence(self) == essence(other)
+    }
+
     /// `path`, which is relative to the task's folder, relative to the workspace.
     pub fn rooted(&self, path: &str) -> String {
         match &self.cwd {
@@ -248,6 +272,12 @@ impl Plan {
                 && task.parents.iter().any(|&parent| self.tasks[parent].spec.in_worktree())
         };
         let ids = crate::base::text::listed(self.tasks.iter().filter(is_blind).map(|task| &task.id), 10);
-        (!ids.is_empty()).then(|| format!("the shared folder lacks what a parent changes in its worktree, so {ids} will not see that; `workspace: worktree` would"))
+        (!ids.is_empty()).then(|| unseen_work_warning(&ids))
     }
+}
+
+pub(super) fn unseen_work_warning(ids: &str) -> String {
+    format!(
+        "the shared folder lacks what a parent changes in its worktree, so {ids} will not see that; `workspace: worktree` would"
+    )
 }

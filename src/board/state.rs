@@ -185,6 +185,10 @@ impl Board {
         self.members(mission).len() - self.count(mission, Status::Done) - self.count(mission, Status::Cancelled)
     }
 
+    pub fn held_in(&self, mission: MissionIx) -> &BTreeSet<TaskIx> {
+        &self.mission_index(mission).held
+    }
+
     pub fn spawned_in(&self, mission: MissionIx) -> usize {
         self.mission_index(mission).spawned
     }

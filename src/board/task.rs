@@ -64,7 +64,7 @@ impl std::fmt::Display for Status {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum State {
-    /// A parent is not done. Leaves for `Ready` when the last one is.
+    /// A parent is not done, or it is held. Leaves for `Ready` when neither is so.
     Todo,
     /// A spawner that waits for what it spawned. Its [`SpawnerPhase`] says how it leaves.
     Awaiting,
@@ -185,6 +185,12 @@ pub struct Task {
     pub messages: Vec<Message>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub permitted: Vec<Rule>,
+    /// It stays `Todo` until a person releases it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_held: bool,
+    /// When a person put it out of sight. Only a finished task is.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub archived: Option<Time>,
 }
 
 impl Task {
@@ -260,6 +266,22 @@ impl Task {
         let ends = self.attempts.iter().rev().filter_map(|attempt| attempt.end.as_ref()?.session.as_ref());
         let ended = ends.take(1).find(|session| self.spec.agent() == Some(&session.agent));
         self.live().and_then(|live| live.conversation.session.as_deref()).or(ended.map(|session| session.id.as_str()))
+    }
+
+    /// Whether it has nothing under way that a hold would undo.
+    pub fn can_be_held(&self) -> bool {
+        let is_waiting =
+            matches!(self.state, State::Todo | State::Ready { .. }) || self.block_kind() == Some(BlockKind::Ask);
+        is_waiting && self.does_the_work() && !self.is_delegated()
+    }
+
+    /// Whether a person may change its definition. The board's own tasks follow from their mission.
+    pub fn can_be_edited(&self) -> bool {
+        self.live().is_none()
+            && self.block_kind() != Some(BlockKind::TakenOver)
+            && self.does_the_work()
+            && !self.is_reconciliation()
+            && !self.merge.is_in_queue()
     }
 
     pub fn is_reconciliation(&self) -> bool {

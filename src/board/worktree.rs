@@ -122,6 +122,18 @@ impl Board {
         self.merge_queue().min_by_key(|&ix| matches!(self[ix].merge, MergeState::Queued(_)))
     }
 
+    /// A warning, if `ix` works in the shared folder and a parent of it in a worktree.
+    pub fn unseen_work(&self, ix: TaskIx) -> Option<String> {
+        let task = &self[ix];
+        let is_blind = !task.spec.in_worktree()
+            && !task.spec.is_ask()
+            && task
+                .parents
+                .iter()
+                .any(|&parent| self[parent].spec.in_worktree() && self[parent].merge != MergeState::Merged);
+        is_blind.then(|| super::spec::unseen_work_warning(&task.id))
+    }
+
     pub fn has_unmerged_work(&self) -> bool {
         !self.index.unmerged.is_empty()
     }
@@ -162,19 +174,41 @@ impl Board {
 
     /// The unmerged tasks that would bring a change, and have no descendant with a worktree that `carries` it.
     fn last_unmerged(&self, carries: impl Fn(TaskIx) -> bool) -> impl Iterator<Item = TaskIx> {
-        let has_changes = |ix: TaskIx| match &self[ix].state {
-            State::Done(Acceptance::Resolved) => true,
-            _ => self[ix].product.as_ref().is_some_and(|product| !product.changed.is_empty()),
-        };
         let is_carried = move |ix: TaskIx| {
-            let is_carrier = |later: TaskIx| self[later].spec.in_worktree() && carries(later);
+            let is_carrier =
+                |later: TaskIx| self[later].spec.in_worktree() && self[later].archived.is_none() && carries(later);
             let below = reach([ix], |other| {
                 (other == ix || !is_carrier(other)).then(|| self.children(other)).into_iter().flatten().copied()
             });
             below.into_iter().any(is_carrier)
         };
-        let last = self.index.unmerged.iter().copied().filter(move |&ix| !is_carried(ix));
-        last.filter(move |&ix| has_changes(ix) || self.unmerged_ancestors(ix).into_iter().any(has_changes))
+        // A measure or a judge only carries its mission's work, so the latest stands for them all.
+        let is_superseded = |ix: TaskIx| {
+            self[ix].is_examiner()
+                && self
+                    .index
+                    .unmerged
+                    .range(ix..)
+                    .skip(1)
+                    .any(|&later| self[later].is_examiner() && self[later].mission == self[ix].mission)
+        };
+        let last = self
+            .index
+            .unmerged
+            .iter()
+            .copied()
+            .filter(move |&ix| self[ix].archived.is_none() && !is_superseded(ix) && !is_carried(ix));
+        last.filter(|&ix| self.has_work_to_merge(ix))
+    }
+
+    /// Whether it is done, and a merge of it would bring a change.
+    pub fn has_work_to_merge(&self, ix: TaskIx) -> bool {
+        let has_changes = |ix: TaskIx| match &self[ix].state {
+            State::Done(Acceptance::Resolved) => true,
+            _ => self[ix].product.as_ref().is_some_and(|product| !product.changed.is_empty()),
+        };
+        self.index.unmerged.contains(&ix)
+            && (has_changes(ix) || self.unmerged_ancestors(ix).into_iter().any(has_changes))
     }
 
     pub fn unmerged_ancestors(&self, ix: TaskIx) -> Vec<TaskIx> {

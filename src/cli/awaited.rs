@@ -3,12 +3,12 @@
 use super::output;
 use crate::base::error::Code;
 use crate::base::sys;
-use crate::base::text::{counted, shell_word};
+use crate::base::text::counted;
 use crate::board::inbox::Need;
 use crate::board::progress::Progress;
 use crate::board::{Board, MissionIx, Status, TaskIx};
 use crate::present::handover::handover;
-use crate::present::inbox::{item_story, stranding_story};
+use crate::present::inbox::{item_story, stranding_story, waiting_stories};
 use crate::present::view::MissionView;
 use crate::present::why::Explainer;
 use std::collections::BTreeSet;
@@ -89,7 +89,7 @@ pub fn conclude(board: &Board, awaited: &mut Awaited) -> Code {
     };
     for &ix in &missions {
         let view = MissionView::new(board, ix, now);
-        let name = shell_word(&view.name);
+
         if upstream.is_none() {
             let spent = view.usage.usage.summary().map(|usage| format!(", {usage}")).unwrap_or_default();
             output::say(format!(
@@ -101,8 +101,8 @@ pub fn conclude(board: &Board, awaited: &mut Awaited) -> Code {
             ));
             view.reason.iter().chain(&handover(board, ix)).for_each(output::say);
         }
-        if board[ix].pause.is_some() && board[ix].end.is_none() {
-            output::say(format!("\n{} is paused\n  $ dagboard mission resume {name}", view.name));
+        for story in waiting_stories(board, ix) {
+            output::say(format!("\n{story}"));
         }
         for task in board.stranding().filter(|&task| board[task].mission == ix).take(MOST_IN_SUMMARY) {
             output::say(format!("\n{}", stranding_story(board, task)));

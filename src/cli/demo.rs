@@ -2,7 +2,7 @@
 
 use super::args::PlanArgs;
 use super::headless::HeadlessOptions;
-use super::{Project, hosting, output};
+use super::{Project, hosting, output, tour};
 use crate::base::error::{Code, Error, Result};
 use crate::base::paths::BoardPaths;
 use crate::board::Board;
@@ -10,10 +10,17 @@ use crate::board::inbox::Need;
 use crate::engine::command::{Command, MissionAction};
 use crate::git::{Git, GitResult};
 use crate::protocol::host::Request;
-use crate::ui::QuitChoice;
+use crate::ui::{Guide, QuitChoice};
 use std::path::Path;
 
 const RELEASE: [(&str, &str); 1] = [("plan.yaml", include_str!("../../examples/release/plan.yaml"))];
+const TOUR: [(&str, &str); 5] = [
+    ("dagboard.toml", include_str!("../../examples/tour/dagboard.toml")),
+    ("agent.sh", include_str!("../../examples/tour/agent.sh")),
+    ("acp.sh", include_str!("../../examples/tour/acp.sh")),
+    ("greet.sh", include_str!("../../examples/tour/greet.sh")),
+    ("test.sh", include_str!("../../examples/tour/test.sh")),
+];
 const TUNE: [(&str, &str); 5] = [
     ("plan.yaml", include_str!("../../examples/tune/plan.yaml")),
     ("dagboard.toml", include_str!("../../examples/tune/dagboard.toml")),
@@ -27,8 +34,12 @@ pub fn run(headless: bool, mission: bool) -> Result<Code> {
     let unwritable =
         |error| Error::storage(format!("cannot set up the demo in a temporary folder: {error}")).hint("check TMPDIR");
     let folder = tempfile::Builder::new().prefix("dagboard-demo-").tempdir().map_err(unwritable)?;
+    let is_tour = !headless && !mission;
     // The examples pause so that a person can watch, unless this file is there.
-    let files = if mission { &TUNE[..] } else { &RELEASE[..] }.iter().chain(headless.then_some(&("hurry", "")));
+    let files = if mission { &TUNE[..] } else { &RELEASE[..] }
+        .iter()
+        .chain(headless.then_some(&("hurry", "")))
+        .chain(TOUR.iter().filter(|_| is_tour));
     for (name, text) in files {
         std::fs::write(folder.path().join(name), text).map_err(unwritable)?;
     }
@@ -37,6 +48,13 @@ pub fn run(headless: bool, mission: bool) -> Result<Code> {
             Error::refused(format!("this demo needs git: {fault}")).hint("`dagboard demo` does not")
         })?;
     }
+    let guide: Option<Guide> = is_tour.then(|| {
+        if commit_all(folder.path()).is_ok() {
+            tour::guide as Guide
+        } else {
+            |_: &Board| "The tour of an agent's work needs git, which is not here.".to_owned()
+        }
+    });
     let mut project = Project::at(BoardPaths::at(folder.path().canonicalize().map_err(unwritable)?));
     let (plan, _) =
         crate::cli::plans::load(&project, &PlanArgs { plan: folder.path().join("plan.yaml"), agent: None })?;
@@ -48,7 +66,7 @@ pub fn run(headless: bool, mission: bool) -> Result<Code> {
         }
         return code;
     }
-    let choice = started.show(&mut project);
+    let choice = started.show(&mut project, guide);
     if choice == Ok(QuitChoice::Background) {
         output::say(format!("the demo stays in {0}; use `dagboard -C {0}`", folder.keep().display()));
         hosting::part(&project, QuitChoice::Background, None)?;
@@ -65,6 +83,11 @@ pub fn run(headless: bool, mission: bool) -> Result<Code> {
 fn commit_all(folder: &Path) -> GitResult<()> {
     let git = Git::unattended(folder);
     git.run(&["init", "--quiet", "--initial-branch=main"])?;
+    // The merge is the demo's own, so it needs no name and no key of the person's.
+    for (key, value) in [("user.name", "dagboard demo"), ("user.email", "demo@localhost"), ("commit.gpgSign", "false")]
+    {
+        git.run(&["config", key, value])?;
+    }
     git.run(&["add", "--all"])?;
     let commit = git.commit_tree(&git.run(&["write-tree"])?, &[], "Start the demo")?;
     git.run(&["update-ref", "HEAD", &commit]).map(drop)

@@ -2,7 +2,7 @@
 
 use super::args::{GraphFormat, Json};
 use super::{Project, output};
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::base::text::gist;
 use crate::board::{Board, Status, TaskIx};
 use serde_json::json;
@@ -20,7 +20,10 @@ fn fill(status: Status) -> &'static str {
     }
 }
 
-pub fn run(project: &mut Project, format: GraphFormat, mission: Option<&str>, json: Json) -> Result<()> {
+pub fn run(project: &mut Project, format: GraphFormat, rails: bool, mission: Option<&str>, json: Json) -> Result<()> {
+    if rails && !matches!(format, GraphFormat::Text) {
+        return Err(Error::bad_input("--rails is a form of the text format").hint("leave out --format"));
+    }
     let board = project.board()?;
     let tasks = crate::cli::read::tasks_of(&board, mission)?;
     match format {
@@ -32,7 +35,11 @@ pub fn run(project: &mut Project, format: GraphFormat, mission: Option<&str>, js
                 .map(|(from, to)| json!({"from": board.full_name(from), "to": board.full_name(to)}));
             output::json(&json!({"nodes": nodes.collect::<Vec<_>>(), "edges": edges.collect::<Vec<_>>()}));
         }
-        GraphFormat::Text => output::write(&crate::ui::graph_text(&board, &tasks)),
+        GraphFormat::Text => {
+            let terminal = rustix::termios::tcgetwinsize(std::io::stdout()).ok().filter(|size| size.ws_col > 0);
+            let room_for_boxes = if rails { 0 } else { terminal.map_or(usize::MAX, |size| size.ws_col.into()) };
+            output::write(&crate::ui::graph_text(&board, &tasks, room_for_boxes))
+        }
         GraphFormat::Dot => output::write(&dot(&board, &tasks)),
         GraphFormat::Mermaid => output::write(&mermaid(&board, &tasks)),
     }

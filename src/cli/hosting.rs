@@ -35,7 +35,7 @@ pub fn open(project: &mut Project) -> Result<Code> {
     project.settings()?;
     let watch = Watch::new(&project.paths, Some(HostRole::Lasting { jobs: None }));
     let notices = if project.paths.exists() { watch.ensure_host()?.1 } else { Vec::new() };
-    let choice = show(project, watch, Subscription::default(), Opening { news: None, notices })?;
+    let choice = show(project, watch, Subscription::default(), Opening { news: None, notices, guide: None })?;
     part(project, choice, None).map(|()| Code::Success)
 }
 
@@ -47,7 +47,7 @@ pub fn run(project: &mut Project, args: RunArgs) -> Result<Code> {
         let options = HeadlessOptions { stays_for_answers: args.wait, answer: None };
         return start(project, plan, args.jobs.get(), args.fresh)?.follow_with(project, options, inputs);
     }
-    let choice = start(project, plan, args.jobs.get(), args.fresh)?.show(project)?;
+    let choice = start(project, plan, args.jobs.get(), args.fresh)?.show(project, None)?;
     part(project, choice, args.jobs.get()).map(|()| Code::Success)
 }
 
@@ -95,8 +95,13 @@ impl Started {
         headless::run(project, self.watch, self.subscription, self.offset, options, inputs)
     }
 
-    pub fn show(self, project: &mut Project) -> Result<QuitChoice> {
-        show(project, self.watch, self.subscription, Opening { news: Some(self.message), notices: self.warnings })
+    pub fn show(self, project: &mut Project, guide: Option<ui::Guide>) -> Result<QuitChoice> {
+        show(
+            project,
+            self.watch,
+            self.subscription,
+            Opening { news: Some(self.message), notices: self.warnings, guide },
+        )
     }
 }
 

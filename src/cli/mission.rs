@@ -106,6 +106,7 @@ fn show(project: &mut Project, name: &str, json: Json) -> Result<()> {
             Some(rubric.require.iter().chain(&rubric.text).cloned().collect::<Vec<_>>().join("\n")),
         );
         output::field("measure", rubric.measure.as_ref());
+        output::field("protect", Some(rubric.protect.join(", ")));
         output::field("judged", view.max_iterations.map(|most| format!("{} of at most {most} rounds", view.iteration)));
     }
     for verdict in &view.verdicts {

@@ -2,6 +2,7 @@
 
 mod args;
 mod awaited;
+mod cards;
 mod demo;
 mod doctor;
 mod gc;
@@ -22,6 +23,7 @@ mod replay;
 mod roster;
 mod takeover;
 mod task;
+mod tour;
 mod wait;
 mod worktrees;
 
@@ -138,9 +140,13 @@ fn dispatch(project: &mut Project, verb: Verb) -> Result<Code> {
         Verb::Submit { plan, fresh } => plans::submit(project, &plan, fresh),
         Verb::Check { plan, json } => plans::check(project, &plan, json),
         Verb::Add(args) => plans::add(project, *args),
+        Verb::Edit { id, set } => cards::edit(project, &id, &set),
+        Verb::Hold { ids } => project.order(Command::Hold(ids)),
+        Verb::Release { ids, with_parents } => project.order(Command::Release { tasks: ids, with_parents }),
+        Verb::Archive(args) => cards::archive(project, args),
         Verb::Import { file, agent, dry_run, json } => plans::import(project, &file, agent.as_deref(), dry_run, json),
         Verb::Export { mission, fixture } => plans::export(project, mission.as_deref(), fixture),
-        Verb::List { status, mission, json } => read::list(project, &status, mission.as_deref(), json),
+        Verb::List { status, all, mission, json } => read::list(project, &status, all, mission.as_deref(), json),
         Verb::Show { id, json } => read::show(project, &id, json),
         Verb::Inbox(json) => read::inbox(project, json),
         Verb::Logs(args) => logs::logs(project, &args),
@@ -149,7 +155,9 @@ fn dispatch(project: &mut Project, verb: Verb) -> Result<Code> {
             let context = context_file.map(|path| crate::document::read_text(&path)).transpose()?.or(context);
             project.order(Command::Unblock { task: id, context, question: None })
         }
-        Verb::Approve { id, always: true } => project.order(Command::ApproveAlways { task: id, question: None }),
+        Verb::Approve { id, always: true, request } => {
+            project.order(Command::ApproveAlways { task: id, question: request })
+        }
         Verb::Deny { id, context } => project.order(Command::Deny { task: id, context, question: None }),
         Verb::Grants { revoke, json } if revoke.is_empty() => grants::list(project, json),
         Verb::Grants { revoke, .. } => project.order(Command::Revoke(revoke)),
@@ -158,7 +166,7 @@ fn dispatch(project: &mut Project, verb: Verb) -> Result<Code> {
             project.order(Command::Tell { to, text: text.unwrap_or(first), interrupts: interrupt })
         }
         Verb::Takeover { id, then } => takeover::run(project, &id, then),
-        Verb::Approve { id, always: false } => project.order(Command::Approve { task: id, question: None }),
+        Verb::Approve { id, always: false, request } => project.order(Command::Approve { task: id, question: request }),
         Verb::Cancel { ids, cascade, reason } => project.order(Command::Cancel { tasks: ids, cascade, reason }),
         Verb::Retry { ids, failed, context, agent } => project.order(Command::Retry {
             tasks: if failed { Retried::AllFailed } else { Retried::Named(ids) },
@@ -168,7 +176,7 @@ fn dispatch(project: &mut Project, verb: Verb) -> Result<Code> {
         Verb::Resolve { id, result } => project.order(Command::Resolve { task: id, result }),
         Verb::Mission(verb) => mission::run(project, verb),
         Verb::Task(verb) => task::run(project, verb),
-        Verb::Graph { format, mission, json } => graph::run(project, format, mission.as_deref(), json),
+        Verb::Graph { format, rails, mission, json } => graph::run(project, format, rails, mission.as_deref(), json),
         Verb::Diff { id, all, stat, json } => worktrees::diff(project, &id, all, stat, json),
         Verb::Merge(args) => return merge::run(project, args),
         Verb::Merger { task } => merge::for_host(project, TaskIx(task)),

@@ -6,12 +6,11 @@ use crate::base::error::{Error, Result};
 use crate::base::text::{counted, listed, shell_word};
 use crate::board::graph::stages;
 use crate::board::spec::{Imported, Plan};
-use crate::document::{FromNode, Node, Problems, Source};
+use crate::document::{Problems, Source};
 use crate::engine::command::{Command, NewTask, SubmitMode};
-use crate::plan::file::TaskEntry;
 use crate::plan::{self, Context};
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::json;
 use std::collections::BTreeSet;
 use std::path::Path;
 
@@ -71,26 +70,19 @@ pub fn add(project: &mut Project, args: AddArgs) -> Result<()> {
     let defaults = project.settings()?.defaults;
     let parents = Some(args.parent).filter(|parents| !parents.is_empty());
     let run = Some(args.argv).filter(|argv| !argv.is_empty());
-    let mut fields =
-        json!({"id": args.id, "parents": parents, "agent": args.agent, "goal": args.goal, "ask": args.ask, "run": run});
-    for setting in &args.set {
-        let (key, value) = setting
-            .split_once('=')
-            .ok_or_else(|| Error::bad_input(format!("--set {setting} has no `=`")).hint("write --set timeout=5m"))?;
-        if !fields[key].is_null() {
-            return Err(Error::bad_input(format!("`{key}` is given twice"))
-                .hint("give it once; a list is written [\"a\", \"b\"]"));
-        }
-        let is_structured = value.trim_start().starts_with(['[', '{']);
-        fields[key] = match serde_json::from_str(value) {
-            Ok(json) if is_structured || key == "input" => json,
-            _ => Value::from(value),
-        };
-    }
-    crate::base::limits::check_json("a --set value", &fields["input"])
-        .and(crate::base::limits::check_json("the schema", &fields["schema"]))?;
+    let given = [
+        ("id", json!(args.id)),
+        ("parents", json!(parents)),
+        ("agent", json!(args.agent)),
+        ("goal", json!(args.goal)),
+        ("ask", json!(args.ask)),
+        ("run", json!(run)),
+        ("hold", json!(args.hold.then_some(true))),
+    ];
+    let mut fields = given.into_iter().map(|(key, value)| (key.to_owned(), value)).collect();
+    args.set.iter().try_for_each(|setting| plan::edit::set_field(&mut fields, setting))?;
     let mut problems = Problems::default();
-    let entry = TaskEntry::from_node(&Node::from_json(&fields), &mut problems).unwrap_or_default();
+    let entry = plan::edit::read_fields(fields, &mut problems);
     let task = NewTask { mission: args.mission, ..plan::single_task(entry, &defaults, problems)? };
     let reply = project.client.command(Command::Add(Box::new(task)))?;
     project.release();

@@ -6,7 +6,7 @@ use crate::base::error::Result;
 use crate::base::sys;
 use crate::base::text::gist;
 use crate::board::{Board, Status, TaskIx};
-use crate::present::inbox::{ItemView, item_story, stranding_story};
+use crate::present::inbox::{ItemView, item_story, stranding_story, waiting_stories};
 use crate::present::merge::MergeStatus;
 use crate::present::view::{AttemptView, TaskView};
 use crate::present::why::Explainer;
@@ -19,10 +19,13 @@ pub fn tasks_of(board: &Board, mission: Option<&str>) -> Result<Vec<TaskIx>> {
     })
 }
 
-pub fn list(project: &mut Project, statuses: &[Status], mission: Option<&str>, json: Json) -> Result<()> {
+pub fn list(project: &mut Project, statuses: &[Status], all: bool, mission: Option<&str>, json: Json) -> Result<()> {
     let board = project.board()?;
     let mut tasks = tasks_of(&board, mission)?;
     tasks.retain(|&ix| statuses.is_empty() || statuses.contains(&board[ix].status()));
+    let matching = tasks.len();
+    tasks.retain(|&ix| all || board[ix].archived.is_none());
+    let archived = matching - tasks.len();
     let views = TaskView::all(&board, tasks.iter().copied(), sys::now());
     if json.json {
         output::json(&views.collect::<Vec<_>>());
@@ -52,6 +55,9 @@ pub fn list(project: &mut Project, statuses: &[Status], mission: Option<&str>, j
         };
         output::table(["TASK", "STATUS", "TITLE", "WHY OR RESULT"], views.map(row));
     }
+    if archived > 0 && !json.json {
+        output::remark("note", format!("{archived} archived; --all lists those too"));
+    }
     Ok(())
 }
 
@@ -70,7 +76,7 @@ pub fn describe(view: &TaskView) {
     let joined = |items: &[String], separator| Some(items.join(separator));
     output::field("task", Some(format!("{}/{}", view.mission, view.id)));
     output::field("title", Some(&view.title).filter(|title| **title != view.id && Some(*title) != view.goal.as_ref()));
-    output::field("status", Some(view.status));
+    output::field("status", Some(format!("{}{}", view.status, if view.archived { ", archived" } else { "" })));
     output::field("why", view.why.as_ref().or(view.cancel_reason.as_ref()));
     output::field("agent", view.agent.as_ref());
     output::field("run", view.run.as_ref());
@@ -134,7 +140,10 @@ pub fn inbox(project: &mut Project, json: Json) -> Result<()> {
         output::json(&items.iter().map(view).collect::<Vec<_>>());
     } else {
         let stories = items.iter().map(|item| item_story(&board, item, now));
-        let stories: Vec<String> = stories.chain(board.stranding().map(|ix| stranding_story(&board, ix))).collect();
+        let stories: Vec<String> = stories
+            .chain(board.stranding().map(|ix| stranding_story(&board, ix)))
+            .chain(board.missions().flat_map(|ix| waiting_stories(&board, ix)))
+            .collect();
         output::say(if stories.is_empty() { "nothing needs you".to_owned() } else { stories.join("\n\n") });
     }
     Ok(())

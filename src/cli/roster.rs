@@ -36,16 +36,25 @@ pub fn init(project: &Project) -> Result<()> {
     let text = STARTER
         .replace("kind = FIRST", &settings_for(first))
         .replace("kind = SECOND", &settings_for(found.get(1).unwrap_or(first)));
-    let disable = |line: &str| {
-        if found.is_empty() && !line.is_empty() && !line.starts_with('#') {
-            format!("# {line}\n")
-        } else {
-            format!("{line}\n")
-        }
+    let disabled = |text: &str| -> String {
+        text.lines()
+            .map(
+                |line| {
+                    if line.is_empty() || line.starts_with('#') { format!("{line}\n") } else { format!("# {line}\n") }
+                },
+            )
+            .collect()
     };
+    let is_repository = crate::git::Repository::open(&project.paths).is_ok();
+    let test = test_command(root);
+    let setting = |line: &str, applies: bool| if applies { line.to_owned() } else { format!("# {line}") };
+    let text = text
+        .replace("WORKSPACE", &setting("workspace = \"worktree\"", is_repository))
+        .replace("CHECKS", &setting("checks = [\"test\"]", test.is_some()))
+        .replace("TEST", &setting(&format!("test = {:?}", test.unwrap_or("make test")), test.is_some()));
+    let text = if found.is_empty() { disabled(&text) } else { text };
     let path = root.join(SETTINGS_FILE);
-    let written = std::fs::File::create_new(&path)
-        .and_then(|mut file| file.write_all(text.lines().map(disable).collect::<String>().as_bytes()));
+    let written = std::fs::File::create_new(&path).and_then(|mut file| file.write_all(text.as_bytes()));
     written.map_err(|error| match error.kind() {
         std::io::ErrorKind::AlreadyExists => {
             Error::refused(format!("{} already exists", path.display())).hint("edit it, or move it away first")
@@ -67,7 +76,39 @@ pub fn init(project: &Project) -> Result<()> {
             )
         }
     });
+    if !found.is_empty() {
+        let place = if is_repository { "in a worktree" } else { "in this folder, as it is no git repository" };
+        let checked = test.map_or("no test command was found, so add one under [checks]".to_owned(), |test| {
+            format!("`{test}` checks the work")
+        });
+        output::say(format!("a new task goes to the engineer {place}, and then to your review; {checked}"));
+    }
     Ok(())
+}
+
+/// How the project's tests are run, told by its files.
+fn test_command(root: &Path) -> Option<&'static str> {
+    let has = |name: &str| root.join(name).exists();
+    let package: Option<serde_json::Value> =
+        std::fs::read(root.join("package.json")).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
+    // `npm init` writes a test script that only fails.
+    let has_script = package
+        .as_ref()
+        .and_then(|package| package["scripts"]["test"].as_str())
+        .is_some_and(|script| !script.contains("no test specified"));
+    let is_python =
+        ["pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini", "requirements.txt"].into_iter().any(has);
+    let candidates = [
+        (has("Cargo.toml"), "cargo test"),
+        (has("go.mod"), "go test ./..."),
+        (has_script && has("pnpm-lock.yaml"), "pnpm test"),
+        (has_script && has("yarn.lock"), "yarn test"),
+        (has_script, "npm test"),
+        (is_python && has("uv.lock"), "uv run pytest"),
+        (is_python && has("poetry.lock"), "poetry run pytest"),
+        (is_python, "python3 -m pytest"),
+    ];
+    candidates.into_iter().find(|(applies, _)| *applies).map(|(_, command)| command)
 }
 
 #[derive(Serialize)]

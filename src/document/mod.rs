@@ -9,7 +9,7 @@ mod read;
 mod toml;
 mod yaml;
 
-pub use node::Node;
+pub use node::{Node, same_word};
 pub use problems::Problems;
 pub(crate) use read::record;
 pub use read::{At, Count, Fields, FromNode, Written, word};

@@ -96,6 +96,33 @@ pub enum Command {
     TakeOver {
         task: String,
     },
+    Edit(Box<Edit>),
+    Hold(Vec<String>),
+    Release {
+        tasks: Vec<String>,
+        with_parents: bool,
+    },
+    Archive(Finished),
+    /// With no tasks named, those that were archived last.
+    Unarchive(Option<Finished>),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Edit {
+    pub task: String,
+    /// The definition that the person started from, so that no other change is overwritten unseen.
+    pub before: (TaskSpec, Vec<TaskIx>),
+    /// Its `hold` says whether the task is to be held now.
+    pub spec: TaskSpec,
+    pub parents: Vec<String>,
+}
+
+/// Some finished tasks.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Finished {
+    Named(Vec<String>),
+    InMission(String),
+    All,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -221,6 +248,9 @@ impl Command {
             Command::Resolve { .. } => Some("resolve"),
             Command::Mission { .. } => Some("steer a mission or its budget"),
             Command::Merge(_) => Some("merge"),
+            Command::Edit(_) => Some("edit a task"),
+            Command::Hold(_) | Command::Release { .. } => Some("hold or release a task"),
+            Command::Archive(_) | Command::Unarchive(_) => Some("archive"),
             Command::InterruptAll => Some("stop the board"),
             Command::Add(_)
             | Command::Tell { .. }

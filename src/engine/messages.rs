@@ -9,7 +9,7 @@ use crate::board::causes::Interruption;
 use crate::board::event::TaskEvent;
 use crate::board::setup::Hearing;
 use crate::board::spec::Work;
-use crate::board::{MissionIx, State, TaskIx};
+use crate::board::{MissionIx, State, Status, TaskIx};
 
 impl Engine {
     pub(super) fn tell(&mut self, to: Addressee, text: String, interrupts: bool) -> Result<Reply> {
@@ -60,7 +60,10 @@ impl Engine {
                 .hint("tell one task by its id");
             return Err(faults.into_iter().next().unwrap_or(no_agent));
         }
-        Ok((able, faults.map(|fault| format!("not told: {}", fault.sentence())).collect()))
+        let is_command = |ix: &&TaskIx| board[**ix].mission == mission && board[**ix].spec.agent().is_none();
+        let commands = listed(board.with_status(Status::Running).iter().filter(is_command).map(|&ix| &board[ix].id), 5);
+        let commands = (!commands.is_empty()).then(|| format!("only agents were told, so not {commands}"));
+        Ok((able, faults.map(|fault| format!("not told: {}", fault.sentence())).chain(commands).collect()))
     }
 
     fn check_can_hear(&self, ix: TaskIx, interrupts: bool) -> Result<()> {

@@ -2,13 +2,16 @@
 //! no clock, so the live host, replay and the simulator all run this same code.
 
 mod amend;
+mod archive;
 mod attempt;
 mod boundaries;
 mod budgets;
 mod cancel;
 pub mod command;
 mod disposition;
+mod edit;
 mod evidence;
+mod holds;
 pub mod keepers;
 mod lending;
 mod merges;
@@ -168,6 +171,11 @@ impl Engine {
             Command::ApproveAlways { task, question } => self.approve_always(&task, question),
             Command::Deny { task, context, question } => self.deny(&task, context, question),
             Command::Revoke(grants) => self.revoke(grants),
+            Command::Edit(edit) => self.edit(*edit),
+            Command::Hold(tasks) => self.hold(&tasks),
+            Command::Release { tasks, with_parents } => self.release(&tasks, with_parents),
+            Command::Archive(tasks) => self.archive(tasks),
+            Command::Unarchive(tasks) => self.unarchive(tasks),
             Command::TakeOver { task } => self.take_over(&task),
         }
     }
@@ -232,6 +240,9 @@ impl Engine {
     fn create(&mut self, mission: MissionIx, id: String, origin: Origin, definition: Definition) -> TaskIx {
         let ix = TaskIx::at(self.board.task_count());
         self.task_event(ix, TaskEvent::Added(Identity { uuid: self.uuid(ix), mission, id, origin }, definition));
+        if self.board[ix].spec.hold && self.board[ix].can_be_held() {
+            self.task_event(ix, TaskEvent::Held);
+        }
         ix
     }
 
@@ -266,9 +277,9 @@ impl Engine {
         ids.find(|id| self.board.member(mission, id).is_none()).unwrap_or_default()
     }
 
-    /// Makes `ix` ready, or `todo` if a parent is not done.
+    /// Makes `ix` ready, or `todo` if it is held or a parent is not done.
     fn enqueue(&mut self, ix: TaskIx) {
-        match (self.board.parents_done(ix), &self.board[ix].state) {
+        match (self.board.parents_done(ix) && !self.board[ix].is_held, &self.board[ix].state) {
             (true, State::Ready { delay: None }) | (false, State::Todo) => {}
             (true, _) => self.task_event(ix, TaskEvent::Ready(None)),
             (false, _) => self.task_event(ix, TaskEvent::Waiting),

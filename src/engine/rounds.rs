@@ -72,11 +72,9 @@ impl Engine {
             return self.wake(coordinator);
         }
         // A task that a person added is no part of the round, but changes what would be judged.
-        if board
-            .with_status(Status::Running)
-            .iter()
-            .any(|&ix| board[ix].mission == mission && board[ix].does_the_work())
-        {
+        let mut under_way =
+            [Status::Ready, Status::Running, Status::Blocked].into_iter().flat_map(|status| board.with_status(status));
+        if under_way.any(|&ix| board[ix].mission == mission && board[ix].does_the_work()) {
             return;
         }
         let verifier = match &rubric.measure {
@@ -193,6 +191,7 @@ impl Engine {
         let is_current = |ix: &TaskIx| {
             let task = &board[*ix];
             task.origin == origin
+                && task.cancel_cause() != Some(&CancelCause::Superseded)
                 && (&task.spec.goal, &task.spec.work) == (&spec.goal, &spec.work)
                 && parents.iter().all(|parent| task.parents.contains(parent) || board[*parent].is_reconciliation())
                 && (!has_ended(ix) || task.since_seq > board[coordinator].since_seq)

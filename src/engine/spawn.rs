@@ -25,7 +25,9 @@ impl Engine {
         let mut parents = self.find_parents(&new, mission, &mission_name)?;
         if let Some(spawner) = spawner {
             self.check_spawn(spawner, &new.spec, &parents)?;
-            self.follow_the_work(spawner, &mut new, &mut parents);
+        }
+        if let Some(leader) = spawner.or(mission.and_then(|mission| self.coordinator(mission))) {
+            self.follow_the_work(leader, &mut new, &mut parents);
         }
         if let Some(mission) = mission {
             self.check_open(mission)?;
@@ -56,7 +58,13 @@ impl Engine {
             None => {}
         }
         self.instruct_caller();
-        Ok(Reply { added: Some((ix, id.clone())), mission: Some(mission), ..Reply::saying(format!("added {id}")) })
+        let warnings = Vec::from_iter(self.board.unseen_work(ix).filter(|_| spawner.is_none()));
+        Ok(Reply {
+            added: Some((ix, id.clone())),
+            mission: Some(mission),
+            warnings,
+            ..Reply::saying(format!("added {id}"))
+        })
     }
 
     /// A spawned task sees the work that it follows: its parents', its spawner's, and that of earlier rounds.
@@ -92,7 +100,7 @@ impl Engine {
         }
     }
 
-    fn check_new(&self, new: &NewTask) -> Result<()> {
+    pub(super) fn check_new(&self, new: &NewTask) -> Result<()> {
         for name in new.id.iter().chain(&new.mission) {
             if let Some(fault) = limits::id_fault(name) {
                 return Err(Error::bad_input(format!("`{name}` cannot be an id: {fault}")).hint("choose another"));
@@ -105,7 +113,12 @@ impl Engine {
         self.board.setup.rules.check_names(&new.spec)
     }
 
-    fn find_parents(&self, new: &NewTask, mission: Option<MissionIx>, mission_name: &str) -> Result<Vec<TaskIx>> {
+    pub(super) fn find_parents(
+        &self,
+        new: &NewTask,
+        mission: Option<MissionIx>,
+        mission_name: &str,
+    ) -> Result<Vec<TaskIx>> {
         let mut parents = Vec::new();
         let mut seen = BTreeSet::new();
         for name in new.parents.iter().map(String::as_str).chain(references::referenced(&new.spec)) {

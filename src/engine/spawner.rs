@@ -108,6 +108,7 @@ impl HandedOut {
     fn by(board: &Board, ix: TaskIx) -> HandedOut {
         let of = |other: TaskIx| match board[other].status() {
             Status::Ready | Status::Running => HandedOut::Moving,
+            Status::Todo if board[other].is_held => HandedOut::Blocked,
             Status::Blocked => HandedOut::Blocked,
             Status::Failed => HandedOut::Failed,
             Status::Todo | Status::Done | Status::Cancelled => HandedOut::Settled,

@@ -2,6 +2,7 @@
 
 use super::Engine;
 use super::command::{Reply, SubmitMode};
+use super::edit::Aftermath;
 use crate::base::error::{Error, Result};
 use crate::base::limits;
 use crate::base::text::{counted, listed};
@@ -11,7 +12,6 @@ use crate::board::causes::CancelCause;
 use crate::board::event::{MissionEvent, TaskEvent};
 use crate::board::graph::{cycle_text, stages};
 use crate::board::mission::{COORDINATOR, Pause};
-use crate::board::spawner::SpawnerPhase;
 use crate::board::spec::{Imported, MissionSpec, Plan, PlannedTask, TaskSpec, Work};
 use crate::board::task::{Definition, Origin};
 use crate::board::{MissionIx, State, Status, Task, TaskIx};
@@ -33,6 +33,8 @@ struct Tally {
     spawned_before: Vec<TaskIx>,
     /// Tasks that have left the plan, and are running or wait for a person.
     left_open: Vec<TaskIx>,
+    /// Tasks that the plan now holds, and that had begun.
+    not_held: Vec<TaskIx>,
 }
 
 impl Engine {
@@ -212,44 +214,39 @@ impl Engine {
         let loses_agent = is_import && task.spec.agent().is_some() && definition.spec.is_ask();
         let differs = !loses_agent && (task.spec != definition.spec || !same_parents);
         if !takes_new_definition(task) {
-            if differs && !is_import {
+            let differs_in_hold_alone =
+                same_parents && *task.spec == TaskSpec { hold: task.spec.hold, ..TaskSpec::clone(&definition.spec) };
+            if differs && !is_import && !differs_in_hold_alone {
                 tally.kept.push(ix);
             }
             return false;
         }
-        let has_new_grounds = !task.spec.has_gates_of(&definition.spec)
-            || definition.parents.iter().any(|parent| !task.parents.contains(parent));
-        if differs {
-            self.task_event(ix, TaskEvent::Redefined(definition));
-        }
+        let new_hold = Some(definition.spec.hold).filter(|hold| differs && *hold != task.spec.hold);
+        let aftermath = if differs { self.redefine(ix, definition) } else { Aftermath::GoesOn };
         let task = &self.board[ix];
-        if task.has_left_plan() {
+        let is_back = task.has_left_plan();
+        let runs_again = is_back || task.is_stuck() && !is_import;
+        let hold = if is_back { Some(task.spec.hold) } else { new_hold };
+        let can_be_held = runs_again || task.can_be_held();
+        if is_back {
             tally.added += 1;
-            self.task_event(ix, TaskEvent::Retried(None));
-            return true;
+        } else {
+            tally.changed += usize::from(differs);
+            tally.retried += usize::from(runs_again);
+            tally.spawned_before.extend((differs && !self.board.spawned(ix).is_empty()).then_some(ix));
+            tally.outdated.extend((aftermath == Aftermath::Outdated).then_some(ix));
         }
-        tally.changed += usize::from(differs);
-        tally.spawned_before.extend((differs && !self.board.spawned(ix).is_empty()).then_some(ix));
-        if task.is_stuck() && !is_import {
-            tally.retried += 1;
+        let starts_afresh = runs_again || aftermath == Aftermath::StartsAfresh;
+        if starts_afresh && !is_back {
             self.discard_product(ix);
-            self.task_event(ix, TaskEvent::Retried(None));
-            return true;
         }
-        let starts_afresh = match &task.state {
-            _ if !differs => false,
-            State::Todo | State::Ready { .. } => true,
-            State::Awaiting => task.phase == SpawnerPhase::Completed,
-            State::Blocked(block) if block.kind().is_approvable() => {
-                let still_stands = !has_new_grounds && self.board.parents_done(ix);
-                tally.outdated.extend(still_stands.then_some(ix));
-                !still_stands
-            }
-            State::Blocked(block) => block.kind() == BlockKind::Ask,
-            State::Running(_) | State::Failed(_) | State::Done(_) | State::Cancelled(_) => false,
-        };
-        if starts_afresh {
-            self.discard_product(ix);
+        if runs_again {
+            self.task_event(ix, TaskEvent::Retried(None));
+        }
+        match hold {
+            Some(true) if !can_be_held => tally.not_held.push(ix),
+            Some(hold) => self.set_held(ix, hold),
+            None => {}
         }
         starts_afresh
     }
@@ -261,6 +258,7 @@ impl Engine {
                 return self.finish(ix, Acceptance::Imported);
             }
             Imported::Cancelled => TaskEvent::Cancelled(CancelCause::BeforeImport),
+            Imported::Blocked(_) if self.board[ix].is_held => return,
             Imported::Blocked(reason) => TaskEvent::Blocked(Block::Deferred(reason.clone()).into()),
         };
         self.task_event(ix, event);
@@ -342,9 +340,10 @@ impl Engine {
             of(&tally.spawned_before, &|ids| format!("what {ids} spawned under the old definition stays; {again}"));
         let left =
             of(&tally.left_open, &|ids| format!("the plan no longer has {ids}, which had begun; `cancel` ends that"));
+        let not_held = of(&tally.not_held, &|ids| format!("it is too late to hold {ids}"));
         Reply {
             mission: Some(mission),
-            warnings: [warning, outdated, spawned, left].into_iter().flatten().collect(),
+            warnings: [warning, outdated, spawned, left, not_held].into_iter().flatten().collect(),
             ..Reply::saying(message)
         }
     }

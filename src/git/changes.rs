@@ -16,6 +16,12 @@ pub enum DiffForm {
     Stat,
 }
 
+struct WorkSoFar {
+    head: String,
+    /// A tree, with what is not committed.
+    contents: String,
+}
+
 impl Repository {
     /// From the project root.
     pub fn changed_paths(&self, tree: &Worktree, tip: &str) -> GitResult<Vec<String>> {
@@ -31,6 +37,27 @@ impl Repository {
 
     /// With what is uncommitted in its worktree. `None` if the task has no branch.
     pub fn diff(&self, tree: &Worktree, extent: Extent, form: DiffForm) -> GitResult<Option<String>> {
+        let Some(work) = self.work_of(tree)? else { return Ok(None) };
+        self.compare(&self.measure_from(tree, &work.head, extent)?, &work.contents, form).map(Some)
+    }
+
+    /// What it has done itself since the commit `seen`, without what it has merged in from others meanwhile.
+    pub fn diff_since(&self, tree: &Worktree, seen: &str) -> GitResult<Option<String>> {
+        let git = self.git();
+        let Some(work) = self.work_of(tree)? else { return Ok(None) };
+        let base = self.measure_from(tree, &work.head, Extent::Own)?;
+        let from = if git.is_ancestor(&base, seen) { seen.to_owned() } else { git.merge_tree(seen, &base)?.tree };
+        self.compare(&from, &work.contents, DiffForm::Patch).map(Some)
+    }
+
+    /// The files in which its branch conflicts with its target, as that stands now.
+    pub fn conflicts_with_target(&self, tree: &Worktree) -> Option<Vec<String>> {
+        let git = self.git();
+        let target = self.with_landed_history(&git.commit_of(&self.target_of(tree))?, &tree.landed_above).ok()?;
+        Some(git.merge_tree(&target, &self.branch_of(tree)?.tip).ok()?.conflicts)
+    }
+
+    fn work_of(&self, tree: &Worktree) -> GitResult<Option<WorkSoFar>> {
         let git = self.git();
         let landed = || git.commit_of(&tree.landed.as_ref()?.head);
         let Some(tip) = self.branch_of(tree).map(|branch| branch.tip).or_else(landed) else { return Ok(None) };
@@ -47,12 +74,17 @@ impl Repository {
             }
             None => (tip.clone(), tip),
         };
+        Ok(Some(WorkSoFar { head, contents }))
+    }
+
+    fn compare(&self, from: &str, to: &str, form: DiffForm) -> GitResult<String> {
         let form = match form {
             DiffForm::Patch => "--patch",
             DiffForm::Stat => "--stat",
         };
-        let from = self.measure_from(tree, &head, extent)?;
-        git.run(&[
+        self.git().run(&[
+            "-c",
+            "core.quotePath=false",
             "diff-tree",
             "-r",
             "--find-renames",
@@ -60,10 +92,9 @@ impl Repository {
             "--no-ext-diff",
             "--ignore-submodules=none",
             form,
-            &from,
-            &contents,
+            from,
+            to,
         ])
-        .map(Some)
     }
 
     /// The commit that has all of `tip` that is not part of `extent`.

@@ -88,9 +88,11 @@ pub fn call(client: &mut Client, paths: &BoardPaths, name: &str, arguments: Json
             own(client, OwnAction::Progress(required(read::<ProgressArgs>(arguments)?.text, "text")?))
         }
         Tool::SpawnTask => spawn(client, new_task(arguments, &defaults()?)?, 0),
-        Tool::SpawnWorker => {
-            spawn(client, hand_off(arguments, TaskSpec { max_attempts: Some(1), ..defaults()?.spec })?, 0)
-        }
+        Tool::SpawnWorker => spawn(
+            client,
+            hand_off(arguments, TaskSpec { max_attempts: Some(1), ..defaults()?.for_task(false).spec })?,
+            0,
+        ),
         // The caller waits for the answer, which a default review or worktree would only hold up.
         Tool::DelegateTask => {
             spawn(client, NewTask { delegated: true, ..hand_off(arguments, TaskSpec::default())? }, DELEGATION_SECONDS)

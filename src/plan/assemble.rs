@@ -51,8 +51,7 @@ fn tasks(
     roster: &mut Roster,
     problems: &mut Problems,
 ) -> Vec<PlannedTask> {
-    let defaults = &inherited.entry;
-    if let Some(id) = &defaults.id {
+    if let Some(id) = &inherited.of(&TaskEntry::default()).id {
         problems.add(id.at, "`id` cannot have a default", "give each task its own");
     }
     let positions = positions(&entries, problems);
@@ -61,6 +60,7 @@ fn tasks(
     for entry in entries {
         let at = entry.at;
         let own = &entry.value;
+        let defaults = inherited.of(own);
         let id = own.id.as_ref().map(|id| id.value.clone()).unwrap_or_default();
         // The task that all others wait for by default does not wait for itself.
         let by_default = || defaults.parents.iter().flatten().filter(|parent| parent.value != id).cloned().collect();

@@ -8,7 +8,9 @@ use std::collections::BTreeMap;
 
 pub(super) struct Defaults {
     /// The plan's over the settings'.
-    pub entry: TaskEntry,
+    entry: TaskEntry,
+    /// The plan's alone, for the tasks that the settings' are not for.
+    of_others: Option<TaskEntry>,
     /// The default work is the settings' agent, which is only for tasks with a goal.
     is_work_for_goals: bool,
     pub checks: BTreeMap<String, String>,
@@ -17,17 +19,23 @@ pub(super) struct Defaults {
 impl Defaults {
     pub fn new(of_plan: TaskEntry, of_settings: Option<&TaskDefaults>) -> Defaults {
         let has_work = of_plan.has_work();
+        let of_others = of_settings.is_some_and(|defaults| defaults.are_for_goals).then(|| of_plan.clone());
         let entry = match of_settings {
             Some(defaults) => lay_over(of_plan, &as_entry(defaults)),
             None => of_plan,
         };
         let checks = of_settings.map(|defaults| defaults.checks.clone()).unwrap_or_default();
-        Defaults { is_work_for_goals: !has_work && entry.agent.is_some(), entry, checks }
+        Defaults { is_work_for_goals: !has_work && entry.agent.is_some(), entry, of_others, checks }
+    }
+
+    pub fn of(&self, own: &TaskEntry) -> &TaskEntry {
+        self.of_others.as_ref().filter(|of_plan| of_plan.has_work() || !own.is_bare_goal()).unwrap_or(&self.entry)
     }
 
     pub fn complete(&self, own: TaskEntry) -> TaskEntry {
         let has_work = own.has_work();
-        let mut entry = lay_over(own, &self.entry);
+        let defaults = self.of(&own);
+        let mut entry = lay_over(own, defaults);
         if self.is_work_for_goals && !has_work && entry.goal.is_none() {
             entry.agent = None;
         }
@@ -36,6 +44,10 @@ impl Defaults {
 }
 
 impl TaskEntry {
+    pub(super) fn is_bare_goal(&self) -> bool {
+        self.goal.is_some() && !self.has_work()
+    }
+
     fn has_work(&self) -> bool {
         self.run.is_some() || self.agent.is_some() || self.ask.is_some()
     }
@@ -50,7 +62,7 @@ fn as_entry(TaskDefaults { spec, parents, .. }: &TaskDefaults) -> TaskEntry {
 }
 
 /// `own` over `defaults`. Its own work replaces the default work, and `env` is merged.
-fn lay_over(mut own: TaskEntry, defaults: &TaskEntry) -> TaskEntry {
+pub(super) fn lay_over(mut own: TaskEntry, defaults: &TaskEntry) -> TaskEntry {
     if let (Some(env), Some(shared)) = (&mut own.env, &defaults.env) {
         env.value = shared.value.clone().into_iter().chain(std::mem::take(&mut env.value)).collect();
     }

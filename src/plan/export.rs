@@ -76,9 +76,9 @@ fn task_entry(board: &Board, ix: TaskIx, keeps_parent: impl Fn(TaskIx) -> bool) 
     let parents = task.parents.iter().filter(|&&parent| keeps_parent(parent));
     entry_of(
         &task.id,
-        &task.spec,
+        &TaskSpec { hold: task.is_held, ..TaskSpec::clone(&task.spec) },
         parents.map(|&parent| board[parent].id.clone()).collect(),
-        &board.setup.rules.defaults.spec,
+        &board.setup.rules.defaults.for_task(false).spec,
     )
 }
 
@@ -134,5 +134,6 @@ pub fn entry_of(id: &str, spec: &TaskSpec, parents: Vec<String>, defaults: &Task
         grace: spec.grace.map(Written),
         launcher: spec.launcher.map(At::unplaced),
         literal: stated(spec.literal, &defaults.literal),
+        hold: stated(spec.hold, &defaults.hold),
     }
 }

@@ -107,6 +107,8 @@ record! {
         launcher: At<String>,
         /// Whether double braces in its text are left alone.
         literal: bool,
+        /// Whether it waits in todo until a person releases it.
+        hold: bool,
     }
 }
 

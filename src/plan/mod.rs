@@ -3,6 +3,7 @@
 mod assemble;
 mod defaults;
 mod draft;
+pub mod edit;
 pub mod export;
 pub mod file;
 pub mod import;

@@ -17,6 +17,7 @@ use std::collections::BTreeMap;
 /// Checks a task that arrives alone, from a tool call, a form or a fixture.
 pub fn single_task(entry: TaskEntry, defaults: &TaskDefaults, mut problems: Problems) -> Result<NewTask> {
     let id = entry.id.clone().map(|id| id.value);
+    let defaults = &defaults.for_task(entry.is_bare_goal());
     let by_default = || defaults.parents.iter().filter(|parent| Some(*parent) != id.as_ref()).cloned().collect();
     let parents = entry.parents.clone().map_or_else(by_default, |parents| values(Some(parents)));
     let has_chosen_workspace = entry.workspace.is_some();
@@ -33,7 +34,12 @@ pub fn settings_defaults(own: At<TaskEntry>, weaker: &TaskDefaults, problems: &m
     add_checks(&mut entry, &weaker.checks, problems);
     check_fields(&entry, problems);
     let work = take_work(&mut entry, "`defaults`", own.at, problems).unwrap_or(Work::Manual);
-    TaskDefaults { checks: weaker.checks.clone(), parents: values(entry.parents.take()), spec: build(entry, work) }
+    TaskDefaults {
+        checks: weaker.checks.clone(),
+        parents: values(entry.parents.take()),
+        spec: build(entry, work),
+        are_for_goals: weaker.are_for_goals,
+    }
 }
 
 fn take_work(entry: &mut TaskEntry, name: &str, at: usize, problems: &mut Problems) -> Option<Work> {
@@ -129,12 +135,14 @@ fn build(entry: TaskEntry, work: Work) -> TaskSpec {
         grace: entry.grace.map(|span| span.0),
         launcher: entry.launcher.map(|launcher| launcher.value).filter(|name| !name.eq_ignore_ascii_case("local")),
         literal: entry.literal.unwrap_or(false),
+        hold: entry.hold.unwrap_or(false),
     }
 }
 
 /// Only the fields that mean something without a process.
 fn for_a_person(entry: TaskEntry) -> TaskEntry {
-    let TaskEntry { id, title, goal, context, input, ask, parents, priority, estimate, reads, literal, .. } = entry;
+    let TaskEntry { id, title, goal, context, input, ask, parents, priority, estimate, reads, literal, hold, .. } =
+        entry;
     TaskEntry {
         id,
         title,
@@ -147,6 +155,7 @@ fn for_a_person(entry: TaskEntry) -> TaskEntry {
         estimate,
         reads,
         literal,
+        hold,
         ..TaskEntry::default()
     }
 }

@@ -111,6 +111,8 @@ impl Record {
             Event::Task(_, event) => matches!(
                 event,
                 Started(_)
+                    | Held
+                    | Released
                     | Told { .. }
                     | Heard(_)
                     | Requested(_)
@@ -139,6 +141,10 @@ fn of_task(board: &Board, event: &TaskEvent) -> Words {
     match event {
         TaskEvent::Added(..) => ("task_added", None),
         TaskEvent::Redefined(_) => ("task_redefined", None),
+        TaskEvent::Held => ("task_held", None),
+        TaskEvent::Released => ("task_released", None),
+        TaskEvent::Archived => ("task_archived", None),
+        TaskEvent::Unarchived => ("task_unarchived", None),
         TaskEvent::Waiting => ("task_waiting", None),
         TaskEvent::Ready(delay) => {
             ("task_ready", delay.map(|delay| format!("after {}", delay.until.since(delay.from))))

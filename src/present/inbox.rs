@@ -9,7 +9,7 @@ use crate::board::block::{Block, BlockKind};
 use crate::board::budget::Gauge;
 use crate::board::inbox::{Item, Need};
 use crate::board::merge::MergeState;
-use crate::board::{Board, State, Status, TaskIx};
+use crate::board::{Board, MissionIx, State, Status, TaskIx};
 use crate::output::product::Product;
 use serde::Serialize;
 
@@ -87,8 +87,9 @@ impl Need {
             Need::Task(ix) => match board[ix].block() {
                 Some(Block::Review) => board[ix].product.as_deref().map(Product::gist).unwrap_or_default(),
                 Some(block) => block.point(),
-                None => self.text(board, now),
+                None => super::failure::point(&self.text(board, now)),
             },
+            Need::Merge(ix) if board[ix].merge != MergeState::Unmerged => super::failure::point(&self.text(board, now)),
             Need::Merge(_) => self.text(board, now),
             Need::Request(ix) => board[ix].request().map(|open| open.request.asked.point()).unwrap_or_default(),
             Need::Plan(ix) => counted(board.proposal(ix).len(), "task"),
@@ -111,8 +112,8 @@ impl Need {
             }
             Need::Merge(ix) => merge_verbs(board, ix),
             Need::Request(ix) if board[ix].wanted_permission().is_some() => vec![
-                format!("approve {name}"),
-                format!("approve {name} --always"),
+                format!("approve {name} --request {}", board[ix].asked_seq()),
+                format!("approve {name} --request {} --always", board[ix].asked_seq()),
                 format!("deny {name} --context \"REASON\""),
             ],
             Need::Request(_) => vec![format!("unblock {name} --context \"ANSWER\"")],
@@ -248,4 +249,22 @@ pub fn stranding_story(board: &Board, cancelled: TaskIx) -> String {
         "{name} was cancelled, which strands {waiting}\n  $ dagboard retry {0}\n  $ dagboard cancel {0} --cascade",
         shell_word(&name)
     )
+}
+
+/// What of a mission waits because a person said so, each with the command that lets it go.
+pub fn waiting_stories(board: &Board, ix: MissionIx) -> Vec<String> {
+    let mission = &board[ix];
+    let paused = board.is_paused_with_work(ix).then(|| {
+        format!(
+            "{} is paused, with {} to do\n  $ dagboard mission resume {}",
+            mission.name,
+            counted(board.unfinished(ix), "task"),
+            shell_word(&mission.name)
+        )
+    });
+    let held = board.held_in(ix).first().map(|&first| {
+        let names = crate::base::text::listed(board.held_in(ix).iter().map(|&task| board.name(task)), 5);
+        format!("on hold: {names}\n  $ dagboard release {}", shell_word(&board.name(first)))
+    });
+    paused.into_iter().chain(held).collect()
 }

@@ -132,6 +132,8 @@ impl Board {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct RequestView {
+    /// For `approve --request`.
+    pub number: u64,
     pub kind: String,
     /// All of it in words.
     pub text: String,
@@ -151,6 +153,7 @@ impl From<&OpenRequest> for RequestView {
     fn from(open: &OpenRequest) -> RequestView {
         let asked = &open.request.asked;
         let mut view = RequestView {
+            number: open.since_seq,
             kind: asked.kind().to_owned(),
             text: asked.to_string(),
             asked_at: open.since.rfc3339(),

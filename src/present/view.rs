@@ -53,6 +53,10 @@ pub struct TaskView {
     pub session: Option<String>,
     /// Where its agent stands in its own plan.
     pub step: Option<String>,
+    #[serde(default)]
+    pub held: bool,
+    #[serde(default)]
+    pub archived: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -170,6 +174,8 @@ impl TaskView {
             request: task.request().map(RequestView::from),
             messages: task.messages.iter().map(|message| MessageView::new(board, message)).collect(),
             session: task.session().map(str::to_owned),
+            held: task.is_held,
+            archived: task.archived.is_some(),
             step: task.live().and_then(|live| live.conversation.step.as_ref()).map(ToString::to_string),
         }
     }

@@ -14,6 +14,8 @@ use crate::board::spawner::MOST_ROUNDS_WITH_SPAWNER;
 use crate::board::{Board, State, Status, TaskIx};
 use std::collections::BTreeMap;
 
+use crate::present::failure;
+
 const QUOTE: usize = 200;
 
 /// Remembers root causes, so that explaining every task of a board takes one pass over it.
@@ -28,13 +30,14 @@ impl Explainer {
         let task = &board[ix];
         let why = match &task.state {
             State::Done(_) | State::Cancelled(_) => return None,
+            State::Todo if task.is_held => format!("is on hold: release {}", task.id),
             State::Todo | State::Awaiting => self.waiting(board, ix, now),
             State::Ready { .. } => ready(board, ix, now),
             State::Running(live) => running(board, ix, live),
             State::Blocked(block) => blocked(board, ix, block),
             State::Failed(fault) => {
                 let tries = counted(task.strikes() as usize, "attempt");
-                format!("failed after {tries} ({}): retry or cancel {}", gist(&fault.to_string(), QUOTE), task.id)
+                format!("failed after {tries} ({}): retry or cancel {}", failure::point(&fault.to_string()), task.id)
             }
         };
         Some(match board.waiting_messages(ix) {
@@ -64,6 +67,7 @@ impl Explainer {
         };
         let id = &board[root].id;
         let cause = match (board[root].status(), board[root].block_kind()) {
+            (Status::Todo, _) => format!("is on hold: release {id}"),
             (Status::Failed, _) => format!("failed: retry or cancel {id}"),
             (Status::Cancelled, _) => format!("was cancelled: retry {id}, or cancel this task"),
             (_, Some(BlockKind::Question | BlockKind::Ask)) => {
@@ -84,13 +88,16 @@ impl Explainer {
         let stuck_kinds = [Status::Blocked, Status::Failed, Status::Cancelled];
         if stuck_kinds.iter().all(|&status| board.count(board[start].mission, status) == 0)
             && board.out_of_budget().is_empty()
+            && board.held_in(board[start].mission).is_empty()
         {
             return None;
         }
         if self.seq != board.seq() {
             *self = Explainer { seq: board.seq(), roots: BTreeMap::new() };
         }
-        let is_stuck = |ix: &TaskIx| stuck_kinds.contains(&board[*ix].status()) || board.out_of_budget().contains(ix);
+        let is_stuck = |ix: &TaskIx| {
+            stuck_kinds.contains(&board[*ix].status()) || board[*ix].is_held || board.out_of_budget().contains(ix)
+        };
         // The tasks being looked into, each with those that it waits for and that have not been yet.
         let mut path = Vec::new();
         let mut next = Some(start);
@@ -156,7 +163,7 @@ fn ready(board: &Board, ix: TaskIx, now: Time) -> String {
                 format!(
                     "retry in {} after: {}",
                     wait(delay.until),
-                    gist(last.detail().as_deref().unwrap_or("a failure"), QUOTE)
+                    failure::point(last.detail().as_deref().unwrap_or("a failure"))
                 )
             }
             _ => format!("rate limited: retry in {}", wait(delay.until)),

@@ -45,7 +45,9 @@ record! {
         hang: bool,
         progress: String,
         log: String,
-        diff: String,
+                diff: String,
+        /// What changed since the attempt that was last sent back.
+        diff_since: String,
         spawn: Vec<TaskEntry>,
         delegate: Vec<TaskEntry>,
         unblock: BTreeMap<String, String>,
@@ -162,6 +164,9 @@ pub enum Verb {
     Always,
     Deny,
     Takeover,
+    Hold,
+    Release,
+    Archive,
 }
 
 impl FromNode for Verb {
@@ -184,6 +189,9 @@ impl FromNode for Verb {
             ("always", Always),
             ("deny", Deny),
             ("takeover", Takeover),
+            ("hold", Hold),
+            ("release", Release),
+            ("archive", Archive),
         ];
         word(node, problems, &verbs)
     }

@@ -132,7 +132,7 @@ mod tests {
     use crossterm::event::{Event, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 
     const KEYS: &str = "1 2 3 4 5 h j k l g G enter esc esc ! u a r c y d space n m p / ? q z f o tab backtab H J K L [ ] v N A B 7 界 \
-                        ctrl-j backspace pagedown pageup left right";
+                        e x X M t s enter ctrl-j backspace pagedown pageup left right";
 
     #[test]
     fn no_size_and_no_keys_cause_a_panic() {

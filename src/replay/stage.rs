@@ -142,11 +142,12 @@ impl Stage {
                         EffectResult::Replied(ticket, reply)
                     }
                     ui::Effect::LayOut(ticket, shape) => EffectResult::LaidOut(ticket, GraphLayout::of(&shape)),
-                    ui::Effect::Diff(ix) => EffectResult::Diffed(ix, self.workers.diff(ix)),
+                    ui::Effect::Diff(ix) => EffectResult::Diffed(ix, Box::new(self.workers.diff(ix))),
                     ui::Effect::Edit(_) => EffectResult::Edited(Err("a replay has no editor".to_owned())),
                     ui::Effect::StepIn(..)
                     | ui::Effect::Copy(_)
                     | ui::Effect::Bell
+                    | ui::Effect::Suspend
                     | ui::Effect::StartHost
                     | ui::Effect::Quit(_) => continue,
                 };

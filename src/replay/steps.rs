@@ -5,7 +5,7 @@ use super::picture;
 use super::stage::Stage;
 use crate::base::error::{Error, Result};
 use crate::board::merge::MergeRequest;
-use crate::engine::command::{Addressee, Caller, Command, MergeCommand, MissionAction, Retried};
+use crate::engine::command::{Addressee, Caller, Command, Finished, MergeCommand, MissionAction, Retried};
 use crate::plan::file::BudgetEntry;
 use crate::present::merge::{MergeView, fix_command};
 use crate::present::why::Explainer;
@@ -101,6 +101,9 @@ impl Stage {
             Verb::Always => Command::ApproveAlways { task: task()?, question: None },
             Verb::Deny => Command::Deny { task: task()?, context: text, question: None },
             Verb::Takeover => Command::TakeOver { task: task()? },
+            Verb::Hold => Command::Hold(vec![task()?]),
+            Verb::Release => Command::Release { tasks: vec![task()?], with_parents: false },
+            Verb::Archive => Command::Archive(Finished::Named(vec![task()?])),
             Verb::Pause => steer(MissionAction::Pause),
             Verb::Resume => steer(MissionAction::Resume),
             Verb::Revise => steer(MissionAction::Revise(text.ok_or_else(|| missing("text"))?)),

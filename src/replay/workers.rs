@@ -18,6 +18,7 @@ use crate::engine::keepers::{Ending, Exit, Gates, KeeperControl, KeeperUpdate};
 use crate::keeper::brief;
 use crate::output::product::{Product, Report, WorkerOutput};
 use crate::plan::file::TaskEntry;
+use crate::ui::Changes;
 use crate::ui::Files;
 use std::cell::RefCell;
 use std::collections::{BTreeMap, VecDeque};
@@ -86,7 +87,8 @@ pub struct Workers {
     /// Those of live attempts, each with the end that is put off while it waits for a decision.
     conversations: BTreeMap<AttemptId, (ScriptedConversation, Option<(Millis, Script)>)>,
     pub permission_timeout: Millis,
-    diffs: BTreeMap<TaskIx, String>,
+    /// All of its work, and what is new since its last review.
+    diffs: BTreeMap<TaskIx, (String, Option<String>)>,
     pub merges: ScriptedMerges,
     files: MemoryFiles,
 }
@@ -122,8 +124,8 @@ impl Workers {
         }
     }
 
-    pub fn diff(&self, ix: TaskIx) -> String {
-        self.diffs.get(&ix).cloned().unwrap_or_default()
+    pub fn diff(&self, ix: TaskIx) -> Changes {
+        self.diffs.get(&ix).map(|(all, since)| Changes::new(all, since.as_deref())).unwrap_or_default()
     }
 
     pub fn next_end(&self) -> Option<Time> {
@@ -151,7 +153,7 @@ impl Workers {
             self.files.0.borrow_mut().insert(file_name(task.uuid, task.attempts.len(), kind), text);
         }
         self.merges.expect(ix, &script);
-        self.diffs.extend(script.diff.take().map(|diff| (ix, diff)));
+        self.diffs.extend(script.diff.take().map(|diff| (ix, (diff, script.diff_since.take()))));
         let mut after = (script.hang != Some(true)).then(|| script.after.map_or(Millis::secs(1), |after| after.0));
         if let Some(timeout) = spec.timeout()
             && after > Some(timeout)

@@ -31,6 +31,8 @@ record! {
         playbook: At<String>,
         /// Field values for every new task, under a plan's own `defaults`.
         defaults: At<TaskEntry>,
+        /// `goals` keeps `defaults` to the tasks that have a goal and name no worker. Default: all.
+        defaults_for: DefaultsFor,
         /// Shell commands by name, such as `test = "cargo test"`, for any task to list in `checks`.
         checks: BTreeMap<String, At<String>>,
         /// Where tasks' worktrees lie, and what makes a new one work.
@@ -196,5 +198,18 @@ impl FromNode for Tool {
 impl FromNode for LauncherKind {
     fn from_node(node: &Node, problems: &mut Problems) -> Option<Self> {
         word(node, problems, &[("slurm", Self::Slurm)])
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum DefaultsFor {
+    All,
+    Goals,
+}
+
+impl FromNode for DefaultsFor {
+    fn from_node(node: &Node, problems: &mut Problems) -> Option<Self> {
+        word(node, problems, &[("all", Self::All), ("goals", Self::Goals)])
     }
 }

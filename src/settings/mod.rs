@@ -148,6 +148,8 @@ impl Settings {
             }
             self.defaults.checks.insert(name, command.value);
         }
+        self.defaults.are_for_goals =
+            file.defaults_for.map_or(self.defaults.are_for_goals, |scope| scope == file::DefaultsFor::Goals);
         if let Some(defaults) = file.defaults {
             self.defaults = crate::plan::settings_defaults(defaults, &self.defaults, problems);
         }

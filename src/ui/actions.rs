@@ -3,20 +3,20 @@
 use super::commands;
 use super::component::{Context, Request};
 use super::effect::{Effect, QuitChoice};
-use super::keys::Action;
+use super::keys::{Action, ViewId};
 use super::overlays::{
-    ApproveDialog, CancelDialog, Form, GrantDialog, Help, MergeDialog, Prompt, PromptKind, QueryBox, QuitDialog,
-    StepInDialog, TellBox,
+    ApproveDialog, ArchiveDialog, CancelDialog, Form, GrantDialog, Help, MergeDialog, Prompt, PromptKind, QueryBox,
+    QuitDialog, StepInDialog, TellBox,
 };
+use super::review::Notes;
 use super::target::{can_be_told, is_approvable, is_cancellable, is_fixable, is_retriable};
 use super::views::Detail;
 use crate::board::block::BlockKind;
 use crate::board::inbox::Need;
-use crate::board::{Status, TaskIx};
-use crate::engine::command::{Command, MissionAction, Retried};
+use crate::board::{Status, Task, TaskIx};
+use crate::engine::command::{Command, Finished, MissionAction, Retried};
 use crate::host::watch::Hosting;
 use crate::present::merge::fix_command;
-use crate::ui::target::is_mergeable;
 
 pub fn handle(action: Action, context: &mut Context) -> Vec<Request> {
     let model = context.model;
@@ -54,7 +54,10 @@ pub fn handle(action: Action, context: &mut Context) -> Vec<Request> {
         }
         Action::Retry => retry(context),
         Action::Cancel => ask_to_cancel(context),
-        Action::Merge => match &context.target.tasks_where(&model.board, is_mergeable)[..] {
+        Action::Merge => match &context.target.to_merge(&model.board)[..] {
+            [] if context.target.task.is_none() => {
+                vec![Request::Error("there is no finished work to merge".to_owned())]
+            }
             [] => decline("has nothing to merge", context),
             tasks => vec![Request::open(MergeDialog::new(&model.board, tasks))],
         },
@@ -64,6 +67,10 @@ pub fn handle(action: Action, context: &mut Context) -> Vec<Request> {
             }
             _ => decline("cannot be marked done", context),
         },
+        Action::Edit => edit(context),
+        Action::Hold => toggle_hold(context),
+        Action::Archive => toggle_archived(context),
+        Action::Suspend => vec![Request::Effect(Effect::Suspend)],
         Action::Pause => toggle_pause(context),
         Action::Copy => copy_name(context),
         Action::NewTask => vec![Request::open(Form::for_task(context))],
@@ -107,15 +114,13 @@ fn approve(context: &mut Context) -> Vec<Request> {
     if let Some(ix) = context.target.task.filter(|&ix| board[ix].wanted_permission().is_some()) {
         let dialog = GrantDialog::new(board, ix, false);
         // Only the inbox shows all of what is granted.
-        let is_shown = context.target.shown_need.and_then(Need::task) == Some(ix);
+        let is_shown = context.target.shown_need.and_then(Need::task) == Some(ix) && dialog.is_brief();
         return if is_shown { dialog.confirm(context) } else { vec![Request::open(dialog)] };
     }
     let tasks = context.target.tasks_where(board, is_approvable);
     if tasks.is_empty() {
         return match context.target.need {
-            Some(Need::Plan(ix)) => {
-                commands::send_and_move_on([commands::steer(board, ix, MissionAction::Approve)], context.selection)
-            }
+            Some(Need::Plan(ix)) => commands::send_and_move_on([commands::steer(board, ix, MissionAction::Approve)]),
             Some(Need::Task(ix))
                 if matches!(board[ix].block_kind(), Some(BlockKind::NewRubric | BlockKind::TakenOver)) =>
             {
@@ -124,7 +129,7 @@ fn approve(context: &mut Context) -> Vec<Request> {
             _ => decline("has nothing to approve", context),
         };
     }
-    let is_in_view = tasks.iter().all(|&ix| Some(ix) == context.target.task);
+    let is_in_view = tasks.iter().all(|&ix| Some(ix) == context.target.task && Notes::of(context.model, ix).is_empty());
     let dialog = ApproveDialog::new(board, &tasks);
     if is_in_view { dialog.confirm(context) } else { vec![Request::open(dialog)] }
 }
@@ -142,7 +147,7 @@ fn retry(context: &mut Context) -> Vec<Request> {
             return retry_tasks(authors, Some(findings.to_string()), context);
         }
         if is_fixable(&board[ix]) {
-            return commands::send_and_move_on([fix_command(board, ix)], context.selection);
+            return commands::send_and_move_on([fix_command(board, ix)]);
         }
         if board[ix].status() == Status::Done {
             return open_prompt(PromptKind::Retry(ix), context);
@@ -169,7 +174,7 @@ fn retry_tasks(tasks: Vec<TaskIx>, note: Option<String>, context: &mut Context) 
             agent: None,
         });
     }
-    commands::send_and_move_on(retries, context.selection)
+    commands::send_and_move_on(retries)
 }
 
 fn ask_to_cancel(context: &Context) -> Vec<Request> {
@@ -184,6 +189,54 @@ fn ask_to_cancel(context: &Context) -> Vec<Request> {
         return decline("cannot be cancelled", context);
     }
     vec![Request::open(CancelDialog::Tasks(tasks))]
+}
+
+fn edit(context: &mut Context) -> Vec<Request> {
+    let board = &context.model.board;
+    match (context.target.task, context.target.need) {
+        (Some(ix), _) if board[ix].can_be_edited() => vec![Request::open(Form::for_edit(context.model, ix))],
+        (None, Some(Need::Plan(mission))) => {
+            context.selection.task = board.proposal(mission).first().copied();
+            let key = context.model.keys.label(Action::Edit);
+            vec![
+                Request::ShowView(ViewId::BOARD),
+                Request::Info(format!("the plan's tasks are on the board; {key} edits the selected one")),
+            ]
+        }
+        _ => decline("cannot be edited", context),
+    }
+}
+
+fn toggle_hold(context: &Context) -> Vec<Request> {
+    let board = &context.model.board;
+    let tasks = context.target.tasks_where(board, Task::can_be_held);
+    let names = commands::names(board, &tasks);
+    let command = match () {
+        () if tasks.is_empty() => return decline("only a task that waits to start can be held", context),
+        () if tasks.iter().all(|&ix| board[ix].is_held) => Command::Release { tasks: names, with_parents: false },
+        () => Command::Hold(names),
+    };
+    vec![Request::Send(command), Request::ClearMarks]
+}
+
+fn toggle_archived(context: &mut Context) -> Vec<Request> {
+    let board = &context.model.board;
+    let mut tasks = match context.target.mission.filter(|_| context.target.tasks().is_empty()) {
+        Some(mission) => board.members(mission).to_vec(),
+        None => context.target.tasks().to_vec(),
+    };
+    tasks.retain(|&ix| board[ix].status().is_finished());
+    if tasks.is_empty() {
+        return vec![Request::Error("only finished work can be archived".to_owned())];
+    }
+    if tasks.iter().all(|&ix| board[ix].archived.is_some()) {
+        return vec![
+            Request::Send(Command::Unarchive(Some(Finished::Named(commands::names(board, &tasks))))),
+            Request::ClearMarks,
+        ];
+    }
+    let dialog = ArchiveDialog::new(board, tasks);
+    if dialog.has_warning() { vec![Request::open(dialog)] } else { dialog.confirm(context) }
 }
 
 fn toggle_pause(context: &Context) -> Vec<Request> {

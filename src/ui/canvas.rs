@@ -17,6 +17,9 @@ pub enum Clickable {
     /// By position, as `Column` is.
     Tab(usize),
     Column(usize),
+    /// In a review.
+    File(usize),
+    Line(usize),
 }
 
 #[derive(Default)]

@@ -1,9 +1,8 @@
 //! Building and sending commands, for the actions and the overlays alike.
 
+use super::component::Request;
 use crate::board::{Board, MissionIx, TaskIx};
 use crate::engine::command::{Command, MissionAction};
-use crate::ui::component::Request;
-use crate::ui::selection::Selection;
 
 pub fn steer(board: &Board, ix: MissionIx, action: MissionAction) -> Command {
     Command::Mission { name: board[ix].name.clone(), action }
@@ -14,7 +13,6 @@ pub fn names(board: &Board, tasks: &[TaskIx]) -> Vec<String> {
 }
 
 /// For commands that deal with the target. They use up the marks.
-pub fn send_and_move_on(commands: impl IntoIterator<Item = Command>, selection: &mut Selection) -> Vec<Request> {
-    selection.marked.clear();
-    commands.into_iter().map(Request::Send).chain([Request::MoveOn]).collect()
+pub fn send_and_move_on(commands: impl IntoIterator<Item = Command>) -> Vec<Request> {
+    commands.into_iter().map(Request::Send).chain([Request::MoveOn, Request::ClearMarks]).collect()
 }

@@ -3,18 +3,19 @@
 //! Each owns its state. It takes input with a [`Context`], draws from a [`Scene`], and returns a
 //! [`Request`] for anything that is not its own to change.
 
+use super::canvas::{Canvas, Clickable};
+use super::effect::Effect;
+use super::graph::Layout;
+use super::keys::{Action, KeyScope, Motion, ViewId};
+use super::model::Model;
+use super::review::Changes;
+use super::selection::Selection;
+use super::target::Target;
 use crate::base::error::Error;
 use crate::base::units::Millis;
 use crate::board::TaskIx;
 use crate::board::inbox::Need;
 use crate::engine::command::Command;
-use crate::ui::canvas::{Canvas, Clickable};
-use crate::ui::effect::Effect;
-use crate::ui::graph::Layout;
-use crate::ui::keys::{Action, KeyScope, Motion, ViewId};
-use crate::ui::model::Model;
-use crate::ui::selection::Selection;
-use crate::ui::target::Target;
 use crossterm::event::KeyEvent;
 use ratatui::layout::{Position, Rect};
 use std::rc::Rc;
@@ -25,6 +26,23 @@ pub struct Context<'a> {
     pub selection: &'a mut Selection,
     /// As it was when the input came.
     pub target: Target,
+}
+
+impl Context<'_> {
+    /// If the target is a task that needed a person, selects the next such task. Returns whether it did need one.
+    pub fn select_next_need(&mut self) -> bool {
+        if self.target.need.and_then(Need::task).is_none() {
+            return false;
+        }
+        let is_another = |need: &Need| {
+            need.task().is_some_and(|ix| Some(ix) != self.target.task && !self.target.marked.contains(&ix))
+        };
+        if let Some(next) = self.model.inbox().iter().map(|item| item.need).find(is_another) {
+            self.selection.select_need(next);
+            self.selection.jumped_to = None;
+        }
+        true
+    }
 }
 
 /// What a component draws from.
@@ -54,6 +72,7 @@ pub enum Request {
     NextNeed,
     /// Tells the view that the selection has been dealt with.
     MoveOn,
+    ClearMarks,
     /// Scrolls the view's text by this many lines.
     ScrollView(isize),
     Search(String),
@@ -91,7 +110,7 @@ impl Response {
 /// What a view asked for that takes time to make.
 pub enum Loaded {
     Layout(u64, Option<Rc<Layout>>),
-    Diff(TaskIx, String),
+    Diff(TaskIx, Rc<Changes>),
 }
 
 /// Typed text that outlasts its box, and the screen too.
@@ -121,7 +140,7 @@ pub trait View {
     fn enter(&mut self, _context: &mut Context) {}
 
     /// Catches up with the board before a frame is drawn.
-    fn prepare(&mut self, _model: &Model, _selection: &mut Selection) -> Vec<Request> {
+    fn prepare(&mut self, _model: &Model, _selection: &mut Selection, _area: Rect) -> Vec<Request> {
         Vec::new()
     }
 
@@ -141,7 +160,10 @@ pub trait View {
     }
 
     /// The selection has been dealt with.
-    fn move_on(&mut self, _context: &mut Context) {}
+    fn move_on(&mut self, context: &mut Context) -> Vec<Request> {
+        context.select_next_need();
+        Vec::new()
+    }
 
     fn scroll_by(&mut self, _lines: isize) {}
 

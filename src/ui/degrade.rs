@@ -5,15 +5,16 @@ use ratatui::buffer::Buffer;
 use ratatui::style::Color;
 
 /// Each group of signs, and the ASCII that stands for it.
-const ASCII: [(&str, &str); 19] = [
-    ("─━┄–—", "-"),
-    ("═", "="),
+const ASCII: [(&str, &str); 20] = [
+    ("─━┄–—−", "-"),
+    ("═‖", "="),
     ("│┃║▎", "|"),
     ("┌┐└┘├┤┬┴┼╭╮╰╯┏┓┗┛╔╗╚╝✓", "+"),
     ("○", "o"),
     ("◇►▸→›", ">"),
-    ("●•", "*"),
-    ("✗", "x"),
+    ("●•✎", "*"),
+    ("✗×", "x"),
+    ("␍", "M"),
     ("⊘", "/"),
     ("▇■", "#"),
     ("▒", "%"),

@@ -1,9 +1,10 @@
 //! What the screen needs done outside itself, and what comes back.
 
+use super::graph::{Layout, Shape};
+use super::review::Changes;
 use crate::base::error::Result;
 use crate::board::TaskIx;
 use crate::engine::command::{Command, Reply};
-use crate::ui::graph::{Layout, Shape};
 
 /// How the screen was left.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -18,6 +19,7 @@ pub enum Place {
     Conversation,
     Shell,
     Editor,
+    PullRequest,
 }
 
 /// The number in `Send` and `LayOut` is a ticket, which comes back with the result.
@@ -31,6 +33,7 @@ pub enum Effect {
     StepIn(TaskIx, Place),
     Copy(String),
     Bell,
+    Suspend,
     StartHost,
     Quit(QuitChoice),
 }
@@ -38,6 +41,6 @@ pub enum Effect {
 pub enum EffectResult {
     Replied(u64, Result<Reply>),
     LaidOut(u64, Option<Layout>),
-    Diffed(TaskIx, String),
+    Diffed(TaskIx, Box<Changes>),
     Edited(Result<String, String>),
 }

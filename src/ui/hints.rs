@@ -1,11 +1,12 @@
 //! The word that stands beside an action's key. It is `None` where the action would do nothing.
 
+use super::component::Scene;
+use super::keys::Action;
+use super::review::Notes;
+use super::target::{can_be_merged, can_be_told, is_approvable, is_cancellable, is_fixable, is_retriable};
 use crate::board::block::BlockKind;
 use crate::board::inbox::Need;
 use crate::board::{Status, Task};
-use crate::ui::component::Scene;
-use crate::ui::keys::Action;
-use crate::ui::target::{can_be_told, is_approvable, is_cancellable, is_fixable, is_mergeable, is_retriable};
 
 /// For the actions that mean the same in every view.
 pub fn everywhere(action: Action, scene: &Scene) -> Option<&'static str> {
@@ -28,6 +29,9 @@ pub fn everywhere(action: Action, scene: &Scene) -> Option<&'static str> {
             (_, Some(BlockKind::TakenOver)) => "let it go on",
             (_, None) => "retry with a note",
             (_, Some(BlockKind::Question | BlockKind::Ask)) => "answer",
+            (_, Some(BlockKind::Review | BlockKind::Breach)) if !Notes::of(model, target.task?).is_empty() => {
+                "send notes back"
+            }
             (_, Some(BlockKind::Review | BlockKind::Breach)) => "send back",
             (_, Some(BlockKind::NewRubric)) => "reject",
             (_, Some(_)) => "unblock",
@@ -44,7 +48,13 @@ pub fn everywhere(action: Action, scene: &Scene) -> Option<&'static str> {
             Some("send to author")
         }
         Action::Retry if task.is_some_and(is_fixable) && selection.marked.is_empty() => Some("have it mended"),
-        Action::Merge => for_tasks(is_mergeable, "merge", "merge marked"),
+        Action::Merge if target.tasks().is_empty() => (!target.to_merge(board).is_empty()).then_some("merge mission"),
+        Action::Merge => for_tasks(can_be_merged, "merge", "merge marked"),
+        Action::Edit if task?.can_be_edited() && !task?.status().is_finished() => Some("edit"),
+        Action::Hold if task?.is_held => Some("release"),
+        Action::Hold => for_tasks(Task::can_be_held, "hold", "hold marked"),
+        Action::Archive if task?.archived.is_some() => Some("bring back"),
+        Action::Archive => for_tasks(|task| task.status().is_finished(), "archive", "archive marked"),
         Action::Retry => for_tasks(is_retriable, "retry", "retry marked"),
         Action::Cancel if target.tasks().is_empty() => target.open_mission(board).and(Some("cancel mission")),
         Action::Cancel => for_tasks(is_cancellable, "cancel", "cancel marked"),

@@ -84,14 +84,52 @@ pub enum Action {
     Raw,
     NextMatch,
     PreviousMatch,
+    Edit,
+    Hold,
+    Archive,
+    Suspend,
+    FoldCards,
+    NextFile,
+    PreviousFile,
+    NextHunk,
+    PreviousHunk,
+    Note,
+    Range,
+    MarkRead,
+    FoldFile,
+    SinceLastReview,
 }
 
-/// Where a key works. A narrower scope wins over `Anywhere`.
+/// Where a key works. A narrower scope wins over a wider one.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum KeyScope {
     Anywhere,
+    Board,
     Graph,
     Detail,
+    /// The detail's diff.
+    Review,
+}
+
+impl KeyScope {
+    /// Itself, and then each wider scope.
+    pub fn outward(self) -> impl Iterator<Item = KeyScope> {
+        std::iter::successors(Some(self), |scope| match scope {
+            KeyScope::Anywhere => None,
+            KeyScope::Review => Some(KeyScope::Detail),
+            _ => Some(KeyScope::Anywhere),
+        })
+    }
+
+    pub fn place(self) -> &'static str {
+        match self {
+            KeyScope::Anywhere => "Anywhere",
+            KeyScope::Board => "On the board",
+            KeyScope::Graph => "In the graph",
+            KeyScope::Detail => "In the detail",
+            KeyScope::Review => "In a review",
+        }
+    }
 }
 
 pub struct Binding {
@@ -126,7 +164,10 @@ const BEFORE_VIEWS: &[Row] = {
         (Retry, "retry", "r", Anywhere, "retry; send to the author"),
         (Cancel, "cancel", "c", Anywhere, "cancel"),
         (Resolve, "resolve", "d", Anywhere, "mark done yourself"),
-        (Merge, "merge", "M", Anywhere, "merge done work"),
+        (Merge, "merge", "M", Anywhere, "approve and merge; PR"),
+        (Edit, "edit", "e", Anywhere, "edit a task"),
+        (Hold, "hold", "x", Anywhere, "hold or release"),
+        (Archive, "archive", "X", Anywhere, "archive or bring back"),
         (Mark, "mark", "space", Anywhere, "mark several"),
         (NewTask, "new_task", "n", Anywhere, "new task"),
         (NewMission, "new_mission", "m", Anywhere, "new mission"),
@@ -150,10 +191,21 @@ const AFTER_VIEWS: &[Row] = {
         (Move(Motion::Bottom), "bottom", "G end", Anywhere, "last"),
         (Move(Motion::PageDown), "page_down", "pagedown ctrl-d", Anywhere, "page down"),
         (Move(Motion::PageUp), "page_up", "pageup ctrl-u", Anywhere, "page up"),
-        (Zoom, "zoom", "z", Anywhere, "zoom graph or timeline"),
+        (Zoom, "zoom", "z", Anywhere, "graph's form; zoom"),
         (Host, "host", "S", Anywhere, "start work after a stop"),
+        (Suspend, "suspend", "ctrl-z", Anywhere, "suspend"),
         (Help, "help", "?", Anywhere, "help"),
         (Quit, "quit", "q ctrl-c", Anywhere, "quit"),
+        (FoldCards, "fold_cards", "o", Board, "open or fold like cards"),
+        (NextFile, "next_file", "tab", Review, "next file"),
+        (PreviousFile, "previous_file", "backtab", Review, "previous file"),
+        (NextHunk, "next_hunk", "]", Review, "next hunk"),
+        (PreviousHunk, "previous_hunk", "[", Review, "previous hunk"),
+        (Note, "note", "t", Review, "write or change a note"),
+        (Range, "range", "v", Review, "start a range for a note"),
+        (MarkRead, "mark_read", "space", Review, "mark the file as read"),
+        (FoldFile, "fold_file", "o", Review, "open or fold the file"),
+        (SinceLastReview, "since_review", "s", Review, "all, or since last review"),
         (OtherEdge, "other_edge", "tab", Graph, "take the next edge"),
         (Focus, "focus", "f", Graph, "focus on the neighbours"),
         (Fold, "fold", "o", Graph, "open or fold a fan"),
@@ -278,7 +330,7 @@ impl KeyMap {
         }
         // A key that the user gave is taken from whatever had it by default.
         for (position, other) in self.bindings.iter_mut().enumerate() {
-            if !rebound.contains(&position) && (other.scope == scope || scope == KeyScope::Anywhere) {
+            if !rebound.contains(&position) && other.scope.outward().any(|wider| wider == scope) {
                 other.keys.retain(|key| !keys.contains(key));
             }
         }
@@ -289,7 +341,21 @@ impl KeyMap {
 
     pub fn action(&self, key: Key, scope: KeyScope) -> Option<Action> {
         let within = |scope| self.bindings.iter().find(|binding| binding.scope == scope && binding.keys.contains(&key));
-        within(scope).or_else(|| within(KeyScope::Anywhere)).map(|binding| binding.action)
+        scope.outward().find_map(within).map(|binding| binding.action)
+    }
+
+    /// Whether its first key means something else in `scope`.
+    pub fn is_shadowed(&self, action: Action, scope: KeyScope) -> bool {
+        let first =
+            self.bindings.iter().find(|binding| binding.action == action).and_then(|binding| binding.keys.first());
+        first.is_some_and(|&key| self.action(key, scope) != Some(action))
+    }
+
+    pub fn scope_of(&self, action: Action) -> KeyScope {
+        self.bindings
+            .iter()
+            .find(|binding| binding.action == action)
+            .map_or(KeyScope::Anywhere, |binding| binding.scope)
     }
 
     /// The first key of `action`, as it is shown; empty if it has none.

@@ -1,6 +1,7 @@
 //! The tasks that pass the filter, in each view's order. It is rebuilt when the board or the
 //! filter changes, so that a key costs the same on a board of any size.
 
+use super::filter::Query;
 use crate::base::text;
 use crate::base::units::Time;
 use crate::board::budget::Level;
@@ -60,6 +61,8 @@ pub struct Listing {
     /// The board's sequence number, and the filter, that it was built for.
     seq: Option<u64>,
     filter: Filter,
+    /// Rises each time that it is rebuilt.
+    pub version: u64,
     /// By task: whether it matches the filter's text. Kept while only statuses change.
     matches: Vec<bool>,
     /// The board's shape, and the text, that `matches` is for.
@@ -107,6 +110,7 @@ impl Listing {
         }
         self.seq = Some(board.seq());
         self.filter = filter.clone();
+        self.version += 1;
         self.apply_filter(board, filter);
         self.rows = vec![Rows::default(); board.task_count()];
         self.fill_columns(board);
@@ -119,7 +123,8 @@ impl Listing {
     }
 
     fn apply_filter(&mut self, board: &Board, filter: &Filter) {
-        let text = &filter.text;
+        let query = Query::new(&filter.text, board);
+        let text = &query.words;
         let mut passes = matcher(text, AtomKind::Substring);
         if self.matched_for.as_ref().is_none_or(|(shape, matched)| *shape != board.shape() || matched != text) {
             let words =
@@ -132,13 +137,16 @@ impl Listing {
             }
             self.matched_for = Some((board.shape(), text.clone()));
         }
-        self.tasks =
-            board.tasks().filter(|&ix| self.matches[ix.get()] && filter.admits_mission(board[ix].mission)).collect();
-        self.missions = board
-            .missions()
-            .rev()
-            .filter(|&ix| passes(&board[ix].name) || board.members(ix).iter().any(|task| self.matches[task.get()]))
+        self.tasks = board
+            .tasks()
+            .filter(|&ix| self.matches[ix.get()] && filter.admits_mission(board[ix].mission) && query.admits(board, ix))
             .collect();
+        let mut is_listed = |ix: MissionIx| {
+            let mut members = board.members(ix).iter().filter(|&&task| query.admits(board, task)).peekable();
+            let is_in_sight = members.peek().is_some() || board.members(ix).is_empty() && !query.has_terms();
+            is_in_sight && (passes(&board[ix].name) || members.any(|task| self.matches[task.get()]))
+        };
+        self.missions = board.missions().rev().filter(|&ix| is_listed(ix)).collect();
     }
 
     fn fill_columns(&mut self, board: &Board) {

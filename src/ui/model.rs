@@ -17,6 +17,9 @@ use std::collections::{BTreeSet, VecDeque};
 
 const FEED_LENGTH: usize = 300;
 
+/// Says what to try next, in a line under the header.
+pub type Guide = fn(&Board) -> String;
+
 pub struct Model {
     pub board: Board,
     pub now: Time,
@@ -29,6 +32,7 @@ pub struct Model {
     pub feed: VecDeque<Record>,
     /// The tickets of the commands that the host has yet to answer.
     pub unanswered: BTreeSet<u64>,
+    pub guide: Option<Guide>,
     zone: TimeZone,
     explainer: RefCell<Explainer>,
 }
@@ -45,6 +49,7 @@ impl Model {
             listing: Listing::default(),
             feed: VecDeque::new(),
             unanswered: BTreeSet::new(),
+            guide: None,
             zone,
             explainer: RefCell::default(),
         }

@@ -4,23 +4,20 @@ use super::app::App;
 use super::effect::{Effect, EffectResult, Place, QuitChoice};
 use super::graph::Layout;
 use super::keys::KeyMap;
+use super::review::ChangeSource;
 use super::terminal::{self, Terminal};
 use super::theme::{ColourDepth, Theme};
-use super::views;
+use super::{Guide, views};
 use crate::base::error::{Error, Result};
 use crate::base::paths::BoardPaths;
 use crate::base::sys;
-use crate::board::worktree::Worktree;
 use crate::engine::command::Command;
-use crate::git::Repository;
-use crate::git::changes::{DiffForm, Extent};
 use crate::host::FALLBACK;
 use crate::host::watch::{Update, Watch};
 use crate::protocol::client::Client;
 use crate::protocol::host::Subscription;
 use crate::settings::ScreenSettings;
 use crate::store;
-use crossterm::clipboard::CopyToClipboard;
 use crossterm::event::Event;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
@@ -89,6 +86,7 @@ pub struct Opening {
     pub news: Option<String>,
     /// Warnings and repairs, which stay until they are read.
     pub notices: Vec<String>,
+    pub guide: Option<Guide>,
 }
 
 /// Shows the board until the person leaves it.
@@ -113,6 +111,7 @@ pub fn run(
     let (theme, keys, faults) = theme_and_keys(settings, has_light_background);
     let mut app = App::new(theme, keys, jiff::tz::TimeZone::system(), Box::new(paths.clone()));
     app.set_time(sys::now());
+    app.set_guide(opening.guide);
     for notice in faults.into_iter().chain(opening.notices) {
         app.show_notice(notice);
     }
@@ -150,6 +149,8 @@ fn step_in(paths: &BoardPaths, task: &str, place: Place) -> std::process::Comman
     let script = match place {
         Place::Conversation => r#""$0" -C "$1" takeover -- "$2""#,
         Place::Shell => r#""$0" -C "$1" path -- "$2" > /dev/null && { "$0" -C "$1" shell -- "$2"; true; }"#,
+        // Ending in failure keeps its address in view until Enter is pressed.
+        Place::PullRequest => r#""$0" -C "$1" pr -- "$2"; false"#,
         // The variable may hold arguments, so it is left for the shell to split.
         Place::Editor => r#"folder=$("$0" -C "$1" path -- "$2") && cd "$folder" && eval "${VISUAL:-${EDITOR:-vi}} .""#,
     };
@@ -224,7 +225,12 @@ impl Session<'_> {
     }
 
     fn hung_up(&self) -> QuitChoice {
-        if self.app.has_work_in_flight() { QuitChoice::Background } else { QuitChoice::Leave }
+        // News of a `stop` may still be on its way.
+        if self.app.has_work_in_flight() && !self.paths.stop_marker().exists() {
+            QuitChoice::Background
+        } else {
+            QuitChoice::Leave
+        }
     }
 
     fn update(&mut self, update: Update) -> Result<()> {
@@ -281,21 +287,18 @@ impl Session<'_> {
                     self.in_background(move || EffectResult::LaidOut(ticket, Layout::of(&shape)))
                 }
                 Effect::Diff(ix) => {
-                    let tree = Worktree::of(self.app.board(), ix);
+                    let source = ChangeSource::of(self.app.board(), ix);
                     let paths = self.paths.clone();
-                    let has_run = !self.app.board()[ix].attempts.is_empty();
-                    self.in_background(move || {
-                        let diff = |extent| {
-                            let read = || Repository::open(&paths)?.diff(&tree, extent, DiffForm::Patch);
-                            if has_run { read().unwrap_or_else(Some).unwrap_or_default() } else { String::new() }
-                        };
-                        EffectResult::Diffed(
-                            ix,
-                            Some(diff(Extent::Own))
-                                .filter(|own| !own.is_empty())
-                                .unwrap_or_else(|| diff(Extent::Whole)),
-                        )
-                    });
+                    self.in_background(move || EffectResult::Diffed(ix, Box::new(source.read(&paths))));
+                }
+                Effect::Suspend if !terminal::can_suspend() => {
+                    self.app.show_error("no shell is there to suspend to".to_owned())
+                }
+                Effect::Suspend => {
+                    if self.terminal.suspend().is_err() {
+                        return Ok(Some(self.hung_up()));
+                    }
+                    self.title.clear();
                 }
                 Effect::Edit(text) => match self.terminal.edit(&text) {
                     Ok(edited) => {
@@ -310,7 +313,7 @@ impl Session<'_> {
                     }
                     self.title.clear();
                 }
-                Effect::Copy(text) => self.terminal.send(CopyToClipboard::to_clipboard_from(text)),
+                Effect::Copy(text) => self.terminal.copy(text),
                 Effect::Bell => self.terminal.send(crossterm::style::Print('\x07')),
                 Effect::StartHost => self.host(),
                 Effect::Quit(choice) => return Ok(Some(choice)),

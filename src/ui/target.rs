@@ -54,6 +54,23 @@ impl Target {
         self.tasks().iter().copied().filter(|&ix| applies(&board[ix])).collect()
     }
 
+    /// Of its tasks, or with none of its mission, the work that is done or that approving would finish.
+    pub fn to_merge(&self, board: &Board) -> Vec<TaskIx> {
+        match self.mission.filter(|_| self.tasks().is_empty()) {
+            Some(mission) => {
+                let in_review =
+                    board.with_status(Status::Blocked).iter().copied().filter(|&ix| board[ix].mission == mission);
+                board
+                    .mergeable_in(mission)
+                    .into_iter()
+                    .chain(in_review)
+                    .filter(|&ix| can_be_merged(&board[ix]))
+                    .collect()
+            }
+            None => self.tasks_where(board, can_be_merged),
+        }
+    }
+
     /// The mission, unless it has ended.
     pub fn open_mission(&self, board: &Board) -> Option<MissionIx> {
         self.mission.filter(|&ix| board[ix].end.is_none())
@@ -101,6 +118,15 @@ pub fn is_cancellable(task: &Task) -> bool {
 
 pub fn is_mergeable(task: &Task) -> bool {
     task.is_done() && task.checkout.is_some() && matches!(task.merge, MergeState::Unmerged | MergeState::Stopped(..))
+}
+
+pub fn awaits_review(task: &Task) -> bool {
+    matches!(task.block_kind(), Some(BlockKind::Review | BlockKind::Breach))
+}
+
+/// Now, or once it is approved.
+pub fn can_be_merged(task: &Task) -> bool {
+    is_mergeable(task) || awaits_review(task) && task.checkout.is_some()
 }
 
 /// Whether its merge stopped on something that its agent can mend.

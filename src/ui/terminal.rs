@@ -1,11 +1,13 @@
 //! The real terminal: taking it over, reading it, and always giving it back.
 
+use crossterm::clipboard::CopyToClipboard;
 use crossterm::event::{self, DisableBracketedPaste, EnableBracketedPaste, Event, KeyCode, KeyModifiers};
 use crossterm::style::Print;
 use crossterm::terminal::{self, EnterAlternateScreen, LeaveAlternateScreen};
 use crossterm::{cursor, execute};
 use ratatui::backend::CrosstermBackend;
 use std::io::{self, Write};
+use std::process::Stdio;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Once, mpsc};
 
@@ -100,7 +102,7 @@ impl Terminal {
     /// Lends the terminal to `$VISUAL` or `$EDITOR`, and returns the text as it was saved.
     pub fn edit(&mut self, text: &str) -> io::Result<Result<String, String>> {
         give_back();
-        let edited = run_editor(text);
+        let edited = run_editor(text).map_err(|fault| format!("{fault}; your text is as it was"));
         self.enter().map(|()| edited)
     }
 
@@ -115,6 +117,33 @@ impl Terminal {
         self.enter()
     }
 
+    /// Stops the whole job, as Ctrl-Z does in a shell, and returns after `fg`.
+    pub fn suspend(&mut self) -> io::Result<()> {
+        let mut continued = signal_hook::iterator::Signals::new([signal_hook::consts::SIGCONT])?;
+        give_back();
+        writeln!(io::stdout(), "Running tasks go on, but none starts until `fg` or `dagboard serve`.")?;
+        rustix::process::kill_current_process_group(rustix::process::Signal::TSTP)?;
+        continued.forever().next();
+        self.enter()
+    }
+
+    /// tmux ignores a program's OSC 52 unless it is set up not to, so it is handed the text as well.
+    pub fn copy(&self, text: String) {
+        self.send(CopyToClipboard::to_clipboard_from(&text));
+        if std::env::var_os("TMUX").is_some() {
+            std::thread::spawn(move || {
+                let mut tmux = std::process::Command::new("tmux")
+                    .args(["load-buffer", "-w", "-"])
+                    .stdin(Stdio::piped())
+                    .stdout(Stdio::null())
+                    .stderr(Stdio::null())
+                    .spawn()?;
+                let written = tmux.stdin.take().map_or(Ok(()), |mut input| input.write_all(text.as_bytes()));
+                tmux.wait().and(written)
+            });
+        }
+    }
+
     pub fn send(&self, command: impl crossterm::Command) {
         let _ = execute!(io::stdout(), command);
     }
@@ -124,6 +153,12 @@ impl Drop for Terminal {
     fn drop(&mut self) {
         give_back();
     }
+}
+
+/// A job in its session's first process group has no shell that could take it up again.
+pub fn can_suspend() -> bool {
+    !crate::base::sys::is_ignored(signal_hook::consts::SIGTSTP)
+        && rustix::process::getsid(None).is_ok_and(|session| session != rustix::process::getpgrp())
 }
 
 pub fn is_taken() -> bool {
@@ -141,31 +176,6 @@ fn give_back() {
             Print(POP_TITLE)
         );
         let _ = terminal::disable_raw_mode();
-    }
-}
-
-fn run_editor(text: &str) -> Result<String, String> {
-    let chosen =
-        ["VISUAL", "EDITOR"].into_iter().find_map(|name| std::env::var(name).ok().filter(|value| !value.is_empty()));
-    let editor = chosen.unwrap_or_else(|| "vi".to_owned());
-    let failed = |cause: String| format!("the editor `{editor}` failed ({cause}); your text is as it was");
-    let run = || {
-        let mut file = tempfile::Builder::new().prefix("dagboard-").suffix(".md").tempfile()?;
-        file.write_all(text.as_bytes())?;
-        // The variable may hold arguments, so a shell splits it. The path is passed apart from it.
-        let mut command = std::process::Command::new("/bin/sh");
-        command
-            .args(["-c", &format!("{editor} \"$1\""), "sh"])
-            .arg(file.path())
-            .stdin(std::fs::File::open("/dev/tty")?);
-        io::Result::Ok((command.status()?, std::fs::read(file.path())?))
-    };
-    match run().map_err(|error| failed(error.to_string()))? {
-        // An editor that exits with an error means "forget it". One that was killed meant nothing.
-        (status, saved) if status.code().is_none_or(|code| code == 0 || code > 128) => {
-            Ok(String::from_utf8_lossy(&saved).into_owned())
-        }
-        (status, _) => Err(failed(status.to_string())),
     }
 }
 
@@ -191,4 +201,13 @@ fn next_event() -> io::Result<Event> {
         return Ok(Event::FocusGained);
     }
     Ok(event)
+}
+
+fn run_editor(text: &str) -> Result<String, String> {
+    let mut file =
+        tempfile::Builder::new().prefix("dagboard-").suffix(".md").tempfile().map_err(|error| error.to_string())?;
+    file.write_all(text.as_bytes()).map_err(|error| error.to_string())?;
+    crate::base::editor::open(file.path())?;
+    let saved = std::fs::read(file.path()).map_err(|error| error.to_string())?;
+    Ok(String::from_utf8_lossy(&saved).into_owned())
 }

@@ -98,6 +98,37 @@ pub enum Verb {
         after_help = "Examples:\n  dagboard add --id test --parent build -- cargo test\n  dagboard add --agent claude --goal \"Fix the flaky test\""
     )]
     Add(Box<AddArgs>),
+    /// Change a task that is not running; with no --set, in $EDITOR
+    #[command(
+        after_help = "Examples:\n  dagboard edit api --set priority=5 --set parents=schema,auth\n  dagboard edit api --set timeout="
+    )]
+    Edit {
+        /// The task
+        id: String,
+        /// A field of a plan's task; no value clears it; may be repeated
+        #[arg(long, value_name = "FIELD=VALUE")]
+        set: Vec<String>,
+    },
+    /// Keep tasks in todo until they are released
+    #[command(after_help = "Example:\n  dagboard hold i18n")]
+    Hold {
+        /// The tasks
+        #[arg(required = true)]
+        ids: Vec<String>,
+    },
+    /// Let held tasks start
+    #[command(after_help = "Example:\n  dagboard release i18n --with-parents")]
+    Release {
+        /// The tasks
+        #[arg(required = true)]
+        ids: Vec<String>,
+        /// Also release what they wait for
+        #[arg(long)]
+        with_parents: bool,
+    },
+    /// Hide finished tasks from the screen and from `list`
+    #[command(after_help = "Examples:\n  dagboard archive --done\n  dagboard archive --undo")]
+    Archive(ArchiveArgs),
     /// Host the board without a screen
     #[command(after_help = "Example:\n  dagboard serve -j 8")]
     Serve {
@@ -122,6 +153,9 @@ pub enum Verb {
         /// Only tasks with this status; may be repeated
         #[arg(long, value_delimiter = ',', ignore_case = true)]
         status: Vec<Status>,
+        /// Also the archived tasks
+        #[arg(long)]
+        all: bool,
         /// Only this mission's tasks
         #[arg(long, value_name = "NAME")]
         mission: Option<String>,
@@ -174,6 +208,9 @@ pub enum Verb {
         /// Also grant its agent that command prefix or path from now on
         #[arg(long)]
         always: bool,
+        /// Only if it still waits on this request, as `inbox` numbers it
+        #[arg(long, value_name = "N")]
+        request: Option<u64>,
     },
     /// Refuse what an agent asks
     #[command(after_help = "Example:\n  dagboard deny fix --context \"Do not push; the board merges\"")]
@@ -272,6 +309,9 @@ pub enum Verb {
         /// The notation
         #[arg(long, default_value = "text", ignore_case = true, conflicts_with = "json")]
         format: GraphFormat,
+        /// Draw the text with one row a task [default: only where boxes are wider than the terminal]
+        #[arg(long, conflicts_with = "json")]
+        rails: bool,
         /// Only this mission's tasks
         #[arg(long, value_name = "NAME")]
         mission: Option<String>,
@@ -454,6 +494,9 @@ pub struct AddArgs {
     /// Any other field of a plan's task, such as timeout=5m or 'edits=["src/**"]'; may be repeated
     #[arg(long, value_name = "FIELD=VALUE")]
     pub set: Vec<String>,
+    /// Keep it in todo until it is released
+    #[arg(long)]
+    pub hold: bool,
     /// A program and its arguments, run with no shell
     #[arg(last = true)]
     pub argv: Vec<String>,
@@ -486,6 +529,24 @@ pub struct MergeArgs {
     /// Hand a conflict or a failed check back to the task's agent
     #[arg(long, conflicts_with_all = ["squash", "no_squash", "message", "into", "no_verify"])]
     pub fix: bool,
+}
+
+#[derive(Args)]
+#[command(group(ArgGroup::new("which").args(["ids", "mission", "done"])))]
+#[command(group(ArgGroup::new("what").required(true).multiple(true).args(["ids", "mission", "done", "undo"])))]
+pub struct ArchiveArgs {
+    /// The tasks. Only by its name is work archived that is not merged
+    #[arg(value_name = "ID")]
+    pub ids: Vec<String>,
+    /// The finished tasks of this mission
+    #[arg(long, value_name = "NAME")]
+    pub mission: Option<String>,
+    /// Every finished task
+    #[arg(long)]
+    pub done: bool,
+    /// Bring them back [default: those that were archived last]
+    #[arg(long)]
+    pub undo: bool,
 }
 
 #[derive(Args)]

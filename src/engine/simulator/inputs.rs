@@ -84,6 +84,7 @@ fn spec(random: &mut Rng) -> TaskSpec {
         priority: random.i32(0..2),
         max_attempts: Some(random.u32(1..4)),
         review: random.u8(..8) == 0,
+        hold: random.u8(..16) == 0,
         workspace: if in_worktree { Workspace::Worktree } else { Workspace::Shared },
         merge: if in_worktree && random.u8(..3) == 0 { MergeWhen::Auto } else { MergeWhen::Manual },
         budget: budget(random),
@@ -206,7 +207,18 @@ impl World {
         let task = self.any_task(tasks);
         let name = self.engine.board()[mission].name.clone();
         let context = self.random.bool().then(|| format!("words at {}", self.engine.board().seq()));
-        let command = match self.random.u8(..12) {
+        let command = match self.random.u8(..17) {
+            12 => Command::Hold(vec![task]),
+            13 => Command::Release { tasks: vec![task], with_parents: self.random.bool() },
+            14 => pick(
+                &mut self.random,
+                &[
+                    Command::Archive(Finished::Named(vec![task])),
+                    Command::Archive(Finished::All),
+                    Command::Unarchive(None),
+                ],
+            ),
+            15 | 16 => self.edit(task, mission),
             0 | 1 => Command::Cancel {
                 tasks: vec![task],
                 cascade: self.random.bool(),
@@ -242,6 +254,18 @@ impl World {
             }
         };
         self.command(&Caller::Person, command);
+    }
+
+    fn edit(&mut self, task: String, mission: crate::board::MissionIx) -> Command {
+        let NewTask { spec, parents, .. } = self.new_task(mission);
+        let board = self.engine.board();
+        let old = &board[board.find(&task, None).unwrap()];
+        let before = (TaskSpec::clone(&old.spec), old.parents.clone());
+        let spec =
+            if self.random.bool() { spec } else { TaskSpec { priority: 7, hold: old.is_held, ..before.0.clone() } };
+        let parents =
+            if self.random.bool() { parents } else { old.parents.iter().map(|&ix| board[ix].id.clone()).collect() };
+        Command::Edit(Box::new(Edit { task, before, spec, parents }))
     }
 
     /// A person does what the inbox and the whys ask of them.
@@ -280,7 +304,11 @@ impl World {
                 && board.waits_for(*ix).any(|other| board[other].status() == Status::Cancelled)
         };
         let stranded = board.with_status(Status::Todo).iter().copied().find(is_stranded).map(cancel);
-        if let Some(command) = paused.or(needed).or(stranded) {
+        let held = board
+            .tasks()
+            .find(|&ix| board[ix].is_held)
+            .map(|ix| Command::Release { tasks: vec![board.full_name(ix)], with_parents: false });
+        if let Some(command) = paused.or(needed).or(stranded).or(held) {
             self.command(&Caller::Person, command);
         }
     }

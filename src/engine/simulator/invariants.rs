@@ -28,6 +28,10 @@ pub fn replay(replica: &mut Board, witness: &mut Witness, records: &[Record], se
         witness.observe(replica, record);
         match &record.event {
             Event::Task(ix, TaskEvent::Started(_)) => check_start(replica, *ix),
+            Event::Task(ix, TaskEvent::Redefined(_)) => assert!(
+                replica[*ix].live().is_none() || record.actor == crate::board::Actor::Board,
+                "a running task was changed"
+            ),
             Event::Task(ix, TaskEvent::Done(_)) => {
                 let stop = replica[*ix].live().and_then(|live| live.stop.as_ref());
                 assert!(!matches!(stop, Some(Stop::Cancel(_))), "a report won over a cancel");
@@ -90,8 +94,14 @@ pub fn check(board: &Board, replica: &Board, now: Time) {
             "{}: every unfinished task has a why",
             task.id
         );
+        assert!(!task.is_held || task.state == State::Todo, "{} is held, and not in todo", task.id);
+        assert!(
+            task.archived.is_none() || task.status().is_finished() && !task.merge.is_in_queue(),
+            "{} is out of sight with work under way",
+            task.id
+        );
         match task.state {
-            State::Todo => assert!(!board.parents_done(ix), "{} waits for nothing", task.id),
+            State::Todo => assert!(task.is_held || !board.parents_done(ix), "{} waits for nothing", task.id),
             State::Ready { .. } => assert!(board.parents_done(ix), "{} is ready before its parents", task.id),
             _ => {}
         }
@@ -103,6 +113,7 @@ pub fn check(board: &Board, replica: &Board, now: Time) {
             |&task: &TaskIx| board.waits_for(task).any(|other| board[other].status() == Status::Cancelled);
         let is_explained = board[ix].end.is_some()
             || board[ix].pause.is_some()
+            || !board.held_in(ix).is_empty()
             || board.mission_progress(ix) == Progress::Moving
             || board.needs().any(|need| need.mission(board) == ix)
             || board.members(ix).iter().any(is_stranded);

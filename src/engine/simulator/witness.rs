@@ -39,6 +39,7 @@ struct Notes {
     /// The answer to its worker's question, until a worker has had it.
     undelivered: Option<String>,
     answers_from_spawner: usize,
+    is_held: bool,
 }
 
 impl Witness {
@@ -56,7 +57,10 @@ impl Witness {
         }
         let notes = self.notes.entry(*ix).or_default();
         match event {
+            TaskEvent::Held => notes.is_held = true,
+            TaskEvent::Released => notes.is_held = false,
             TaskEvent::Started(kind) => {
+                assert!(!notes.is_held, "a held task started");
                 notes.checked_up_to = record.seq;
                 if *kind == AttemptKind::Work {
                     notes.worker_started = record.seq;
@@ -114,6 +118,7 @@ impl Witness {
             TaskEvent::Seen => notes.was_seen = true,
             TaskEvent::Done(_) | TaskEvent::Cancelled(_) => {
                 notes.ended = record.seq;
+                notes.is_held = false;
                 notes.was_seen = false;
                 notes.times_done += usize::from(matches!(event, TaskEvent::Done(_)));
                 let by = match event {

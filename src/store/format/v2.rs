@@ -143,6 +143,7 @@ stored! {
         grace: Option<u64> = default,
         launcher: Option<String> = default,
         literal: bool = default,
+        hold: bool = default,
     }
 
     #[derive(Default)]
@@ -575,6 +576,10 @@ stored! {
         Added(identity: Identity, definition: Definition),
         Redefined(definition: Definition),
         Waiting,
+        Held,
+        Released,
+        Archived,
+        Unarchived,
         Ready(delay: Option<Delay>),
         Started(kind: AttemptKind),
         Progress(text: String),

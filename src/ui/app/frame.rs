@@ -5,6 +5,7 @@ use crate::ui::canvas::Canvas;
 use crate::ui::component::Scene;
 use crate::ui::degrade;
 use crate::ui::parts::{footer, header, welcome};
+use crate::ui::widgets;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout};
 
@@ -15,8 +16,17 @@ impl App {
     pub fn draw(&mut self, buffer: &mut Buffer) {
         self.refresh();
         let shows_welcome = self.model.is_empty() && !self.views.front().can_draw_empty_board();
+        let banner = header::banner(&self.model);
+        let [top, under_top, body, bottom] = Layout::vertical([
+            Constraint::Length(1),
+            Constraint::Length((banner.is_some() || buffer.area.height >= ROOMY_FROM).into()),
+            Constraint::Fill(1),
+            Constraint::Length(1),
+        ])
+        .areas(buffer.area);
+
         if !shows_welcome {
-            let requests = self.views.front_mut().prepare(&self.model, &mut self.selection);
+            let requests = self.views.front_mut().prepare(&self.model, &mut self.selection, body);
             self.carry_out(requests);
         }
         let model = &self.model;
@@ -26,19 +36,11 @@ impl App {
             target: self.views.front().target(model, &self.selection),
             answer_lines: self.overlay.as_ref().and_then(|overlay| overlay.answer_lines()),
         };
-        let banner = header::banner(model);
-        let [top, under_top, body, bottom] = Layout::vertical([
-            Constraint::Length(1),
-            Constraint::Length((banner.is_some() || buffer.area.height >= ROOMY_FROM).into()),
-            Constraint::Fill(1),
-            Constraint::Length(1),
-        ])
-        .areas(buffer.area);
 
         let mut canvas = Canvas::new(buffer);
         header::draw(&mut canvas, top, &scene, self.views.tabs());
-        if let Some(text) = banner {
-            header::draw_banner(canvas.buffer, under_top, &text, &model.theme);
+        if let Some(banner) = banner {
+            widgets::put(canvas.buffer, under_top, 0, banner);
         }
         if shows_welcome {
             welcome::draw(canvas.buffer, body, model);

@@ -35,6 +35,10 @@ impl App {
     }
 
     pub(super) fn perform(&mut self, action: Action) {
+        let scope = self.model.keys.scope_of(action);
+        if self.views.front().key_scope().outward().all(|wider| wider != scope) {
+            return self.show_error(format!("that works only {}", scope.place().to_lowercase()));
+        }
         self.tell_view(|view, context| match view.handle(action, context) {
             Response::Taken(requests) => requests,
             Response::Ignored => actions::handle(action, context),

@@ -4,6 +4,18 @@ mod frame;
 mod input;
 mod requests;
 
+use super::Guide;
+use super::canvas::ClickMap;
+use super::component::{Loaded, Overlay};
+use super::effect::{Effect, EffectResult};
+use super::files::Files;
+use super::keys::KeyMap;
+use super::model::Model;
+use super::overlays::Notice;
+use super::selection::Selection;
+use super::theme::Theme;
+use super::toast::Toast;
+use super::views::Views;
 use crate::base::error::Result;
 use crate::base::units::{Millis, Time};
 use crate::board::Board;
@@ -11,17 +23,6 @@ use crate::board::event::{Event, MissionEvent, Record};
 use crate::board::setup::Setup;
 use crate::engine::command::Reply;
 use crate::host::watch::Hosting;
-use crate::ui::canvas::ClickMap;
-use crate::ui::component::{Loaded, Overlay};
-use crate::ui::effect::{Effect, EffectResult};
-use crate::ui::files::Files;
-use crate::ui::keys::KeyMap;
-use crate::ui::model::Model;
-use crate::ui::overlays::Notice;
-use crate::ui::selection::Selection;
-use crate::ui::theme::Theme;
-use crate::ui::toast::Toast;
-use crate::ui::views::Views;
 use ratatui::layout::Position;
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -67,6 +68,10 @@ impl App {
 
     pub fn has_work_in_flight(&self) -> bool {
         self.model.has_work_in_flight()
+    }
+
+    pub fn set_guide(&mut self, guide: Option<Guide>) {
+        self.model.guide = guide;
     }
 
     pub fn set_time(&mut self, now: Time) {
@@ -122,7 +127,7 @@ impl App {
         match result {
             EffectResult::Replied(ticket, reply) => self.receive_reply(ticket, reply),
             EffectResult::LaidOut(ticket, layout) => self.views.receive(&Loaded::Layout(ticket, layout.map(Rc::new))),
-            EffectResult::Diffed(task, diff) => self.views.receive(&Loaded::Diff(task, diff)),
+            EffectResult::Diffed(task, diff) => self.views.receive(&Loaded::Diff(task, diff.into())),
             EffectResult::Edited(Ok(text)) => self.replace_text(&text),
             EffectResult::Edited(Err(fault)) => self.show_error(fault),
         }

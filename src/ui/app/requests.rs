@@ -28,8 +28,10 @@ impl App {
                 Request::NextNeed => self.next_need(),
                 Request::MoveOn => {
                     let mut context = self.views.context(&self.model, &mut self.selection);
-                    self.views.front_mut().move_on(&mut context);
+                    let requests = self.views.front_mut().move_on(&mut context);
+                    self.carry_out(requests);
                 }
+                Request::ClearMarks => self.selection.marked.clear(),
                 Request::ScrollView(lines) => self.views.front_mut().scroll_by(lines),
                 Request::Search(query) => {
                     let requests = self.views.front_mut().search(&query, &self.model);
@@ -85,7 +87,12 @@ impl App {
         let items = self.model.inbox();
         let after = items.iter().position(|item| Some(item.need) == current).map_or(0, |at| at + 1);
         let Some(need) = items.get(after).or(items.first()).map(|item| item.need) else {
-            return self.show_info("nothing needs you".to_owned());
+            let board = &self.model.board;
+            let paused = board.missions().find(|&ix| board.is_paused_with_work(ix));
+            let text = paused.map_or("nothing needs you".to_owned(), |ix| {
+                format!("nothing asks for you, but mission {} is paused", board[ix].name)
+            });
+            return self.show_info(text);
         };
         self.selection.select_need(need);
         self.selection.jumped_to = Some(need);

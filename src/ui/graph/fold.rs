@@ -5,7 +5,7 @@ use crate::ui::graph::Shape;
 use std::collections::BTreeMap;
 
 /// The fewest tasks that make a fan.
-const FAN: usize = 8;
+pub const FAN: usize = 8;
 
 /// Tasks that are drawn as one box: a single task, or a folded fan.
 pub struct Group {

@@ -44,14 +44,16 @@ pub struct Layout {
     pub zoom: Zoom,
     pub nodes: Vec<Node>,
     pub columns: Vec<Column>,
+    /// For rails, which have no columns: the nodes whose lines run down each lane, from the top.
+    pub lanes: Vec<Vec<usize>>,
     pub width: usize,
     pub height: usize,
-    node_of: BTreeMap<TaskIx, usize>,
+    pub(super) node_of: BTreeMap<TaskIx, usize>,
 }
 
 impl Layout {
     /// `None` if the graph is too tangled to draw.
-    pub fn of(shape: &Shape) -> Option<Layout> {
+    pub(super) fn in_columns(shape: &Shape) -> Option<Layout> {
         let mut nodes = nodes(shape);
         let mut columns = columns(&nodes)?;
         // Half the rows that a slot takes. A lane may pass right by a box's frame.
@@ -95,9 +97,13 @@ impl Layout {
             node.parents.sort_by_key(|&other| places[other]);
             node.children.sort_by_key(|&other| places[other]);
         }
+        Some(Layout { columns, ..Layout::new(shape.zoom, nodes, x, height) })
+    }
+
+    pub(super) fn new(zoom: Zoom, nodes: Vec<Node>, width: usize, height: usize) -> Layout {
         let node_of =
             nodes.iter().enumerate().flat_map(|(at, node)| node.tasks.iter().map(move |&task| (task, at))).collect();
-        Some(Layout { zoom: shape.zoom, nodes, columns, width: x, height, node_of })
+        Layout { zoom, nodes, columns: Vec::new(), lanes: Vec::new(), width, height, node_of }
     }
 
     pub fn node_of(&self, task: TaskIx) -> Option<usize> {
@@ -122,7 +128,9 @@ fn nodes(shape: &Shape) -> Vec<Node> {
         let width = match shape.zoom {
             Zoom::Boxes => label + 6,
             Zoom::Compact => label + 3,
-            Zoom::Signs => 1 + if group.members.len() > 1 { group.members.len().to_string().len() } else { 0 },
+            Zoom::Signs | Zoom::Rails => {
+                1 + if group.members.len() > 1 { group.members.len().to_string().len() } else { 0 }
+            }
         };
         let tasks = group.members.iter().map(|&task| shape.tasks[task]).collect();
         Node {

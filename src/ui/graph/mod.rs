@@ -5,11 +5,12 @@ mod fold;
 mod highlights;
 mod layout;
 mod paint;
+mod rails;
 mod route;
 mod slot;
 
 pub use highlights::{Highlights, URGENCY};
-pub use layout::Layout;
+pub use layout::{Layout, Node};
 pub use paint::{Emphasis, Viewport};
 
 use crate::board::{Board, TaskIx};
@@ -27,14 +28,16 @@ pub enum Zoom {
     Boxes,
     Compact,
     Signs,
+    /// One row a task.
+    Rails,
 }
-
 impl Zoom {
     pub fn next(self) -> Zoom {
         match self {
             Zoom::Boxes => Zoom::Compact,
             Zoom::Compact => Zoom::Signs,
-            Zoom::Signs => Zoom::Boxes,
+            Zoom::Signs => Zoom::Rails,
+            Zoom::Rails => Zoom::Boxes,
         }
     }
 }
@@ -46,6 +49,9 @@ pub struct Shape {
     pub parents: Vec<Vec<usize>>,
     pub label_widths: Vec<usize>,
     pub zoom: Zoom,
+    /// For rails: like tasks have the same number here, and are folded if there are more tasks than `rows`.
+    pub kinds: Vec<usize>,
+    pub rows: usize,
     /// The folds to leave open, each by its first task; `None` folds nothing.
     pub opened: Option<BTreeSet<TaskIx>>,
 }
@@ -61,14 +67,43 @@ impl Shape {
             tasks,
             zoom,
             opened: None,
+            kinds: Vec::new(),
+            rows: usize::MAX,
         }
     }
 }
 
-/// The whole graph as plain text, with ids in full.
-pub fn text(board: &Board, tasks: &[TaskIx]) -> String {
+impl Layout {
+    /// `None` if the graph is too tangled to draw.
+    pub fn of(shape: &Shape) -> Option<Layout> {
+        if shape.zoom == Zoom::Rails { Some(rails::lay_out(shape)) } else { Layout::in_columns(shape) }
+    }
+}
+
+fn rails_text(board: &Board, tasks: &[TaskIx]) -> Option<String> {
+    let layout = rails::lay_out(&Shape::of(board, tasks.to_vec(), Zoom::Rails, |_| 0));
+    let line = |(row, node): (usize, &layout::Node)| {
+        let task = &board[node.tasks[0]];
+        let cells = layout.paint_rails(row, 0..layout.width, |_, _| Emphasis::Plain).into_iter().enumerate();
+        let rails: String = cells
+            .map(|(x, (sign, _))| if x == node.x { glyph(task.status()).to_owned() } else { sign.to_string() })
+            .collect();
+        let title =
+            if task.title() == task.id { String::new() } else { format!("  {}", widgets::fit(task.title(), 60)) };
+        format!("{rails}  {}{title}\n", widgets::fit(&board.name(node.tasks[0]), 200))
+    };
+    (layout.width * layout.height <= MOST_CELLS).then(|| layout.nodes.iter().enumerate().map(line).collect())
+}
+
+/// The whole graph as plain text, with ids in full: in boxes if they fit in `room` columns, else as rails.
+pub fn text(board: &Board, tasks: &[TaskIx], room: usize) -> String {
     let label = |ix: TaskIx| widgets::fit(&board.name(ix), 200);
     let layout = Layout::of(&Shape::of(board, tasks.to_vec(), Zoom::Boxes, |ix| label(ix).width()));
+    if layout.as_ref().map_or(usize::MAX, |layout| layout.width) > room
+        && let Some(rails) = rails_text(board, tasks)
+    {
+        return rails;
+    }
     let Some(layout) = layout.filter(|layout| layout.width * layout.height <= MOST_CELLS) else {
         let line = |&ix: &TaskIx| {
             let parents: Vec<String> = board[ix].parents.iter().map(|&parent| label(parent)).collect();

@@ -1,14 +1,14 @@
 //! Turning the part of a layout that is in view into line-drawing characters.
 
-use crate::ui::graph::layout::{Column, Layout};
-use crate::ui::graph::route::{self, Net};
+use super::layout::{Column, Layout};
+use super::route::{self, Net};
 
-const UP: u8 = 1;
-const DOWN: u8 = 2;
-const LEFT: u8 = 4;
-const RIGHT: u8 = 8;
+pub const UP: u8 = 1;
+pub const DOWN: u8 = 2;
+pub const LEFT: u8 = 4;
+pub const RIGHT: u8 = 8;
 /// By the sum of the directions.
-const SIGNS: [char; 16] = [' ', '│', '│', '│', '─', '╯', '╮', '┤', '─', '╰', '╭', '├', '─', '┴', '┬', '┼'];
+pub const SIGNS: [char; 16] = [' ', '│', '│', '│', '─', '╯', '╮', '┤', '─', '╰', '╭', '├', '─', '┴', '┬', '┼'];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Emphasis {
@@ -217,6 +217,8 @@ mod tests {
                 label_widths: vec![3; count],
                 zoom,
                 opened: None,
+                kinds: Vec::new(),
+                rows: usize::MAX,
             };
             let layout = Layout::of(&shape).unwrap();
             let view = Viewport { x: 0, y: 0, width: layout.width, height: layout.height };

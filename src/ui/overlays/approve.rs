@@ -1,4 +1,4 @@
-//! The question before approving work that is not in view.
+//! The question before approving work that is not in view, or has unsent notes.
 
 use crate::base::text::counted;
 use crate::board::{Board, TaskIx};
@@ -25,7 +25,7 @@ impl ApproveDialog {
         let board = &context.model.board;
         let approve =
             |&(ix, seen): &(TaskIx, u64)| Command::Approve { task: board.full_name(ix), question: Some(seen) };
-        commands::send_and_move_on(self.reviews.iter().map(approve), context.selection)
+        commands::send_and_move_on(self.reviews.iter().map(approve))
     }
 }
 
@@ -45,6 +45,7 @@ impl Overlay for ApproveDialog {
         let tasks: Vec<TaskIx> = self.reviews.iter().map(|(ix, _)| *ix).collect();
         let heading = format!("Approve the work of {}?", counted(tasks.len(), "task"));
         let mut lines = dialog::task_list(scene.model, heading, &tasks);
+        lines.extend(dialog::doubts(scene.model, &tasks));
         lines.push(widgets::hints(&[("y", "approve"), ("Esc", "go back")], theme));
         dialog::draw(canvas.buffer, body, "Approve", theme.warning(), lines);
     }

@@ -52,7 +52,7 @@ impl Overlay for CancelDialog {
             KeyCode::Esc | KeyCode::Char('n' | 'q') => return vec![Request::CloseOverlay],
             _ => return Vec::new(),
         };
-        let mut requests = commands::send_and_move_on([self.command(&context.model.board, cascade)], context.selection);
+        let mut requests = commands::send_and_move_on([self.command(&context.model.board, cascade)]);
         requests.push(Request::CloseOverlay);
         requests
     }

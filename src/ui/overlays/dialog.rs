@@ -1,7 +1,10 @@
 //! What the dialogs are drawn with.
 
+use crate::base::text::counted;
 use crate::board::TaskIx;
+use crate::board::block::BlockKind;
 use crate::ui::model::Model;
+use crate::ui::review::Notes;
 use crate::ui::widgets::{self, Lines};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
@@ -40,4 +43,26 @@ pub fn task_list(model: &Model, heading: String, tasks: &[TaskIx]) -> Lines {
     }
     lines.push(Line::default());
     lines
+}
+
+/// What a person should know before approving `tasks`: a breach, and notes of their own that are not sent.
+pub fn doubts(model: &Model, tasks: &[TaskIx]) -> Lines {
+    let of_task = |&ix: &TaskIx| {
+        let task = &model.board[ix];
+        let breach = task
+            .block()
+            .filter(|block| block.kind() == BlockKind::Breach)
+            .map(|block| format!("{} {}.", task.id, block.point()));
+        let notes = Notes::of(model, ix);
+        let unsent = (!notes.is_empty()).then(|| {
+            format!("You have {} on {} that you have not sent back.", counted(notes.all.len(), "note"), task.id)
+        });
+        breach.into_iter().chain(unsent)
+    };
+    tasks
+        .iter()
+        .flat_map(of_task)
+        .take(MOST_LISTED)
+        .map(|doubt| Line::styled(widgets::fit(&doubt, 200), model.theme.warning()))
+        .collect()
 }

@@ -13,6 +13,9 @@ use crossterm::event::{KeyCode, KeyEvent};
 use ratatui::layout::Rect;
 use ratatui::text::Span;
 
+const BRIEF_BYTES: usize = 200;
+const BRIEF_LINES: usize = 4;
+
 pub struct GrantDialog {
     task: TaskIx,
     /// As it was when the dialog opened, with the event that brought it.
@@ -20,6 +23,8 @@ pub struct GrantDialog {
     seen: u64,
     is_lasting: bool,
     scroll: usize,
+    /// The rows of a page, while some of the request lies below it.
+    unread_page: Option<usize>,
 }
 
 impl GrantDialog {
@@ -30,7 +35,14 @@ impl GrantDialog {
             seen: board[task].asked_seq(),
             is_lasting,
             scroll: 0,
+            unread_page: None,
         }
+    }
+
+    /// Whether the inbox's pane has room for all of it.
+    pub fn is_brief(&self) -> bool {
+        let text = self.permission.as_ref().map(Permission::to_string).unwrap_or_default();
+        text.len() <= BRIEF_BYTES && text.lines().count() <= BRIEF_LINES
     }
 
     pub fn confirm(&self, context: &mut Context) -> Vec<Request> {
@@ -41,13 +53,17 @@ impl GrantDialog {
         } else {
             Command::Approve { task, question }
         };
-        commands::send_and_move_on([command], context.selection)
+        commands::send_and_move_on([command])
     }
 }
 
 impl Overlay for GrantDialog {
     fn key(&mut self, key: KeyEvent, action: Option<Action>, context: &mut Context) -> Vec<Request> {
         let mut requests = match (key.code, action) {
+            (KeyCode::Char('y'), _) if self.unread_page.is_some() => {
+                self.scroll += self.unread_page.unwrap_or(0);
+                return Vec::new();
+            }
             (KeyCode::Char('y'), _) => self.confirm(context),
             (KeyCode::Esc | KeyCode::Char('n' | 'q'), _) => Vec::new(),
             (_, Some(Action::Move(motion))) => {
@@ -67,7 +83,7 @@ impl Overlay for GrantDialog {
         let mut lines = permission_lines(permission, theme);
         if self.is_lasting {
             let lasting = format!(
-                "From now on, in every task on this board, {} may {}. `dagboard grants` takes that back.\n ",
+                "From now on, in every task on this board, {} may {}. `dagboard grants --revoke` takes that back.\n ",
                 task.spec.worker(),
                 lasting_words(&permission.act)
             );
@@ -78,12 +94,22 @@ impl Overlay for GrantDialog {
             widgets::centred(body, width, widgets::paragraph(lines.clone()).line_count(width.saturating_sub(4)) + 2);
         let title = Span::styled(format!("Grant this to {}?", widgets::fit_name(&task.id, 40)), theme.warning().bold());
         let inside = widgets::panel(canvas.buffer, frame, title, theme.warning());
+        let rows = widgets::paragraph(lines.clone()).line_count(inside.width);
         widgets::scrolled(canvas.buffer, inside, lines, &mut self.scroll, theme);
+        let page = usize::from(inside.height);
+        self.unread_page = (self.scroll + page < rows).then_some(page.saturating_sub(1).max(1));
         widgets::put(
             canvas.buffer,
             footer,
             0,
-            widgets::hints(&[("y", "grant"), ("↑↓", "scroll"), ("Esc", "go back")], theme),
+            widgets::hints(
+                &[
+                    ("y", if self.unread_page.is_some() { "read on" } else { "grant" }),
+                    ("↑↓", "scroll"),
+                    ("Esc", "go back"),
+                ],
+                theme,
+            ),
         );
     }
 }

@@ -1,13 +1,16 @@
 //! The question before a merge, which names the branch that it would change.
 
 use super::dialog;
-use crate::base::text::counted;
+use crate::base::error::Error;
+use crate::base::text::{counted, listed};
 use crate::board::merge::{MergeRequest, MergeState};
 use crate::board::{Board, TaskIx};
 use crate::engine::command::{Command, MergeCommand};
 use crate::ui::canvas::Canvas;
 use crate::ui::component::{Context, Overlay, Request, Scene};
+use crate::ui::effect::{Effect, Place};
 use crate::ui::keys::Action;
+use crate::ui::model::Model;
 use crate::ui::{commands, widgets};
 use crossterm::event::{KeyCode, KeyEvent};
 use ratatui::layout::Rect;
@@ -16,8 +19,9 @@ use ratatui::text::Line;
 pub struct MergeDialog {
     /// Tasks that are merged in the same way go together.
     groups: Vec<(MergeRequest, Vec<TaskIx>)>,
+    /// Those that it approves first, each with the sequence number of its block.
+    reviews: Vec<(TaskIx, u64)>,
 }
-
 impl MergeDialog {
     /// A merge that stopped is asked for as it was. Any other goes to the branch that its task started from.
     pub fn new(board: &Board, tasks: &[TaskIx]) -> MergeDialog {
@@ -39,7 +43,16 @@ impl MergeDialog {
                 None => groups.push((request, vec![ix])),
             }
         }
-        MergeDialog { groups }
+        let reviews = tasks.iter().filter(|&&ix| !board[ix].is_done()).map(|&ix| (ix, board[ix].since_seq)).collect();
+        MergeDialog { groups, reviews }
+    }
+
+    /// A pull request is of one task.
+    fn only_task(&self) -> Option<TaskIx> {
+        match &self.groups[..] {
+            [(_, tasks)] if tasks.len() == 1 => Some(tasks[0]),
+            _ => None,
+        }
     }
 }
 
@@ -49,8 +62,14 @@ impl Overlay for MergeDialog {
         let queue = |(request, tasks): &(MergeRequest, Vec<TaskIx>)| {
             Command::Merge(MergeCommand::Queue { tasks: commands::names(board, tasks), request: request.clone() })
         };
+        let mut approvals =
+            self.reviews.iter().map(|&(ix, seen)| Command::Approve { task: board.full_name(ix), question: Some(seen) });
         let mut requests = match key.code {
-            KeyCode::Char('y') => commands::send_and_move_on(self.groups.iter().map(queue), context.selection),
+            KeyCode::Char('y') => commands::send_and_move_on(approvals.chain(self.groups.iter().map(queue))),
+            KeyCode::Char('p') if self.only_task().is_some() => match approvals.next() {
+                Some(approval) => return vec![Request::Submit(approval)],
+                None => self.accepted(),
+            },
             KeyCode::Esc | KeyCode::Char('n' | 'q') => Vec::new(),
             _ => return Vec::new(),
         };
@@ -65,8 +84,27 @@ impl Overlay for MergeDialog {
             dialog::task_list(scene.model, heading, tasks)
         };
         let mut lines: Vec<Line> = self.groups.iter().flat_map(question).collect();
+        let reviewed: Vec<TaskIx> = self.reviews.iter().map(|(ix, _)| *ix).collect();
+        if !reviewed.is_empty() {
+            let names = listed(reviewed.iter().map(|&ix| widgets::fit_name(&scene.model.board[ix].id, 24)), 3);
+            lines.push(Line::from(format!("That also approves {names}.")));
+        }
+        lines.extend(dialog::doubts(scene.model, &reviewed));
         lines.extend([Line::styled("The branch moves only once the checks pass.", theme.muted), Line::default()]);
-        lines.push(widgets::hints(&[("y", "merge"), ("Esc", "go back")], theme));
+        let pull_request = self.only_task().map(|_| ("p", "open a pull request instead"));
+        lines.push(widgets::hints(
+            &Vec::from_iter([("y", "merge")].into_iter().chain(pull_request).chain([("Esc", "go back")])),
+            theme,
+        ));
         dialog::draw(canvas.buffer, body, "Merge", theme.accent, lines);
+    }
+
+    /// Only an approval for a pull request is submitted.
+    fn accepted(&self) -> Vec<Request> {
+        Vec::from_iter(self.only_task().map(|ix| Request::Effect(Effect::StepIn(ix, Place::PullRequest))))
+    }
+
+    fn refused(&mut self, error: Error, _: &Model) -> Vec<Request> {
+        vec![Request::CloseOverlay, Request::Error(error.sentence())]
     }
 }

@@ -1,12 +1,14 @@
 //! What opens over a view and takes the keys. Each implements `Overlay`.
 
 mod approve;
+mod archive;
 mod cancel;
 mod dialog;
 mod form;
 mod grant;
 mod help;
 mod merge;
+mod note;
 mod notice;
 mod prompt;
 mod query;
@@ -15,11 +17,13 @@ mod step_in;
 mod tell;
 
 pub use approve::ApproveDialog;
+pub use archive::ArchiveDialog;
 pub use cancel::CancelDialog;
 pub use form::Form;
 pub use grant::GrantDialog;
 pub use help::Help;
 pub use merge::MergeDialog;
+pub use note::NoteBox;
 pub use notice::Notice;
 pub use prompt::{Prompt, PromptKind, draft_name};
 pub use query::QueryBox;

@@ -1,6 +1,7 @@
 //! The box in which a person answers, sends back, or raises a budget.
 
 use crate::base::error::Error;
+use crate::base::text::counted;
 use crate::base::units::parse_count;
 use crate::board::block::BlockKind;
 use crate::board::budget::{Budget, Resource};
@@ -13,6 +14,7 @@ use crate::ui::component::{Context, Draft, Overlay, Request, Scene};
 use crate::ui::effect::Effect;
 use crate::ui::keys::Action;
 use crate::ui::model::Model;
+use crate::ui::review::Notes;
 use crate::ui::target::{Target, is_approvable};
 use crate::ui::{textbox, widgets};
 use crossterm::event::{KeyCode, KeyEvent};
@@ -84,6 +86,10 @@ pub struct Prompt {
     /// As it was when the box opened: it must not change under the person's hands.
     question: String,
     options: Vec<String>,
+    /// The notes on its changes, which go with the text.
+    notes: Notes,
+    /// What is left of their draft once they are sent.
+    notes_sent: Option<(String, String)>,
     error: Option<String>,
     scroll: usize,
 }
@@ -98,8 +104,25 @@ impl Prompt {
                 textbox::suggesting(&spent.map(|gauge| gauge.proposal()).unwrap_or_default())
             }
         };
-        let mut prompt =
-            Prompt { kind, draft_name, editor, question: String::new(), options: Vec::new(), error: None, scroll: 0 };
+        let reviewed = match kind {
+            PromptKind::Answer(ix, _) | PromptKind::Retry(ix) => Some(ix),
+            _ => None,
+        };
+        let notes = reviewed.map(|ix| Notes::of(model, ix)).unwrap_or_default();
+        let notes_sent = reviewed
+            .filter(|_| !notes.is_empty())
+            .map(|ix| Notes { all: Vec::new(), ..notes.clone() }.as_draft(&model.board, ix));
+        let mut prompt = Prompt {
+            kind,
+            notes,
+            notes_sent,
+            draft_name,
+            editor,
+            question: String::new(),
+            options: Vec::new(),
+            error: None,
+            scroll: 0,
+        };
         prompt.read_question(model);
         prompt
     }
@@ -107,7 +130,7 @@ impl Prompt {
     fn read_question(&mut self, model: &Model) {
         let need = self.kind.need();
 
-        self.question = need.text(&model.board, model.now);
+        self.question = if self.notes.is_empty() { need.text(&model.board, model.now) } else { self.notes.message() };
         self.options = need.task().map(|ix| model.board[ix].options().to_vec()).unwrap_or_default();
     }
 
@@ -133,6 +156,9 @@ impl Prompt {
     fn title(&self, board: &Board) -> String {
         let name = widgets::fit_name(&self.kind.need().name(board), 40);
         match self.kind {
+            _ if !self.notes.is_empty() => {
+                format!("Send {name} back with {}, and any more words", counted(self.notes.all.len(), "note"))
+            }
             PromptKind::Answer(ix, _) if is_approvable(&board[ix]) => format!("Send {name} back with feedback"),
             PromptKind::Answer(ix, _) if board[ix].block_kind() == Some(BlockKind::NewRubric) => {
                 "Keep the rubric, with any words for the coordinator".to_owned()
@@ -150,7 +176,11 @@ impl Prompt {
     }
 
     fn command(&self, board: &Board) -> Result<Command, String> {
-        let text = self.text();
+        let text = if self.notes.is_empty() {
+            self.text()
+        } else {
+            format!("{}\n\n{}", self.text(), self.notes.message()).trim_start().to_owned()
+        };
         let is_blank = text.trim().is_empty();
         let needs_words = match self.kind {
             PromptKind::Answer(ix, _) => is_approvable(&board[ix]) || !self.options.is_empty(),
@@ -294,7 +324,8 @@ impl Overlay for Prompt {
     }
 
     fn accepted(&self) -> Vec<Request> {
-        vec![Request::DiscardDraft(self.draft_name.clone())]
+        let notes = self.notes_sent.clone().map(|(name, text)| Request::SaveDraft(Draft { name, text }));
+        notes.into_iter().chain([Request::DiscardDraft(self.draft_name.clone())]).collect()
     }
 
     /// The text stays. If the task now asks something else, that is shown, to be answered afresh.

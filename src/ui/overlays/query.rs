@@ -5,8 +5,8 @@ use crate::ui::component::{Context, Overlay, Request, Scene};
 use crate::ui::keys::Action;
 use crate::ui::{textbox, widgets};
 use crossterm::event::{KeyCode, KeyEvent};
-use ratatui::layout::Rect;
-use ratatui::layout::{Constraint, Layout};
+use ratatui::layout::Margin;
+use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::text::Span;
 use tui_textarea::TextArea;
 
@@ -75,5 +75,13 @@ impl Overlay for QueryBox {
         let [left, right] = Layout::horizontal([Constraint::Length(8), Constraint::Fill(1)]).areas(footer);
         widgets::put(canvas.buffer, left, 0, Span::styled(label, scene.model.theme.accent.bold()));
         textbox::draw(canvas.buffer, right, &self.editor);
+        if matches!(self.kind, QueryKind::Filter) && self.editor.is_empty() {
+            widgets::put(
+                canvas.buffer,
+                right.inner(Margin::new(2, 0)),
+                0,
+                Span::styled("words, status:held, agent:NAME, mission:NAME", scene.model.theme.muted),
+            );
+        }
     }
 }

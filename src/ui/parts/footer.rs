@@ -17,10 +17,16 @@ const ORDER: &[Action] = {
         Approve,
         ApproveAlways,
         Retry,
+        Note,
+        NextFile,
+        SinceLastReview,
         NextNeed,
         Tell,
         Cancel,
         Open,
+        MarkRead,
+        FoldFile,
+        FoldCards,
         Back,
         NextTab,
         Fold,
@@ -33,9 +39,14 @@ const ORDER: &[Action] = {
         OlderAttempt,
         NewerAttempt,
         NextMatch,
+        NextHunk,
+        Range,
         StepIn,
-        Filter,
         NewTask,
+        Edit,
+        Hold,
+        Archive,
+        Filter,
         NewMission,
         Resolve,
         Mark,
@@ -44,12 +55,14 @@ const ORDER: &[Action] = {
 };
 
 pub fn draw(canvas: &mut Canvas, area: Rect, scene: &Scene, view: &dyn View) {
+    let is_shadowed = |action| scene.model.keys.is_shadowed(action, view.key_scope());
     let button = |&action: &Action| {
         let key = scene.model.keys.label(action);
         if key.is_empty() {
             return None;
         }
-        let word = hints::everywhere(action, scene).or_else(|| view.hint(action, scene))?;
+        let word =
+            hints::everywhere(action, scene).filter(|_| !is_shadowed(action)).or_else(|| view.hint(action, scene))?;
         Some((Line::from_iter(widgets::hint(key, word, &scene.model.theme)), Clickable::Button(action)))
     };
     let constant: Vec<_> = [Action::Help, Action::Quit].iter().filter_map(button).collect();

@@ -1,18 +1,19 @@
 //! Drawing a laid-out graph, with each task's title and status.
 
+use super::task_line;
 use crate::base::text;
 use crate::board::task::Origin;
 use crate::board::{Board, TaskIx};
 use crate::ui::component::Scene;
 use crate::ui::graph::{Emphasis, Highlights, Layout, Shape, URGENCY, Viewport, Zoom};
 use crate::ui::theme::glyph;
-use crate::ui::widgets;
+use crate::ui::{Theme, likeness, widgets};
 use ratatui::buffer::{Buffer, Cell};
 use ratatui::layout::{Margin, Rect};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Widget};
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use unicode_width::UnicodeWidthStr;
 
 /// `tasks` with room for the labels that are drawn here. Every fan is folded but those in `opened`.
@@ -21,10 +22,17 @@ pub fn shape(board: &Board, tasks: Vec<TaskIx>, zoom: Zoom, opened: BTreeSet<Tas
         let title = text::head(board[ix].title(), 200).width();
         match zoom {
             Zoom::Boxes => title.clamp(1, 24).max(badge(board, ix).width().saturating_sub(2)),
-            Zoom::Compact | Zoom::Signs => title.clamp(1, 12),
+            Zoom::Compact | Zoom::Signs | Zoom::Rails => title.clamp(1, 12),
         }
     };
-    Shape { opened: Some(opened), ..Shape::of(board, tasks, zoom, label_width) }
+    let mut numbers = HashMap::new();
+    let kind = |&ix: &TaskIx| {
+        let next = numbers.len();
+        let task = &board[ix];
+        *numbers.entry((task.mission.0, task.round(), likeness::stem(task.title()))).or_insert(next)
+    };
+    let kinds = if zoom == Zoom::Rails { tasks.iter().map(kind).collect() } else { Vec::new() };
+    Shape { opened: Some(opened), kinds, ..Shape::of(board, tasks, zoom, label_width) }
 }
 
 /// Draws a few tasks as large as fits, and returns the rows that they took.
@@ -56,13 +64,7 @@ impl GraphPicture<'_> {
         let view = Viewport { width: area.width.into(), height: area.height.into(), ..view };
         let edges = layout.paint_edges(view, |from, to| self.highlights.edge(from, to));
         for (position, cell) in area.positions().zip(edges) {
-            let style = match cell.emphasis() {
-                Emphasis::Plain => theme.muted,
-                Emphasis::Critical => theme.critical,
-                Emphasis::Related => Style::new().bold(),
-                Emphasis::Direct => theme.accent.bold(),
-            };
-            buffer[position].set_char(cell.sign()).set_style(style);
+            buffer[position].set_char(cell.sign()).set_style(edge_style(cell.emphasis(), theme));
         }
         let mut drawn = Vec::new();
         for (_, column) in layout.columns_in(view) {
@@ -139,7 +141,8 @@ impl GraphPicture<'_> {
         let sign = if self.scene.selection.marked.contains(&ix) {
             Span::styled("■", theme.accent)
         } else {
-            Span::styled(glyph(task.status()), theme.status(task.status()).bold())
+            let sign = task_line::sign(self.scene.model, ix);
+            Span::styled(sign.content.trim_end().to_owned(), sign.style)
         };
         Line::from(vec![sign, Span::styled(words, style)])
     }
@@ -153,7 +156,7 @@ impl GraphPicture<'_> {
         let (kind, style) = if self.highlights.selected == Some(at) {
             (BorderType::Double, theme.accent.bold())
         } else if is_critical {
-            (BorderType::Thick, theme.critical)
+            (BorderType::Thick, theme.status(board[ix].status()))
         } else if self.highlights.is_related(at) {
             (BorderType::Rounded, theme.status(board[ix].status()))
         } else {
@@ -163,21 +166,34 @@ impl GraphPicture<'_> {
             Span::styled(if is_critical { "◆" } else { "" }, theme.critical),
             Span::styled(if tasks.len() > 1 { fan_name(board, tasks) } else { badge(board, ix) }, theme.muted),
         ]);
-        let mut tally = Line::default();
-        if let Some((counts, _)) = self.highlights.folds.get(&at) {
-            for status in URGENCY {
-                let count = counts[status as usize];
-                if count > 0 {
-                    tally.push_span(Span::styled(format!(" {}{count} ", glyph(status)), theme.status(status)));
-                }
-            }
-        }
-        Block::bordered().border_type(kind).border_style(style).title(title).title_bottom(tally)
+        Block::bordered().border_type(kind).border_style(style).title(title).title_bottom(tally(
+            self.highlights,
+            at,
+            theme,
+        ))
     }
 }
 
+pub fn edge_style(emphasis: Emphasis, theme: &Theme) -> Style {
+    match emphasis {
+        Emphasis::Plain => theme.muted,
+        Emphasis::Critical => theme.critical,
+        Emphasis::Related => Style::new().bold(),
+        Emphasis::Direct => theme.accent.bold(),
+    }
+}
+
+/// How many of a folded node's tasks have each status, the most urgent first.
+pub fn tally(highlights: &Highlights, node: usize, theme: &Theme) -> Vec<Span<'static>> {
+    let counts = highlights.folds.get(&node).map_or([0; 7], |(counts, _)| *counts);
+    let present = URGENCY.into_iter().filter(|&status| counts[status as usize] > 0);
+    present
+        .map(|status| Span::styled(format!(" {}{} ", glyph(status), counts[status as usize]), theme.status(status)))
+        .collect()
+}
+
 /// Which round it is of, and whether it measured that round.
-fn badge(board: &Board, ix: TaskIx) -> String {
+pub fn badge(board: &Board, ix: TaskIx) -> String {
     let task = &board[ix];
     let mission = board.mission_of(ix);
     let round = if mission.spec.coordination.is_some() { task.round() } else { None };

@@ -8,9 +8,7 @@ use crate::ui::component::Scene;
 use crate::ui::keys::{Action, ViewId};
 use crate::ui::listing::column_of;
 use crate::ui::model::Model;
-use crate::ui::theme::Theme;
 use crate::ui::widgets;
-use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
@@ -68,7 +66,7 @@ fn counts(scene: &Scene) -> Vec<(Span<'static>, Option<Action>)> {
         add(format!("{} marked", selection.marked.len()), theme.accent);
     }
     if !selection.filter.text.is_empty() {
-        add(format!("/{}", widgets::fit(&selection.filter.text, 12)), theme.accent);
+        add(format!("/{}", widgets::fit(&selection.filter.text, 16)), theme.accent);
     }
     if let Some(ix) = selection.filter.mission {
         add(format!("only {}", widgets::fit(&board[ix].name, 12)), theme.accent);
@@ -95,17 +93,14 @@ fn counts(scene: &Scene) -> Vec<(Span<'static>, Option<Action>)> {
     counts
 }
 
-pub fn banner(model: &Model) -> Option<String> {
-    if let Some(trouble) = &model.board.setup.trouble {
-        return Some(trouble.clone());
-    }
-    if !model.is_stopped() {
-        return None;
-    }
-    let key = model.keys.label(Action::Host);
-    Some(format!("The host was stopped, so nothing starts. Press {key} to start the work again."))
-}
-
-pub fn draw_banner(buffer: &mut Buffer, area: Rect, text: &str, theme: &Theme) {
-    widgets::put(buffer, area, 0, Line::styled(format!(" {}", widgets::fit(text, 400)), theme.warning().reversed()));
+pub fn banner(model: &Model) -> Option<Line<'static>> {
+    let stopped = || {
+        let key = model.keys.label(Action::Host);
+        model
+            .is_stopped()
+            .then(|| format!("The host was stopped, so nothing starts. Press {key} to start the work again."))
+    };
+    let warning = model.board.setup.trouble.clone().or_else(stopped).map(|text| (text, model.theme.warning()));
+    let (text, style) = warning.or_else(|| Some((model.guide?(&model.board), model.theme.accent)))?;
+    Some(Line::styled(format!(" {}", widgets::fit(&text, 400)), style.reversed()))
 }

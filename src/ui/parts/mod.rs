@@ -6,6 +6,7 @@ pub mod graph_picture;
 pub mod header;
 pub mod pager;
 pub mod preview;
+pub mod rails_picture;
 pub mod request;
 pub mod summary;
 pub mod task_line;

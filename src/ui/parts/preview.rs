@@ -9,6 +9,7 @@ use crate::ui::parts::{summary, task_line};
 use crate::ui::widgets::{self, Lines};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Margin, Rect};
+use ratatui::style::Style;
 use ratatui::text::Line;
 
 /// A lower view has no room for the strip.
@@ -28,23 +29,33 @@ pub fn draw_strip_with(
 ) -> Rect {
     let model = scene.model;
     let Some(ix) = scene.selection.task else { return area };
-    if area.height < STRIP_FROM {
+    let [above, strip] = Layout::vertical([Constraint::Fill(1), Constraint::Length(strip_height(area))]).areas(area);
+    if strip.is_empty() {
         return area;
     }
-    let height = if area.height >= 30 { 5 } else { 4 };
-    let [above, strip] = Layout::vertical([Constraint::Fill(1), Constraint::Length(height)]).areas(area);
     widgets::rule(buffer, strip, "", &model.theme);
     let inside = strip.inner(Margin::new(1, 0));
-    let (note, style) = task_line::note(model, ix);
-    let note = widgets::wrap(&note, inside.width.into(), usize::from(strip.height) - 2);
-    let mut lines = vec![task_line::headline(model, ix, inside.width.into())];
-    lines.extend(note.into_iter().map(|line| Line::styled(line, style)));
+    let mut headline = task_line::headline(model, ix, usize::from(inside.width).saturating_sub(2));
+    headline.spans.insert(0, " ".into());
+    headline.spans.push(" ".into());
+    widgets::put(buffer, inside, 0, headline.patch_style(Style::reset()));
+
     let options: Line = summary::option_lines(model, ix).into_iter().flat_map(|line| line.spans).collect();
-    lines.push(if options.width() == 0 { last_line(ix) } else { options });
-    for (row, line) in lines.into_iter().enumerate() {
+    let last = Some(if options.width() == 0 { last_line(ix) } else { options }).filter(|line| line.width() > 0);
+    let (note, style) = task_line::note(model, ix);
+    let note = widgets::wrap(&note, inside.width.into(), usize::from(strip.height) - 1 - usize::from(last.is_some()));
+    for (row, line) in note.into_iter().map(|line| Line::styled(line, style)).chain(last).enumerate() {
         widgets::put(buffer, inside, row + 1, line);
     }
     above
+}
+
+pub fn strip_height(area: Rect) -> u16 {
+    match area.height {
+        ..STRIP_FROM => 0,
+        STRIP_FROM..30 => 3,
+        _ => 4,
+    }
 }
 
 /// The task's summary and the end of its log, beside a view that has the room.

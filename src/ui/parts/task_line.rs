@@ -10,6 +10,7 @@ use crate::present::view::UsageView;
 use crate::ui::component::Scene;
 use crate::ui::listing::shown_status;
 use crate::ui::model::Model;
+use crate::ui::target::task_need;
 use crate::ui::theme::Theme;
 use crate::ui::widgets;
 use ratatui::style::Style;
@@ -26,14 +27,8 @@ pub struct Facts {
 impl Facts {
     pub fn of(model: &Model, ix: TaskIx) -> Facts {
         let task = &model.board[ix];
-        let attempt = task.attempts.last();
-        let time = match task.status() {
-            Status::Running => attempt.map(|attempt| attempt.elapsed(model.now).ticking()),
-            Status::Blocked | Status::Failed => Some(widgets::age(model.now.since(task.since))),
-            Status::Done | Status::Cancelled => attempt.map(|_| task.worked(model.now).rough()),
-            Status::Todo | Status::Ready => None,
-        };
-        let number = attempt.map(|_| format!("#{}", task.attempts.len()));
+        let time = clock(model, ix);
+        let number = task.attempts.last().map(|_| format!("#{}", task.attempts.len()));
         let spawner = task.spawner().map(|by| format!("by {}", model.board[by].id));
         Facts {
             worker: task.spec.worker().to_owned(),
@@ -43,17 +38,29 @@ impl Facts {
     }
 }
 
+/// For how long it has run, waited for a person, or worked in all.
+pub fn clock(model: &Model, ix: TaskIx) -> Option<String> {
+    let task = &model.board[ix];
+    let attempt = task.attempts.last();
+    match task.status() {
+        Status::Running => attempt.map(|attempt| attempt.elapsed(model.now).ticking()),
+        Status::Blocked | Status::Failed => Some(widgets::age(model.now.since(task.since))),
+        Status::Done | Status::Cancelled => attempt.map(|_| task.worked(model.now).rough()),
+        Status::Todo | Status::Ready => None,
+    }
+}
+
 pub fn headline(model: &Model, ix: TaskIx, width: usize) -> Line<'static> {
     let task = &model.board[ix];
     let name = Some(model.board.name(ix)).filter(|name| name != task.title());
     let Facts { worker, clock, others } = Facts::of(model, ix);
-    let facts: Vec<String> =
-        name.into_iter().chain([task.status().to_string(), worker]).chain(clock).chain(others).collect();
+    let status = format!("{}{}", task.status(), if task.archived.is_some() { ", archived" } else { "" });
+    let facts: Vec<String> = name.into_iter().chain([status, worker]).chain(clock).chain(others).collect();
     let facts = facts.join(" · ");
     let title = widgets::fit_name(task.title(), (width * 3 / 5).max(width.saturating_sub(facts.len() + 4)));
     let room = width.saturating_sub(Line::from(title.as_str()).width() + 4);
     Line::from(vec![
-        widgets::sign(shown_status(task), &model.theme),
+        sign(model, ix),
         Span::styled(title, Style::new().bold()),
         Span::styled(format!("  {}", widgets::fit(&facts, room)), model.theme.muted),
     ])
@@ -111,11 +118,52 @@ fn result_note(task: &Task, theme: &Theme) -> (String, Style) {
 
 /// The sign of the task's status, or the mark if it has one.
 pub fn sign_or_mark(scene: &Scene, ix: TaskIx) -> Span<'static> {
-    if scene.selection.marked.contains(&ix) {
-        widgets::mark(&scene.model.theme)
-    } else {
-        widgets::sign(shown_status(&scene.model.board[ix]), &scene.model.theme)
+    if scene.selection.marked.contains(&ix) { widgets::mark(&scene.model.theme) } else { sign(scene.model, ix) }
+}
+
+/// Its status's sign, unless it is on hold or waits to be merged.
+pub fn sign(model: &Model, ix: TaskIx) -> Span<'static> {
+    let Model { board, theme, .. } = model;
+    let task = &board[ix];
+    let sign = widgets::sign(shown_status(task), theme);
+    match task.merge {
+        _ if task.is_held => sign.content("‖ "),
+        MergeState::Stopped(..) => Span::styled("↑ ", theme.error().bold()),
+        _ if task.merge.is_in_queue() => Span::styled("↑ ", theme.status(Status::Running).bold()),
+        _ if task.checkout.is_some() && board.has_work_to_merge(ix) => sign.content("↑ "),
+        _ => sign,
     }
+}
+
+/// What sets the task apart from its neighbours, in fewer words than its note. It may be nothing.
+pub fn particular(model: &Model, ix: TaskIx) -> (String, Style) {
+    let Model { board, theme, .. } = model;
+    let task = &board[ix];
+    let (note, style) = note(model, ix);
+    let words = match (&task.state, task_need(board, ix)) {
+        (_, Some(need @ (Need::Task(_) | Need::Request(_)))) => {
+            let point = need.point(board, model.now);
+            if task.status() == Status::Failed {
+                point
+            } else {
+                format!("{}: {point}", need.headline(board)).trim_end_matches([':', ' ']).to_owned()
+            }
+        }
+        (_, Some(need @ Need::Merge(_))) if task.merge != MergeState::Unmerged => {
+            format!("not merged: {}", need.point(board, model.now))
+        }
+        (State::Todo, _) if task.is_held => String::new(),
+        (State::Cancelled(cause), _) => cause.reason().unwrap_or_default(),
+        (State::Running(live), _) if has_nothing_to_report(live) && !task.has_unheard() => {
+            task.spec.command_line().filter(|command| command != task.title()).unwrap_or_default()
+        }
+        (State::Done(_), _) if matches!(task.merge, MergeState::Queued(_)) => {
+            let place = board.merge_queue().position(|other| other == ix).unwrap_or(0) + 1;
+            return (format!("{place} of {} in the merge queue", board.merge_queue().count()), theme.muted);
+        }
+        _ => note,
+    };
+    (words, style)
 }
 
 /// The status whose sign and colour stand for a need.

@@ -6,11 +6,13 @@ use crate::ui::canvas::{Canvas, Clickable};
 use crate::ui::component::{Context, Loaded, Request, Response, Scene, View};
 use crate::ui::effect::Effect;
 use crate::ui::graph::{Highlights, Layout, Viewport, Zoom};
+use crate::ui::graph::{Node, Shape};
 use crate::ui::keys::{Action, KeyScope, Motion};
 use crate::ui::listing::Filter;
 use crate::ui::model::Model;
 use crate::ui::parts::graph_picture::{self, GraphPicture};
 use crate::ui::parts::preview;
+use crate::ui::parts::rails_picture;
 use crate::ui::selection::Selection;
 use crate::ui::target::Target;
 use crate::ui::theme::Theme;
@@ -28,15 +30,19 @@ const PAGE: usize = 5;
 #[derive(PartialEq)]
 struct LayoutInputs {
     board_shape: u64,
+    /// How many tasks pass the filter, which a status or an archive can change, and a sum over them.
+    listed: (usize, u64),
     filter: Filter,
-    zoom: Zoom,
+    zoom: Option<Zoom>,
+    room: Rect,
     focus: Option<TaskIx>,
     opened: BTreeSet<TaskIx>,
 }
 
 #[derive(Default)]
 pub struct GraphView {
-    zoom: Zoom,
+    /// `None` until a person chooses: boxes if they fit, else rails.
+    zoom: Option<Zoom>,
     /// Whether only the selection's neighbourhood is shown.
     is_focused: bool,
     /// The fans that are open, each by its first task.
@@ -117,7 +123,8 @@ impl GraphView {
     /// Brings a new selection into view with some room around it, and keeps the viewport on the drawing.
     fn aim(&mut self, layout: &Layout, room: Rect, selected: Option<TaskIx>) {
         let viewport = &mut self.viewport;
-        let width = usize::from(room.width);
+        let width =
+            if layout.zoom == Zoom::Rails { rails_picture::room_for_lanes(room.width) } else { room.width.into() };
         let height = usize::from(room.height);
         let is_resized = viewport.width != width || viewport.height != height;
         if (self.aimed_at != selected || is_resized)
@@ -129,7 +136,7 @@ impl GraphView {
             };
             let node = &layout.nodes[node];
             viewport.x = follow(viewport.x, width, node.x, node.x + node.width);
-            viewport.y = follow(viewport.y, height, node.y - 1, node.y + 2);
+            viewport.y = follow(viewport.y, height, node.y.saturating_sub(1), node.y + 2);
         }
         self.aimed_at = selected;
         *viewport = Viewport {
@@ -154,6 +161,12 @@ impl GraphView {
     fn legend(&self, layout: &Layout, theme: &Theme) -> Line<'static> {
         let Viewport { x, y, width, height } = self.viewport;
         let sides = [(x > 0, "←"), (y > 0, "↑"), (y + height < layout.height, "↓"), (x + width < layout.width, "→")];
+        let is_in_view = |node: &&Node| {
+            (y..y + height).contains(&node.y)
+                && (layout.zoom == Zoom::Rails || node.x < x + width && node.x + node.width > x)
+        };
+        let hidden: usize = layout.nodes.iter().filter(|node| !is_in_view(node)).map(|node| node.tasks.len()).sum();
+        let count = if hidden > 0 { format!("{hidden} ") } else { String::new() };
         let arrows: String = sides.into_iter().filter(|(has_more, _)| *has_more).map(|(_, arrow)| arrow).collect();
         let mut line = Line::default();
         if !self.highlights.critical.is_empty() {
@@ -163,7 +176,7 @@ impl GraphView {
             line.push_span(Span::styled("focused  ", theme.accent));
         }
         if !arrows.is_empty() {
-            line.push_span(Span::styled(format!("more {arrows} "), theme.muted));
+            line.push_span(Span::styled(format!("{count}more {arrows} "), theme.muted));
         }
         line
     }
@@ -173,23 +186,32 @@ impl View for GraphView {
     fn handle(&mut self, action: Action, context: &mut Context) -> Response {
         let selection = &mut *context.selection;
         let fan = self.selected_fan(selection);
+        let shown = self.layout.as_ref().map_or(Zoom::Boxes, |layout| layout.zoom);
         match action {
             Action::Move(motion) => self.move_selection(motion, selection),
             Action::Pan(motion) => self.pan(motion),
             Action::OtherEdge => selection.task = self.along_other_edge(selection).or(selection.task),
-            Action::Zoom => self.zoom = self.zoom.next(),
+            Action::Zoom => self.zoom = Some(self.zoom.unwrap_or(shown).next()),
             Action::Focus => self.is_focused = !self.is_focused,
             Action::Back if self.is_focused => self.is_focused = false,
-            Action::Open | Action::Fold if self.folded_fan(selection).is_some() => self.opened.extend(fan),
+            Action::Open | Action::Fold if self.folded_fan(selection).is_some() => {
+                // The form must not change under the person's hands.
+                self.zoom.get_or_insert(shown);
+                self.opened.extend(fan);
+            }
             Action::Fold => self.opened.retain(|first| Some(*first) != fan),
             _ => return Response::Ignored,
         }
         Response::DONE
     }
 
-    fn prepare(&mut self, model: &Model, selection: &mut Selection) -> Vec<Request> {
+    fn prepare(&mut self, model: &Model, selection: &mut Selection, area: Rect) -> Vec<Request> {
+        let room = Rect { height: area.height.saturating_sub(preview::strip_height(area) + 1), ..area }
+            .inner(Margin::new(1, 0));
         let inputs = LayoutInputs {
             board_shape: model.board.shape(),
+            room,
+            listed: (model.listing.tasks.len(), model.listing.tasks.iter().map(|ix| u64::from(ix.0)).sum()),
             filter: selection.filter.clone(),
             zoom: self.zoom,
             focus: if self.is_focused { selection.task } else { None },
@@ -202,8 +224,20 @@ impl View for GraphView {
             Some(ix) => neighbourhood(&model.board, ix),
             None => model.listing.tasks.clone(),
         };
-        let shape = graph_picture::shape(&model.board, tasks, self.zoom, self.opened.clone());
         self.asked_for = Some(inputs);
+        let shape_in = |zoom, tasks| Shape {
+            rows: room.height.into(),
+            ..graph_picture::shape(&model.board, tasks, zoom, self.opened.clone())
+        };
+        let fits = |layout: &Layout| layout.width <= room.width.into() && layout.height <= room.height.into();
+        if self.zoom.is_none()
+            && tasks.len() <= AT_ONCE
+            && let Some(boxes) = Layout::of(&shape_in(Zoom::Boxes, tasks.clone())).filter(fits)
+        {
+            self.set_layout(Some(Rc::new(boxes)));
+            return Vec::new();
+        }
+        let shape = shape_in(self.zoom.unwrap_or(Zoom::Rails), tasks);
         if shape.tasks.len() <= AT_ONCE {
             self.set_layout(Layout::of(&shape).map(Rc::new));
             return Vec::new();
@@ -227,7 +261,12 @@ impl View for GraphView {
         let margin = |room: u16, used: usize| room.saturating_sub(used.min(room.into()) as u16) / 2;
         let centred = room.inner(Margin::new(margin(room.width, layout.width), margin(room.height, layout.height)));
         let picture = GraphPicture { scene, layout: &layout, highlights: &self.highlights };
-        for (area, node) in picture.draw(canvas.buffer, centred, self.viewport) {
+        let drawn = if layout.zoom == Zoom::Rails {
+            picture.draw_rails(canvas.buffer, room, self.viewport)
+        } else {
+            picture.draw(canvas.buffer, centred, self.viewport)
+        };
+        for (area, node) in drawn {
             let task = match selected {
                 Some(ix) if self.highlights.selected == Some(node) => ix,
                 _ => self.highlights.task_of(&layout, node),
@@ -306,6 +345,9 @@ fn step(layout: &Layout, at: usize, motion: Motion, back: Option<usize>) -> Opti
     // With no edge to follow, it steps to the next column, so that every box can be reached.
     let in_column = |level: usize| nearest(&layout.columns.get(level)?.nodes);
     match motion {
+        Motion::Left if layout.zoom == Zoom::Rails => nearest(&node.parents),
+        Motion::Right if layout.zoom == Zoom::Rails => nearest(&node.children),
+        _ if layout.zoom == Zoom::Rails => Some(motion.along(at, layout.nodes.len(), 2 * PAGE)),
         Motion::Left => nearest(&node.parents).or_else(|| in_column(node.level.checked_sub(1)?)),
         Motion::Right => nearest(&node.children).or_else(|| in_column(node.level + 1)),
         Motion::Top => layout.columns.first()?.nodes.first().copied(),

@@ -315,8 +315,26 @@ impl<'a> Acp<'a> {
         paths.sort();
         paths.dedup();
         match string(&call["kind"]) {
-            "execute" => Act::Command(input["command"].as_str().unwrap_or(title).to_owned()),
-            "edit" | "delete" | "move" if !paths.is_empty() => Act::Edit { paths, change: change_in(call) },
+            "execute" => {
+                let command = input["command"].as_str().unwrap_or(title);
+                // Run elsewhere it is another command, which no grant covers.
+                let folder = ["cwd", "workdir", "dir_path"]
+                    .into_iter()
+                    .find_map(|key| input[key].as_str())
+                    .map(|folder| self.setting.guard.place(folder));
+                Act::Command(match folder.filter(|folder| !folder.is_empty()) {
+                    Some(folder) => format!("cd {} && {command}", crate::base::text::shell_word(&folder)),
+                    None => command.to_owned(),
+                })
+            }
+            "edit" if !paths.is_empty() => Act::Edit { paths, change: change_in(call) },
+            // A grant to edit a file outside the folder is none to remove it, and a move has to name both its ends.
+            kind @ ("delete" | "move")
+                if paths.len() > usize::from(kind == "move")
+                    && paths.iter().all(|path| Path::new(path).is_relative()) =>
+            {
+                Act::Edit { paths, change: change_in(call) }
+            }
             "fetch" => Act::Fetch(input["url"].as_str().unwrap_or(title).to_owned()),
             _ => Act::Other {
                 tool: title.to_owned(),

@@ -197,5 +197,7 @@ stored! {
         is_untold: bool = default,
         messages: Vec<Message> = default,
         permitted: Vec<Rule> = default,
+        is_held: bool = default,
+        archived: Option<u64> = default,
     }
 }

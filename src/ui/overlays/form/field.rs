@@ -26,6 +26,13 @@ pub enum Field {
     #[strum(to_string = "First plan")]
     FirstPlan,
     Name,
+    Title,
+    Priority,
+    Worktree,
+    Checks,
+    Review,
+    Hold,
+    Other,
 }
 
 #[derive(PartialEq)]
@@ -36,6 +43,8 @@ pub enum Choice {
     NoJudge,
     AskFirst,
     RunAtOnce,
+    Yes,
+    No,
 }
 
 impl Choice {
@@ -47,6 +56,8 @@ impl Choice {
             Choice::NoJudge => "nobody",
             Choice::AskFirst => "wait for my approval",
             Choice::RunAtOnce => "run at once",
+            Choice::Yes => "yes",
+            Choice::No => "no",
         }
     }
 }
@@ -63,6 +74,15 @@ impl Entry {
 
     pub fn choice(choices: impl IntoIterator<Item = Choice>) -> Entry {
         Entry::Choice { choices: choices.into_iter().collect(), at: 0 }
+    }
+
+    pub fn switch(is_on: bool) -> Entry {
+        Entry::Choice { choices: vec![Choice::No, Choice::Yes], at: is_on.into() }
+    }
+
+    /// What it shows, to tell whether it has been changed.
+    pub fn shown(&self) -> Option<String> {
+        self.typed().or(self.chosen().map(|choice| choice.label().to_owned()))
     }
 
     /// Its text, trimmed, unless that is empty.
@@ -138,6 +158,21 @@ pub struct Fields(pub Vec<(Field, Entry)>);
 impl Fields {
     fn entry(&self, field: Field) -> Option<&Entry> {
         self.0.iter().find(|(other, _)| *other == field).map(|(_, entry)| entry)
+    }
+
+    pub fn replace(&mut self, field: Field, entry: Entry) {
+        if let Some((_, old)) = self.0.iter_mut().find(|(other, _)| *other == field) {
+            *old = entry;
+        }
+    }
+
+    pub fn is_on(&self, field: Field) -> bool {
+        self.choice(field) == Some(&Choice::Yes)
+    }
+
+    /// For a field that must be filled in.
+    pub fn required(&self, field: Field) -> Result<String, String> {
+        self.text(field).ok_or_else(|| format!("{field} is empty."))
     }
 
     pub fn text(&self, field: Field) -> Option<String> {

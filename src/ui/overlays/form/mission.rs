@@ -1,13 +1,28 @@
 //! The form for a new mission.
 
-use super::FormKind;
+use super::Purpose;
 use super::field::{Choice, Entry, Field, Fields};
+use crate::board::Board;
 use crate::board::budget::Budget;
 use crate::board::setup::Rules;
 use crate::engine::command::Command;
 use crate::plan::MissionDraft;
 
-pub(super) const KIND: FormKind = FormKind { title: "New mission", draft_name: "new-mission", command };
+pub(super) struct MissionForm;
+
+impl Purpose for MissionForm {
+    fn title(&self) -> String {
+        "New mission".to_owned()
+    }
+
+    fn draft_name(&self) -> Option<&'static str> {
+        Some("new-mission")
+    }
+
+    fn command(&self, fields: &Fields, board: &Board) -> Result<Command, String> {
+        command(fields.required(Field::Goal)?, fields, &board.setup.rules)
+    }
+}
 
 pub fn fields(rules: &Rules) -> Fields {
     let mut coordinators: Vec<String> = rules.agents.keys().cloned().collect();

@@ -1,15 +1,15 @@
-//! A form of labelled fields. `task` and `mission` each say what theirs holds, and what it sends.
+//! A form of labelled fields. `task`, `edit` and `mission` each say what theirs holds, and what it sends.
 
+mod edit;
 mod field;
 mod mission;
 mod task;
 
 use crate::base::error::Error;
-use crate::board::setup::Rules;
+use crate::board::{Board, TaskIx};
 use crate::engine::command::Command;
 use crate::ui::canvas::Canvas;
-use crate::ui::component::Draft;
-use crate::ui::component::{Context, Overlay, Request, Scene};
+use crate::ui::component::{Context, Draft, Overlay, Request, Scene};
 use crate::ui::effect::Effect;
 use crate::ui::keys::Action;
 use crate::ui::model::Model;
@@ -17,24 +17,24 @@ use crate::ui::theme::Theme;
 use crate::ui::{textbox, widgets};
 use crossterm::event::{KeyCode, KeyEvent};
 use field::{Entry, Fields};
-use ratatui::layout::Rect;
-use ratatui::layout::{Constraint, Layout};
+use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::Widget;
 
 const LABEL_WIDTH: u16 = 15;
 
 /// What sets one form apart from another.
-struct FormKind {
-    title: &'static str,
-    /// The name that its first field is kept under until the form is sent.
-    draft_name: &'static str,
-    /// Takes the text of the first field, which is never empty, and all the fields.
-    command: fn(String, &Fields, &Rules) -> Result<Command, String>,
+trait Purpose {
+    fn title(&self) -> String;
+    /// The name that its first field is kept under until the form is sent. A form that starts out filled in has none.
+    fn draft_name(&self) -> Option<&'static str>;
+    fn command(&self, fields: &Fields, board: &Board) -> Result<Command, String>;
+    /// A field may have changed that others depend on.
+    fn follow(&mut self, _fields: &mut Fields, _board: &Board) {}
 }
 
 pub struct Form {
-    kind: FormKind,
+    purpose: Box<dyn Purpose>,
     fields: Fields,
     focus: usize,
     error: Option<String>,
@@ -42,16 +42,22 @@ pub struct Form {
 
 impl Form {
     pub fn for_task(context: &Context) -> Form {
-        Form::new(task::KIND, task::fields(context), context.model)
+        let fields = task::fields(context);
+        Form::new(task::NewTaskForm::new(&fields), fields, context.model)
+    }
+
+    pub fn for_edit(model: &Model, ix: TaskIx) -> Form {
+        let fields = edit::fields(&model.board, ix);
+        Form::new(edit::EditForm::new(&model.board, ix, &fields), fields, model)
     }
 
     pub fn for_mission(model: &Model) -> Form {
-        Form::new(mission::KIND, mission::fields(&model.board.setup.rules), model)
+        Form::new(mission::MissionForm, mission::fields(&model.board.setup.rules), model)
     }
 
-    fn new(kind: FormKind, fields: Fields, model: &Model) -> Form {
-        let draft = model.files.draft(kind.draft_name).unwrap_or_default();
-        let mut form = Form { kind, fields, focus: 0, error: None };
+    fn new(purpose: impl Purpose + 'static, fields: Fields, model: &Model) -> Form {
+        let draft = purpose.draft_name().and_then(|name| model.files.draft(name)).unwrap_or_default();
+        let mut form = Form { purpose: Box::new(purpose), fields, focus: 0, error: None };
         form.focused().paste(&textbox::pasted(&draft));
         form
     }
@@ -60,25 +66,28 @@ impl Form {
         &mut self.fields.0[self.focus].1
     }
 
-    fn command(&self, rules: &Rules) -> Result<Command, String> {
-        let (label, first) = &self.fields.0[0];
-        let text = first.typed().ok_or_else(|| format!("{label} is empty."))?;
-        (self.kind.command)(text, &self.fields, rules)
-    }
-
     fn hints(&self, theme: &Theme) -> Line<'static> {
         let own: &[_] = match self.fields.0[self.focus].1 {
             Entry::Choice { .. } => &[("←→", "choose")],
             Entry::Text { rows: 1, .. } => &[],
             Entry::Text { .. } => &[("Ctrl-J", "new line"), ("Ctrl-O", "$EDITOR")],
         };
-        widgets::hints(&[&[("Enter", "add"), ("Tab", "next field")], own, &[("Esc", "close")]].concat(), theme)
+        widgets::hints(
+            &[
+                &[("Enter", if self.purpose.draft_name().is_some() { "add" } else { "save" }), ("Tab", "next field")],
+                own,
+                &[("Esc", "close")],
+            ]
+            .concat(),
+            theme,
+        )
     }
 }
 
 impl Overlay for Form {
     fn key(&mut self, key: KeyEvent, _: Option<Action>, context: &mut Context) -> Vec<Request> {
         let count = self.fields.0.len();
+        let is_kept = self.can_be_shelved();
         let entry = self.focused();
         let is_one_line = !matches!(entry, Entry::Text { editor, .. } if editor.lines().len() > 1);
         match (key.code, entry) {
@@ -86,20 +95,22 @@ impl Overlay for Form {
             (_, Entry::Text { editor, .. }) if textbox::is_ctrl(key, 'o') => {
                 return vec![Request::Effect(Effect::Edit(textbox::text_of(editor)))];
             }
-            (KeyCode::Esc, _) => return vec![Request::ShelveOverlay],
+            (KeyCode::Esc, _) => return vec![if is_kept { Request::ShelveOverlay } else { Request::CloseOverlay }],
             (KeyCode::Tab, _) => self.focus = (self.focus + 1) % count,
             (KeyCode::BackTab, _) => self.focus = (self.focus + count - 1) % count,
             (KeyCode::Down, _) if is_one_line => self.focus = (self.focus + 1).min(count - 1),
             (KeyCode::Up, _) if is_one_line => self.focus = self.focus.saturating_sub(1),
-            (KeyCode::Enter, _) => match self.command(&context.model.board.setup.rules) {
+            (KeyCode::Enter, _) => match self.purpose.command(&self.fields, &context.model.board) {
                 Ok(command) => {
                     context.selection.marked.clear();
-                    return vec![Request::DiscardDraft(self.kind.draft_name.to_owned()), Request::Submit(command)];
+                    let discard = self.purpose.draft_name().map(|name| Request::DiscardDraft(name.to_owned()));
+                    return discard.into_iter().chain([Request::Submit(command)]).collect();
                 }
                 Err(fault) => self.error = Some(fault),
             },
             (_, entry) => entry.edit(key),
         }
+        self.purpose.follow(&mut self.fields, &context.model.board);
         Vec::new()
     }
 
@@ -112,7 +123,7 @@ impl Overlay for Form {
         let gap = u16::from(body.height >= heights.iter().sum::<u16>() + heights.len() as u16 + 2);
         let height = heights.iter().map(|rows| usize::from(rows + gap)).sum::<usize>() + 1;
         let frame = widgets::centred(body, width, height + usize::from(1 - gap));
-        let title = Span::styled(self.kind.title, theme.accent.bold());
+        let title = Span::styled(self.purpose.title(), theme.accent.bold());
         let inside = widgets::panel(canvas.buffer, frame, title, theme.accent);
         let rows = Layout::vertical(heights).spacing(gap).split(inside);
         for (position, (label, entry)) in self.fields.0.iter().enumerate() {
@@ -139,7 +150,10 @@ impl Overlay for Form {
     }
 
     fn draft(&self) -> Option<Draft> {
-        Some(Draft { name: self.kind.draft_name.to_owned(), text: self.fields.0[0].1.typed().unwrap_or_default() })
+        Some(Draft {
+            name: self.purpose.draft_name()?.to_owned(),
+            text: self.fields.0[0].1.typed().unwrap_or_default(),
+        })
     }
 
     fn refused(&mut self, error: Error, _: &Model) -> Vec<Request> {
@@ -148,6 +162,6 @@ impl Overlay for Form {
     }
 
     fn can_be_shelved(&self) -> bool {
-        true
+        self.purpose.draft_name().is_some()
     }
 }

@@ -1,23 +1,34 @@
-//! The form for a new task.
+//! The form for a new task, and the fields that it shares with the form for editing one.
 
-use super::FormKind;
+use super::Purpose;
 use super::field::{Choice, Entry, Field, Fields};
 use crate::base::text;
-use crate::board::MissionIx;
 use crate::board::mission::MAIN;
-use crate::board::setup::Rules;
-use crate::document::{At, Problems};
+use crate::board::spec::TaskSpec;
+use crate::board::{Board, MissionIx};
+use crate::document::Problems;
 use crate::engine::command::{Command, NewTask};
-use crate::plan::file::{Run, TaskEntry};
+use crate::plan::edit;
 use crate::ui::component::Context;
+use crate::ui::textbox;
+use serde_json::{Value, json};
 
-pub(super) const KIND: FormKind = FormKind { title: "New task", draft_name: "new-task", command };
+pub(super) struct NewTaskForm {
+    is_for_agent: bool,
+}
+
+impl NewTaskForm {
+    pub fn new(fields: &Fields) -> NewTaskForm {
+        NewTaskForm { is_for_agent: fields.agent(Field::DoneBy).is_some() }
+    }
+}
 
 /// The marked tasks are proposed as its parents.
 pub fn fields(context: &Context) -> Fields {
     let board = &context.model.board;
     let marked = &context.selection.marked;
     let defaults = &board.setup.rules.defaults;
+    let defaults = defaults.for_task(defaults.spec.agent().is_some());
     let parents = if marked.is_empty() {
         defaults.parents.clone()
     } else {
@@ -26,33 +37,119 @@ pub fn fields(context: &Context) -> Fields {
     let takes_work = |ix: &MissionIx| board[*ix].pause.is_none() && board[*ix].spec.coordination.is_none();
     let chosen = marked.first().map(|&ix| board[ix].mission).or(context.selection.filter.mission);
     let mission = chosen.or(context.target.open_mission(board).filter(takes_work)).map_or(MAIN, |ix| &board[ix].name);
-    let agents = board.setup.rules.agents.keys().cloned().map(Choice::Agent);
-    let mut workers: Vec<Choice> = [Choice::Shell, Choice::Person].into_iter().chain(agents).collect();
-    workers
-        .sort_by_key(|worker| !matches!(worker, Choice::Agent(name) if Some(name.as_str()) == defaults.spec.agent()));
-    Fields(vec![
-        (Field::What, Entry::text("", 4, "the command, the question, or the agent's goal")),
-        (Field::DoneBy, Entry::choice(workers)),
+    let worker = defaults.spec.agent().map_or(Choice::Shell, |name| Choice::Agent(name.to_owned()));
+    let mut fields = vec![
+        (Field::What, Entry::text("", 4, WHAT)),
+        (Field::DoneBy, workers(board, &worker)),
         (Field::Id, Entry::text("", 1, "optional")),
-        (Field::After, Entry::text(&parents.join(", "), 1, "parents' ids, with commas")),
+        (Field::After, Entry::text(&parents.join(", "), 1, AFTER)),
         (Field::Mission, Entry::text(mission, 1, MAIN)),
-    ])
+    ];
+    fields.extend(gate_fields(&defaults.spec));
+    fields.extend([(Field::Hold, Entry::switch(defaults.spec.hold)), (Field::Other, Entry::text("", 1, OTHER))]);
+    Fields(fields)
 }
 
-fn command(what: String, fields: &Fields, rules: &Rules) -> Result<Command, String> {
-    let title = Some(text::gist(&what, 80));
-    let mut entry = TaskEntry::default();
-    match fields.choice(Field::DoneBy) {
-        Some(Choice::Agent(name)) => (entry.agent, entry.goal) = (Some(At::unplaced(name.clone())), Some(what)),
-        Some(Choice::Person) => (entry.ask, entry.title) = (Some(At::unplaced(what)), title),
-        _ => (entry.run, entry.title) = (Some(At::unplaced(Run::Shell(what))), title),
+pub const WHAT: &str = "the command, the question, or the agent's goal";
+pub const AFTER: &str = "parents' ids, with commas";
+pub const OTHER: &str = "any field, such as timeout=5m edits=src/**";
+
+pub fn workers(board: &Board, first: &Choice) -> Entry {
+    let agents = board.setup.rules.agents.keys().cloned().map(Choice::Agent);
+    let mut workers: Vec<Choice> = [Choice::Shell, Choice::Person].into_iter().chain(agents).collect();
+    workers.sort_by_key(|worker| worker != first);
+    Entry::choice(workers)
+}
+
+/// A check of several lines is shown in quotes, on one.
+pub fn gate_fields(spec: &TaskSpec) -> [(Field, Entry); 3] {
+    let on_one_line = |check: &String| if check.contains('\n') { json!(check).to_string() } else { check.clone() };
+    let checks = spec.verify.iter().map(on_one_line).collect::<Vec<_>>().join("\n");
+    [
+        (Field::Worktree, Entry::switch(spec.in_worktree())),
+        (Field::Checks, Entry::text(&textbox::pasted(&checks), 2, "commands or names from [checks], one a line")),
+        (Field::Review, Entry::switch(spec.review)),
+    ]
+}
+
+/// The field of a plan that a field of the form stands for, with its value.
+pub fn plan_field(field: Field, fields: &Fields, board: &Board) -> Option<(String, Value)> {
+    let is_for_a_person = fields.choice(Field::DoneBy) == Some(&Choice::Person);
+    let check = |line: String| {
+        let named = board.setup.rules.defaults.checks.get(&line).cloned();
+        named.or(serde_json::from_str(&line).ok().filter(|check: &String| check.contains('\n'))).unwrap_or(line)
+    };
+    let (key, value) = match field {
+        Field::Title => ("title", json!(fields.text(field).unwrap_or_default())),
+        Field::Priority => ("priority", json!(fields.text(field).unwrap_or_default())),
+        Field::After => ("parents", json!(fields.list(field, ','))),
+        Field::Hold => ("hold", json!(fields.is_on(field))),
+        _ if is_for_a_person => return None,
+        Field::Worktree => ("workspace", json!(if fields.is_on(field) { "worktree" } else { "shared" })),
+        Field::Checks => ("verify", fields.list(field, '\n').into_iter().map(check).collect()),
+        Field::Review => ("review", json!(fields.is_on(field))),
+        _ => return None,
+    };
+    Some((key.to_owned(), value))
+}
+
+pub fn work_fields(fields: &Fields) -> Result<edit::Fields, String> {
+    let what = json!(fields.required(Field::What)?);
+    let work = match fields.choice(Field::DoneBy) {
+        Some(Choice::Agent(name)) => vec![("agent", json!(name)), ("goal", what)],
+        Some(Choice::Person) => vec![("ask", what)],
+        _ => vec![("run", what)],
+    };
+    Ok(work.into_iter().map(|(key, value)| (key.to_owned(), value)).collect())
+}
+
+pub fn other_fields(fields: &Fields) -> Result<edit::Fields, String> {
+    let settings =
+        shlex::split(&fields.text(Field::Other).unwrap_or_default()).ok_or("Other has a quote that is not closed.")?;
+    let mut others = edit::Fields::new();
+    for setting in settings {
+        if !setting.contains('=') {
+            return Err(format!("`{setting}` in Other has no `=`. Put a value with spaces in quotes."));
+        }
+        edit::set_field(&mut others, &setting).map_err(|error| error.sentence())?;
     }
-    let task =
-        crate::plan::single_task(entry, &rules.defaults, Problems::default()).map_err(|error| error.sentence())?;
-    Ok(Command::Add(Box::new(NewTask {
-        id: fields.text(Field::Id),
-        mission: fields.text(Field::Mission),
-        parents: fields.list(Field::After, ','),
-        ..task
-    })))
+    Ok(others)
+}
+
+impl Purpose for NewTaskForm {
+    fn title(&self) -> String {
+        "New task".to_owned()
+    }
+
+    fn draft_name(&self) -> Option<&'static str> {
+        Some("new-task")
+    }
+
+    fn command(&self, fields: &Fields, board: &Board) -> Result<Command, String> {
+        let defaults = &board.setup.rules.defaults;
+        let mut entry = work_fields(fields)?;
+        match fields.agent(Field::DoneBy) {
+            // Left unsaid, it takes the defaults that are only for goals too.
+            Some(agent) if defaults.spec.agent() == Some(&agent) => drop(entry.remove("agent")),
+            Some(_) => {}
+            None => drop(entry.insert("title".to_owned(), json!(text::gist(&fields.required(Field::What)?, 80)))),
+        }
+        entry.extend(fields.0.iter().filter_map(|(field, _)| plan_field(*field, fields, board)));
+        entry.insert("id".to_owned(), json!(fields.text(Field::Id)));
+        entry.extend(other_fields(fields)?);
+        let mut problems = Problems::default();
+        let entry = edit::read_fields(entry, &mut problems);
+        let task = crate::plan::single_task(entry, defaults, problems).map_err(|error| error.sentence())?;
+        Ok(Command::Add(Box::new(NewTask { mission: fields.text(Field::Mission), ..task })))
+    }
+
+    fn follow(&mut self, fields: &mut Fields, board: &Board) {
+        let defaults = &board.setup.rules.defaults;
+        let is_for_agent = fields.agent(Field::DoneBy).is_some();
+        if std::mem::replace(&mut self.is_for_agent, is_for_agent) != is_for_agent && defaults.are_for_goals {
+            for (field, entry) in gate_fields(&defaults.for_task(is_for_agent).spec) {
+                fields.replace(field, entry);
+            }
+        }
+    }
 }

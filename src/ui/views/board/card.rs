@@ -1,6 +1,8 @@
 //! One card of the board, in as many rows as its column can spare.
 
+use crate::base::text::listed;
 use crate::board::budget::{Gauge, Level};
+use crate::board::merge::MergeState;
 use crate::board::{Status, TaskIx};
 use crate::ui::canvas::{Canvas, Clickable};
 use crate::ui::component::Scene;
@@ -8,6 +10,7 @@ use crate::ui::listing::shown_status;
 use crate::ui::model::Model;
 use crate::ui::parts::task_line::{self, Facts};
 use crate::ui::widgets::{self, Lines};
+use crate::ui::{Theme, likeness};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Margin, Rect};
 use ratatui::style::Style;
@@ -15,133 +18,214 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Widget};
 use unicode_width::UnicodeWidthStr;
 
+/// With less room for words than this, a card shows its id in place of its title.
+const TITLES_FROM: usize = 14;
+/// A title keeps this much before the clock or a note gets any of its row.
+const TITLE_LEAST: usize = 22;
+const FRAMED_FROM: u16 = 24;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Parting {
+    Frame,
+    BlankRow,
+    Nothing,
+}
+
 /// The most rows that each part of a card may take.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Density {
+    pub parting: Parting,
     title: usize,
+    facts: usize,
     note: usize,
-    /// Whether spending gets rows of its own before its budget is nearly spent.
-    shows_spending: bool,
 }
 
 impl Density {
-    const TERSE: Density = Density { title: 1, note: 1, shows_spending: false };
+    pub const LINE: Density = Density { parting: Parting::Nothing, title: 1, facts: 0, note: 0 };
     /// The roomiest first.
-    pub const CHOICES: [Density; 6] = [
-        Density { title: 3, note: 8, shows_spending: true },
-        Density { title: 2, note: 3, shows_spending: true },
-        Density { title: 2, note: 3, shows_spending: false },
-        Density { title: 2, note: 2, shows_spending: false },
-        Density { title: 1, note: 2, shows_spending: false },
-        Density::TERSE,
+    const CHOICES: [Density; 7] = [
+        Density { parting: Parting::Frame, title: 3, facts: 2, note: 6 },
+        Density { parting: Parting::Frame, title: 2, facts: 1, note: 2 },
+        Density { parting: Parting::BlankRow, title: 2, facts: 1, note: 3 },
+        Density { parting: Parting::BlankRow, title: 1, facts: 1, note: 2 },
+        Density { parting: Parting::Nothing, title: 1, facts: 0, note: 2 },
+        Density { parting: Parting::Nothing, title: 1, facts: 0, note: 1 },
+        Density::LINE,
     ];
-    /// Below this width one row is too little to tell two titles apart.
-    const NARROW: usize = 20;
 
-    /// For a column that must scroll anyway. Only running work is worth seeing more of at the cost of its words.
-    pub fn when_scrolling(column: Status, width: usize) -> Density {
-        match column {
-            Status::Running if width >= Density::NARROW => Density::TERSE,
-            Status::Running | Status::Done => Density { title: 2, ..Density::TERSE },
-            _ => Density { title: 2, note: 2, shows_spending: false },
+    pub fn choices(room: Rect) -> impl Iterator<Item = Density> {
+        let can_frame = room.width >= FRAMED_FROM && room.height >= FRAMED_FROM;
+        Density::CHOICES.into_iter().filter(move |density| can_frame || density.parting != Parting::Frame)
+    }
+
+    /// The rows that go with each card besides its lines.
+    pub fn padding(self) -> usize {
+        match self.parting {
+            Parting::Frame => 2,
+            Parting::BlankRow => 1,
+            Parting::Nothing => 0,
         }
+    }
+
+    /// The cells left for a card's lines, beside its frame or its pointer.
+    fn inside(self, width: u16) -> usize {
+        width.saturating_sub(if self.parting == Parting::Frame { 4 } else { 1 }).into()
     }
 }
 
 /// All that a card could say, before a density cuts it down.
 pub struct Card {
-    width: usize,
     status: Status,
     sign: Span<'static>,
     title: Span<'static>,
-    /// The worker, the attempt and the time, and the spending too if it fits beside them.
-    facts: Span<'static>,
-    /// The spending, if it does not.
-    more_facts: String,
-    /// The budget nearest its limit.
-    budget: Option<(Level, Line<'static>)>,
+    /// What stands for the title where there is little room.
+    short_title: String,
+    /// The time, or how many tasks share the card.
+    tally: Span<'static>,
+    is_folded: bool,
+    /// The agent, the attempt if it is not the first, and the spending.
+    facts: String,
+    budget: Option<Gauge>,
     note: Span<'static>,
 }
 
 impl Card {
-    /// A title and its facts.
-    pub const LEAST_ROWS: usize = 2;
-
-    pub fn new(scene: &Scene, ix: TaskIx, width: usize) -> Card {
+    /// It leaves out a note that says no more than that of the card `above`.
+    pub fn new(scene: &Scene, tasks: &[TaskIx], above: Option<TaskIx>) -> Card {
         let model = scene.model;
         let theme = &model.theme;
-        let status = shown_status(&model.board[ix]);
-        let title_style =
-            if status == Status::Cancelled { theme.status(status).crossed_out() } else { Style::new().bold() };
-        let Facts { worker, clock, others } = Facts::of(model, ix);
-        let worker = widgets::fit(&worker, width.saturating_sub(clock.iter().map(|fact| fact.width() + 1).sum()));
-        let mut facts = [vec![worker], clock].concat().join(" ");
-        let mut more_facts = others.join(" ");
-        if facts.width() + 1 + more_facts.width() <= width {
-            facts = format!("{facts} {more_facts}");
-            more_facts.clear();
+        let ix = tasks[0];
+        let task = &model.board[ix];
+        let status = shown_status(task);
+        let title_style = match status {
+            Status::Cancelled => theme.status(status).crossed_out(),
+            Status::Running | Status::Blocked | Status::Failed => Style::new().bold(),
+            _ => Style::new(),
+        };
+        let (mut note, note_style) = task_line::particular(model, ix);
+        let is_quiet = matches!(status, Status::Todo | Status::Ready | Status::Cancelled | Status::Done);
+        if is_quiet && above.is_some_and(|above| task_line::particular(model, above).0 == note) {
+            note.clear();
         }
-        let (note, note_style) = task_line::note(model, ix);
-        Card {
-            width,
+        let attempt = (task.attempts.len() > 1).then(|| format!("#{}", task.attempts.len()));
+        let facts: Vec<String> = task
+            .spec
+            .agent()
+            .map(str::to_owned)
+            .into_iter()
+            .chain(attempt)
+            .chain(Facts::of(model, ix).others)
+            .collect();
+        // An id that the board made up says nothing.
+        let short_title = if task.id.starts_with("task-") { task.title() } else { &task.id };
+        let card = Card {
             status,
             sign: task_line::sign_or_mark(scene, ix),
-            title: Span::styled(model.board[ix].title().to_owned(), title_style),
-            facts: Span::styled(facts, theme.muted),
-            more_facts,
-            budget: budget_line(model, ix, width),
+            title: Span::styled(task.title().to_owned(), title_style),
+            short_title: short_title.to_owned(),
+            tally: Span::styled(task_line::clock(model, ix).unwrap_or_default(), theme.muted),
+            is_folded: false,
+            facts: facts.join(" "),
+            budget: budget(model, ix),
             note: Span::styled(note, note_style),
+        };
+        if tasks.len() == 1 {
+            return card;
+        }
+
+        let label = if task.merge == MergeState::Merged { "merged" } else { likeness::label(task.title()) };
+        Card {
+            title: card.title.content(label.to_owned()),
+            short_title: label.to_owned(),
+            tally: Span::styled(format!("×{}", tasks.len()), theme.accent),
+            is_folded: true,
+            facts: String::new(),
+            budget: None,
+            note: Span::styled(listed(tasks.iter().map(|&ix| &model.board[ix].id), 3), theme.muted),
+            ..card
         }
     }
 
-    pub fn lines(&self, density: Density) -> Lines {
-        let mut lines = Lines::new();
-        for part in widgets::wrap(&self.title.content, self.width.saturating_sub(2), density.title) {
-            let lead = if lines.is_empty() { self.sign.clone() } else { "  ".into() };
-            lines.push(Line::from(vec![lead, Span::styled(part, self.title.style)]));
+    pub fn lines(&self, density: Density, width: u16, theme: &Theme) -> Lines {
+        let room = density.inside(width).saturating_sub(2);
+        let mut lines = self.title_lines(density, room);
+        let indented = |text: String, style| Line::styled(format!("  {text}"), style);
+        let is_narrow = room < TITLES_FROM;
+        if !is_narrow {
+            lines.extend(
+                widgets::wrap(&self.facts, room, density.facts).into_iter().map(|line| indented(line, theme.muted)),
+            );
         }
-        lines.push(Line::styled(self.facts.content.clone(), self.facts.style));
-        let more_facts = widgets::wrap(&self.more_facts, self.width, density.shows_spending.into());
-        lines.extend(more_facts.into_iter().map(|line| Line::styled(line, self.facts.style)));
-        if let Some((level, line)) = &self.budget
-            && (density.shows_spending || *level != Level::Fine)
+        if let Some(gauge) = self.budget
+            && (density.facts > 1 || density.note > 0 && gauge.level() != Level::Fine)
         {
-            lines.push(line.clone());
+            let mut line = widgets::gauge(gauge, room.saturating_sub(5), theme);
+            line.spans.truncate(2);
+            line.spans.insert(0, "  ".into());
+            line.push_span(Span::styled(format!(" {:.0}%", (gauge.ratio() * 100.0).min(999.0)), theme.muted));
+            lines.push(line);
         }
-        let note_rows = if self.status.is_finished() { density.note.min(2) } else { density.note };
-        let note = widgets::wrap(&self.note.content, self.width, note_rows);
-        lines.extend(note.into_iter().map(|line| Line::styled(line, self.note.style)));
+        let note_rows = match self.status {
+            Status::Running | Status::Blocked | Status::Failed => density.note,
+            _ if is_narrow => 0,
+            _ => density.note.min(2),
+        };
+        lines.extend(
+            widgets::wrap(&self.note.content, room, note_rows).into_iter().map(|line| indented(line, self.note.style)),
+        );
         lines
     }
 
-    pub fn rows_to_reserve(&self, density: Density) -> usize {
+    fn title_lines(&self, density: Density, room: usize) -> Lines {
+        let title =
+            if room < TITLES_FROM && self.title.width() > room { &self.short_title } else { &*self.title.content };
+        let tally_width = self.tally.width() + 1;
+        let has_tally = self.is_folded || self.tally.width() > 0 && room > title.width().min(TITLE_LEAST) + tally_width;
+        let room = room.saturating_sub(if has_tally { tally_width } else { 0 });
+        let mut lines = Lines::new();
+        for part in widgets::wrap(title, room, if room < TITLES_FROM { 1 } else { density.title }) {
+            let lead = if lines.is_empty() { self.sign.clone() } else { "  ".into() };
+            lines.push(Line::from(vec![lead, Span::styled(part, self.title.style)]));
+        }
+        lines.resize(lines.len().max(1), self.sign.clone().into());
+
+        let first = &mut lines[0];
+        let left = |line: &Line| (room + 2).saturating_sub(line.width());
+        if density.note == 0 && left(first) > TITLES_FROM {
+            first.push_span(Span::styled(
+                format!("  {}", widgets::fit(&self.note.content, left(first) - 2)),
+                self.note.style,
+            ));
+        }
+        if has_tally {
+            let gap = if self.is_folded && density.note > 0 { 1 } else { left(first) + 1 };
+            first.spans.extend([" ".repeat(gap).into(), self.tally.clone()]);
+        }
+        lines
+    }
+
+    pub fn rows_to_reserve(&self, density: Density, width: u16, theme: &Theme) -> usize {
         // Progress changes all the time, and the cards must not jump with its length.
         match self.status {
-            Status::Running => self.lines(Density { note: 0, ..density }).len() + density.note,
-            _ => self.lines(density).len(),
+            Status::Running => self.lines(Density { note: 0, ..density }, width, theme).len() + density.note,
+            _ => self.lines(density, width, theme).len(),
         }
     }
 }
 
-fn budget_line(model: &Model, ix: TaskIx, width: usize) -> Option<(Level, Line<'static>)> {
-    if model.board[ix].status().is_finished() {
-        return None;
-    }
-    let gauge = Gauge::fullest(&model.board.task_gauges(ix, model.now))?;
-    if gauge.used == 0 && gauge.level() == Level::Fine {
-        return None;
-    }
-    let mut line = widgets::gauge(gauge, width.saturating_sub(5), &model.theme);
-    line.spans.truncate(2);
-    line.push_span(Span::styled(format!(" {:.0}%", (gauge.ratio() * 100.0).min(999.0)), model.theme.muted));
-    Some((gauge.level(), line))
+/// The budget nearest its limit, once some of it is used.
+fn budget(model: &Model, ix: TaskIx) -> Option<Gauge> {
+    let gauge =
+        Gauge::fullest(&model.board.task_gauges(ix, model.now)).filter(|_| !model.board[ix].status().is_finished())?;
+    (gauge.used > 0 || gauge.level() != Level::Fine).then_some(gauge)
 }
 
-pub fn draw(canvas: &mut Canvas, area: Rect, scene: &Scene, ix: TaskIx, lines: &Lines, is_framed: bool) {
+pub fn draw(canvas: &mut Canvas, area: Rect, scene: &Scene, tasks: &[TaskIx], lines: &Lines, is_framed: bool) {
     let theme = &scene.model.theme;
-    let is_selected = scene.selection.task == Some(ix);
+    let selected = scene.selection.task.filter(|ix| tasks.contains(ix));
+    let is_selected = selected.is_some();
     let inside = if is_framed {
-        draw_frame(canvas.buffer, area, scene.model, ix, is_selected);
+        draw_frame(canvas.buffer, area, scene.model, tasks, is_selected);
         area.inner(Margin::new(2, 1))
     } else {
         if is_selected {
@@ -163,11 +247,12 @@ pub fn draw(canvas: &mut Canvas, area: Rect, scene: &Scene, ix: TaskIx, lines: &
         };
         canvas.buffer.set_style(lit, theme.selected);
     }
-    canvas.clickable(area, Clickable::Task(ix));
+    canvas.clickable(area, Clickable::Task(selected.unwrap_or(tasks[0])));
 }
 
-fn draw_frame(buffer: &mut Buffer, area: Rect, model: &Model, ix: TaskIx, is_selected: bool) {
+fn draw_frame(buffer: &mut Buffer, area: Rect, model: &Model, tasks: &[TaskIx], is_selected: bool) {
     let Model { board, theme, .. } = model;
+    let ix = tasks[0];
     let (kind, style) = match shown_status(&board[ix]) {
         _ if is_selected => (BorderType::Double, theme.accent),
         status @ (Status::Running | Status::Blocked | Status::Failed) => (BorderType::Rounded, theme.status(status)),
@@ -176,7 +261,7 @@ fn draw_frame(buffer: &mut Buffer, area: Rect, model: &Model, ix: TaskIx, is_sel
     // Other cards' whys name this one by its id.
     let name = board.name(ix);
     let mut title = Line::default();
-    if name != board[ix].title() {
+    if tasks.len() == 1 && name != board[ix].title() {
         let id = widgets::fit_name(&name, area.width.saturating_sub(4).into());
         title.push_span(Span::styled(format!(" {id} "), theme.muted));
     }

@@ -2,35 +2,85 @@
 
 mod card;
 mod column;
+mod stack;
+mod widths;
 
+use crate::board::TaskIx;
 use crate::ui::canvas::{Canvas, Clickable};
 use crate::ui::component::{Context, Request, Response, Scene, View, wheel_as_keys};
-use crate::ui::keys::{Action, Motion};
+use crate::ui::keys::{Action, KeyScope, Motion};
 use crate::ui::listing::{COLUMNS, column_of, shown_status};
+use crate::ui::model::Model;
 use crate::ui::parts::{feed, preview, welcome};
+use crate::ui::selection::Selection;
+use crate::ui::target::Target;
 use crate::ui::{hints, widgets};
 use column::Column;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::text::Line;
+use stack::{Kind, Stack};
+use std::collections::BTreeMap;
 
 /// From this width the selection's detail stands beside the columns.
 const PREVIEW_FROM: u16 = 180;
-/// From this width and height of a column, cards have frames.
-const FRAMED_FROM: u16 = 22;
+
 const PAGE: usize = 5;
 
 #[derive(Default)]
 pub struct BoardView {
     columns: [Column; COLUMNS.len()],
+    /// The kinds of card that a person has folded (true) or opened.
+    chosen: BTreeMap<Kind, bool>,
+    /// The listing's version, and the rows, that the columns were stacked for.
+    stacked_for: Option<(u64, usize)>,
 }
 
 impl BoardView {
-    fn move_selection(&self, motion: Motion, context: &mut Context) {
-        let listing = &context.model.listing;
-        let Some(ix) = context.selection.task else { return };
-        let Some(mut row) = listing.row(ix) else { return };
-        let mut column = column_of(shown_status(&context.model.board[ix]));
-        let is_filled = |column: &usize| !listing.columns[*column].is_empty();
+    fn stack_cards(&mut self, model: &Model, rows: usize) {
+        if self.stacked_for.replace((model.listing.version, rows)) == Some((model.listing.version, rows)) {
+            return;
+        }
+        for (column, tasks) in self.columns.iter_mut().zip(&model.listing.columns) {
+            // A few too many can still be shown, in a second lane.
+            let is_crowded = tasks.len() > rows + rows / 2;
+            column.stack = Stack::new(&model.board, tasks, is_crowded, &self.chosen);
+        }
+    }
+
+    /// The selection's column and row.
+    fn place(&self, selection: &Selection) -> Option<(usize, usize)> {
+        self.columns
+            .iter()
+            .enumerate()
+            .find_map(|(position, column)| Some((position, column.stack.row_of(selection.task?)?)))
+    }
+
+    fn folded_card(&self, selection: &Selection) -> Option<&[TaskIx]> {
+        let (column, row) = self.place(selection)?;
+        Some(self.columns[column].stack.card(row)).filter(|tasks| tasks.len() > 1)
+    }
+
+    fn can_fold(&self, selection: &Selection) -> bool {
+        selection.task.is_some_and(|ix| self.columns.iter().any(|column| column.stack.can_fold(ix)))
+    }
+
+    fn toggle_fold(&mut self, context: &Context) -> Response {
+        let Some(kind) = context
+            .selection
+            .task
+            .filter(|_| self.can_fold(context.selection))
+            .and_then(|ix| Kind::of(&context.model.board[ix]))
+        else {
+            return Response::Taken(vec![Request::Info("too few cards are like this one".to_owned())]);
+        };
+        self.chosen.insert(kind.owned(), self.folded_card(context.selection).is_none());
+        self.stacked_for = None;
+        Response::DONE
+    }
+
+    fn move_selection(&self, motion: Motion, selection: &mut Selection) {
+        let Some((mut column, mut row)) = self.place(selection) else { return };
+        let is_filled = |column: &usize| self.columns[*column].stack.len() > 0;
         let beside = match motion {
             Motion::Left => (0..column).rev().find(is_filled),
             Motion::Right => (column + 1..COLUMNS.len()).find(is_filled),
@@ -41,16 +91,25 @@ impl BoardView {
             row = self.columns[beside].top + row.saturating_sub(self.columns[column].top);
             column = beside;
         }
-        let tasks = &listing.columns[column];
-        context.selection.task = tasks.get(motion.along(row, tasks.len(), PAGE)).copied();
+        let stack = &self.columns[column].stack;
+        selection.task = Some(stack.card(motion.along(row, stack.len(), PAGE))[0]);
     }
 }
 
 impl View for BoardView {
     fn handle(&mut self, action: Action, context: &mut Context) -> Response {
-        let Action::Move(motion) = action else { return Response::Ignored };
-        self.move_selection(motion, context);
-        Response::DONE
+        if let Some((_, rows)) = self.stacked_for {
+            self.stack_cards(context.model, rows);
+        }
+        match action {
+            Action::Move(motion) => {
+                self.move_selection(motion, context.selection);
+                Response::DONE
+            }
+            Action::Open if self.folded_card(context.selection).is_some() => self.toggle_fold(context),
+            Action::FoldCards => self.toggle_fold(context),
+            _ => Response::Ignored,
+        }
     }
 
     fn draw(&mut self, canvas: &mut Canvas, area: Rect, scene: &Scene) {
@@ -66,16 +125,25 @@ impl View for BoardView {
             }
             _ => preview::draw_strip(canvas.buffer, area, scene),
         };
-        let areas: [Rect; COLUMNS.len()] = Layout::horizontal([Constraint::Fill(1); COLUMNS.len()]).areas(area);
-        let is_framed = area.width / COLUMNS.len() as u16 >= FRAMED_FROM && area.height >= FRAMED_FROM;
-        for (position, area) in areas.into_iter().enumerate() {
+        let rows = usize::from(area.height.saturating_sub(1));
+        self.stack_cards(model, rows);
+        let contents: Vec<_> =
+            self.columns.iter().enumerate().map(|(position, column)| column.contents(scene, position, rows)).collect();
+        let lanes = widths::share(area.width, rows, &contents);
+        let areas = Layout::horizontal(lanes.iter().map(|lanes| lanes.iter().sum::<u16>())).split(area);
+        for (position, &area) in areas.iter().enumerate() {
             canvas.clickable(area, Clickable::Column(position));
-            self.columns[position].draw(canvas, area, scene, position, is_framed);
+            self.columns[position].draw(canvas, area, scene, position, &lanes[position]);
         }
         if model.is_empty() {
             welcome::draw(canvas.buffer, area, model);
         } else if model.listing.tasks.is_empty() {
-            let line = Line::styled("No task matches. Esc clears the filter.", model.theme.muted);
+            let text = if scene.selection.has_something_to_clear() {
+                "No task matches. Esc clears the filter."
+            } else {
+                "All is archived. The filter status:archived shows it."
+            };
+            let line = Line::styled(text, model.theme.muted);
             widgets::placard(canvas.buffer, area, vec![line]);
         }
     }
@@ -84,8 +152,31 @@ impl View for BoardView {
         match action {
             Action::Mark if scene.target.task.is_some() => Some("mark"),
             Action::NewTask => Some("new task"),
+            Action::Open if self.folded_card(scene.selection).is_some() => None,
+            Action::FoldCards if self.folded_card(scene.selection).is_some() => Some("open"),
+            Action::FoldCards if self.can_fold(scene.selection) => Some("fold"),
             _ => hints::in_a_list(action, scene),
         }
+    }
+
+    fn target(&self, model: &Model, selection: &Selection) -> Target {
+        let target = Target::new(&model.board, selection, selection.task).with_marks(selection);
+        match self.folded_card(selection) {
+            Some(tasks) => Target { group: tasks.to_vec(), ..target },
+            None => target,
+        }
+    }
+
+    fn key_scope(&self) -> KeyScope {
+        KeyScope::Board
+    }
+
+    fn drop_caches(&mut self) {
+        self.stacked_for = None;
+    }
+
+    fn forget_board(&mut self) {
+        *self = BoardView::default();
     }
 
     fn can_draw_empty_board(&self) -> bool {
@@ -100,7 +191,7 @@ impl View for BoardView {
                 && Some(position) != selected
             {
                 let column = &mut self.columns[position];
-                column.top = motion.along(column.top, context.model.listing.columns[position].len(), 1);
+                column.top = motion.along(column.top, column.stack.len(), 1);
                 return Vec::new();
             }
         }

@@ -2,11 +2,12 @@
 
 mod attempts;
 mod links;
+mod review;
 
 use crate::base::paths::AttemptFile;
 use crate::base::text;
 use crate::base::units::Millis;
-use crate::board::block::BlockKind;
+use crate::board::merge::MergeState;
 use crate::board::{Board, Status, TaskIx};
 use crate::ui::canvas::{Canvas, Clickable};
 use crate::ui::component::{Context, Loaded, Request, Response, Scene, View, wheel_as_keys};
@@ -17,13 +18,13 @@ use crate::ui::overlays::QueryBox;
 use crate::ui::parts::pager::{PagedText, Pager};
 use crate::ui::parts::{preview, summary, task_line};
 use crate::ui::selection::Selection;
-use crate::ui::target::Target;
+use crate::ui::target::{Target, awaits_review, is_mergeable};
 use crate::ui::widgets;
 use links::Links;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::text::{Line, Span};
-use std::rc::Rc;
+use review::Review;
 
 /// Terminals drop a much longer OSC 52 sequence.
 const COPY_BYTES: u64 = 70_000;
@@ -51,20 +52,22 @@ pub struct Detail {
     scroll: usize,
     links: Links,
     pager: Pager,
-    diff: Option<Rc<[u8]>>,
+    review: Review,
+    /// The event after which the review's changes were asked for.
+    review_seq: Option<u64>,
     /// The tasks that were jumped from.
     trail: Vec<TaskIx>,
 }
 
 impl Detail {
-    /// Work in a worktree that waits for review opens on its diff.
+    /// Work in a worktree that waits for review or for a merge opens on its diff.
     pub fn open(board: &Board, ix: TaskIx) -> Vec<Request> {
         let mut detail = Detail::new(ix, Vec::new());
-        let awaits_review = matches!(board[ix].block_kind(), Some(BlockKind::Review | BlockKind::Breach));
-        let tab = if awaits_review && board[ix].spec.in_worktree() { Tab::Diff } else { Tab::Summary };
-        let mut requests = detail.open_tab(tab);
-        requests.push(Request::OpenDetail(Box::new(detail)));
-        requests
+        let is_to_merge = is_mergeable(&board[ix]) && board[ix].merge == MergeState::Unmerged;
+        if is_to_merge || awaits_review(&board[ix]) && board[ix].spec.in_worktree() {
+            detail.open_tab(Tab::Diff);
+        }
+        vec![Request::OpenDetail(Box::new(detail))]
     }
 
     fn new(task: TaskIx, trail: Vec<TaskIx>) -> Detail {
@@ -76,7 +79,8 @@ impl Detail {
             scroll: 0,
             links: Links::default(),
             pager: Pager::following(),
-            diff: None,
+            review: Review::default(),
+            review_seq: None,
             trail,
         }
     }
@@ -105,15 +109,15 @@ impl Detail {
         tabs
     }
 
-    fn open_tab(&mut self, tab: Tab) -> Vec<Request> {
+    fn open_tab(&mut self, tab: Tab) {
         self.tab = tab;
         self.scroll = 0;
         self.pager = if tab == Tab::Log { Pager::following() } else { Pager::at_start() };
-        if tab == Tab::Diff { vec![Request::Effect(Effect::Diff(self.task))] } else { Vec::new() }
+        self.review_seq = None;
     }
 
     /// Opens the tab that is `step` to the right, round the end.
-    fn step_tab(&mut self, step: isize, board: &Board) -> Vec<Request> {
+    fn step_tab(&mut self, step: isize, board: &Board) {
         let tabs = self.tabs(board);
         let at = tabs.iter().position(|tab| *tab == self.tab).unwrap_or(0);
         self.open_tab(tabs[(at + tabs.len()).saturating_add_signed(step) % tabs.len()])
@@ -131,7 +135,7 @@ impl Detail {
         self.attempt.unwrap_or(board[self.task].attempts.len())
     }
 
-    fn step_attempt(&mut self, step: isize, board: &Board) -> Vec<Request> {
+    fn step_attempt(&mut self, step: isize, board: &Board) {
         let wanted = self.shown_attempt(board).saturating_add_signed(step).max(1);
         self.attempt = (wanted < board[self.task].attempts.len()).then_some(wanted);
         self.open_tab(self.tab)
@@ -139,7 +143,7 @@ impl Detail {
 
     fn paged_text<'a>(&self, model: &'a Model) -> PagedText<'a> {
         let kind = match self.tab {
-            Tab::Diff => return PagedText::Memory(self.diff.clone().unwrap_or_default()),
+            Tab::Diff => return PagedText::Memory(self.review.text().into_bytes().into()),
             Tab::Brief => AttemptFile::Brief,
             _ if self.is_raw => AttemptFile::Stream,
             _ => AttemptFile::Log,
@@ -149,14 +153,19 @@ impl Detail {
 
     fn go(&mut self, motion: Motion, model: &Model) {
         match self.tab {
-            Tab::Log | Tab::Brief | Tab::Diff => self.pager.go(motion, &self.paged_text(model)),
+            Tab::Log | Tab::Brief => self.pager.go(motion, &self.paged_text(model)),
+            Tab::Diff => {}
             Tab::Links => self.links.go(motion, &model.board, self.task),
             Tab::Summary | Tab::Attempts => self.scroll = motion.along(self.scroll, 1 << 20, 10),
         }
     }
 
     fn find(&mut self, forward: bool, model: &Model) -> Vec<Request> {
-        if self.pager.query.is_empty() || self.pager.find(&self.paged_text(model), forward) {
+        let is_found = match self.tab {
+            Tab::Diff => self.review.query.is_empty() || self.review.find(forward),
+            _ => self.pager.query.is_empty() || self.pager.find(&self.paged_text(model), forward),
+        };
+        if is_found {
             return Vec::new();
         }
         vec![Request::Error("no match".to_owned())]
@@ -180,6 +189,9 @@ impl Detail {
 
     /// `attempt 2 of 3 · following`
     fn caption(&self, board: &Board) -> String {
+        if self.tab == Tab::Diff {
+            return self.review.caption();
+        }
         if !self.is_per_attempt() {
             return String::new();
         }
@@ -206,8 +218,6 @@ impl Detail {
             return self.pager.draw(buffer, area, &text, &model.theme);
         }
         let why_empty = match self.tab {
-            Tab::Diff if self.diff.is_none() => "Asking git…",
-            Tab::Diff => "No changes.",
             _ if model.board[self.task].attempts.is_empty() => "It has not run.",
             Tab::Brief => "No copy was kept: the command ended at once without reading it, or it has been freed.",
             _ => "Nothing was written, or it has been freed.",
@@ -220,11 +230,16 @@ impl View for Detail {
     fn handle(&mut self, action: Action, context: &mut Context) -> Response {
         let model = context.model;
         let board = &model.board;
+        if self.tab == Tab::Diff
+            && let Some(requests) = self.review.handle(action, model, self.task)
+        {
+            return Response::Taken(requests);
+        }
         let mut requests = Vec::new();
         match action {
             Action::Back => requests = self.back(context.selection),
-            Action::NextTab | Action::Move(Motion::Right) => requests = self.step_tab(1, board),
-            Action::PreviousTab | Action::Move(Motion::Left) => requests = self.step_tab(-1, board),
+            Action::NextTab | Action::Move(Motion::Right) => self.step_tab(1, board),
+            Action::PreviousTab | Action::Move(Motion::Left) => self.step_tab(-1, board),
             Action::Move(motion) => self.go(motion, model),
             Action::Open => {
                 if self.tab == Tab::Links
@@ -233,16 +248,16 @@ impl View for Detail {
                     self.jump(other, context.selection);
                 }
             }
-            Action::OlderAttempt => requests = self.step_attempt(-1, board),
-            Action::NewerAttempt => requests = self.step_attempt(1, board),
+            Action::OlderAttempt => self.step_attempt(-1, board),
+            Action::NewerAttempt => self.step_attempt(1, board),
             Action::Follow if self.tab == Tab::Log => self.pager.toggle_following(),
             Action::Raw => {
                 self.is_raw = !self.is_raw;
-                requests = self.open_tab(Tab::Log);
+                self.open_tab(Tab::Log);
             }
             Action::Filter => {
                 if !self.is_paged() {
-                    requests = self.open_tab(Tab::Log);
+                    self.open_tab(Tab::Log);
                 }
                 requests.push(Request::open(QueryBox::search()));
             }
@@ -264,8 +279,10 @@ impl View for Detail {
         };
         let title = task_line::headline(model, ix, area.width.saturating_sub(6).into());
         let inside = widgets::panel(canvas.buffer, area, title, border);
-        let [bar, rule, body] =
-            Layout::vertical([Constraint::Length(1), Constraint::Length(1), Constraint::Fill(1)]).areas(inside);
+        let [bar, below] = Layout::vertical([Constraint::Length(1), Constraint::Fill(1)]).areas(inside);
+        let below =
+            if self.tab == Tab::Diff { self.review.draw_evidence(canvas.buffer, below, model, ix) } else { below };
+        let [rule, body] = Layout::vertical([Constraint::Length(1), Constraint::Fill(1)]).areas(below);
         let button = |(position, tab): (usize, Tab)| {
             let line = if tab == self.tab {
                 Line::styled(format!("[{tab}] "), theme.accent.bold())
@@ -281,7 +298,8 @@ impl View for Detail {
             Tab::Summary => preview::draw_with_log(canvas.buffer, body, model, ix, summary::lines(model, ix), scroll),
             Tab::Attempts => widgets::scrolled(canvas.buffer, body, attempts::lines(model, ix), scroll, theme),
             Tab::Links => self.links.draw(canvas, body, model, ix, scroll),
-            Tab::Log | Tab::Brief | Tab::Diff => self.draw_paged(canvas.buffer, body, model),
+            Tab::Log | Tab::Brief => self.draw_paged(canvas.buffer, body, model),
+            Tab::Diff => self.review.draw(canvas, body, model, ix),
         }
     }
 
@@ -289,9 +307,14 @@ impl View for Detail {
         let board = &scene.model.board;
         let task = &board[self.task];
         let has_stream = board.setup.rules.agent_of(&task.spec).is_some_and(|agent| agent.uses_tools);
+        if self.tab == Tab::Diff
+            && let Some(hint) = self.review.hint(action, task)
+        {
+            return Some(hint);
+        }
         Some(match action {
             Action::Back => "back",
-            Action::NextTab => "next tab",
+            Action::NextTab if self.tab != Tab::Diff => "next tab",
             Action::Open if self.tab == Tab::Links && self.links.chosen(board, self.task).is_some() => "go there",
             Action::Follow if self.tab == Tab::Log && !self.pager.is_following() => "follow",
             Action::Raw if self.tab == Tab::Log && has_stream && self.is_raw => "conversation",
@@ -310,7 +333,19 @@ impl View for Detail {
     }
 
     fn key_scope(&self) -> KeyScope {
-        KeyScope::Detail
+        if self.tab == Tab::Diff { KeyScope::Review } else { KeyScope::Detail }
+    }
+
+    /// The changes are read again whenever the task moves on, so that what is approved is what is shown.
+    fn prepare(&mut self, model: &Model, _: &mut Selection, _: Rect) -> Vec<Request> {
+        let seq = model.board[self.task].since_seq;
+        let is_stale = self.tab == Tab::Diff && self.review_seq.replace(seq) != Some(seq);
+        Vec::from_iter(is_stale.then_some(Request::Effect(Effect::Diff(self.task))))
+    }
+
+    fn move_on(&mut self, context: &mut Context) -> Vec<Request> {
+        let is_reviewed = self.tab == Tab::Diff && context.select_next_need();
+        Vec::from_iter(is_reviewed.then_some(Request::CloseDetail))
     }
 
     fn next_change(&self, model: &Model) -> Option<Millis> {
@@ -318,7 +353,11 @@ impl View for Detail {
     }
 
     fn search(&mut self, query: &str, model: &Model) -> Vec<Request> {
-        self.pager.set_query(query);
+        if self.tab == Tab::Diff {
+            self.review.query = query.to_owned();
+        } else {
+            self.pager.set_query(query);
+        }
         self.find(true, model)
     }
 
@@ -326,10 +365,13 @@ impl View for Detail {
         if let Clickable::Tab(position) = clicked
             && let Some(&tab) = self.tabs(&context.model.board).get(position)
         {
-            return self.open_tab(tab);
+            self.open_tab(tab);
         }
-        if let Clickable::Task(ix) = clicked {
-            self.jump(ix, context.selection);
+        match clicked {
+            Clickable::Task(ix) => self.jump(ix, context.selection),
+            Clickable::File(file) => drop(self.review.go_to_file(file)),
+            Clickable::Line(row) => self.review.go_to_row(row),
+            _ => {}
         }
         Vec::new()
     }
@@ -342,14 +384,7 @@ impl View for Detail {
         if let Loaded::Diff(task, diff) = loaded
             && *task == self.task
         {
-            self.diff = Some(diff.lines().map(coloured_diff_line).collect::<String>().into_bytes().into());
+            self.review.load(diff.clone());
         }
     }
-}
-
-/// With the escape codes that the pager reads in a log.
-fn coloured_diff_line(line: &str) -> String {
-    let starts = [("diff ", 1), ("+++", 1), ("---", 1), ("@@", 36), ("+", 32), ("-", 31)];
-    let code = starts.iter().find(|(start, _)| line.starts_with(start)).map_or(0, |(_, code)| *code);
-    format!("\x1b[{code}m{}\x1b[0m\n", text::plain(line))
 }

@@ -3,22 +3,23 @@
 mod pane;
 
 use crate::base::text::{counted, listed};
-use crate::board::Status;
 use crate::board::inbox::{Item, Need};
+use crate::board::{MissionIx, Status};
 use crate::ui::canvas::{Canvas, Clickable};
 use crate::ui::component::{Context, Request, Response, Scene, View};
+use crate::ui::hints;
 use crate::ui::keys::{Action, Motion};
 use crate::ui::model::Model;
 use crate::ui::parts::task_line::need_status;
 use crate::ui::selection::Selection;
 use crate::ui::target::{Target, task_need};
-use crate::ui::widgets::Lines;
-use crate::ui::{hints, widgets};
+use crate::ui::widgets::{self, Lines};
 use ratatui::layout::{Constraint, Layout, Margin, Rect};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 const SIDE_BY_SIDE_FROM: u16 = 110;
+const MOST_PAUSED: usize = 8;
 const PAGE_LINES: usize = 5;
 
 #[derive(Default)]
@@ -119,7 +120,7 @@ impl View for InboxView {
     }
 
     /// With nothing selected, what arrives is. An item dealt with elsewhere stays selected, and inert.
-    fn prepare(&mut self, model: &Model, selection: &mut Selection) -> Vec<Request> {
+    fn prepare(&mut self, model: &Model, selection: &mut Selection, _: Rect) -> Vec<Request> {
         if model.inbox().is_empty() {
             selection.need = None;
         } else if selection.need.is_none() && model.unanswered.is_empty() {
@@ -133,11 +134,15 @@ impl View for InboxView {
         true
     }
 
-    fn move_on(&mut self, context: &mut Context) {
+    fn move_on(&mut self, context: &mut Context) -> Vec<Request> {
         let items = context.model.inbox();
         let (before, from) = items.split_at(position(items, context.selection).unwrap_or(0));
         let dealt_with = context.selection.need.take();
-        self.select(from.iter().chain(before).find(|item| Some(item.need) != dealt_with), context.selection);
+        let is_left = |item: &&Item| {
+            Some(item.need) != dealt_with && item.need.task().is_none_or(|ix| !context.target.marked.contains(&ix))
+        };
+        self.select(from.iter().chain(before).find(is_left), context.selection);
+        Vec::new()
     }
 
     fn scroll_by(&mut self, lines: isize) {
@@ -164,10 +169,25 @@ fn nothing_listed(model: &Model) -> Lines {
         let text = format!("What needs you is hidden by the filter. Press {key} to see it.");
         return vec![Line::styled(text, theme.warning())];
     }
-    let mut lines = vec![
-        Line::from(vec![widgets::sign(Status::Done, theme), "Nothing needs you.".into()]),
-        Line::styled(format!("  {} running.", counted(model.running_count(), "task")), theme.muted),
-    ];
+    let paused = |ix: MissionIx| {
+        let text = format!(
+            "Mission {} is paused, with {} to do.",
+            widgets::fit(&board[ix].name, 30),
+            counted(board.unfinished(ix), "task")
+        );
+        Line::from(vec![Span::styled("‖ ", theme.warning()), text.into()])
+    };
+    let mut lines: Lines =
+        board.missions().filter(|&ix| board.is_paused_with_work(ix)).take(MOST_PAUSED).map(paused).collect();
+    lines.push(match lines.is_empty() {
+        true => Line::from(vec![widgets::sign(Status::Done, theme), "Nothing needs you.".into()]),
+        false => {
+            Line::styled(format!("  {} on one of its cards resumes it.", model.keys.label(Action::Pause)), theme.accent)
+        }
+    });
+    let held: usize = board.missions().map(|ix| board.held_in(ix).len()).sum();
+    let held = if held > 0 { format!(", and {held} on hold") } else { String::new() };
+    lines.push(Line::styled(format!("  {} running{held}.", counted(model.running_count(), "task")), theme.muted));
     let cancelled = widgets::fit(&listed(board.stranding().map(|ix| board.name(ix)), 3), 60);
     if !cancelled.is_empty() {
         lines.push(Line::styled(format!("  Some wait for cancelled work: {cancelled}."), theme.warning()));

@@ -1,0 +1,6 @@
+# Greets whoever is named.
+greet() {
+    echo "Hello"
+}
+
+greet "$1"

@@ -1,0 +1,1 @@
+[ -n "$(sh greet.sh Ada)" ] && echo "1 test passed"

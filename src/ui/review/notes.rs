@@ -1,0 +1,120 @@
+//! A person's notes on a task's changes, and which files they have read. Both are kept as a draft, so they outlast the screen.
+
+use super::patch::{File, LineKind, PatchLine};
+use crate::base::text;
+use crate::board::{Board, TaskIx};
+use crate::ui::model::Model;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+const MOST_LINES_QUOTED: usize = 30;
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Notes {
+    pub all: Vec<Note>,
+    /// Each file's checksum as it was read.
+    pub read: BTreeMap<String, u32>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Note {
+    pub path: String,
+    /// `None` for a note on the whole file.
+    pub lines: Option<Quote>,
+    pub text: String,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Quote {
+    first: u32,
+    last: u32,
+    /// The numbers are those of the old file.
+    is_removed: bool,
+    last_text: String,
+    code: String,
+}
+
+impl Notes {
+    fn draft_name(board: &Board, ix: TaskIx) -> String {
+        format!("review-{}", board[ix].uuid)
+    }
+
+    pub fn of(model: &Model, ix: TaskIx) -> Notes {
+        model
+            .files
+            .draft(&Notes::draft_name(&model.board, ix))
+            .and_then(|text| serde_json::from_str(&text).ok())
+            .unwrap_or_default()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.all.is_empty()
+    }
+
+    /// Its name and its text.
+    pub fn as_draft(&self, board: &Board, ix: TaskIx) -> (String, String) {
+        (Notes::draft_name(board, ix), self.as_text())
+    }
+
+    pub fn as_text(&self) -> String {
+        if self.is_empty() && self.read.is_empty() {
+            String::new()
+        } else {
+            serde_json::to_string(self).unwrap_or_default()
+        }
+    }
+
+    /// All of them in one text, by file and line.
+    pub fn message(&self) -> String {
+        let mut notes: Vec<&Note> = self.all.iter().collect();
+        notes.sort_by_key(|note| (&note.path, note.lines.as_ref().map(|quote| quote.first)));
+        let part = |note: &&Note| {
+            let code = note.lines.as_ref().map(|quote| text::fenced(&quote.code) + "\n").unwrap_or_default();
+            format!("{}:\n{code}{}", note.place(), note.text)
+        };
+        notes.iter().map(part).collect::<Vec<_>>().join("\n\n")
+    }
+}
+
+impl Note {
+    /// With no line of code among `lines`, it is on the whole file.
+    pub fn on(file: &File, lines: &[PatchLine]) -> Note {
+        let code: Vec<&PatchLine> = lines.iter().filter(|line| line.number().is_some()).collect();
+        let quote = |last: &&PatchLine| {
+            let is_removed = last.kind == LineKind::Removed;
+            let number = |line: &&PatchLine| if is_removed { line.old } else { line.new };
+            let mut quoted: Vec<String> =
+                code.iter().take(MOST_LINES_QUOTED).map(|line| format!("{}{}", line.sign(), line.text)).collect();
+            quoted.extend((code.len() > MOST_LINES_QUOTED).then(|| "…".to_owned()));
+            Quote {
+                first: code.iter().find_map(number).unwrap_or(0),
+                last: number(last).unwrap_or(0),
+                is_removed,
+                last_text: last.text.clone(),
+                code: quoted.join("\n"),
+            }
+        };
+        Note { path: file.path.clone(), lines: code.last().map(quote), text: String::new() }
+    }
+
+    /// `src/list.rs:41-42`
+    pub fn place(&self) -> String {
+        let Some(Quote { first, last, is_removed, .. }) = &self.lines else { return self.path.clone() };
+        let end = if first == last { String::new() } else { format!("-{last}") };
+        format!("{}:{first}{end}{}", self.path, if *is_removed { " (removed)" } else { "" })
+    }
+
+    pub fn code(&self) -> &str {
+        self.lines.as_ref().map_or("", |quote| &quote.code)
+    }
+
+    /// The line of `file` that it stands under, while that line is still there.
+    pub fn line_in(&self, file: &File) -> Option<usize> {
+        let quote = self.lines.as_ref()?;
+        file.lines.iter().position(|line| {
+            line.number() == Some(quote.last)
+                && (line.kind == LineKind::Removed) == quote.is_removed
+                && line.text == quote.last_text
+        })
+    }
+}

@@ -1,0 +1,75 @@
+//! What the board has checked, apart from what the worker says.
+
+use crate::base::text::listed;
+use crate::board::merge::MergeState;
+use crate::board::{Status, Task, TaskIx};
+use crate::present::failure;
+use crate::ui::model::Model;
+use crate::ui::widgets::{self, Lines};
+use ratatui::style::Style;
+use ratatui::text::Line;
+use ratatui::text::Span;
+
+const LABEL_WIDTH: usize = 9;
+
+/// `conflicts` are those with the target branch, if git could tell.
+pub fn lines(model: &Model, ix: TaskIx, conflicts: Option<&[String]>, width: usize) -> Lines {
+    let task = &model.board[ix];
+    let theme = &model.theme;
+    let Some(product) = &task.product else { return Lines::new() };
+    let room = width.saturating_sub(LABEL_WIDTH);
+    let label = |label: &str| Line::from(Span::styled(format!("{label:LABEL_WIDTH$}"), theme.muted));
+
+    let mut lines = vec![label("checked")];
+    for (status, words) in findings(task, conflicts) {
+        let spans =
+            [widgets::sign(status, theme), format!("{}  ", widgets::fit(&words, room.saturating_sub(2))).into()];
+        let needed = spans.iter().map(Span::width).sum::<usize>().saturating_sub(2);
+        if lines.last().is_some_and(|line| line.width() > LABEL_WIDTH && line.width() + needed > width) {
+            lines.push(label(""));
+        }
+        lines.last_mut().into_iter().for_each(|line| line.spans.extend(spans.clone()));
+    }
+
+    let concerns = product.items("CONCERNS");
+    let (said, style) = match &product.envelope {
+        _ if !concerns.is_empty() => (format!("Concerns: {}", concerns.join("; ")), theme.warning()),
+        Some(envelope) => (envelope.status.name().to_owned(), Style::new()),
+        None => (widgets::unmarked(crate::base::text::head(&product.result, 2000), theme), Style::new()),
+    };
+    for (row, part) in widgets::wrap(&said, room, 2).into_iter().enumerate() {
+        let mut line = label(if row == 0 { "claims" } else { "" });
+        line.push_span(Span::styled(part, style));
+        lines.push(line);
+    }
+    lines
+}
+
+/// What went wrong comes first.
+fn findings(task: &Task, conflicts: Option<&[String]>) -> Vec<(Status, String)> {
+    let mut findings = Vec::new();
+    let strays = task.strays();
+    if !strays.is_empty() {
+        findings.push((Status::Failed, format!("out of bounds: {}", listed(&strays, 3))));
+    }
+    if matches!(task.merge, MergeState::Stopped(..)) {
+        findings.extend(task.merge.summary().map(|summary| (Status::Failed, failure::point(&summary))));
+    }
+    let target = task.checkout.as_ref().map(|checkout| checkout.target_or_head()).unwrap_or_default();
+    let conflicts = conflicts.filter(|_| task.merge == MergeState::Unmerged);
+    if let Some(files @ [_, ..]) = conflicts {
+        findings.push((Status::Failed, format!("conflicts with {target} in {}", listed(files, 3))));
+    }
+    let passed = task.check_lines();
+    if passed.is_empty() {
+        findings.push((Status::Blocked, "no check has run on it".to_owned()));
+    }
+    findings.extend(passed.into_iter().map(|check| (Status::Done, check)));
+    if strays.is_empty() && !task.spec.edits.is_empty() && task.passed_checks().is_some() {
+        findings.push((Status::Done, format!("within {}", listed(&task.spec.edits, 3))));
+    }
+    if let Some([]) = conflicts {
+        findings.push((Status::Done, format!("merges cleanly into {target}")));
+    }
+    findings
+}
