@@ -14,12 +14,13 @@ use support::Project;
 
 fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
-    let groups: [(&str, fn()); 7] = [
+    let groups: [(&str, fn()); 8] = [
         ("dispatch", dispatch::beside_make),
         ("workflow", dispatch::workflow),
         ("scale", dispatch::scale),
         ("verbs", dispatch::verbs),
         ("keys", screen::keys),
+        ("review", screen::review),
         ("start", screen::start),
         ("rest", screen::at_rest),
     ];
@@ -86,6 +87,10 @@ fn board_in_use(count: usize) -> Project {
     let mut plan = layered(count);
     for (at, task) in plan["tasks"].as_array_mut().unwrap().iter_mut().enumerate().skip(count / 2).take(20) {
         *task = json!({"id": format!("t{at}"), "ask": "Which way?", "parents": task["parents"]});
+    }
+    // Titles that end in no number keep the screen from folding the tasks.
+    for (at, task) in plan["tasks"].as_array_mut().unwrap().iter_mut().enumerate() {
+        task["title"] = json!(format!("Step {at} of the plan"));
     }
     let project = project_with(&plan);
     project.run(&["run", "plan.json", "--headless"]).exits(3);

@@ -20,9 +20,9 @@ fn show_view(screen: &mut Screen, key: &str) {
 }
 
 /// The 99th percentile of the time from a key to its frame, on each screen in turn.
-fn latencies<const N: usize>(screens: &mut [Screen; N]) -> [Duration; N] {
+fn latencies<const N: usize>(screens: &mut [Screen; N], keys: &[&str]) -> [Duration; N] {
     let mut times = [(); N].map(|()| Vec::new());
-    for key in MOVES.iter().cycle().take(1000) {
+    for key in keys.iter().cycle().take(1000) {
         screens
             .iter_mut()
             .zip(&mut times)
@@ -36,7 +36,12 @@ pub fn keys() {
     let mut screens = [open(&boards[0]), open(&boards[1])];
     for (key, view) in VIEWS {
         screens.iter_mut().for_each(|screen| show_view(screen, key));
-        row(&format!("key to frame, p99, {view} at 10,000 tasks"), latencies(&mut screens).into(), "at 100", 2.0);
+        row(
+            &format!("key to frame, p99, {view} at 10,000 tasks"),
+            latencies(&mut screens, &MOVES).into(),
+            "at 100",
+            2.0,
+        );
     }
     let [screen, _] = screens;
     let mut screen = [screen];
@@ -46,8 +51,34 @@ pub fn keys() {
     screen[0].until_shows("RUNNING 8");
     println!(
         "| the same on the board, while 8 workers run `yes` | {} | | | no stall |",
-        shown(latencies(&mut screen)[0])
+        shown(latencies(&mut screen, &MOVES)[0])
     );
+}
+
+pub fn review() {
+    let in_review = |lines: usize| {
+        let write =
+            format!("seq {lines} | sed 's/.*/    let row_& = table.get(\"key\", &)?; \\/\\/ a remark/' > code.rs");
+        let project = project_with(
+            &serde_json::json!({"tasks": [{"id": "a", "run": write, "workspace": "worktree", "review": true}]}),
+        );
+        let start = format!(
+            "{}; git init -q; git add code.rs; git -c user.name=t -c user.email=t@t commit -qm Start",
+            write.replace("get", "take")
+        );
+        crate::support::Ran::of(&mut project.program("sh", &["-ec", &start])).exits(0);
+        project.run(&["run", "plan.json", "--headless"]).exits(3);
+        project
+    };
+    let projects = [in_review(10_000), in_review(50)];
+    let mut screens = projects.each_ref().map(|project| {
+        let mut screen = open(project);
+        screen.press("!\r");
+        screen.until_shows("let row_1 ");
+        screen
+    });
+    let moves = ["j", "\x04", "\x04", "k", "G", "\x15", "k", "g"];
+    row("key to frame, p99, a review of 20,000 lines", latencies(&mut screens, &moves).into(), "at 100", 2.0);
 }
 
 pub fn start() {

@@ -130,6 +130,13 @@ dagboard mission pause stopped --reason lunch
 dagboard mission resume stopped
 dagboard mission cancel stopped
 
+dagboard add --id idea --hold -- true
+dagboard add --id kept --hold -- true
+dagboard release idea
+dagboard cancel idea
+dagboard archive idea lead
+dagboard archive --undo lead
+
 rm -rf "$kept"
 mkdir -p "$kept/board"
 dagboard list --json > "$kept/list.json"

@@ -3,8 +3,10 @@
 mod support;
 
 mod agents;
+mod cards;
 mod cluster;
 mod commands;
+mod daily_loop;
 mod docs;
 mod evidence;
 mod formats;

@@ -210,6 +210,8 @@ fn real_backlogs_open_on_the_board_and_in_the_graph() {
         let mut screen = Screen::open(&project, &[], LARGE, &[]);
         screen.until_shows(done);
         screen.press("2l");
+        screen.until_shows("├─");
+        screen.press("z");
         screen.until_shows("►");
     }
 }

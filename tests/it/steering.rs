@@ -48,10 +48,11 @@ fn a_waiting_request_lends_its_slot_and_its_timeout_stands_still() {
     );
     add_live_agent(&project, "jobs = 1\non_event = 'cat >> alerts'", ASKS);
     let mut run = project.spawn(&["run", "plan.yaml", "--wait"]);
-    run.until_prints("dagboard approve job --always");
+    run.until_prints("dagboard approve job --request ");
     project.until_status("clock", "done");
     project.run(&["unblock", "job"]).exits(1).complains("dagboard deny job");
-    project.ok(&["approve", "job"]);
+    project.run(&["approve", "job", "--request", "1"]).exits(1).complains("something else");
+    project.ok(&["approve", "job", "--request", &project.show("job")["request"]["number"].to_string()]);
     assert_eq!(run.exit_code(), 0);
     assert_eq!(project.outcomes("job"), ["done"]);
     has(project.read("alerts"), "task_requested");

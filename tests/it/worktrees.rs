@@ -16,7 +16,7 @@ fn git(project: &Project, args: &[&str]) -> String {
     Ran::of(&mut project.program("git", &args)).exits(0).stdout
 }
 
-fn repository(tasks: &str) -> Project {
+pub fn repository(tasks: &str) -> Project {
     let project = Project::with_plan(&format!("defaults: {{workspace: worktree, backoff: 0}}\ntasks:\n{tasks}"));
     project.write("file", "start\n");
     project.write(".gitignore", "*.bin\n");
@@ -34,7 +34,7 @@ pub fn sh(project: &Project, script: &str) -> String {
 }
 
 /// A repository whose user, and so whose workers, can commit.
-fn with_identity(tasks: &str) -> Project {
+pub fn with_identity(tasks: &str) -> Project {
     let project = repository(tasks);
     sh(&project, "git config --global user.name Test; git config --global user.email test@example.com");
     project

@@ -63,10 +63,10 @@ impl Jobs {
 
 #[derive(Subcommand)]
 pub enum Verb {
-    /// Run a small real mission in a temporary folder
+    /// Take a tour in a temporary folder, from an idea to merged code
     #[command(after_help = "Example:\n  dagboard demo --mission")]
     Demo {
-        /// Print progress lines, and answer the demo's own question
+        /// Run only its plan, with progress lines, and answer its question
         #[arg(long)]
         headless: bool,
         /// Show a coordinator that plans rounds until a rubric is met

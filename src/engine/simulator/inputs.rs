@@ -12,7 +12,7 @@ use crate::board::spec::{Coordination, MergeWhen, MissionSpec, Plan, PlannedTask
 use crate::board::task::Origin;
 use crate::board::{AttemptId, State, Status, TaskIx};
 use crate::engine::command::{
-    Amendment, AttemptName, Caller, Command, MissionAction, NewTask, OwnAction, Retried, SubmitMode,
+    Amendment, AttemptName, Caller, Command, Edit, Finished, MissionAction, NewTask, OwnAction, Retried, SubmitMode,
 };
 use crate::engine::keepers::{Ending, Exit, Gates, KeeperUpdate};
 use crate::output::product::{Report, WorkerOutput};

@@ -2,6 +2,7 @@
 
 use super::*;
 use crate::board::mission::MissionStatus;
+use crate::engine::command::{Amendment, MissionAction};
 
 fn mission(rubric: &str) -> Rig {
     Rig::new(&format!("{{goal: Score, coordinator: lead, approve_plan: false, rubric: {rubric}}}"))
@@ -72,4 +73,38 @@ fn a_coordinator_is_woken_for_a_conflict_and_can_hand_it_to_an_agent() {
     rig.exit("reconcile-1");
     rig.score("measure-1", 1);
     assert_eq!(rig.mission_status(), MissionStatus::Satisfied);
+}
+
+#[test]
+fn amending_during_the_measure_measures_again() {
+    let mut rig = mission("{measure: eval, require: [score >= 1]}");
+    rig.spawn("coordinator", "work");
+    rig.exit("coordinator");
+    rig.exit("work");
+    let amendment = Amendment { require: Some(vec!["score >= 2".parse().unwrap()]), ..Amendment::default() };
+    rig.person(Command::Mission { name: "plan".to_owned(), action: MissionAction::Amend(amendment) }).unwrap();
+    rig.score("measure-1", 2);
+    rig.score("measure-2", 2);
+    assert_eq!(rig.mission_status(), MissionStatus::Satisfied);
+}
+
+#[test]
+fn a_verdict_waits_for_a_person_s_own_task_in_review() {
+    let mut rig = mission("{measure: eval, require: [score >= 1]}");
+    rig.spawn("coordinator", "work");
+    rig.exit("coordinator");
+    let spec = TaskSpec { review: true, ..TaskSpec::new(Work::Shell("work".to_owned())) };
+    rig.person(Command::Add(Box::new(NewTask {
+        id: Some("extra".to_owned()),
+        mission: Some("plan".to_owned()),
+        spec,
+        ..NewTask::default()
+    })))
+    .unwrap();
+    rig.exit("work");
+    rig.exit("extra");
+    assert!(rig.engine.board().examiner(rig.task("extra").mission).is_none());
+    rig.person(approve("extra")).unwrap();
+    rig.score("measure-1", 1);
+    assert_eq!((rig.mission_status(), rig.status("extra")), (MissionStatus::Satisfied, Status::Done));
 }

@@ -51,11 +51,7 @@ pub fn draw_strip_with(
 }
 
 pub fn strip_height(area: Rect) -> u16 {
-    match area.height {
-        ..STRIP_FROM => 0,
-        STRIP_FROM..30 => 3,
-        _ => 4,
-    }
+    if area.height < STRIP_FROM { 0 } else { 3 }
 }
 
 /// The task's summary and the end of its log, beside a view that has the room.

@@ -13,7 +13,7 @@ use ratatui::text::Line;
 use ratatui::text::Span;
 use unicode_width::UnicodeWidthStr;
 
-const WIDEST_TITLE: usize = 44;
+const WIDEST_TITLE: usize = 64;
 const CLOCK_WIDTH: usize = 8;
 
 /// The lanes may take this much of `width`, and are panned if they need more.

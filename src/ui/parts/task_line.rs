@@ -1,7 +1,7 @@
 //! A task in a line or two: its sign, its headline and its note.
 
 use crate::base::text;
-use crate::board::attempt::{LiveAttempt, Outcome};
+use crate::board::attempt::{Activity, LiveAttempt, Outcome};
 use crate::board::budget::Level;
 use crate::board::inbox::Need;
 use crate::board::merge::MergeState;
@@ -97,7 +97,13 @@ pub fn merge_note(task: &Task, theme: &Theme) -> Option<(String, Style)> {
 }
 
 fn has_nothing_to_report(live: &LiveAttempt) -> bool {
-    *live == LiveAttempt { serial: live.serial, ..LiveAttempt::default() }
+    live.progress.is_none()
+        && live.conversation.step.is_none()
+        && live.conversation.open.is_none()
+        && live.stop.is_none()
+        && live.report.is_none()
+        && live.lends_to.is_empty()
+        && live.activity == Activity::Working
 }
 
 fn result_note(task: &Task, theme: &Theme) -> (String, Style) {

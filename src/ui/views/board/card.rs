@@ -19,7 +19,9 @@ use ratatui::widgets::{Block, BorderType, Widget};
 use unicode_width::UnicodeWidthStr;
 
 /// With less room for words than this, a card shows its id in place of its title.
-const TITLES_FROM: usize = 14;
+const TITLES_FROM: usize = 11;
+/// With less than this, it has one row of title, and a note only if it is at work or needs a person.
+const ROOMY_FROM: usize = 14;
 /// A title keeps this much before the clock or a note gets any of its row.
 const TITLE_LEAST: usize = 22;
 const FRAMED_FROM: u16 = 24;
@@ -87,6 +89,8 @@ pub struct Card {
     facts: String,
     budget: Option<Gauge>,
     note: Span<'static>,
+    /// What stands for the note of a task in todo, where cards have no room between them.
+    short_note: Option<String>,
 }
 
 impl Card {
@@ -107,6 +111,15 @@ impl Card {
         if is_quiet && above.is_some_and(|above| task_line::particular(model, above).0 == note) {
             note.clear();
         }
+        let awaited = |ix: TaskIx| listed(model.board.waits_for(ix).map(|other| &model.board[other].id), 2);
+        let short_note = (status == Status::Todo).then(|| {
+            let own = awaited(ix);
+            if own.is_empty() || above.is_some_and(|above| awaited(above) == own) {
+                String::new()
+            } else {
+                format!("after {own}")
+            }
+        });
         let attempt = (task.attempts.len() > 1).then(|| format!("#{}", task.attempts.len()));
         let facts: Vec<String> = task
             .spec
@@ -128,6 +141,7 @@ impl Card {
             facts: facts.join(" "),
             budget: budget(model, ix),
             note: Span::styled(note, note_style),
+            short_note,
         };
         if tasks.len() == 1 {
             return card;
@@ -141,6 +155,7 @@ impl Card {
             is_folded: true,
             facts: String::new(),
             budget: None,
+            short_note: None,
             note: Span::styled(listed(tasks.iter().map(|&ix| &model.board[ix].id), 3), theme.muted),
             ..card
         }
@@ -150,7 +165,7 @@ impl Card {
         let room = density.inside(width).saturating_sub(2);
         let mut lines = self.title_lines(density, room);
         let indented = |text: String, style| Line::styled(format!("  {text}"), style);
-        let is_narrow = room < TITLES_FROM;
+        let is_narrow = room < ROOMY_FROM;
         if !is_narrow {
             lines.extend(
                 widgets::wrap(&self.facts, room, density.facts).into_iter().map(|line| indented(line, theme.muted)),
@@ -171,19 +186,32 @@ impl Card {
             _ => density.note.min(2),
         };
         lines.extend(
-            widgets::wrap(&self.note.content, room, note_rows).into_iter().map(|line| indented(line, self.note.style)),
+            widgets::wrap(self.note_at(density), room, note_rows)
+                .into_iter()
+                .map(|line| indented(line, self.note.style)),
         );
         lines
+    }
+
+    fn note_at(&self, density: Density) -> &str {
+        self.short_note.as_deref().filter(|_| density.parting == Parting::Nothing).unwrap_or(&self.note.content)
     }
 
     fn title_lines(&self, density: Density, room: usize) -> Lines {
         let title =
             if room < TITLES_FROM && self.title.width() > room { &self.short_title } else { &*self.title.content };
         let tally_width = self.tally.width() + 1;
-        let has_tally = self.is_folded || self.tally.width() > 0 && room > title.width().min(TITLE_LEAST) + tally_width;
+        // How long something has run or waited is worth a second row of title.
+        let title_least = if density.title > 1 && !self.status.is_finished() {
+            ROOMY_FROM - 1
+        } else {
+            title.width().min(TITLE_LEAST)
+        };
+        let has_tally =
+            self.is_folded || self.tally.width() > 0 && room >= ROOMY_FROM && room > title_least + tally_width;
         let room = room.saturating_sub(if has_tally { tally_width } else { 0 });
         let mut lines = Lines::new();
-        for part in widgets::wrap(title, room, if room < TITLES_FROM { 1 } else { density.title }) {
+        for part in widgets::wrap(title, room, if room < ROOMY_FROM { 1 } else { density.title }) {
             let lead = if lines.is_empty() { self.sign.clone() } else { "  ".into() };
             lines.push(Line::from(vec![lead, Span::styled(part, self.title.style)]));
         }
@@ -191,9 +219,9 @@ impl Card {
 
         let first = &mut lines[0];
         let left = |line: &Line| (room + 2).saturating_sub(line.width());
-        if density.note == 0 && left(first) > TITLES_FROM {
+        if density.note == 0 && left(first) > ROOMY_FROM {
             first.push_span(Span::styled(
-                format!("  {}", widgets::fit(&self.note.content, left(first) - 2)),
+                format!("  {}", widgets::fit(self.note_at(density), left(first) - 2)),
                 self.note.style,
             ));
         }

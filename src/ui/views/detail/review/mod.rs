@@ -90,7 +90,7 @@ impl Review {
     }
 
     fn jump(&mut self, to: usize) {
-        (self.cursor, self.top, self.range_start) = (to, to, None);
+        (self.cursor, self.top, self.range_start) = (to, to.min(self.rows.len().saturating_sub(self.height)), None);
     }
 
     pub fn go_to_file(&mut self, file: usize) -> bool {
