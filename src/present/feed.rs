@@ -28,6 +28,8 @@ pub struct EventView<'a> {
     pub outcome: Option<Outcome>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub status: Option<MissionStatus>,
+    #[serde(skip)]
+    is_failure: bool,
 }
 
 impl<'a> EventView<'a> {
@@ -55,6 +57,8 @@ impl<'a> EventView<'a> {
             mission: mission.map(|mission| mission.name.as_str()),
             task,
             text,
+            is_failure: matches!(&record.event, Event::Task(_, TaskEvent::Failed(_)))
+                || matches!(&record.event, Event::Task(_, TaskEvent::Ended(end)) if end.result.outcome().is_strike()),
             outcome: match &record.event {
                 Event::Task(_, TaskEvent::Ended(end)) => Some(end.result.outcome()),
                 _ => None,
@@ -78,7 +82,8 @@ impl<'a> EventView<'a> {
             _ => self.kind.trim_start_matches("task_").to_owned(),
         };
         let verb = verb.replace('_', " ");
-        match self.text.as_deref().map(|words| text::gist(words, 200)).filter(|words| !words.is_empty()) {
+        let shorten = |words| if self.is_failure { super::failure::point(words) } else { text::gist(words, 200) };
+        match self.text.as_deref().map(shorten).filter(|words| !words.is_empty()) {
             Some(words) => format!("{verb}: {words}"),
             None => verb,
         }

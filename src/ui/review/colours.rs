@@ -87,8 +87,8 @@ fn token_style(kind: &str, theme: &Theme) -> Style {
 }
 
 /// How much of red or green is mixed into the background, in hundredths.
-const LINE_TINT: u16 = 13;
-const WORD_TINT: u16 = 34;
+const LINE_TINT: u16 = 16;
+const WORD_TINT: u16 = 38;
 
 /// Only a terminal with full colour has shades faint enough.
 fn tint(kind: LineKind, share: u16, theme: &Theme) -> Style {
@@ -97,7 +97,13 @@ fn tint(kind: LineKind, share: u16, theme: &Theme) -> Style {
         LineKind::Removed => Status::Failed,
         _ => return Style::new(),
     };
-    let ground = theme.base.bg.filter(|colour| *colour != Color::Reset).or(theme.selected.bg);
+    // The terminal's own background is not known, but the selection's colour tells whether it is dark.
+    let likely = |selection| match selection {
+        Color::Rgb(_, ..128, _) => Color::Rgb(20, 20, 20),
+        Color::Rgb(..) => Color::Rgb(250, 250, 250),
+        other => other,
+    };
+    let ground = theme.base.bg.filter(|colour| *colour != Color::Reset).or(theme.selected.bg.map(likely));
     let (Some(Color::Rgb(r, g, b)), Some(Color::Rgb(red, green, blue)), ColourDepth::Full) =
         (ground, theme.status(status).fg, theme.depth)
     else {

@@ -18,9 +18,8 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Widget};
 use unicode_width::UnicodeWidthStr;
 
-/// With less room for words than this, a card shows its id in place of its title.
-const TITLES_FROM: usize = 11;
-/// With less than this, it has one row of title, and a note only if it is at work or needs a person.
+/// With less room for words than this, a card has its id in place of a title that does not fit, and a note only if it is
+/// at work or needs a person.
 const ROOMY_FROM: usize = 14;
 /// A title keeps this much before the clock or a note gets any of its row.
 const TITLE_LEAST: usize = 22;
@@ -134,7 +133,7 @@ impl Card {
         let card = Card {
             status,
             sign: task_line::sign_or_mark(scene, ix),
-            title: Span::styled(task.title().to_owned(), title_style),
+            title: Span::styled(crate::base::text::gist(task.title(), 400), title_style),
             short_title: short_title.to_owned(),
             tally: Span::styled(task_line::clock(model, ix).unwrap_or_default(), theme.muted),
             is_folded: false,
@@ -199,7 +198,7 @@ impl Card {
 
     fn title_lines(&self, density: Density, room: usize) -> Lines {
         let title =
-            if room < TITLES_FROM && self.title.width() > room { &self.short_title } else { &*self.title.content };
+            if room < ROOMY_FROM && self.title.width() > room { &self.short_title } else { &*self.title.content };
         let tally_width = self.tally.width() + 1;
         // How long something has run or waited is worth a second row of title.
         let title_least = if density.title > 1 && !self.status.is_finished() {

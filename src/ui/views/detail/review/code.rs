@@ -44,6 +44,7 @@ impl Review {
             if y >= self.height {
                 break;
             }
+            let first_y = y;
             for line in
                 drawn.remove(&at).unwrap_or_else(|| self.row_lines(at, notes_under(at), code.width.into(), theme))
             {
@@ -52,7 +53,7 @@ impl Review {
                     widgets::put(canvas.buffer, pointers, y, Span::styled("▎", theme.accent));
                     let gutter = Rect { width: 2 * digits(&self.files()[self.rows[at].file]) as u16 + 1, ..code }
                         .intersection(code);
-                    if self.rows[at].line.is_some() {
+                    if y == first_y && self.rows[at].line.is_some() {
                         canvas.buffer.set_style(widgets::row_of(gutter, y), theme.accent.reversed());
                     }
                 }
@@ -119,20 +120,21 @@ fn heading(file: &File, is_folded: bool, width: usize, theme: &Theme) -> Line<'s
 fn code_lines(line: &PatchLine, styles: Vec<Style>, digits: usize, width: usize, theme: &Theme) -> Lines {
     let number = |number: Option<u32>| number.map(|number| number.to_string()).unwrap_or_default();
     let sign_style = if line.kind == LineKind::Removed { theme.error() } else { theme.status(Status::Done) };
-    let gutter = |old: String, new: String| {
-        Line::from(vec![
-            Span::styled(format!("{old:>digits$} {new:>digits$} "), theme.muted),
-            Span::styled(line.sign().to_string(), sign_style.bold()),
-        ])
+    let gutter = |old: String, new: String, sign| {
+        Line::from(vec![Span::styled(format!("{old:>digits$} {new:>digits$} "), theme.muted), sign])
     };
     let room = width.saturating_sub(2 * digits + 3).max(2);
     let mut lines = Lines::new();
-    let mut current = gutter(number(line.old), number(line.new));
+    let mut current =
+        gutter(number(line.old), number(line.new), Span::styled(line.sign().to_string(), sign_style.bold()));
     let mut used = 0;
     for (letter, style) in line.text.chars().zip(styles) {
         let letter_width = letter.width().unwrap_or(0);
         if used + letter_width > room {
-            lines.push(std::mem::replace(&mut current, gutter(String::new(), String::new())));
+            lines.push(std::mem::replace(
+                &mut current,
+                gutter(String::new(), String::new(), Span::styled("↪", theme.muted)),
+            ));
             used = 0;
         }
         used += letter_width;

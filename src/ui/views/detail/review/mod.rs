@@ -25,6 +25,8 @@ use std::rc::Rc;
 
 /// From this width the list of files stands beside the code.
 const LIST_FROM: u16 = 70;
+/// The room in that list for a mark, the counts and the notes.
+const BESIDE_PATH: usize = 15;
 
 /// A file's heading, or one of its lines.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -273,7 +275,8 @@ impl Review {
             .map(|_| if self.shows_all { "all of the work" } else { "since your last review" }.to_owned());
         let counts = format!("{} +{added} −{removed}", counted(self.files().len(), "file"));
         let search = (!self.query.is_empty()).then(|| format!("/{}", widgets::fit(&self.query, 20)));
-        extent.into_iter().chain([counts]).chain(search).collect::<Vec<_>>().join(" · ")
+        let place = (self.rows.len() > self.height).then(|| format!("{}%", (self.cursor + 1) * 100 / self.rows.len()));
+        extent.into_iter().chain([counts]).chain(place).chain(search).collect::<Vec<_>>().join(" · ")
     }
 
     /// Draws what was checked and claimed, and returns the room left below it.
@@ -305,8 +308,12 @@ impl Review {
             return widgets::paragraph(widgets::plain_lines(&why, model.theme.muted)).render(area, canvas.buffer);
         }
         let notes = Notes::of(model, task);
-        let list_width =
-            if area.width >= LIST_FROM && self.files().len() > 1 { (area.width * 3 / 10).min(44) } else { 0 };
+        let wanted = self.files().iter().map(|file| file.path.len()).max().unwrap_or(0) + BESIDE_PATH;
+        let list_width = if area.width >= LIST_FROM && self.files().len() > 1 {
+            usize::from(area.width * 3 / 10).min(wanted) as u16
+        } else {
+            0
+        };
         let [list, code] = Layout::horizontal([Constraint::Length(list_width), Constraint::Fill(1)]).areas(area);
         self.draw_files(canvas, list, &notes, &model.theme);
         self.draw_code(canvas, code, &notes, &model.theme);
