@@ -52,6 +52,16 @@ impl Query {
         (task.archived.is_none() || self.terms.iter().any(wants_archived)) && self.terms.iter().all(passes)
     }
 
+    /// What is wrong, if it names a status that there is not.
+    pub fn fault(&self) -> Option<String> {
+        let names = || Status::ALL.map(Status::name).into_iter().chain(["held", ARCHIVED]);
+        let is_unknown = |term: &Term| term.subject == Subject::Status && !names().any(|name| term.takes(name));
+        self.terms
+            .iter()
+            .any(is_unknown)
+            .then(|| format!("There is no such status. They are {}.", crate::base::text::listed(names(), 10)))
+    }
+
     pub fn has_terms(&self) -> bool {
         !self.terms.is_empty()
     }

@@ -29,11 +29,17 @@ impl Toast {
     pub fn draw(&self, buffer: &mut Buffer, body: Rect, theme: &Theme) {
         let style = if self.is_error { theme.error() } else { theme.accent };
         let lines = widgets::wrap(&self.text, usize::from(body.width.saturating_sub(2)), 3);
+        let widest = lines.iter().map(|line| Line::from(line.as_str()).width()).max().unwrap_or(0);
         for (line, up) in lines.iter().rev().zip(1..=body.height) {
-            let width = (Line::from(line.as_str()).width() as u16 + 2).min(body.width);
+            let width = (widest as u16 + 2).min(body.width);
             let area = Rect { x: body.right() - width, y: body.bottom() - up, width, height: 1 };
             Clear.render(area, buffer);
-            widgets::put(buffer, area, 0, Line::styled(format!(" {line} "), style.reversed()));
+            widgets::put(
+                buffer,
+                area,
+                0,
+                Line::styled(format!(" {} ", widgets::pad(line.clone(), widest)), style.reversed()),
+            );
         }
     }
 }

@@ -59,6 +59,8 @@ fn a_note_outlasts_the_screen_and_the_second_review_shows_only_what_is_new() {
     screen.until_shows("since your last review · 1 file +1 −0");
     screen.until_shows("+second");
     assert!(!screen.text().contains("✎"));
+    std::fs::write(format!("{}/by-hand", project.ok(&["path", "a"]).stdout.trim()), "x").unwrap();
+    screen.until_shows("changed since its checks: by-hand");
     screen.press("My");
     until("it is merged", || (project.show("a")["merge"]["state"] == "merged").then_some(()));
     assert_eq!(project.read("file"), "start\nfirst\n");

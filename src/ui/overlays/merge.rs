@@ -3,6 +3,7 @@
 use super::dialog;
 use crate::base::error::Error;
 use crate::base::text::{counted, listed};
+use crate::board::graph::reach;
 use crate::board::merge::{MergeRequest, MergeState};
 use crate::board::{Board, TaskIx};
 use crate::engine::command::{Command, MergeCommand};
@@ -15,6 +16,7 @@ use crate::ui::{commands, widgets};
 use crossterm::event::{KeyCode, KeyEvent};
 use ratatui::layout::Rect;
 use ratatui::text::Line;
+use std::collections::BTreeSet;
 
 pub struct MergeDialog {
     /// Tasks that are merged in the same way go together.
@@ -64,7 +66,11 @@ impl Overlay for MergeDialog {
         };
         let mut approvals =
             self.reviews.iter().map(|&(ix, seen)| Command::Approve { task: board.full_name(ix), question: Some(seen) });
+        let is_stale = self.reviews.iter().any(|&(ix, seen)| board[ix].since_seq != seen);
         let mut requests = match key.code {
+            KeyCode::Char('y' | 'p') if is_stale => {
+                vec![Request::Error("that work has changed meanwhile; review it again".to_owned())]
+            }
             KeyCode::Char('y') => commands::send_and_move_on(approvals.chain(self.groups.iter().map(queue))),
             KeyCode::Char('p') if self.only_task().is_some() => match approvals.next() {
                 Some(approval) => return vec![Request::Submit(approval)],
@@ -89,8 +95,27 @@ impl Overlay for MergeDialog {
             let names = listed(reviewed.iter().map(|&ix| widgets::fit_name(&scene.model.board[ix].id, 24)), 3);
             lines.push(Line::from(format!("That also approves {names}.")));
         }
+        let board = &scene.model.board;
+        let named: BTreeSet<TaskIx> = self.groups.iter().flat_map(|(_, tasks)| tasks).copied().collect();
+        let above = reach(named.iter().copied(), |ix| board[ix].parents.iter().copied());
+        let carried = listed(
+            above
+                .difference(&named)
+                .filter(|&&ix| board.has_work_to_merge(ix))
+                .map(|&ix| widgets::fit_name(&board[ix].id, 24)),
+            5,
+        );
+        if !carried.is_empty() {
+            lines.push(Line::styled(
+                format!("It brings the work of {carried} too, which it builds on."),
+                theme.warning(),
+            ));
+        }
         lines.extend(dialog::doubts(scene.model, &reviewed));
-        lines.extend([Line::styled("The branch moves only once the checks pass.", theme.muted), Line::default()]);
+        lines.extend([
+            Line::styled("Edits by hand go in too. The branch moves once the checks pass.", theme.muted),
+            Line::default(),
+        ]);
         let pull_request = self.only_task().map(|_| ("p", "open a pull request instead"));
         lines.push(widgets::hints(
             &Vec::from_iter([("y", "merge")].into_iter().chain(pull_request).chain([("Esc", "go back")])),

@@ -8,4 +8,4 @@ mod source;
 pub use colours::Colourist;
 pub use notes::{Note, Notes};
 pub use patch::{File, LineKind, Patch, PatchLine};
-pub use source::{ChangeSource, Changes};
+pub use source::{ChangeSource, Changes, last_reviewed_attempt};

@@ -6,6 +6,7 @@ use crate::board::{Board, TaskIx};
 use crate::ui::model::Model;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
 const MOST_LINES_QUOTED: usize = 30;
 
@@ -14,6 +15,8 @@ pub struct Notes {
     pub all: Vec<Note>,
     /// Each file's checksum as it was read.
     pub read: BTreeMap<String, u32>,
+    /// The attempts whose work they have had on the screen.
+    pub opened: BTreeSet<usize>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -57,7 +60,7 @@ impl Notes {
     }
 
     pub fn as_text(&self) -> String {
-        if self.is_empty() && self.read.is_empty() {
+        if self.is_empty() && self.read.is_empty() && self.opened.is_empty() {
             String::new()
         } else {
             serde_json::to_string(self).unwrap_or_default()

@@ -3,9 +3,10 @@
 use super::colours;
 use super::patch::Patch;
 use crate::base::paths::BoardPaths;
-use crate::board::block::{Answer, AnswerKind};
+use crate::board::block::Answer;
+use crate::board::merge::MergeState;
 use crate::board::worktree::Worktree;
-use crate::board::{Actor, Board, TaskIx};
+use crate::board::{Actor, Board, Task, TaskIx};
 use crate::git::changes::{DiffForm, Extent};
 use crate::git::{GitResult, Repository};
 
@@ -16,6 +17,8 @@ pub struct Changes {
     pub(in crate::ui) since_review: Option<Patch>,
     /// The files in which it conflicts with its target, if git could tell.
     pub(in crate::ui) conflicts: Option<Vec<String>>,
+    /// The files that have changed in its worktree since its checks ran.
+    pub(in crate::ui) unchecked: Vec<String>,
     pub(in crate::ui) fault: Option<String>,
 }
 
@@ -23,6 +26,22 @@ impl Changes {
     pub fn new(all: &str, since_review: Option<&str>) -> Changes {
         Changes { all: Patch::parse(all), since_review: since_review.map(Patch::parse), ..Changes::default() }
     }
+
+    pub(in crate::ui) fn has_same_lines_as(&self, other: &Changes) -> bool {
+        let checksums = |patch: &Patch| patch.files.iter().map(|file| file.checksum).collect::<Vec<_>>();
+        checksums(&self.all) == checksums(&other.all)
+            && self.since_review.as_ref().map(checksums) == other.since_review.as_ref().map(checksums)
+    }
+}
+
+/// The attempt whose work a person last sent back or approved, if more work has followed and is not yet done.
+pub fn last_reviewed_attempt(task: &Task) -> Option<usize> {
+    let is_on_work = |answer: &&Answer| {
+        answer.by == Actor::Person
+            && answer.after < task.attempts.len()
+            && answer.block.as_ref().is_some_and(|block| block.kind().is_approvable())
+    };
+    task.answers.iter().rfind(is_on_work).map(|answer| answer.after).filter(|_| !task.is_done())
 }
 
 pub struct ChangeSource {
@@ -30,26 +49,17 @@ pub struct ChangeSource {
     has_run: bool,
     /// The commit that a person saw as they last sent the work back.
     reviewed: Option<String>,
+    checked: Option<String>,
 }
 
 impl ChangeSource {
     pub fn of(board: &Board, ix: TaskIx) -> ChangeSource {
         let task = &board[ix];
-        let is_sending_back = |answer: &&Answer| {
-            answer.by == Actor::Person
-                && answer.kind == AnswerKind::Unblocked
-                && answer.block.as_ref().is_some_and(|block| block.kind().is_approvable())
-        };
-        let seen = task.answers.iter().rfind(|answer| {
-            is_sending_back(answer) || answer.kind == AnswerKind::Approved && answer.after < task.attempts.len()
-        });
-        let reviewed = seen
-            .and_then(|answer| task.attempts.get(answer.after.checked_sub(1)?)?.end.as_ref()?.checks.commit.clone());
-        ChangeSource {
-            tree: Worktree::of(board, ix),
-            has_run: !task.attempts.is_empty(),
-            reviewed: reviewed.filter(|_| !task.is_done()),
-        }
+        let reviewed = last_reviewed_attempt(task)
+            .and_then(|number| task.attempts.get(number.checked_sub(1)?)?.end.as_ref()?.checks.commit.clone());
+        let checked =
+            task.passed_checks().and_then(|checks| checks.commit.clone()).filter(|_| task.merge != MergeState::Merged);
+        ChangeSource { tree: Worktree::of(board, ix), has_run: !task.attempts.is_empty(), reviewed, checked }
     }
 
     pub fn read(&self, paths: &BoardPaths) -> Changes {
@@ -65,7 +75,13 @@ impl ChangeSource {
         let own = diff(Extent::Own)?;
         // A task that only checks its parents' work is reviewed by that work.
         let all = if own.is_empty() { diff(Extent::Whole)? } else { own };
-        let since = self.reviewed.as_ref().and_then(|seen| repository.diff_since(&self.tree, seen).ok()?);
-        Ok(Changes { conflicts: repository.conflicts_with_target(&self.tree), ..Changes::new(&all, since.as_deref()) })
+        let since = |commit: &Option<String>| repository.diff_since(&self.tree, commit.as_ref()?).ok()?;
+        let unchecked =
+            Patch::parse(&since(&self.checked).unwrap_or_default()).files.into_iter().map(|file| file.path).collect();
+        Ok(Changes {
+            conflicts: repository.conflicts_with_target(&self.tree),
+            unchecked,
+            ..Changes::new(&all, since(&self.reviewed).as_deref())
+        })
     }
 }

@@ -54,6 +54,10 @@ impl Purpose for EditForm {
         None
     }
 
+    fn has_changes(&self, fields: &Fields) -> bool {
+        fields.0.iter().zip(&self.before).any(|((_, entry), before)| entry.shown() != *before)
+    }
+
     fn command(&self, fields: &Fields, board: &Board) -> Result<Command, String> {
         let mut changes = edit::Fields::new();
         for ((field, _), _) in

@@ -29,6 +29,10 @@ trait Purpose {
     /// The name that its first field is kept under until the form is sent. A form that starts out filled in has none.
     fn draft_name(&self) -> Option<&'static str>;
     fn command(&self, fields: &Fields, board: &Board) -> Result<Command, String>;
+    /// Whether closing the form would lose something.
+    fn has_changes(&self, _fields: &Fields) -> bool {
+        false
+    }
     /// A field may have changed that others depend on.
     fn follow(&mut self, _fields: &mut Fields, _board: &Board) {}
 }
@@ -38,6 +42,8 @@ pub struct Form {
     fields: Fields,
     focus: usize,
     error: Option<String>,
+    /// The last key was an Esc that would have lost changes.
+    is_warned: bool,
 }
 
 impl Form {
@@ -57,7 +63,7 @@ impl Form {
 
     fn new(purpose: impl Purpose + 'static, fields: Fields, model: &Model) -> Form {
         let draft = purpose.draft_name().and_then(|name| model.files.draft(name)).unwrap_or_default();
-        let mut form = Form { purpose: Box::new(purpose), fields, focus: 0, error: None };
+        let mut form = Form { purpose: Box::new(purpose), fields, focus: 0, error: None, is_warned: false };
         form.focused().paste(&textbox::pasted(&draft));
         form
     }
@@ -88,12 +94,17 @@ impl Overlay for Form {
     fn key(&mut self, key: KeyEvent, _: Option<Action>, context: &mut Context) -> Vec<Request> {
         let count = self.fields.0.len();
         let is_kept = self.can_be_shelved();
+        let would_lose = !std::mem::take(&mut self.is_warned) && self.purpose.has_changes(&self.fields);
         let entry = self.focused();
         let is_one_line = !matches!(entry, Entry::Text { editor, .. } if editor.lines().len() > 1);
         match (key.code, entry) {
             (_, Entry::Text { editor, rows: 2.., .. }) if textbox::is_new_line(key) => editor.insert_newline(),
             (_, Entry::Text { editor, .. }) if textbox::is_ctrl(key, 'o') => {
                 return vec![Request::Effect(Effect::Edit(textbox::text_of(editor)))];
+            }
+            (KeyCode::Esc, _) if would_lose => {
+                self.is_warned = true;
+                self.error = Some("Enter saves your changes. Esc again drops them.".to_owned());
             }
             (KeyCode::Esc, _) => return vec![if is_kept { Request::ShelveOverlay } else { Request::CloseOverlay }],
             (KeyCode::Tab, _) => self.focus = (self.focus + 1) % count,

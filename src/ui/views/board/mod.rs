@@ -8,6 +8,7 @@ mod widths;
 use crate::board::TaskIx;
 use crate::ui::canvas::{Canvas, Clickable};
 use crate::ui::component::{Context, Request, Response, Scene, View, wheel_as_keys};
+use crate::ui::filter::Query;
 use crate::ui::keys::{Action, KeyScope, Motion};
 use crate::ui::listing::{COLUMNS, column_of, shown_status};
 use crate::ui::model::Model;
@@ -143,7 +144,8 @@ impl View for BoardView {
             } else {
                 "All is archived. The filter status:archived shows it."
             };
-            let line = Line::styled(text, model.theme.muted);
+            let fault = Query::new(&scene.selection.filter.text, &model.board).fault();
+            let line = Line::styled(fault.unwrap_or(text.to_owned()), model.theme.muted);
             widgets::placard(canvas.buffer, area, vec![line]);
         }
     }

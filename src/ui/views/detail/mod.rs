@@ -11,7 +11,6 @@ use crate::board::merge::MergeState;
 use crate::board::{Board, Status, TaskIx};
 use crate::ui::canvas::{Canvas, Clickable};
 use crate::ui::component::{Context, Loaded, Request, Response, Scene, View, wheel_as_keys};
-use crate::ui::effect::Effect;
 use crate::ui::keys::{Action, KeyScope, Motion};
 use crate::ui::model::Model;
 use crate::ui::overlays::QueryBox;
@@ -53,8 +52,7 @@ pub struct Detail {
     links: Links,
     pager: Pager,
     review: Review,
-    /// The event after which the review's changes were asked for.
-    review_seq: Option<u64>,
+
     /// The tasks that were jumped from.
     trail: Vec<TaskIx>,
 }
@@ -80,7 +78,7 @@ impl Detail {
             links: Links::default(),
             pager: Pager::following(),
             review: Review::default(),
-            review_seq: None,
+
             trail,
         }
     }
@@ -113,7 +111,6 @@ impl Detail {
         self.tab = tab;
         self.scroll = 0;
         self.pager = if tab == Tab::Log { Pager::following() } else { Pager::at_start() };
-        self.review_seq = None;
     }
 
     /// Opens the tab that is `step` to the right, round the end.
@@ -336,11 +333,8 @@ impl View for Detail {
         if self.tab == Tab::Diff { KeyScope::Review } else { KeyScope::Detail }
     }
 
-    /// The changes are read again whenever the task moves on, so that what is approved is what is shown.
     fn prepare(&mut self, model: &Model, _: &mut Selection, _: Rect) -> Vec<Request> {
-        let seq = model.board[self.task].since_seq;
-        let is_stale = self.tab == Tab::Diff && self.review_seq.replace(seq) != Some(seq);
-        Vec::from_iter(is_stale.then_some(Request::Effect(Effect::Diff(self.task))))
+        if self.tab == Tab::Diff { self.review.keep_fresh(model, self.task) } else { Vec::new() }
     }
 
     fn move_on(&mut self, context: &mut Context) -> Vec<Request> {
@@ -349,7 +343,11 @@ impl View for Detail {
     }
 
     fn next_change(&self, model: &Model) -> Option<Millis> {
-        model.board[self.task].live().is_some().then_some(LOG_REFRESH)
+        model.board[self.task]
+            .live()
+            .is_some()
+            .then_some(LOG_REFRESH)
+            .or((self.tab == Tab::Diff).then_some(review::LOOK_AGAIN))
     }
 
     fn search(&mut self, query: &str, model: &Model) -> Vec<Request> {

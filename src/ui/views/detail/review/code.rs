@@ -30,7 +30,13 @@ impl Review {
         let highest = self.top.min(self.cursor);
         self.top = self.cursor;
         for at in (highest..=self.cursor).rev() {
-            let lines = self.row_lines(at, notes_under(at), code.width.into(), theme);
+            let mut lines = self.row_lines(at, notes_under(at), code.width.into(), theme);
+            if at == self.cursor {
+                let excess = lines.len().saturating_sub(self.height);
+                self.cut_above = self.cut_above.min(excess);
+                self.cut_below = excess - self.cut_above;
+                lines.drain(..self.cut_above);
+            }
             used += lines.len();
             if used > self.height && at != self.cursor {
                 break;

@@ -5,6 +5,7 @@ use crate::board::merge::MergeState;
 use crate::board::{Status, Task, TaskIx};
 use crate::present::failure;
 use crate::ui::model::Model;
+use crate::ui::review::Changes;
 use crate::ui::widgets::{self, Lines};
 use ratatui::style::Style;
 use ratatui::text::Line;
@@ -12,8 +13,7 @@ use ratatui::text::Span;
 
 const LABEL_WIDTH: usize = 9;
 
-/// `conflicts` are those with the target branch, if git could tell.
-pub fn lines(model: &Model, ix: TaskIx, conflicts: Option<&[String]>, width: usize) -> Lines {
+pub fn lines(model: &Model, ix: TaskIx, changes: Option<&Changes>, width: usize) -> Lines {
     let task = &model.board[ix];
     let theme = &model.theme;
     let Some(product) = &task.product else { return Lines::new() };
@@ -21,7 +21,7 @@ pub fn lines(model: &Model, ix: TaskIx, conflicts: Option<&[String]>, width: usi
     let label = |label: &str| Line::from(Span::styled(format!("{label:LABEL_WIDTH$}"), theme.muted));
 
     let mut lines = vec![label("checked")];
-    for (status, words) in findings(task, conflicts) {
+    for (status, words) in findings(task, changes) {
         let spans =
             [widgets::sign(status, theme), format!("{}  ", widgets::fit(&words, room.saturating_sub(2))).into()];
         let needed = spans.iter().map(Span::width).sum::<usize>().saturating_sub(2);
@@ -46,8 +46,11 @@ pub fn lines(model: &Model, ix: TaskIx, conflicts: Option<&[String]>, width: usi
 }
 
 /// What went wrong comes first.
-fn findings(task: &Task, conflicts: Option<&[String]>) -> Vec<(Status, String)> {
+fn findings(task: &Task, changes: Option<&Changes>) -> Vec<(Status, String)> {
     let mut findings = Vec::new();
+    if let Some(files @ [_, ..]) = changes.map(|changes| &changes.unchecked[..]) {
+        findings.push((Status::Failed, format!("changed since its checks: {}", listed(files, 3))));
+    }
     let strays = task.strays();
     if !strays.is_empty() {
         findings.push((Status::Failed, format!("out of bounds: {}", listed(&strays, 3))));
@@ -56,7 +59,9 @@ fn findings(task: &Task, conflicts: Option<&[String]>) -> Vec<(Status, String)> 
         findings.extend(task.merge.summary().map(|summary| (Status::Failed, failure::point(&summary))));
     }
     let target = task.checkout.as_ref().map(|checkout| checkout.target_or_head()).unwrap_or_default();
-    let conflicts = conflicts.filter(|_| task.merge == MergeState::Unmerged);
+    let conflicts = changes
+        .and_then(|changes| changes.conflicts.as_deref())
+        .filter(|_| matches!(task.merge, MergeState::Unmerged | MergeState::Fixing(..)));
     if let Some(files @ [_, ..]) = conflicts {
         findings.push((Status::Failed, format!("conflicts with {target} in {}", listed(files, 3))));
     }

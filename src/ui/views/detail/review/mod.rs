@@ -5,13 +5,15 @@ mod evidence;
 mod files;
 
 use crate::base::text::counted;
+use crate::base::units::{Millis, Time};
 use crate::board::{Status, Task, TaskIx};
 use crate::ui::canvas::Canvas;
 use crate::ui::component::{Draft, Request};
+use crate::ui::effect::Effect;
 use crate::ui::keys::{Action, Motion};
 use crate::ui::model::Model;
 use crate::ui::overlays::NoteBox;
-use crate::ui::review::{Changes, Colourist, File, LineKind, Note, Notes, Patch};
+use crate::ui::review::{Changes, Colourist, File, LineKind, Note, Notes, Patch, last_reviewed_attempt};
 use crate::ui::target::can_be_told;
 use crate::ui::widgets;
 use ratatui::buffer::Buffer;
@@ -27,6 +29,8 @@ use std::rc::Rc;
 const LIST_FROM: u16 = 70;
 /// The room in that list for a mark, the counts and the notes.
 const BESIDE_PATH: usize = 15;
+
+pub const LOOK_AGAIN: Millis = Millis::secs(3);
 
 /// A file's heading, or one of its lines.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -52,6 +56,13 @@ pub struct Review {
     height: usize,
     pub query: String,
     colourist: Colourist,
+    /// How much of the cursor's row lies above and below the pane, where it is taller than that.
+    cut_above: usize,
+    cut_below: usize,
+    /// The task's last change of state when its changes were asked for, and when to ask again.
+    asked_after: Option<u64>,
+    next_look: Option<Time>,
+    is_awaiting: bool,
 }
 
 fn shown(changes: &Changes, shows_all: bool) -> &Patch {
@@ -59,8 +70,44 @@ fn shown(changes: &Changes, shows_all: bool) -> &Patch {
 }
 
 impl Review {
+    /// Asks for the changes when the task has moved on, and now and then for edits by hand, so that what is approved is what is shown.
+    pub fn keep_fresh(&mut self, model: &Model, ix: TaskIx) -> Vec<Request> {
+        let task = &model.board[ix];
+        let has_moved_on = self.asked_after.replace(task.since_seq) != Some(task.since_seq);
+        if !has_moved_on && self.next_look.is_none_or(|due| model.now < due) {
+            if !self.is_awaiting {
+                self.next_look.get_or_insert(model.now + LOOK_AGAIN);
+            }
+            return Vec::new();
+        }
+        (self.is_awaiting, self.next_look) = (true, None);
+        let mut requests = vec![Request::Effect(Effect::Diff(ix))];
+        if has_moved_on {
+            let mut notes = Notes::of(model, ix);
+            // Work that was sent back unopened is still new to the person.
+            let shows_all = last_reviewed_attempt(task).is_some_and(|attempt| !notes.opened.contains(&attempt));
+            if std::mem::replace(&mut self.shows_all, shows_all) != shows_all {
+                self.start_over();
+            }
+            if task.product.is_some() && notes.opened.insert(task.attempts.len()) {
+                let (name, text) = notes.as_draft(&model.board, ix);
+                requests.push(Request::SaveDraft(Draft { name, text }));
+            }
+        }
+        requests
+    }
+
+    fn start_over(&mut self) {
+        self.toggled.clear();
+        self.list_rows();
+        self.jump(0);
+    }
+
     pub fn load(&mut self, changes: Rc<Changes>) {
-        self.changes = Some(changes);
+        self.is_awaiting = false;
+        if self.changes.replace(changes.clone()).is_some_and(|old| old.has_same_lines_as(&changes)) {
+            return;
+        }
         self.toggled.clear();
         self.list_rows();
         self.cursor = self.cursor.min(self.rows.len().saturating_sub(1));
@@ -93,6 +140,7 @@ impl Review {
 
     fn jump(&mut self, to: usize) {
         (self.cursor, self.top, self.range_start) = (to, to.min(self.rows.len().saturating_sub(self.height)), None);
+        self.cut_above = 0;
     }
 
     pub fn go_to_file(&mut self, file: usize) -> bool {
@@ -115,6 +163,15 @@ impl Review {
 
     fn go(&mut self, motion: Motion) {
         let page = self.height.saturating_sub(2);
+        match motion {
+            Motion::Down | Motion::PageDown if self.cut_below > 0 => {
+                return self.cut_above += self.cut_below.min(page.max(1));
+            }
+            Motion::Up | Motion::PageUp if self.cut_above > 0 => {
+                return self.cut_above = self.cut_above.saturating_sub(page.max(1));
+            }
+            _ => self.cut_above = 0,
+        }
         let to = motion.along(self.cursor, self.rows.len(), page);
         if self.range_start.is_some_and(|start| self.rows[start].file != self.rows[to].file) {
             return;
@@ -166,9 +223,7 @@ impl Review {
             }
             Action::SinceLastReview if self.has_earlier_review() => {
                 self.shows_all = !self.shows_all;
-                self.toggled.clear();
-                self.list_rows();
-                self.jump(0);
+                self.start_over();
             }
             Action::SinceLastReview => return Some(vec![Request::Info("this is all of the work".to_owned())]),
             _ => return None,
@@ -275,14 +330,14 @@ impl Review {
             .map(|_| if self.shows_all { "all of the work" } else { "since your last review" }.to_owned());
         let counts = format!("{} +{added} −{removed}", counted(self.files().len(), "file"));
         let search = (!self.query.is_empty()).then(|| format!("/{}", widgets::fit(&self.query, 20)));
-        let place = (self.rows.len() > self.height).then(|| format!("{}%", (self.cursor + 1) * 100 / self.rows.len()));
+        let place = (self.rows.len() > self.height || self.cut_below > 0)
+            .then(|| format!("{}%", (self.cursor + 1) * 100 / self.rows.len()));
         extent.into_iter().chain([counts]).chain(place).chain(search).collect::<Vec<_>>().join(" · ")
     }
 
     /// Draws what was checked and claimed, and returns the room left below it.
     pub fn draw_evidence(&self, buffer: &mut Buffer, area: Rect, model: &Model, task: TaskIx) -> Rect {
-        let conflicts = self.changes.as_ref().and_then(|changes| changes.conflicts.as_deref());
-        let mut lines = evidence::lines(model, task, conflicts, area.width.into());
+        let mut lines = evidence::lines(model, task, self.changes.as_deref(), area.width.into());
         lines.truncate((area.height / 3).into());
         let [above, below] =
             Layout::vertical([Constraint::Length(lines.len() as u16), Constraint::Fill(1)]).areas(area);
