@@ -18,9 +18,12 @@ plan() {
 }
 
 # Asks to run a command, and succeeds if that is granted.
-may_run() {
+may_run() { may "\"kind\":\"execute\",\"title\":\"$1\""; }
+
+# The same for any tool call, given as its fields in JSON.
+may() {
     requests=$((requests + 1))
-    call="{\"toolCallId\":\"$requests\",\"kind\":\"execute\",\"title\":\"$1\"}"
+    call="{\"toolCallId\":\"$requests\",$1}"
     options='[{"optionId":"yes","kind":"allow_once"},{"optionId":"no","kind":"reject_once"}]'
     send "\"id\":$requests,\"method\":\"session/request_permission\",\"params\":{\"toolCall\":$call,\"options\":$options}"
     while read -r answer; do

@@ -20,7 +20,7 @@ turn() {
         if may_run "sh test.sh"; then sh test.sh >&2; else say "Then I leave the tests to the board."; fi
         steps 3
         # The message comes as the next prompt, once this turn has ended.
-        until board show --json | grep -q '"heard": *false'; do sleep 0.2; done
+        until board show --json | grep -q '"heard"'; do sleep 0.2; done
     fi
 }
 

@@ -214,3 +214,9 @@ pub fn on_signals(signals: &[i32], mut handle: impl FnMut(i32) + Send + 'static)
         std::thread::spawn(move || signals.forever().for_each(&mut handle));
     }
 }
+
+/// The signals that ask this process to end. Under `nohup` a hang-up does not.
+pub fn ending_signals() -> &'static [i32] {
+    use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+    if is_ignored(SIGHUP) { &[SIGINT, SIGTERM] } else { &[SIGINT, SIGTERM, SIGHUP] }
+}

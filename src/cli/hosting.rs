@@ -14,7 +14,6 @@ use crate::protocol::environment::Environment;
 use crate::protocol::host::{Request, RunOverrides, Subscription};
 use crate::store::journal;
 use crate::ui::{self, Opening, QuitChoice};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use std::io::IsTerminal;
 use std::process::Stdio;
 use std::sync::mpsc;
@@ -157,8 +156,8 @@ pub fn serve(project: &mut Project, jobs: Option<usize>, until_done: bool, detac
     }
     let (sender, updates) = mpsc::channel();
     let on_signal = sender.clone();
-    let ends: &[i32] = if sys::is_ignored(SIGHUP) { &[SIGINT, SIGTERM] } else { &[SIGINT, SIGTERM, SIGHUP] };
-    sys::on_signals(ends, move |_| drop(on_signal.send(None)));
+
+    sys::on_signals(sys::ending_signals(), move |_| drop(on_signal.send(None)));
     let watch = Watch::new(&project.paths, Some(HostRole::Lasting { jobs }));
     output::warnings(&watch.ensure_host()?.1);
     watch.follow(Subscription { everything: true, ..Subscription::default() }, move |update| {

@@ -12,7 +12,6 @@ use crate::git::{Git, Repository, branch_ref, target_ref};
 use crate::merger::{Audience, Merger, Turn};
 use crate::present::merge::{Stoppage, fix_command, merge_verbs};
 use crate::store::journal;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -66,8 +65,8 @@ pub fn run(project: &mut Project, args: MergeArgs) -> Result<Code> {
 fn catch_interrupts() -> Arc<AtomicBool> {
     let is_interrupted = Arc::new(AtomicBool::new(false));
     let flag = is_interrupted.clone();
-    let ends: &[i32] = if sys::is_ignored(SIGHUP) { &[SIGINT, SIGTERM] } else { &[SIGINT, SIGTERM, SIGHUP] };
-    sys::on_signals(ends, move |_| {
+
+    sys::on_signals(sys::ending_signals(), move |_| {
         if flag.swap(true, Ordering::Relaxed) {
             std::process::exit(Code::Interrupted as i32);
         }

@@ -151,3 +151,17 @@ fn a_setting_that_would_have_no_effect_is_refused_and_a_command_named_like_a_pre
     run(&project).exits(0);
     assert_eq!(project.show("job")["result"], "plain");
 }
+
+#[test]
+fn a_move_with_one_end_unnamed_is_asked_and_a_command_elsewhere_is_shown_as_such() {
+    let project = Project::with_plan("tasks: [{id: job, agent: live, goal: Tidy}]");
+    let turn = r#"may '"kind":"move","title":"Move it","locations":[{"path":"a"}],"rawInput":{"to":"/etc/a"}'
+may '"kind":"execute","rawInput":{"command":"rm build","cwd":"/etc"}'; dagboard task complete Done"#;
+    add_live_agent(&project, "", turn);
+    let mut run = project.spawn(&["run", "plan.yaml", "--wait"]);
+    for shown in [r#"use Move it {"to":"/etc/a"}"#, "run cd /etc && rm build"] {
+        run.until_prints(shown);
+        project.ok(&["deny", "job"]);
+    }
+    assert_eq!(run.exit_code(), 0);
+}

@@ -196,9 +196,10 @@ fn a_person_takes_over_and_hands_back(bench: &Bench) {
     bench.job("");
     bench.model.script("job", 1, [Say("The heron is grey."), Hang]);
     bench.model.script("job", 2, [complete()]);
+    // Before the agent starts, as a running one writes its settings back as it read them.
+    bench.skip_first_run_questions();
     let mut run = bench.attend();
     until_asked(bench, 2);
-    bench.skip_first_run_questions();
     let screen = Screen::of(&bench.command(&["takeover", "job", "--then", "leave"]), (120, 40));
     screen.until_shows("The heron is grey.");
     assert_eq!(project.show("job")["status"], "blocked");
