@@ -5,6 +5,8 @@ pub mod editor;
 pub mod error;
 pub mod glob;
 pub mod limits;
+pub mod looked;
+pub mod moment;
 pub mod panic;
 pub mod paths;
 pub mod schema;

@@ -183,6 +183,12 @@ pub enum AttemptFile {
     Stream,
 }
 
+/// Where this user's dagboard keeps what belongs to no one project.
+pub fn state_folder() -> PathBuf {
+    let state = std::env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
+    state.unwrap_or_else(|| std::env::home_dir().unwrap_or("/".into()).join(".local/state")).join("dagboard")
+}
+
 /// The folder that the `.git` file of a worktree points to.
 pub fn linked_git_dir(worktree: &Path) -> Option<PathBuf> {
     let link = std::fs::read_to_string(worktree.join(".git")).ok()?;

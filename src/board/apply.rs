@@ -89,6 +89,7 @@ impl Board {
                 task.merge = MergeState::Unmerged;
             }
             task.is_held &= !state.status().is_finished();
+            task.early_answer.take_if(|_| state.status().is_finished() || state.status() == Status::Blocked);
             task.archived = None;
             task.state = state;
             task.since = record.at;
@@ -112,6 +113,9 @@ impl Board {
     }
 
     fn apply_to_task(&mut self, ix: TaskIx, event: &TaskEvent, record: &Record) {
+        if is_sign_of_life(event) {
+            self.edit_live(ix, |live| (live.waited, live.active_at) = (live.waited_until(record.at), record.at));
+        }
         match event {
             TaskEvent::Added(identity, definition) => self.add(ix, identity, definition, record),
             TaskEvent::Redefined(definition) => self.redefine(ix, definition),
@@ -193,10 +197,18 @@ impl Board {
                 let kind = if had_ended { AnswerKind::Reopened } else { AnswerKind::Retried };
                 self.note_answer(ix, kind, text.clone(), record);
             }
+            TaskEvent::AnsweredAhead(early) => self.edit(ix, |task| task.early_answer = Some(early.clone().into())),
+            TaskEvent::Redone { root, text } => self.note_redo(ix, *root, text.clone(), record),
+            TaskEvent::Quiet(quiet) => self.edit_live(ix, |live| live.quiet = quiet.clone()),
             TaskEvent::Approved => self.note_answer(ix, AnswerKind::Approved, None, record),
             TaskEvent::Resolved => self.note_answer(ix, AnswerKind::Resolved, None, record),
             TaskEvent::Failed(fault) => self.enter(ix, State::Failed(fault.clone()), record),
-            TaskEvent::Done(acceptance) => self.enter(ix, State::Done(acceptance.clone()), record),
+            TaskEvent::Done(acceptance) => {
+                self.enter(ix, State::Done(acceptance.clone()), record);
+                if acceptance.checks().is_some() {
+                    self.stored.head.remember_run(&self.stored.tasks[ix.get()]);
+                }
+            }
             TaskEvent::Cancelled(cause) => self.enter(ix, State::Cancelled(cause.clone()), record),
             TaskEvent::Checkout(checkout) => self.edit(ix, |task| task.checkout = Some(checkout.clone())),
             TaskEvent::Merge(state) => self.edit(ix, |task| {
@@ -219,7 +231,7 @@ impl Board {
 
     fn add(&mut self, ix: TaskIx, identity: &Identity, definition: &Definition, record: &Record) {
         let Identity { uuid, mission, id, origin } = identity.clone();
-        let Definition { spec, parents, weight } = definition.clone();
+        let Definition { spec, parents, weight, earlier_run } = definition.clone();
         let task = Task {
             uuid,
             mission,
@@ -228,6 +240,7 @@ impl Board {
             spec,
             parents,
             weight,
+            earlier_run,
             state: State::Todo,
             since: record.at,
             since_seq: record.seq,
@@ -246,6 +259,9 @@ impl Board {
             permitted: Vec::new(),
             is_held: false,
             archived: None,
+            early_answer: None,
+            redone_seq: 0,
+            outdated_seq: 0,
         };
         self.index.enrol(ix, &task);
         self.index.file(ix, &task, true);
@@ -267,11 +283,12 @@ impl Board {
     fn redefine(&mut self, ix: TaskIx, definition: &Definition) {
         self.forget_unchecked(ix);
         self.index.link(&self.stored.tasks, ix, false);
-        let Definition { spec, parents, weight } = definition.clone();
+        let Definition { spec, parents, weight, earlier_run } = definition.clone();
         self.edit(ix, |task| {
             task.spec = spec;
             task.parents = parents;
             task.weight = weight;
+            task.earlier_run = earlier_run;
         });
         self.index.link(&self.stored.tasks, ix, true);
     }
@@ -304,7 +321,12 @@ impl Board {
         let report = self[ix].unchecked.as_ref().and_then(|claim| claim.report.clone());
         self.enter(
             ix,
-            State::Running(Box::new(LiveAttempt { serial: record.seq, report, ..LiveAttempt::default() })),
+            State::Running(Box::new(LiveAttempt {
+                serial: record.seq,
+                report,
+                active_at: record.at,
+                ..LiveAttempt::default()
+            })),
             record,
         );
     }
@@ -356,6 +378,18 @@ impl Board {
                 after: task.attempts.len(),
                 heard_in: None,
             })
+        });
+    }
+
+    fn note_redo(&mut self, ix: TaskIx, root: TaskIx, text: Option<String>, record: &Record) {
+        self.note_answer(ix, AnswerKind::Reopened, text, record);
+        self.edit(ix, |task| {
+            task.phase = SpawnerPhase::Planning;
+            task.wakes = 0;
+            task.redone_seq = record.seq;
+            if ix != root {
+                task.outdated_seq = record.seq;
+            }
         });
     }
 
@@ -446,6 +480,25 @@ fn take_back_messages(task: &mut Task) {
     for message in &mut task.messages {
         message.heard_in.take_if(|number| *number == task.attempts.len());
     }
+}
+
+/// Whether the event shows its attempt at work, or begins or ends a wait.
+fn is_sign_of_life(event: &TaskEvent) -> bool {
+    use TaskEvent::*;
+    matches!(
+        event,
+        Progress(_)
+            | Activity(_)
+            | Used { .. }
+            | Reported(_)
+            | Stopping(_)
+            | Heard(_)
+            | Stepped(_)
+            | Requested(_)
+            | Decided(_)
+            | Lent(_)
+            | Reclaimed(_)
+    )
 }
 
 /// Whether a spawner is to be told of a task that enters this state.

@@ -8,6 +8,7 @@ use super::causes::{CancelCause, Fault, Interruption};
 use super::conversation::Conversation;
 use crate::base::is_default;
 use crate::base::units::{Millis, Time};
+use crate::board::quiet::Quiet;
 use crate::output::product::{Claim, Report};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
@@ -57,6 +58,24 @@ pub struct LiveAttempt {
     /// The tasks that it waits for, and lends its slot and locks to.
     pub lends_to: Vec<TaskIx>,
     pub conversation: Conversation,
+    pub quiet: Option<Quiet>,
+    /// When the board last heard of it.
+    pub active_at: Time,
+    /// For how long it had waited by then, as opposed to worked.
+    pub waited: Millis,
+}
+
+impl LiveAttempt {
+    /// Whether it waits for a decision, for other tasks or for a node.
+    pub fn is_waiting(&self) -> bool {
+        self.conversation.open.is_some()
+            || !self.lends_to.is_empty()
+            || matches!(self.activity, Activity::Queued { .. })
+    }
+
+    pub fn waited_until(&self, now: Time) -> Millis {
+        self.waited + if self.is_waiting() { now.since(self.active_at) } else { Millis::ZERO }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

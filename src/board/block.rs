@@ -183,3 +183,10 @@ pub enum AnswerKind {
     Approved,
     Resolved,
 }
+
+/// The answer to an `ask` that the work has yet to reach. It holds only if the question is still this one.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct EarlyAnswer {
+    pub question: String,
+    pub answer: String,
+}

@@ -37,6 +37,8 @@ pub enum Interruption {
     /// It finished without having heard a message, so its work is not over.
     UnheardMessage,
     TakenOver,
+    /// It, or work that it built on, was taken back.
+    Redone,
     /// A cause that only its keeper saw, such as a reboot.
     Described(String),
 }
@@ -59,4 +61,6 @@ pub enum CancelCause {
     Superseded,
     /// It was cancelled in the tracker that it was imported from.
     BeforeImport,
+    /// Its spawner was redone. It comes back if that adds it again.
+    SpawnerRedone,
 }

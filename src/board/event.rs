@@ -14,6 +14,8 @@ use super::spec::{Coordination, MissionSpec};
 use super::task::{Definition, Identity};
 use super::{Actor, MissionIx, TaskIx};
 use crate::base::units::{Delay, Time};
+use crate::board::block::EarlyAnswer;
+use crate::board::quiet::Quiet;
 use crate::output::product::{Product, Report};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
@@ -98,6 +100,14 @@ pub enum TaskEvent {
     Blocked(Box<Block>),
     Answered(Option<String>),
     Retried(Option<String>),
+    AnsweredAhead(EarlyAnswer),
+    /// It is to be done again, because `root` was taken back. Only the root has a text.
+    Redone {
+        root: TaskIx,
+        text: Option<String>,
+    },
+    /// It is marked as quiet, or the mark is cleared.
+    Quiet(Option<Quiet>),
     Approved,
     /// A person gives its result.
     Resolved,

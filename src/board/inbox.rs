@@ -21,6 +21,8 @@ pub enum Need {
     Plan(MissionIx),
     /// Done work that is not merged. It holds nothing up.
     Merge(TaskIx),
+    /// A running task that may be stuck. It may as well go on by itself.
+    Quiet(TaskIx),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -33,14 +35,20 @@ pub struct Item {
 impl Need {
     pub fn task(self) -> Option<TaskIx> {
         match self {
-            Need::Task(ix) | Need::Request(ix) | Need::TaskBudget(ix) | Need::Merge(ix) => Some(ix),
+            Need::Task(ix) | Need::Request(ix) | Need::TaskBudget(ix) | Need::Merge(ix) | Need::Quiet(ix) => Some(ix),
             Need::MissionBudget(_) | Need::Plan(_) => None,
         }
     }
 
+    pub fn holds_up_work(self) -> bool {
+        !matches!(self, Need::Merge(_) | Need::Quiet(_))
+    }
+
     pub fn mission(self, board: &Board) -> MissionIx {
         match self {
-            Need::Task(ix) | Need::Request(ix) | Need::TaskBudget(ix) | Need::Merge(ix) => board[ix].mission,
+            Need::Task(ix) | Need::Request(ix) | Need::TaskBudget(ix) | Need::Merge(ix) | Need::Quiet(ix) => {
+                board[ix].mission
+            }
             Need::MissionBudget(ix) | Need::Plan(ix) => ix,
         }
     }
@@ -54,7 +62,7 @@ impl Need {
         match self {
             Need::TaskBudget(ix) => Gauge::fullest(&board.task_gauges(ix, now)),
             Need::MissionBudget(ix) => Gauge::fullest(&board.mission_gauges(ix, now)),
-            Need::Task(_) | Need::Request(_) | Need::Plan(_) | Need::Merge(_) => None,
+            Need::Task(_) | Need::Request(_) | Need::Plan(_) | Need::Merge(_) | Need::Quiet(_) => None,
         }
     }
 }
@@ -63,16 +71,19 @@ impl Board {
     /// What holds up work until a person acts.
     pub fn needs(&self) -> impl Iterator<Item = Need> + '_ {
         let of_tasks = [Status::Blocked, Status::Failed].into_iter().flat_map(|status| self.with_status(status));
-        let of_missions = self.missions().flat_map(|ix| {
-            let spent = self[ix].account.level == Level::Spent && self.count(ix, Status::Ready) > 0;
-            let proposed = self[ix].approval == Approval::Proposed;
-            [spent.then_some(Need::MissionBudget(ix)), proposed.then_some(Need::Plan(ix))]
-        });
+        let of_missions = self.missions().flat_map(|ix| self.needs_of_mission(ix));
         (of_tasks.map(|&ix| Need::Task(ix)))
             .chain(self.requesting().map(Need::Request))
             .chain(self.out_of_budget().iter().map(|&ix| Need::TaskBudget(ix)))
-            .chain(of_missions.flatten())
+            .chain(of_missions)
             .filter(|need| self[need.mission(self)].end.is_none())
+    }
+
+    /// Those that concern the mission as a whole.
+    pub fn needs_of_mission(&self, ix: MissionIx) -> impl Iterator<Item = Need> + use<> {
+        let spent = self[ix].account.level == Level::Spent && self.count(ix, Status::Ready) > 0;
+        let proposed = self[ix].approval == Approval::Proposed;
+        [spent.then_some(Need::MissionBudget(ix)), proposed.then_some(Need::Plan(ix))].into_iter().flatten()
     }
 
     pub fn inbox(&self) -> Vec<Item> {
@@ -95,6 +106,7 @@ impl Board {
                 item.need.task().map(|ix| self[ix].since_seq),
             )
         });
+        items.extend(self.quiet().map(Need::Quiet).map(|need| Item { need, holds_up: holds_up(need) }));
         let mut unmerged: Vec<TaskIx> = self.awaiting_merge().collect();
         unmerged.sort_by_key(|&ix| (self[ix].merge == MergeState::Unmerged, self[ix].since_seq));
         items.extend(unmerged.into_iter().map(|ix| Item { need: Need::Merge(ix), holds_up: 0 }));

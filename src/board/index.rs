@@ -6,6 +6,7 @@ use super::queue::{Queue, QueuePosition, set_member};
 use super::spawner::SpawnerPhase;
 use super::{State, Status, Task, TaskIx};
 use crate::base::units::Millis;
+use crate::board::block::Block;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -38,6 +39,7 @@ pub struct Index {
     pub delayed: BTreeSet<(crate::base::units::Time, TaskIx)>,
     pub out_of_budget: BTreeSet<TaskIx>,
     pub awaiting: BTreeSet<TaskIx>,
+    pub reviews: usize,
     pub open_reconciliations: BTreeSet<TaskIx>,
     pub worktree_tasks: BTreeSet<TaskIx>,
     /// Those of them that are done and not merged.
@@ -97,6 +99,9 @@ impl Index {
             set_member(&mut mission_index.held, ix, present);
         }
         set_member(&mut self.by_status[task.status() as usize], ix, present);
+        if task.block() == Some(&Block::Review) {
+            step(&mut self.reviews);
+        }
         if task.is_reconciliation() && !task.status().is_finished() {
             set_member(&mut self.open_reconciliations, ix, present);
         }

@@ -1,5 +1,6 @@
 //! Tasks, missions, events and the state they add up to. Pure data: no I/O, no clock and no sentences.
 
+pub mod absence;
 pub mod acceptance;
 mod apply;
 pub mod attempt;
@@ -8,7 +9,9 @@ pub mod budget;
 pub mod causes;
 pub mod conversation;
 pub mod event;
+pub mod event_kind;
 pub mod graph;
+pub mod history;
 mod ids;
 pub mod inbox;
 mod index;
@@ -18,8 +21,11 @@ pub mod mission;
 pub mod permission;
 pub mod progress;
 pub mod queue;
+pub mod quiet;
+pub mod redo;
 pub mod references;
 pub mod rubric;
+pub mod runs;
 pub mod setup;
 pub mod slots;
 pub mod spawner;

@@ -14,6 +14,8 @@ pub enum Hold {
     MissionBudget,
     TaskBudget,
     Unapproved,
+    /// As many reviews wait as the settings allow.
+    Reviews,
 }
 
 /// How awaited work stands. Where several apply, the later wins.
@@ -52,7 +54,16 @@ impl Board {
     pub fn lane_hold(&self, lane: &Lane) -> Option<Hold> {
         let unapproved = lane.is_proposed && self[lane.mission].approval != Approval::Given;
         let of_mission = self.mission_hold(lane.mission).filter(|hold| !lane.is_ask || *hold == Hold::Paused);
-        of_mission.or(unapproved.then_some(Hold::Unapproved))
+        let is_one_too_many = lane.is_new_review && self.are_reviews_full();
+        of_mission.or(unapproved.then_some(Hold::Unapproved)).or(is_one_too_many.then_some(Hold::Reviews))
+    }
+
+    pub fn waiting_reviews(&self) -> usize {
+        self.index.reviews
+    }
+
+    pub fn are_reviews_full(&self) -> bool {
+        self.setup.rules.max_waiting.is_some_and(|most| self.waiting_reviews() >= most)
     }
 
     /// What would hold `ix` if it were ready.
@@ -153,8 +164,12 @@ impl Board {
         let mission = &self[ix];
         let can_start = match (self.mission_hold(ix), mission.approval) {
             (Some(_), _) => false,
-            (None, Approval::Given) => count(Status::Ready) > self.mission_index(ix).out_of_budget,
-            (None, _) => self.members(ix).iter().any(|&task| self.is_moving(task)),
+            (None, Approval::Given) if !self.are_reviews_full() => {
+                count(Status::Ready) > self.mission_index(ix).out_of_budget
+            }
+            (None, _) => {
+                self.with_status(Status::Ready).iter().any(|&task| self[task].mission == ix && self.is_moving(task))
+            }
         };
         if count(Status::Running) > 0 || can_start {
             return Progress::Moving;

@@ -29,6 +29,8 @@ pub struct Lane {
     pub is_ask: bool,
     /// It needs the mission's plan to be approved.
     pub is_proposed: bool,
+    /// It has not run yet, and will end in a review.
+    pub is_new_review: bool,
 }
 
 impl Lane {
@@ -39,6 +41,7 @@ impl Lane {
             agent: task.spec.agent().map(str::to_owned),
             is_ask: task.spec.is_ask(),
             is_proposed: task.spawner().is_some() && !task.is_delegated(),
+            is_new_review: task.spec.review && !task.spec.is_ask() && task.attempts.is_empty(),
         }
     }
 }

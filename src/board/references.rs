@@ -2,6 +2,7 @@
 
 use super::spec::{TaskSpec, Work};
 use super::{Board, TaskIx};
+use crate::board::Status;
 use crate::output::product::Product;
 use crate::output::reference::{Filler, scan};
 use serde_json::Value;
@@ -83,6 +84,15 @@ pub fn fill<'a>(spec: &TaskSpec, product_of: impl Fn(&str) -> Option<&'a Product
 }
 
 impl Board {
+    /// What the `ask` task `ix` will ask, if the work has yet to reach it and its text is known.
+    pub fn known_question(&self, ix: TaskIx) -> Option<String> {
+        let task = &self[ix];
+        let is_done = |id: &&str| self.member(task.mission, id).is_some_and(|parent| self[parent].is_done());
+        let is_ahead = task.spec.is_ask() && matches!(task.status(), Status::Todo | Status::Ready);
+        let is_known = is_ahead && referenced(&task.spec).iter().all(is_done);
+        Some(is_known.then(|| self.filled_spec(ix))?.ok()?.question()?.to_owned())
+    }
+
     /// The spec of `ix` with its parents' results in place of references.
     pub fn filled_spec(&self, ix: TaskIx) -> Result<std::sync::Arc<crate::board::spec::TaskSpec>, String> {
         let task = &self[ix];

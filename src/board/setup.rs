@@ -5,6 +5,7 @@ use super::budget::Budget;
 use super::spec::TaskSpec;
 use crate::base::error::{Error, Result};
 use crate::base::text;
+use crate::base::units::Millis;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -42,6 +43,11 @@ impl Scope {
 }
 
 impl Setup {
+    /// How the host stood was never stored, so the past is explained as if one was there.
+    pub fn for_the_past(&self) -> Setup {
+        Setup { rules: self.rules.clone(), scope: Scope::Everything, root: self.root.clone(), ..Setup::default() }
+    }
+
     pub fn own_jobs(&self, mission: MissionIx) -> Option<usize> {
         self.mission_jobs.iter().find(|(owner, _)| *owner == mission).map(|(_, jobs)| *jobs)
     }
@@ -51,6 +57,9 @@ impl Setup {
 pub struct Rules {
     pub jobs: usize,
     pub max_spawned: usize,
+    pub quiet_after: Millis,
+    /// With this many reviews waiting, no new task starts that would end in one.
+    pub max_waiting: Option<usize>,
     pub reconciler: Option<String>,
     pub agents: BTreeMap<String, AgentRules>,
     /// Each launcher's concurrency.
@@ -63,6 +72,8 @@ impl Default for Rules {
         Self {
             jobs: 4,
             max_spawned: 1000,
+            quiet_after: Millis::secs(600),
+            max_waiting: None,
             reconciler: None,
             agents: BTreeMap::new(),
             launchers: BTreeMap::new(),

@@ -3,6 +3,8 @@
 use super::graph::reach;
 use super::queue::Lane;
 use super::{Board, MissionIx, Status, Task, TaskIx};
+use crate::board::attempt::Stop;
+use crate::board::causes::{CancelCause, Interruption};
 
 #[derive(PartialEq)]
 enum Pool<'a> {
@@ -13,9 +15,17 @@ enum Pool<'a> {
 
 /// The limit that a ready task is up against.
 pub enum Crowding {
-    Agent { name: String, most: usize },
-    Launcher { name: String, most: usize },
+    Agent {
+        name: String,
+        most: usize,
+    },
+    Launcher {
+        name: String,
+        most: usize,
+    },
     Slots(usize),
+    /// Old work of its mission is still being stopped for a redo.
+    Redo,
 }
 
 impl Board {
@@ -41,6 +51,13 @@ impl Board {
     /// Why a task of `lane` finds no room, if it does not. A `lender` has given up its own place.
     pub fn crowding(&self, lane: &Lane, lender: Option<TaskIx>) -> Option<Crowding> {
         let running = self.with_status(Status::Running);
+        let is_outdated = |task: &Task| {
+            let stop = task.live().and_then(|live| live.stop.as_ref());
+            matches!(stop, Some(Stop::Interrupt(Interruption::Redone) | Stop::Cancel(CancelCause::SpawnerRedone)))
+        };
+        if running.iter().any(|&ix| self[ix].mission == lane.mission && is_outdated(&self[ix])) {
+            return Some(Crowding::Redo);
+        }
         let has_lent =
             |task: &Task| task.request().is_some() || self.borrowers(task).iter().any(|child| running.contains(child));
         let occupants =

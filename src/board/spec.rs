@@ -121,6 +121,13 @@ impl TaskSpec {
         Expectation { envelope: self.expects, is_from_agent: self.agent().is_some() }
     }
 
+    pub fn question(&self) -> Option<&str> {
+        match &self.work {
+            Work::Ask(question) => Some(question),
+            _ => None,
+        }
+    }
+
     pub fn is_ask(&self) -> bool {
         matches!(self.work, Work::Ask(_))
     }

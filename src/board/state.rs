@@ -9,6 +9,7 @@ use super::{AttemptId, Mission, MissionIx, Status, Task, TaskIx};
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::base::units::{Delay, Millis, Time};
+use crate::board::runs::Run;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -20,6 +21,8 @@ pub struct Head {
     pub seq: u64,
     pub cooldowns: BTreeMap<String, Delay>,
     pub grants: Vec<Grant>,
+    /// By worker, the oldest first.
+    pub recent_runs: BTreeMap<String, Vec<Run>>,
 }
 
 /// All stored state. Tasks are shared, so taking one is cheap.
@@ -107,6 +110,33 @@ impl Board {
         *self = Board::restore(stored, setup);
     }
 
+    /// Becomes an earlier or later state of itself. That is quick where the graph is the same.
+    pub fn return_to(&mut self, other: &Snapshot) {
+        let pairs = || self.stored.tasks.iter().zip(&other.tasks).enumerate();
+        let changed: Vec<usize> =
+            pairs().filter(|(_, (own, theirs))| !Arc::ptr_eq(own, theirs)).map(|(at, _)| at).collect();
+        let keeps_its_place = |&at: &usize| {
+            let (own, theirs) = (&self.stored.tasks[at], &other.tasks[at]);
+            (&own.parents, own.weight) == (&theirs.parents, theirs.weight)
+        };
+        let is_same_size = (self.task_count(), self.missions().len()) == (other.tasks.len(), other.missions.len());
+        if !is_same_size || !changed.iter().all(keeps_its_place) {
+            let shape = self.shape() + 1;
+            *self = Board::restore(other.clone(), std::mem::take(&mut self.setup));
+            self.index.shape = shape;
+            return;
+        }
+        for at in changed {
+            let (ix, own, theirs) = (TaskIx::at(at), &self.stored.tasks[at], &other.tasks[at]);
+            self.index.file(ix, own, false);
+            self.index.file(ix, theirs, true);
+            if own.is_done() != theirs.is_done() {
+                self.index.release(ix, theirs.is_done());
+            }
+        }
+        self.stored = other.clone();
+    }
+
     /// Whether the indexes equal ones built from scratch.
     #[cfg(test)]
     pub fn is_consistent(&self) -> bool {
@@ -137,6 +167,10 @@ impl Board {
     /// The running tasks whose agents wait for a decision.
     pub fn requesting(&self) -> impl Iterator<Item = TaskIx> + '_ {
         self.with_status(Status::Running).iter().copied().filter(|&ix| self[ix].request().is_some())
+    }
+
+    pub fn quiet(&self) -> impl Iterator<Item = TaskIx> + '_ {
+        self.with_status(Status::Running).iter().copied().filter(|&ix| self[ix].quiet().is_some())
     }
 
     /// All that a person has allowed the agent of `ix` beyond its tools.
@@ -181,8 +215,12 @@ impl Board {
         self.mission_index(mission).counts[status as usize]
     }
 
+    pub fn size(&self, mission: MissionIx) -> usize {
+        self.mission_index(mission).counts.iter().sum()
+    }
+
     pub fn unfinished(&self, mission: MissionIx) -> usize {
-        self.members(mission).len() - self.count(mission, Status::Done) - self.count(mission, Status::Cancelled)
+        self.size(mission) - self.count(mission, Status::Done) - self.count(mission, Status::Cancelled)
     }
 
     pub fn held_in(&self, mission: MissionIx) -> &BTreeSet<TaskIx> {

@@ -13,6 +13,11 @@ use super::spec::TaskSpec;
 use super::{Actor, MissionIx, TaskIx};
 use crate::base::units::{Delay, Millis, Time};
 use crate::base::{is_default, text};
+use crate::board::attempt::Stop;
+use crate::board::block::EarlyAnswer;
+use crate::board::causes::Interruption;
+use crate::board::quiet::Quiet;
+use crate::board::runs::Run;
 use crate::output::product::{Claim, Product};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
@@ -132,13 +137,15 @@ pub struct Identity {
 }
 
 /// Everything about a task that running its plan again can replace.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Definition {
     pub spec: Arc<TaskSpec>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub parents: Vec<TaskIx>,
     /// The time it is expected to take.
     pub weight: Millis,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub earlier_run: Option<Run>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -152,6 +159,9 @@ pub struct Task {
     #[serde(default, skip_serializing_if = "is_default")]
     pub parents: Vec<TaskIx>,
     pub weight: Millis,
+    /// How it went in the last mission of the same plan.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub earlier_run: Option<Run>,
     pub state: State,
     /// When it entered its state, and by which event.
     pub since: Time,
@@ -191,6 +201,14 @@ pub struct Task {
     /// When a person put it out of sight. Only a finished task is.
     #[serde(default, skip_serializing_if = "is_default")]
     pub archived: Option<Time>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub early_answer: Option<Box<EarlyAnswer>>,
+    /// The event of the latest redo that reached it, or 0.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub redone_seq: u64,
+    /// The same, for a redo of something that it built on. None of its work from before then counts.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub outdated_seq: u64,
 }
 
 impl Task {
@@ -282,6 +300,28 @@ impl Task {
             && self.does_the_work()
             && !self.is_reconciliation()
             && !self.merge.is_in_queue()
+    }
+
+    pub fn is_being_taken_over(&self) -> bool {
+        self.is_being_stopped_for(&Interruption::TakenOver)
+    }
+
+    pub fn is_being_stopped_for(&self, cause: &Interruption) -> bool {
+        self.live().is_some_and(|live| matches!(&live.stop, Some(Stop::Interrupt(own)) if own == cause))
+    }
+
+    /// Its mark, unless it has since found a reason to be quiet.
+    pub fn quiet(&self) -> Option<&Quiet> {
+        self.live().filter(|live| !live.is_waiting() && live.stop.is_none())?.quiet.as_ref()
+    }
+
+    pub fn definition(&self) -> Definition {
+        Definition {
+            spec: self.spec.clone(),
+            parents: self.parents.clone(),
+            weight: self.weight,
+            earlier_run: self.earlier_run,
+        }
     }
 
     pub fn is_reconciliation(&self) -> bool {

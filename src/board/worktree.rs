@@ -30,6 +30,8 @@ pub struct Worktree {
     pub has_been_answered: bool,
     /// The target of a merge that it is to mend.
     pub mends_merge_into: Option<String>,
+    /// The event by which a redo made its own work so far worthless, unless some of that has been merged.
+    pub outdated_seq: Option<u64>,
     pub landed: Option<Landed>,
     /// What has been merged of it and of its ancestors.
     pub landed_above: Vec<Landed>,
@@ -68,6 +70,7 @@ impl Worktree {
                 MergeState::Fixing(request, _) => Some(request.target.clone()),
                 _ => None,
             },
+            outdated_seq: Some(task.outdated_seq).filter(|&seq| seq > 0 && task.landed.is_none()),
             landed: task.landed.as_deref().cloned(),
             landed_above: Vec::new(),
             parents: Vec::new(),

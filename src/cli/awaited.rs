@@ -64,6 +64,13 @@ impl Awaited {
         }
     }
 
+    pub fn tasks(&self, board: &Board) -> Vec<TaskIx> {
+        match self {
+            Awaited::Missions(missions) => missions.iter().flat_map(|&ix| board.members(ix)).copied().collect(),
+            Awaited::Tasks { tasks, .. } => tasks.clone(),
+        }
+    }
+
     fn missions(&self, board: &Board) -> BTreeSet<MissionIx> {
         match self {
             Awaited::Missions(missions) => missions.iter().copied().collect(),
@@ -114,7 +121,7 @@ pub fn conclude(board: &Board, awaited: &mut Awaited) -> Code {
     };
     let items: Vec<_> = board.inbox().into_iter().filter(|item| is_relevant(item.need)).collect();
     for item in items.iter().take(MOST_IN_SUMMARY) {
-        output::say(format!("\n{}", item_story(board, item, sys::now())));
+        output::say(format!("\n{}", item_story(board, item, None, sys::now())));
     }
     if items.len() > MOST_IN_SUMMARY {
         output::say(format!("\nand {}\n  $ dagboard inbox", counted(items.len() - MOST_IN_SUMMARY, "other")));

@@ -117,7 +117,7 @@ pub fn run(
                 .flatten()
             {
                 if told.insert(key(&board, item.need)) && item.need.mission(&board) == mission {
-                    printer.print(&item_story(&board, &item, sys::now()));
+                    printer.print(&item_story(&board, &item, None, sys::now()));
                     options.answer.map(|answer| project.client.command(answer(&board, item.need))).transpose()?;
                 }
             }

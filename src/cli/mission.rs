@@ -123,7 +123,7 @@ fn show(project: &mut Project, name: &str, json: Json) -> Result<()> {
     );
     output::field("work", handover(&board, ix));
     for item in board.inbox().iter().filter(|item| item.need.mission(&board) == ix) {
-        output::say(format!("\n{}", item_story(&board, item, sys::now())));
+        output::say(format!("\n{}", item_story(&board, item, None, sys::now())));
     }
     Ok(())
 }

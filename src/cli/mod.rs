@@ -4,7 +4,9 @@ mod args;
 mod awaited;
 mod cards;
 mod demo;
+mod digest;
 mod doctor;
+mod forecast;
 mod gc;
 mod grants;
 mod graph;
@@ -18,7 +20,9 @@ mod output;
 mod plans;
 mod progress;
 mod read;
+mod redo;
 mod replay;
+mod status;
 
 mod roster;
 mod takeover;
@@ -29,6 +33,7 @@ mod worktrees;
 
 use crate::base::diagnostics;
 use crate::base::error::{Code, Error, Result};
+use crate::base::moment::Calendar;
 use crate::base::paths::BoardPaths;
 use crate::board::TaskIx;
 use crate::engine::command::{Addressee, Caller, Command, Retried};
@@ -105,6 +110,10 @@ impl Project {
     }
 }
 
+fn calendar() -> Calendar {
+    Calendar { now: crate::base::sys::now(), zone: jiff::tz::TimeZone::system() }
+}
+
 const NO_HOST: &str =
     "no host is running, so nothing starts until you open `dagboard`, or run `dagboard serve` or the plan";
 
@@ -133,7 +142,9 @@ fn dispatch(project: &mut Project, verb: Verb) -> Result<Code> {
     match verb {
         Verb::Demo { headless, mission } => return demo::run(headless, mission),
         Verb::Run(args) => return hosting::run(project, args),
-        Verb::Wait { ids, mission, timeout } => return wait::run(project, &ids, mission.as_deref(), timeout),
+        Verb::Wait { ids, mission, timeout, json } => {
+            return wait::run(project, &ids, mission.as_deref(), timeout, json);
+        }
         Verb::Doctor { salvage, json } => return doctor::run(project, salvage, json),
         Verb::Serve { jobs, until_done, detach } => hosting::serve(project, jobs.get(), until_done, detach),
         Verb::Stop { now } => hosting::stop(project, now),
@@ -146,7 +157,13 @@ fn dispatch(project: &mut Project, verb: Verb) -> Result<Code> {
         Verb::Archive(args) => cards::archive(project, args),
         Verb::Import { file, agent, dry_run, json } => plans::import(project, &file, agent.as_deref(), dry_run, json),
         Verb::Export { mission, fixture } => plans::export(project, mission.as_deref(), fixture),
-        Verb::List { status, all, mission, json } => read::list(project, &status, all, mission.as_deref(), json),
+        Verb::List { status, all, mission, at, json } => {
+            read::list(project, &status, all, mission.as_deref(), at.as_deref(), json)
+        }
+        Verb::Status { all, json } => status::run(project, all, json),
+        Verb::Forecast(args) => forecast::run(project, args),
+        Verb::Digest { since, json } => digest::run(project, since.as_deref(), json),
+        Verb::Redo { id, context, dry_run } => redo::run(project, id, context, dry_run),
         Verb::Show { id, json } => read::show(project, &id, json),
         Verb::Inbox(json) => read::inbox(project, json),
         Verb::Logs(args) => logs::logs(project, &args),

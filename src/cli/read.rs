@@ -2,14 +2,21 @@
 
 use super::args::Json;
 use super::{Project, output};
+use crate::base::error::Error;
 use crate::base::error::Result;
+use crate::base::moment::Moment;
 use crate::base::sys;
+use crate::base::text::counted;
 use crate::base::text::gist;
+use crate::base::units::Time;
+use crate::board::history::History;
 use crate::board::{Board, Status, TaskIx};
+use crate::engine::forecast::Forecaster;
 use crate::present::inbox::{ItemView, item_story, stranding_story, waiting_stories};
 use crate::present::merge::MergeStatus;
 use crate::present::view::{AttemptView, TaskView};
 use crate::present::why::Explainer;
+use crate::store::journal;
 
 /// The tasks of one mission, or of all.
 pub fn tasks_of(board: &Board, mission: Option<&str>) -> Result<Vec<TaskIx>> {
@@ -19,14 +26,24 @@ pub fn tasks_of(board: &Board, mission: Option<&str>) -> Result<Vec<TaskIx>> {
     })
 }
 
-pub fn list(project: &mut Project, statuses: &[Status], all: bool, mission: Option<&str>, json: Json) -> Result<()> {
-    let board = project.board()?;
+pub fn list(
+    project: &mut Project,
+    statuses: &[Status],
+    all: bool,
+    mission: Option<&str>,
+    at: Option<&str>,
+    json: Json,
+) -> Result<()> {
+    let (board, now) = match at {
+        Some(moment) => board_at(project, moment)?,
+        None => (project.board()?, sys::now()),
+    };
     let mut tasks = tasks_of(&board, mission)?;
     tasks.retain(|&ix| statuses.is_empty() || statuses.contains(&board[ix].status()));
     let matching = tasks.len();
     tasks.retain(|&ix| all || board[ix].archived.is_none());
     let archived = matching - tasks.len();
-    let views = TaskView::all(&board, tasks.iter().copied(), sys::now());
+    let views = TaskView::all(&board, tasks.iter().copied(), now);
     if json.json {
         output::json(&views.collect::<Vec<_>>());
     } else if tasks.is_empty() {
@@ -59,6 +76,27 @@ pub fn list(project: &mut Project, statuses: &[Status], all: bool, mission: Opti
         output::remark("note", format!("{archived} archived; --all lists those too"));
     }
     Ok(())
+}
+
+/// The board as it was, with the time of that moment.
+fn board_at(project: &mut Project, moment: &str) -> Result<(Board, Time)> {
+    let calendar = super::calendar();
+    let moment =
+        calendar.read_moment(moment).map_err(|fault| Error::bad_input(fault).hint("or give an event's number"))?;
+    let present = project.board()?;
+    if matches!(moment, Moment::Event(seq) if seq > present.seq()) {
+        return Err(Error::bad_input(format!("the board has had only {}", counted(present.seq() as usize, "event")))
+            .hint("`dagboard events` lists them"));
+    }
+    let records = journal::since(&project.paths.journal(), Time::default(), present.seq())
+        .map_err(|error| project.paths.unusable(error))?;
+    let mut history = History::new(records);
+    let mut board = Board::default();
+    board.setup = present.setup.for_the_past();
+    history.place(&mut board, history.seq_at(moment));
+    let time = history.time_of(moment, board.seq()).min(calendar.now);
+    output::remark("note", format!("this is the past: {}, after event {}", calendar.show_exactly(time), board.seq()));
+    Ok((board, time))
 }
 
 pub fn show(project: &mut Project, id: &str, json: Json) -> Result<()> {
@@ -134,12 +172,13 @@ pub fn inbox(project: &mut Project, json: Json) -> Result<()> {
     let board = project.board()?;
     let items = board.inbox();
     let now = sys::now();
+    let outlook = items.iter().any(|item| item.need.holds_up_work()).then(|| Forecaster::of(&board, now).outlook());
     if json.json {
         let mut explainer = Explainer::default();
-        let view = |item| ItemView::new(&board, item, &mut explainer, now);
+        let view = |item| ItemView::new(&board, item, outlook.as_ref(), &mut explainer, now);
         output::json(&items.iter().map(view).collect::<Vec<_>>());
     } else {
-        let stories = items.iter().map(|item| item_story(&board, item, now));
+        let stories = items.iter().map(|item| item_story(&board, item, outlook.as_ref(), now));
         let stories: Vec<String> = stories
             .chain(board.stranding().map(|ix| stranding_story(&board, ix)))
             .chain(board.missions().flat_map(|ix| waiting_stories(&board, ix)))

@@ -9,6 +9,7 @@ use crate::board::progress::Progress;
 use crate::board::{Board, MissionIx, TaskIx};
 use crate::engine::command::{Command, OwnAction};
 use crate::host::watch::{Hosting, Update, Watch};
+use crate::present::view::TaskView;
 use crate::protocol::host::Subscription;
 use signal_hook::consts::{SIGINT, SIGTERM};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
@@ -23,7 +24,13 @@ enum Input {
     Signal,
 }
 
-pub fn run(project: &mut Project, ids: &[String], mission: Option<&str>, timeout: Option<Millis>) -> Result<Code> {
+pub fn run(
+    project: &mut Project,
+    ids: &[String],
+    mission: Option<&str>,
+    timeout: Option<Millis>,
+    json: bool,
+) -> Result<Code> {
     let is_hosted = project.client.lasting_host()?.is_some();
     let board = project.board()?;
     let waiter = project.client.attempt().ok().and_then(|own| own.live_on(&board).ok());
@@ -45,10 +52,16 @@ pub fn run(project: &mut Project, ids: &[String], mission: Option<&str>, timeout
     if !borrowers.is_empty() {
         project.client.command(Command::Own(OwnAction::StopWaiting(borrowers)))?;
     }
-    if let Some(code) = cut_short? {
-        return Ok(code);
+    let cut_short = cut_short?;
+    let Waiting { board, awaited, .. } = &mut waiting;
+    if json {
+        output::json(&TaskView::all(board, awaited.tasks(board), sys::now()).collect::<Vec<_>>());
     }
-    let code = conclude(&waiting.board, &mut waiting.awaited);
+    let code = match cut_short {
+        Some(code) => return Ok(code),
+        None if json => awaited.progress(board).code(),
+        None => conclude(board, awaited),
+    };
     if code == Code::Held && waiting.abandon_at.is_some() {
         output::remark("note", NO_HOST);
     }

@@ -145,6 +145,10 @@ impl Engine {
                 self.discard_product(ix);
                 self.block(ix, Block::TakenOver);
             }
+            Disposition::Interrupted(Interruption::Redone) => {
+                self.discard_product(ix);
+                self.enqueue(ix);
+            }
             Disposition::Interrupted(_) => self.enqueue(ix),
             Disposition::Blocked(block, product) => {
                 if let Some(product) = product {
@@ -170,6 +174,9 @@ impl Engine {
         let task = &self.board[ix];
         match disposition {
             Disposition::Cancelled(cause) => AttemptResult::Cancelled(cause.clone()),
+            Disposition::Interrupted(Interruption::Redone) => {
+                AttemptResult::Interrupted { cause: Interruption::Redone, unchecked: None }
+            }
             Disposition::Interrupted(cause) => {
                 let had_finished = ending.gates == Gates::Stopped || ending.exit == Exit::Success;
                 let claim = || Arc::new(Claim { report: live.report.clone(), said: ending.said.clone() });

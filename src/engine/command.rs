@@ -105,6 +105,10 @@ pub enum Command {
     Archive(Finished),
     /// With no tasks named, those that were archived last.
     Unarchive(Option<Finished>),
+    Redo {
+        task: String,
+        context: String,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -246,6 +250,7 @@ impl Command {
             Command::Tell { to: Addressee::Mission(_), .. } => Some("tell a whole mission"),
             Command::Retry { tasks: Retried::AllFailed, .. } => Some("retry all that failed"),
             Command::Resolve { .. } => Some("resolve"),
+            Command::Redo { .. } => Some("take work back"),
             Command::Mission { .. } => Some("steer a mission or its budget"),
             Command::Merge(_) => Some("merge"),
             Command::Edit(_) => Some("edit a task"),

@@ -30,7 +30,9 @@ impl Disposition {
     pub fn of(board: &Board, ix: TaskIx, live: &LiveAttempt, ending: &Ending, changed: &ChangedPaths) -> Disposition {
         match &live.stop {
             Some(Stop::Cancel(cause)) => return Disposition::Cancelled(cause.clone()),
-            Some(Stop::Interrupt(Interruption::TakenOver)) => return Disposition::Interrupted(Interruption::TakenOver),
+            Some(Stop::Interrupt(cause @ (Interruption::TakenOver | Interruption::Redone))) => {
+                return Disposition::Interrupted(cause.clone());
+            }
             _ => {}
         }
         match Disposition::of_word(board, ix, live, ending, changed) {

@@ -1,6 +1,7 @@
 //! Turns commands, keepers' updates and the time into events and effects. It does no I/O and reads
 //! no clock, so the live host, replay and the simulator all run this same code.
 
+mod ahead;
 mod amend;
 mod archive;
 mod attempt;
@@ -11,6 +12,7 @@ pub mod command;
 mod disposition;
 mod edit;
 mod evidence;
+pub mod forecast;
 mod holds;
 pub mod keepers;
 mod lending;
@@ -18,9 +20,11 @@ mod merges;
 mod messages;
 mod missions;
 mod reconcile;
+mod redo;
 mod requests;
 mod rounds;
 mod schedule;
+pub mod silence;
 #[cfg(test)]
 mod simulator;
 mod spawn;
@@ -176,6 +180,7 @@ impl Engine {
             Command::Release { tasks, with_parents } => self.release(&tasks, with_parents),
             Command::Archive(tasks) => self.archive(tasks),
             Command::Unarchive(tasks) => self.unarchive(tasks),
+            Command::Redo { task, context } => self.redo(&task, context),
             Command::TakeOver { task } => self.take_over(&task),
         }
     }
@@ -247,13 +252,9 @@ impl Engine {
     }
 
     fn define(&self, plan: &str, id: &str, spec: Arc<TaskSpec>, parents: Vec<TaskIx>) -> Definition {
-        let board = &self.board;
-        let measured = || {
-            let runs = board.missions().rev().filter(|&mission| board[mission].plan == plan);
-            let mut earlier = runs.filter_map(|mission| board.member(mission, id)).filter(|&ix| board[ix].is_done());
-            earlier.find_map(|ix| Some(board[ix].attempts.last()?.elapsed(self.now).max(Millis(1))))
-        };
-        Definition { weight: spec.estimate.or_else(measured).unwrap_or(Millis::secs(1)), spec, parents }
+        let earlier_run = self.board.earlier_run(plan, id);
+        let weight = spec.estimate.or(earlier_run.map(|run| run.time)).unwrap_or(Millis::secs(1));
+        Definition { spec, parents, weight, earlier_run }
     }
 
     /// Adds a task that the board itself calls for, under the first free id `STEM-N`.

@@ -102,7 +102,7 @@ impl Engine {
     fn add_parent(&mut self, ix: TaskIx, parent: TaskIx) {
         let task = &self.board[ix];
         let parents = task.parents.iter().copied().chain([parent]).collect();
-        self.task_event(ix, TaskEvent::Redefined(Definition { spec: task.spec.clone(), parents, weight: task.weight }));
+        self.task_event(ix, TaskEvent::Redefined(Definition { parents, ..task.definition() }));
         self.enqueue(ix);
     }
 }

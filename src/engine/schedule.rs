@@ -32,6 +32,7 @@ impl Engine {
         while let Some(ix) = next_ask(&self.board) {
             if let Some(spec) = self.filled_or_blocked(ix)
                 && let Work::Ask(question) = &spec.work
+                && !self.use_early_answer(ix, question)
             {
                 self.block(ix, Block::Ask(question.clone()));
             }

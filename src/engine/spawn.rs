@@ -7,6 +7,7 @@ use crate::base::error::{Error, Result};
 use crate::base::limits;
 use crate::board::attempt::Stop;
 use crate::board::causes::CancelCause;
+use crate::board::causes::Interruption;
 use crate::board::event::TaskEvent;
 use crate::board::graph::reach;
 use crate::board::mission::MAIN;
@@ -153,6 +154,9 @@ impl Engine {
         if task.live().is_some_and(|live| matches!(live.stop, Some(Stop::Cancel(_)))) {
             return Err(Error::refused(format!("{} is being cancelled", task.id)).hint("stop now"));
         }
+        if task.is_being_stopped_for(&Interruption::Redone) {
+            return Err(Error::refused(format!("{} is being stopped, to be done again", task.id)).hint("stop now"));
+        }
         if board.is_confined(spawner)
             && let Some(field) = shell_field(spec, &board.setup.rules.defaults)
         {
@@ -191,7 +195,8 @@ impl Engine {
         let is_proposed_anew = self.caller().is_some()
             && self.board[ix].spawner() == self.caller()
             && self.board[ix].cancel_cause() == Some(&CancelCause::PlanRevised);
-        if is_proposed_anew
+        let is_wanted_again = self.is_left_from_before_redo(ix);
+        if (is_proposed_anew || is_wanted_again)
             && !leads_to(&self.board, parents, ix)
             && (*self.board[ix].spec != *spec || self.board[ix].parents != parents)
         {
@@ -209,20 +214,24 @@ impl Engine {
         } else if self.caller().is_some() && task.spawner() != self.caller() {
             "it belongs to someone else"
         } else {
-            return Ok(self.added_again(ix));
+            return Ok(self.added_again(ix, is_wanted_again));
         };
         Err(Error::refused(format!("the id `{}` is taken: {fault}", task.id)).hint("choose another id"))
     }
 
-    /// A task of a plan that was sent back runs if the coordinator proposes it again.
-    fn added_again(&mut self, ix: TaskIx) -> Reply {
+    /// A task of a plan that was sent back, or of a spawner that was redone, runs if it is asked for again.
+    fn added_again(&mut self, ix: TaskIx, is_left_from_before_redo: bool) -> Reply {
         let task = &self.board[ix];
         let mut reply = Reply {
             added: Some((ix, task.id.clone())),
             mission: Some(task.mission),
             ..Reply::saying(format!("{} is already there", task.id))
         };
-        if self.caller().is_some() && task.cancel_cause() == Some(&CancelCause::PlanRevised) {
+        if let Some(spawner) = self.caller().filter(|_| is_left_from_before_redo) {
+            self.redo_spawned(ix, spawner);
+            self.discard_product(spawner);
+            self.instruct_caller();
+        } else if self.caller().is_some() && task.cancel_cause() == Some(&CancelCause::PlanRevised) {
             self.run_again(ix, None);
             self.instruct_caller();
         } else if task.status() == Status::Cancelled {

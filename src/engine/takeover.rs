@@ -24,6 +24,10 @@ impl Engine {
             State::Running(live) if matches!(live.stop, Some(Stop::Cancel(_))) => {
                 return Err(Error::refused(format!("{name} is being cancelled")).hint("retry it afterwards"));
             }
+            State::Running(_) if task.is_being_stopped_for(&Interruption::Redone) => {
+                return Err(Error::refused(format!("{name} is being stopped for a redo"))
+                    .hint("take it over once it runs again"));
+            }
             State::Running(_) => {
                 self.stop(ix, Stop::Interrupt(Interruption::TakenOver));
                 reply.stopping.push(ix);

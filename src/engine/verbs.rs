@@ -26,6 +26,9 @@ impl Engine {
         if self.board[ix].request().is_some() {
             return self.answer_request(ix, context, question);
         }
+        if self.caller().is_none() && question.is_none() && self.is_ask_ahead(ix) {
+            return self.answer_ahead(ix, context);
+        }
         let kind = self.current_block(ix, question, "unblocked")?;
         if self.caller().is_some() && kind == BlockKind::TakenOver {
             return Err(Error::refused(format!("a person has taken {name} over")).hint("leave it to them"));
@@ -266,7 +269,10 @@ impl Engine {
                     task.id,
                     counted(after.len(), "task")
                 ))
-                .hint("add a new task for the change"))
+                .hint(format!(
+                    "add a new task for the change, or do all that again with `dagboard redo {} --context TEXT`",
+                    shell_word(&self.board.name(ix))
+                )))
             }
             _ => Err(self.wrong_status(ix, "only a failed or cancelled task can be retried")),
         }
@@ -287,7 +293,7 @@ impl Engine {
         if let Work::Ask(question) = std::mem::replace(&mut spec.work, Work::Agent(agent.to_owned())) {
             spec.goal.get_or_insert(question);
         }
-        let definition = Definition { spec: spec.into(), parents: task.parents.clone(), weight: task.weight };
+        let definition = Definition { spec: spec.into(), ..task.definition() };
         self.task_event(ix, TaskEvent::Redefined(definition));
     }
 

@@ -30,6 +30,8 @@ pub struct Opened {
     pub folder: Folder,
     /// The commit that holds all the work that it builds on.
     base: String,
+    /// If its own work is to be set aside for a redo, the ref that will say that this has been done.
+    redo_mark: Option<String>,
 }
 
 /// An ancestor's work, and the commit that holds it.
@@ -58,7 +60,10 @@ impl Repository {
             folder.clear_locks(self, branch.as_ref().map(|branch| branch.name.as_str()));
             self.forget_stale_conflict(tree, folder, &inherited)?;
         }
-        let earlier_base = branch.as_ref().and_then(|_| git.commit_of(&tree.base_ref()));
+        let redo_mark = tree.outdated_seq.map(|seq| format!("refs/dagboard/redone/{}-{seq}", tree.uuid));
+        let redo_mark = redo_mark.filter(|mark| git.commit_of(mark).is_none());
+        let earlier_base =
+            branch.as_ref().filter(|_| redo_mark.is_none()).and_then(|_| git.commit_of(&tree.base_ref()));
         let start = match (earlier_base, inherited.iter().find(|work| !self.holds(&head, work))) {
             (Some(base), _) => base,
             (None, Some(unmerged)) => unmerged.commit.clone(),
@@ -78,7 +83,7 @@ impl Repository {
             Some(folder) => folder,
             None => self.add_folder(&tree.name, home, Some(&branch.name), &branch.tip)?,
         };
-        Ok(Opened { folder, base })
+        Ok(Opened { folder, base, redo_mark })
     }
 
     /// A commit with what a task has just now. It may be running, so its worktree and branch are left alone.
@@ -166,8 +171,27 @@ impl Repository {
         Err(CannotStart::Conflict { parents: rivals(git, inherited, &files), files })
     }
 
+    /// Makes the worktree hold `base` and nothing of its own. The old work stays in its branch's history, and at `mark`.
+    fn start_afresh(&self, tree: &Worktree, folder: &Folder, base: &str, mark: &str) -> GitResult<()> {
+        let git = folder.git();
+        let _turn = self.take_turn();
+        self.commit_before_merging(tree, folder)?;
+        let old = git.run(&["rev-parse", "HEAD"])?;
+        if old != base {
+            let message = format!("Set aside the work of {} for a redo", tree.label);
+            let fresh = git.commit_tree(&git.tree_of(base)?, &[&old, base], &message)?;
+            git.run(&["reset", "--hard", "--quiet", &fresh, "--"])?;
+        }
+        git.run(&["update-ref", &tree.base_ref(), base])?;
+        git.run(&["update-ref", mark, &old])?;
+        submodules::check_out(&self.top, &folder.path)
+    }
+
     /// Gives a filled worktree its parents' new work, and for a merge that is to be mended, the target.
-    pub fn bring_up_to_date(&self, tree: &Worktree, Opened { folder, base }: &Opened) -> GitResult<()> {
+    pub fn bring_up_to_date(&self, tree: &Worktree, Opened { folder, base, redo_mark }: &Opened) -> GitResult<()> {
+        if let Some(mark) = redo_mark {
+            self.start_afresh(tree, folder, base, mark)?;
+        }
         let git = folder.git();
         let is_behind = git.commit_of(&tree.base_ref()).as_ref() != Some(base);
         let is_merging = git.commit_of("MERGE_HEAD").is_some();

@@ -1,4 +1,4 @@
-//! Running `on_event` when something needs a person or a mission ends.
+//! Running `on_event`.
 
 use super::input::Input;
 use crate::base::paths::BoardPaths;

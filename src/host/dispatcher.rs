@@ -5,6 +5,7 @@ use super::input::{Input, PeerId};
 use super::keepers::Keepers;
 use super::merges::Merges;
 use super::peers::Peers;
+use super::silence::Lookout;
 use super::{Lock, alerts, queries};
 use crate::base::error::{Error, Result};
 use crate::base::paths::BoardPaths;
@@ -57,6 +58,7 @@ pub struct Dispatcher {
     settings: Watched,
     keepers: Keepers,
     merges: Merges,
+    lookout: Lookout,
     peers: Peers,
     inputs: UnboundedSender<Input>,
     overrides: BTreeMap<MissionIx, RunOverrides>,
@@ -98,6 +100,7 @@ impl Dispatcher {
             store,
             keepers,
             merges: Merges::default(),
+            lookout: Lookout::default(),
             peers: Peers::default(),
             inputs,
             overrides: BTreeMap::new(),
@@ -168,6 +171,7 @@ impl Dispatcher {
             self.engine.deadline(),
             self.takeover_grace.map(|delay| delay.until),
             self.checkpoint_at,
+            self.lookout.deadline(),
             self.merges.deadline(board),
             may_depend_on_settings.then_some(recheck),
         ];
@@ -191,6 +195,7 @@ impl Dispatcher {
             self.engine.observe(now, survey(self.engine.board(), &self.paths));
         }
         self.engine.advance(now);
+        self.lookout.look_if_due(&mut self.engine, &self.paths, now);
         let records = self.commit(&group.receipts);
         self.merges.start_next(self.engine.board(), &self.paths, &self.overrides, &self.inputs, now);
         self.merges.plan_survey(self.engine.board(), now);
@@ -348,7 +353,7 @@ impl Dispatcher {
             for view in records.iter().map(|record| EventView::new(board, record)) {
                 tracing::debug!(
                     seq = view.seq,
-                    kind = view.kind,
+                    kind = view.kind.name(),
                     mission = view.mission,
                     task = view.task,
                     "committed"
@@ -374,8 +379,12 @@ impl Dispatcher {
             }
         }
         if let Some(hook) = &self.settings.get().on_event {
-            for record in records.iter().filter(|record| record.is_alert()) {
-                alerts::run(hook, &self.paths, &EventView::new(board, record), &self.inputs);
+            let news = records
+                .iter()
+                .filter(|record| !record.is_persons_own_block())
+                .map(|record| EventView::new(board, record));
+            for event in news.filter(|event| self.settings.get().notify_on.contains(&event.kind)) {
+                alerts::run(hook, &self.paths, &event, &self.inputs);
             }
         }
         records

@@ -9,6 +9,8 @@ mod merges;
 mod peers;
 
 mod queries;
+pub mod register;
+mod silence;
 pub mod watch;
 
 use crate::base::error::{Error, Result};
@@ -101,6 +103,7 @@ impl Host {
         if let Err(error) = crate::git::guard::protect_board(paths) {
             tracing::warn!(%error, "the board is not safe from `git clean`");
         }
+        register::add(paths);
         tracing::info!(?role, events = board.seq(), mended = notices.len(), "opened the board");
         let listener = listen(paths).map_err(|error| paths.unusable(error))?;
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();

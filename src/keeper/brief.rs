@@ -66,6 +66,7 @@ pub fn compose(board: &Board, ix: TaskIx, spec: &TaskSpec, extras: Extras) -> St
     }
     brief.budget();
     brief.history();
+    brief.redo();
     brief.messages();
     if spec.agent().is_some() {
         brief.reporting(spec);
@@ -247,6 +248,19 @@ impl Brief<'_> {
             }
         }
         self.section("Earlier attempts", Some(body.trim_start()));
+    }
+
+    fn redo(&mut self) {
+        let outdated = self.task.attempts.iter().filter(|attempt| attempt.started_seq < self.task.outdated_seq).count();
+        let old_work = if self.task.spec.in_worktree() && self.task.landed.is_none() {
+            "Your worktree has been started afresh from your parents' new work; the old work is in its history."
+        } else {
+            "What it left in the files is still there, so bring that in line."
+        };
+        let why = format!(
+            "A person took back something that the work up to attempt {outdated} built on. Go by the parents' results as they are now. {old_work}"
+        );
+        self.section("Why this is done again", (outdated > 0).then_some(why));
     }
 
     fn messages(&mut self) {

@@ -187,18 +187,21 @@ fn agent_job(board: &Board, ix: TaskIx, name: &str, agent: &Agent, all: &Setting
 }
 
 /// A conversation goes on if it ended of its own accord, or was stopped for a person or a usage limit.
-/// After a crash or a timeout, a fresh start is likelier to work.
+/// After a crash or a timeout, or once what it built on is taken back, a fresh start is likelier to work.
 fn resumable(task: &Task) -> Option<Session> {
     let mut ends = task
         .attempts
         .iter()
         .rev()
-        .filter(|attempt| attempt.kind == AttemptKind::Work)
+        .filter(|attempt| attempt.kind == AttemptKind::Work && attempt.started_seq > task.outdated_seq)
         .filter_map(|attempt| attempt.end.as_ref());
     let end = ends.find(|end| !end.result.failed_to_start() || end.session.is_some())?;
     let goes_on = match &end.result {
         AttemptResult::Interrupted { cause, .. } => {
-            matches!(cause, Interruption::ToHear | Interruption::UnheardMessage | Interruption::TakenOver)
+            matches!(
+                cause,
+                Interruption::ToHear | Interruption::UnheardMessage | Interruption::TakenOver | Interruption::Redone
+            )
         }
         AttemptResult::UsageLimited => true,
         result => matches!(result.outcome(), Outcome::Done | Outcome::Blocked | Outcome::Yielded | Outcome::Rejected),

@@ -6,6 +6,7 @@ use crate::board::attempt::{Activity, Outcome, Stop};
 use crate::board::block::BlockKind;
 use crate::board::budget::{Gauge, Level};
 use crate::board::event::{BudgetEvent, Event, MissionEvent, Record, TaskEvent};
+use crate::board::event_kind::EventKind;
 use crate::board::merge::MergeState;
 use crate::board::mission::MissionStatus;
 use crate::board::{Actor, Board};
@@ -18,7 +19,7 @@ pub struct EventView<'a> {
     pub seq: u64,
     pub at: String,
     #[serde(rename = "type")]
-    pub kind: &'static str,
+    pub kind: EventKind,
     pub actor: String,
     pub mission: Option<&'a str>,
     pub task: Option<&'a str>,
@@ -40,10 +41,10 @@ impl<'a> EventView<'a> {
                 (Some(board.mission_of(*ix)), Some(board[*ix].id.as_str()), of_task(board, event))
             }
             Event::Mission(ix, event) => (Some(&board[*ix]), None, of_mission(event)),
-            Event::Cooldown { agent, delay: Some(_) } => (None, None, ("agent_cooling", Some(agent.clone()))),
-            Event::Cooldown { agent, delay: None } => (None, None, ("agent_cooled", Some(agent.clone()))),
-            Event::Granted { agent, rule } => (None, None, ("grant_made", Some(format!("{agent} may {rule}")))),
-            Event::Revoked(id) => (None, None, ("grant_revoked", Some(id.to_string()))),
+            Event::Cooldown { agent, delay: Some(_) } => (None, None, (EventKind::AgentCooling, Some(agent.clone()))),
+            Event::Cooldown { agent, delay: None } => (None, None, (EventKind::AgentCooled, Some(agent.clone()))),
+            Event::Granted { agent, rule } => (None, None, (EventKind::GrantMade, Some(format!("{agent} may {rule}")))),
+            Event::Revoked(id) => (None, None, (EventKind::GrantRevoked, Some(id.to_string()))),
         };
         EventView {
             seq: record.seq,
@@ -79,7 +80,7 @@ impl<'a> EventView<'a> {
         let verb = match (self.outcome, self.status) {
             (Some(outcome), _) => format!("attempt {}", outcome.name()),
             (_, Some(status)) => format!("mission {}", status.name()),
-            _ => self.kind.trim_start_matches("task_").to_owned(),
+            _ => self.kind.name().trim_start_matches("task_").to_owned(),
         };
         let verb = verb.replace('_', " ");
         let shorten = |words| if self.is_failure { super::failure::point(words) } else { text::gist(words, 200) };
@@ -91,13 +92,16 @@ impl<'a> EventView<'a> {
 }
 
 impl Record {
-    /// Whether it calls for a person or ends a mission, which is when `on_event` runs.
+    /// Whether it blocks a task by a person's own choice, which is no news to them.
+    pub fn is_persons_own_block(&self) -> bool {
+        matches!(&self.event, Event::Task(_, TaskEvent::Blocked(block)) if matches!(block.kind(), BlockKind::Deferred | BlockKind::TakenOver))
+    }
+
+    /// Whether it calls for a person or ends a mission.
     pub fn is_alert(&self) -> bool {
         let spent = |event: &BudgetEvent| matches!(event, BudgetEvent::Reached(Level::Spent, _));
         match &self.event {
-            Event::Task(_, TaskEvent::Blocked(block)) => {
-                !matches!(block.kind(), BlockKind::Deferred | BlockKind::TakenOver)
-            }
+            Event::Task(_, TaskEvent::Blocked(_)) => !self.is_persons_own_block(),
             Event::Task(_, TaskEvent::Failed(_) | TaskEvent::Requested(_))
             | Event::Mission(_, MissionEvent::Ended(_) | MissionEvent::Proposed) => true,
             Event::Task(_, TaskEvent::Budget(event)) | Event::Mission(_, MissionEvent::Budget(event)) => spent(event),
@@ -126,6 +130,9 @@ impl Record {
                     | Blocked(_)
                     | Answered(_)
                     | Retried(_)
+                    | AnsweredAhead(_)
+                    | Redone { .. }
+                    | Quiet(_)
                     | Approved
                     | Resolved
                     | Failed(_)
@@ -140,73 +147,84 @@ impl Record {
     }
 }
 
-type Words = (&'static str, Option<String>);
+type Words = (EventKind, Option<String>);
 
 fn of_task(board: &Board, event: &TaskEvent) -> Words {
     match event {
-        TaskEvent::Added(..) => ("task_added", None),
-        TaskEvent::Redefined(_) => ("task_redefined", None),
-        TaskEvent::Held => ("task_held", None),
-        TaskEvent::Released => ("task_released", None),
-        TaskEvent::Archived => ("task_archived", None),
-        TaskEvent::Unarchived => ("task_unarchived", None),
-        TaskEvent::Waiting => ("task_waiting", None),
+        TaskEvent::Added(..) => (EventKind::TaskAdded, None),
+        TaskEvent::Redefined(_) => (EventKind::TaskRedefined, None),
+        TaskEvent::Held => (EventKind::TaskHeld, None),
+        TaskEvent::Released => (EventKind::TaskReleased, None),
+        TaskEvent::Archived => (EventKind::TaskArchived, None),
+        TaskEvent::Unarchived => (EventKind::TaskUnarchived, None),
+        TaskEvent::Waiting => (EventKind::TaskWaiting, None),
         TaskEvent::Ready(delay) => {
-            ("task_ready", delay.map(|delay| format!("after {}", delay.until.since(delay.from))))
+            (EventKind::TaskReady, delay.map(|delay| format!("after {}", delay.until.since(delay.from))))
         }
-        TaskEvent::Started(_) => ("task_started", None),
-        TaskEvent::Progress(text) => ("task_progress", Some(text.clone())),
-        TaskEvent::Activity(activity) => ("task_phase", Some(of_activity(activity))),
-        TaskEvent::Used { usage, .. } => ("task_usage", usage.summary()),
-        TaskEvent::Reported(Report::Block { question, .. }) => ("task_reported", Some(question.clone())),
-        TaskEvent::Reported(Report::Fail { reason }) => ("task_reported", Some(reason.clone())),
-        TaskEvent::ReportRefused(cause) => ("task_report_refused", Some(cause.clone())),
-        TaskEvent::Reported(Report::Complete { summary, .. }) => ("task_reported", summary.clone()),
-        TaskEvent::Stopping(Stop::Cancel(cause)) => ("task_stopping", cause.reason()),
-        TaskEvent::Stopping(Stop::Interrupt(cause)) => ("task_stopping", Some(cause.to_string())),
-        TaskEvent::Lent(child) => ("task_delegated", Some(board[*child].id.clone())),
-        TaskEvent::Reclaimed(child) => ("task_delegation_ended", Some(board[*child].id.clone())),
-        TaskEvent::Told { text, .. } => ("task_told", Some(text.clone())),
-        TaskEvent::Heard(_) => ("task_heard", None),
-        TaskEvent::Conversing(session) => ("task_session", Some(session.clone())),
-        TaskEvent::Stepped(step) => ("task_step", Some(step.to_string())),
-        TaskEvent::Requested(request) => ("task_requested", Some(request.asked.to_string())),
-        TaskEvent::Decided(decision) => {
-            ("request_closed", Some(decision.as_ref().map_or("it stopped waiting".to_owned(), ToString::to_string)))
-        }
+        TaskEvent::Started(_) => (EventKind::TaskStarted, None),
+        TaskEvent::Progress(text) => (EventKind::TaskProgress, Some(text.clone())),
+        TaskEvent::Activity(activity) => (EventKind::TaskPhase, Some(of_activity(activity))),
+        TaskEvent::Used { usage, .. } => (EventKind::TaskUsage, usage.summary()),
+        TaskEvent::Reported(Report::Block { question, .. }) => (EventKind::TaskReported, Some(question.clone())),
+        TaskEvent::Reported(Report::Fail { reason }) => (EventKind::TaskReported, Some(reason.clone())),
+        TaskEvent::ReportRefused(cause) => (EventKind::TaskReportRefused, Some(cause.clone())),
+        TaskEvent::Reported(Report::Complete { summary, .. }) => (EventKind::TaskReported, summary.clone()),
+        TaskEvent::Stopping(Stop::Cancel(cause)) => (EventKind::TaskStopping, cause.reason()),
+        TaskEvent::Stopping(Stop::Interrupt(cause)) => (EventKind::TaskStopping, Some(cause.to_string())),
+        TaskEvent::Lent(child) => (EventKind::TaskDelegated, Some(board[*child].id.clone())),
+        TaskEvent::Reclaimed(child) => (EventKind::TaskDelegationEnded, Some(board[*child].id.clone())),
+        TaskEvent::Told { text, .. } => (EventKind::TaskTold, Some(text.clone())),
+        TaskEvent::Heard(_) => (EventKind::TaskHeard, None),
+        TaskEvent::Conversing(session) => (EventKind::TaskSession, Some(session.clone())),
+        TaskEvent::Stepped(step) => (EventKind::TaskStep, Some(step.to_string())),
+        TaskEvent::Requested(request) => (EventKind::TaskRequested, Some(request.asked.to_string())),
+        TaskEvent::Decided(decision) => (
+            EventKind::RequestClosed,
+            Some(decision.as_ref().map_or("it stopped waiting".to_owned(), ToString::to_string)),
+        ),
         TaskEvent::Permitted(rules) => {
-            ("task_permitted", Some(text::listed(rules.iter().map(ToString::to_string), 20)))
+            (EventKind::TaskPermitted, Some(text::listed(rules.iter().map(ToString::to_string), 20)))
         }
-        TaskEvent::Seen => ("task_seen", None),
-        TaskEvent::Ended(end) => ("attempt_ended", end.result.detail()),
-        TaskEvent::Withdrawn => ("attempt_withdrawn", None),
-        TaskEvent::Produced(product) => ("task_result", product.as_ref().map(|product| product.result.clone())),
-        TaskEvent::Yielded | TaskEvent::Completed => ("task_awaiting", None),
-        TaskEvent::Woken => ("task_woken", None),
-        TaskEvent::Rechecking => ("task_rechecking", None),
-        TaskEvent::Blocked(block) => ("task_blocked", Some(block.to_string())),
-        TaskEvent::Answered(text) => ("task_answered", text.clone()),
-        TaskEvent::Retried(text) => ("task_retried", text.clone()),
-        TaskEvent::Approved | TaskEvent::Resolved => ("task_approved", None),
-        TaskEvent::Failed(fault) => ("task_failed", Some(fault.to_string())),
-        TaskEvent::Done(_) => ("task_done", None),
-        TaskEvent::Cancelled(cause) => ("task_cancelled", cause.reason()),
+        TaskEvent::Seen => (EventKind::TaskSeen, None),
+        TaskEvent::Ended(end) => (EventKind::AttemptEnded, end.result.detail()),
+        TaskEvent::Withdrawn => (EventKind::AttemptWithdrawn, None),
+        TaskEvent::Produced(product) => (EventKind::TaskResult, product.as_ref().map(|product| product.result.clone())),
+        TaskEvent::Yielded | TaskEvent::Completed => (EventKind::TaskAwaiting, None),
+        TaskEvent::Woken => (EventKind::TaskWoken, None),
+        TaskEvent::Rechecking => (EventKind::TaskRechecking, None),
+        TaskEvent::Blocked(block) => (EventKind::TaskBlocked, Some(block.to_string())),
+        TaskEvent::Answered(text) => (EventKind::TaskAnswered, text.clone()),
+        TaskEvent::Retried(text) => (EventKind::TaskRetried, text.clone()),
+        TaskEvent::AnsweredAhead(early) => (EventKind::TaskAnsweredAhead, Some(early.answer.clone())),
+        TaskEvent::Redone { root, text } => {
+            (EventKind::TaskRedone, text.clone().or_else(|| Some(format!("after {}", board[*root].id))))
+        }
+        TaskEvent::Quiet(Some(quiet)) => (EventKind::TaskQuiet, quiet.last_words.clone()),
+        TaskEvent::Quiet(None) => (EventKind::TaskNoLongerQuiet, None),
+        TaskEvent::Approved | TaskEvent::Resolved => (EventKind::TaskApproved, None),
+        TaskEvent::Failed(fault) => (EventKind::TaskFailed, Some(fault.to_string())),
+        TaskEvent::Done(_) => (EventKind::TaskDone, None),
+        TaskEvent::Cancelled(cause) => (EventKind::TaskCancelled, cause.reason()),
         TaskEvent::Budget(event) => of_budget(event),
-        TaskEvent::Checkout(checkout) => ("task_worktree", Some(format!("{} at {}", checkout.branch, checkout.head))),
+        TaskEvent::Checkout(checkout) => {
+            (EventKind::TaskWorktree, Some(format!("{} at {}", checkout.branch, checkout.head)))
+        }
         TaskEvent::Merge(state) => of_merge(state),
-        TaskEvent::Merged(landed) => ("task_merged", Some(landed.commit.clone())),
+        TaskEvent::Merged(landed) => (EventKind::TaskMerged, Some(landed.commit.clone())),
     }
 }
 
 fn of_merge(state: &MergeState) -> Words {
     match state {
-        MergeState::Unmerged => ("task_unmerged", None),
-        MergeState::Queued(request) => ("merge_queued", Some(format!("into {}", request.target))),
-        MergeState::Checking(_) => ("merge_checking", None),
-        MergeState::Landing(_, landed) => ("merge_landing", Some(landed.commit.clone())),
-        MergeState::Stopped(request, problem) => ("merge_stopped", Some(Stoppage(request, problem).to_string())),
-        MergeState::Fixing(..) => ("merge_handed_back", None),
-        MergeState::Merged => ("task_merged", None),
+        MergeState::Unmerged => (EventKind::TaskUnmerged, None),
+        MergeState::Queued(request) => (EventKind::MergeQueued, Some(format!("into {}", request.target))),
+        MergeState::Checking(_) => (EventKind::MergeChecking, None),
+        MergeState::Landing(_, landed) => (EventKind::MergeLanding, Some(landed.commit.clone())),
+        MergeState::Stopped(request, problem) => {
+            (EventKind::MergeStopped, Some(Stoppage(request, problem).to_string()))
+        }
+        MergeState::Fixing(..) => (EventKind::MergeHandedBack, None),
+        MergeState::Merged => (EventKind::TaskMerged, None),
     }
 }
 
@@ -223,29 +241,30 @@ fn of_activity(activity: &Activity) -> String {
 
 fn of_mission(event: &MissionEvent) -> Words {
     match event {
-        MissionEvent::Created { spec, .. } => ("mission_created", spec.goal.clone()),
-        MissionEvent::Redefined(_) => ("mission_redefined", None),
-        MissionEvent::Paused(_) => ("mission_paused", None),
-        MissionEvent::PauseExplained(reason) => ("mission_pause_explained", Some(reason.clone())),
-        MissionEvent::Amended(_) => ("mission_amended", None),
-        MissionEvent::Resumed => ("mission_resumed", None),
-        MissionEvent::Proposed => ("plan_proposed", None),
-        MissionEvent::Approved => ("plan_approved", None),
-        MissionEvent::SentBack(text) => ("plan_sent_back", Some(text.clone())),
-        MissionEvent::Judged(verdict) => {
-            ("round_judged", Some(format!("{}: {}", verdict.judgement.result.name(), verdict.judgement.reasons())))
-        }
-        MissionEvent::Ended(end) => ("mission_ended", end.reason.clone()),
-        MissionEvent::Reopened => ("mission_reopened", None),
+        MissionEvent::Created { spec, .. } => (EventKind::MissionCreated, spec.goal.clone()),
+        MissionEvent::Redefined(_) => (EventKind::MissionRedefined, None),
+        MissionEvent::Paused(_) => (EventKind::MissionPaused, None),
+        MissionEvent::PauseExplained(reason) => (EventKind::MissionPauseExplained, Some(reason.clone())),
+        MissionEvent::Amended(_) => (EventKind::MissionAmended, None),
+        MissionEvent::Resumed => (EventKind::MissionResumed, None),
+        MissionEvent::Proposed => (EventKind::PlanProposed, None),
+        MissionEvent::Approved => (EventKind::PlanApproved, None),
+        MissionEvent::SentBack(text) => (EventKind::PlanSentBack, Some(text.clone())),
+        MissionEvent::Judged(verdict) => (
+            EventKind::RoundJudged,
+            Some(format!("{}: {}", verdict.judgement.result.name(), verdict.judgement.reasons())),
+        ),
+        MissionEvent::Ended(end) => (EventKind::MissionEnded, end.reason.clone()),
+        MissionEvent::Reopened => (EventKind::MissionReopened, None),
         MissionEvent::Budget(event) => of_budget(event),
     }
 }
 
 fn of_budget(event: &BudgetEvent) -> Words {
     match event {
-        BudgetEvent::Set(_) => ("budget_set", None),
-        BudgetEvent::Reached(Level::Fine, gauge) => ("budget_restored", gauge.map(Gauge::summary)),
-        BudgetEvent::Reached(Level::Warned, gauge) => ("budget_warning", gauge.map(Gauge::summary)),
-        BudgetEvent::Reached(Level::Spent, gauge) => ("budget_spent", gauge.map(Gauge::summary)),
+        BudgetEvent::Set(_) => (EventKind::BudgetSet, None),
+        BudgetEvent::Reached(Level::Fine, gauge) => (EventKind::BudgetRestored, gauge.map(Gauge::summary)),
+        BudgetEvent::Reached(Level::Warned, gauge) => (EventKind::BudgetWarning, gauge.map(Gauge::summary)),
+        BudgetEvent::Reached(Level::Spent, gauge) => (EventKind::BudgetSpent, gauge.map(Gauge::summary)),
     }
 }

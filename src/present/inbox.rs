@@ -10,7 +10,9 @@ use crate::board::budget::Gauge;
 use crate::board::inbox::{Item, Need};
 use crate::board::merge::MergeState;
 use crate::board::{Board, MissionIx, State, Status, TaskIx};
+use crate::engine::forecast::Outlook;
 use crate::output::product::Product;
+use crate::present::forecast::GainView;
 use serde::Serialize;
 
 const QUOTE_BYTES: usize = 2000;
@@ -21,6 +23,7 @@ impl Need {
             Need::TaskBudget(_) | Need::MissionBudget(_) => "budget",
             Need::Plan(_) => "plan",
             Need::Merge(_) => "merge",
+            Need::Quiet(_) => "quiet",
             Need::Request(ix) => board[ix].request().map_or("permission", |open| open.request.asked.kind()),
             Need::Task(ix) => match board[ix].block_kind() {
                 None => "failure",
@@ -45,6 +48,7 @@ impl Need {
             Need::Merge(_) => "could not be merged",
             Need::Request(ix) if board[ix].wanted_permission().is_some() => "asks permission",
             Need::Request(_) => "asks",
+            Need::Quiet(_) => "is quiet",
             Need::Task(ix) if board[ix].wanted_permission().is_some() => "stopped",
             Need::Task(ix) => match board[ix].block_kind() {
                 None => "failed",
@@ -73,6 +77,7 @@ impl Need {
                 _ => board[ix].product.as_deref().map(Product::gist).unwrap_or_default(),
             },
             Need::Request(ix) => board[ix].request().map(|open| open.request.asked.to_string()).unwrap_or_default(),
+            Need::Quiet(ix) => board[ix].quiet_words(now).unwrap_or_default(),
             Need::Plan(ix) => format!("The coordinator proposes {}.", counted(board.proposal(ix).len(), "task")),
             _ => format!(
                 "The budget is spent: {}.",
@@ -90,7 +95,7 @@ impl Need {
                 None => super::failure::point(&self.text(board, now)),
             },
             Need::Merge(ix) if board[ix].merge != MergeState::Unmerged => super::failure::point(&self.text(board, now)),
-            Need::Merge(_) => self.text(board, now),
+            Need::Merge(_) | Need::Quiet(_) => self.text(board, now),
             Need::Request(ix) => board[ix].request().map(|open| open.request.asked.point()).unwrap_or_default(),
             Need::Plan(ix) => counted(board.proposal(ix).len(), "task"),
             Need::TaskBudget(_) | Need::MissionBudget(_) => {
@@ -111,6 +116,10 @@ impl Need {
                 vec![format!("mission approve {name}"), format!("mission revise {name} --context \"CORRECTION\"")]
             }
             Need::Merge(ix) => merge_verbs(board, ix),
+            Need::Quiet(ix) => {
+                let tell = board[ix].spec.agent().map(|_| format!("tell {name} \"TEXT\" --interrupt"));
+                [format!("logs {name}")].into_iter().chain(tell).chain([format!("cancel {name}")]).collect()
+            }
             Need::Request(ix) if board[ix].wanted_permission().is_some() => vec![
                 format!("approve {name} --request {}", board[ix].asked_seq()),
                 format!("approve {name} --request {} --always", board[ix].asked_seq()),
@@ -201,11 +210,19 @@ pub struct ItemView {
     options: Vec<String>,
     request: Option<RequestView>,
     holds_up: usize,
+    /// What would run if it were dealt with. Null where that is not worked out.
+    frees: Option<GainView>,
     commands: Vec<String>,
 }
 
 impl ItemView {
-    pub fn new(board: &Board, &Item { need, holds_up }: &Item, explainer: &mut Explainer, now: Time) -> ItemView {
+    pub fn new(
+        board: &Board,
+        &Item { need, holds_up }: &Item,
+        outlook: Option<&Outlook>,
+        explainer: &mut Explainer,
+        now: Time,
+    ) -> ItemView {
         ItemView {
             kind: need.kind(board),
             id: need.task().map(|ix| board[ix].id.clone()),
@@ -216,13 +233,14 @@ impl ItemView {
             options: need.task().map(|ix| board[ix].options().to_vec()).unwrap_or_default(),
             request: need.task().and_then(|ix| board[ix].request()).map(RequestView::from),
             holds_up,
+            frees: outlook.and_then(|outlook| outlook.gains.get(&need)).map(|&gain| gain.into()),
             commands: need.commands(board, now),
         }
     }
 }
 
 /// What needs a person, and the commands to type next.
-pub fn item_story(board: &Board, item: &Item, now: Time) -> String {
+pub fn item_story(board: &Board, item: &Item, outlook: Option<&Outlook>, now: Time) -> String {
     let need = item.need;
     let weight =
         if item.holds_up > 0 { format!(" (holds up {})", counted(item.holds_up, "task")) } else { String::new() };
@@ -238,6 +256,11 @@ pub fn item_story(board: &Board, item: &Item, now: Time) -> String {
             lines.extend(board.particulars(ix).into_iter().map(|line| format!("        {line}")));
         }
     }
+    lines.extend(
+        outlook
+            .and_then(|outlook| outlook.gains.get(&need)?.summary())
+            .map(|gain| format!("  Dealing with it {gain}.")),
+    );
     lines.extend(need.commands(board, now).into_iter().map(|command| format!("  $ {command}")));
     lines.join("\n")
 }

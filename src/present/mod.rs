@@ -1,12 +1,17 @@
 //! Every sentence about the board's state, and every public JSON shape. Nothing reads these back.
 
+pub mod digest;
 pub mod failure;
 pub mod feed;
+pub mod forecast;
 pub mod handover;
 pub mod inbox;
 pub mod merge;
+pub mod quiet;
+mod redo;
 pub mod report;
 pub mod request;
+pub mod status;
 pub mod view;
 pub mod why;
 mod words;

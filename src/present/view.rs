@@ -57,6 +57,9 @@ pub struct TaskView {
     pub held: bool,
     #[serde(default)]
     pub archived: bool,
+    /// Why it is marked as quiet, and what it last did.
+    pub quiet: Option<String>,
+    pub answered_ahead: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -176,6 +179,8 @@ impl TaskView {
             session: task.session().map(str::to_owned),
             held: task.is_held,
             archived: task.archived.is_some(),
+            quiet: task.quiet_words(now),
+            answered_ahead: task.early_answer.as_ref().map(|early| early.answer.clone()),
             step: task.live().and_then(|live| live.conversation.step.as_ref()).map(ToString::to_string),
         }
     }

@@ -33,12 +33,18 @@ impl Explainer {
             State::Todo if task.is_held => format!("is on hold: release {}", task.id),
             State::Todo | State::Awaiting => self.waiting(board, ix, now),
             State::Ready { .. } => ready(board, ix, now),
-            State::Running(live) => running(board, ix, live),
+            State::Running(live) => {
+                task.quiet_words(now).map_or_else(|| running(board, ix, live), |words| format!("quiet: {words}"))
+            }
             State::Blocked(block) => blocked(board, ix, block),
             State::Failed(fault) => {
                 let tries = counted(task.strikes() as usize, "attempt");
                 format!("failed after {tries} ({}): retry or cancel {}", failure::point(&fault.to_string()), task.id)
             }
+        };
+        let why = match &task.early_answer {
+            Some(early) => format!("{why}; answered ahead: \"{}\"", gist(&early.answer, QUOTE)),
+            None => why,
         };
         Some(match board.waiting_messages(ix) {
             Some(waiting) if task.live().is_some() && task.request().is_none() => format!("{waiting}; {why}"),
@@ -141,6 +147,10 @@ pub fn held(board: &Board, ix: TaskIx, hold: Hold, now: Time) -> String {
         Hold::TaskBudget => {
             format!("its budget is spent ({}): raise it, or cancel {}", spent(board.task_gauges(ix, now)), task.id)
         }
+        Hold::Reviews => format!(
+            "is held back by max_waiting: deal with {} first",
+            counted(board.waiting_reviews(), "waiting review")
+        ),
         Hold::Unapproved if board.mission_of(ix).approval == Approval::Drafting => {
             "the coordinator is still drawing up the plan, which will need your approval".to_owned()
         }

@@ -122,6 +122,7 @@ impl Display for Interruption {
             Interruption::ToHear => "it starts again with a message",
             Interruption::UnheardMessage => "it finished before it heard a message",
             Interruption::TakenOver => "a person took it over",
+            Interruption::Redone => "it is to be redone",
             Interruption::Described(cause) => cause,
         })
     }
@@ -135,6 +136,7 @@ impl CancelCause {
             CancelCause::WithSpawner => "its spawner was cancelled",
             CancelCause::WithMission(MissionStatus::Cancelled) => "its mission was cancelled",
             CancelCause::WithMission(status) => return Some(format!("the mission ended: {}", status.name())),
+            CancelCause::SpawnerRedone => "its spawner was redone",
             CancelCause::LeftPlan => "it left the plan",
             CancelCause::PlanRevised => "the plan was sent back",
             CancelCause::Superseded => "the round went on",
@@ -200,6 +202,7 @@ impl Display for Crowding {
             Crowding::Launcher { name, most } => {
                 write!(f, "waits for a slot: launcher {name} runs {} at a time", counted(*most, "task"))
             }
+            Crowding::Redo => f.write_str("waits for the work that is taken back to stop"),
             Crowding::Slots(size) => write!(f, "waits for a slot ({size} of {size} in use)"),
         }
     }

@@ -75,6 +75,10 @@ record! {
         step: Count,
         /// It hears no message before its turn ends.
         deaf: bool,
+        /// It prints nothing for this long as it starts. At all other times it counts as printing.
+        silent: Written<Millis>,
+        /// It ends at its agent's usage limit, which resets after this long.
+        usage_limit: Written<Millis>,
     }
 }
 
@@ -125,6 +129,8 @@ record! {
         resize: Written<Size>,
         advance: Written<Millis>,
         until: Expectation,
+        /// The terminal's window gains or loses the focus.
+        focus: bool,
         keys: String,
         r#type: String,
         paste: String,
@@ -167,6 +173,7 @@ pub enum Verb {
     Hold,
     Release,
     Archive,
+    Redo,
 }
 
 impl FromNode for Verb {
@@ -192,6 +199,7 @@ impl FromNode for Verb {
             ("hold", Hold),
             ("release", Release),
             ("archive", Archive),
+            ("redo", Redo),
         ];
         word(node, problems, &verbs)
     }

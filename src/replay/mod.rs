@@ -120,6 +120,11 @@ impl Replay {
         serde_json::to_string_pretty(&self.tasks()).unwrap_or_default()
     }
 
+    /// What `dagboard digest --json` would print, for all the time that the fixture covers.
+    pub fn digest(&self) -> String {
+        serde_json::to_string_pretty(&self.stage.digest()).unwrap_or_default()
+    }
+
     pub(crate) fn tasks(&self) -> Vec<TaskView> {
         let board = self.stage.engine.board();
         TaskView::all(board, board.tasks(), self.stage.now).collect()

@@ -1,9 +1,11 @@
 //! Turning a real mission's events into a fixture that replays to the same end.
 
 use super::fixture::{Expectation, Fixture, PersonStep, PlanSource, Script, ScriptedFate, Step, Verb};
+use crate::board::attempt::AttemptResult;
 use crate::board::attempt::{AttemptEnd, Outcome, Stop};
 use crate::board::block::{AnswerKind, BlockKind};
 use crate::board::causes::CancelCause;
+use crate::board::causes::Interruption;
 use crate::board::event::{BudgetEvent, Event, MissionEvent, Record, TaskEvent};
 use crate::board::graph::reach;
 use crate::board::merge::{MergeProblem, MergeState};
@@ -185,7 +187,10 @@ impl Recorder {
                     let usage = attempt.as_ref().map(|attempt| attempt.usage).unwrap_or_default();
                     script.tokens = (usage.tokens > 0).then_some(Count(usage.tokens));
                     script.cost = usage.cost.map(Written);
-                    if end.result.outcome() != Outcome::Cancelled {
+                    // Its replay is stopped by the same deed of a person.
+                    let was_redone =
+                        matches!(end.result, AttemptResult::Interrupted { cause: Interruption::Redone, .. });
+                    if end.result.outcome() != Outcome::Cancelled && !was_redone {
                         let took = attempt.map(|attempt| end.at.since(attempt.started)).unwrap_or_default();
                         script.hang = None;
                         script.after = Some(Written(task.spec.timeout().map_or(took, |timeout| took.min(timeout))));
@@ -282,6 +287,8 @@ impl Recorder {
             }
             // Any other message leaves its mark in the attempts' own ends.
             TaskEvent::Told { text, .. } if task.state == State::Awaiting => on_it(Verb::Tell, Some(text)),
+            TaskEvent::AnsweredAhead(early) => on_it(Verb::Unblock, Some(&early.answer)),
+            TaskEvent::Redone { root, text } if *root == ix => on_it(Verb::Redo, text.as_ref()),
             TaskEvent::Approved => on_it(Verb::Approve, None),
             TaskEvent::Produced(Some(product))
                 if task.answers.last().is_some_and(|answer| answer.kind == AnswerKind::Resolved) =>
@@ -289,7 +296,7 @@ impl Recorder {
                 on_it(Verb::Resolve, Some(&product.result))
             }
             TaskEvent::Cancelled(cause) | TaskEvent::Stopping(Stop::Cancel(cause)) => match cause {
-                CancelCause::PlanRevised | CancelCause::WithSpawner => return,
+                CancelCause::PlanRevised | CancelCause::WithSpawner | CancelCause::SpawnerRedone => return,
                 CancelCause::WithMission(_) => return self.mission_cancelled(),
                 _ => on_it(Verb::Cancel, cause.reason().as_ref()),
             },

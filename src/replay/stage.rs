@@ -4,15 +4,20 @@ use super::Size;
 use super::fixture::{Fixture, PlanSource};
 use super::workers::{MemoryFiles, Workers};
 use crate::base::error::{Error, Result};
+use crate::base::moment::Calendar;
 use crate::base::units::{Millis, Time};
 use crate::board::Board;
+use crate::board::absence::Absence;
+use crate::board::event::Record;
 use crate::board::setup::{Scope, Setup};
 use crate::board::spec::Plan;
 use crate::document::{Problems, Source};
 use crate::engine::command::{Caller, Command, SubmitMode};
+use crate::engine::forecast::Forecaster;
 use crate::engine::{Effect, Engine};
 use crate::host::watch::Hosting;
 use crate::plan::{self, Context};
+use crate::present::digest::{Digest, DigestView};
 use crate::settings::{Agent, AgentKind, Settings};
 use crate::ui::{self, App, ColourDepth, EffectResult, GraphLayout, Theme};
 use ratatui::buffer::Buffer;
@@ -31,6 +36,9 @@ pub struct Stage {
     pub screen: Buffer,
     workers: Workers,
     plan: Option<Plan>,
+    journal: Vec<Record>,
+    /// When a task is next marked as quiet, or its mark cleared.
+    next_mark: Option<Time>,
 }
 
 impl Stage {
@@ -79,13 +87,24 @@ impl Stage {
         theme.is_ascii = settings.screen.ascii.unwrap_or(false);
         let files = MemoryFiles::default();
         let mut app = App::new(theme, keys, jiff::tz::TimeZone::UTC, Box::new(files.clone()));
+        app.set_time(START);
         app.replace_board(engine.board().clone(), Hosting::Here, Vec::new());
+        app.arrive(Some(START), false);
         let Size { columns, rows } = size.or(fixture.size.map(|size| size.0)).unwrap_or_default();
         let merges = super::merges::is_about_merging(&scripts, &fixture.steps.unwrap_or_default(), plan.as_ref());
         let mut workers = Workers::new(scripts, plan.as_ref(), files, problems);
         workers.merges.is_in_play = merges;
         workers.permission_timeout = settings.permission_timeout;
-        Ok(Stage { engine, app, now: START, screen: Buffer::empty(Rect::new(0, 0, columns, rows)), workers, plan })
+        Ok(Stage {
+            engine,
+            app,
+            now: START,
+            screen: Buffer::empty(Rect::new(0, 0, columns, rows)),
+            workers,
+            plan,
+            journal: Vec::new(),
+            next_mark: None,
+        })
     }
 
     pub fn start(&mut self) -> Result<()> {
@@ -104,10 +123,12 @@ impl Stage {
         loop {
             self.workers.merges.advance(&mut self.engine, self.now)?;
             self.engine.advance(self.now);
+            self.next_mark = self.workers.look_for_silence(&mut self.engine, self.now);
             let (records, effects, _) = self.engine.commit();
             if records.is_empty() && effects.is_empty() {
                 return Ok(());
             }
+            self.journal.extend_from_slice(&records);
             self.app.follow(records, None);
             let acted = effects.into_iter().map(|effect| match effect {
                 Effect::Launch(attempt) => self.workers.launch(&mut self.engine, self.now, attempt),
@@ -144,7 +165,17 @@ impl Stage {
                     ui::Effect::LayOut(ticket, shape) => EffectResult::LaidOut(ticket, GraphLayout::of(&shape)),
                     ui::Effect::Diff(ix) => EffectResult::Diffed(ix, Box::new(self.workers.diff(ix))),
                     ui::Effect::Edit(_) => EffectResult::Edited(Err("a replay has no editor".to_owned())),
+                    ui::Effect::Forecast(ticket) => EffectResult::Forecast(
+                        ticket,
+                        Box::new(Forecaster::of(self.engine.board(), self.now).outlook()),
+                    ),
+                    ui::Effect::ReadEvents(since) => {
+                        let first = self.journal.partition_point(|record| record.at < since);
+                        EffectResult::Events(since, Ok(self.journal[first..].to_vec()))
+                    }
+                    ui::Effect::Recall => EffectResult::Recalled(Ok(ui::Recollection::of(self.journal.clone()))),
                     ui::Effect::StepIn(..)
+                    | ui::Effect::Notify(_)
                     | ui::Effect::Copy(_)
                     | ui::Effect::Bell
                     | ui::Effect::Suspend
@@ -154,6 +185,19 @@ impl Stage {
                 self.app.receive(result);
             }
         }
+    }
+
+    /// What `dagboard digest --json` would print, for all the time since the start.
+    pub fn digest(&self) -> DigestView {
+        let board = self.engine.board();
+        let digest = Digest {
+            board,
+            absence: &Absence::of(board, &self.journal, START, self.now),
+            inbox: &board.inbox(),
+            outlook: Some(&Forecaster::of(board, self.now).outlook()),
+            calendar: &Calendar { now: self.now, zone: jiff::tz::TimeZone::UTC },
+        };
+        digest.view()
     }
 
     pub fn input(&mut self, event: crossterm::event::Event) -> Result<()> {
@@ -184,6 +228,8 @@ impl Stage {
                 return Ok(true);
             }
             let next = self.engine.deadline().into_iter().chain(self.workers.next_end()).min();
+            // A mark is no reason to go on, or a worker that hangs would never let the board settle.
+            let next = next.or(end).and_then(|limit| self.next_mark.filter(|mark| *mark < limit)).or(next);
             let Some(next) = next.filter(|next| end.is_none_or(|end| *next <= end)) else { return Ok(false) };
             self.now = self.now.max(next);
             let ended = self.workers.end_next(&mut self.engine, self.now);

@@ -25,6 +25,7 @@ impl Stage {
             self.show()?;
             self.check(wanted, true)?;
         }
+        step.focus.map_or(Ok(()), |has_it| self.input(if has_it { Event::FocusGained } else { Event::FocusLost }))?;
         for name in step.keys.iter().flat_map(|keys| keys.split_whitespace()) {
             self.input(Event::Key(name.parse::<Key>().map_err(Error::bad_input)?.into()))?;
         }
@@ -101,6 +102,7 @@ impl Stage {
             Verb::Always => Command::ApproveAlways { task: task()?, question: None },
             Verb::Deny => Command::Deny { task: task()?, context: text, question: None },
             Verb::Takeover => Command::TakeOver { task: task()? },
+            Verb::Redo => Command::Redo { task: task()?, context: text.ok_or_else(|| missing("text"))? },
             Verb::Hold => Command::Hold(vec![task()?]),
             Verb::Release => Command::Release { tasks: vec![task()?], with_parents: false },
             Verb::Archive => Command::Archive(Finished::Named(vec![task()?])),

@@ -7,6 +7,7 @@ use crate::base::error::{Error, Result};
 use crate::base::paths::AttemptFile;
 use crate::base::text;
 use crate::base::units::{Millis, Time};
+use crate::board::Task;
 use crate::board::budget::Usage;
 use crate::board::setup::TaskDefaults;
 use crate::board::spec::Plan;
@@ -15,6 +16,7 @@ use crate::document::{At, Problems};
 use crate::engine::Engine;
 use crate::engine::command::{AttemptName, Caller, Command, NewTask, OwnAction, Reply};
 use crate::engine::keepers::{Ending, Exit, Gates, KeeperControl, KeeperUpdate};
+use crate::engine::silence::LastOutput;
 use crate::keeper::brief;
 use crate::output::product::{Product, Report, WorkerOutput};
 use crate::plan::file::TaskEntry;
@@ -87,6 +89,8 @@ pub struct Workers {
     /// Those of live attempts, each with the end that is put off while it waits for a decision.
     conversations: BTreeMap<AttemptId, (ScriptedConversation, Option<(Millis, Script)>)>,
     pub permission_timeout: Millis,
+    /// Of the latest attempts that began silent: until when.
+    silences: BTreeMap<Uuid, Time>,
     /// All of its work, and what is new since its last review.
     diffs: BTreeMap<TaskIx, (String, Option<String>)>,
     pub merges: ScriptedMerges,
@@ -118,6 +122,7 @@ impl Workers {
             endings: BTreeMap::new(),
             conversations: BTreeMap::new(),
             permission_timeout: Millis::ZERO,
+            silences: BTreeMap::new(),
             diffs: BTreeMap::new(),
             merges: ScriptedMerges::default(),
             files,
@@ -126,6 +131,17 @@ impl Workers {
 
     pub fn diff(&self, ix: TaskIx) -> Changes {
         self.diffs.get(&ix).map(|(all, since)| Changes::new(all, since.as_deref())).unwrap_or_default()
+    }
+
+    /// Has the engine mark what is quiet. Returns when a mark is next set or cleared, as far as the scripts say.
+    pub fn look_for_silence(&mut self, engine: &mut Engine, now: Time) -> Option<Time> {
+        self.silences.retain(|_, until| *until > now);
+        let last_output = |task: &Task| {
+            let log = self.files.0.borrow().get(&file_name(task.uuid, task.attempts.len(), AttemptFile::Log)).cloned();
+            let at = if self.silences.contains_key(&task.uuid) { task.attempts.last()?.started } else { now };
+            Some(LastOutput { at, line: log.and_then(|log| log.lines().next_back().map(str::to_owned)) })
+        };
+        engine.look_for_silence(now, last_output).into_iter().chain(self.silences.values().copied()).min()
     }
 
     pub fn next_end(&self) -> Option<Time> {
@@ -153,6 +169,8 @@ impl Workers {
             self.files.0.borrow_mut().insert(file_name(task.uuid, task.attempts.len(), kind), text);
         }
         self.merges.expect(ix, &script);
+        self.silences.remove(&task.uuid);
+        self.silences.extend(script.silent.map(|span| (task.uuid, now + span.0)));
         self.diffs.extend(script.diff.take().map(|diff| (ix, (diff, script.diff_since.take()))));
         let mut after = (script.hang != Some(true)).then(|| script.after.map_or(Millis::secs(1), |after| after.0));
         if let Some(timeout) = spec.timeout()
@@ -268,11 +286,13 @@ impl Workers {
             (None, summary, metadata) => Some(Report::Complete { summary, metadata }),
         };
         report.clone().map(|report| act(engine, now, ix, Command::Own(OwnAction::Report(report)))).transpose()?;
+        let limit = script.usage_limit.map(|span| Exit::RateLimited { until: Some(now + span.0) });
         let mut ending = ending(engine, ix, script, report.as_ref());
         ending.exit = self
             .conversations
             .remove(&attempt)
             .and_then(|(conversation, _)| conversation.denial)
+            .or(limit)
             .unwrap_or(ending.exit);
         if !matches!(ending.exit, Exit::Conflict { .. } | Exit::CannotLaunch(_)) {
             ending.checkout = self.merges.checkout_of(engine.board(), ix);

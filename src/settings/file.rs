@@ -1,12 +1,14 @@
 //! The shape of `dagboard.toml`. The comments on its fields are the JSON Schema's descriptions.
 
 use crate::base::units::{Cost, Millis};
+use crate::board::event_kind::EventKind;
 use crate::document::{At, Count, FromNode, Node, Problems, Written, record, word};
 use crate::plan::file::{BudgetEntry, Run, TaskEntry};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
+use strum::VariantArray;
 
 record! {
     /// dagboard's settings.
@@ -25,8 +27,14 @@ record! {
         ascii: bool,
         /// Whether the screen takes the mouse. Default: true.
         mouse: bool,
-        /// A command that gets one JSON event on stdin when a task blocks or fails or a mission ends.
+        /// A command that gets one JSON event on stdin for each event that `notify_on` picks.
         on_event: Run,
+        /// The types of event for `on_event`. Default: those that need a person or end a mission.
+        notify_on: Vec<EventKind>,
+        /// How long an agent may print nothing before it is marked as quiet. Default: 10m.
+        quiet_after: At<Written<Millis>>,
+        /// While this many reviews wait, no new task starts that ends in one. Default: no limit.
+        max_waiting: NonZeroU32,
         /// The path of a text file that replaces the coordinator's playbook.
         playbook: At<String>,
         /// Field values for every new task, under a plan's own `defaults`.
@@ -211,5 +219,12 @@ pub enum DefaultsFor {
 impl FromNode for DefaultsFor {
     fn from_node(node: &Node, problems: &mut Problems) -> Option<Self> {
         word(node, problems, &[("all", Self::All), ("goals", Self::Goals)])
+    }
+}
+
+impl FromNode for EventKind {
+    fn from_node(node: &Node, problems: &mut Problems) -> Option<Self> {
+        let choices: Vec<(&str, EventKind)> = EventKind::VARIANTS.iter().map(|&kind| (kind.name(), kind)).collect();
+        word(node, problems, &choices)
     }
 }

@@ -15,6 +15,7 @@ use crate::base::error::Result;
 use crate::base::paths::SETTINGS_FILE;
 use crate::base::sys;
 use crate::base::units::Millis;
+use crate::board::event_kind::EventKind;
 use crate::board::setup::{Rules, TaskDefaults};
 use crate::document::{At, Problems, Source, read_text};
 use crate::plan::file::Run;
@@ -33,6 +34,9 @@ pub struct Settings {
     pub permission_timeout: Millis,
     pub reconciler: Option<String>,
     pub on_event: Option<Vec<String>>,
+    pub notify_on: Vec<EventKind>,
+    pub quiet_after: Millis,
+    pub max_waiting: Option<usize>,
     pub playbook: Option<String>,
     pub defaults: TaskDefaults,
     pub worktree: WorktreeSettings,
@@ -68,13 +72,16 @@ pub struct Launcher {
 
 impl Default for Settings {
     fn default() -> Self {
-        let Rules { jobs, max_spawned, .. } = Rules::default();
+        let Rules { jobs, max_spawned, quiet_after, max_waiting, .. } = Rules::default();
         Settings {
             jobs,
             max_spawned,
             permission_timeout: Millis::secs(600),
             reconciler: None,
             on_event: None,
+            notify_on: EventKind::ALERTS.to_vec(),
+            quiet_after,
+            max_waiting,
             playbook: None,
             defaults: TaskDefaults::default(),
             worktree: WorktreeSettings::default(),
@@ -138,6 +145,18 @@ impl Settings {
         self.permission_timeout = file.permission_timeout.map_or(self.permission_timeout, |timeout| timeout.0);
         self.reconciler = file.reconciler.map(|name| name.value).or(self.reconciler.take());
         self.on_event = file.on_event.map(Run::into_argv).or(self.on_event.take());
+        self.notify_on = file.notify_on.unwrap_or(std::mem::take(&mut self.notify_on));
+        self.max_waiting = file.max_waiting.map(|most| most.get() as usize).or(self.max_waiting);
+        if let Some(span) = file.quiet_after {
+            if span.value.0 == Millis::ZERO {
+                problems.add(
+                    span.at,
+                    "with a `quiet_after` of 0, every agent would be quiet",
+                    "give it a duration such as 10m",
+                );
+            }
+            self.quiet_after = span.value.0;
+        }
         for (name, command) in file.checks.into_iter().flatten() {
             if command.value.trim().is_empty() {
                 problems.add(
@@ -209,6 +228,8 @@ impl Settings {
         Rules {
             jobs: self.jobs,
             max_spawned: self.max_spawned,
+            quiet_after: self.quiet_after,
+            max_waiting: self.max_waiting,
             reconciler: self.reconciler.clone(),
             defaults: self.defaults.clone(),
             agents: self.agents.iter().map(|(name, agent)| (name.clone(), agent.rules())).collect(),

@@ -15,9 +15,11 @@ pub struct WorktreeSettings {
 
 impl Default for WorktreeSettings {
     fn default() -> Self {
-        let state = std::env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
-        let state = state.unwrap_or_else(|| home().join(".local/state"));
-        WorktreeSettings { dir: state.join("dagboard/worktrees"), copy: Vec::new(), setup: Vec::new() }
+        WorktreeSettings {
+            dir: crate::base::paths::state_folder().join("worktrees"),
+            copy: Vec::new(),
+            setup: Vec::new(),
+        }
     }
 }
 

@@ -3,6 +3,7 @@
 use super::format::convert::{Load, Save};
 use super::format::{self, v2};
 use crate::base::error::NewerVersion;
+use crate::base::units::Time;
 use crate::board::Board;
 use crate::board::event::{Event, Record};
 use crate::engine::command::Receipt;
@@ -168,6 +169,23 @@ impl Reader {
 /// The events in about the last `bytes` of the journal, up to `seq`.
 pub fn recent(path: &Path, bytes: u64, seq: u64) -> io::Result<Vec<Record>> {
     between(path, path.metadata()?.len().saturating_sub(bytes), 0, seq)
+}
+
+/// The events from `time` on, up to `seq`. It reads little more of the journal than those.
+pub fn since(path: &Path, time: Time, seq: u64) -> io::Result<Vec<Record>> {
+    if seq == 0 {
+        return Ok(Vec::new());
+    }
+    let length = path.metadata()?.len();
+    let mut bytes = if time == Time::default() { length } else { 256 << 10 };
+    loop {
+        let mut records = recent(path, bytes, seq)?;
+        if bytes >= length || records.first().is_some_and(|record| record.at < time) {
+            records.drain(..records.iter().rposition(|record| record.at < time).map_or(0, |last| last + 1));
+            return Ok(records);
+        }
+        bytes *= 4;
+    }
 }
 
 /// The events from `offset` on, of the commits that come after `after`, up to `last`.

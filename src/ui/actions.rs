@@ -17,6 +17,7 @@ use crate::board::{Status, Task, TaskIx};
 use crate::engine::command::{Command, Finished, MissionAction, Retried};
 use crate::host::watch::Hosting;
 use crate::present::merge::fix_command;
+use crate::ui::overlays::{MomentBox, RedoBox};
 
 pub fn handle(action: Action, context: &mut Context) -> Vec<Request> {
     let model = context.model;
@@ -32,8 +33,18 @@ pub fn handle(action: Action, context: &mut Context) -> Vec<Request> {
             Vec::new()
         }
         Action::NextNeed => vec![Request::NextNeed],
-        Action::Unblock => match context.target.need {
-            Some(need) => open_prompt(PromptKind::of(need, model), context),
+        Action::Redo => match context.target.task.map(|ix| RedoBox::new(model, ix)) {
+            Some(opened) => vec![opened.map_or_else(|error| Request::Error(error.sentence()), Request::open)],
+            None => decline("", context),
+        },
+        Action::GoToMoment => vec![Request::open(MomentBox::new(None))],
+        Action::Unblock => match context
+            .target
+            .need
+            .or(context.target.question_ahead(&model.board))
+            .and_then(|need| PromptKind::of(need, model))
+        {
+            Some(kind) => open_prompt(kind, context),
             None => decline("waits for no answer", context),
         },
         Action::Pick(position) => pick_option(position, context),
@@ -78,7 +89,7 @@ pub fn handle(action: Action, context: &mut Context) -> Vec<Request> {
         Action::Filter => vec![Request::open(QueryBox::filter(&context.selection.filter.text))],
         Action::Help => vec![Request::open(Help::default())],
         Action::Host if model.hosting == Hosting::Nobody => vec![Request::Effect(Effect::StartHost)],
-        Action::Quit if model.has_work_in_flight() => vec![Request::open(QuitDialog)],
+        Action::Quit if model.has_work_in_flight() => vec![Request::open(QuitDialog::default())],
         Action::Quit => vec![Request::Effect(Effect::Quit(QuitChoice::Leave))],
         _ => Vec::new(),
     }

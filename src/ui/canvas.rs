@@ -1,5 +1,6 @@
 //! A frame while it is drawn: its cells, and what a click on each part of it will mean.
 
+use crate::base::units::Time;
 use crate::board::inbox::Need;
 use crate::board::{MissionIx, TaskIx};
 use crate::ui::keys::Action;
@@ -20,6 +21,8 @@ pub enum Clickable {
     /// In a review.
     File(usize),
     Line(usize),
+    /// On the timeline's axis.
+    Moment(Time),
 }
 
 #[derive(Default)]

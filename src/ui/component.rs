@@ -12,8 +12,11 @@ use super::review::Changes;
 use super::selection::Selection;
 use super::target::Target;
 use crate::base::error::Error;
+use crate::base::moment::Moment;
 use crate::base::units::Millis;
+use crate::base::units::Time;
 use crate::board::TaskIx;
+use crate::board::event::Record;
 use crate::board::inbox::Need;
 use crate::engine::command::Command;
 use crossterm::event::KeyEvent;
@@ -77,6 +80,8 @@ pub enum Request {
     ScrollView(isize),
     Search(String),
     Filter(String),
+    /// Shows the board as it was then.
+    Visit(Moment),
     SaveDraft(Draft),
     /// Removes the draft of this name.
     DiscardDraft(String),
@@ -111,6 +116,8 @@ impl Response {
 pub enum Loaded {
     Layout(u64, Option<Rc<Layout>>),
     Diff(TaskIx, Rc<Changes>),
+    /// The events from this time on.
+    Events(Time, Vec<Record>),
 }
 
 /// Typed text that outlasts its box, and the screen too.
@@ -171,14 +178,8 @@ pub trait View {
         Vec::new()
     }
 
-    /// A click selects a task, and another opens it.
     fn click(&mut self, clicked: Clickable, context: &mut Context) -> Vec<Request> {
-        match clicked {
-            Clickable::Task(ix) if context.selection.task == Some(ix) => return vec![Request::Perform(Action::Open)],
-            Clickable::Task(ix) => context.selection.task = Some(ix),
-            _ => {}
-        }
-        Vec::new()
+        select_or_open(clicked, context)
     }
 
     fn wheel(&mut self, motion: Motion, _under: &[Clickable], _context: &mut Context) -> Vec<Request> {
@@ -195,6 +196,16 @@ pub trait View {
 
     /// The board is another one, on which the same indexes are other things.
     fn forget_board(&mut self) {}
+}
+
+/// A click selects a task, and another opens it.
+pub fn select_or_open(clicked: Clickable, context: &mut Context) -> Vec<Request> {
+    match clicked {
+        Clickable::Task(ix) if context.selection.task == Some(ix) => return vec![Request::Perform(Action::Open)],
+        Clickable::Task(ix) => context.selection.task = Some(ix),
+        _ => {}
+    }
+    Vec::new()
 }
 
 /// Moves up or down `steps` times for a notch of the wheel.

@@ -3,8 +3,13 @@
 use super::graph::{Layout, Shape};
 use super::review::Changes;
 use crate::base::error::Result;
+use crate::base::units::Time;
+use crate::board::Board;
 use crate::board::TaskIx;
+use crate::board::event::Record;
+use crate::board::history::History;
 use crate::engine::command::{Command, Reply};
+use crate::engine::forecast::Outlook;
 
 /// How the screen was left.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -33,6 +38,14 @@ pub enum Effect {
     StepIn(TaskIx, Place),
     Copy(String),
     Bell,
+    /// Raises a desktop notification.
+    Notify(String),
+    /// Works out the outlook of the board as it is, and brings this ticket back.
+    Forecast(u64),
+    /// Reads the events from this time on, up to the board's last.
+    ReadEvents(Time),
+    /// Reads all the events up to the board's last.
+    Recall,
     Suspend,
     StartHost,
     Quit(QuitChoice),
@@ -43,4 +56,23 @@ pub enum EffectResult {
     LaidOut(u64, Option<Layout>),
     Diffed(TaskIx, Box<Changes>),
     Edited(Result<String, String>),
+    Forecast(u64, Box<Outlook>),
+    /// With the time that they were read from.
+    Events(Time, Result<Vec<Record>>),
+    Recalled(Result<Box<Recollection>>),
+}
+
+/// A board's history, and a board that has been taken through all of it, which makes each later step quick.
+pub struct Recollection {
+    pub history: History,
+    pub board: Board,
+}
+
+impl Recollection {
+    pub fn of(records: Vec<Record>) -> Box<Recollection> {
+        let mut history = History::new(records);
+        let mut board = Board::default();
+        history.place(&mut board, history.last_seq());
+        Box::new(Recollection { history, board })
+    }
 }

@@ -15,6 +15,7 @@ pub struct ViewId(pub &'static str);
 impl ViewId {
     pub const BOARD: ViewId = ViewId("board");
     pub const INBOX: ViewId = ViewId("inbox");
+    pub const DIGEST: ViewId = ViewId("digest");
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -98,6 +99,25 @@ pub enum Action {
     MarkRead,
     FoldFile,
     SinceLastReview,
+    Redo,
+    Earlier,
+    Later,
+    GoToMoment,
+}
+
+impl Action {
+    /// Whether it only looks, and so may be taken while the screen shows the past.
+    pub fn only_looks(self) -> bool {
+        use Action::*;
+        match self {
+            Show(_) | Move(_) | Pan(_) | Open | Back | NextNeed | Filter | Copy | Help | Quit | Suspend | Zoom
+            | Focus | Fold | FoldCards | OtherEdge | NextTab | PreviousTab | OlderAttempt | NewerAttempt | Follow
+            | Raw | NextMatch | PreviousMatch | NextFile | PreviousFile | NextHunk | PreviousHunk | FoldFile
+            | SinceLastReview | Earlier | Later | GoToMoment => true,
+            Unblock | Pick(_) | Approve | ApproveAlways | Tell | StepIn | Retry | Redo | Cancel | Resolve | Merge
+            | Mark | NewTask | NewMission | Pause | Host | Edit | Hold | Archive | Note | Range | MarkRead => false,
+        }
+    }
 }
 
 /// Where a key works. A narrower scope wins over a wider one.
@@ -162,6 +182,7 @@ const BEFORE_VIEWS: &[Row] = {
         (Tell, "tell", "t", Anywhere, "tell an agent something"),
         (StepIn, "work", "w", Anywhere, "take over; shell; editor"),
         (Retry, "retry", "r", Anywhere, "retry; send to the author"),
+        (Redo, "redo", "U", Anywhere, "take back, and redo"),
         (Cancel, "cancel", "c", Anywhere, "cancel"),
         (Resolve, "resolve", "d", Anywhere, "mark done yourself"),
         (Merge, "merge", "M", Anywhere, "approve and merge; PR"),
@@ -192,6 +213,9 @@ const AFTER_VIEWS: &[Row] = {
         (Move(Motion::PageDown), "page_down", "pagedown ctrl-d", Anywhere, "page down"),
         (Move(Motion::PageUp), "page_up", "pageup ctrl-u", Anywhere, "page up"),
         (Zoom, "zoom", "z", Anywhere, "graph's form; zoom"),
+        (Earlier, "earlier", "<", Anywhere, "a step into the past"),
+        (Later, "later", ">", Anywhere, "a step towards now"),
+        (GoToMoment, "go_to_moment", "@", Anywhere, "go to a time or an event"),
         (Host, "host", "S", Anywhere, "start work after a stop"),
         (Suspend, "suspend", "ctrl-z", Anywhere, "suspend"),
         (Help, "help", "?", Anywhere, "help"),

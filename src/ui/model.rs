@@ -1,10 +1,12 @@
 //! What the screen knows. Components only read it.
 
+use crate::base::moment::Calendar;
 use crate::base::units::{Millis, Time};
 use crate::board::event::Record;
 use crate::board::inbox::Item;
 use crate::board::setup::Setup;
 use crate::board::{Board, Status, TaskIx};
+use crate::engine::forecast::Outlook;
 use crate::host::watch::Hosting;
 use crate::present::why::Explainer;
 use crate::ui::files::Files;
@@ -20,9 +22,23 @@ const FEED_LENGTH: usize = 300;
 /// Says what to try next, in a line under the header.
 pub type Guide = fn(&Board) -> String;
 
+/// What the model keeps aside while its board is one of the past.
+pub struct Past {
+    pub present: Board,
+    /// The last notable event that had happened.
+    pub caption: String,
+}
+
 pub struct Model {
+    /// The board that is shown, and the time that it is shown at.
     pub board: Board,
     pub now: Time,
+    pub real_time: Time,
+    pub past: Option<Past>,
+    /// Of the present, and perhaps a moment old.
+    pub outlook: Option<Outlook>,
+    /// When the person last looked before their latest absence.
+    pub away_since: Option<Time>,
     pub hosting: Hosting,
     pub theme: Theme,
     pub keys: KeyMap,
@@ -42,6 +58,10 @@ impl Model {
         Model {
             board: Board::default(),
             now: Time::default(),
+            real_time: Time::default(),
+            past: None,
+            outlook: None,
+            away_since: None,
             hosting: Hosting::Nobody,
             theme,
             keys,
@@ -62,20 +82,48 @@ impl Model {
     }
 
     pub fn replace_board(&mut self, board: Board, hosting: Hosting, recent: Vec<Record>) {
-        self.board = board;
+        self.swap_board(board);
         self.hosting = hosting;
+        self.replace_feed(&recent);
+    }
+
+    /// Shows `board`, and returns the one that was shown.
+    pub fn swap_board(&mut self, board: Board) -> Board {
         self.listing = Listing::default();
         self.explainer = RefCell::default();
+        std::mem::replace(&mut self.board, board)
+    }
+
+    pub fn replace_feed(&mut self, records: &[Record]) {
         self.feed.clear();
-        self.add_to_feed(recent);
+        for record in records.iter().rev().filter(|record| record.is_notable()).take(FEED_LENGTH) {
+            self.feed.push_front(record.clone());
+        }
+    }
+
+    pub fn present(&self) -> &Board {
+        self.past.as_ref().map_or(&self.board, |past| &past.present)
+    }
+
+    /// `None` in the past.
+    pub fn outlook(&self) -> Option<&Outlook> {
+        self.outlook.as_ref().filter(|_| self.past.is_none())
+    }
+
+    /// For reading a time that a person types, which counts from the real time even in the past.
+    pub fn present_calendar(&self) -> Calendar {
+        Calendar { now: self.real_time, ..self.calendar() }
+    }
+
+    pub fn calendar(&self) -> Calendar {
+        Calendar { now: self.now, zone: self.zone.clone() }
     }
 
     pub fn follow(&mut self, records: Vec<Record>, setup: Option<Box<Setup>>) {
+        if let Some(past) = &mut self.past {
+            return past.present.follow(&records, setup);
+        }
         self.board.follow(&records, setup);
-        self.add_to_feed(records);
-    }
-
-    fn add_to_feed(&mut self, records: Vec<Record>) {
         self.feed.extend(records.into_iter().filter(Record::is_notable));
         self.feed.drain(..self.feed.len().saturating_sub(FEED_LENGTH));
     }
@@ -108,19 +156,21 @@ impl Model {
 
     /// Whether leaving would leave work without a host.
     pub fn has_work_in_flight(&self) -> bool {
-        let board = &self.board;
+        let board = self.present();
         let can_start = board.queue().lines().any(|(lane, _)| board.lane_hold(lane).is_none());
         self.hosting == Hosting::Here
             && (can_start
                 || board.next_merge().is_some()
                 || !self.unanswered.is_empty()
                 || !board.delayed().is_empty()
-                || self.running_count() > 0)
+                || !board.with_status(Status::Running).is_empty())
     }
 
     /// How soon a clock or an age on the screen changes.
     pub fn next_tick(&self) -> Option<Millis> {
-        if self.running_count() > 0 || !self.board.delayed().is_empty() || !self.board.cooldowns().is_empty() {
+        if self.past.is_some() {
+            None
+        } else if self.running_count() > 0 || !self.board.delayed().is_empty() || !self.board.cooldowns().is_empty() {
             Some(Millis::secs(1))
         } else if self.listing.need_count > 0 {
             Some(Millis::secs(30))

@@ -9,15 +9,21 @@ use super::terminal::{self, Terminal};
 use super::theme::{ColourDepth, Theme};
 use super::{Guide, views};
 use crate::base::error::{Error, Result};
+use crate::base::looked;
 use crate::base::paths::BoardPaths;
 use crate::base::sys;
+use crate::base::units::{Millis, Time};
+use crate::board::event::Record;
 use crate::engine::command::Command;
+use crate::engine::forecast::Forecaster;
 use crate::host::FALLBACK;
 use crate::host::watch::{Update, Watch};
 use crate::protocol::client::Client;
 use crate::protocol::host::Subscription;
 use crate::settings::ScreenSettings;
 use crate::store;
+use crate::ui::effect::Recollection;
+use crate::ui::notification;
 use crossterm::event::Event;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
@@ -27,6 +33,8 @@ use std::time::{Duration, Instant};
 const FRAME: Duration = Duration::from_millis(50);
 /// How much of the journal's end fills the event feed at the start.
 const FEED_BYTES: u64 = 64 << 10;
+/// When the person last looked is written at most this often.
+const LOOK_PRECISION: Millis = Millis::secs(10);
 
 enum Input {
     Terminal(Event),
@@ -115,6 +123,7 @@ pub fn run(
     for notice in faults.into_iter().chain(opening.notices) {
         app.show_notice(notice);
     }
+    let may_open_digest = opening.news.is_none();
     if let Some(news) = opening.news {
         app.show_info(news);
     }
@@ -123,9 +132,22 @@ pub fn run(
     let keys_in = inputs.clone();
     let permit = terminal::read_events(move |event| keys_in.send(event.map_or(Input::HangUp, Input::Terminal)).is_ok());
     let (commands, sender) = send_commands(paths, inputs.clone());
-    let session =
-        Session { app, terminal, paths, watch, inputs, commands, permit, title: String::new(), has_board: false };
+    let mut session = Session {
+        app,
+        terminal,
+        paths,
+        watch,
+        inputs,
+        commands,
+        permit,
+        title: String::new(),
+        has_board: false,
+        may_open_digest,
+        looked: Time::default(),
+    };
     let choice = session.run(&inbox);
+    session.note_look(Millis::ZERO);
+    drop(session);
     // What the person sent before quitting still reaches the host.
     let _ = sender.join();
     choice
@@ -169,10 +191,14 @@ struct Session<'a> {
     permit: Sender<()>,
     title: String,
     has_board: bool,
+    /// It does not where a plan has just been given, which is what the person wants to see.
+    may_open_digest: bool,
+    /// What was last written of when the person looked.
+    looked: Time,
 }
 
 impl Session<'_> {
-    fn run(mut self, inbox: &Receiver<Input>) -> Result<QuitChoice> {
+    fn run(&mut self, inbox: &Receiver<Input>) -> Result<QuitChoice> {
         let mut drawn = Instant::now();
         let mut due = None;
         // Keys typed before the board has come are for the board.
@@ -210,6 +236,7 @@ impl Session<'_> {
             if is_key {
                 let _ = self.permit.send(());
             }
+            self.note_look(LOOK_PRECISION);
             if !is_urgent && drawn.elapsed() < FRAME {
                 due = Some(drawn + FRAME);
                 continue;
@@ -221,6 +248,13 @@ impl Session<'_> {
             self.run_effects()?;
             drawn = Instant::now();
             due = self.app.next_change().map(|span| drawn + span.duration());
+        }
+    }
+
+    fn note_look(&mut self, precision: Millis) {
+        if self.app.last_seen().since(self.looked) > precision {
+            self.looked = self.app.last_seen();
+            looked::write(self.paths, self.looked);
         }
     }
 
@@ -238,7 +272,9 @@ impl Session<'_> {
             Update::Board(board, hosting) => {
                 let recent = store::journal::recent(&self.paths.journal(), FEED_BYTES, board.seq()).unwrap_or_default();
                 self.app.replace_board(*board, hosting, recent);
-                self.has_board = true;
+                if !std::mem::replace(&mut self.has_board, true) {
+                    self.app.arrive(looked::read(self.paths), self.may_open_digest);
+                }
             }
             Update::Changed(records, setup) => self.app.follow(records, setup),
             Update::Notice(notice) => self.app.show_notice(notice),
@@ -260,6 +296,12 @@ impl Session<'_> {
     fn in_background(&self, work: impl FnOnce() -> EffectResult + Send + 'static) {
         let inputs = self.inputs.clone();
         std::thread::spawn(move || inputs.send(Input::EffectResult(work())).is_ok());
+    }
+
+    /// Reads the events from `since` up to the board's last.
+    fn reader_since(&self, since: Time) -> impl FnOnce() -> Result<Vec<Record>> + use<> {
+        let (paths, last) = (self.paths.clone(), self.app.board().seq());
+        move || store::journal::since(&paths.journal(), since, last).map_err(|error| paths.unusable(error))
     }
 
     fn host(&mut self) {
@@ -316,6 +358,20 @@ impl Session<'_> {
                 Effect::Copy(text) => self.terminal.copy(text),
                 Effect::Bell => self.terminal.send(crossterm::style::Print('\x07')),
                 Effect::StartHost => self.host(),
+                Effect::Notify(text) => notification::raise(&text),
+                Effect::Forecast(ticket) => {
+                    let (stored, setup) = (self.app.board().stored().clone(), self.app.board().setup.clone());
+                    let outlook = move || Forecaster::new(stored, setup, sys::now(), None).outlook();
+                    self.in_background(move || EffectResult::Forecast(ticket, Box::new(outlook())));
+                }
+                Effect::ReadEvents(since) => {
+                    let read = self.reader_since(since);
+                    self.in_background(move || EffectResult::Events(since, read()));
+                }
+                Effect::Recall => {
+                    let read = self.reader_since(Time::default());
+                    self.in_background(move || EffectResult::Recalled(read().map(Recollection::of)));
+                }
                 Effect::Quit(choice) => return Ok(Some(choice)),
             }
         }

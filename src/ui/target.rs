@@ -71,6 +71,11 @@ impl Target {
         }
     }
 
+    /// What its task will need, if that is an `ask` that can be answered ahead.
+    pub fn question_ahead(&self, board: &Board) -> Option<Need> {
+        self.task.filter(|&ix| board.known_question(ix).is_some()).map(Need::Task)
+    }
+
     /// The mission, unless it has ended.
     pub fn open_mission(&self, board: &Board) -> Option<MissionIx> {
         self.mission.filter(|&ix| board[ix].end.is_none())
@@ -81,6 +86,7 @@ pub fn task_need(board: &Board, ix: TaskIx) -> Option<Need> {
     match board[ix].status() {
         Status::Blocked | Status::Failed => Some(Need::Task(ix)),
         Status::Running if board[ix].request().is_some() => Some(Need::Request(ix)),
+        Status::Running if board[ix].quiet().is_some() => Some(Need::Quiet(ix)),
         Status::Done => is_mergeable(&board[ix]).then_some(Need::Merge(ix)),
         _ => board.out_of_budget().contains(&ix).then_some(Need::TaskBudget(ix)),
     }

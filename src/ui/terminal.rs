@@ -94,7 +94,15 @@ impl Terminal {
         IS_TAKEN.store(true, Ordering::SeqCst);
         terminal::enable_raw_mode()?;
         let mouse = Print(if self.has_mouse { MOUSE_ON } else { "" });
-        execute!(io::stdout(), Print(PUSH_TITLE), EnterAlternateScreen, EnableBracketedPaste, mouse, cursor::Hide)?;
+        execute!(
+            io::stdout(),
+            Print(PUSH_TITLE),
+            EnterAlternateScreen,
+            EnableBracketedPaste,
+            event::EnableFocusChange,
+            mouse,
+            cursor::Hide
+        )?;
         let size = self.screen.size()?;
         self.screen.resize(size.into())
     }
@@ -170,6 +178,7 @@ fn give_back() {
         let _ = execute!(
             io::stdout(),
             Print(MOUSE_OFF),
+            event::DisableFocusChange,
             DisableBracketedPaste,
             LeaveAlternateScreen,
             cursor::Show,
@@ -198,7 +207,7 @@ fn next_event() -> io::Result<Event> {
         {
             event = event::read()?;
         }
-        return Ok(Event::FocusGained);
+        return next_event();
     }
     Ok(event)
 }

@@ -159,6 +159,9 @@ pub enum Verb {
         /// Only this mission's tasks
         #[arg(long, value_name = "NAME")]
         mission: Option<String>,
+        /// As they were after this event, or at a time such as 02:00, 8h or "2026-01-05 23:10"
+        #[arg(long, value_name = "SEQ|TIME")]
+        at: Option<String>,
         #[command(flatten)]
         json: Json,
     },
@@ -173,6 +176,27 @@ pub enum Verb {
     /// List what needs you, with the command for each
     #[command(after_help = "Example:\n  dagboard inbox")]
     Inbox(Json),
+    /// Print one line on the board, for a prompt or a status bar
+    #[command(after_help = "Example:\n  dagboard status --all")]
+    Status {
+        /// A line for each of your boards
+        #[arg(long)]
+        all: bool,
+        #[command(flatten)]
+        json: Json,
+    },
+    /// Say how long the work goes on by itself, and where it will stop
+    #[command(after_help = "Example:\n  dagboard forecast -j 8 --answered currency")]
+    Forecast(ForecastArgs),
+    /// Sum up what has happened since you last looked
+    #[command(after_help = "Example:\n  dagboard digest --since 8h")]
+    Digest {
+        /// From a time such as 23:10 or "2026-01-05 23:10", or from this long ago
+        #[arg(long, value_name = "TIME|DURATION")]
+        since: Option<String>,
+        #[command(flatten)]
+        json: Json,
+    },
     /// Print a task's log
     #[command(after_help = "Example:\n  dagboard logs build -f")]
     Logs(LogsArgs),
@@ -188,7 +212,7 @@ pub enum Verb {
         #[command(flatten)]
         json: Json,
     },
-    /// Answer a blocked task, or send one in review back with feedback
+    /// Answer a blocked task or, ahead, an `ask`; or send one in review back with feedback
     #[command(after_help = "Example:\n  dagboard unblock draft --context \"Use version 2.1\"")]
     Unblock {
         /// The blocked task
@@ -276,6 +300,18 @@ pub enum Verb {
         #[arg(long, value_name = "NAME")]
         agent: Option<String>,
     },
+    /// Correct an answer or reopen a task, and do again all that built on it
+    #[command(after_help = "Example:\n  dagboard redo currency --context \"Euros, not dollars\" --dry-run")]
+    Redo {
+        /// The task
+        id: String,
+        /// The right answer, or what to change
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true, required_unless_present = "dry_run")]
+        context: Option<String>,
+        /// Only show what would run again
+        #[arg(long)]
+        dry_run: bool,
+    },
     /// Mark a task that is not running as done
     #[command(after_help = "Example:\n  dagboard resolve deploy --result \"Deployed by hand\"")]
     Resolve {
@@ -296,6 +332,9 @@ pub enum Verb {
         /// Give up after this long, with exit code 124
         #[arg(long, value_name = "DURATION")]
         timeout: Option<Millis>,
+        /// Print the awaited tasks, with their results, as JSON
+        #[arg(long)]
+        json: bool,
     },
     /// Start, read and steer missions
     #[command(subcommand, after_help = "Example:\n  dagboard mission pause notes")]
@@ -547,6 +586,20 @@ pub struct ArchiveArgs {
     /// Bring them back [default: those that were archived last]
     #[arg(long)]
     pub undo: bool,
+}
+
+#[derive(Args)]
+pub struct ForecastArgs {
+    /// Only this mission's work
+    #[arg(long, value_name = "NAME")]
+    pub mission: Option<String>,
+    #[command(flatten)]
+    pub jobs: Jobs,
+    /// Suppose that you deal with this task, or this mission, as soon as it needs you; may be repeated
+    #[arg(long, value_name = "ID")]
+    pub answered: Vec<String>,
+    #[command(flatten)]
+    pub json: Json,
 }
 
 #[derive(Args)]

@@ -60,6 +60,8 @@ pub fn setup(random: &mut Rng) -> Setup {
     let rules = Rules {
         jobs: random.usize(1..5),
         max_spawned: 12,
+        quiet_after: Millis::secs(2),
+        max_waiting: (random.u8(..3) == 0).then(|| random.usize(1..3)),
         reconciler: random.bool().then(|| "solo".to_owned()),
         agents: agents.map(|(name, agent)| (name.to_owned(), agent)).into(),
         ..Rules::default()
@@ -207,7 +209,8 @@ impl World {
         let task = self.any_task(tasks);
         let name = self.engine.board()[mission].name.clone();
         let context = self.random.bool().then(|| format!("words at {}", self.engine.board().seq()));
-        let command = match self.random.u8(..17) {
+        let command = match self.random.u8(..20) {
+            17..20 => Command::Redo { task, context: format!("instead, at {}", self.engine.board().seq()) },
             12 => Command::Hold(vec![task]),
             13 => Command::Release { tasks: vec![task], with_parents: self.random.bool() },
             14 => pick(
@@ -280,7 +283,7 @@ impl World {
             .find(|&ix| board[ix].pause.is_some() && self.engine.proposed_rubric(ix).is_none())
             .map(|ix| steer(ix, MissionAction::Resume));
         let needed = board.needs().next().map(|need| match need {
-            Need::Merge(_) => unreachable!("a merge holds nothing up"),
+            Need::Merge(_) | Need::Quiet(_) => unreachable!("it holds nothing up"),
             Need::Request(ix) => Command::Deny { task: board.full_name(ix), context: None, question: None },
             Need::Plan(ix) => steer(ix, MissionAction::Approve),
             Need::MissionBudget(ix) => steer(ix, MissionAction::Budget { task: None, budget: PLENTY }),

@@ -3,6 +3,7 @@
 use super::witness::Witness;
 use crate::base::units::Time;
 use crate::board::attempt::Stop;
+use crate::board::block::Block;
 use crate::board::budget::{Level, Usage};
 use crate::board::event::{Event, Record, TaskEvent};
 use crate::board::graph::{reach, stages};
@@ -53,6 +54,11 @@ fn check_start(board: &Board, ix: TaskIx) {
         mission.account.level != Level::Spent && task.account.level != Level::Spent,
         "a task started under a spent budget"
     );
+    let reviews = board.tasks().filter(|&other| board[other].block() == Some(&Block::Review)).count();
+    let is_one_too_many = task.spec.review
+        && task.attempts.is_empty()
+        && board.setup.rules.max_waiting.is_some_and(|most| reviews >= most);
+    assert!(!is_one_too_many, "a task for review started while the most reviews wait");
     let lends = |other: TaskIx| board[other].live().is_some_and(|live| !live.lends_to.is_empty());
     let running = board.with_status(Status::Running).iter().copied();
     let depends_on = |task: TaskIx| {
@@ -116,6 +122,7 @@ pub fn check(board: &Board, replica: &Board, now: Time) {
             || !board.held_in(ix).is_empty()
             || board.mission_progress(ix) == Progress::Moving
             || board.needs().any(|need| need.mission(board) == ix)
+            || board.are_reviews_full()
             || board.members(ix).iter().any(is_stranded);
         assert!(is_explained, "mission {} hangs silently:\n{}", board[ix].name, describe(board, now));
     }

@@ -3,6 +3,7 @@
 //!
 //! `DAGBOARD_SEEDS=N` runs N seeds, and `DAGBOARD_SEED=S` runs one.
 
+mod absence;
 mod conversations;
 mod grounds;
 mod inputs;
@@ -140,6 +141,7 @@ impl World {
             self.judge_on_any_figures();
         }
         self.engine.advance(self.now);
+        self.look_for_silence();
         if self.one_in(25) {
             // A step that was not committed is not answered, so its process does not take it.
             self.merging = None;
@@ -157,6 +159,7 @@ impl World {
         }
         merges::check(self.engine.board());
         invariants::check(self.engine.board(), &self.replica, self.now);
+        self.look_back_and_ahead();
         if self.one_in(10) {
             let stored = self.engine.board().stored();
             self.checkpoint = Snapshot {

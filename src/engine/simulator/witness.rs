@@ -19,6 +19,7 @@ pub struct Witness {
     notes: BTreeMap<TaskIx, Notes>,
     merges: super::merges::MergeWitness,
     grounds: super::grounds::GroundsWitness,
+    redos: super::absence::RedoWitness,
     pub conversations: super::conversations::ConversationWitness,
 }
 
@@ -47,6 +48,7 @@ impl Witness {
     pub fn observe(&mut self, board: &Board, record: &Record) {
         self.merges.observe(board, record);
         self.grounds.observe(board, record);
+        self.redos.observe(board, record);
         self.conversations.observe(board, record);
         let Event::Task(ix, event) = &record.event else { return };
         let Some(task) = board.get(*ix) else { return };
@@ -102,7 +104,7 @@ impl Witness {
                     _ => notes.undelivered = None,
                 }
             }
-            TaskEvent::Retried(text) => {
+            TaskEvent::Retried(text) | TaskEvent::Redone { text, .. } => {
                 notes.answers_from_spawner = 0;
                 notes.is_breach_approved = false;
                 if text.is_some() || matches!(task.block(), Some(Block::Question(_))) {

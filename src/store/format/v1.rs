@@ -250,6 +250,7 @@ readable! {
         spec: TaskSpec,
         parents: Vec<u32> = default,
         weight: u64,
+        ..task::Definition::default()
     }
 
     enum Activity = attempt::Activity {

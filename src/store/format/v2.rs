@@ -8,6 +8,7 @@ use crate::board::{
     self, acceptance, attempt, block, budget, causes, conversation, event, merge, mission, permission, rubric, spec,
     task,
 };
+use crate::board::{quiet, runs};
 use crate::engine::command;
 use crate::output::{envelope, judgement, product};
 use serde::{Deserialize, Serialize};
@@ -169,6 +170,27 @@ stored! {
         spec: TaskSpec,
         parents: Vec<u32> = default,
         weight: u64,
+        earlier_run: Option<Run> = default,
+    }
+
+    struct Run = runs::Run {
+        time: u64,
+        usage: Usage = default,
+    }
+
+    struct EarlyAnswer = block::EarlyAnswer {
+        question: String,
+        answer: String,
+    }
+
+    enum QuietSign = quiet::QuietSign {
+        Silent { since: u64 },
+        Slow { usual: u64 },
+    }
+
+    struct Quiet = quiet::Quiet {
+        sign: QuietSign,
+        last_words: Option<String> = default,
     }
 
     enum Activity = attempt::Activity {
@@ -380,6 +402,7 @@ stored! {
         ToHear,
         UnheardMessage,
         TakenOver,
+        Redone,
         Described(cause: String),
     }
 
@@ -391,6 +414,7 @@ stored! {
         PlanRevised,
         Superseded,
         BeforeImport,
+        SpawnerRedone,
     }
 
     enum Stop = attempt::Stop {
@@ -608,6 +632,9 @@ stored! {
         Blocked(block: Block),
         Answered(text: Option<String>),
         Retried(text: Option<String>),
+        AnsweredAhead(early: EarlyAnswer),
+        Redone { root: u32, text: Option<String> },
+        Quiet(quiet: Option<Quiet>),
         Approved,
         Resolved,
         Failed(fault: Fault),

@@ -15,6 +15,7 @@ const ROOMY_FROM: u16 = 30;
 impl App {
     pub fn draw(&mut self, buffer: &mut Buffer) {
         self.refresh();
+        self.ask_for_forecast();
         let shows_welcome = self.model.is_empty() && !self.views.front().can_draw_empty_board();
         let banner = header::banner(&self.model);
         let [top, under_top, body, bottom] = Layout::vertical([

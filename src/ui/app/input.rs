@@ -1,8 +1,10 @@
 //! Keys, pastes and the mouse, routed to whatever is on top.
 
+use super::past::Destination;
 use crate::ui::app::App;
 use crate::ui::canvas::Clickable;
 use crate::ui::component::{Context, Overlay, Request, Response, View};
+use crate::ui::keys::ViewId;
 use crate::ui::keys::{Action, Motion};
 use crate::ui::{actions, textbox};
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, MouseButton, MouseEvent, MouseEventKind};
@@ -14,11 +16,17 @@ impl App {
         match event {
             Event::Key(key) if key.kind != KeyEventKind::Release => {
                 self.toast = None;
+                self.note_person();
                 self.key(key);
             }
             // Outside a box a paste is dropped: its letters must not act as keys.
             Event::Paste(text) => self.tell_overlay(|overlay, _| overlay.paste(&textbox::pasted(&text))),
-            Event::Mouse(mouse) if self.overlay.is_none() => self.mouse(mouse),
+            Event::Mouse(mouse) if self.overlay.is_none() => {
+                self.note_person();
+                self.mouse(mouse);
+            }
+            Event::FocusGained => self.note_focus(true),
+            Event::FocusLost => self.note_focus(false),
             _ => {}
         }
     }
@@ -38,6 +46,19 @@ impl App {
         let scope = self.model.keys.scope_of(action);
         if self.views.front().key_scope().outward().all(|wider| wider != scope) {
             return self.show_error(format!("that works only {}", scope.place().to_lowercase()));
+        }
+        let is_past = self.model.past.is_some();
+        match action {
+            Action::Earlier => return self.travel(Destination::Earlier(1)),
+            Action::Later => return self.travel(Destination::Later),
+            Action::Back if is_past && !self.views.has_detail() => return self.return_to_present(),
+            Action::Quit | Action::Show(ViewId::DIGEST) => self.return_to_present(),
+            _ if is_past && !action.only_looks() => {
+                let key = self.model.keys.label(Action::Back);
+                return self
+                    .show_error(format!("this is the past, where nothing can be done; {key} returns to the present"));
+            }
+            _ => {}
         }
         self.tell_view(|view, context| match view.handle(action, context) {
             Response::Taken(requests) => requests,

@@ -2,6 +2,9 @@
 
 mod frame;
 mod input;
+mod outlook;
+mod past;
+mod presence;
 mod requests;
 
 use super::Guide;
@@ -19,7 +22,7 @@ use super::views::Views;
 use crate::base::error::Result;
 use crate::base::units::{Millis, Time};
 use crate::board::Board;
-use crate::board::event::{Event, MissionEvent, Record};
+use crate::board::event::Record;
 use crate::board::setup::Setup;
 use crate::engine::command::Reply;
 use crate::host::watch::Hosting;
@@ -43,6 +46,10 @@ pub struct App {
     /// Where the mouse was last pressed or dragged to.
     pointer: Option<Position>,
     effects: Vec<Effect>,
+
+    journey: past::Journey,
+    presence: presence::Presence,
+    forecasts: outlook::Forecasts,
 }
 
 impl App {
@@ -59,11 +66,15 @@ impl App {
             clicks: ClickMap::default(),
             pointer: None,
             effects: Vec::new(),
+            journey: Default::default(),
+            presence: Default::default(),
+            forecasts: Default::default(),
         }
     }
 
+    /// As it is now, whatever the screen shows.
     pub fn board(&self) -> &Board {
-        &self.model.board
+        self.model.present()
     }
 
     pub fn has_work_in_flight(&self) -> bool {
@@ -75,7 +86,10 @@ impl App {
     }
 
     pub fn set_time(&mut self, now: Time) {
-        self.model.now = now;
+        self.model.real_time = now;
+        if self.model.past.is_none() {
+            self.model.now = now;
+        }
         self.toast.take_if(|toast| toast.until <= now);
     }
 
@@ -85,7 +99,11 @@ impl App {
 
     /// Takes the whole board anew, with its latest events.
     pub fn replace_board(&mut self, board: Board, hosting: Hosting, recent: Vec<Record>) {
+        self.return_to_present();
+        self.forecasts.is_stale = true;
         if !self.model.is_continued_by(&board) {
+            self.model.outlook = None;
+            self.forecasts.awaited = None;
             self.selection.forget_board();
             self.views.forget_board();
             self.overlay = None;
@@ -98,18 +116,19 @@ impl App {
     }
 
     pub fn follow(&mut self, records: Vec<Record>, setup: Option<Box<Setup>>) {
-        if records.iter().any(rings_bell) {
-            self.effects.push(Effect::Bell);
-        }
+        let news: Vec<Record> = records.iter().filter(|record| presence::is_worth_telling(record)).cloned().collect();
+        self.journey.follow(&records);
         self.model.follow(records, setup);
+        self.forecasts.is_stale = true;
+        self.raise_alarm(&news);
     }
 
     pub fn show_info(&mut self, text: String) {
-        self.toast = Some(Toast::info(text, self.model.now));
+        self.toast = Some(Toast::info(text, self.model.real_time));
     }
 
     pub fn show_error(&mut self, text: String) {
-        self.toast = Some(Toast::error(text, self.model.now));
+        self.toast = Some(Toast::error(text, self.model.real_time));
     }
 
     /// Shows something that must be read, until a key is pressed.
@@ -128,6 +147,10 @@ impl App {
             EffectResult::Replied(ticket, reply) => self.receive_reply(ticket, reply),
             EffectResult::LaidOut(ticket, layout) => self.views.receive(&Loaded::Layout(ticket, layout.map(Rc::new))),
             EffectResult::Diffed(task, diff) => self.views.receive(&Loaded::Diff(task, diff.into())),
+            EffectResult::Forecast(ticket, outlook) => self.take_forecast(ticket, *outlook),
+            EffectResult::Events(since, Ok(records)) => self.views.receive(&Loaded::Events(since, records)),
+            EffectResult::Events(_, Err(error)) => self.show_error(error.sentence()),
+            EffectResult::Recalled(recalled) => self.set_out(recalled),
             EffectResult::Edited(Ok(text)) => self.replace_text(&text),
             EffectResult::Edited(Err(fault)) => self.show_error(fault),
         }
@@ -135,6 +158,9 @@ impl App {
 
     fn receive_reply(&mut self, ticket: u64, reply: Result<Reply>) {
         self.model.unanswered.remove(&ticket);
+        if reply.is_err() {
+            self.return_to_present();
+        }
         match (reply, self.submitted.remove(&ticket)) {
             (Ok(reply), sender) => {
                 if let Some(sender) = sender {
@@ -157,6 +183,7 @@ impl App {
     /// For the terminal's title bar.
     pub fn title(&self) -> String {
         match (self.model.listing.need_count, self.model.running_count()) {
+            _ if self.model.past.is_some() => "dagboard: the past".to_owned(),
             (0, 0) => "dagboard".to_owned(),
             (0, running) => format!("dagboard: {running} running"),
             (1, _) => "(1) dagboard: 1 needs you".to_owned(),
@@ -166,8 +193,12 @@ impl App {
 
     /// How soon the screen changes with no key and no news. An idle board sleeps.
     pub fn next_change(&self) -> Option<Millis> {
-        let toast_end = self.toast.as_ref().map(|toast| toast.until.since(self.model.now));
-        [self.views.front().next_change(&self.model), self.model.next_tick(), toast_end].into_iter().flatten().min()
+        let toast_end = self.toast.as_ref().map(|toast| toast.until.since(self.model.real_time));
+        let forecast = self.forecast_due().map(|due| due.since(self.model.real_time));
+        [self.views.front().next_change(&self.model), self.model.next_tick(), toast_end, forecast]
+            .into_iter()
+            .flatten()
+            .min()
     }
 
     /// Brings the listing up to date with the board and the filter, and the selection with the listing.
@@ -175,8 +206,4 @@ impl App {
         self.model.listing.refresh(&self.model.board, &self.selection.filter);
         self.selection.keep_within(&self.model.listing);
     }
-}
-
-fn rings_bell(record: &Record) -> bool {
-    record.is_alert() && !matches!(record.event, Event::Mission(_, MissionEvent::Ended(_)))
 }

@@ -1,5 +1,6 @@
 //! Carrying out what the components request.
 
+use super::past::Destination;
 use crate::engine::command::Command;
 use crate::ui::app::App;
 use crate::ui::component::{Overlay, Request};
@@ -38,6 +39,7 @@ impl App {
                     self.carry_out(requests);
                 }
                 Request::Filter(text) => self.filter(text),
+                Request::Visit(moment) => self.travel(Destination::At(moment)),
                 Request::SaveDraft(draft) => self.model.files.keep_draft(&draft.name, &draft.text),
                 Request::DiscardDraft(name) => self.model.files.keep_draft(&name, ""),
                 Request::Info(text) => self.show_info(text),

@@ -165,7 +165,7 @@ fn lines(model: &Model) -> Lines {
     for statuses in Status::ALL.chunks(3) {
         lines.push(statuses.iter().flat_map(explained).collect());
     }
-    lines.push(Line::from("‖ on hold  ↑ to merge"));
+    lines.push(Line::from("‖ on hold  ↑ to merge  ~ quiet"));
     lines
 }
 

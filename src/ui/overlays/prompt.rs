@@ -34,6 +34,8 @@ pub enum PromptKind {
     /// The same for an open request: to refuse a permission, or to answer a question.
     Refuse(TaskIx, u64),
     AnswerRequest(TaskIx, u64),
+    /// For an `ask` that the work has yet to reach.
+    AnswerAhead(TaskIx),
     Retry(TaskIx),
     Resolve(TaskIx),
     RevisePlan(MissionIx),
@@ -42,9 +44,11 @@ pub enum PromptKind {
 
 impl PromptKind {
     /// The prompt that deals with `need`.
-    pub fn of(need: Need, model: &Model) -> PromptKind {
+    pub fn of(need: Need, model: &Model) -> Option<PromptKind> {
         let board = &model.board;
-        match need {
+        Some(match need {
+            Need::Quiet(_) => return None,
+            Need::Task(ix) if board.known_question(ix).is_some() => PromptKind::AnswerAhead(ix),
             Need::Task(ix) if board[ix].block().is_some() => PromptKind::Answer(ix, board[ix].since_seq),
             Need::Task(ix) | Need::Merge(ix) => PromptKind::Retry(ix),
             Need::Request(ix) if board[ix].wanted_permission().is_some() => {
@@ -56,12 +60,15 @@ impl PromptKind {
                 let spent = need.spent_gauge(board, model.now);
                 PromptKind::RaiseBudget(need, spent.map_or(Resource::Tokens, |gauge| gauge.resource))
             }
-        }
+        })
     }
 
     fn need(self) -> Need {
         match self {
-            PromptKind::Answer(ix, _) | PromptKind::Retry(ix) | PromptKind::Resolve(ix) => Need::Task(ix),
+            PromptKind::Answer(ix, _)
+            | PromptKind::AnswerAhead(ix)
+            | PromptKind::Retry(ix)
+            | PromptKind::Resolve(ix) => Need::Task(ix),
             PromptKind::Refuse(ix, _) | PromptKind::AnswerRequest(ix, _) => Need::Request(ix),
             PromptKind::RevisePlan(ix) => Need::Plan(ix),
             PromptKind::RaiseBudget(need, _) => need,
@@ -72,7 +79,7 @@ impl PromptKind {
 /// The name that the text for `need` is kept under until it has been accepted.
 pub fn draft_name(board: &Board, need: Need) -> String {
     match need {
-        Need::Task(ix) | Need::Request(ix) | Need::Merge(ix) => board[ix].uuid.to_string(),
+        Need::Task(ix) | Need::Request(ix) | Need::Merge(ix) | Need::Quiet(ix) => board[ix].uuid.to_string(),
         Need::TaskBudget(ix) => format!("budget-{}", board[ix].uuid),
         Need::MissionBudget(ix) => format!("budget-{}", ix.0),
         Need::Plan(ix) => format!("plan-{}", ix.0),
@@ -92,6 +99,8 @@ pub struct Prompt {
     notes_sent: Option<(String, String)>,
     error: Option<String>,
     scroll: usize,
+    /// What the person was doing when they turned to it, to be taken up again once it is answered.
+    afterwards: Option<Action>,
 }
 
 impl Prompt {
@@ -122,15 +131,24 @@ impl Prompt {
             options: Vec::new(),
             error: None,
             scroll: 0,
+            afterwards: None,
         };
         prompt.read_question(model);
         prompt
     }
 
+    pub fn followed_by(self, action: Action) -> Prompt {
+        Prompt { afterwards: Some(action), ..self }
+    }
+
     fn read_question(&mut self, model: &Model) {
         let need = self.kind.need();
 
-        self.question = if self.notes.is_empty() { need.text(&model.board, model.now) } else { self.notes.message() };
+        self.question = match self.kind {
+            PromptKind::AnswerAhead(ix) => model.board.known_question(ix).unwrap_or_default(),
+            _ if self.notes.is_empty() => need.text(&model.board, model.now),
+            _ => self.notes.message(),
+        };
         self.options = need.task().map(|ix| model.board[ix].options().to_vec()).unwrap_or_default();
     }
 
@@ -167,6 +185,7 @@ impl Prompt {
                 format!("Let {name} go on, with any words for it")
             }
             PromptKind::Answer(..) | PromptKind::AnswerRequest(..) => format!("Answer to {name}"),
+            PromptKind::AnswerAhead(_) => format!("Answer to {name}, before it asks"),
             PromptKind::Refuse(..) => format!("Refuse {name}, with any words for it"),
             PromptKind::Retry(_) => format!("Run {name} again, with a note"),
             PromptKind::Resolve(_) => format!("Mark {name} done, with this result"),
@@ -184,7 +203,7 @@ impl Prompt {
         let is_blank = text.trim().is_empty();
         let needs_words = match self.kind {
             PromptKind::Answer(ix, _) => is_approvable(&board[ix]) || !self.options.is_empty(),
-            PromptKind::RevisePlan(_) | PromptKind::AnswerRequest(..) => true,
+            PromptKind::RevisePlan(_) | PromptKind::AnswerRequest(..) | PromptKind::AnswerAhead(_) => true,
             _ => false,
         };
         if is_blank && needs_words {
@@ -196,6 +215,7 @@ impl Prompt {
             PromptKind::Answer(ix, seen) | PromptKind::AnswerRequest(ix, seen) => {
                 Command::Unblock { task: board.full_name(ix), context, question: Some(seen) }
             }
+            PromptKind::AnswerAhead(ix) => Command::Unblock { task: board.full_name(ix), context, question: None },
             PromptKind::Retry(ix) => {
                 Command::Retry { tasks: Retried::Named(vec![board.full_name(ix)]), context, agent: None }
             }
@@ -325,7 +345,11 @@ impl Overlay for Prompt {
 
     fn accepted(&self) -> Vec<Request> {
         let notes = self.notes_sent.clone().map(|(name, text)| Request::SaveDraft(Draft { name, text }));
-        notes.into_iter().chain([Request::DiscardDraft(self.draft_name.clone())]).collect()
+        notes
+            .into_iter()
+            .chain([Request::DiscardDraft(self.draft_name.clone())])
+            .chain(self.afterwards.map(Request::Perform))
+            .collect()
     }
 
     /// The text stays. If the task now asks something else, that is shown, to be answered afresh.

@@ -11,6 +11,8 @@ use ratatui::text::Line;
 const ORDER: &[Action] = {
     use Action::*;
     &[
+        Earlier,
+        Later,
         Host,
         Merge,
         Unblock,
@@ -42,6 +44,7 @@ const ORDER: &[Action] = {
         NextHunk,
         Range,
         StepIn,
+        GoToMoment,
         NewTask,
         Edit,
         Hold,
@@ -50,6 +53,7 @@ const ORDER: &[Action] = {
         NewMission,
         Resolve,
         Mark,
+        Redo,
         Copy,
     ]
 };
@@ -58,7 +62,7 @@ pub fn draw(canvas: &mut Canvas, area: Rect, scene: &Scene, view: &dyn View) {
     let is_shadowed = |action| scene.model.keys.is_shadowed(action, view.key_scope());
     let button = |&action: &Action| {
         let key = scene.model.keys.label(action);
-        if key.is_empty() {
+        if key.is_empty() || scene.model.past.is_some() && !action.only_looks() {
             return None;
         }
         let word =

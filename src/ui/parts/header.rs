@@ -14,6 +14,8 @@ use ratatui::text::{Line, Span};
 
 /// Below this width only the current view's tab has its title.
 const TITLES_FROM: u16 = 60;
+/// The tabs after these give up their titles, the last first, to make room for the counts.
+const ALWAYS_TITLED: usize = 3;
 
 pub struct ViewTab {
     pub id: ViewId,
@@ -23,16 +25,23 @@ pub struct ViewTab {
 
 pub fn draw(canvas: &mut Canvas, area: Rect, scene: &Scene, tabs: impl Iterator<Item = ViewTab>) {
     let Model { theme, keys, listing, .. } = scene.model;
-    let button = |tab: ViewTab| {
+    let tabs: Vec<ViewTab> = tabs.collect();
+    let counts = counts(scene);
+    let button = |(position, tab): (usize, &ViewTab), titled: usize| {
         let style = if tab.is_current { theme.selected.patch(theme.accent).bold() } else { theme.muted };
-        let title = if area.width >= TITLES_FROM || tab.is_current { format!(" {}", tab.title) } else { String::new() };
+        let title = if position < titled || tab.is_current { format!(" {}", tab.title) } else { String::new() };
         let show = Action::Show(tab.id);
         (Line::styled(format!(" {}{title} ", keys.label(show)), style), Clickable::Button(show))
     };
-    let room = canvas.buttons(area, tabs.map(button));
+    let buttons = |titled| tabs.iter().enumerate().map(move |tab| button(tab, titled));
+    let wanted: usize = counts.iter().map(|(count, _)| count.width() + 2).sum();
+    let leaves_room =
+        |titled: &usize| buttons(*titled).map(|(line, _)| line.width()).sum::<usize>() + wanted <= area.width.into();
+    let titled = (ALWAYS_TITLED..=tabs.len()).rfind(leaves_room).unwrap_or(ALWAYS_TITLED);
+    let room = canvas.buttons(area, buttons(if area.width >= TITLES_FROM { titled } else { 0 }));
 
     let mut right = room.right().saturating_sub((listing.need_count == 0).into());
-    for (count, action) in counts(scene) {
+    for (count, action) in counts {
         let left = right.saturating_sub(count.width() as u16);
         if left > room.x {
             let area = Rect { x: left, width: right - left, ..room };
@@ -61,6 +70,10 @@ fn counts(scene: &Scene) -> Vec<(Span<'static>, Option<Action>)> {
             Some(Action::NextNeed),
         ));
     }
+    let quiet = board.quiet().count();
+    if quiet > 0 {
+        counts.push((Span::styled(format!("{quiet} quiet"), theme.warning().bold()), Some(Action::NextNeed)));
+    }
     let mut add = |text: String, style| counts.push((Span::styled(text, style), None));
     if !selection.marked.is_empty() {
         add(format!("{} marked", selection.marked.len()), theme.accent);
@@ -83,6 +96,10 @@ fn counts(scene: &Scene) -> Vec<(Span<'static>, Option<Action>)> {
     if model.running_count() > 0 {
         add(format!("{} running", model.running_count()), theme.status(Status::Running));
     }
+    let outlook = model.outlook().filter(|_| !model.is_stopped());
+    if let Some(end) = outlook.and_then(|outlook| outlook.forecast.expected_end(&model.calendar())) {
+        add(end, theme.muted);
+    }
     if !listing.tasks.is_empty() {
         let finished = listing.columns[column_of(Status::Done)].len();
         add(format!("{finished}/{} finished", listing.tasks.len()), theme.muted);
@@ -94,6 +111,16 @@ fn counts(scene: &Scene) -> Vec<(Span<'static>, Option<Action>)> {
 }
 
 pub fn banner(model: &Model) -> Option<Line<'static>> {
+    if let Some(past) = &model.past {
+        let text = format!(
+            "THE PAST: {}, event {} of {} · {}",
+            model.calendar().show_exactly(model.now),
+            model.board.seq(),
+            past.present.seq(),
+            past.caption
+        );
+        return Some(Line::styled(format!(" {}", widgets::fit(&text, 400)), model.theme.critical.reversed().bold()));
+    }
     let stopped = || {
         let key = model.keys.label(Action::Host);
         model

@@ -78,7 +78,9 @@ pub fn note(model: &Model, ix: TaskIx) -> (String, Style) {
         }
         State::Blocked(_) | State::Failed(_) => (why(), theme.status(task.status())),
         State::Ready { .. } if task.account.level == Level::Spent => (why(), theme.warning()),
-        State::Running(_) if task.request().is_some() => (why(), theme.status(Status::Blocked)),
+        State::Running(_) if task.request().is_some() || task.quiet().is_some() => {
+            (why(), theme.status(Status::Blocked))
+        }
         State::Running(live) if has_nothing_to_report(live) && !task.has_unheard() => {
             (task.spec.command_line().filter(|command| command != task.title()).unwrap_or_else(why), theme.muted)
         }
@@ -100,6 +102,7 @@ fn has_nothing_to_report(live: &LiveAttempt) -> bool {
     live.progress.is_none()
         && live.conversation.step.is_none()
         && live.conversation.open.is_none()
+        && live.quiet.is_none()
         && live.stop.is_none()
         && live.report.is_none()
         && live.lends_to.is_empty()
@@ -134,6 +137,7 @@ pub fn sign(model: &Model, ix: TaskIx) -> Span<'static> {
     let sign = widgets::sign(shown_status(task), theme);
     match task.merge {
         _ if task.is_held => sign.content("‖ "),
+        _ if task.quiet().is_some() => Span::styled("~ ", theme.warning().bold()),
         MergeState::Stopped(..) => Span::styled("↑ ", theme.error().bold()),
         _ if task.merge.is_in_queue() => Span::styled("↑ ", theme.status(Status::Running).bold()),
         _ if task.checkout.is_some() && board.has_work_to_merge(ix) => sign.content("↑ "),

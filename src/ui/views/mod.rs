@@ -2,6 +2,7 @@
 
 mod board;
 mod detail;
+mod digest;
 mod graph;
 mod inbox;
 mod missions;
@@ -23,6 +24,7 @@ const TABLE: &[Entry] = &[
     Entry::of::<inbox::InboxView>(ViewId::INBOX, "Inbox", "3"),
     Entry::of::<timeline::TimelineView>(ViewId("timeline"), "Timeline", "4"),
     Entry::of::<missions::MissionsView>(ViewId("missions"), "Missions", "5"),
+    Entry::of::<digest::DigestView>(ViewId::DIGEST, "Digest", "6"),
 ];
 
 struct Entry {
@@ -100,6 +102,17 @@ impl Views {
 
     pub fn open_detail(&mut self, detail: Box<dyn View>) {
         self.detail = Some(detail);
+    }
+
+    pub fn has_detail(&self) -> bool {
+        self.detail.is_some()
+    }
+
+    /// The digest is always of the present.
+    pub fn leave_digest(&mut self) {
+        if TABLE[self.current].id == ViewId::DIGEST {
+            self.switch_to(ViewId::BOARD);
+        }
     }
 
     pub fn close_detail(&mut self) {

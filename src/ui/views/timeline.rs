@@ -1,11 +1,15 @@
 //! The timeline: attempts as bars, the waits for a person between them, and the event feed.
 
+use crate::base::moment::Moment;
 use crate::base::units::{Millis, Time};
 use crate::board::{Status, TaskIx};
 use crate::ui::canvas::{Canvas, Clickable};
 use crate::ui::component::{Context, Response, Scene, View};
+use crate::ui::component::{Request, select_or_open};
 use crate::ui::keys::Action;
+use crate::ui::keys::ViewId;
 use crate::ui::listing::{first_moment, waits_for_a_person};
+use crate::ui::overlays::MomentBox;
 use crate::ui::parts::{feed, preview, task_line};
 use crate::ui::theme::Theme;
 use crate::ui::{hints, widgets};
@@ -56,6 +60,14 @@ impl View for TimelineView {
                     context.selection.task = Some(ix);
                 }
             }
+            Action::GoToMoment => {
+                let board = &context.model.board;
+                let started = context
+                    .target
+                    .task
+                    .map(|ix| board[ix].attempts.last().map_or(board[ix].since_seq, |attempt| attempt.started_seq));
+                return Response::Taken(vec![Request::open(MomentBox::new(started))]);
+            }
             Action::Zoom => self.zoom = (self.zoom + 1) % ZOOM_LEVELS,
             _ => return Response::Ignored,
         }
@@ -85,6 +97,9 @@ impl View for TimelineView {
         let from = widgets::pad(format!(" from {}", model.time_of_day(origin)), label_width + 4);
         widgets::put(canvas.buffer, axis_area, 0, Span::styled(from + &axis(scale, origin), theme.muted));
 
+        for (cell, column) in axis_area.columns().skip(label_width + 4).take(scale.cells).enumerate() {
+            canvas.clickable(column, Clickable::Moment(scale.time(cell)));
+        }
         let selected = scene.selection.task.and_then(|ix| model.listing.timeline_row(ix));
         let top = widgets::keep_in_view(&mut self.top, selected, tasks.len(), bars.height.into());
         for (row, &ix) in tasks[top..].iter().take(bars.height.into()).enumerate() {
@@ -94,8 +109,16 @@ impl View for TimelineView {
         widgets::put(canvas.buffer, legend_area, 0, legend(theme).right_aligned());
     }
 
+    fn click(&mut self, clicked: Clickable, context: &mut Context) -> Vec<Request> {
+        match clicked {
+            Clickable::Moment(time) => vec![Request::ShowView(ViewId::BOARD), Request::Visit(Moment::Time(time))],
+            _ => select_or_open(clicked, context),
+        }
+    }
+
     fn hint(&self, action: Action, scene: &Scene) -> Option<&'static str> {
         match action {
+            Action::GoToMoment => Some("go to a moment"),
             Action::Zoom if scene.target.task.is_some() => Some("zoom"),
             _ => hints::in_a_list(action, scene),
         }
@@ -111,6 +134,10 @@ struct Scale {
 }
 
 impl Scale {
+    fn time(self, cell: usize) -> Time {
+        self.start + Millis((u128::from(self.length) * cell as u128 / self.cells.max(1) as u128) as u64)
+    }
+
     fn cell(self, time: Time) -> usize {
         (u128::from(time.since(self.start).0) * self.cells as u128 / u128::from(self.length)) as usize
     }

@@ -1,5 +1,6 @@
 //! Format 2: the state that the events add up to, as sled holds it.
 
+use super::{EarlyAnswer, Quiet, Run};
 use crate::board::{self, attempt, block, budget, conversation, mission, permission, spawner, task};
 use crate::store::format::convert::{Load, Save, stored};
 use crate::store::format::v2::{
@@ -45,6 +46,7 @@ stored! {
         seq: u64,
         cooldowns: BTreeMap<String, Delay> = default,
         grants: Vec<Grant> = default,
+        recent_runs: BTreeMap<String, Vec<Run>> = default,
     }
 
     struct Grant = permission::Grant {
@@ -118,6 +120,9 @@ stored! {
         metered: Usage = default,
         lends_to: Vec<u32> = default,
         conversation: Conversation = default,
+        quiet: Option<Quiet> = default,
+        active_at: u64 = default,
+        waited: u64 = default,
     }
 
     #[expect(clippy::large_enum_variant, reason = "it lasts only while a task is written or read")]
@@ -181,6 +186,7 @@ stored! {
         spec: TaskSpec,
         parents: Vec<u32> = default,
         weight: u64,
+        earlier_run: Option<Run> = default,
         state: State,
         since: u64,
         since_seq: u64,
@@ -199,5 +205,8 @@ stored! {
         permitted: Vec<Rule> = default,
         is_held: bool = default,
         archived: Option<u64> = default,
+        early_answer: Option<EarlyAnswer> = default,
+        redone_seq: u64 = default,
+        outdated_seq: u64 = default,
     }
 }

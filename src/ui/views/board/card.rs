@@ -111,7 +111,7 @@ impl Card {
             note.clear();
         }
         let awaited = |ix: TaskIx| listed(model.board.waits_for(ix).map(|other| &model.board[other].id), 2);
-        let short_note = (status == Status::Todo).then(|| {
+        let short_note = (status == Status::Todo && task.early_answer.is_none()).then(|| {
             let own = awaited(ix);
             if own.is_empty() || above.is_some_and(|above| awaited(above) == own) {
                 String::new()

@@ -10,6 +10,7 @@ use crate::ui::component::{Context, Request, Response, Scene, View};
 use crate::ui::hints;
 use crate::ui::keys::{Action, Motion};
 use crate::ui::model::Model;
+use crate::ui::parts::task_line;
 use crate::ui::parts::task_line::need_status;
 use crate::ui::selection::Selection;
 use crate::ui::target::{Target, task_need};
@@ -206,7 +207,11 @@ fn draw_item(canvas: &mut Canvas, area: Rect, scene: &Scene, item: Item) {
     let colon = if point.is_empty() { "" } else { ":" };
     let mut line = Line::from(vec![
         widgets::pointer(is_selected, theme),
-        if is_marked { widgets::mark(theme) } else { widgets::sign(status, theme) },
+        match need {
+            _ if is_marked => widgets::mark(theme),
+            Need::Quiet(ix) => task_line::sign(scene.model, ix),
+            _ => widgets::sign(status, theme),
+        },
         Span::styled(widgets::fit_name(&need.name(board), width / 2), Style::new().bold()),
         Span::styled(format!(" {}{colon} ", need.headline(board)), theme.status(status)),
     ]);

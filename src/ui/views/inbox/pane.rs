@@ -34,6 +34,15 @@ pub fn draw(canvas: &mut Canvas, area: Rect, scene: &Scene, need: Need, count: &
     let count = Line::from(Span::styled(format!(" {count} "), theme.muted));
     widgets::put(canvas.buffer, area.inner(Margin::new(2, 0)), 0, count.right_aligned());
 
+    if let Some(gain) = model.outlook().and_then(|outlook| outlook.gains.get(&need)?.summary()) {
+        let gain = Line::from(Span::styled(format!(" {gain} "), theme.accent));
+        widgets::put(
+            canvas.buffer,
+            area.inner(Margin::new(2, 0)),
+            area.height.saturating_sub(1).into(),
+            gain.right_aligned(),
+        );
+    }
     // The options stay in view, however long the question.
     let options = widgets::paragraph(need.task().map(|ix| summary::option_lines(model, ix)).unwrap_or_default());
     let option_rows = options.line_count(inside.width).min((inside.height / 3).into()) as u16;
@@ -45,7 +54,7 @@ pub fn draw(canvas: &mut Canvas, area: Rect, scene: &Scene, need: Need, count: &
     let lines = need_lines(model, need);
     match need {
         Need::Plan(mission) => draw_proposal(canvas.buffer, body, scene, mission, lines, scroll),
-        Need::Task(ix) | Need::Request(ix) | Need::TaskBudget(ix) => {
+        Need::Task(ix) | Need::Request(ix) | Need::TaskBudget(ix) | Need::Quiet(ix) => {
             preview::draw_with_log(canvas.buffer, body, model, ix, lines, scroll)
         }
         Need::MissionBudget(_) | Need::Merge(_) => widgets::scrolled(canvas.buffer, body, lines, scroll, theme),
@@ -61,6 +70,10 @@ fn draw_answer_box(canvas: &mut Canvas, area: Rect, scene: &Scene, need: Need) {
     let way = |action| Some(widgets::hint(keys.label(action), hints::everywhere(action, scene)?, theme));
     let line: Line = match draft {
         Some(draft) => widgets::fit(&draft, inside.width.into()).into(),
+        None if scene.model.past.is_some() => Line::default(),
+        None if matches!(need, Need::Quiet(_)) => {
+            [Action::Tell, Action::StepIn, Action::Cancel].into_iter().filter_map(way).flatten().collect()
+        }
         None => [Action::Merge, Action::Unblock, Action::Approve, Action::ApproveAlways, Action::Retry]
             .into_iter()
             .filter_map(way)
@@ -84,6 +97,7 @@ fn need_lines(model: &Model, need: Need) -> Lines {
             summary::add_product(&mut lines, model, ix);
             return lines;
         }
+        Need::Quiet(_) => return widgets::plain_lines(&text, model.theme.warning()),
         Need::MissionBudget(ix) => gauges(board.mission_gauges(ix, model.now)),
         Need::TaskBudget(ix) => gauges(board.task_gauges(ix, model.now)),
         Need::Plan(ix) => {

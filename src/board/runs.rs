@@ -1,0 +1,55 @@
+//! How long finished work took and what it spent, which is the best guess for work like it.
+
+use super::attempt::{AttemptKind, AttemptResult};
+use super::budget::Usage;
+use super::{Board, Head, Task, TaskIx};
+use crate::base::is_default;
+use crate::base::units::Millis;
+use serde::{Deserialize, Serialize};
+
+/// How many of each worker's latest runs the board remembers.
+const REMEMBERED: usize = 50;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Run {
+    pub time: Millis,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub usage: Usage,
+}
+
+impl Task {
+    /// Its latest attempt that did the work to the end.
+    pub fn own_last_run(&self) -> Option<Run> {
+        self.attempts.iter().rev().filter(|attempt| attempt.kind == AttemptKind::Work).find_map(|attempt| {
+            let end = attempt.end.as_ref().filter(|end| end.result == AttemptResult::Done)?;
+            Some(Run { time: end.at.since(attempt.started).max(Millis(1)), usage: attempt.usage })
+        })
+    }
+
+    /// That, or else its run in an earlier mission of the same plan.
+    pub fn last_run(&self) -> Option<Run> {
+        self.own_last_run().or(self.earlier_run)
+    }
+
+    pub fn usual_time(&self) -> Option<Millis> {
+        self.spec.estimate.or_else(|| Some(self.last_run()?.time))
+    }
+}
+
+impl Head {
+    pub(super) fn remember_run(&mut self, task: &Task) {
+        let Some(run) = task.own_last_run().filter(|_| task.does_the_work()) else { return };
+        let runs = self.recent_runs.entry(task.spec.worker().to_owned()).or_default();
+        runs.push(run);
+        runs.drain(..runs.len().saturating_sub(REMEMBERED));
+    }
+}
+
+impl Board {
+    /// The run of the task `id` in the latest mission of `plan` that got it done.
+    pub fn earlier_run(&self, plan: &str, id: &str) -> Option<Run> {
+        let missions = self.missions().rev().filter(|&mission| self[mission].plan == plan);
+        let done = |ix: &TaskIx| self[*ix].is_done();
+        missions.filter_map(|mission| self.member(mission, id)).filter(done).find_map(|ix| self[ix].own_last_run())
+    }
+}

@@ -1,0 +1,233 @@
+//! When the work will end or stop, found by running the engine ahead on a copy of the board.
+
+mod course;
+mod durations;
+
+use crate::base::units::{Millis, Time};
+use crate::board::block::BlockKind;
+use crate::board::inbox::Need;
+use crate::board::mission::Approval;
+use crate::board::setup::{Scope, Setup};
+use crate::board::{Board, MissionIx, Snapshot, TaskIx, references};
+use course::Course;
+use durations::{Durations, Grounds, Pace};
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+/// Each answer's gain takes a run of its own. They stop after this many tasks in all, so a large board stays quick.
+const GAIN_STEPS: usize = 40_000;
+const MOST_GAINS: usize = 50;
+
+/// What a person can be supposed to have answered.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Subject {
+    Task(TaskIx),
+    Mission(MissionIx),
+}
+
+/// A length of time, no more exact than its grounds.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Span {
+    About(Millis),
+    /// Most of the durations are guesses.
+    Between {
+        least: Millis,
+        typical: Millis,
+        most: Millis,
+    },
+    /// Some of the work has nothing to go by, or is not planned yet.
+    AtLeast(Millis),
+    Unknown,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, strum::IntoStaticStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum StopKind {
+    Question,
+    Review,
+    Permission,
+    Budget,
+    Plan,
+    Failure,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Stop {
+    pub need: Need,
+    pub kind: StopKind,
+    /// It needs a person already.
+    pub is_reached: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Forecast {
+    pub from: Time,
+    /// Until nothing more can move.
+    pub span: Span,
+    pub stops: Vec<Stop>,
+    pub finishes: usize,
+    /// How many tasks run, and how many of their durations are guesses.
+    pub runs: usize,
+    pub guessed: usize,
+    /// How many tasks are then unfinished.
+    pub left: usize,
+    pub open_ended: Vec<MissionIx>,
+}
+
+/// What one answer lets run.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Gain {
+    /// Not counting the task that is answered.
+    pub tasks: usize,
+    /// Until the last of that work ends. `None` if no worker is to run.
+    pub span: Option<Span>,
+}
+
+/// A forecast, with the gains of the first needs in the inbox.
+#[derive(Clone, Debug)]
+pub struct Outlook {
+    pub forecast: Forecast,
+    pub gains: BTreeMap<Need, Gain>,
+}
+
+pub struct Forecaster {
+    board: Board,
+    now: Time,
+    durations: Durations,
+}
+
+impl Forecaster {
+    /// It supposes a host for all the work, with `jobs` slots if that is given.
+    pub fn new(mut stored: Snapshot, mut setup: Setup, now: Time, jobs: Option<usize>) -> Forecaster {
+        setup.scope = Scope::Everything;
+        if let Some(jobs) = jobs {
+            setup.rules.jobs = jobs;
+            setup.mission_jobs.clear();
+        }
+        // The supposed workers leave no results, so nothing may depend on what is in one.
+        for task in stored.tasks.iter_mut().filter(|task| !task.status().is_finished()) {
+            if task.spec.expects.is_some() || !references::referenced(&task.spec).is_empty() {
+                let spec = Arc::make_mut(&mut Arc::make_mut(task).spec);
+                (spec.expects, spec.literal) = (None, true);
+            }
+            if let Some(question) = task.spec.question().filter(|_| task.early_answer.is_some()).map(str::to_owned) {
+                Arc::make_mut(task).early_answer.iter_mut().for_each(|early| early.question = question.clone());
+            }
+        }
+        let board = Board::restore(stored, setup);
+        Forecaster { durations: Durations::of(&board), board, now }
+    }
+
+    pub fn of(board: &Board, now: Time) -> Forecaster {
+        Forecaster::new(board.stored().clone(), board.setup.clone(), now, None)
+    }
+
+    /// All of the board runs, as its missions share the slots. `mission` picks what is reported.
+    pub fn forecast(&self, mission: Option<MissionIx>, answered: &[Subject]) -> Forecast {
+        self.summarise(&self.run(Pace::Typical, answered), mission, answered)
+    }
+
+    pub fn outlook(&self) -> Outlook {
+        let unaided = self.run(Pace::Typical, &[]);
+        let open: usize = self.board.missions().map(|ix| self.board.unfinished(ix)).sum();
+        let affordable = (GAIN_STEPS / open.max(1)).clamp(1, MOST_GAINS);
+        let needs = self.board.inbox().into_iter().map(|item| item.need).filter(|need| need.holds_up_work());
+        let gains = needs.take(affordable).map(|need| (need, self.gain(need, &unaided))).collect();
+        Outlook { forecast: self.summarise(&unaided, None, &[]), gains }
+    }
+
+    fn run(&self, pace: Pace, answered: &[Subject]) -> Course {
+        Course::run(self.board.clone(), self.now, &self.durations, pace, answered)
+    }
+
+    fn summarise(&self, course: &Course, mission: Option<MissionIx>, answered: &[Subject]) -> Forecast {
+        let is_wanted = |ix: &MissionIx| mission.is_none_or(|only| only == *ix);
+        let missions = || self.board.missions().filter(is_wanted);
+        let ran: Vec<TaskIx> = course.ran.keys().copied().filter(|&ix| is_wanted(&course.board[ix].mission)).collect();
+        let done = |board: &Board| missions().map(|ix| board.count(ix, crate::board::Status::Done)).sum::<usize>();
+        Forecast {
+            from: self.now,
+            span: self.span(course, &ran, answered),
+            stops: self.stops(course).into_iter().filter(|stop| is_wanted(&stop.need.mission(&self.board))).collect(),
+            finishes: done(&course.board).saturating_sub(done(&self.board)),
+            runs: ran.len(),
+            guessed: ran.iter().filter(|ix| course.ran[ix].1 != Grounds::Known).count(),
+            left: missions().filter(|&ix| course.board[ix].end.is_none()).map(|ix| course.board.unfinished(ix)).sum(),
+            open_ended: course.open_ended.iter().copied().filter(is_wanted).collect(),
+        }
+    }
+
+    /// In the order that they are reached.
+    fn stops(&self, course: &Course) -> Vec<Stop> {
+        let end = &course.board;
+        let is_parked = |ix: TaskIx| !end[ix].does_the_work() && course.ran.contains_key(&ix);
+        let is_real = |need: &Need| need.task().is_none_or(|ix| self.board.get(ix).is_some() && !is_parked(ix));
+        let drafted = course.open_ended.iter().filter(|&&ix| end[ix].approval == Approval::Drafting);
+        let mut needs: Vec<Need> = end.needs().filter(is_real).chain(drafted.map(|&ix| Need::Plan(ix))).collect();
+        needs.sort_by_key(|need| need.task().map_or(u64::MAX, |ix| end[ix].asked_seq()));
+        let stop = |need: Need| Stop {
+            need,
+            kind: StopKind::of(need, end),
+            is_reached: match need.task() {
+                Some(ix) => end[ix].asked_seq() <= self.board.seq(),
+                None => self.board.needs_of_mission(need.mission(end)).any(|known| known == need),
+            },
+        };
+        needs.into_iter().map(stop).collect()
+    }
+
+    fn gain(&self, need: Need, unaided: &Course) -> Gain {
+        let answered = [need.task().map_or(Subject::Mission(need.mission(&self.board)), Subject::Task)];
+        let aided = self.run(Pace::Typical, &answered);
+        let is_freed = |ix: &TaskIx| {
+            let gets_further = unaided.board.get(*ix).is_some_and(|task| task.status() != aided.board[*ix].status());
+            gets_further || !unaided.ran.contains_key(ix)
+        };
+        let freed: Vec<TaskIx> = aided.ran.keys().copied().filter(is_freed).collect();
+        Gain {
+            tasks: freed.iter().filter(|&&ix| Some(ix) != need.task()).count(),
+            span: (!freed.is_empty()).then(|| self.span(&aided, &freed, &answered)),
+        }
+    }
+
+    /// Until the last of `tasks` ends, which all ran in `course`.
+    fn span(&self, course: &Course, tasks: &[TaskIx], answered: &[Subject]) -> Span {
+        let length = |course: &Course| {
+            let ends = tasks.iter().filter_map(|ix| course.ran.get(ix)).map(|(ended, _)| ended.since(self.now));
+            ends.max().unwrap_or_default()
+        };
+        let count = |grounds| tasks.iter().filter(|ix| course.ran[ix].1 == grounds).count();
+        let is_open_ended = tasks.iter().any(|&ix| !course.board[ix].does_the_work());
+        let is_mostly_guessed = count(Grounds::Known) * 2 < tasks.len();
+        let typical = length(course);
+        let at_pace = |pace| length(&self.run(pace, answered));
+        match (count(Grounds::None) > 0 || is_open_ended, is_mostly_guessed) {
+            (false, false) => Span::About(typical),
+            (false, true) => Span::Between {
+                least: at_pace(Pace::Quick).min(typical),
+                typical,
+                most: at_pace(Pace::Slow).max(typical),
+            },
+            (true, false) => Span::AtLeast(typical),
+            (true, true) => Span::Unknown,
+        }
+    }
+}
+
+impl StopKind {
+    fn of(need: Need, board: &Board) -> StopKind {
+        match need {
+            Need::TaskBudget(_) | Need::MissionBudget(_) => StopKind::Budget,
+            Need::Plan(_) => StopKind::Plan,
+            Need::Merge(_) => StopKind::Review,
+            Need::Task(ix) | Need::Request(ix) | Need::Quiet(ix) => match board[ix].block_kind() {
+                _ if board[ix].wanted_permission().is_some() => StopKind::Permission,
+                Some(kind) if kind.is_approvable() => StopKind::Review,
+                Some(BlockKind::Launch) => StopKind::Failure,
+                None if board[ix].request().is_none() => StopKind::Failure,
+                Some(_) | None => StopKind::Question,
+            },
+        }
+    }
+}

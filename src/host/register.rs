@@ -1,0 +1,32 @@
+//! The list of this user's boards, for `status --all`: a symbolic link to each project that has been hosted.
+
+use std::path::PathBuf;
+
+use crate::base::paths::{self, BoardPaths};
+
+fn folder() -> PathBuf {
+    paths::state_folder().join("boards")
+}
+
+/// A board that cannot be listed still works.
+pub fn add(paths: &BoardPaths) {
+    let folder = folder();
+    let link = folder.join(format!("{:08x}", crc32fast::hash(paths.root.as_os_str().as_encoded_bytes())));
+    if !link.is_symlink() {
+        let _ = std::fs::create_dir_all(&folder).and_then(|()| std::os::unix::fs::symlink(&paths.root, link));
+    }
+}
+
+/// Sorted by path. Those that are gone are forgotten; hosting one lists it again.
+pub fn all() -> Vec<BoardPaths> {
+    let links = folder().read_dir().into_iter().flatten().flatten();
+    let mut boards = Vec::new();
+    for link in links.map(|entry| entry.path()) {
+        match link.read_link().map(BoardPaths::at) {
+            Ok(paths) if paths.exists() => boards.push(paths),
+            _ => drop(std::fs::remove_file(link)),
+        }
+    }
+    boards.sort_by(|a, b| a.root.cmp(&b.root));
+    boards
+}

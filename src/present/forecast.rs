@@ -1,0 +1,201 @@
+//! A forecast in words and as JSON.
+
+use crate::base::moment::Calendar;
+use crate::base::text::{counted, listed};
+use crate::base::units::Millis;
+use crate::board::Board;
+use crate::engine::forecast::{Forecast, Gain, Span, Stop, StopKind};
+use serde::Serialize;
+use std::fmt::{self, Display, Formatter};
+
+const MINUTE: u64 = 60_000;
+
+/// A span as JSON. All are seconds.
+#[derive(Serialize)]
+pub struct SpanView {
+    /// Null where there is too little to go by.
+    seconds: Option<f64>,
+    /// The least and the most, where most durations are guesses.
+    range: Option<[f64; 2]>,
+    is_lower_bound: bool,
+}
+
+impl From<Span> for SpanView {
+    fn from(span: Span) -> SpanView {
+        let (typical, range) = match span {
+            Span::About(time) | Span::AtLeast(time) => (Some(time), None),
+            Span::Between { least, typical, most } => (Some(typical), Some([least, most].map(Millis::as_secs_f64))),
+            Span::Unknown => (None, None),
+        };
+        SpanView { seconds: typical.map(Millis::as_secs_f64), range, is_lower_bound: matches!(span, Span::AtLeast(_)) }
+    }
+}
+
+#[derive(Serialize)]
+pub struct ForecastView {
+    #[serde(flatten)]
+    span: SpanView,
+    stops_at: Vec<String>,
+    /// The same, each with its kind.
+    stops: Vec<StopView>,
+    finishes: usize,
+    guessed: usize,
+    unfinished: usize,
+    /// The missions whose coordinators will plan more than is known.
+    open_ended: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct StopView {
+    id: Option<String>,
+    mission: String,
+    kind: StopKind,
+    is_reached: bool,
+}
+
+impl ForecastView {
+    pub fn new(board: &Board, forecast: &Forecast) -> ForecastView {
+        let stop = |stop: &Stop| StopView {
+            id: stop.need.task().map(|ix| board[ix].id.clone()),
+            mission: board[stop.need.mission(board)].name.clone(),
+            kind: stop.kind,
+            is_reached: stop.is_reached,
+        };
+        ForecastView {
+            span: forecast.span.into(),
+            stops_at: forecast.stops.iter().map(|stop| stop.need.name(board)).collect(),
+            stops: forecast.stops.iter().map(stop).collect(),
+            finishes: forecast.finishes,
+            guessed: forecast.guessed,
+            unfinished: forecast.left,
+            open_ended: forecast.open_ended.iter().map(|&ix| board[ix].name.clone()).collect(),
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub struct GainView {
+    tasks: usize,
+    #[serde(flatten)]
+    span: SpanView,
+}
+
+impl From<Gain> for GainView {
+    fn from(gain: Gain) -> GainView {
+        GainView { tasks: gain.tasks, span: gain.span.unwrap_or(Span::About(Millis::ZERO)).into() }
+    }
+}
+
+/// To within about a tenth, which is as good as a forecast gets.
+fn rounded(time: Millis) -> Millis {
+    let step = match time.0 / MINUTE {
+        0 if time.0 < 20_000 => 1000,
+        0..2 => 5000,
+        2..20 => MINUTE,
+        20..180 => 5 * MINUTE,
+        180..720 => 15 * MINUTE,
+        _ => 60 * MINUTE,
+    };
+    Millis((time.0.saturating_add(step / 2) / step).max(1) * step)
+}
+
+impl Display for Span {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        match *self {
+            Span::Between { least, most, .. } if rounded(least) != rounded(most) => {
+                write!(f, "{} to {}", rounded(least), rounded(most))
+            }
+            Span::About(typical) | Span::Between { typical, .. } => write!(f, "about {}", rounded(typical)),
+            Span::AtLeast(time) => write!(f, "at least {}", rounded(time)),
+            Span::Unknown => f.write_str("an unknown time"),
+        }
+    }
+}
+
+impl Gain {
+    /// `frees 3 tasks, about 35m of work`. `None` if no worker would run.
+    pub fn summary(self) -> Option<String> {
+        let tasks = counted(self.tasks, "task");
+        Some(match (self.tasks, self.span?) {
+            (0, Span::Unknown) => return None,
+            (0, span) => format!("frees {span} of work"),
+            (_, Span::Unknown) => format!("frees {tasks}"),
+            (_, span) => format!("frees {tasks}, {span} of work"),
+        })
+    }
+}
+
+impl StopKind {
+    pub fn phrase(self) -> &'static str {
+        match self {
+            StopKind::Question => "a question",
+            StopKind::Review => "a review",
+            StopKind::Permission => "a permission",
+            StopKind::Budget => "a budget",
+            StopKind::Plan => "a plan to approve",
+            StopKind::Failure => "a failure",
+        }
+    }
+}
+
+impl Forecast {
+    fn verb(&self) -> &'static str {
+        if self.left == 0 || self.stops.is_empty() && !self.open_ended.is_empty() { "ends" } else { "stops" }
+    }
+
+    /// `ends ~14:30`. `None` if nothing moves, or nothing is known.
+    pub fn expected_end(&self, calendar: &Calendar) -> Option<String> {
+        let at = |time: Millis| calendar.show(self.from + time);
+        let when = match self.span {
+            _ if self.runs == 0 => return None,
+            Span::Unknown => return None,
+            Span::AtLeast(time) if time.0 < MINUTE => return None,
+            Span::About(time) | Span::Between { most: time, .. } if time.0 < MINUTE => "soon".to_owned(),
+            Span::About(time) => format!("~{}", at(time)),
+            Span::Between { least, most, .. } => format!("{}-{}", at(least), at(most)),
+            Span::AtLeast(time) => format!("after {}", at(time)),
+        };
+        Some(format!("{} {when}", self.verb()))
+    }
+
+    /// How long the work goes on by itself, and how far it gets.
+    pub fn headline(&self, calendar: &Calendar) -> String {
+        if self.runs == 0 {
+            return if self.left == 0 { "No work is left." } else { "Nothing can move without you." }.to_owned();
+        }
+        let end = self.expected_end(calendar).map(|end| format!(" ({end})")).unwrap_or_default();
+        let left = if self.left == 0 { String::new() } else { format!(", leaving {}", self.left) };
+        format!("The work goes on for {}{end}, and finishes {}{left}.", self.span, counted(self.finishes, "task"))
+    }
+
+    /// What the figures rest on, where that is little.
+    pub fn caveats(&self, board: &Board) -> Vec<String> {
+        let guesses = (self.guessed > 0).then(|| {
+            let are = if self.guessed == 1 { "is a guess" } else { "are guesses" };
+            format!(
+                "{} of {} {are}; an `estimate` or a first run would tell.",
+                self.guessed,
+                counted(self.runs, "duration")
+            )
+        });
+        let open_ended = (!self.open_ended.is_empty()).then(|| {
+            let names = listed(self.open_ended.iter().map(|&ix| &board[ix].name), 3);
+            format!("What the coordinator of {names} plans next is not known.")
+        });
+        guesses.into_iter().chain(open_ended).collect()
+    }
+}
+
+impl Stop {
+    /// `a question: Which currency?`
+    pub fn summary(&self, board: &Board, calendar: &Calendar) -> String {
+        let point = match self.need.task() {
+            _ if self.is_reached => Some(self.need.point(board, calendar.now)),
+            Some(ix) => board.known_question(ix),
+            None => None,
+        };
+        let point =
+            point.filter(|point| !point.is_empty()).map(|point| format!(": {}", crate::base::text::gist(&point, 200)));
+        format!("{}{}{}", self.kind.phrase(), if self.is_reached { ", now" } else { "" }, point.unwrap_or_default())
+    }
+}

@@ -1,0 +1,81 @@
+//! What a redo would do, for a person to read before it is done.
+
+use super::view::UsageView;
+use crate::base::text::{counted, gist, listed};
+use crate::base::units::{Millis, Time};
+use crate::board::budget::Usage;
+use crate::board::redo::{Left, RedoPlan};
+use crate::board::{Board, Status, TaskIx};
+
+const MOST_NAMED: usize = 20;
+
+impl RedoPlan {
+    /// The tasks that would run or ask again. A corrected `ask` does neither.
+    pub fn to_run(&self, board: &Board) -> Vec<TaskIx> {
+        let runs = |ix: &TaskIx| *ix != self.root || !board[*ix].spec.is_ask();
+        self.again.iter().chain(&self.woken).copied().filter(runs).collect()
+    }
+
+    /// `3 tasks would run again. Last time that took 42m00s and 1.2M tokens, $4.10.`
+    pub fn headline(&self, board: &Board, now: Time) -> String {
+        let tasks = self.to_run(board);
+        if tasks.is_empty() {
+            return "Nothing has built on that answer, so nothing would run again.".to_owned();
+        }
+        let cost = last_cost(board, &tasks, now).map(|cost| format!(" Last time that took {cost}."));
+        format!("{} would run again.{}", counted(tasks.len(), "task"), cost.unwrap_or_default())
+    }
+
+    /// What happens to one of those, and what it cost.
+    pub fn fate(&self, board: &Board, ix: TaskIx, now: Time) -> String {
+        let task = &board[ix];
+        let what = match task.status() {
+            _ if self.woken.contains(&ix) => Some("hears how its tasks end"),
+            _ if task.spec.is_ask() => Some("asks you again"),
+            Status::Running => Some("is stopped first"),
+            _ if task.merge.is_in_queue() => Some("leaves the merge queue"),
+            _ => None,
+        };
+        last_cost(board, &[ix], now).into_iter().chain(what.map(str::to_owned)).collect::<Vec<_>>().join("; ")
+    }
+
+    /// What is being taken back, if that was an answer.
+    pub fn old_answer(&self, board: &Board) -> Option<String> {
+        let task = &board[self.root];
+        let answer = if task.spec.is_ask() { task.result() } else { task.latest_answer() };
+        answer.map(|answer| format!("{} was told \"{}\".", task.id, gist(answer, 200)))
+    }
+
+    /// What is cancelled, and what is left alone.
+    pub fn remarks(&self, board: &Board) -> Vec<String> {
+        let left = |wanted| self.left.iter().filter(|(_, why)| *why == wanted).map(|(ix, _)| *ix).collect();
+        let groups: [(&str, Vec<TaskIx>); 4] = [
+            ("Already merged, and left alone", left(Left::Merged)),
+            ("Marked done without a run, and left alone", left(Left::DoneElsewhere)),
+            ("Cancelled, unless their spawner adds them again", self.dropped.clone()),
+            ("Left done, unless their spawner adds them again", left(Left::Spawned)),
+        ];
+        let remark = |(what, tasks): (&str, Vec<TaskIx>)| {
+            format!("{what}: {}.", listed(tasks.iter().map(|&ix| &board[ix].id), MOST_NAMED))
+        };
+        groups.into_iter().filter(|(_, tasks)| !tasks.is_empty()).map(remark).collect()
+    }
+}
+
+/// Of their attempts since they were last redone.
+fn last_cost(board: &Board, tasks: &[TaskIx], now: Time) -> Option<String> {
+    let attempts = || {
+        let latest =
+            |&ix: &TaskIx| board[ix].attempts.iter().filter(move |attempt| attempt.started_seq > board[ix].redone_seq);
+        tasks.iter().flat_map(latest)
+    };
+    attempts().next()?;
+    let time = attempts().fold(Millis::ZERO, |sum, attempt| sum + attempt.elapsed(now)).rough();
+    let usage = attempts().fold(Usage::default(), |sum, attempt| sum + attempt.usage);
+    let cost_is_lower_bound = attempts().any(|attempt| attempt.usage.tokens > 0 && attempt.usage.cost.is_none());
+    Some(
+        UsageView { cost_is_lower_bound, ..usage.into() }
+            .summary()
+            .map_or(time.clone(), |usage| format!("{time} and {usage}")),
+    )
+}
