@@ -34,6 +34,9 @@ impl RedoPlan {
             _ if task.spec.is_ask() => Some("asks you again"),
             Status::Running => Some("is stopped first"),
             _ if task.merge.is_in_queue() => Some("leaves the merge queue"),
+            _ if task.attempts.iter().all(|attempt| attempt.started_seq < task.redone_seq) => {
+                Some("has yet to run since the last redo")
+            }
             _ => None,
         };
         last_cost(board, &[ix], now).into_iter().chain(what.map(str::to_owned)).collect::<Vec<_>>().join("; ")

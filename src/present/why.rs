@@ -147,10 +147,9 @@ pub fn held(board: &Board, ix: TaskIx, hold: Hold, now: Time) -> String {
         Hold::TaskBudget => {
             format!("its budget is spent ({}): raise it, or cancel {}", spent(board.task_gauges(ix, now)), task.id)
         }
-        Hold::Reviews => format!(
-            "is held back by max_waiting: deal with {} first",
-            counted(board.waiting_reviews(), "waiting review")
-        ),
+        Hold::Reviews => {
+            format!("too many reviews wait ({}, by max_waiting): deal with one first", board.waiting_reviews())
+        }
         Hold::Unapproved if board.mission_of(ix).approval == Approval::Drafting => {
             "the coordinator is still drawing up the plan, which will need your approval".to_owned()
         }

@@ -72,6 +72,23 @@ pub fn workflow() {
     row("the same", (second, Duration::from_secs_f64(bound)), "lower bound", 1.08);
 }
 
+pub fn forecast() {
+    let Some(path) = sample("workflows/rnaseq.json") else { return };
+    let project = project_with(&serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap());
+    run(&project);
+    for jobs in ["4", "8"] {
+        project.ok(&["submit", "plan.json", "--fresh"]);
+        let foreseen = project.ok(&["forecast", "-j", jobs, "--json"]).json()["seconds"].as_f64().unwrap();
+        let real = quietly(&project, &["run", "plan.json", "--headless", "-j", jobs]);
+        row(
+            &format!("`rnaseq.json` at `-j {jobs}`, after a run"),
+            (real, Duration::from_secs_f64(foreseen)),
+            "forecast",
+            1.05,
+        );
+    }
+}
+
 pub fn scale() {
     let measure = |count| {
         let project = project_with(&layered(count));

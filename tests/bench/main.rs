@@ -1,5 +1,5 @@
 //! `cargo bench` measures dagboard beside `make`, and at two sizes, and prints a Markdown table.
-//! Words after `--` choose rows: `dispatch`, `workflow`, `scale`, `verbs`, `keys`, `start`, `rest`.
+//! Words after `--` choose among the groups that `main` lists.
 
 #[allow(dead_code, unused_imports, reason = "the tests use more of it")]
 #[path = "../it/support/mod.rs"]
@@ -14,13 +14,15 @@ use support::Project;
 
 fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
-    let groups: [(&str, fn()); 8] = [
+    let groups: [(&str, fn()); _] = [
         ("dispatch", dispatch::beside_make),
         ("workflow", dispatch::workflow),
         ("scale", dispatch::scale),
         ("verbs", dispatch::verbs),
         ("keys", screen::keys),
         ("review", screen::review),
+        ("history", screen::history),
+        ("forecast", dispatch::forecast),
         ("start", screen::start),
         ("rest", screen::at_rest),
     ];

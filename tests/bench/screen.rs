@@ -55,6 +55,22 @@ pub fn keys() {
     );
 }
 
+pub fn history() {
+    let project = board_in_use(25_000);
+    let events = project.ok(&["events"]).stdout.lines().count();
+    let mut screens = [open(&project)];
+    let first = timed(|| {
+        screens[0].press("<");
+        screens[0].until_shows("THE PAST");
+    });
+    println!("| the first step into the past, with {events} events | {} | | | |", shown(first));
+    for (key, view) in &VIEWS[..2] {
+        show_view(&mut screens[0], key);
+        let [step] = latencies(&mut screens, &["<", "<", "<", ">"]);
+        println!("| each later step, p99, on the {view} | {} | | | 50 ms |", shown(step));
+    }
+}
+
 pub fn review() {
     let in_review = |lines: usize| {
         let write =

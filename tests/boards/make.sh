@@ -137,6 +137,22 @@ dagboard cancel idea
 dagboard archive idea lead
 dagboard archive --undo lead
 
+cat > away.yaml <<'END'
+tasks:
+  - {id: first, run: "true"}
+  - {id: ahead, ask: Which?, parents: first}
+  - {id: mute, agent: mute, goal: Say nothing, parents: ahead}
+END
+printf '[agents.mute]\ncommand = ["sh", "-c", "sleep 60"]\n' >> dagboard.toml
+sed -i '1i quiet_after = "100ms"' dagboard.toml
+dagboard submit away.yaml
+dagboard unblock ahead --context This
+run away.yaml &
+until dagboard inbox | grep -q "mute is quiet"; do sleep 0.05; done
+dagboard redo ahead --context That
+dagboard cancel mute
+wait
+
 rm -rf "$kept"
 mkdir -p "$kept/board"
 dagboard list --json > "$kept/list.json"

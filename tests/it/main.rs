@@ -3,6 +3,7 @@
 mod support;
 
 mod agents;
+mod away;
 mod cards;
 mod cluster;
 mod commands;

@@ -3,8 +3,11 @@
 mod answers;
 mod breaches;
 mod causes;
+mod forecasts;
 mod grounds;
 mod lending;
+mod redos;
+mod silence;
 mod spawners;
 
 use super::Engine;
