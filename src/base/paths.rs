@@ -158,6 +158,11 @@ impl BoardPaths {
         self.dir.join("merge.lock")
     }
 
+    /// Locked while any merge's checks run. It names the process that runs them.
+    pub fn checks_lock(&self) -> PathBuf {
+        self.dir.join("checks.lock")
+    }
+
     /// What the latest merge of a task printed.
     pub fn merge_log(&self, task: Uuid) -> PathBuf {
         self.attempts().join(format!("{task}-merge.log"))

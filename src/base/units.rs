@@ -33,6 +33,38 @@ impl Add<Millis> for Time {
     }
 }
 
+/// How far the clock has jumped, in milliseconds: forward if it is positive. A machine's sleep is such a jump.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Skew(pub i64);
+
+impl Skew {
+    pub fn size(self) -> Millis {
+        Millis(self.0.unsigned_abs())
+    }
+
+    /// Anything less may be no more than the drift between two clocks.
+    pub fn is_jump(self) -> bool {
+        self.size() >= Millis::secs(1)
+    }
+
+    pub fn beyond(self, known: Skew) -> Skew {
+        Skew(self.0.saturating_sub(known.0))
+    }
+}
+
+impl AddAssign for Skew {
+    fn add_assign(&mut self, other: Skew) {
+        self.0 = self.0.saturating_add(other.0);
+    }
+}
+
+impl Add<Skew> for Time {
+    type Output = Time;
+    fn add(self, jump: Skew) -> Time {
+        Time(self.0.saturating_add_signed(jump.0))
+    }
+}
+
 /// A duration in milliseconds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Millis(pub u64);

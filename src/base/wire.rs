@@ -19,10 +19,14 @@ pub fn write(mut to: impl Write, message: &impl Serialize) -> io::Result<()> {
 pub fn read<T: DeserializeOwned>(from: &mut impl BufRead) -> io::Result<T> {
     let mut line = Vec::new();
     from.read_until(b'\n', &mut line)?;
+    decode(&line)
+}
+
+pub fn decode<T: DeserializeOwned>(line: &[u8]) -> io::Result<T> {
     if line.last() != Some(&b'\n') {
         return Err(io::ErrorKind::UnexpectedEof.into());
     }
-    serde_json::from_slice(&line).map_err(|error| io::Error::new(io::ErrorKind::InvalidData, error))
+    serde_json::from_slice(line).map_err(|error| io::Error::new(io::ErrorKind::InvalidData, error))
 }
 
 /// Gathers bytes as they come and hands out whole lines.

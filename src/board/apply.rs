@@ -207,6 +207,9 @@ impl Board {
                 task.merge = MergeState::Merged;
                 task.landed = Some(landed.clone());
             }),
+            TaskEvent::Budget(BudgetEvent::ClockJumped(jump)) => {
+                self.edit_attempt(ix, |attempt| attempt.skipped += *jump)
+            }
             TaskEvent::Budget(event) => self.edit(ix, |task| apply_to_account(&mut task.account, event)),
         }
         if let Actor::Task(actor) = record.actor
@@ -293,6 +296,7 @@ impl Board {
             usage: Default::default(),
             news,
             acted: false,
+            skipped: Default::default(),
         };
         self.edit(ix, |task| {
             task.attempts.reserve_exact(1);
@@ -429,6 +433,9 @@ impl Board {
             }
             MissionEvent::Ended(end) => mission.end = Some(end.clone()),
             MissionEvent::Reopened => mission.end = None,
+            MissionEvent::Budget(BudgetEvent::ClockJumped(jump)) => {
+                mission.busy_since = mission.busy_since.map(|since| since + *jump)
+            }
             MissionEvent::Budget(event) => apply_to_account(&mut mission.account, event),
         }
     }
@@ -457,5 +464,6 @@ fn apply_to_account(account: &mut Account, event: &BudgetEvent) {
     match event {
         BudgetEvent::Set(budget) => account.raised = budget.or(account.raised),
         BudgetEvent::Reached(level, _) => account.level = *level,
+        BudgetEvent::ClockJumped(_) => {}
     }
 }

@@ -7,7 +7,7 @@ use super::budget::Usage;
 use super::causes::{CancelCause, Fault, Interruption};
 use super::conversation::Conversation;
 use crate::base::is_default;
-use crate::base::units::{Millis, Time};
+use crate::base::units::{Millis, Skew, Time};
 use crate::output::product::{Claim, Report};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
@@ -30,6 +30,9 @@ pub struct Attempt {
     /// Whether it spawned, answered or cancelled anything.
     #[serde(default, skip_serializing_if = "is_default")]
     pub acted: bool,
+    /// How far the clock jumped while it ran, which is no part of its time.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub skipped: Skew,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -137,8 +140,13 @@ impl Attempt {
         self.result().map(AttemptResult::outcome)
     }
 
+    /// When it would have started, had the clock always been as it was at its end, or is now.
+    pub fn counted_from(&self) -> Time {
+        self.started + self.skipped
+    }
+
     pub fn elapsed(&self, now: Time) -> Millis {
-        self.end.as_ref().map_or(now, |end| end.at).since(self.started)
+        self.end.as_ref().map_or(now, |end| end.at).since(self.counted_from())
     }
 }
 

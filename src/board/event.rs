@@ -13,7 +13,7 @@ use super::rubric::Verdict;
 use super::spec::{Coordination, MissionSpec};
 use super::task::{Definition, Identity};
 use super::{Actor, MissionIx, TaskIx};
-use crate::base::units::{Delay, Time};
+use crate::base::units::{Delay, Skew, Time};
 use crate::output::product::{Product, Report};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
@@ -139,4 +139,6 @@ pub enum MissionEvent {
 pub enum BudgetEvent {
     Set(Budget),
     Reached(Level, Option<Gauge>),
+    /// The clock was set, or the machine slept, while work ran. That time is not spent.
+    ClockJumped(Skew),
 }

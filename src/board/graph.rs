@@ -1,7 +1,7 @@
 //! Walks over the task graph. None recurses, so depth is no limit.
 
 use super::{Board, TaskIx};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 /// Everything that `next` leads to from `starts`, in any number of steps but zero.
 pub fn reach<I: IntoIterator<Item = TaskIx>>(
@@ -14,6 +14,28 @@ pub fn reach<I: IntoIterator<Item = TaskIx>>(
         stack.extend(next(ix).into_iter().filter(|&found| seen.insert(found)));
     }
     seen
+}
+
+/// A shortest path along `next` from one of `starts` to `target`, with both of its ends.
+pub fn path_to<I: IntoIterator<Item = TaskIx>>(
+    starts: &[TaskIx],
+    target: TaskIx,
+    mut next: impl FnMut(TaskIx) -> I,
+) -> Option<Vec<TaskIx>> {
+    let mut came_from: BTreeMap<TaskIx, Option<TaskIx>> = starts.iter().map(|&ix| (ix, None)).collect();
+    let mut queue = VecDeque::from_iter(starts.iter().copied());
+    while !came_from.contains_key(&target) {
+        let ix = queue.pop_front()?;
+        for found in next(ix) {
+            came_from.entry(found).or_insert_with(|| {
+                queue.push_back(found);
+                Some(ix)
+            });
+        }
+    }
+    let mut path = Vec::from_iter(std::iter::successors(Some(target), |ix| came_from[ix]));
+    path.reverse();
+    Some(path)
 }
 
 /// The stage of each node: 0 with no parents, else one more than its deepest parent's.

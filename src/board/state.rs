@@ -289,7 +289,8 @@ impl Board {
     /// What the task or its mission, whichever has less, had left when the task entered its status.
     pub fn budget_left(&self, ix: TaskIx, resource: Resource) -> Option<u64> {
         let task = &self[ix];
-        let gauges = self.task_gauges(ix, task.since).into_iter().chain(self.mission_gauges(task.mission, task.since));
+        let since = task.counted_since();
+        let gauges = self.task_gauges(ix, since).into_iter().chain(self.mission_gauges(task.mission, since));
         gauges.filter(|gauge| gauge.resource == resource).map(|gauge| gauge.limit.saturating_sub(gauge.used)).min()
     }
 

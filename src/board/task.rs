@@ -331,6 +331,11 @@ impl Task {
         self.product.as_ref().map(|product| product.result.as_str())
     }
 
+    /// When it entered its status, moved by any jumps of the clock during the attempt that it is on.
+    pub fn counted_since(&self) -> Time {
+        self.live().and(self.attempts.last()).map_or(self.since, Attempt::counted_from)
+    }
+
     /// The time that its attempts have run.
     pub fn worked(&self, now: Time) -> Millis {
         self.attempts.iter().fold(Millis::ZERO, |sum, attempt| sum + attempt.elapsed(now))

@@ -4,6 +4,7 @@ use super::args::Json;
 use super::roster::{installed_version, locate};
 use super::{Project, output};
 use crate::base::error::{Code, Error, Result};
+use crate::base::sys;
 use crate::base::text::counted;
 use crate::git::Git;
 use crate::host::{Lock, check_versions};
@@ -43,6 +44,7 @@ pub fn run(project: &mut Project, salvage: bool, json: Json) -> Result<Code> {
         Err(error) => findings.push(finding("settings", Err(error.to_string()), Health::Problem)),
     }
     findings.push(finding("git", check_git(project), Health::Note));
+    findings.extend(check_processes());
     findings.push(finding("diagnostic log", Ok(describe_log(project)), Health::Ok));
     if code == Code::Success && findings.iter().any(|finding| finding.health == Health::Problem) {
         code = Code::Refused;
@@ -147,6 +149,20 @@ fn check_version(name: &str, agent: &Agent, program: &Path) -> Option<Finding> {
         Err(format!("its program is version {found}, older than the tested {tested}; update it if it misbehaves")),
         Health::Note,
     ))
+}
+
+/// Says something only where ending a task's processes is less sure than it could be.
+fn check_processes() -> Option<Finding> {
+    let (fault, health) = if !sys::can_list_processes() {
+        ("they cannot be listed here, so a cancel reaches only a worker's own process group", Health::Problem)
+    } else if sys::boot_id().is_none() {
+        ("this system does not tell one boot from another, so less is ended after a keeper is killed", Health::Note)
+    } else if sys::is_portable() && sys::Tether::lsof().is_none() {
+        ("lsof is missing, so a daemon that clears its environment can outlive its task; install it", Health::Note)
+    } else {
+        return None;
+    };
+    Some(finding("processes", Err(fault.to_owned()), health))
 }
 
 fn describe_log(project: &Project) -> String {

@@ -86,6 +86,7 @@ pub fn run(
                     0 => printer.open(&fresh, missed.unwrap_or_default()),
                     _ => printer.show(&fresh, &missed.unwrap_or_default()),
                 }
+                report_trouble(&board, Some(&fresh.setup));
                 board = *fresh;
                 is_hosted = hosting != Hosting::Nobody;
             }
@@ -101,7 +102,10 @@ pub fn run(
             Input::Update(Update::Broken(error)) => return Err(error),
             Input::CtrlC => {
                 is_interrupted = true;
-                let name = project.board()?[mission].name.clone();
+                if board.missions().len() <= mission.get() {
+                    board = project.board()?;
+                }
+                let name = board[mission].name.clone();
                 project.client.command_and_wait(Command::Mission { name, action: MissionAction::Interrupt })?;
                 board = project.board()?;
                 break;

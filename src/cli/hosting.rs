@@ -4,20 +4,26 @@ use super::args::RunArgs;
 use super::headless::{self, HeadlessOptions, Inputs};
 use super::{Project, output};
 use crate::base::error::{Code, Error, Result};
-use crate::base::sys;
+use crate::base::sys::{self, Process};
 use crate::board::Board;
 use crate::board::spec::Plan;
 use crate::engine::command::{Command, SubmitMode};
 use crate::host::watch::{Hosting, Update, Watch};
+use crate::keeper::checker;
 use crate::protocol::connection::{Connection, HostRole};
 use crate::protocol::environment::Environment;
 use crate::protocol::host::{Request, RunOverrides, Subscription};
+use crate::protocol::vigil::{QUIET, Vigil};
 use crate::store::journal;
 use crate::ui::{self, Opening, QuitChoice};
 use std::io::IsTerminal;
 use std::process::Stdio;
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
+
+pub const WAITING_FOR_CHECKS: &str = "waiting for the checks of a merge to end";
+/// How long a host's process may take to start, or to end.
+const PATIENCE: Duration = Duration::from_secs(60);
 
 pub fn has_terminal() -> bool {
     std::io::stdout().is_terminal()
@@ -32,8 +38,8 @@ pub fn open(project: &mut Project) -> Result<Code> {
     }
     project.only_for_people("open the board")?;
     project.settings()?;
-    let watch = Watch::new(&project.paths, Some(HostRole::Lasting { jobs: None }));
-    let notices = if project.paths.exists() { watch.ensure_host()?.1 } else { Vec::new() };
+    let watch = Watch::new(&project.paths, Some(HostRole::Lasting { jobs: None, is_server: false }));
+    let notices = if project.paths.exists() { watch.ensure_host_telling(output::note)?.1 } else { Vec::new() };
     let choice = show(project, watch, Subscription::default(), Opening { news: None, notices, guide: None })?;
     part(project, choice, None).map(|()| Code::Success)
 }
@@ -64,8 +70,8 @@ pub fn start(project: &mut Project, plan: Plan, jobs: Option<usize>, fresh: bool
     project.only_for_people("run a plan on this board")?;
     let length = || journal::length(&project.paths.journal());
     let before_hosting = length();
-    let watch = Watch::new(&project.paths, Some(HostRole::Lasting { jobs }));
-    let (is_host, mut warnings) = watch.ensure_host()?;
+    let watch = Watch::new(&project.paths, Some(HostRole::Lasting { jobs, is_server: false }));
+    let (is_host, mut warnings) = watch.ensure_host_telling(output::note)?;
     // An upgrade rewrites the journal, so only its length afterwards means anything.
     let offset = before_hosting.or_else(length).unwrap_or(0);
     let overrides = RunOverrides { environment: Environment::current(), jobs };
@@ -135,11 +141,13 @@ pub fn part(project: &Project, choice: QuitChoice, jobs: Option<usize>) -> Resul
     };
     let mut child = spawned.map_err(|error| failed(error.to_string()))?;
     let started = Instant::now();
-    while Connection::open(&project.paths.socket())?.is_none_or(|connection| connection.greeting.is_brief) {
+    let mut tell = output::note;
+    let mut vigil = Vigil::new(&project.paths, &mut tell);
+    while Connection::open(&project.paths.socket(), &mut vigil)?.is_none_or(|connection| connection.greeting.is_brief) {
         match child.try_wait() {
             Ok(Some(status)) if status.success() => break,
             Ok(Some(status)) => return Err(failed(status.to_string())),
-            _ if started.elapsed() > Duration::from_secs(60) => return Err(failed("it took too long".to_owned())),
+            _ if started.elapsed() > PATIENCE => return Err(failed("it took too long".to_owned())),
             _ => std::thread::sleep(Duration::from_millis(5)),
         }
     }
@@ -158,8 +166,8 @@ pub fn serve(project: &mut Project, jobs: Option<usize>, until_done: bool, detac
     let on_signal = sender.clone();
 
     sys::on_signals(sys::ending_signals(), move |_| drop(on_signal.send(None)));
-    let watch = Watch::new(&project.paths, Some(HostRole::Lasting { jobs }));
-    output::warnings(&watch.ensure_host()?.1);
+    let watch = Watch::new(&project.paths, Some(HostRole::Lasting { jobs, is_server: true }));
+    output::warnings(&watch.ensure_host_telling(output::note)?.1);
     watch.follow(Subscription { everything: true, ..Subscription::default() }, move |update| {
         sender.send(Some(update)).is_ok()
     });
@@ -198,11 +206,19 @@ pub fn serve(project: &mut Project, jobs: Option<usize>, until_done: bool, detac
 
 pub fn stop(project: &mut Project, now: bool) -> Result<()> {
     project.only_for_people("stop the board")?;
-    let host = project.client.lasting_host()?;
     if project.paths.exists() {
         project.client.request(Request::Stop { interrupt: now })?;
     }
+    let host = project.client.lasting_host()?;
+    let server = project.client.server();
     project.release();
+    if now {
+        output::explaining(WAITING_FOR_CHECKS, || checker::await_running_checks(&project.paths));
+    }
+    if let Some(server) = server {
+        let purpose = format!("waiting for the host (process {}) to exit", server.pid);
+        output::explaining(&purpose, || await_exit(project, server))?;
+    }
     output::say(match (host, now) {
         (Some(_), true) => "stopped the host and interrupted its attempts",
         (Some(_), false) => "stopped the host; running attempts go on, and the next host collects them",
@@ -210,4 +226,21 @@ pub fn stop(project: &mut Project, now: bool) -> Result<()> {
         (None, false) => "no host is running",
     });
     Ok(())
+}
+
+fn await_exit(project: &Project, server: Process) -> Result<()> {
+    let pid = server.pid;
+    let started = Instant::now();
+    loop {
+        // Without the marker it takes the board up again.
+        let is_stopped = project.paths.stop_marker().exists();
+        if !server.is_alive() {
+            return Ok(());
+        }
+        if started.elapsed() > if is_stopped { PATIENCE } else { QUIET } {
+            return Err(Error::storage(format!("the host (process {pid}) closed the board, but has not exited"))
+                .hint(format!("end it with `kill {pid}`")));
+        }
+        std::thread::sleep(Duration::from_millis(2));
+    }
 }

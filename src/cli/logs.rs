@@ -10,6 +10,8 @@ use crate::keeper::log::Follower;
 use crate::present::feed::EventView;
 use crate::present::view::TaskView;
 use crate::store::journal::Reader;
+use clap::ColorChoice;
+use std::io::IsTerminal;
 use std::time::Duration;
 
 /// Files give no word when they grow.
@@ -24,7 +26,7 @@ pub fn logs(project: &mut Project, args: &LogsArgs) -> Result<()> {
         let log = Follower::default()
             .read(&project.paths.merge_log(view.uuid))
             .map_err(|error| project.paths.unusable(error))?;
-        print(&view, made, &String::from_utf8_lossy(&log), args.json);
+        print(&view, made, &String::from_utf8_lossy(&log), args);
         if log.is_empty() {
             output::remark("note", format!("no merge of {name} has run a check"));
         }
@@ -61,7 +63,7 @@ pub fn logs(project: &mut Project, args: &LogsArgs) -> Result<()> {
             pending.iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1)
         };
         if whole > 0 || args.json.json && !args.follow {
-            print(&view, number, &String::from_utf8_lossy(&pending[..whole]), args.json);
+            print(&view, number, &String::from_utf8_lossy(&pending[..whole]), args);
             pending.drain(..whole);
             has_printed = true;
         }
@@ -96,17 +98,28 @@ pub fn logs(project: &mut Project, args: &LogsArgs) -> Result<()> {
     Ok(())
 }
 
-fn print(view: &TaskView, attempt: usize, log: &str, json: Json) {
-    if json.json {
+fn print(view: &TaskView, attempt: usize, log: &str, args: &LogsArgs) {
+    if args.json.json {
         return output::json_line(
             &serde_json::json!({"id": view.id, "mission": view.mission, "attempt": attempt, "text": log}),
         );
     }
-    let log = text::coloured(log);
-    let is_terminal = std::io::IsTerminal::is_terminal(&std::io::stdout());
+    let log = if wants_colour(args.color) { text::coloured(log) } else { text::plain(log) };
     output::write(&log);
-    if is_terminal && log.contains('\x1b') {
+    if std::io::stdout().is_terminal() && log.contains('\x1b') {
         output::write("\x1b[0m");
+    }
+}
+
+fn wants_colour(choice: ColorChoice) -> bool {
+    let variable = |name| std::env::var_os(name).filter(|value| !value.is_empty());
+    match choice {
+        ColorChoice::Always => true,
+        ColorChoice::Never => false,
+        ColorChoice::Auto if variable("NO_COLOR").is_some() => false,
+        ColorChoice::Auto => {
+            variable("CLICOLOR_FORCE").is_some_and(|value| value != "0") || std::io::stdout().is_terminal()
+        }
     }
 }
 

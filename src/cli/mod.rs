@@ -61,7 +61,9 @@ struct Project {
 
 impl Project {
     fn at(paths: BoardPaths) -> Project {
-        Project { client: Client::new(&paths, FALLBACK), paths }
+        let mut client = Client::new(&paths, FALLBACK);
+        client.tell = output::note;
+        Project { client, paths }
     }
 
     fn settings(&self) -> Result<Settings> {
@@ -87,7 +89,7 @@ impl Project {
         let has_work = is_unhosted && self.client.caller == Caller::Person && reply.has_ready_work;
         self.release();
         for &task in &reply.withdrawn {
-            keeper::checker::await_checks(&self.paths, task);
+            output::explaining(hosting::WAITING_FOR_CHECKS, || keeper::checker::await_checks(&self.paths, task));
         }
         output::reply(&reply);
         if has_work {

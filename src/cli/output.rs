@@ -3,10 +3,11 @@
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::engine::command::Reply;
+use crate::protocol::vigil::QUIET;
 use serde::Serialize;
 use std::fmt::Display;
 use std::io::{self, Write};
-use std::sync::OnceLock;
+use std::sync::{OnceLock, mpsc};
 use unicode_width::UnicodeWidthStr;
 
 static FAULT: OnceLock<io::Error> = OnceLock::new();
@@ -40,6 +41,25 @@ pub fn finish() -> Result<()> {
 /// Writes `kind: message` to standard error.
 pub fn remark(kind: &str, message: impl Display) {
     let _ = writeln!(io::stderr(), "{kind}: {}", text::plain(&message.to_string()));
+}
+
+pub fn note(message: &str) {
+    remark("note", message);
+}
+
+/// Runs `wait`, and if that takes long, says what it is for.
+pub fn explaining<T>(purpose: &str, wait: impl FnOnce() -> T) -> T {
+    let (done, is_done) = mpsc::channel::<()>();
+    std::thread::scope(|scope| {
+        scope.spawn(move || {
+            if is_done.recv_timeout(QUIET) == Err(mpsc::RecvTimeoutError::Timeout) {
+                note(purpose);
+            }
+        });
+        let result = wait();
+        drop(done);
+        result
+    })
 }
 
 pub fn warnings(messages: impl IntoIterator<Item = impl Display>) {

@@ -1,6 +1,7 @@
 //! `wait`: following work that another process hosts.
 
 use super::awaited::{Awaited, conclude};
+use super::headless::report_trouble;
 use super::{NO_HOST, Project, output};
 use crate::base::error::{Code, Result};
 use crate::base::sys;
@@ -26,6 +27,7 @@ enum Input {
 pub fn run(project: &mut Project, ids: &[String], mission: Option<&str>, timeout: Option<Millis>) -> Result<Code> {
     let is_hosted = project.client.lasting_host()?.is_some();
     let board = project.board()?;
+    report_trouble(&Board::default(), Some(&board.setup));
     let waiter = project.client.attempt().ok().and_then(|own| own.live_on(&board).ok());
     let awaited = choose(&board, ids, mission, waiter)?;
     let (sender, inputs) = mpsc::channel();
@@ -96,11 +98,15 @@ impl Waiting {
                 deadline.map_or(Duration::MAX, |deadline| deadline.saturating_duration_since(Instant::now()));
             match inputs.recv_timeout(patience) {
                 Ok(Input::Update(Update::Board(fresh, hosting))) => {
+                    report_trouble(&self.board, Some(&fresh.setup));
                     self.board = *fresh;
                     self.abandon_at =
                         (hosting == Hosting::Nobody).then(|| self.abandon_at.unwrap_or(Instant::now() + HANDOVER));
                 }
-                Ok(Input::Update(Update::Changed(records, setup))) => self.board.follow(&records, setup),
+                Ok(Input::Update(Update::Changed(records, setup))) => {
+                    report_trouble(&self.board, setup.as_deref());
+                    self.board.follow(&records, setup);
+                }
                 Ok(Input::Update(Update::Broken(error))) => return Err(error),
                 Ok(Input::Update(Update::Notice(notice))) => output::remark("warning", notice),
                 Ok(Input::Signal) => return Ok(Some(Code::Interrupted)),

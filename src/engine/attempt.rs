@@ -122,7 +122,7 @@ impl Engine {
         let changed = ChangedPaths::after(&self.board, ix, &ending);
         let disposition = Disposition::of(&self.board, ix, &live, &ending, &changed);
         let task = &self.board[ix];
-        let started = task.attempts.last().map_or(self.now, |attempt| attempt.started);
+        let started = task.attempts.last().map_or(self.now, |attempt| attempt.counted_from());
         let end = AttemptEnd {
             at: ending.at.min(self.now).max(started),
             result: self.result_of(ix, &live, &ending, &disposition),

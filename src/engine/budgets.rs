@@ -1,14 +1,37 @@
 //! Warning at 80% of a budget, and stopping the work under one that is spent.
 
 use super::Engine;
-use crate::base::units::{Millis, Time};
+use crate::base::units::{Millis, Skew, Time};
 use crate::board::budget::{Gauge, Level, Resource};
 use crate::board::causes::Interruption;
 use crate::board::event::{BudgetEvent, MissionEvent, TaskEvent};
-use crate::board::{Board, MissionIx, Status, Task, TaskIx};
-use std::collections::BTreeSet;
+use crate::board::{AttemptId, Board, MissionIx, Status, Task, TaskIx};
+use std::collections::{BTreeMap, BTreeSet};
 
 impl Engine {
+    /// Takes how far the clock has jumped in all during each of some attempts, and records what is new of that.
+    /// It must come before anything else that happens at `now`, or a budget could count the jump.
+    pub fn follow_clock(&mut self, now: Time, skipped: impl IntoIterator<Item = (AttemptId, Skew)>) {
+        self.now = now;
+        let mut of_missions: BTreeMap<MissionIx, Skew> = BTreeMap::new();
+        for (attempt, total) in skipped {
+            let ix = attempt.task;
+            let known = self.board[ix].attempts.last().map(|attempt| attempt.skipped).unwrap_or_default();
+            let jump = total.beyond(known);
+            if !jump.is_jump() || self.board.live_attempt(ix) != Some(attempt) {
+                continue;
+            }
+            self.task_event(ix, TaskEvent::Budget(BudgetEvent::ClockJumped(jump)));
+            self.instruct(ix);
+            // Attempts that ran side by side met the same jumps, except for those that had ended by then.
+            let largest = of_missions.entry(self.board[ix].mission).or_default();
+            *largest = std::cmp::max_by_key(*largest, jump, |jump| jump.size());
+        }
+        for (ix, jump) in of_missions {
+            self.mission_event(ix, MissionEvent::Budget(BudgetEvent::ClockJumped(jump)));
+        }
+    }
+
     pub(super) fn check_budgets(&mut self) {
         let mut tasks = std::mem::take(&mut self.touched_tasks);
         tasks.extend(self.board.with_status(Status::Running));
@@ -68,5 +91,5 @@ fn is_spending(task: &Task) -> bool {
 
 /// When the task's or its mission's time is spent, if the attempt that `ix` is on goes on.
 pub(super) fn out_of_time(board: &Board, ix: TaskIx) -> Option<Time> {
-    board.budget_left(ix, Resource::Time).map(|left| board[ix].since + Millis(left))
+    board.budget_left(ix, Resource::Time).map(|left| board[ix].counted_since() + Millis(left))
 }

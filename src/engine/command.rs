@@ -236,6 +236,17 @@ pub enum OwnAction {
 }
 
 impl Command {
+    /// Whether its purpose is to end processes, which must happen even if it cannot be recorded.
+    pub fn ends_processes(&self) -> bool {
+        use MissionAction::{Cancel, CancelBecause, Interrupt};
+        matches!(
+            self,
+            Command::Cancel { .. }
+                | Command::InterruptAll
+                | Command::Mission { action: Cancel | CancelBecause(_) | Interrupt, .. }
+        )
+    }
+
     /// The verb, if no attempt may give this command.
     pub(super) fn reserved_for_people(&self) -> Option<&'static str> {
         match self {

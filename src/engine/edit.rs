@@ -2,7 +2,7 @@
 
 use super::Engine;
 use super::command::{Edit, NewTask, Reply};
-use super::lending::leads_to;
+use super::lending::cycle_through;
 use crate::base::error::{Error, Result};
 use crate::base::text::shell_word;
 use crate::board::block::BlockKind;
@@ -138,13 +138,13 @@ impl Engine {
                 Error::refused(format!("{id} is done, so what it built on cannot change")).hint("add a new task")
             );
         }
-        match parents.iter().find(|&&parent| leads_to(board, &[parent], ix)) {
-            Some(&parent) if parent == ix => {
-                Err(Error::bad_input(format!("that is a cycle: {id} would wait for itself"))
+        match parents.iter().find_map(|&parent| Some((parent, cycle_through(board, ix, None, &[parent])?))) {
+            Some((parent, cycle)) if parent == ix => {
+                Err(Error::bad_input(format!("that is a cycle: {id} would wait for itself ({cycle})"))
                     .hint("leave that parent out"))
             }
-            Some(&parent) => {
-                Err(Error::bad_input(format!("that is a cycle: {} already waits for {id}", board[parent].id))
+            Some((parent, cycle)) => {
+                Err(Error::bad_input(format!("that is a cycle: {} already waits for {id} ({cycle})", board[parent].id))
                     .hint("leave that parent out"))
             }
             None => Ok(()),

@@ -1,7 +1,7 @@
 //! What passes between the engine and an attempt's keeper.
 
 use crate::base::is_default;
-use crate::base::units::Time;
+use crate::base::units::{Millis, Time};
 use crate::board::TaskIx;
 use crate::board::attempt::{Activity, Session};
 use crate::board::budget::Usage;
@@ -26,6 +26,9 @@ pub struct KeeperControl {
     pub standing: Option<Arc<Product>>,
     /// When a time budget runs out, for a keeper that has no host to stop it.
     pub out_of_time: Option<Time>,
+    /// The same, counted from the attempt's start, which no jump of the clock moves. The first release has none.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub time_allowed: Option<Millis>,
     /// Those that its agent has yet to hear.
     #[serde(default, skip_serializing_if = "is_default")]
     pub messages: Vec<Message>,

@@ -3,7 +3,7 @@
 use super::Engine;
 use crate::base::error::{Error, Result};
 use crate::board::event::TaskEvent;
-use crate::board::graph::reach;
+use crate::board::graph::path_to;
 use crate::board::{Board, TaskIx};
 
 impl Engine {
@@ -12,9 +12,9 @@ impl Engine {
         for &ix in tasks {
             board.get(ix).ok_or_else(|| Error::refused("no such task"))?;
         }
-        if leads_to(board, tasks, lender) {
+        if let Some(cycle) = cycle_through(board, lender, None, tasks) {
             return Err(Error::refused(format!(
-                "that would never end: {0} would wait for work that waits for {0}",
+                "that would never end: {0} would wait for work that waits for {0} ({cycle})",
                 board[lender].id
             ))
             .hint("wait only for tasks that can finish first, such as those that it spawned"));
@@ -40,9 +40,25 @@ impl Engine {
 
 /// Whether waiting for `tasks` could mean waiting for `target`.
 pub(super) fn leads_to(board: &Board, tasks: &[TaskIx], target: TaskIx) -> bool {
-    let waits_for = |ix: TaskIx| {
+    chain_of_waits(board, tasks, target).is_some()
+}
+
+/// The cycle that `waiter` would close by waiting for `tasks`, as `a -> b -> a`. If it would wait for them through a
+/// task that is yet to be added, `newcomer` names that.
+pub(super) fn cycle_through(board: &Board, waiter: TaskIx, newcomer: Option<&str>, tasks: &[TaskIx]) -> Option<String> {
+    let name = |ix: TaskIx| match board[ix].mission == board[waiter].mission {
+        true => board[ix].id.clone(),
+        false => board.full_name(ix),
+    };
+    let mut names = vec![name(waiter)];
+    names.extend(newcomer.map(str::to_owned));
+    names.extend(chain_of_waits(board, tasks, waiter)?.into_iter().map(name));
+    Some(names.join(" -> "))
+}
+
+fn chain_of_waits(board: &Board, tasks: &[TaskIx], target: TaskIx) -> Option<Vec<TaskIx>> {
+    path_to(tasks, target, |ix| {
         let lent_to = board[ix].live().into_iter().flat_map(|live| &live.lends_to);
         board[ix].parents.iter().chain(lent_to).copied().chain(board.handed_out(ix))
-    };
-    tasks.contains(&target) || reach(tasks.iter().copied(), waits_for).contains(&target)
+    })
 }

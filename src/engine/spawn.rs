@@ -2,7 +2,7 @@
 
 use super::Engine;
 use super::command::{NewTask, Reply};
-use super::lending::leads_to;
+use super::lending::{cycle_through, leads_to};
 use crate::base::error::{Error, Result};
 use crate::base::limits;
 use crate::board::attempt::Stop;
@@ -24,7 +24,7 @@ impl Engine {
         self.check_new(&new)?;
         let mut parents = self.find_parents(&new, mission, &mission_name)?;
         if let Some(spawner) = spawner {
-            self.check_spawn(spawner, &new.spec, &parents)?;
+            self.check_spawn(spawner, &new, &parents)?;
         }
         if let Some(leader) = spawner.or(mission.and_then(|mission| self.coordinator(mission))) {
             self.follow_the_work(leader, &mut new, &mut parents);
@@ -139,7 +139,8 @@ impl Engine {
         Ok(parents)
     }
 
-    fn check_spawn(&self, spawner: TaskIx, spec: &TaskSpec, parents: &[TaskIx]) -> Result<()> {
+    fn check_spawn(&self, spawner: TaskIx, new: &NewTask, parents: &[TaskIx]) -> Result<()> {
+        let spec = &new.spec;
         let board = &self.board;
         let task = &self.board[spawner];
         if board.spawners(spawner).count() >= limits::SPAWN_DEPTH {
@@ -167,9 +168,9 @@ impl Engine {
             return Err(Error::refused("only a person may have work merged unasked")
                 .hint("set `merge` to manual, and leave the merge to them"));
         }
-        if leads_to(board, parents, spawner) {
+        if let Some(cycle) = cycle_through(board, spawner, Some(new.id.as_deref().unwrap_or("this task")), parents) {
             return Err(Error::bad_input(format!(
-                "that is a cycle: {0} waits for what it spawns, and this would wait for {0}",
+                "that is a cycle: {0} waits for what it spawns, and this would wait for {0} ({cycle})",
                 task.id
             ))
             .hint("leave that parent out, and pass what the task needs in its goal"));
@@ -191,10 +192,10 @@ impl Engine {
         let is_proposed_anew = self.caller().is_some()
             && self.board[ix].spawner() == self.caller()
             && self.board[ix].cancel_cause() == Some(&CancelCause::PlanRevised);
-        if is_proposed_anew
-            && !leads_to(&self.board, parents, ix)
-            && (*self.board[ix].spec != *spec || self.board[ix].parents != parents)
-        {
+        if is_proposed_anew && let Some(cycle) = cycle_through(&self.board, ix, None, parents) {
+            return Err(Error::bad_input(format!("that is a cycle: {cycle}")).hint("leave that parent out"));
+        }
+        if is_proposed_anew && (*self.board[ix].spec != *spec || self.board[ix].parents != parents) {
             let definition =
                 self.define(&self.board.mission_of(ix).plan, &self.board[ix].id, spec.clone().into(), parents.to_vec());
             self.task_event(ix, TaskEvent::Redefined(definition));

@@ -3,7 +3,9 @@
 
 use super::keepers::{Ending, Exit, KeeperControl};
 use super::{budgets, spawner};
+use crate::base::units::Millis;
 use crate::board::block::Question;
+use crate::board::budget::Resource;
 use crate::board::spec::TaskSpec;
 use crate::board::{Board, TaskIx};
 use crate::output::product::{Product, Report, WorkerOutput};
@@ -35,6 +37,7 @@ impl KeeperControl {
             always_yields: board.is_under_rubric(ix),
             standing,
             out_of_time: budgets::out_of_time(board, ix),
+            time_allowed: board.budget_left(ix, Resource::Time).map(Millis),
             messages: task.unheard().cloned().collect(),
             decision: task
                 .live()

@@ -8,7 +8,7 @@ use super::peers::Peers;
 use super::{Lock, alerts, queries};
 use crate::base::error::{Error, Result};
 use crate::base::paths::BoardPaths;
-use crate::base::sys;
+use crate::base::sys::{self, ClockOffset};
 use crate::base::units::{Delay, Millis, Time};
 use crate::board::event::Record;
 use crate::board::setup::{Scope, Setup};
@@ -66,6 +66,8 @@ pub struct Dispatcher {
     waiting: Vec<(PeerId, Request, Time)>,
     /// The setup that watchers were last told of.
     announced: Setup,
+    /// As of the last step.
+    clock: ClockOffset,
     checkpoint_at: Option<Time>,
     takeover_grace: Option<Delay>,
     disk_fault: Option<Error>,
@@ -85,7 +87,7 @@ impl Dispatcher {
     ) -> Dispatcher {
         let mut keepers = Keepers::new(paths.clone(), inputs.clone());
         let ended = keepers.adopt(&board).into_iter();
-        let now = sys::now();
+        let (now, clock) = sys::read_clock();
         Dispatcher {
             uncommitted_updates: ended
                 .map(|(attempt, ending)| (attempt, KeeperUpdate::Ended(Box::new(ending))))
@@ -103,6 +105,7 @@ impl Dispatcher {
             overrides: BTreeMap::new(),
             waiting: Vec::new(),
             announced: Setup::default(),
+            clock,
             checkpoint_at: None,
             takeover_grace: Some(Delay { from: now, until: now + TAKEOVER_GRACE }),
             disk_fault: None,
@@ -137,6 +140,7 @@ impl Dispatcher {
             }
             self.step(std::mem::take(&mut inputs));
         }
+        lock.sign_off();
         drop(listener);
         self.close(lock).await;
     }
@@ -169,16 +173,32 @@ impl Dispatcher {
             self.takeover_grace.map(|delay| delay.until),
             self.checkpoint_at,
             self.merges.deadline(board),
+            self.keepers.deadline(),
             may_depend_on_settings.then_some(recheck),
         ];
         own.into_iter().flatten().chain(queries).min()
     }
 
+    /// Returns the time, once all that counts time knows of any jump of the clock.
+    fn follow_clock(&mut self) -> Time {
+        let (now, clock) = sys::read_clock();
+        let jump = clock.since(std::mem::replace(&mut self.clock, clock));
+        if jump.is_jump() {
+            self.waiting.iter_mut().for_each(|(_, _, asked)| *asked = *asked + jump);
+            self.checkpoint_at = self.checkpoint_at.map(|due| due + jump);
+            self.merges.follow_clock(jump);
+        }
+        self.engine.follow_clock(now, self.keepers.skipped(clock));
+        now
+    }
+
     fn step(&mut self, inputs: Vec<Input>) {
-        let now = sys::now();
+        let now = self.follow_clock();
+        self.keepers.look();
         self.takeover_grace.take_if(|delay| delay.is_over(now));
         self.settings.refresh();
         self.update_setup();
+        self.keepers.cancel_noted(&mut self.engine, now);
         for (attempt, update) in &self.uncommitted_updates {
             self.engine.keeper_update(now, *attempt, update.clone());
         }
@@ -200,6 +220,7 @@ impl Dispatcher {
             let reply = reply.and_then(|reply| self.disk_fault.clone().map_or(Ok(reply), Err));
             self.peers.send(peer, reply.map_or_else(Response::Failed, Response::Reply));
         }
+        self.excuse_unrecorded_ends();
         let board = self.engine.board();
         let peers = &mut self.peers;
         self.waiting.retain(|(peer, request, asked)| match queries::answer(board, request, *asked, now) {
@@ -217,6 +238,20 @@ impl Dispatcher {
             self.store.checkpoint(self.engine.board());
         } else if !self.store.is_saved() {
             self.checkpoint_at.get_or_insert(now + CHECKPOINT_DELAY);
+        }
+    }
+
+    /// On a full disk, whoever waits for processes to end need not also wait until that can be recorded.
+    fn excuse_unrecorded_ends(&mut self) {
+        let ended = self.uncommitted_updates.iter().filter(|(_, update)| matches!(update, KeeperUpdate::Ended(_)));
+        for (attempt, _) in ended {
+            for (_, request, _) in &mut self.waiting {
+                if let Request::AwaitStopped(tasks) = request {
+                    tasks.retain(|&ix| {
+                        self.engine.board().get(ix).is_none() || self.engine.board().live_attempt(ix) != Some(*attempt)
+                    });
+                }
+            }
         }
     }
 
@@ -273,6 +308,9 @@ impl Dispatcher {
     }
 
     fn hear(&mut self, attempt: AttemptId, update: KeeperUpdate, now: Time) {
+        if matches!(update, KeeperUpdate::Ended(_)) && self.keepers.find_cancel_note(attempt) {
+            self.keepers.cancel_noted(&mut self.engine, now);
+        }
         if update.is_vital() {
             self.uncommitted_updates.push((attempt, update.clone()));
         }
@@ -295,7 +333,7 @@ impl Dispatcher {
 
     fn update_setup(&mut self) {
         let mut rules = self.settings.rules().clone();
-        if let HostRole::Lasting { jobs: Some(jobs) } = self.role {
+        if let HostRole::Lasting { jobs: Some(jobs), .. } = self.role {
             rules.jobs = jobs;
         }
         let scope = if self.role == HostRole::Brief || self.is_leaving || !self.stop_requests.is_empty() {
@@ -307,7 +345,12 @@ impl Dispatcher {
         } else {
             Scope::Missions(self.peers.subscriptions().filter_map(|subscription| subscription.mission).collect())
         };
-        let faults = [self.disk_fault.as_ref().map(Error::sentence), self.settings.fault(), self.hook_fault.clone()];
+        let faults = [
+            self.disk_fault.as_ref().map(Error::sentence),
+            self.keepers.fault(self.engine.board()),
+            self.settings.fault(),
+            self.hook_fault.clone(),
+        ];
         self.engine.set_setup(Setup {
             rules,
             scope,
@@ -361,14 +404,10 @@ impl Dispatcher {
                 Effect::Launch(attempt) => {
                     let environment =
                         self.overrides.get(&board[attempt.task].mission).map(|overrides| overrides.environment.clone());
-                    self.keepers.launch(Job::new(
-                        board,
-                        attempt,
-                        self.settings.get(),
-                        &self.paths,
-                        &self.binary,
-                        environment,
-                    ));
+                    self.keepers.launch(
+                        Job::new(board, attempt, self.settings.get(), &self.paths, &self.binary, environment),
+                        self.clock,
+                    );
                 }
                 Effect::Instruct(attempt) => self.keepers.instruct(attempt, KeeperControl::of(board, attempt.task)),
             }
@@ -405,8 +444,12 @@ impl Dispatcher {
         finish(self.keepers.close()).await;
         self.store.close(self.engine.board());
         drop(lock);
-        for (peer, _) in &self.stop_requests {
-            self.peers.send(*peer, Response::Done);
+        let is_quiet = self.engine.board().with_status(Status::Running).is_empty();
+        for &(peer, interrupts) in &self.stop_requests {
+            // Whoever asked then ends the processes without a host.
+            let left = || Error::storage("the host left before its attempts had ended").hint("give the command again");
+            let fault = self.disk_fault.clone().or_else(|| (!is_quiet).then(left)).filter(|_| interrupts);
+            self.peers.send(peer, fault.map_or(Response::Done, Response::Failed));
         }
         finish(self.peers.close()).await;
     }

@@ -1,24 +1,35 @@
 //! The host's side of its keepers: starting, reusing and adopting them, and collecting what lost ones left.
 
+use super::halt::CancelNote;
 use super::input::{Input, KeeperName};
 use crate::base::paths::BoardPaths;
-use crate::base::{sys, wire};
+use crate::base::sys::{self, ClockOffset, Process};
+use crate::base::units::{Millis, Skew, Time};
+use crate::base::wire;
 use crate::board::{AttemptId, Board, Status};
+use crate::engine::Engine;
+use crate::engine::command::{Caller, Command};
 use crate::engine::keepers::{Ending, Exit, KeeperControl, KeeperUpdate};
-use crate::keeper::{LastAttempt, Ledger};
+use crate::keeper::{LastAttempt, Ledger, StopOrder};
 use crate::protocol::PROTOCOL;
 use crate::protocol::job::Job;
 use crate::protocol::keeper::{FromKeeper, ToKeeper};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::process::{Child, Stdio};
+use std::time::{Duration, Instant};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 use tokio::sync::oneshot;
 use tokio::task::{JoinHandle, spawn_blocking, spawn_local};
 
+/// How often to see that the keepers at work are able to do it.
+const LOOK_EVERY: Duration = Duration::from_secs(2);
+
 struct Keeper {
+    /// `None` if nothing shows which process it is.
+    process: Option<Process>,
     outbox: UnboundedSender<Vec<u8>>,
     reader: JoinHandle<()>,
     writer: JoinHandle<()>,
@@ -26,6 +37,15 @@ struct Keeper {
     /// An adopted keeper has another host's environment, so it gets no further work.
     is_ours: bool,
     is_lost: bool,
+    is_suspended: bool,
+    stop_order: Option<StopOrder>,
+}
+
+/// How to tell how far the clock has jumped during an attempt.
+#[derive(Clone, Copy)]
+enum Timing {
+    Since(ClockOffset),
+    Ended(Skew),
 }
 
 pub struct Keepers {
@@ -34,17 +54,32 @@ pub struct Keepers {
     keepers: BTreeMap<KeeperName, Keeper>,
     /// The ledgers of attempts that ended with no host, kept until their ends are committed.
     collected: BTreeMap<AttemptId, Ledger>,
+    timings: BTreeMap<AttemptId, Timing>,
+    /// The attempts that were cancelled while the board could not be told.
+    cancelled: BTreeSet<AttemptId>,
+    looked: Instant,
 }
 
 impl Keepers {
     pub fn new(paths: BoardPaths, inputs: UnboundedSender<Input>) -> Keepers {
-        Keepers { paths, inputs, keepers: BTreeMap::new(), collected: BTreeMap::new() }
+        Keepers {
+            paths,
+            inputs,
+            keepers: BTreeMap::new(),
+            collected: BTreeMap::new(),
+            timings: BTreeMap::new(),
+            cancelled: BTreeSet::new(),
+            looked: Instant::now(),
+        }
     }
 
     /// Connects to the keepers of attempts that are alive, and returns the ends of all the others.
     pub fn adopt(&mut self, board: &Board) -> Vec<(AttemptId, Ending)> {
         let running = board.with_status(Status::Running).iter().filter_map(|&ix| board.live_attempt(ix));
-        let mut orphans: std::collections::BTreeSet<AttemptId> = running.collect();
+        let mut orphans: BTreeSet<AttemptId> = running.collect();
+        for &attempt in &orphans {
+            self.find_cancel_note(attempt);
+        }
         let mut ended = Vec::new();
         for ledger in Ledger::all(&self.paths) {
             let (last_attempt, stream) = ledger.approach(|attempt| orphans.contains(&attempt), !orphans.is_empty());
@@ -52,9 +87,14 @@ impl Keepers {
                 ledger.discard();
                 continue;
             };
+            // A keeper of the first release keeps no count, so jumps are followed from here on.
+            let recorded = board[attempt.task].attempts.last().map(|attempt| attempt.skipped).unwrap_or_default();
+            let since = last_attempt.clock().unwrap_or_else(|| sys::read_clock().1.before(recorded));
+            self.timings.insert(attempt, last_attempt.skipped().map_or(Timing::Since(since), Timing::Ended));
             match stream.map(|stream| self.connect(ledger.clone(), stream, None)) {
                 Some(Ok(keeper)) => {
                     keeper.attempt = Some(attempt);
+                    keeper.process = last_attempt.keeper();
                     self.instruct(attempt, KeeperControl::of(board, attempt.task));
                 }
                 _ => {
@@ -68,8 +108,9 @@ impl Keepers {
         ended
     }
 
-    pub fn launch(&mut self, job: Job) {
+    pub fn launch(&mut self, job: Job, clock: ClockOffset) {
         let attempt = job.attempt;
+        self.timings.insert(attempt, Timing::Since(clock));
         let is_idle = |keeper: &Keeper| keeper.attempt.is_none() && keeper.is_ours && !keeper.is_lost;
         let keeper = match self.keepers.values().any(is_idle) {
             true => self.keepers.values_mut().find(|keeper| is_idle(keeper)).ok_or(std::io::ErrorKind::NotFound.into()),
@@ -102,6 +143,7 @@ impl Keepers {
         let (from, mut to) = tokio::net::UnixStream::from_std(stream)?.into_split();
         let (outbox, mut outgoing) = unbounded_channel::<Vec<u8>>();
         let is_ours = child.is_some();
+        let process = child.as_ref().map(|child| Process::of(child.id()));
         let name = ledger.name();
         let inputs = self.inputs.clone();
         tracing::debug!(keeper = %name, is_ours, "connected");
@@ -151,18 +193,81 @@ impl Keepers {
             }
         });
         Ok(self.keepers.entry(name).or_insert(Keeper {
+            process,
             outbox,
             reader,
             writer,
             attempt: None,
             is_ours,
             is_lost: false,
+            is_suspended: false,
+            stop_order: None,
         }))
     }
 
     pub fn instruct(&mut self, attempt: AttemptId, control: KeeperControl) {
-        if let Some(keeper) = self.keepers.values().find(|keeper| keeper.attempt == Some(attempt)) {
-            let _ = keeper.outbox.send(wire::encode(&ToKeeper::Control(attempt, Box::new(control))));
+        let Some(keeper) = self.keepers.values_mut().find(|keeper| keeper.attempt == Some(attempt)) else { return };
+        if control.stop && keeper.stop_order.is_none() {
+            keeper.stop_order = keeper.process.map(|process| StopOrder::sent(process, attempt));
+            keeper.is_suspended = false;
+        }
+        let _ = keeper.outbox.send(wire::encode(&ToKeeper::Control(attempt, Box::new(control))));
+    }
+
+    /// When [`Keepers::look`] is next due.
+    pub fn deadline(&self) -> Option<Time> {
+        let left = LOOK_EVERY.saturating_sub(self.looked.elapsed());
+        let is_busy = self.keepers.values().any(|keeper| keeper.attempt.is_some());
+        is_busy.then(|| sys::now() + Millis(left.as_millis() as u64 + 1))
+    }
+
+    /// Now and then, notices the keepers that are suspended, and presses those that have been told to stop.
+    pub fn look(&mut self) {
+        if self.looked.elapsed() < LOOK_EVERY {
+            return;
+        }
+        self.looked = Instant::now();
+        for (name, keeper) in &mut self.keepers {
+            let Some(attempt) = keeper.attempt else { continue };
+            match &mut keeper.stop_order {
+                Some(order) => order.press(&Ledger::named(&self.paths, name)),
+                None => keeper.is_suspended = keeper.process.is_some_and(Process::is_suspended),
+            }
+            self.cancelled.extend(CancelNote::of(&self.paths, attempt).exists().then_some(attempt));
+        }
+    }
+
+    /// Names a keeper that holds its task up, with the way out.
+    pub fn fault(&self, board: &Board) -> Option<String> {
+        let mut suspended = self.keepers.values().filter(|keeper| keeper.is_suspended && !keeper.is_lost);
+        let (attempt, Process { pid, .. }) = suspended.find_map(|keeper| keeper.attempt.zip(keeper.process))?;
+        let name = board.name(attempt.task);
+        Some(format!(
+            "the keeper of {name} (process {pid}) is suspended: `kill -CONT {pid}` lets it go on, or cancel {name}"
+        ))
+    }
+
+    /// How far the clock has jumped during each attempt, now that its offset is `clock`.
+    pub fn skipped(&self, clock: ClockOffset) -> impl Iterator<Item = (AttemptId, Skew)> {
+        self.timings.iter().map(move |(&attempt, timing)| match *timing {
+            Timing::Since(began) => (attempt, clock.since(began)),
+            Timing::Ended(skipped) => (attempt, skipped),
+        })
+    }
+
+    /// Returns whether the attempt was cancelled while the board could not be told.
+    pub fn find_cancel_note(&mut self, attempt: AttemptId) -> bool {
+        self.cancelled.extend(CancelNote::of(&self.paths, attempt).exists().then_some(attempt));
+        self.cancelled.contains(&attempt)
+    }
+
+    /// Tells the board of those cancels. It does so at every step, since a full disk undoes it.
+    pub fn cancel_noted(&self, engine: &mut Engine, now: Time) {
+        for attempt in &self.cancelled {
+            if engine.board().live_attempt(attempt.task) == Some(*attempt) {
+                let tasks = vec![engine.board().full_name(attempt.task)];
+                let _ = engine.command(now, &Caller::Person, Command::Cancel { tasks, cascade: false, reason: None });
+            }
         }
     }
 
@@ -176,7 +281,11 @@ impl Keepers {
             return None;
         };
         let unbegun = || Ending::new(sys::now(), Exit::Crashed("its keeper died before it began".to_owned()));
-        Some((attempt, if last.0 == Some(attempt) { last.1 } else { unbegun() }))
+        let mut ending = if last.0 == Some(attempt) { last.1 } else { unbegun() };
+        if keeper.stop_order.as_ref().is_some_and(|order| order.was_forced) && matches!(ending.exit, Exit::Crashed(_)) {
+            ending.exit = Exit::Interrupted("its keeper did not obey the order to stop, and was killed".to_owned());
+        }
+        Some((attempt, ending))
     }
 
     /// A keeper of a newer version is given no job. Returns the end of the attempt that it was started for.
@@ -190,6 +299,10 @@ impl Keepers {
 
     /// The attempt's end is committed, so its keeper is free.
     pub fn release(&mut self, attempt: AttemptId) {
+        self.timings.remove(&attempt);
+        if self.cancelled.remove(&attempt) {
+            CancelNote::of(&self.paths, attempt).remove();
+        }
         if let Some(ledger) = self.collected.remove(&attempt) {
             ledger.discard();
         }
@@ -197,6 +310,8 @@ impl Keepers {
             return;
         };
         keeper.attempt = None;
+        keeper.stop_order = None;
+        keeper.is_suspended = false;
         if keeper.is_lost || !keeper.is_ours {
             let name = name.clone();
             self.dismiss(&name);

@@ -3,7 +3,7 @@
 use super::input::Input;
 use crate::base::paths::BoardPaths;
 use crate::base::sys;
-use crate::base::units::{Millis, Time};
+use crate::base::units::{Millis, Skew, Time};
 use crate::board::setup::Scope;
 use crate::board::{Board, MissionIx, TaskIx};
 use crate::protocol::host::RunOverrides;
@@ -60,6 +60,11 @@ impl Merges {
             }
             Err(error) => tracing::warn!(%error, "no process could be started for a merge"),
         }
+    }
+
+    pub fn follow_clock(&mut self, jump: Skew) {
+        self.last = self.last.map(|(ix, again)| (ix, again + jump));
+        self.survey_at = self.survey_at.map(|at| at + jump);
     }
 
     pub fn ended(&mut self) {

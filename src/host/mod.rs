@@ -3,6 +3,7 @@
 mod alerts;
 
 mod dispatcher;
+mod halt;
 mod input;
 mod keepers;
 mod merges;
@@ -19,6 +20,7 @@ use crate::board::setup::Setup;
 use crate::engine::Engine;
 use crate::keeper::Ledger;
 use crate::protocol::connection::{Fallback, HostRole, LocalHost};
+use crate::protocol::holder::Holder;
 use crate::protocol::host::{Request, Response};
 use crate::settings::Watched;
 use crate::store::{self, Store};
@@ -55,13 +57,18 @@ impl Lock {
         }
     }
 
+    /// Says that its holder no longer answers, so that nobody takes that for a fault.
+    fn sign_off(&self) {
+        Holder::write(None, &self.file);
+    }
+
     /// Whether the board's folder was deleted, so that whatever is in its place is another host's.
     fn is_void(&self) -> bool {
         crate::base::sys::is_unlinked(&self.file)
     }
 }
 
-pub const FALLBACK: Fallback = Fallback { start, rehearse };
+pub const FALLBACK: Fallback = Fallback { start, rehearse, halt: halt::halt };
 
 fn start(paths: &BoardPaths, role: HostRole, notices: &mut Vec<String>) -> Result<Option<LocalHost>> {
     let Some(lock) = Lock::take(paths)? else { return Ok(None) };
@@ -103,6 +110,8 @@ impl Host {
         }
         tracing::info!(?role, events = board.seq(), mended = notices.len(), "opened the board");
         let listener = listen(paths).map_err(|error| paths.unusable(error))?;
+        let is_server = matches!(role, HostRole::Lasting { is_server: true, .. });
+        Holder::write(Some(Holder { process: sys::Process::own(), is_server }), &lock.file);
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
         let runtime = runtime.map_err(|error| Error::storage(format!("cannot start the dispatcher: {error}")))?;
         let (inputs, inbox) = mpsc::unbounded_channel();

@@ -10,6 +10,7 @@ use crate::board::setup::Setup;
 use crate::protocol::client::Client;
 use crate::protocol::connection::{Connection, HostRole, LocalHost};
 use crate::protocol::host::{BoardState, Request, Response, Subscription};
+use crate::protocol::vigil::{Awaited, Vigil};
 use signal_hook::consts::SIGTSTP;
 use std::os::unix::net::UnixStream;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
@@ -90,9 +91,15 @@ impl Watch {
 
     /// Becomes the host now if there is none. Returns whether it did, and what had to be mended.
     pub fn ensure_host(&self) -> Result<(bool, Vec<String>)> {
+        self.ensure_host_telling(|_| {})
+    }
+
+    /// The same, and `tell` hears why it is taking long, if it is.
+    pub fn ensure_host_telling(&self, mut tell: fn(&str)) -> Result<(bool, Vec<String>)> {
         let mut notices = Vec::new();
         let Some(role) = self.role else { return Ok((false, notices)) };
-        let host = Connection::establish(&self.paths, FALLBACK, role, &mut notices)?.take_host();
+        let mut vigil = Vigil::new(&self.paths, &mut tell);
+        let host = Connection::establish(&self.paths, FALLBACK, role, &mut notices, &mut vigil)?.take_host();
         let _ = std::fs::remove_file(self.paths.stop_marker());
         let is_here = host.is_some();
         let mut shared = lock(&self.shared);
@@ -172,10 +179,12 @@ impl<F: FnMut(Update) -> bool> Follower<F> {
         let is_asked = std::mem::take(&mut lock(&self.shared).is_asked);
         let may_host = is_asked || self.paths.exists() && !self.paths.stop_marker().exists();
         let (Some(role), true) = (self.role, may_host) else {
-            return Ok(Connection::open(&self.paths.socket())?.filter(|connection| !connection.greeting.is_brief));
+            let connection = self.waiting(|paths, vigil| Connection::open(&paths.socket(), vigil))?;
+            return Ok(connection.filter(|connection| !connection.greeting.is_brief));
         };
         let mut notices = Vec::new();
-        let mut connection = Connection::establish(&self.paths, FALLBACK, role, &mut notices)?;
+        let mut connection =
+            self.waiting(|paths, vigil| Connection::establish(paths, FALLBACK, role, &mut notices, vigil))?;
         if let Some(host) = connection.take_host() {
             // The old host may have been stopped while this waited for its lock.
             if !is_asked && self.paths.stop_marker().exists() {
@@ -189,6 +198,14 @@ impl<F: FnMut(Update) -> bool> Follower<F> {
         }
         self.pass_on(notices);
         Ok(Some(connection))
+    }
+
+    /// Runs `wait`, and delivers a notice if a host holds it up.
+    fn waiting<T>(&mut self, wait: impl FnOnce(&BoardPaths, &mut Vigil) -> T) -> T {
+        let mut tell = |words: &str| {
+            (self.deliver)(Update::Notice(words.to_owned()));
+        };
+        wait(&self.paths, &mut Vigil::new(&self.paths, &mut tell))
     }
 
     fn pass_on(&mut self, notices: Vec<String>) {
@@ -206,7 +223,10 @@ impl<F: FnMut(Update) -> bool> Follower<F> {
             overrides: if is_here { None } else { self.subscription.overrides.clone() },
             ..self.subscription.clone()
         };
-        let mut next = connection.ask(&Request::Watch(subscription));
+        if is_here {
+            connection.never_wake();
+        }
+        let mut next = self.waiting(|_, vigil| connection.ask(&Request::Watch(subscription), vigil));
         let mut caught_up = Instant::now();
         let hosting = if is_here { Hosting::Here } else { Hosting::Elsewhere(connection.greeting.pid) };
         loop {
@@ -232,7 +252,7 @@ impl<F: FnMut(Update) -> bool> Follower<F> {
                 std::thread::sleep(BURST);
                 caught_up = Instant::now();
             }
-            next = connection.next();
+            next = self.waiting(|_, vigil| connection.next(Awaited::News, vigil));
         }
     }
 }

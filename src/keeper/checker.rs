@@ -7,11 +7,14 @@ use super::port::{self, PortLease};
 use super::script::{self, ScriptFault};
 use super::{Keeper, Limits};
 use crate::base::paths::BoardPaths;
-use crate::base::{sys, wire};
+use crate::base::sys::{self, Family, Marks, Process, Tether};
+use crate::base::wire;
+use rustix::process::Signal;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
-use std::fs::File;
+use std::fs::{File, OpenOptions, TryLockError};
 use std::io::{self, Write};
+use std::os::unix::fs::FileExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -60,12 +63,38 @@ pub fn await_checks(paths: &BoardPaths, task: Uuid) {
 
 /// Locked while any checks run, as they share one worktree.
 fn worktree_lock(paths: &BoardPaths) -> io::Result<File> {
-    locked(&paths.dir.join("checks.lock"))
+    locked(&paths.checks_lock())
+}
+
+fn is_locked(path: &Path) -> bool {
+    File::open(path).is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
+}
+
+pub fn is_checking(paths: &BoardPaths, task: Uuid) -> bool {
+    is_locked(&paths.merge_check_lock(task))
+}
+
+/// Tells whatever checks are running to stop, without a word to the board. Returns whether there were any.
+pub fn halt(paths: &BoardPaths) -> bool {
+    // It writes its name while it has the lock, so the name cannot be from before a reboot.
+    let named = || serde_json::from_slice::<Process>(&std::fs::read(paths.checks_lock()).ok()?).ok();
+    let Some(checker) = named().filter(|checker| is_locked(&paths.checks_lock()) && checker.is_alive()) else {
+        return false;
+    };
+    checker.send(Signal::TERM);
+    checker.send(Signal::CONT);
+    true
+}
+
+/// Waits until no check has processes, and creates nothing.
+pub fn await_running_checks(paths: &BoardPaths) {
+    let _ = File::open(paths.checks_lock()).map(|lock| lock.lock_shared());
 }
 
 fn locked(path: &Path) -> io::Result<File> {
-    let file = File::create(path)?;
-    file.lock().map(|()| file)
+    let file = OpenOptions::new().create(true).write(true).truncate(false).open(path)?;
+    file.lock()?;
+    file.set_len(0).map(|()| file)
 }
 
 /// Waits out the checks of a merge whose process was killed.
@@ -83,22 +112,32 @@ impl Checklist {
             .stdout(Stdio::piped())
             .stderr(Stdio::null())
             .spawn()?;
-        let checker = sys::Process::of(child.id());
+        let checker = Process::of(child.id());
+        let limit_mark = Marks::fresh_limit();
         let mut lifeline = child.stdin.take();
-        lifeline.as_mut().map(|input| input.write_all(&wire::encode(self))).transpose()?;
+        lifeline.as_mut().map(|input| input.write_all(&wire::encode(&(self, limit_mark)))).transpose()?;
         let (sender, ended) = mpsc::channel();
         std::thread::spawn(move || sender.send(child.wait_with_output()));
         let output = loop {
             match ended.recv_timeout(ASK_EVERY) {
                 Ok(output) => break output?,
-                Err(mpsc::RecvTimeoutError::Timeout) => drop(lifeline.take_if(|_| !is_wanted())),
+                Err(mpsc::RecvTimeoutError::Timeout) => {
+                    if lifeline.take_if(|_| !is_wanted()).is_some() {
+                        checker.send(Signal::CONT);
+                    }
+                }
                 Err(gone) => return Err(io::Error::other(gone)),
             }
         };
         serde_json::from_slice(&output.stdout).map_err(|_| {
-            sys::kill_strays(checker, None, &format!("{MARKER}={}", self.mark()));
+            Family::of(checker, [], Marks { limit: Some(limit_mark), ..self.marks() }).kill_and_wait();
             io::Error::other(format!("the process that ran them ended with {}", output.status))
         })
+    }
+
+    fn marks(&self) -> Marks {
+        let tether = Tether(self.paths.merge_check_lock(self.task).with_extension("tether"));
+        Marks { variable: Some(format!("{MARKER}={}", self.mark())), limit: None, tether: Some(tether) }
     }
 
     fn mark(&self) -> String {
@@ -111,9 +150,13 @@ pub fn serve() -> io::Result<()> {
     sys::detach();
     let mut line = String::new();
     io::stdin().read_line(&mut line)?;
-    let list: Checklist = serde_json::from_str(&line)?;
+    let (list, limit_mark): (Checklist, u64) = serde_json::from_str(&line)?;
+    Marks::take_limit(limit_mark);
     let mut keeper = Keeper::new(Link::lifeline()?, None)?;
-    let _locks = (worktree_lock(&list.paths)?, locked(&list.paths.merge_check_lock(list.task))?);
+    keeper.marks = list.marks();
+    let lock = worktree_lock(&list.paths)?;
+    let _ = lock.write_all_at(&wire::encode(&Process::own()), 0);
+    let _lock_of_task = locked(&list.paths.merge_check_lock(list.task))?;
     let lease = PortLease::take(&list.paths);
     let mut log = Log::continuing(list.paths.merge_log(list.task));
     let run = |check: &Check| {

@@ -1,10 +1,10 @@
 //! When the processes of one run are ended, and why.
 
-use crate::base::sys;
+use crate::base::sys::{Family, Marks, Process};
 use crate::base::units::Millis;
 use crate::engine::keepers::KeeperControl;
 use crate::output::product::Report;
-use rustix::process::{Signal, WaitOptions};
+use rustix::process::{Pid, Signal, WaitOptions};
 use serde::{Deserialize, Serialize};
 use signal_hook::consts::SIGKILL;
 use std::os::unix::process::ExitStatusExt;
@@ -16,6 +16,9 @@ const AFTER_REPORT: Duration = Duration::from_secs(60);
 const HAND_OFF: Millis = Millis::secs(600);
 /// KILL is repeated, as a process may fork between the listing and the signal.
 const KILL_AGAIN: Duration = Duration::from_millis(20);
+/// Where orphans are not adopted, the table of processes is read at first this often, and then less and less.
+const QUICKEST_LOOK: Duration = Duration::from_millis(100);
+const RAREST_LOOK: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Limits {
@@ -55,14 +58,18 @@ pub struct ProcessEnd {
 pub(super) struct Circumstances<'a> {
     pub control: &'a KeeperControl,
     pub must_stop: bool,
-    pub has_host: bool,
+    /// When a time budget runs out, if there is no host to see to that.
+    pub out_of_time: Option<Instant>,
     /// The observer wants the processes ended.
     pub is_aborted: bool,
     pub stood_still: Duration,
 }
 
 pub(super) struct ProcessTree {
-    pid: u32,
+    pid: i32,
+    family: Family,
+    /// `None` where orphans are adopted, so that the system tells of every end.
+    next_look: Option<Instant>,
     limits: Limits,
     started: Instant,
     /// How and when the main process ended.
@@ -76,9 +83,12 @@ pub(super) struct ProcessTree {
 }
 
 impl ProcessTree {
-    pub fn new(pid: u32, limits: Limits) -> ProcessTree {
+    /// `marks` are for a keeper that cannot adopt orphans, and so has to look for them.
+    pub fn new(main: Process, marks: Option<Marks>, limits: Limits) -> ProcessTree {
         ProcessTree {
-            pid,
+            pid: main.pid,
+            next_look: marks.is_some().then(|| Instant::now() + QUICKEST_LOOK),
+            family: Family::own(main, marks.unwrap_or_default()),
             limits,
             started: Instant::now(),
             main: None,
@@ -94,17 +104,55 @@ impl ProcessTree {
         ProcessEnd { status: self.main.map_or(ExitStatus::from_raw(SIGKILL), |(status, _)| status), cut: self.cut }
     }
 
-    /// Collects the children that have ended. Returns whether none is left.
+    /// Collects the children that have ended. Returns whether no descendant is left.
     pub fn reap(&mut self) -> bool {
+        let had_ended = self.main.is_some();
         loop {
             match rustix::io::retry_on_intr(|| rustix::process::wait(WaitOptions::NOHANG)) {
-                Ok(Some((pid, status))) if pid.as_raw_nonzero().get() as u32 == self.pid && self.main.is_none() => {
+                Ok(Some((pid, status))) if pid.as_raw_nonzero().get() == self.pid && self.main.is_none() => {
                     self.main = Some((ExitStatus::from_raw(status.as_raw()), Instant::now()));
                 }
                 Ok(Some(_)) => {}
                 Ok(None) => return false,
-                Err(_) => return true,
+                Err(_) => break,
             }
+        }
+        let Some(next_look) = self.next_look else { return true };
+        if had_ended && Instant::now() < next_look {
+            return false;
+        }
+        let is_gone = self.family.is_gone();
+        self.plan_look();
+        is_gone
+    }
+
+    pub fn next_look(&self) -> Option<Instant> {
+        self.next_look
+    }
+
+    /// Looks if that is due, so that a process is known before it loses its parent. Returns those that have left the session.
+    pub fn newly_detached(&mut self, now: Instant) -> Vec<Process> {
+        if self.main.is_some() || self.next_look.is_none_or(|due| now < due) {
+            return Vec::new();
+        }
+        let detached = self.family.newly_detached();
+        self.plan_look();
+        detached
+    }
+
+    fn plan_look(&mut self) {
+        let pause = match self.main {
+            _ if self.kill_at.is_some() => QUICKEST_LOOK,
+            Some((_, ended)) => ended.elapsed() / 8,
+            None => self.started.elapsed() / 2,
+        };
+        self.next_look = self.next_look.map(|_| Instant::now() + pause.clamp(QUICKEST_LOOK, RAREST_LOOK));
+    }
+
+    /// A sandbox may hide the table of processes. Until the main process is collected, its number is ours even so.
+    fn signal_unlisted(&self, signal: Signal) {
+        if self.main.is_none() && Process::own().started == 0 {
+            let _ = Pid::from_raw(self.pid).map(|group| rustix::process::kill_process_group(group, signal));
         }
     }
 
@@ -112,8 +160,9 @@ impl ProcessTree {
     pub fn enforce(&mut self, now: Instant, circumstances: Circumstances) -> Option<Instant> {
         if let Some(kill_at) = self.kill_at {
             if now >= kill_at {
-                sys::signal_descendants(self.pid, Signal::KILL);
-                self.kill_at = Some(now + KILL_AGAIN);
+                self.family.kill();
+                self.signal_unlisted(Signal::KILL);
+                self.kill_at = Some(Instant::now() + KILL_AGAIN);
             }
             return self.kill_at;
         }
@@ -122,22 +171,21 @@ impl ProcessTree {
             return Some(due);
         }
         tracing::debug!(pid = self.pid, ?cut, "sending TERM");
-        sys::signal_descendants(self.pid, Signal::TERM);
+        self.family.terminate();
+        self.signal_unlisted(Signal::TERM);
         self.cut = cut;
-        self.kill_at = Some(now + self.limits.grace.duration());
+        self.kill_at = Some(Instant::now() + self.limits.grace.duration());
+        self.plan_look();
         self.kill_at
     }
 
     /// Each moment at which the processes are to be ended, with what that would mean.
     fn limits_at(&mut self, now: Instant, circumstances: Circumstances) -> Vec<Option<(Instant, Option<CutShort>)>> {
         let Limits { timeout, linger, hands_off, is_worker, stop_delay, .. } = self.limits;
-        let Circumstances { control, must_stop, has_host, is_aborted, stood_still } = circumstances;
+        let Circumstances { control, must_stop, out_of_time, is_aborted, stood_still } = circumstances;
         let ordered = must_stop.then(|| *self.ordered.get_or_insert(now) + stop_delay.duration());
-        let is_spending_alone = is_worker && control.report.is_none() && !has_host;
-        let out_of_time = match control.out_of_time {
-            Some(at) if is_spending_alone => Some((now + at.since(sys::now()).duration(), Some(CutShort::OutOfTime))),
-            _ => None,
-        };
+        let is_spending = is_worker && control.report.is_none();
+        let out_of_time = out_of_time.filter(|_| is_spending).map(|at| (at, Some(CutShort::OutOfTime)));
         let Some((status, ended)) = self.main else {
             let reported = (is_worker && control.report.is_some()).then(|| *self.reported.get_or_insert(now));
             return vec![

@@ -72,7 +72,6 @@ impl Link {
     }
 
     pub fn to_host(listener: UnixListener) -> io::Result<Link> {
-        listener.set_nonblocking(true)?;
         let mut link = Link::new(Some(listener));
         link.connect(io::stdin().as_fd().try_clone_to_owned()?.into())?;
         Ok(link)
@@ -92,7 +91,8 @@ impl Link {
 
     fn connect(&mut self, stream: UnixStream) -> io::Result<()> {
         stream.set_nonblocking(false)?;
-        stream.set_write_timeout(Some(SEND_PATIENCE))?;
+        // macOS refuses this once the host has hung up, and its orders are still to be read.
+        let _ = stream.set_write_timeout(Some(SEND_PATIENCE));
         let file = File::from(OwnedFd::from(stream));
         self.sender.point_at(Some(file.try_clone()?));
         self.from = Some(file);
@@ -100,6 +100,10 @@ impl Link {
         self.send(&FromKeeper::Greeting { protocol: PROTOCOL });
         tracing::debug!("has a host");
         Ok(())
+    }
+
+    pub fn listen_on(&mut self, listener: UnixListener) {
+        self.listener = Some(listener);
     }
 
     pub fn is_connected(&self) -> bool {

@@ -18,12 +18,14 @@ mod relay;
 mod run;
 mod script;
 pub mod slurm;
+mod stopping;
 mod strays;
 mod supervise;
 mod workspace;
 
 pub use ledger::{LastAttempt, Ledger, Note};
 pub use limits::{CutShort, Limits, ProcessEnd};
+pub use stopping::StopOrder;
 pub use supervise::{Keeper, Observer};
 
 use crate::base::paths::DIAGNOSTIC_LOG;
@@ -44,12 +46,14 @@ pub fn run(ledger: &Path, fallback: Fallback) -> io::Result<()> {
     if let Some(board) = ledger.ancestors().nth(2) {
         diagnostics::start(board.join(DIAGNOSTIC_LOG), "keeper");
     }
-    let (writer, listener) = Ledger::at(ledger).open()?;
+    let ledger = Ledger::at(ledger);
+    let (writer, listener) = ledger.open()?;
     let mut keeper = Keeper::new(Link::to_host(listener)?, Some(writer))?;
+    keeper.marks.tether = Some(ledger.tether());
 
     let mut lease = None;
     while let Some(mut job) = keeper.next_job() {
-        if !keeper.begin(&job) {
+        if !keeper.begin(&job, slurm::time_to_stop(&job)) {
             continue;
         }
         tracing::debug!(attempt = ?job.attempt, uuid = %job.uuid, number = job.number, "began");
@@ -79,6 +83,7 @@ pub fn run_on_node(wanted_protocol: u32) -> io::Result<()> {
     let mut keeper = Keeper::new(link, None)?;
 
     let Some(mut job) = keeper.next_job() else { return Ok(()) };
+    keeper.marks.variable = Some(job.marker());
     let variable = |name| std::env::var(name).unwrap_or_default();
     let node = variable("SLURMD_NODENAME");
     keeper.tell(KeeperUpdate::Activity(Activity::OnNode { job: variable("SLURM_JOB_ID"), node: node.clone() }));

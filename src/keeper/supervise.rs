@@ -3,14 +3,16 @@
 use super::ledger::{LedgerWriter, Note};
 use super::limits::{Circumstances, Limits, ProcessEnd, ProcessTree};
 use super::link::Link;
-use crate::base::sys::{self, Process};
+use crate::base::sys::{self, ClockOffset, Marks, Process};
+use crate::base::units::Millis;
 use crate::board::AttemptId;
 use crate::board::attempt::Activity;
 use crate::engine::keepers::{ConversationState, Ending, Exit, KeeperControl, KeeperUpdate};
 use crate::protocol::job::Job;
 use crate::protocol::keeper::{FromKeeper, ToKeeper};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM};
+use rustix::process::Signal;
+use signal_hook::consts::{SIGCHLD, SIGCONT, SIGHUP, SIGINT, SIGTERM};
 use std::fs::File;
 use std::io::{self, Read};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
@@ -22,6 +24,8 @@ use std::time::{Duration, Instant};
 
 /// How soon to try a full disk again.
 const WRITE_AGAIN: Duration = Duration::from_millis(500);
+/// Tells a keeper to stop its attempt, as a host would.
+pub(super) const HALT: Signal = Signal::USR1;
 
 pub trait Observer {
     fn stdout(&mut self, bytes: &[u8], keeper: &mut Keeper);
@@ -45,7 +49,12 @@ pub trait Observer {
 pub struct Keeper {
     pub(super) link: Link,
     pub(super) ledger: Option<LedgerWriter>,
+    /// How it knows its descendants, where the system does not hand it their orphans.
+    pub(super) marks: Marks,
+    adopts_orphans: bool,
     attempt: Option<AttemptId>,
+    /// When it was given the attempt, and the clock's offset then.
+    began: (Instant, ClockOffset),
     pub control: KeeperControl,
     next: Option<Box<Job>>,
     /// How the last attempt ended, until the next is given.
@@ -56,31 +65,38 @@ pub struct Keeper {
     signals: UnixStream,
     /// The keeper itself was told to end, as at a shutdown.
     terminated: Arc<AtomicBool>,
+    /// It has had [`HALT`] during this attempt.
+    halted: Arc<AtomicBool>,
     buffer: Vec<u8>,
 }
 
 impl Keeper {
     pub(super) fn new(link: Link, ledger: Option<LedgerWriter>) -> io::Result<Keeper> {
-        sys::adopt_orphans();
         let (signals, waker) = UnixStream::pair()?;
         signals.set_nonblocking(true)?;
         let terminated = Arc::new(AtomicBool::new(false));
-        for signal in [SIGCHLD, SIGTERM, SIGINT, SIGHUP] {
-            if signal != SIGCHLD {
-                signal_hook::flag::register(signal, terminated.clone())?;
-            }
+        let halted = Arc::new(AtomicBool::new(false));
+        for signal in [SIGTERM, SIGINT, SIGHUP] {
+            signal_hook::flag::register(signal, terminated.clone())?;
+        }
+        signal_hook::flag::register(HALT.as_raw(), halted.clone())?;
+        for signal in [SIGCHLD, SIGCONT, SIGTERM, SIGINT, SIGHUP, HALT.as_raw()] {
             signal_hook::low_level::pipe::register(signal, waker.try_clone()?)?;
         }
         Ok(Keeper {
             link,
             ledger,
+            marks: Marks::default(),
+            adopts_orphans: sys::adopt_orphans(),
             attempt: None,
+            began: (Instant::now(), sys::read_clock().1),
             control: KeeperControl::default(),
             next: None,
             ended: None,
             conversation: None,
             signals,
             terminated,
+            halted,
             buffer: vec![0; 64 << 10],
         })
     }
@@ -95,8 +111,11 @@ impl Keeper {
 
     /// Returns whether the attempt may run. A later host would start one that is not in the ledger
     /// a second time, so on a full disk this waits for room.
-    pub(super) fn begin(&mut self, job: &Job) -> bool {
-        while self.ledger.as_mut().is_some_and(|ledger| ledger.begin(job.attempt, job.marker()).is_err()) {
+    pub(super) fn begin(&mut self, job: &Job, time_to_stop: Millis) -> bool {
+        self.marks.variable = Some(job.marker());
+        let clock = self.began.1;
+        let record = |ledger: &mut LedgerWriter| ledger.begin(job.attempt, job.marker(), time_to_stop, clock);
+        while self.ledger.as_mut().is_some_and(|ledger| record(ledger).is_err()) {
             if self.must_stop() || !self.link.is_connected() {
                 let exit = Exit::Interrupted("it was stopped while it waited for room on the disk".to_owned());
                 self.tell(KeeperUpdate::Ended(Box::new(Ending::new(sys::now(), exit))));
@@ -114,8 +133,15 @@ impl Keeper {
     /// has it, or a host shows that it has committed it.
     pub(super) fn end(&mut self, ending: Ending) {
         let note = Note::Ended(Box::new(ending.clone()));
+        let skipped = sys::read_clock().1.since(self.began.1);
+        let write = |ledger: &mut LedgerWriter| {
+            if skipped.is_jump() {
+                ledger.note(&Note::Skipped(skipped))?;
+            }
+            ledger.note(&note)
+        };
         let record = |keeper: &mut Keeper| {
-            keeper.ledger.as_mut().is_none_or(|ledger| ledger.note(&note).is_ok() || ledger.is_discarded())
+            keeper.ledger.as_mut().is_none_or(|ledger| write(ledger).is_ok() || ledger.is_discarded())
         };
         let mut is_recorded = record(self);
         self.ended = Some(ending);
@@ -158,6 +184,8 @@ impl Keeper {
                     self.ended = None;
                     self.conversation = None;
                     self.attempt = Some(job.attempt);
+                    self.began = (Instant::now(), sys::read_clock().1);
+                    self.halted.store(false, Ordering::Relaxed);
                     self.control = job.control.clone();
                     self.next = Some(job);
                 }
@@ -176,7 +204,16 @@ impl Keeper {
     }
 
     pub fn must_stop(&self) -> bool {
-        self.control.stop || self.terminated.load(Ordering::Relaxed) || self.link.is_severed()
+        let was_signalled = self.terminated.load(Ordering::Relaxed) || self.halted.load(Ordering::Relaxed);
+        self.control.stop || was_signalled || self.link.is_severed()
+    }
+
+    /// When a time budget runs out.
+    fn out_of_time(&self, now: Instant) -> Option<Instant> {
+        match self.control.time_allowed {
+            Some(allowed) => Some(self.began.0 + allowed.duration()),
+            None => self.control.out_of_time.map(|at| now + at.since(sys::now()).duration()),
+        }
     }
 
     /// Sleeps until something happens. Returns which of `pipes` can be read.
@@ -196,6 +233,11 @@ impl Keeper {
         }
         if ready[1] {
             let _ = self.signals.read(&mut [0; 256]);
+            if !self.link.is_connected()
+                && let Some(listener) = self.ledger.as_ref().and_then(LedgerWriter::listen_again)
+            {
+                self.link.listen_on(listener);
+            }
         }
         ready.split_off(2)
     }
@@ -207,22 +249,24 @@ impl Keeper {
         limits: Limits,
         observer: &mut dyn Observer,
     ) -> io::Result<ProcessEnd> {
+        let marks = (!self.adopts_orphans).then(|| self.marks.clone());
+        let tied = marks.as_ref().and_then(|marks| marks.tether.as_ref()?.tie().ok());
         let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+        drop(tied);
         drop(command);
         tracing::debug!(pid = child.id(), is_worker = limits.is_worker, "started a process");
-        if self.ledger.is_some() {
-            self.note(&Note::Spawned(Process::of(child.id())));
-        }
+        let process = Process::of(child.id());
+        self.note(&Note::Spawned(process));
         observer.spawned(&mut child);
         let mut pipes = [child.stdout.take().map(OwnedFd::from), child.stderr.take().map(OwnedFd::from)]
             .map(|fd| fd.map(File::from));
-        let mut run = ProcessTree::new(child.id(), limits);
+        let mut run = ProcessTree::new(process, marks, limits);
         loop {
             let now = Instant::now();
             let circumstances = Circumstances {
                 control: &self.control,
                 must_stop: self.must_stop(),
-                has_host: self.link.is_connected(),
+                out_of_time: self.out_of_time(now).filter(|_| !self.link.is_connected()),
                 is_aborted: observer.wants_abort(),
                 stood_still: observer.stood_still(now),
             };
@@ -231,7 +275,10 @@ impl Keeper {
             if run.has_handed_off && !had_handed_off {
                 self.tell(KeeperUpdate::Activity(Activity::HandOff));
             }
-            let deadline = next_limit.into_iter().chain(observer.tick(now, self)).min();
+            for process in run.newly_detached(now) {
+                self.note(&Note::Spawned(process));
+            }
+            let deadline = [next_limit, run.next_look(), observer.tick(now, self)].into_iter().flatten().min();
             let ready = self.wait(&pipes, deadline);
             self.read_pipes(&mut pipes, &ready, observer);
             if run.reap() {

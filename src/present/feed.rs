@@ -110,6 +110,7 @@ impl Record {
         use TaskEvent::*;
         match &self.event {
             Event::Task(_, Added(identity, _)) => identity.origin != crate::board::task::Origin::Plan,
+            Event::Task(_, Budget(BudgetEvent::ClockJumped(_))) => false,
             Event::Task(_, Ended(end)) => {
                 !matches!(end.result.outcome(), Outcome::Done | Outcome::Blocked | Outcome::Cancelled)
             }
@@ -244,6 +245,10 @@ fn of_mission(event: &MissionEvent) -> Words {
 fn of_budget(event: &BudgetEvent) -> Words {
     match event {
         BudgetEvent::Set(_) => ("budget_set", None),
+        BudgetEvent::ClockJumped(jump) => {
+            let way = if jump.0 < 0 { "back" } else { "forward" };
+            ("clock_jumped", Some(format!("{way} by {}, which does not count as running time", jump.size().rough())))
+        }
         BudgetEvent::Reached(Level::Fine, gauge) => ("budget_restored", gauge.map(Gauge::summary)),
         BudgetEvent::Reached(Level::Warned, gauge) => ("budget_warning", gauge.map(Gauge::summary)),
         BudgetEvent::Reached(Level::Spent, gauge) => ("budget_spent", gauge.map(Gauge::summary)),

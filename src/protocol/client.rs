@@ -1,9 +1,11 @@
 //! Talking to the host, or standing in for one briefly where there is none.
 
-use super::connection::{Connection, Fallback, HostRole, PATIENCE};
+use super::connection::{Connection, Fallback, HostRole};
 use super::host::{CommandRequest, Request, Response, RunOverrides};
+use super::vigil::{PATIENCE, Vigil};
 use crate::base::error::{Code, Error, Result};
 use crate::base::paths::BoardPaths;
+use crate::base::sys::Process;
 use crate::board::{Board, Status, TaskIx};
 use crate::engine::command::{AttemptName, Caller, Command, OwnAction, Reply};
 use crate::output::product::Report;
@@ -25,6 +27,8 @@ pub struct Client {
     connection: Option<Connection>,
     /// What had to be mended in the store.
     pub notices: Vec<String>,
+    /// Is told why a request is taking long, while it still is.
+    pub tell: fn(&str),
 }
 
 impl Client {
@@ -36,6 +40,7 @@ impl Client {
             relay: None,
             connection: None,
             notices: Vec::new(),
+            tell: |_| {},
         }
     }
 
@@ -68,18 +73,35 @@ impl Client {
         self.connection = None;
     }
 
-    fn connection(&mut self) -> Result<&mut Connection> {
+    fn connection(&mut self, vigil: &mut Vigil) -> Result<&mut Connection> {
         let connection = match (self.connection.take(), &self.relay) {
             (Some(connection), _) => connection,
             (None, Some(relay)) => {
-                Connection::open(relay)?.ok_or_else(|| Error::storage("this attempt's keeper is gone"))?
+                Connection::open(relay, vigil)?.ok_or_else(|| Error::storage("this attempt's keeper is gone"))?
             }
-            (None, None) => Connection::establish(&self.paths, self.fallback, HostRole::Brief, &mut self.notices)?,
+            (None, None) => {
+                Connection::establish(&self.paths, self.fallback, HostRole::Brief, &mut self.notices, vigil)?
+            }
         };
         Ok(self.connection.insert(connection))
     }
 
-    pub fn request(&mut self, mut request: Request) -> Result<Response> {
+    /// Processes that the request is to end are ended even if it fails for want of a disk or a host.
+    pub fn request(&mut self, request: Request) -> Result<Response> {
+        let to_halt = (request.ends_processes() && self.relay.is_none()).then(|| request.clone());
+        match self.ask_until_answered(request) {
+            Err(error) if error.code == Code::Storage => {
+                self.hang_up();
+                Err(match to_halt {
+                    Some(request) => (self.fallback.halt)(&self.paths, &request, error, self.tell),
+                    None => error,
+                })
+            }
+            answer => answer,
+        }
+    }
+
+    fn ask_until_answered(&mut self, mut request: Request) -> Result<Response> {
         if self.connection.is_none() && self.relay.is_none() && !self.paths.exists() {
             // A plan has been checked already, and is too large to try twice.
             let is_plan =
@@ -91,10 +113,15 @@ impl Client {
         }
         // A request that ends every host that it meets must not be tried for ever.
         let started = Instant::now();
+        let paths = self.paths.clone();
+        let mut tell = self.tell;
+        let is_urgent = request.ends_processes() || matches!(request, Request::Stop { .. } | Request::AwaitStopped(_));
         loop {
-            let connection = self.connection()?;
+            let mut vigil = Vigil::new(&paths, &mut tell).urgent_if(is_urgent);
+            let connection = self.connection(&mut vigil)?;
+            vigil.start_afresh();
             let offset = connection.greeting.offset;
-            match connection.ask(&request) {
+            match connection.ask(&request, &mut vigil) {
                 Ok(Response::Failed(error)) => return Err(error),
                 Ok(response) => return Ok(response),
                 Err(error) if error.kind() == io::ErrorKind::InvalidData => {
@@ -195,7 +222,17 @@ impl Client {
         if self.relay.is_none() && !self.paths.exists() {
             return Ok(None);
         }
-        self.connection().map(|connection| (!connection.greeting.is_brief).then_some(connection.greeting.pid))
+        let paths = self.paths.clone();
+        let mut tell = self.tell;
+        let greeting = &self.connection(&mut Vigil::new(&paths, &mut tell))?.greeting;
+        Ok((!greeting.is_brief).then_some(greeting.pid))
+    }
+
+    /// The host that answered the last request, if it is `dagboard serve`.
+    pub fn server(&self) -> Option<Process> {
+        let connection = self.connection.as_ref()?;
+        let holder = connection.holder.filter(|holder| holder.is_server)?;
+        Some(holder.process).filter(|process| process.pid as u32 == connection.greeting.pid)
     }
 }
 

@@ -86,6 +86,17 @@ pub enum Request {
     },
 }
 
+impl Request {
+    /// Whether its purpose is to end processes, which must happen even if it cannot be recorded.
+    pub fn ends_processes(&self) -> bool {
+        match self {
+            Request::Command(order) => order.command.ends_processes(),
+            Request::Stop { interrupt } => *interrupt,
+            _ => false,
+        }
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct CommandRequest {
     pub command: Command,

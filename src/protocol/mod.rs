@@ -3,9 +3,11 @@
 pub mod client;
 pub mod connection;
 pub mod environment;
+pub mod holder;
 pub mod host;
 pub mod job;
 pub mod keeper;
+pub mod vigil;
 
 /// The version of the messages that carry the board's state and events, and of a keeper's job.
 /// Raised whenever one changes in a way that the other side could misread.

@@ -356,6 +356,44 @@ fn following_a_log_goes_through_the_attempts_and_ends_with_the_task() {
 }
 
 #[test]
+fn a_log_has_colours_in_a_pipe_only_if_they_are_asked_for() {
+    let project = planned(json!([{"id": "a", "run": r"printf '\033[32mall\033[0m passed\n'"}]));
+    project.ok(&["run", "plan.yaml"]);
+    let plain = "all passed\n";
+    let coloured = "\x1b[32mall\x1b[0m passed\n";
+    for (flags, variables, expected) in [
+        ("", "", plain),
+        ("--follow", "", plain),
+        ("--color always", "NO_COLOR", coloured),
+        ("", "CLICOLOR_FORCE", coloured),
+        ("", "CLICOLOR_FORCE NO_COLOR", plain),
+        ("--color never", "CLICOLOR_FORCE", plain),
+    ] {
+        let mut logs = project.command(&["logs", "a"]);
+        logs.args(flags.split_whitespace()).envs(variables.split_whitespace().map(|name| (name, "1")));
+        assert_eq!(Ran::of(&mut logs).exits(0).stdout, expected, "{flags} {variables}");
+    }
+}
+
+#[test]
+fn every_refusal_of_a_cycle_names_its_whole_path() {
+    let script = "dagboard add --id extra --parent last -- true 2> spawn; dagboard wait last 2> wait; true";
+    let project = planned(json!([
+        {"id": "lead", "run": script, "can_spawn": true},
+        {"id": "middle", "ask": "Well?", "parents": ["lead"]},
+        {"id": "last", "run": "true", "parents": ["middle"]},
+    ]));
+    project.ok(&["submit", "plan.yaml"]);
+    project.run(&["edit", "lead", "--set", "parents=last"]).exits(2).complains("lead -> last -> middle -> lead");
+    project.run(&["run", "plan.yaml"]).exits(3);
+    for (verb, path) in
+        [("spawn", "lead -> extra -> last -> middle -> lead"), ("wait", "lead -> last -> middle -> lead")]
+    {
+        assert!(project.read(verb).contains(path), "{}", project.read(verb));
+    }
+}
+
+#[test]
 fn events_rise_by_one_and_can_be_resumed_or_followed() {
     let project = planned(json!([{"id": "a", "run": "dagboard task progress halfway"}, {"id": "q", "ask": "Well?"}]));
     let follower = project.spawn(&["events", "--json", "-f"]);

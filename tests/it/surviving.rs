@@ -1,9 +1,12 @@
-//! What must not lose work: killed processes, damaged files, a full disk and bad clients.
+//! What must not lose work: killed processes, damaged files, a full disk, a clock that jumps and bad clients.
 
 mod clients;
+mod clock;
 mod damage;
 mod disk;
 mod kills;
+mod silence;
+mod strays;
 
 /// A number from the environment, for a longer run than the default.
 fn setting(name: &str, default: usize) -> usize {

@@ -594,6 +594,9 @@ pub struct LogsArgs {
     /// Print the output of the checks of its latest merge instead
     #[arg(long, conflicts_with_all = ["raw", "brief", "attempt", "follow"])]
     pub merge: bool,
+    /// When to keep the worker's colours; `auto` keeps them on a terminal
+    #[arg(long, value_name = "WHEN", default_value = "auto", conflicts_with = "json")]
+    pub color: clap::ColorChoice,
     #[command(flatten)]
     pub json: Json,
 }

@@ -1,7 +1,7 @@
 //! The random plans, workers and people of the simulator.
 
 use super::World;
-use crate::base::units::{Millis, Time};
+use crate::base::units::{Millis, Skew, Time};
 use crate::board::block::BlockKind;
 use crate::board::budget::{Budget, Usage};
 use crate::board::inbox::Need;
@@ -163,7 +163,19 @@ impl World {
                 self.engine.keeper_update(self.now, attempt, update);
             }
             (13, _) => {
-                self.now = Time(self.now.0.saturating_add_signed(pick(&mut self.random, &[-3_600_000, -10, 3_600_000])))
+                let jump = Skew(pick(&mut self.random, &[-3_600_000, -10, 3_600_000]));
+                self.now = self.now + jump;
+                // A keeper of the first release keeps no count, so some jumps go unnoticed.
+                if !self.one_in(3) {
+                    let board = self.engine.board();
+                    let with_jump = |ix: TaskIx| {
+                        let mut skipped = board[ix].attempts.last()?.skipped;
+                        skipped += jump;
+                        Some((board.live_attempt(ix)?, skipped))
+                    };
+                    let skipped = Vec::from_iter(board.tasks().filter_map(with_jump));
+                    self.engine.follow_clock(self.now, skipped);
+                }
             }
             (14 | 15, _) => self.now = self.now + Millis(self.random.u64(..3000)),
             (16, _) => self.attend(),

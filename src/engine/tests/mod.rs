@@ -3,6 +3,7 @@
 mod answers;
 mod breaches;
 mod causes;
+mod clock;
 mod grounds;
 mod lending;
 mod spawners;

@@ -19,17 +19,26 @@ pub enum Line {
     Spawned(Process),
     Submitted(String),
     Metered(Usage),
+    /// How many milliseconds the clock jumped during the attempt. It comes just before the end.
+    Skipped(i64),
     Ended(Box<Ending>),
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct Began {
     pub attempt: AttemptId,
+    /// Empty if the system does not tell.
     pub boot: String,
     pub keeper: Process,
     pub marker: String,
     /// Where the keeper made this file.
     pub ledger: PathBuf,
+    /// The resource limit that marks the keeper's descendants.
+    pub limit: Option<u64>,
+    /// The milliseconds that its processes may take to end. A keeper that gives them takes orders by signal too.
+    pub time_to_stop: Option<u64>,
+    /// The clock's offset.
+    pub clock: Option<i64>,
 }
 
 stored! {
@@ -39,6 +48,7 @@ stored! {
         serial: u64,
     }
 
+    #[derive(Clone, Copy)]
     struct Process = sys::Process {
         pid: i32,
         started: u64,

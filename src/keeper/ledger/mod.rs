@@ -2,16 +2,21 @@
 //! what became of the attempt.
 
 mod format;
+mod last_attempt;
+
+pub use last_attempt::LastAttempt;
 
 use crate::base::error::{NewerVersion, Result};
 use crate::base::paths::BoardPaths;
-use crate::base::sys::{self, Process};
+use crate::base::sys::{self, ClockOffset, Marks, Process, Tether};
+use crate::base::units::{Millis, Skew};
 use crate::base::wire;
 use crate::board::AttemptId;
 use crate::board::budget::Usage;
-use crate::engine::keepers::{Ending, Exit};
+use crate::engine::keepers::Ending;
 use crate::store::format::convert::{Load, Save};
 use format::{Began, Line, VERSION};
+use rustix::process::Signal;
 use std::fs::{File, OpenOptions};
 use std::io;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
@@ -31,51 +36,8 @@ pub enum Note {
     /// The name of a Slurm job.
     Submitted(String),
     Metered(Usage),
+    Skipped(Skew),
     Ended(Box<Ending>),
-}
-
-/// What a ledger says of its last attempt.
-#[derive(Default)]
-pub struct LastAttempt {
-    began: Option<Began>,
-    worker: Option<Process>,
-    slurm_job: Option<String>,
-    metered: Usage,
-    ending: Option<Ending>,
-    /// It was copied from another board, which still has the keeper and its processes.
-    is_copy: bool,
-}
-
-impl LastAttempt {
-    pub fn attempt(&self) -> Option<AttemptId> {
-        self.began.as_ref().map(|began| began.attempt.load())
-    }
-
-    /// How the attempt ended. If its keeper died first, this ends what it left running.
-    pub fn into_ending(self) -> Ending {
-        let exit = match (self.ending, self.began) {
-            (Some(ending), _) => return ending,
-            (None, _) if self.is_copy => {
-                return Ending::new(
-                    sys::now(),
-                    Exit::Interrupted("this board is a copy, made while it ran".to_owned()),
-                );
-            }
-            (None, Some(began)) if began.boot == sys::boot_id() => {
-                sys::kill_strays(began.keeper.load(), self.worker, &began.marker);
-                Exit::Crashed("its keeper was killed".to_owned())
-            }
-            (None, Some(_)) => Exit::Interrupted("the machine was restarted".to_owned()),
-            (None, None) => {
-                Exit::Interrupted("its host ended before it began, or the machine was restarted".to_owned())
-            }
-        };
-        let exit = match self.slurm_job.as_deref().map(crate::keeper::slurm::queue::ensure_gone) {
-            Some(Err(cause)) => Exit::CannotLaunch(cause),
-            _ => exit,
-        };
-        Ending { metered: self.metered, ..Ending::new(sys::now(), exit) }
-    }
 }
 
 #[derive(Clone, Debug)]
@@ -116,21 +78,22 @@ impl Ledger {
         self.path.with_extension("sock")
     }
 
+    pub(super) fn tether(&self) -> Tether {
+        Tether(self.path.with_extension("tether"))
+    }
+
+    fn listen(&self) -> io::Result<UnixListener> {
+        let listener = sys::with_short_path(&self.socket(), |path| UnixListener::bind(path))?;
+        listener.set_nonblocking(true).map(|()| listener)
+    }
+
     /// For the keeper itself: creates the file, holds its lock, and listens for later hosts.
     pub(super) fn open(&self) -> io::Result<(LedgerWriter, UnixListener)> {
         let file = OpenOptions::new().create_new(true).append(true).mode(0o600).open(&self.path)?;
         file.lock()?;
-        let listener = sys::with_short_path(&self.socket(), |path| UnixListener::bind(path))?;
-        Ok((
-            LedgerWriter {
-                file,
-                path: self.path.clone(),
-                length: 0,
-                boot: sys::boot_id(),
-                keeper: Process::of(std::process::id()),
-            },
-            listener,
-        ))
+        let limit_mark = Marks::fresh_limit();
+        Marks::take_limit(limit_mark);
+        Ok((LedgerWriter { file, ledger: self.clone(), length: 0, limit_mark }, self.listen()?))
     }
 
     /// Refuses a board that has a newer keeper's ledger. Misreading one could run its attempt twice.
@@ -158,12 +121,14 @@ impl Ledger {
             match line {
                 Line::Version(_) => {}
                 Line::Began(began) => last_attempt = LastAttempt { began: Some(began), ..LastAttempt::default() },
-                Line::Spawned(worker) => last_attempt.worker = Some(worker.load()),
+                Line::Spawned(worker) => last_attempt.seen.push(worker.load()),
+                Line::Skipped(millis) => last_attempt.skipped = Skew(millis),
                 Line::Submitted(name) => last_attempt.slurm_job = Some(name),
                 Line::Metered(usage) => last_attempt.metered = usage.load(),
                 Line::Ended(ending) => last_attempt.ending = Some((*ending).load()),
             }
         }
+        last_attempt.tether = Some(self.tether());
         last_attempt.is_copy = last_attempt.began.as_ref().is_some_and(|began| self.is_copy_of(&began.ledger));
         last_attempt
     }
@@ -191,16 +156,21 @@ impl Ledger {
         let started = Instant::now();
         loop {
             let is_held = self.is_held();
-            let last_attempt = self.read();
+            let last_attempt = LastAttempt { is_held, ..self.read() };
             let is_wanted = last_attempt.attempt().is_some_and(&wanted);
-            if !is_held || is_wanted && last_attempt.ending.is_some() || !unaccounted {
+            if !is_held || is_wanted && last_attempt.has_ended() || !unaccounted {
                 return (last_attempt, None);
             }
             if is_wanted && let Ok(stream) = sys::with_short_path(&self.socket(), |path| UnixStream::connect(path)) {
                 return (last_attempt, Some(stream));
             }
-            if started.elapsed() > SETTLING {
+            let is_stalled = !is_wanted && last_attempt.keeper().is_some_and(Process::is_suspended);
+            if is_stalled || started.elapsed() > SETTLING {
                 return (last_attempt, None);
+            }
+            // Its socket is gone. It makes a new one when any signal wakes it.
+            if is_wanted && let Some(keeper) = last_attempt.keeper() {
+                keeper.send(Signal::CONT);
             }
             std::thread::sleep(Duration::from_millis(1));
         }
@@ -209,19 +179,25 @@ impl Ledger {
     pub fn discard(&self) {
         let _ = std::fs::remove_file(&self.path);
         let _ = std::fs::remove_file(self.socket());
+        let _ = std::fs::remove_file(self.tether().0);
     }
 }
 
 pub struct LedgerWriter {
     file: File,
-    path: PathBuf,
+    ledger: Ledger,
     length: u64,
-    boot: String,
-    keeper: Process,
+    limit_mark: u64,
 }
 
 impl LedgerWriter {
-    pub fn begin(&mut self, attempt: AttemptId, marker: String) -> io::Result<()> {
+    pub fn begin(
+        &mut self,
+        attempt: AttemptId,
+        marker: String,
+        time_to_stop: Millis,
+        clock: ClockOffset,
+    ) -> io::Result<()> {
         if self.length > LONGEST && self.file.set_len(0).is_ok() {
             self.length = 0;
         }
@@ -230,10 +206,13 @@ impl LedgerWriter {
         }
         let began = Began {
             attempt: Save::save(&attempt),
-            boot: self.boot.clone(),
-            keeper: Save::save(&self.keeper),
+            boot: sys::boot_id().unwrap_or_default().to_owned(),
+            keeper: Save::save(&Process::own()),
             marker,
-            ledger: self.path.clone(),
+            ledger: self.ledger.path.clone(),
+            limit: Some(self.limit_mark),
+            time_to_stop: Some(time_to_stop.0),
+            clock: Some(clock.0),
         };
         self.append(&Line::Began(began))
     }
@@ -243,6 +222,7 @@ impl LedgerWriter {
             Note::Spawned(worker) => Line::Spawned(Save::save(worker)),
             Note::Submitted(name) => Line::Submitted(name.clone()),
             Note::Metered(usage) => Line::Metered(Save::save(usage)),
+            Note::Skipped(jump) => Line::Skipped(jump.0),
             Note::Ended(ending) => Line::Ended(Box::new(Save::save(ending))),
         })
     }
@@ -253,6 +233,11 @@ impl LedgerWriter {
         io::Write::write_all(&mut self.file, &line).inspect_err(|_| drop(self.file.set_len(self.length)))?;
         self.length += line.len() as u64;
         Ok(())
+    }
+
+    /// A new socket, if the old one has been deleted.
+    pub fn listen_again(&self) -> Option<UnixListener> {
+        if self.ledger.socket().exists() || self.is_discarded() { None } else { self.ledger.listen().ok() }
     }
 
     /// A host discards a ledger once it has no more use for what it says.

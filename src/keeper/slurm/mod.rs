@@ -31,6 +31,16 @@ const ROUND_TRIP: Millis = Millis::secs(10);
 /// How srun says that a job was cancelled, preempted or out of time. A worker's own output never reaches it.
 const ENDED_BY_SLURM: [&str; 3] = ["CANCELLED AT", "Job step aborted", "Force Terminated"];
 
+/// How long after an order to stop the attempt's processes may live, here or on a cluster.
+pub(super) fn time_to_stop(job: &Job) -> Millis {
+    job.spec.grace() + if job.launcher.is_some() { stop_delay(job) } else { Millis::ZERO }
+}
+
+/// The node's keeper gets this long to end the work, before `srun` is signalled.
+fn stop_delay(job: &Job) -> Millis {
+    job.spec.grace() + ROUND_TRIP
+}
+
 pub fn run(keeper: &mut Keeper, job: &Job, launcher: &Launcher, fallback: Fallback) -> Ending {
     let name = format!("dagboard-{}-{}", job.uuid, job.attempt.serial);
     let mut ending =
@@ -51,7 +61,7 @@ fn submit(keeper: &mut Keeper, job: &Job, launcher: &Launcher, name: &str, fallb
     keeper
         .tell(KeeperUpdate::Activity(Activity::Queued { job: None, reason: "is being submitted to Slurm".to_owned() }));
     // The node's keeper enforces the timeout, so time in the queue does not count.
-    let limits = Limits { timeout: None, stop_delay: job.spec.grace() + ROUND_TRIP, ..Limits::of_check(&job.spec) };
+    let limits = Limits { timeout: None, stop_delay: stop_delay(job), ..Limits::of_check(&job.spec) };
     let mut bridge = Bridge::new(job, name, fallback);
     let ran = keeper
         .supervise(command, limits, &mut bridge)

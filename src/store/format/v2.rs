@@ -89,6 +89,7 @@ stored! {
     enum BudgetEvent = event::BudgetEvent {
         Set(budget: Budget),
         Reached(level: Level, gauge: Option<Gauge>),
+        ClockJumped(millis: i64),
     }
 
     enum Work = spec::Work {

@@ -40,6 +40,11 @@ pub fn sample(name: &str) -> Option<PathBuf> {
     path.inspect_err(|_| skipped("the sample data is not here")).ok()
 }
 
+/// Whether the tests are to run the way that other Unixes go.
+pub fn is_portable() -> bool {
+    std::env::var("DAGBOARD_PORTABLE").is_ok_and(|value| value == "1")
+}
+
 pub fn is_alive(pid: i32) -> bool {
     fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| !stat.contains(") Z "))
 }
@@ -182,12 +187,14 @@ impl Project {
         if fs::create_dir(&bin).is_ok() {
             std::os::unix::fs::symlink(BIN, bin.join("dagboard")).unwrap();
         }
-        vec![
+        let mut variables = vec![
             ("PATH", format!("{}:/usr/bin:/bin", bin.display())),
             ("HOME", scratch.clone()),
             ("TMPDIR", scratch),
             ("LANG", "C.UTF-8".into()),
-        ]
+        ];
+        variables.extend(is_portable().then(|| ("DAGBOARD_PORTABLE", "1".to_owned())));
+        variables
     }
 
     pub fn program(&self, program: &str, args: &[&str]) -> Command {

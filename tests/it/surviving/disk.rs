@@ -4,6 +4,7 @@ use crate::running::{HELD, planned};
 use crate::support::{Project, Ran, is_alive, skipped, until};
 use serde_json::json;
 use std::fs;
+use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
@@ -100,6 +101,74 @@ fn an_attempt_that_ends_on_a_full_disk_with_no_host_keeps_its_result() {
     });
 }
 
+/// Fills the disk, and then what is left of the journal's last block.
+fn fill_to_the_brim(project: &Project) {
+    until("nothing can be recorded", || {
+        let mut ballast =
+            fs::File::options().create(true).append(true).open(project.path(".dagboard/ballast")).unwrap();
+        assert!(ballast.write_all(&vec![1; 8 << 20]).is_err());
+        (project.run(&["mission", "pause", "idle"]).code == 4 || project.run(&["mission", "resume", "idle"]).code == 4)
+            .then_some(())
+    });
+}
+
+/// Has the tasks `a` and `b` running on a full disk when it calls `test` with their workers.
+fn at_work_on_a_full_disk(has_host: bool, test: impl FnOnce(&Project, [i32; 2])) {
+    let project = planned(json!([{"id": "a", "run": HELD}, {"id": "b", "run": HELD}]));
+    on_small_disk(project, |project| {
+        project.write("idle.yaml", "tasks: [{id: idle, ask: Well?}]");
+        project.ok(&["submit", "idle.yaml"]);
+        project.ok(&["submit", "plan.yaml"]);
+        let _host = project.serve(&["-j", "2"]);
+        let workers = ["a.pid", "b.pid"].map(|name| project.until_pid(name));
+        if !has_host {
+            project.ok(&["stop"]);
+        }
+        fill_to_the_brim(project);
+        test(project, workers);
+    });
+}
+
+fn cancel_on_a_full_disk(project: &Project, workers: [i32; 2]) {
+    project.run(&["cancel", "a"]).exits(4).complains("the disk is full").complains("the processes of a were ended");
+    assert_eq!(workers.map(is_alive), [false, true]);
+    make_room(project);
+    project.until_status("a", "cancelled");
+    assert_eq!(project.read("a.runs"), "run\n");
+    assert_eq!(project.outcomes("b"), ["live"]);
+}
+
+#[test]
+fn a_cancel_on_a_full_disk_kills_and_is_recorded_once_there_is_room() {
+    at_work_on_a_full_disk(true, cancel_on_a_full_disk);
+}
+
+#[test]
+fn a_cancel_on_a_full_disk_needs_no_host() {
+    at_work_on_a_full_disk(false, cancel_on_a_full_disk);
+}
+
+fn stop_now_on_a_full_disk(project: &Project, workers: [i32; 2]) {
+    let stop = project.run(&["stop", "--now"]).exits(4).complains("the disk is full");
+    assert_eq!(stop.complains("the processes of 2 attempts were ended").stdout, "");
+    assert_eq!(workers.map(is_alive), [false; 2]);
+    make_room(project);
+    for id in ["a", "b"] {
+        project.until_status(id, "ready");
+        assert_eq!(project.outcomes(id), ["interrupted"]);
+    }
+}
+
+#[test]
+fn stop_now_on_a_full_disk_kills_and_costs_no_attempt() {
+    at_work_on_a_full_disk(true, stop_now_on_a_full_disk);
+}
+
+#[test]
+fn stop_now_on_a_full_disk_needs_no_host() {
+    at_work_on_a_full_disk(false, stop_now_on_a_full_disk);
+}
+
 #[test]
 fn a_deep_path_with_spaces_and_accents_works() {
     let project = Project::in_folder(&["dossier très élevé"; 16].join("/"));
@@ -113,6 +182,10 @@ fn a_deep_path_with_spaces_and_accents_works() {
     project.ok(&["wait"]);
     assert_eq!(project.outcomes("a"), ["done"]);
     assert_eq!(project.show("a")["result"], "fini");
+    // From far away, and with a temporary folder that is itself too long for a socket.
+    let mut list = project.program(crate::support::BIN, &["list"]);
+    list.current_dir("/").env("DAGBOARD_DIR", project.path(".dagboard")).env("TMPDIR", &project.root);
+    Ran::of(&mut list).exits(0).prints("done");
 }
 
 #[test]

@@ -141,6 +141,7 @@ stored! {
         usage: Usage = default,
         news: Vec<u32> = default,
         acted: bool = default,
+        skipped: i64 = default,
     }
 
     enum AnswerKind = block::AnswerKind {

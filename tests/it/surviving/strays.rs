@@ -1,0 +1,123 @@
+//! Processes that leave their attempt behind, and processes that only look like an attempt's.
+
+use crate::running::{HELD, files_under, planned};
+use crate::support::{Background, Project, is_alive, is_portable, signal, skipped, until};
+use rustix::process::Signal;
+use serde_json::{Value, json};
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+
+/// Each daemon loses its parent at once, and keeps only what its name says.
+const DAEMONS: &str = r#"[ $DAGBOARD_ATTEMPT = 1 ] || exec sh check.sh
+echo 'echo $$ > $1.pid; exec sleep 999' > stay.sh
+closed='for fd in /proc/$$/fd/*; do eval "exec ${fd##*/}>&-"; done; exec sh stay.sh $0'
+(env -i PATH=$PATH bash -c "$closed" session &)
+setsid -f bash -c "$closed" environment
+setsid -f env -i PATH=$PATH sh stay.sh files
+[ -n "$DAGBOARD_PORTABLE" ] || setsid -f env -i PATH=$PATH bash -c "$closed" nothing
+echo $PPID > keeper; exec sleep 999"#;
+
+/// Starts the daemons, and returns with the host and their process ids.
+fn with_daemons() -> Option<(Project, Background, Vec<i32>)> {
+    if is_portable() && !Path::new("/usr/bin/lsof").exists() {
+        skipped("lsof is not installed");
+        return None;
+    }
+    let project = planned(json!([{"id": "a", "run": DAEMONS, "backoff": "1ms"}]));
+    project.write(
+        "check.sh",
+        r#"for file in *.pid; do grep -qs '^State:.[^ZX]' /proc/$(cat $file)/status && echo $file; done; true"#,
+    );
+    let run = project.spawn(&["run", "plan.yaml"]);
+    let names = ["session", "environment", "files"].into_iter().chain((!is_portable()).then_some("nothing"));
+    let daemons = names.map(|name| project.until_pid(&format!("{name}.pid"))).collect();
+    Some((project, run, daemons))
+}
+
+#[test]
+fn no_daemon_escapes_a_cancel() {
+    let Some((project, _run, daemons)) = with_daemons() else { return };
+    project.ok(&["cancel", "a"]);
+    assert_eq!(Vec::from_iter(daemons.into_iter().filter(|&pid| is_alive(pid))), [0; 0]);
+}
+
+#[test]
+fn no_daemon_of_a_killed_keeper_runs_beside_the_retry() {
+    for has_host in [true, false] {
+        let Some((project, run, _)) = with_daemons() else { return };
+        let run = has_host.then_some(run);
+        signal(project.until_pid("keeper"), Signal::KILL);
+        assert_eq!(run.unwrap_or_else(|| project.spawn(&["run", "plan.yaml"])).exit_code(), 0);
+        assert_eq!(project.outcomes("a"), ["crashed", "done"]);
+        assert_eq!(project.show("a")["result"], "");
+    }
+}
+
+/// Leaves the task `a` with no host, keeper or worker, and with a ledger that `rewrite` has changed line by line.
+fn with_dead_attempt(rewrite: impl Fn(&mut Value)) -> Project {
+    let project = planned(json!([{"id": "a", "run": format!("echo $PPID > keeper; {HELD}")}]));
+    let run = project.spawn(&["run", "plan.yaml"]);
+    let processes = ["keeper", "a.pid"].map(|name| project.until_pid(name));
+    let ledger = || {
+        files_under(&project.path(".dagboard/keepers")).into_iter().find(|path| path.extension().unwrap() == "jsonl")
+    };
+    let read = || std::fs::read_to_string(ledger().unwrap()).unwrap();
+    until("the worker is in the ledger", || read().contains("Spawned").then_some(()));
+    drop(run);
+    for pid in processes {
+        signal(pid, Signal::KILL);
+        until("it is gone", || (!is_alive(pid)).then_some(()));
+    }
+    let rewritten = |line: &str| {
+        let mut line: Value = serde_json::from_str(line).unwrap();
+        rewrite(&mut line);
+        format!("{line}\n")
+    };
+    std::fs::write(ledger().unwrap(), read().lines().map(rewritten).collect::<String>()).unwrap();
+    project
+}
+
+#[test]
+fn a_process_that_only_has_the_number_of_an_attempts_is_left_alone() {
+    // A host names itself in its lock as a keeper would, in whatever unit this system counts starts in.
+    let elsewhere = Project::new();
+    let mut bystander = Background::of(elsewhere.command(&["serve"]).process_group(0));
+    bystander.until_prints("hosting");
+    let same = serde_json::from_str::<Value>(&elsewhere.read(".dagboard/host.lock")).unwrap()["process"].take();
+    let started_at = |started: u64| json!({"pid": bystander.pid(), "started": started});
+    for (boot, process, outcome) in [
+        (None, started_at(same["started"].as_u64().unwrap() - 1), "crashed"),
+        (None, started_at(0), "crashed"),
+        (Some("an earlier boot"), same.clone(), "interrupted"),
+        (Some(""), same.clone(), "interrupted"),
+    ] {
+        let project = with_dead_attempt(|line| {
+            if let Some(began) = line.get_mut("Began") {
+                began["keeper"] = process.clone();
+                boot.inspect(|boot| began["boot"] = json!(boot));
+            } else if let Some(worker) = line.get_mut("Spawned") {
+                *worker = process.clone();
+            }
+        });
+        assert_eq!(project.outcomes("a"), [outcome], "{boot:?} {process}");
+        assert!(is_alive(same["pid"].as_i64().unwrap() as i32), "{boot:?} {process}");
+    }
+    elsewhere.ok(&["stop"]);
+    assert_eq!(bystander.exit_code(), 0);
+}
+
+#[test]
+fn with_no_boot_id_a_marked_process_is_still_ended() {
+    let marker = std::cell::RefCell::new(String::new());
+    let project = with_dead_attempt(|line| {
+        if let Some(began) = line.get_mut("Began") {
+            began["boot"] = json!("");
+            marker.replace(began["marker"].as_str().unwrap().to_owned());
+        }
+    });
+    let mut stray =
+        Background::of(&mut project.program("env", &[&marker.take(), "sh", "-c", "echo up; exec sleep 999"]));
+    stray.until_prints("up");
+    assert_eq!(project.outcomes("a"), ["crashed"]);
+    assert!(stray.has_exited());
+}
