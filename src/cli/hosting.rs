@@ -213,6 +213,7 @@ pub fn stop(project: &mut Project, now: bool) -> Result<()> {
     let server = project.client.server();
     project.release();
     if now {
+        checker::halt_any(&project.paths);
         output::explaining(WAITING_FOR_CHECKS, || checker::await_running_checks(&project.paths));
     }
     if let Some(server) = server {

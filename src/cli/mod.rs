@@ -89,6 +89,8 @@ impl Project {
         let has_work = is_unhosted && self.client.caller == Caller::Person && reply.has_ready_work;
         self.release();
         for &task in &reply.withdrawn {
+            // The process that merges would end them, unless it is suspended.
+            keeper::checker::halt(&self.paths, task);
             output::explaining(hosting::WAITING_FOR_CHECKS, || keeper::checker::await_checks(&self.paths, task));
         }
         output::reply(&reply);

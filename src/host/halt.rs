@@ -46,14 +46,14 @@ pub fn halt(paths: &BoardPaths, request: &Request, fault: Error, tell: fn(&str))
         _ => halt_all(paths, tell),
     };
     match done {
-        Some(done) => Error { message: format!("{}\n{done}", fault.message), ..fault },
+        Some(done) => Error { message: format!("{}; {done}", fault.message), ..fault },
         None => fault,
     }
 }
 
 /// This needs no journal, so it works on a damaged board too.
 fn halt_all(paths: &BoardPaths, tell: fn(&str)) -> Option<String> {
-    let had_checks = checker::halt(paths);
+    let had_checks = checker::halt_any(paths);
     let count = end_processes(paths, |_| true, tell);
     checker::await_running_checks(paths);
     let mut ended = Vec::from_iter((count > 0).then(|| counted(count, "attempt")));
@@ -75,7 +75,7 @@ fn halt_chosen(paths: &BoardPaths, order: &CommandRequest, tell: fn(&str)) -> Op
         |attempt: &&AttemptId| is_cancelled(attempt) && File::create(CancelNote::of(paths, **attempt).0).is_ok();
     let are_noted = attempts.iter().filter(leave_note).count() == attempts.len();
 
-    let had_checks = reply.withdrawn.iter().any(|&task| checker::is_checking(paths, task)) && checker::halt(paths);
+    let had_checks = reply.withdrawn.iter().any(|&task| checker::halt(paths, task));
     end_processes(paths, |attempt| attempts.contains(&attempt), tell);
     if had_checks {
         checker::await_running_checks(paths);

@@ -70,17 +70,20 @@ fn is_locked(path: &Path) -> bool {
     File::open(path).is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
 }
 
-pub fn is_checking(paths: &BoardPaths, task: Uuid) -> bool {
-    is_locked(&paths.merge_check_lock(task))
+/// Tells the checks of a merge of `task` to stop, without a word to the board. Returns whether there were any.
+pub fn halt(paths: &BoardPaths, task: Uuid) -> bool {
+    halt_holder_of(&paths.merge_check_lock(task))
 }
 
-/// Tells whatever checks are running to stop, without a word to the board. Returns whether there were any.
-pub fn halt(paths: &BoardPaths) -> bool {
+/// The same, for whichever merge is being checked.
+pub fn halt_any(paths: &BoardPaths) -> bool {
+    halt_holder_of(&paths.checks_lock())
+}
+
+fn halt_holder_of(lock: &Path) -> bool {
     // It writes its name while it has the lock, so the name cannot be from before a reboot.
-    let named = || serde_json::from_slice::<Process>(&std::fs::read(paths.checks_lock()).ok()?).ok();
-    let Some(checker) = named().filter(|checker| is_locked(&paths.checks_lock()) && checker.is_alive()) else {
-        return false;
-    };
+    let named = || serde_json::from_slice::<Process>(&std::fs::read(lock).ok()?).ok();
+    let Some(checker) = is_locked(lock).then(named).flatten() else { return false };
     checker.send(Signal::TERM);
     checker.send(Signal::CONT);
     true
@@ -154,9 +157,10 @@ pub fn serve() -> io::Result<()> {
     Marks::take_limit(limit_mark);
     let mut keeper = Keeper::new(Link::lifeline()?, None)?;
     keeper.marks = list.marks();
-    let lock = worktree_lock(&list.paths)?;
-    let _ = lock.write_all_at(&wire::encode(&Process::own()), 0);
-    let _lock_of_task = locked(&list.paths.merge_check_lock(list.task))?;
+    let locks = [worktree_lock(&list.paths)?, locked(&list.paths.merge_check_lock(list.task))?];
+    for lock in &locks {
+        let _ = lock.write_all_at(&wire::encode(&Process::own()), 0);
+    }
     let lease = PortLease::take(&list.paths);
     let mut log = Log::continuing(list.paths.merge_log(list.task));
     let run = |check: &Check| {

@@ -1,7 +1,7 @@
 //! Finding a board, and who hosts it: attaching, taking over, stopping and waiting.
 
 use crate::running::{HELD, assert_why, files_under, most_at_once, planned};
-use crate::support::{BIN, Background, Project, Ran, is_alive, signal, until};
+use crate::support::{BIN, Background, Project, Ran, is_alive, is_portable, signal, until};
 use rustix::process::Signal;
 use serde_json::{Value, json};
 use std::fs;
@@ -288,10 +288,11 @@ fn a_host_goes_on_when_its_binary_is_replaced() {
     let host = Background::of(&mut project.program(project.path("installed").to_str().unwrap(), &["serve"]));
     host.until_prints("hosting");
     fs::remove_file(project.path("installed")).unwrap();
-    project.write("installed", format!("#!/bin/sh\necho \"$1\" >> calls\nexec '{BIN}' \"$@\"\n"));
+    project.write("installed", format!("#!/bin/sh\necho \"$1\" >> ~/calls\nexec '{BIN}' \"$@\"\n"));
     project.ok(&["run", "plan.yaml"]);
     assert_eq!(project.show("a")["result"], "reported");
-    assert_eq!(project.read("calls"), "task\n", "workers call the new binary, and keepers are the host's own");
+    let calls = if is_portable() { "keeper\ntask\n" } else { "task\n" };
+    assert_eq!(project.read("../calls"), calls, "workers call the new binary, and on Linux keepers are the host's own");
 }
 
 #[test]

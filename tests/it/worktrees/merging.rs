@@ -157,6 +157,20 @@ fn cancel_and_ctrl_c_end_a_merges_checks_and_change_nothing() {
 }
 
 #[test]
+fn cancel_ends_a_merges_checks_though_the_host_or_the_merge_is_suspended() {
+    for suspends_host in [true, false] {
+        let project = with_slow_check("- {id: a, run: touch a.txt}");
+        run(&project).exits(0);
+        let host = project.serve(&[]);
+        let merge = project.spawn(&["merge", "a"]);
+        let check = project.until_pid("pid");
+        signal(if suspends_host { host.pid() } else { merge.pid() }, Signal::STOP);
+        project.run(&["cancel", "a"]).exits(if suspends_host { 4 } else { 0 });
+        assert!(!is_alive(check));
+    }
+}
+
+#[test]
 fn a_host_finishes_a_merge_whose_process_was_killed() {
     let project = with_slow_check("- {id: a, run: touch a.txt}");
     run(&project).exits(0);
@@ -176,7 +190,7 @@ fn an_automatic_merge_outlives_its_host_and_stop_now_puts_it_back() {
     let check = project.until_pid("pid");
     project.ok(&["stop", "--now"]);
     host.exit_code();
-    until("its check has ended", || (!is_alive(check)).then_some(()));
+    assert!(!is_alive(check));
     assert_eq!(merge_state(&project, "a"), "queued");
 
     sh(&project, "rm pid");
