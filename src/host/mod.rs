@@ -10,6 +10,8 @@ mod merges;
 mod peers;
 
 mod queries;
+pub mod register;
+mod silence;
 pub mod watch;
 
 use crate::base::error::{Error, Result};
@@ -108,6 +110,7 @@ impl Host {
         if let Err(error) = crate::git::guard::protect_board(paths) {
             tracing::warn!(%error, "the board is not safe from `git clean`");
         }
+        register::add(paths);
         tracing::info!(?role, events = board.seq(), mended = notices.len(), "opened the board");
         let listener = listen(paths).map_err(|error| paths.unusable(error))?;
         let is_server = matches!(role, HostRole::Lasting { is_server: true, .. });

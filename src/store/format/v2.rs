@@ -8,6 +8,7 @@ use crate::board::{
     self, acceptance, attempt, block, budget, causes, conversation, event, merge, mission, permission, rubric, spec,
     task,
 };
+use crate::board::{quiet, runs};
 use crate::engine::command;
 use crate::output::{envelope, judgement, product};
 use serde::{Deserialize, Serialize};
@@ -170,6 +171,27 @@ stored! {
         spec: TaskSpec,
         parents: Vec<u32> = default,
         weight: u64,
+        earlier_run: Option<Run> = default,
+    }
+
+    struct Run = runs::Run {
+        time: u64,
+        usage: Usage = default,
+    }
+
+    struct EarlyAnswer = block::EarlyAnswer {
+        question: String,
+        answer: String,
+    }
+
+    enum QuietSign = quiet::QuietSign {
+        Silent { since: u64 },
+        Slow { usual: u64 },
+    }
+
+    struct Quiet = quiet::Quiet {
+        sign: QuietSign,
+        last_words: Option<String> = default,
     }
 
     enum Activity = attempt::Activity {
@@ -381,6 +403,7 @@ stored! {
         ToHear,
         UnheardMessage,
         TakenOver,
+        Redone,
         Described(cause: String),
     }
 
@@ -392,6 +415,7 @@ stored! {
         PlanRevised,
         Superseded,
         BeforeImport,
+        SpawnerRedone,
     }
 
     enum Stop = attempt::Stop {
@@ -609,6 +633,9 @@ stored! {
         Blocked(block: Block),
         Answered(text: Option<String>),
         Retried(text: Option<String>),
+        AnsweredAhead(early: EarlyAnswer),
+        Redone { root: u32, text: Option<String> },
+        Quiet(quiet: Option<Quiet>),
         Approved,
         Resolved,
         Failed(fault: Fault),
