@@ -196,7 +196,8 @@ impl Engine {
         let is_proposed_anew = self.caller().is_some()
             && self.board[ix].spawner() == self.caller()
             && self.board[ix].cancel_cause() == Some(&CancelCause::PlanRevised);
-        let may_be_redefined = is_proposed_anew || self.is_left_from_before_redo(ix);
+        let is_wanted_again = self.is_left_from_before_redo(ix);
+        let may_be_redefined = is_proposed_anew || is_wanted_again;
         if may_be_redefined && let Some(cycle) = cycle_through(&self.board, ix, None, parents) {
             return Err(Error::bad_input(format!("that is a cycle: {cycle}")).hint("leave that parent out"));
         }
