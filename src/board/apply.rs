@@ -14,7 +14,7 @@ use super::rubric::Verdict;
 use super::spawner::SpawnerPhase;
 use super::task::{Definition, Identity};
 use super::{Actor, Board, Mission, MissionIx, State, Status, Task, TaskIx};
-use crate::base::units::Time;
+use crate::base::units::{Skew, Time};
 use std::sync::Arc;
 
 impl Board {
@@ -219,6 +219,7 @@ impl Board {
                 task.merge = MergeState::Merged;
                 task.landed = Some(landed.clone());
             }),
+            TaskEvent::Budget(BudgetEvent::ClockJumped(jump)) => self.skip(ix, *jump, record.at),
             TaskEvent::Budget(event) => self.edit(ix, |task| apply_to_account(&mut task.account, event)),
         }
         if let Actor::Task(actor) = record.actor
@@ -310,6 +311,7 @@ impl Board {
             usage: Default::default(),
             news,
             acted: false,
+            skipped: Skew::default(),
         };
         self.edit(ix, |task| {
             task.attempts.reserve_exact(1);
@@ -329,6 +331,16 @@ impl Board {
             })),
             record,
         );
+    }
+
+    /// The time that a jump of the clock skips is neither work, nor a wait, nor silence.
+    fn skip(&mut self, ix: TaskIx, jump: Skew, now: Time) {
+        self.edit_attempt(ix, |attempt| attempt.skipped += jump);
+        self.edit_live(ix, |live| {
+            live.active_at = live.active_at + jump;
+            live.waited = live.waited_until(now);
+            live.active_at = now;
+        });
     }
 
     fn end_attempt(&mut self, ix: TaskIx, end: &Arc<AttemptEnd>, seq: u64) {
@@ -463,6 +475,9 @@ impl Board {
             }
             MissionEvent::Ended(end) => mission.end = Some(end.clone()),
             MissionEvent::Reopened => mission.end = None,
+            MissionEvent::Budget(BudgetEvent::ClockJumped(jump)) => {
+                mission.busy_since = mission.busy_since.map(|since| since + *jump)
+            }
             MissionEvent::Budget(event) => apply_to_account(&mut mission.account, event),
         }
     }
@@ -510,5 +525,6 @@ fn apply_to_account(account: &mut Account, event: &BudgetEvent) {
     match event {
         BudgetEvent::Set(budget) => account.raised = budget.or(account.raised),
         BudgetEvent::Reached(level, _) => account.level = *level,
+        BudgetEvent::ClockJumped(_) => {}
     }
 }

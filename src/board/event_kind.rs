@@ -14,6 +14,8 @@ pub enum EventKind {
     BudgetSet,
     BudgetSpent,
     BudgetWarning,
+    ClockJumped,
+    ClockJumped,
     GrantMade,
     GrantRevoked,
     MergeChecking,

@@ -25,7 +25,7 @@ pub mod quiet;
 pub mod redo;
 pub mod references;
 pub mod rubric;
-pub mod runs;
+mod runs;
 pub mod setup;
 pub mod slots;
 pub mod spawner;

@@ -5,24 +5,18 @@ use super::budget::Usage;
 use super::{Board, Head, Task, TaskIx};
 use crate::base::is_default;
 use crate::base::units::Millis;
+use crate::board::attempt::Run;
 use serde::{Deserialize, Serialize};
 
 /// How many of each worker's latest runs the board remembers.
 const REMEMBERED: usize = 50;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Run {
-    pub time: Millis,
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub usage: Usage,
-}
 
 impl Task {
     /// Its latest attempt that did the work to the end.
     pub fn own_last_run(&self) -> Option<Run> {
         self.attempts.iter().rev().filter(|attempt| attempt.kind == AttemptKind::Work).find_map(|attempt| {
             let end = attempt.end.as_ref().filter(|end| end.result == AttemptResult::Done)?;
-            Some(Run { time: end.at.since(attempt.started).max(Millis(1)), usage: attempt.usage })
+            Some(Run { time: attempt.elapsed(end.at).max(Millis(1)), usage: attempt.usage })
         })
     }
 

@@ -9,7 +9,7 @@ use super::{AttemptId, Mission, MissionIx, Status, Task, TaskIx};
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::base::units::{Delay, Millis, Time};
-use crate::board::runs::Run;
+use crate::board::attempt::Run;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -327,7 +327,8 @@ impl Board {
     /// What the task or its mission, whichever has less, had left when the task entered its status.
     pub fn budget_left(&self, ix: TaskIx, resource: Resource) -> Option<u64> {
         let task = &self[ix];
-        let gauges = self.task_gauges(ix, task.since).into_iter().chain(self.mission_gauges(task.mission, task.since));
+        let since = task.counted_since();
+        let gauges = self.task_gauges(ix, since).into_iter().chain(self.mission_gauges(task.mission, since));
         gauges.filter(|gauge| gauge.resource == resource).map(|gauge| gauge.limit.saturating_sub(gauge.used)).min()
     }
 

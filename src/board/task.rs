@@ -13,11 +13,11 @@ use super::spec::TaskSpec;
 use super::{Actor, MissionIx, TaskIx};
 use crate::base::units::{Delay, Millis, Time};
 use crate::base::{is_default, text};
+use crate::board::attempt::Run;
 use crate::board::attempt::Stop;
 use crate::board::block::EarlyAnswer;
 use crate::board::causes::Interruption;
 use crate::board::quiet::Quiet;
-use crate::board::runs::Run;
 use crate::output::product::{Claim, Product};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
@@ -369,6 +369,11 @@ impl Task {
 
     pub fn result(&self) -> Option<&str> {
         self.product.as_ref().map(|product| product.result.as_str())
+    }
+
+    /// When it entered its status, moved by any jumps of the clock during the attempt that it is on.
+    pub fn counted_since(&self) -> Time {
+        self.live().and(self.attempts.last()).map_or(self.since, Attempt::counted_from)
     }
 
     /// The time that its attempts have run.

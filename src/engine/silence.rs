@@ -32,12 +32,12 @@ impl Engine {
         let is_talking =
             task.spec.agent().is_some() && matches!(live.activity, Activity::Working | Activity::OnNode { .. });
         let silent = is_talking.then(|| {
-            let since = live.active_at.max(output.as_ref().map_or(attempt.started, |output| output.at));
+            let since = live.active_at.max(output.as_ref().map_or(attempt.counted_from(), |output| output.at));
             (since + self.board.setup.rules.quiet_after, QuietSign::Silent { since })
         });
         let slow = task.usual_time().map(|usual| {
             let allowed = Millis(usual.0.saturating_mul(SLOW_FACTOR)).max(SLOW_AT_LEAST);
-            (attempt.started + live.waited + allowed, QuietSign::Slow { usual })
+            (attempt.counted_from() + live.waited + allowed, QuietSign::Slow { usual })
         });
         let signs = || silent.into_iter().chain(slow).filter(|_| !has_reason_to_wait(live));
 

@@ -114,6 +114,7 @@ impl Record {
         use TaskEvent::*;
         match &self.event {
             Event::Task(_, Added(identity, _)) => identity.origin != crate::board::task::Origin::Plan,
+            Event::Task(_, Budget(BudgetEvent::ClockJumped(_))) => false,
             Event::Task(_, Ended(end)) => {
                 !matches!(end.result.outcome(), Outcome::Done | Outcome::Blocked | Outcome::Cancelled)
             }
@@ -266,5 +267,10 @@ fn of_budget(event: &BudgetEvent) -> Words {
         BudgetEvent::Reached(Level::Fine, gauge) => (EventKind::BudgetRestored, gauge.map(Gauge::summary)),
         BudgetEvent::Reached(Level::Warned, gauge) => (EventKind::BudgetWarning, gauge.map(Gauge::summary)),
         BudgetEvent::Reached(Level::Spent, gauge) => (EventKind::BudgetSpent, gauge.map(Gauge::summary)),
+        BudgetEvent::ClockJumped(jump) => {
+            let way = if jump.0 < 0 { "back" } else { "forward" };
+            let words = format!("{way} by {}, which does not count as running time", jump.size().rough());
+            (EventKind::ClockJumped, Some(words))
+        }
     }
 }

@@ -107,7 +107,7 @@ fn a_silent_agent_is_listed_until_it_prints_and_nothing_else_changes() {
 fn a_redo_starts_each_worktree_from_the_new_work_keeps_the_old_commits_and_leaves_merged_work() {
     let project = with_identity(
         r#"
-  - {id: which, ask: Which?, workspace: shared}
+  - {id: which, ask: Which?}
   - {id: a, env: {WORD: "{{which.result}}"}, run: 'echo $WORD > word; touch only-$WORD'}
   - {id: b, parents: a, run: 'cat word >> copy; [ $DAGBOARD_ATTEMPT = 2 ] || { echo $$ > "$DAGBOARD_DIR/../pid"; exec sleep 600; }'}
   - {id: landed, env: {WORD: "{{which.result}}"}, run: 'echo $WORD > landed'}

@@ -4,11 +4,11 @@ pub mod snapshot;
 
 use super::convert::{Load, Save, stored};
 use crate::base::units;
+use crate::board::quiet;
 use crate::board::{
     self, acceptance, attempt, block, budget, causes, conversation, event, merge, mission, permission, rubric, spec,
     task,
 };
-use crate::board::{quiet, runs};
 use crate::engine::command;
 use crate::output::{envelope, judgement, product};
 use serde::{Deserialize, Serialize};
@@ -90,6 +90,7 @@ stored! {
     enum BudgetEvent = event::BudgetEvent {
         Set(budget: Budget),
         Reached(level: Level, gauge: Option<Gauge>),
+        ClockJumped(millis: i64),
     }
 
     enum Work = spec::Work {
@@ -173,7 +174,7 @@ stored! {
         earlier_run: Option<Run> = default,
     }
 
-    struct Run = runs::Run {
+    struct Run = attempt::Run {
         time: u64,
         usage: Usage = default,
     }
