@@ -115,6 +115,7 @@ impl Board {
         match event {
             TaskEvent::Added(identity, definition) => self.add(ix, identity, definition, record),
             TaskEvent::Redefined(definition) => self.redefine(ix, definition),
+            TaskEvent::Linked(item) => self.edit(ix, |task| task.item = Some(item.clone())),
             TaskEvent::Waiting => {
                 self.forget_unchecked(ix);
                 self.enter(ix, State::Todo, record);
@@ -246,6 +247,7 @@ impl Board {
             permitted: Vec::new(),
             is_held: false,
             archived: None,
+            item: None,
         };
         self.index.enrol(ix, &task);
         self.index.file(ix, &task, true);
@@ -409,6 +411,7 @@ impl Board {
                     raised.time = None;
                 }
             }
+            MissionEvent::Imported(source) => mission.source = Some(source.clone()),
             MissionEvent::Paused(pause) => mission.pause = Some(*pause),
             MissionEvent::PauseExplained(reason) => mission.pause_reason = Some(reason.clone()),
             MissionEvent::Resumed => (mission.pause, mission.pause_reason) = (None, None),

@@ -2,6 +2,7 @@
 
 use super::acceptance::Acceptance;
 use super::attempt::{Activity, AttemptEnd, AttemptKind, Stop};
+use super::backlog::{BacklogSource, Item};
 use super::block::Block;
 use super::budget::{Budget, Gauge, Level, Usage};
 use super::causes::{CancelCause, Fault};
@@ -48,6 +49,8 @@ pub enum Event {
 pub enum TaskEvent {
     Added(Identity, Definition),
     Redefined(Definition),
+    /// Its item in a backlog has been read, and is new or has changed.
+    Linked(Arc<Item>),
     /// It waits for a parent, or for its release.
     Waiting,
     Held,
@@ -120,6 +123,7 @@ pub enum MissionEvent {
         spec: MissionSpec,
     },
     Redefined(MissionSpec),
+    Imported(BacklogSource),
     /// A person changed its standard, and wants the work judged by that.
     Amended(Coordination),
     Paused(Pause),

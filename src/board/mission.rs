@@ -1,5 +1,6 @@
 //! A mission: a named group of tasks, perhaps with a coordinator that plans them in rounds.
 
+use super::backlog::BacklogSource;
 use super::budget::Account;
 use super::rubric::{Rubric, Verdict};
 use super::spec::{Coordination, MissionSpec};
@@ -10,6 +11,8 @@ use serde::{Deserialize, Serialize};
 pub const COORDINATOR: &str = "coordinator";
 /// The mission that tasks join when none is named.
 pub const MAIN: &str = "main";
+/// Starts the `plan` of an imported mission. No plan's name has a slash, so a plan never runs into one.
+pub const IMPORTED: &str = "import/";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -19,6 +22,9 @@ pub struct Mission {
     pub plan: String,
     pub spec: MissionSpec,
     pub created: Time,
+    /// Missions that were imported before format 2 have none.
+    #[serde(skip_serializing_if = "is_default")]
+    pub source: Option<BacklogSource>,
     #[serde(skip_serializing_if = "is_default")]
     pub pause: Option<Pause>,
     #[serde(skip_serializing_if = "is_default")]
@@ -88,6 +94,11 @@ impl MissionStatus {
 }
 
 impl Mission {
+    /// The name that its backlog gave it, if it was imported.
+    pub fn imported_as(&self) -> Option<&str> {
+        self.plan.strip_prefix(IMPORTED)
+    }
+
     pub fn rubric(&self) -> Option<&Rubric> {
         self.spec.coordination.as_ref()?.rubric.as_ref()
     }

@@ -3,6 +3,7 @@
 pub mod acceptance;
 mod apply;
 pub mod attempt;
+pub mod backlog;
 pub mod block;
 pub mod budget;
 pub mod causes;

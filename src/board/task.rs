@@ -2,6 +2,7 @@
 
 use super::acceptance::{Acceptance, Checks};
 use super::attempt::{Attempt, AttemptEnd, LiveAttempt, Outcome};
+use super::backlog::Item;
 use super::block::{Answer, AnswerKind, Block, BlockKind};
 use super::budget::Account;
 use super::causes::{CancelCause, Fault};
@@ -191,6 +192,8 @@ pub struct Task {
     /// When a person put it out of sight. Only a finished task is.
     #[serde(default, skip_serializing_if = "is_default")]
     pub archived: Option<Time>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub item: Option<Arc<Item>>,
 }
 
 impl Task {
@@ -282,6 +285,11 @@ impl Task {
             && self.does_the_work()
             && !self.is_reconciliation()
             && !self.merge.is_in_queue()
+    }
+
+    /// Whether it had ended, and a person asked for more work on it.
+    pub fn was_sent_back(&self) -> bool {
+        self.answers.iter().any(|answer| answer.kind == AnswerKind::Reopened && answer.text.is_some())
     }
 
     pub fn is_reconciliation(&self) -> bool {

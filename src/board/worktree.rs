@@ -30,6 +30,9 @@ pub struct Worktree {
     pub has_been_answered: bool,
     /// The target of a merge that it is to mend.
     pub mends_merge_into: Option<String>,
+    /// What its backlog gives it to read, which may never have been committed.
+    #[serde(default)]
+    pub spec_files: Vec<String>,
     pub landed: Option<Landed>,
     /// What has been merged of it and of its ancestors.
     pub landed_above: Vec<Landed>,
@@ -68,6 +71,7 @@ impl Worktree {
                 MergeState::Fixing(request, _) => Some(request.target.clone()),
                 _ => None,
             },
+            spec_files: Vec::new(),
             landed: task.landed.as_deref().cloned(),
             landed_above: Vec::new(),
             parents: Vec::new(),
@@ -97,7 +101,10 @@ impl Worktree {
         let landed_above = lineage.filter_map(|other| board[other].landed.as_deref().cloned()).collect();
         let spawner =
             board.spawner_in_worktree(ix).filter(|_| parents.is_empty()).map(|by| Box::new(Worktree::alone(board, by)));
-        Worktree { parents, spawner, landed_above, ..Worktree::alone(board, ix) }
+        let is_spec_file = |path: &&String| !board.setup.rules.defaults.spec.reads.contains(path);
+        let reads = if board[ix].item.is_some() { &board[ix].spec.reads[..] } else { &[] };
+        let spec_files = reads.iter().filter(is_spec_file).cloned().collect();
+        Worktree { parents, spawner, landed_above, spec_files, ..Worktree::alone(board, ix) }
     }
 
     /// The second is for where a branch of the user's, such as `dagboard`, stands in the way of the first.

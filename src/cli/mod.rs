@@ -10,6 +10,7 @@ mod grants;
 mod graph;
 mod headless;
 mod hosting;
+mod import;
 mod logs;
 mod manual;
 mod merge;
@@ -21,6 +22,7 @@ mod read;
 mod replay;
 
 mod roster;
+mod sync;
 mod takeover;
 mod task;
 mod tour;
@@ -144,7 +146,8 @@ fn dispatch(project: &mut Project, verb: Verb) -> Result<Code> {
         Verb::Hold { ids } => project.order(Command::Hold(ids)),
         Verb::Release { ids, with_parents } => project.order(Command::Release { tasks: ids, with_parents }),
         Verb::Archive(args) => cards::archive(project, args),
-        Verb::Import { file, agent, dry_run, json } => plans::import(project, &file, agent.as_deref(), dry_run, json),
+        Verb::Import(args) => import::run(project, args),
+        Verb::Sync(args) => return sync::run(project, args),
         Verb::Export { mission, fixture } => plans::export(project, mission.as_deref(), fixture),
         Verb::List { status, all, mission, json } => read::list(project, &status, all, mission.as_deref(), json),
         Verb::Show { id, json } => read::show(project, &id, json),

@@ -1,18 +1,16 @@
-//! Getting work onto the board and off it: `submit`, `check`, `add`, `import` and `export`.
+//! Getting work onto the board and off it: `submit`, `check`, `add` and `export`.
 
 use super::args::{AddArgs, Json, PlanArgs};
 use super::{Project, output};
 use crate::base::error::{Error, Result};
 use crate::base::text::{counted, listed, shell_word};
 use crate::board::graph::stages;
-use crate::board::spec::{Imported, Plan};
+use crate::board::spec::Plan;
 use crate::document::{Problems, Source};
 use crate::engine::command::{Command, NewTask, SubmitMode};
 use crate::plan::{self, Context};
-use serde::Serialize;
 use serde_json::json;
 use std::collections::BTreeSet;
-use std::path::Path;
 
 /// Reads and checks the plan, and returns it with what its agents' programs cannot enforce.
 pub fn load(project: &Project, args: &PlanArgs) -> Result<(Plan, Vec<String>)> {
@@ -90,72 +88,6 @@ pub fn add(project: &mut Project, args: AddArgs) -> Result<()> {
         output::say(id);
     }
     output::warnings(&reply.warnings);
-    Ok(())
-}
-
-#[derive(Serialize)]
-struct ImportView<'a> {
-    mission: &'a str,
-    tasks: usize,
-    done: usize,
-    edges: usize,
-    repairs: &'a [String],
-    notes: &'a [String],
-    outcome: String,
-}
-
-pub fn import(project: &mut Project, file: &Path, agent: Option<&str>, dry_run: bool, json: Json) -> Result<()> {
-    if let Some(agent) = agent {
-        project.settings()?.rules().check_agent(agent)?;
-    }
-    let backlogs = plan::import::read(&Source::open(file)?, agent)?;
-    let mut views = Vec::new();
-    for backlog in &backlogs {
-        let plan = &backlog.plan;
-        let outcome = if dry_run || plan.tasks.is_empty() {
-            format!("nothing was imported for {}", plan.name)
-        } else {
-            let reply =
-                project.client.command(Command::Submit { plan: Box::new(plan.clone()), mode: SubmitMode::Import })?;
-            let board = project.board()?;
-            match reply.mission.map(|ix| &board[ix]).filter(|mission| mission.pause.is_some() && mission.end.is_none())
-            {
-                Some(mission) => {
-                    format!(
-                        "{}; it is paused until `dagboard mission resume {}`",
-                        reply.message,
-                        shell_word(&mission.name)
-                    )
-                }
-                None => reply.message,
-            }
-        };
-        views.push(ImportView {
-            mission: &plan.name,
-            tasks: plan.tasks.len(),
-            done: plan.tasks.iter().filter(|task| matches!(task.imported, Some(Imported::Done(_)))).count(),
-            edges: plan.tasks.iter().map(|task| task.parents.len()).sum(),
-            repairs: &backlog.repairs,
-            notes: &backlog.notes,
-            outcome,
-        });
-    }
-    project.release();
-    if json.json {
-        output::json(&views);
-        return Ok(());
-    }
-    for view in views {
-        let counts = [counted(view.edges, "edge"), counted(view.repairs.len(), "repair")].join(", ");
-        output::say(format!("{}: {} ({} done), {counts}", view.mission, counted(view.tasks, "task"), view.done));
-        for repair in view.repairs {
-            output::say(format!("  repair: {repair}"));
-        }
-        for note in view.notes {
-            output::say(format!("  note: {note}"));
-        }
-        output::say(view.outcome);
-    }
     Ok(())
 }
 

@@ -1,6 +1,7 @@
 //! What people and workers ask of the board, and what they are told.
 
 use crate::base::error::{Error, Result};
+use crate::board::backlog::BacklogSource;
 use crate::board::budget::{Budget, Usage};
 use crate::board::merge::{Landed, MergeProblem, MergeRequest};
 use crate::board::rubric::Requirement;
@@ -158,14 +159,25 @@ pub enum MergeStep {
     Stop(MergeProblem),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum SubmitMode {
     /// Continue the newest mission of that name, if there is one.
     Continue,
     /// The same, and lift a hold left by Ctrl-C.
     Run,
     Fresh,
-    Import,
+    /// The plan is a backlog, and its tasks are that backlog's items.
+    Backlog(Box<Reading>),
+}
+
+/// One reading of a backlog.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Reading {
+    pub source: BacklogSource,
+    /// The mission that it became before.
+    pub mission: Option<String>,
+    /// Carry over what has changed there, statuses too. An import replaces definitions, and leaves statuses alone.
+    pub is_sync: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -4,6 +4,7 @@
 mod amend;
 mod archive;
 mod attempt;
+mod backlog;
 mod boundaries;
 mod budgets;
 mod cancel;
@@ -42,7 +43,7 @@ use crate::board::setup::Setup;
 use crate::board::spec::TaskSpec;
 use crate::board::task::{Definition, Identity, Origin};
 use crate::board::{Actor, AttemptId, Board, Changes, MissionIx, State, TaskIx};
-use command::{Caller, Command, Reply};
+use command::{Caller, Command, Reply, SubmitMode};
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -156,6 +157,7 @@ impl Engine {
                 .hint("ask for it with `dagboard task block`"));
         }
         match command {
+            Command::Submit { plan, mode: SubmitMode::Backlog(reading) } => self.import(*plan, *reading),
             Command::Submit { plan, mode } => self.submit(*plan, mode),
             Command::Add(task) => self.add(*task),
             Command::Unblock { task, context, question } => self.unblock(&task, context, question),

@@ -6,16 +6,14 @@ use super::edit::Aftermath;
 use crate::base::error::{Error, Result};
 use crate::base::limits;
 use crate::base::text::{counted, listed};
-use crate::board::acceptance::Acceptance;
-use crate::board::block::{Block, BlockKind};
+use crate::board::block::BlockKind;
 use crate::board::causes::CancelCause;
 use crate::board::event::{MissionEvent, TaskEvent};
 use crate::board::graph::{cycle_text, stages};
 use crate::board::mission::{COORDINATOR, Pause};
-use crate::board::spec::{Imported, MissionSpec, Plan, PlannedTask, TaskSpec, Work};
+use crate::board::spec::{MissionSpec, Plan, PlannedTask, TaskSpec, Work};
 use crate::board::task::{Definition, Origin};
 use crate::board::{MissionIx, State, Status, Task, TaskIx};
-use crate::output::product::Product;
 use std::collections::BTreeSet;
 
 /// What submitting a plan did.
@@ -44,9 +42,7 @@ impl Engine {
             plan.tasks.push(coordinator);
         }
         let board = &self.board;
-        // No plan's name has a slash, so a backlog never runs into a mission that is not its own.
-        let source = if mode == SubmitMode::Import { format!("import/{}", plan.name) } else { plan.name.clone() };
-        let newest = board.missions().rev().find(|&ix| board[ix].plan == source).or(board.mission_named(&source));
+        let newest = board.missions().rev().find(|&ix| board[ix].plan == plan.name).or(board.mission_named(&plan.name));
         let earlier = if mode == SubmitMode::Fresh { None } else { newest };
         if let Some(ix) = earlier {
             if board[ix].spec.coordination.is_some() != plan.spec.coordination.is_some() {
@@ -65,7 +61,7 @@ impl Engine {
                     return Err(Error::refused(format!("mission {} has ended, and this plan's goal or rubric differs from the one that it was judged by", board[ix].name))
 .hint("`dagboard mission amend` judges its work again, and --fresh starts a new mission"));
                 }
-                return Ok(self.describe(ix, false, Tally::default(), mode));
+                return Ok(self.describe(ix, false, Tally::default()));
             }
         }
         let places = self.places(earlier, &plan);
@@ -73,33 +69,29 @@ impl Engine {
 
         let mission = match earlier {
             Some(ix) => ix,
-            None => self.create_mission(self.free_mission_name(&plan.name), source, plan.spec.clone()),
+            None => self.create_mission(self.free_mission_name(&plan.name), plan.name.clone(), plan.spec.clone()),
         };
-        if self.board[mission].spec != plan.spec && mode != SubmitMode::Import {
+        if self.board[mission].spec != plan.spec {
             self.mission_event(mission, MissionEvent::Redefined(plan.spec.clone()));
         }
-        match (mode, self.board[mission].pause) {
-            (SubmitMode::Import, None) if earlier.is_none() => {
-                self.mission_event(mission, MissionEvent::Paused(Pause::Asked))
-            }
-            (SubmitMode::Run, Some(Pause::Interrupted)) => self.mission_event(mission, MissionEvent::Resumed),
-            _ => {}
+        if mode == SubmitMode::Run && self.board[mission].pause == Some(Pause::Interrupted) {
+            self.mission_event(mission, MissionEvent::Resumed);
         }
-        let mut tally = self.merge(mission, &plan, &places, mode);
-        if earlier.is_some() && mode != SubmitMode::Import {
+        let mut tally = self.merge(mission, &plan, &places);
+        if earlier.is_some() {
             self.drop_leavers(mission, &places, &mut tally);
             tally.retried += self.retry_spawned(mission);
         }
         if tally.added + tally.retried > 0 {
             self.reopen(mission);
         }
-        let mut reply = self.describe(mission, earlier.is_none(), tally, mode);
+        let mut reply = self.describe(mission, earlier.is_none(), tally);
         reply.warnings.extend(plan.unseen_work());
         Ok(reply)
     }
 
     /// The plan reader says all this better; this guards the board against any other client.
-    fn check_plan(&self, plan: &Plan) -> Result<()> {
+    pub(super) fn check_plan(&self, plan: &Plan) -> Result<()> {
         let rules = &self.board.setup.rules;
         let mut ids = BTreeSet::new();
         for id in plan.tasks.iter().map(|task| &task.id) {
@@ -165,11 +157,14 @@ impl Engine {
         })
     }
 
-    /// The plan's parents, and any reconciliation that the board has put before the task.
     fn parents_for(&self, ix: TaskIx, task: &PlannedTask, places: &[TaskIx]) -> Vec<TaskIx> {
+        self.with_reconciliations(ix, task.parents.iter().map(|&parent| places[parent]).collect())
+    }
+
+    /// `parents`, and any reconciliation that the board has put before the task.
+    pub(super) fn with_reconciliations(&self, ix: TaskIx, mut parents: Vec<TaskIx>) -> Vec<TaskIx> {
         let known = self.board.get(ix).into_iter().flat_map(|task| &task.parents).copied();
         let reconciliations = known.filter(|&parent| self.board.get(parent).is_some_and(Task::is_reconciliation));
-        let mut parents: Vec<TaskIx> = task.parents.iter().map(|&parent| places[parent]).collect();
         parents.extend(reconciliations.filter(|extra| !parents.contains(extra)).collect::<Vec<_>>());
         if self.board.get(ix).is_none() {
             parents.extend(self.board.reconciling(&parents).collect::<Vec<_>>());
@@ -177,7 +172,7 @@ impl Engine {
         parents
     }
 
-    fn merge(&mut self, mission: MissionIx, plan: &Plan, places: &[TaskIx], mode: SubmitMode) -> Tally {
+    fn merge(&mut self, mission: MissionIx, plan: &Plan, places: &[TaskIx]) -> Tally {
         let mut tally = Tally::default();
         let mut to_enqueue = Vec::new();
         let first_new = TaskIx::at(self.board.task_count());
@@ -188,13 +183,8 @@ impl Engine {
                 self.create(mission, task.id.clone(), origin, definition);
                 tally.added += 1;
                 to_enqueue.push(ix);
-            } else if self.update(ix, definition, mode, &mut tally) {
+            } else if self.update(ix, definition, &mut tally) {
                 to_enqueue.push(ix);
-            }
-        }
-        for (task, &ix) in plan.tasks.iter().zip(places).filter(|(_, ix)| **ix >= first_new) {
-            if let Some(imported) = &task.imported {
-                self.restore_imported(ix, imported);
             }
         }
         for ix in to_enqueue {
@@ -206,17 +196,14 @@ impl Engine {
     }
 
     /// Gives an existing task its new definition. Returns whether it must queue afresh.
-    fn update(&mut self, ix: TaskIx, definition: Definition, mode: SubmitMode, tally: &mut Tally) -> bool {
+    fn update(&mut self, ix: TaskIx, definition: Definition, tally: &mut Tally) -> bool {
         let task = &self.board[ix];
-        let is_import = mode == SubmitMode::Import;
         let same_parents = BTreeSet::from_iter(&task.parents) == BTreeSet::from_iter(&definition.parents);
-        // Importing again without an agent does not take away the one given before.
-        let loses_agent = is_import && task.spec.agent().is_some() && definition.spec.is_ask();
-        let differs = !loses_agent && (task.spec != definition.spec || !same_parents);
+        let differs = task.spec != definition.spec || !same_parents;
         if !takes_new_definition(task) {
             let differs_in_hold_alone =
                 same_parents && *task.spec == TaskSpec { hold: task.spec.hold, ..TaskSpec::clone(&definition.spec) };
-            if differs && !is_import && !differs_in_hold_alone {
+            if differs && !differs_in_hold_alone {
                 tally.kept.push(ix);
             }
             return false;
@@ -225,7 +212,7 @@ impl Engine {
         let aftermath = if differs { self.redefine(ix, definition) } else { Aftermath::GoesOn };
         let task = &self.board[ix];
         let is_back = task.has_left_plan();
-        let runs_again = is_back || task.is_stuck() && !is_import;
+        let runs_again = is_back || task.is_stuck();
         let hold = if is_back { Some(task.spec.hold) } else { new_hold };
         let can_be_held = runs_again || task.can_be_held();
         if is_back {
@@ -249,19 +236,6 @@ impl Engine {
             None => {}
         }
         starts_afresh
-    }
-
-    fn restore_imported(&mut self, ix: TaskIx, imported: &Imported) {
-        let event = match imported {
-            Imported::Done(result) => {
-                self.produce(ix, Product::of_text(result));
-                return self.finish(ix, Acceptance::Imported);
-            }
-            Imported::Cancelled => TaskEvent::Cancelled(CancelCause::BeforeImport),
-            Imported::Blocked(_) if self.board[ix].is_held => return,
-            Imported::Blocked(reason) => TaskEvent::Blocked(Block::Deferred(reason.clone()).into()),
-        };
-        self.task_event(ix, event);
     }
 
     fn drop_leavers(&mut self, mission: MissionIx, places: &[TaskIx], tally: &mut Tally) {
@@ -296,27 +270,29 @@ impl Engine {
         stuck.len()
     }
 
-    fn free_mission_name(&self, plan: &str) -> String {
+    pub(super) fn free_mission_name(&self, plan: &str) -> String {
         let mut names = std::iter::once(plan.to_owned()).chain((2..).map(|n| format!("{plan}-{n}")));
         names.find(|name| self.board.mission_named(name).is_none()).unwrap_or_default()
     }
 
-    fn describe(&self, mission: MissionIx, is_new: bool, tally: Tally, mode: SubmitMode) -> Reply {
+    pub(super) fn outdated_warning(&self, tasks: &[TaskIx]) -> String {
+        let ids = listed(tasks.iter().map(|&ix| &self.board[ix].id), 10);
+        format!("the work in review was done under the old definition of {ids}; `unblock` runs it again")
+    }
+
+    fn describe(&self, mission: MissionIx, is_new: bool, tally: Tally) -> Reply {
         let board = &self.board;
         let name = &board[mission].name;
-        let counts = [
+        let changes = change_list(&[
             (tally.added, "added"),
             (tally.changed, "changed"),
             (tally.retried, "retried"),
             (tally.dropped, "cancelled"),
-        ];
-        let changes: Vec<String> =
-            counts.iter().filter(|(n, _)| *n > 0).map(|(n, verb)| format!("{n} {verb}")).collect();
+        ]);
         let again = "`--fresh` runs it again as a new mission";
         let message = match &board[mission].end {
             _ if is_new => format!("mission {name}: {}", counted(tally.added, "task")),
-            _ if !changes.is_empty() => format!("continuing mission {name}: {}", changes.join(", ")),
-            _ if mode == SubmitMode::Import => format!("mission {name} has all of it already"),
+            _ if !changes.is_empty() => format!("continuing mission {name}: {changes}"),
             Some(_) if !tally.kept.is_empty() => {
                 format!("mission {name} ended under an earlier plan, and this one has not been run; {again}")
             }
@@ -329,10 +305,7 @@ impl Engine {
         let kept = listed(tally.kept.iter().map(|&ix| format!("{} ({})", board[ix].id, board[ix].status())), 10);
         let warning = (!tally.kept.is_empty())
             .then(|| format!("the definition changed, but the old one stays for {kept}; {again}"));
-        let outdated = listed(tally.outdated.iter().map(|&ix| &board[ix].id), 10);
-        let outdated = (!tally.outdated.is_empty()).then(|| {
-            format!("the work in review was done under the old definition of {outdated}; `unblock` runs it again")
-        });
+        let outdated = (!tally.outdated.is_empty()).then(|| self.outdated_warning(&tally.outdated));
         let of = |tasks: &[TaskIx], words: &dyn Fn(String) -> String| {
             (!tasks.is_empty()).then(|| words(listed(tasks.iter().map(|&ix| &board[ix].id), 10)))
         };
@@ -347,6 +320,12 @@ impl Engine {
             ..Reply::saying(message)
         }
     }
+}
+
+/// `2 added, 1 changed`, without the counts that are zero.
+pub(super) fn change_list(counts: &[(usize, &str)]) -> String {
+    let changes: Vec<String> = counts.iter().filter(|(n, _)| *n > 0).map(|(n, verb)| format!("{n} {verb}")).collect();
+    changes.join(", ")
 }
 
 fn takes_new_definition(task: &Task) -> bool {

@@ -146,6 +146,7 @@ fn of_task(board: &Board, event: &TaskEvent) -> Words {
     match event {
         TaskEvent::Added(..) => ("task_added", None),
         TaskEvent::Redefined(_) => ("task_redefined", None),
+        TaskEvent::Linked(item) => ("task_linked", Some(item.id.clone())),
         TaskEvent::Held => ("task_held", None),
         TaskEvent::Released => ("task_released", None),
         TaskEvent::Archived => ("task_archived", None),
@@ -225,6 +226,7 @@ fn of_mission(event: &MissionEvent) -> Words {
     match event {
         MissionEvent::Created { spec, .. } => ("mission_created", spec.goal.clone()),
         MissionEvent::Redefined(_) => ("mission_redefined", None),
+        MissionEvent::Imported(source) => ("mission_imported", source.path.clone()),
         MissionEvent::Paused(_) => ("mission_paused", None),
         MissionEvent::PauseExplained(reason) => ("mission_pause_explained", Some(reason.clone())),
         MissionEvent::Amended(_) => ("mission_amended", None),

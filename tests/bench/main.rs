@@ -1,10 +1,11 @@
 //! `cargo bench` measures dagboard beside `make`, and at two sizes, and prints a Markdown table.
-//! Words after `--` choose rows: `dispatch`, `workflow`, `scale`, `verbs`, `keys`, `start`, `rest`.
+//! Words after `--` choose rows: `dispatch`, `workflow`, `scale`, `verbs`, `import`, `keys`, `start`, `rest`.
 
 #[allow(dead_code, unused_imports, reason = "the tests use more of it")]
 #[path = "../it/support/mod.rs"]
 mod support;
 
+mod backlog;
 mod dispatch;
 mod screen;
 
@@ -14,11 +15,12 @@ use support::Project;
 
 fn main() {
     let wanted: Vec<String> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
-    let groups: [(&str, fn()); 8] = [
+    let groups: [(&str, fn()); 9] = [
         ("dispatch", dispatch::beside_make),
         ("workflow", dispatch::workflow),
         ("scale", dispatch::scale),
         ("verbs", dispatch::verbs),
+        ("import", backlog::scale),
         ("keys", screen::keys),
         ("review", screen::review),
         ("start", screen::start),

@@ -3,6 +3,7 @@
 mod support;
 
 mod agents;
+mod backlogs;
 mod cards;
 mod cluster;
 mod commands;

@@ -48,6 +48,38 @@ pub struct PlanArgs {
     pub agent: Option<String>,
 }
 
+#[derive(Args)]
+pub struct ImportArgs {
+    /// A Markdown checklist, a Backlog.md folder, prd.json, GitHub issues, beads or Task Master; - is standard input
+    pub path: Option<PathBuf>,
+    /// The agent for the open tasks [default: that of the settings' [defaults], else each is a question for you]
+    #[arg(long, value_name = "NAME", requires = "path")]
+    pub agent: Option<String>,
+    /// The mission's name [default: the spec's folder, else the file's stem]
+    #[arg(long, value_name = "NAME", requires = "path")]
+    pub mission: Option<String>,
+    /// Hold each task until you release it, instead of pausing the mission
+    #[arg(long, requires = "path")]
+    pub hold: bool,
+    /// Only report what would be imported and repaired, and the stages
+    #[arg(long, requires = "path")]
+    pub dry_run: bool,
+    #[command(flatten)]
+    pub json: Json,
+}
+
+#[derive(Args)]
+pub struct SyncArgs {
+    /// The mission [default: all that were imported]
+    pub mission: Option<String>,
+    /// Read the backlog from here, now and later; - is standard input, this once
+    #[arg(long, value_name = "PATH")]
+    pub from: Option<PathBuf>,
+    /// Only report what would change, here and there
+    #[arg(long)]
+    pub dry_run: bool,
+}
+
 #[derive(Args, Clone, Copy)]
 pub struct Jobs {
     /// How many tasks run at once [default: the settings', else 4]
@@ -353,20 +385,16 @@ pub enum Verb {
         /// The task
         id: String,
     },
-    /// Read a beads or Task Master backlog into paused missions
-    #[command(after_help = "Example:\n  dagboard import .beads/issues.jsonl --agent claude --dry-run")]
-    Import {
-        /// A beads .jsonl or a Task Master tasks.json
-        file: PathBuf,
-        /// The agent for the open tasks [default: each is a question for you]
-        #[arg(long, value_name = "NAME")]
-        agent: Option<String>,
-        /// Only report what would be imported and repaired
-        #[arg(long)]
-        dry_run: bool,
-        #[command(flatten)]
-        json: Json,
-    },
+    /// Read a backlog into a paused mission; with no path, list the backlogs of the project
+    #[command(
+        after_help = "Examples:\n  dagboard import\n  dagboard import specs/001-search/tasks.md --agent claude --dry-run\n  dagboard import TODO.md --hold\n  gh issue list --json number,title,body,state | dagboard import -"
+    )]
+    Import(ImportArgs),
+    /// Read an imported backlog again, and mark in it what is done here
+    #[command(
+        after_help = "Examples:\n  dagboard sync --dry-run\n  gh issue list --state all --json number,title,body,state,stateReason | dagboard sync issues --from -"
+    )]
+    Sync(SyncArgs),
     /// Print a mission as a plan
     #[command(after_help = "Example:\n  dagboard export --mission notes > notes.json")]
     Export {

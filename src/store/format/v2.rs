@@ -5,7 +5,7 @@ pub mod snapshot;
 use super::convert::{Load, Save, stored};
 use crate::base::units;
 use crate::board::{
-    self, acceptance, attempt, block, budget, causes, conversation, event, merge, mission, permission, rubric, spec,
+    self, acceptance, attempt, backlog, block, budget, causes, conversation, event, merge, mission, permission, rubric, spec,
     task,
 };
 use crate::engine::command;
@@ -171,6 +171,50 @@ stored! {
         weight: u64,
     }
 
+    enum Format = backlog::Format {
+        Kiro,
+        OpenSpec,
+        SpecKit,
+        Checklist,
+        BacklogMd,
+        Ralph,
+        GitHub,
+        Beads,
+        TaskMaster,
+    }
+
+    struct BacklogSource = backlog::BacklogSource {
+        format: Format,
+        path: Option<String> = default,
+        tag: Option<String> = default,
+        agent: Option<String> = default,
+        hold: bool = default,
+    }
+
+    enum ItemState = backlog::ItemState {
+        Open,
+        PutOff,
+        Done,
+        Cancelled,
+    }
+
+    struct Digest = backlog::Digest {
+        goal: u32,
+        context: u32 = default,
+        reads: u32 = default,
+        priority: i32 = default,
+    }
+
+    struct Item = backlog::Item {
+        id: String,
+        title: String,
+        twin: u32 = default,
+        state: ItemState,
+        digest: Digest,
+        parents: Vec<u32> = default,
+        is_absent: bool = default,
+    }
+
     enum Activity = attempt::Activity {
         Working,
         Queued { job: Option<String>, reason: String },
@@ -332,6 +376,7 @@ stored! {
     enum MissionEvent = event::MissionEvent {
         Created { name: String, plan: String, spec: MissionSpec },
         Redefined(spec: MissionSpec),
+        Imported(source: BacklogSource),
         Amended(coordination: Coordination),
         Paused(pause: Pause),
         PauseExplained(reason: String),
@@ -575,6 +620,7 @@ stored! {
     enum TaskEvent = event::TaskEvent {
         Added(identity: Identity, definition: Definition),
         Redefined(definition: Definition),
+        Linked(item: Item),
         Waiting,
         Held,
         Released,

@@ -3,7 +3,7 @@
 use crate::board::{self, attempt, block, budget, conversation, mission, permission, spawner, task};
 use crate::store::format::convert::{Load, Save, stored};
 use crate::store::format::v2::{
-    Acceptance, Activity, Actor, AttemptEnd, AttemptKind, Block, Budget, CancelCause, Checkout, Claim, Coordination,
+    Acceptance, Activity, Actor, AttemptEnd, AttemptKind, BacklogSource, Item, Block, Budget, CancelCause, Checkout, Claim, Coordination,
     Decision, Delay, End, Fault, Landed, Level, MergeState, MissionSpec, Origin, Pause, PlanStep, Product, Report,
     Request, Rule, Stop, TaskSpec, Usage, Verdict,
 };
@@ -71,6 +71,7 @@ stored! {
         plan: String,
         spec: MissionSpec,
         created: u64,
+        source: Option<BacklogSource> = default,
         pause: Option<Pause> = default,
         approval: Approval,
         end: Option<End> = default,
@@ -199,5 +200,6 @@ stored! {
         permitted: Vec<Rule> = default,
         is_held: bool = default,
         archived: Option<u64> = default,
+        item: Option<Item> = default,
     }
 }

@@ -1,0 +1,94 @@
+//! Joining a backlog's edges with those that its mission already has.
+
+use super::{Entry, takes_definition};
+use crate::board::backlog::{Format, Item};
+use crate::board::graph::{cycle_text, stages};
+use crate::board::{MissionIx, Status, TaskIx};
+use crate::engine::Engine;
+use crate::engine::command::Reading;
+use std::collections::{BTreeMap, BTreeSet};
+
+impl Engine {
+    /// Sets what each entry's task is to wait for. Returns a warning for each edge that had to go.
+    pub(super) fn choose_parents(
+        &self,
+        mission: Option<MissionIx>,
+        entries: &mut [Entry],
+        reading: &Reading,
+    ) -> Vec<String> {
+        let present: BTreeSet<TaskIx> = entries.iter().map(|entry| entry.ix).collect();
+        for entry in entries.iter_mut() {
+            let Some(before) = entry.before.clone() else {
+                entry.parents = self.with_reconciliations(entry.ix, entry.item.parents.clone());
+                continue;
+            };
+            // `gh` lists only some issues, so one that is missing still holds back what it blocked.
+            if reading.source.format == Format::GitHub {
+                let is_unlisted = |ix: &&TaskIx| !present.contains(ix) && self.board[**ix].cancel_cause().is_none();
+                entry.item.parents.extend(before.parents.iter().filter(is_unlisted));
+            }
+            let task = &self.board[entry.ix];
+            // A task that ended without an attempt built on nothing, so it can move with its item.
+            let can_move = takes_definition(task, reading) || task.status().is_finished() && task.attempts.is_empty();
+            entry.parents = if !can_move {
+                entry.item.parents = before.parents.clone();
+                task.parents.clone()
+            } else if reading.is_sync {
+                with_new_edges(&task.parents, &before, &entry.item)
+            } else {
+                self.with_reconciliations(entry.ix, entry.item.parents.clone())
+            };
+        }
+        mission.map(|mission| self.break_cycles(mission, entries)).unwrap_or_default()
+    }
+
+    /// The backlog has no cycle and neither has the board, but together they can. A new edge then gives way.
+    fn break_cycles(&self, mission: MissionIx, entries: &mut [Entry]) -> Vec<String> {
+        let board = &self.board;
+        let positions: BTreeMap<usize, usize> = entries.iter().enumerate().map(|(at, e)| (e.ix.get(), at)).collect();
+        let waits_of = |ix: TaskIx, parents: &[TaskIx]| -> Vec<usize> {
+            let spawned = board.get(ix).map_or(&[][..], |_| board.spawned(ix));
+            parents.iter().chain(spawned).map(|other| other.get()).collect()
+        };
+        let mut waits = vec![Vec::new(); board.task_count() + entries.len()];
+        for &ix in board.members(mission) {
+            waits[ix.get()] = waits_of(ix, &board[ix].parents);
+        }
+        for entry in entries.iter() {
+            waits[entry.ix.get()] = waits_of(entry.ix, &entry.parents);
+        }
+        let is_new = |&(task, parent): &(usize, usize)| {
+            let ix = TaskIx::at(task);
+            board.get(ix).is_none_or(|task| !waits_of(ix, &task.parents).contains(&parent))
+        };
+        let is_done = |at: usize| board.get(TaskIx::at(at)).is_some_and(|task| task.status() == Status::Done);
+        let mut warnings = Vec::new();
+        while let Err(cycle) = stages(&waits) {
+            let edges = cycle.iter().copied().zip(cycle.iter().copied().cycle().skip(1));
+            // An edge to a done task holds nothing back, so nobody misses it.
+            let Some((task, parent)) = edges.filter(is_new).max_by_key(|&(_, parent)| is_done(parent)) else { break };
+            if !is_done(parent) {
+                let name = |at: usize| match board.get(TaskIx::at(at)) {
+                    Some(task) => task.id.as_str(),
+                    None => entries[positions[&at]].item.id.as_str(),
+                };
+                warnings.push(format!(
+                    "dropped the edge from {} to {}, which closes a cycle with what is on the board: {}",
+                    name(task),
+                    name(parent),
+                    cycle_text(&cycle, name)
+                ));
+            }
+            waits[task].retain(|&other| other != parent);
+            entries[positions[&task]].parents.retain(|other| other.get() != parent);
+        }
+        warnings
+    }
+}
+
+/// `parents` without the edges that the item has lost, and with those that it has gained.
+fn with_new_edges(parents: &[TaskIx], before: &Item, now: &Item) -> Vec<TaskIx> {
+    let [has, old, new] = [parents, &before.parents, &now.parents].map(BTreeSet::from_iter);
+    let kept = parents.iter().filter(|parent| new.contains(parent) || !old.contains(parent));
+    kept.chain(now.parents.iter().filter(|parent| !old.contains(parent) && !has.contains(parent))).copied().collect()
+}
