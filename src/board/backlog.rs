@@ -22,7 +22,31 @@ pub enum Format {
 }
 
 impl Format {
-    pub fn is_checklist(self) -> bool {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Kiro => "Kiro",
+            Self::OpenSpec => "OpenSpec",
+            Self::SpecKit => "spec-kit",
+            Self::Checklist => "checklist",
+            Self::BacklogMd => "Backlog.md",
+            Self::Ralph => "Ralph",
+            Self::GitHub => "GitHub",
+            Self::Beads => "beads",
+            Self::TaskMaster => "Task Master",
+        }
+    }
+
+    /// Whether one backlog could be read as each, as a checklist's dialect is sometimes a guess.
+    pub fn is_akin_to(self, other: Format) -> bool {
+        self == other || self.is_checklist() && other.is_checklist()
+    }
+
+    /// Whether an item waits for the open ones before it.
+    pub fn is_ordered(self) -> bool {
+        matches!(self, Self::Kiro | Self::OpenSpec | Self::SpecKit | Self::Ralph)
+    }
+
+    fn is_checklist(self) -> bool {
         matches!(self, Self::Kiro | Self::OpenSpec | Self::SpecKit | Self::Checklist)
     }
 
@@ -42,6 +66,21 @@ pub struct BacklogSource {
     pub tag: Option<String>,
     pub agent: Option<String>,
     pub hold: bool,
+}
+
+impl BacklogSource {
+    /// Whether both are the same list of the same file.
+    pub fn is_same_list_as(&self, other: &BacklogSource) -> bool {
+        self.path.is_some()
+            && self.path == other.path
+            && self.format.is_akin_to(other.format)
+            && Self::is_same_tag(self.tag.as_deref(), other.tag.as_deref())
+    }
+
+    /// Task Master moves the tasks of a file without tags under `master`.
+    pub fn is_same_tag(a: Option<&str>, b: Option<&str>) -> bool {
+        a.unwrap_or("master") == b.unwrap_or("master")
+    }
 }
 
 /// A task's item in the backlog, as it was last read. Only what differs from this is news, so reading the backlog

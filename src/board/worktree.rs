@@ -46,6 +46,20 @@ fn slug(name: &str) -> String {
     name.chars().take(40).map(|c| if c.is_ascii_alphanumeric() || c == '_' { c } else { '-' }).collect()
 }
 
+/// From the project root. A spawned task has those of the imported task that it is part of.
+fn spec_files(board: &Board, ix: TaskIx) -> Vec<String> {
+    let mut lineage = std::iter::once(ix).chain(board.spawners(ix)).map(|other| &board[other]);
+    let Some(imported) = lineage.find(|task| task.item.is_some()) else { return Vec::new() };
+    let by_default = &board.setup.rules.defaults.spec.reads;
+    imported
+        .spec
+        .reads
+        .iter()
+        .filter(|path| !by_default.contains(path))
+        .map(|path| imported.spec.rooted(path))
+        .collect()
+}
+
 impl Worktree {
     /// Without anything of its ancestors.
     pub fn alone(board: &Board, ix: TaskIx) -> Worktree {
@@ -101,10 +115,7 @@ impl Worktree {
         let landed_above = lineage.filter_map(|other| board[other].landed.as_deref().cloned()).collect();
         let spawner =
             board.spawner_in_worktree(ix).filter(|_| parents.is_empty()).map(|by| Box::new(Worktree::alone(board, by)));
-        let is_spec_file = |path: &&String| !board.setup.rules.defaults.spec.reads.contains(path);
-        let reads = if board[ix].item.is_some() { &board[ix].spec.reads[..] } else { &[] };
-        let spec_files = reads.iter().filter(is_spec_file).cloned().collect();
-        Worktree { parents, spawner, landed_above, spec_files, ..Worktree::alone(board, ix) }
+        Worktree { parents, spawner, landed_above, spec_files: spec_files(board, ix), ..Worktree::alone(board, ix) }
     }
 
     /// The second is for where a branch of the user's, such as `dagboard`, stands in the way of the first.

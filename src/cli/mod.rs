@@ -2,6 +2,7 @@
 
 mod args;
 mod awaited;
+mod backlogs;
 mod cards;
 mod demo;
 mod doctor;

@@ -3,7 +3,7 @@
 use super::args::{AddArgs, Json, PlanArgs};
 use super::{Project, output};
 use crate::base::error::{Error, Result};
-use crate::base::text::{counted, listed, shell_word};
+use crate::base::text::{counted, listed};
 use crate::board::graph::stages;
 use crate::board::spec::Plan;
 use crate::document::{Problems, Source};
@@ -17,6 +17,9 @@ pub fn load(project: &Project, args: &PlanArgs) -> Result<(Plan, Vec<String>)> {
     let settings = project.settings()?;
     let context =
         Context { rules: Some(&settings.rules()), stand_in: args.agent.as_deref(), defaults: Some(&settings.defaults) };
+    if plan::import::is_backlog_folder(&args.plan) {
+        return Err(plan::import::is_no_plan(&args.plan.display().to_string()));
+    }
     let plan = plan::read(&Source::open(&args.plan)?, context)?;
     let agents: BTreeSet<&str> = plan.tasks.iter().filter_map(|task| task.spec.agent()).collect();
     let caveats_of = |name| {

@@ -2,14 +2,18 @@
 //! remembers its lines, and the tree to types, with every problem reported together.
 
 mod decode;
+mod front_matter;
 mod json;
 mod node;
+mod patch;
 mod problems;
 mod read;
 mod toml;
 mod yaml;
 
+pub use front_matter::FrontMatter;
 pub use node::{Node, same_word};
+pub use patch::Patch;
 pub use problems::Problems;
 pub(crate) use read::record;
 pub use read::{At, Count, Fields, FromNode, Written, word};
@@ -70,6 +74,14 @@ impl Source {
     pub fn stem(&self) -> &str {
         let stem = Path::new(&self.name).file_stem().and_then(|stem| stem.to_str());
         if self.name == "<stdin>" { "plan" } else { stem.unwrap_or("plan") }
+    }
+
+    /// Each line without its break, and its offset.
+    pub fn lines(&self) -> impl Iterator<Item = (usize, &str)> {
+        self.text.split_terminator('\n').scan(0, |next, line| {
+            let at = std::mem::replace(next, *next + line.len() + 1);
+            Some((at, line))
+        })
     }
 
     pub fn line_of(&self, at: usize) -> usize {

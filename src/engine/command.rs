@@ -166,6 +166,8 @@ pub enum SubmitMode {
     /// The same, and lift a hold left by Ctrl-C.
     Run,
     Fresh,
+    /// What the first release sends for a backlog.
+    Import,
     /// The plan is a backlog, and its tasks are that backlog's items.
     Backlog(Box<Reading>),
 }

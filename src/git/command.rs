@@ -105,6 +105,11 @@ impl<'a> Git<'a> {
         self.run(&["rev-parse", "--verify", &format!("{commit}^{{tree}}")])
     }
 
+    /// `path` starts from the top of the checkout.
+    pub fn has_committed(self, path: &str) -> bool {
+        self.succeeds(&["cat-file", "-e", &format!("HEAD:{path}")])
+    }
+
     pub fn is_ancestor(self, older: &str, newer: &str) -> bool {
         older == newer || self.succeeds(&["merge-base", "--is-ancestor", older, newer])
     }

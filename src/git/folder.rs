@@ -17,6 +17,8 @@ use std::path::{Path, PathBuf};
 const UNFINISHED: &str = "dagboard is setting it up";
 /// Lists the files that `copy` and `setup` left and git does not ignore, each with its hash.
 const PROVIDED: &str = "dagboard-provided";
+/// Lists the spec files that were copied in for the task to read, each with its hash.
+pub(super) const LENT: &str = "dagboard-lent";
 
 pub struct Folder {
     pub path: PathBuf,
@@ -121,8 +123,32 @@ impl Folder {
     }
 
     fn provided(&self) -> BTreeMap<String, String> {
-        let read = || serde_json::from_slice(&fs::read(self.admin.join(PROVIDED)).ok()?).ok();
+        self.hashes_in(PROVIDED)
+    }
+
+    pub(super) fn lent(&self) -> BTreeMap<String, String> {
+        self.hashes_in(LENT)
+    }
+
+    fn hashes_in(&self, list: &str) -> BTreeMap<String, String> {
+        let read = || serde_json::from_slice(&fs::read(self.admin.join(list)).ok()?).ok();
         read().unwrap_or_default()
+    }
+
+    /// Takes the unchanged spec files out of the index of `git`. One that the project has committed since may have
+    /// come by a merge, and then stays.
+    fn leave_out_lent(&self, git: Git) -> GitResult<()> {
+        for (path, object) in self.lent() {
+            let staged = git.run(&["rev-parse", "--verify", &format!(":0:{path}")]);
+            let is_the_projects = || {
+                let root = fs::read_to_string(self.admin.join(PROJECT_POINTER));
+                root.is_ok_and(|root| Git::unattended(root.as_ref()).has_committed(&path))
+            };
+            if staged == Ok(object) && !(git.has_committed(&path) && is_the_projects()) {
+                git.run(&["update-index", "--force-remove", "--", &path])?;
+            }
+        }
+        Ok(())
     }
 
     /// Only for when no process of the task is alive: a killed git leaves these behind.
@@ -158,6 +184,7 @@ impl Folder {
                 .chain(left_out.iter().map(String::as_str))
                 .collect::<Vec<_>>(),
         )?;
+        self.leave_out_lent(git)?;
         let mut tree = git.run(&["write-tree"])?;
 
         let provided = self.provided();
@@ -181,7 +208,8 @@ impl Folder {
     pub fn discard_changes(&self) -> GitResult<()> {
         let git = self.git();
         git.run(&["reset", "--hard", "--quiet"])?;
-        let provided = self.provided();
+        let mut provided = self.provided();
+        provided.extend(self.lent());
         for path in git.paths(&["ls-files", "-z", "--others", "--exclude-standard"])? {
             let file = self.path.join(&path);
             if !provided.contains_key(&path) {

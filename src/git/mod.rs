@@ -12,6 +12,7 @@ mod markers;
 pub mod merging;
 pub mod publish;
 mod repository;
+mod specs;
 pub mod start;
 mod submodules;
 pub mod survey;

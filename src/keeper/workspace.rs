@@ -52,6 +52,7 @@ impl<'a> OpenWorktree<'a> {
             script::run(keeper, log, filling, limits)
                 .map_err(blame("its worktree cannot be checked out".to_owned()))?;
         }
+        repository.take_back_specs(folder).map_err(Exit::CannotLaunch)?;
         repository.bring_up_to_date(tree, &opened).map_err(Exit::CannotLaunch)?;
         if !folder.is_set_up() {
             repository.check_out_submodules(folder).map_err(Exit::CannotLaunch)?;
@@ -67,6 +68,7 @@ impl<'a> OpenWorktree<'a> {
                 keeper.tell(KeeperUpdate::Activity(Activity::Working));
             }
         }
+        repository.lend_specs(folder, &tree.spec_files).map_err(Exit::CannotLaunch)?;
         keeper.catch_up();
         Ok(OpenWorktree { repository, tree, folder: opened.folder })
     }

@@ -18,7 +18,7 @@ pub use assemble::assemble as from_file;
 pub use draft::MissionDraft;
 pub use task::{settings_defaults, single_task};
 
-use crate::base::error::{Error, Result};
+use crate::base::error::Result;
 use crate::board::setup::{Rules, TaskDefaults};
 use crate::board::spec::Plan;
 use crate::document::{FromNode, Node, Problems, Source};
@@ -43,7 +43,7 @@ pub fn read(source: &Source, context: Context) -> Result<Plan> {
     let file = match (source.parse(is_plan), packet::find(&source.text)) {
         (Ok(node), _) if is_plan(&node) => file_of(source, &node, &mut problems)?,
         (_, Some(packet)) => packet.read(&mut problems),
-        _ if import::is_beads(source) => return Err(is_a_backlog(source)),
+        _ if import::is_backlog(source) => return Err(import::is_no_plan(&source.name)),
         (node, None) => file_of(source, &node?, &mut problems)?,
     };
     let plan = assemble::assemble(file, source.stem(), context, &mut problems);
@@ -56,7 +56,7 @@ fn is_plan(node: &Node) -> bool {
 
 fn file_of(source: &Source, node: &Node, problems: &mut Problems) -> Result<PlanFile> {
     if import::is_task_master(node) {
-        return Err(is_a_backlog(source));
+        return Err(import::is_no_plan(&source.name));
     }
     let file = if node.get("phases").is_some() {
         phases::read(node, problems)
@@ -73,9 +73,4 @@ fn file_of(source: &Source, node: &Node, problems: &mut Problems) -> Result<Plan
         None
     };
     Ok(file.unwrap_or_default())
-}
-
-fn is_a_backlog(source: &Source) -> Error {
-    Error::bad_input(format!("{} is an issue tracker's file, not a plan", source.name))
-        .hint(format!("use `dagboard import {}`", crate::base::text::shell_word(&source.name)))
 }

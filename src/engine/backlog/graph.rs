@@ -2,8 +2,8 @@
 
 use super::{Entry, takes_definition};
 use crate::board::backlog::{Format, Item};
-use crate::board::graph::{cycle_text, stages};
-use crate::board::{MissionIx, Status, TaskIx};
+use crate::board::graph::{cycle_text, reach, stages};
+use crate::board::{MissionIx, Status, Task, TaskIx};
 use crate::engine::Engine;
 use crate::engine::command::Reading;
 use std::collections::{BTreeMap, BTreeSet};
@@ -16,21 +16,30 @@ impl Engine {
         entries: &mut [Entry],
         reading: &Reading,
     ) -> Vec<String> {
+        let format = reading.source.format;
         let present: BTreeSet<TaskIx> = entries.iter().map(|entry| entry.ix).collect();
+        let closed: BTreeSet<TaskIx> =
+            entries.iter().filter(|entry| entry.item.state.is_closed()).map(|entry| entry.ix).collect();
+        if format.is_ordered() {
+            self.link_past_settled(entries, reading);
+        }
         for entry in entries.iter_mut() {
             let Some(before) = entry.before.clone() else {
                 entry.parents = self.with_reconciliations(entry.ix, entry.item.parents.clone());
                 continue;
             };
             // `gh` lists only some issues, so one that is missing still holds back what it blocked.
-            if reading.source.format == Format::GitHub {
+            if format == Format::GitHub {
                 let is_unlisted = |ix: &&TaskIx| !present.contains(ix) && self.board[**ix].cancel_cause().is_none();
                 entry.item.parents.extend(before.parents.iter().filter(is_unlisted));
             }
+            // The order links past a ticked item, whose task may still be running, or have work to hand on.
+            if format.is_ordered() {
+                let own = BTreeSet::from_iter(entry.item.parents.clone());
+                entry.item.parents.extend(before.parents.iter().filter(|ix| closed.contains(ix) && !own.contains(ix)));
+            }
             let task = &self.board[entry.ix];
-            // A task that ended without an attempt built on nothing, so it can move with its item.
-            let can_move = takes_definition(task, reading) || task.status().is_finished() && task.attempts.is_empty();
-            entry.parents = if !can_move {
+            entry.parents = if !can_move(task, reading) {
                 entry.item.parents = before.parents.clone();
                 task.parents.clone()
             } else if reading.is_sync {
@@ -40,6 +49,24 @@ impl Engine {
             };
         }
         mission.map(|mission| self.break_cycles(mission, entries)).unwrap_or_default()
+    }
+
+    /// An open item's task may be done here, or too far along to take new parents. It then does not hold the next
+    /// item back for work that was put before it, so that item waits for the work itself.
+    fn link_past_settled(&self, entries: &mut [Entry], reading: &Reading) {
+        let is_settled = |ix: &TaskIx| {
+            let task = self.board.get(*ix);
+            task.is_some_and(|task| task.is_done() || !can_move(task, reading) && task.cancel_cause().is_none())
+        };
+        let settled = entries.iter().filter(|entry| is_settled(&entry.ix));
+        let above: BTreeMap<TaskIx, Vec<TaskIx>> =
+            settled.map(|entry| (entry.ix, entry.item.parents.clone())).collect();
+        for Entry { item, .. } in entries.iter_mut().filter(|entry| !is_settled(&entry.ix)) {
+            let further = reach(item.parents.clone(), |ix| above.get(&ix).into_iter().flatten().copied());
+            let missing: Vec<TaskIx> =
+                further.into_iter().filter(|ix| !is_settled(ix) && !item.parents.contains(ix)).collect();
+            item.parents.extend(missing);
+        }
     }
 
     /// The backlog has no cycle and neither has the board, but together they can. A new edge then gives way.
@@ -84,6 +111,11 @@ impl Engine {
         }
         warnings
     }
+}
+
+/// A task that ended without an attempt built on nothing, so it too can move with its item.
+fn can_move(task: &Task, reading: &Reading) -> bool {
+    takes_definition(task, reading) || task.status().is_finished() && task.attempts.is_empty()
 }
 
 /// `parents` without the edges that the item has lost, and with those that it has gained.

@@ -3,13 +3,14 @@
 use crate::board::backlog::{Format, Item};
 use std::collections::BTreeMap;
 
-/// Below this likeness of their titles, an open item in a done task's place is other work.
+/// Below this likeness of their titles, an open item in a worked task's place is other work.
 const LEAST_LIKENESS: f64 = 0.5;
 
 /// An item that the mission has a task for.
 pub struct Known<'a> {
     pub item: &'a Item,
-    pub is_done: bool,
+    /// Its task is done, running, or has a result in review.
+    pub has_work: bool,
 }
 
 /// For each of `read`, its position in `known`.
@@ -20,7 +21,7 @@ pub fn pair(known: &[Known], read: &[Item], format: Format) -> Vec<Option<usize>
         pairs.join(|item| &item.id, Twins::InOrder, always);
         // beads can rename its prefix. A done issue's text that comes again is a new issue.
         if format == Format::Beads {
-            pairs.join(|item| (&item.title, item.digest.goal), Twins::IfAsMany, |known, _| !known.is_done);
+            pairs.join(|item| (&item.title, item.digest.goal), Twins::IfAsMany, |known, _| !known.has_work);
         }
         return pairs.found;
     }
@@ -35,10 +36,10 @@ pub fn pair(known: &[Known], read: &[Item], format: Format) -> Vec<Option<usize>
     pairs.found
 }
 
-/// Ids are used again. To take new work for a done task would tick a box that nobody has worked on.
+/// Ids are used again. To take new work for a task that has been worked on would tick a box that nobody has earned.
 fn is_reworded(known: &Known, item: &Item) -> bool {
     let likeness = || strsim::sorensen_dice(&known.item.title.to_lowercase(), &item.title.to_lowercase());
-    !known.is_done || item.state.is_closed() || likeness() >= LEAST_LIKENESS
+    !known.has_work || item.state.is_closed() || likeness() >= LEAST_LIKENESS
 }
 
 /// What to do where several items have one key.
@@ -108,7 +109,7 @@ mod tests {
 
     fn paired(format: Format, before: &[&str], after: &[&str]) -> Vec<Option<usize>> {
         let before = items(before);
-        let known: Vec<Known> = before.iter().map(|item| Known { item, is_done: item.state.is_closed() }).collect();
+        let known: Vec<Known> = before.iter().map(|item| Known { item, has_work: item.state.is_closed() }).collect();
         pair(&known, &items(after), format)
     }
 

@@ -10,7 +10,7 @@ use super::edit::Aftermath;
 use super::submit::{change_list, check_size};
 use crate::base::error::Result;
 use crate::base::text::counted;
-use crate::board::backlog::{Digest, Item, ItemState};
+use crate::board::backlog::{BacklogSource, Digest, Format, Item, ItemState};
 use crate::board::block::BlockKind;
 use crate::board::event::{MissionEvent, TaskEvent};
 use crate::board::mission::{IMPORTED, Pause};
@@ -100,6 +100,17 @@ impl Engine {
         Ok(Reply { mission: Some(mission), warnings, ..Reply::saying(message) })
     }
 
+    /// For a client of the first release, which does not say where its backlog is.
+    pub(super) fn import_unplaced(&mut self, plan: Plan) -> Result<Reply> {
+        let mut missions = self.board.missions().rev().map(|ix| &self.board[ix]);
+        let earlier = missions.find(|mission| mission.imported_as() == Some(&plan.name));
+        let agent = plan.tasks.iter().find_map(|task| task.spec.agent()).map(str::to_owned);
+        let unplaced = BacklogSource { format: Format::Beads, path: None, tag: None, agent, hold: false };
+        let source = earlier.and_then(|mission| mission.source.clone()).unwrap_or(unplaced);
+        let mission = earlier.map(|mission| mission.name.clone());
+        self.import(plan, Reading { source, mission, is_sync: false })
+    }
+
     fn known_items(&self, mission: MissionIx) -> Vec<(TaskIx, Arc<Item>)> {
         let board = &self.board;
         let imported = board.members(mission).iter().filter(|&&ix| board[ix].origin == Origin::Plan);
@@ -108,8 +119,9 @@ impl Engine {
 
     fn entries<'a>(&self, plan: &'a Plan, known: &[(TaskIx, Arc<Item>)], reading: &Reading) -> Vec<Entry<'a>> {
         let read = read_items(plan);
+        let has_work = |task: &Task| task.is_done() || task.live().is_some() || task.product.is_some();
         let candidates: Vec<Known> =
-            known.iter().map(|(ix, item)| Known { item, is_done: self.board[*ix].is_done() }).collect();
+            known.iter().map(|(ix, item)| Known { item, has_work: has_work(&self.board[*ix]) }).collect();
         let pairs = matching::pair(&candidates, &read, reading.source.format);
         let mut fresh = (self.board.task_count()..).map(TaskIx::at);
         let places: Vec<TaskIx> =

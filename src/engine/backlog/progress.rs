@@ -89,9 +89,8 @@ impl Engine {
 
 /// How its item stood when an earlier release imported it.
 pub(super) fn implied_state(task: &Task) -> ItemState {
-    let was_put_off = |answer: &Answer| {
-        answer.kind == AnswerKind::Unblocked && matches!(answer.block, Some(Block::Deferred(_)))
-    };
+    let was_put_off =
+        |answer: &Answer| answer.kind == AnswerKind::Unblocked && matches!(answer.block, Some(Block::Deferred(_)));
     match &task.state {
         State::Done(Acceptance::Imported) => ItemState::Done,
         State::Cancelled(CancelCause::BeforeImport) => ItemState::Cancelled,

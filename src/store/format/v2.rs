@@ -5,8 +5,8 @@ pub mod snapshot;
 use super::convert::{Load, Save, stored};
 use crate::base::units;
 use crate::board::{
-    self, acceptance, attempt, backlog, block, budget, causes, conversation, event, merge, mission, permission, rubric, spec,
-    task,
+    self, acceptance, attempt, backlog, block, budget, causes, conversation, event, merge, mission, permission, rubric,
+    spec, task,
 };
 use crate::engine::command;
 use crate::output::{envelope, judgement, product};

@@ -3,9 +3,9 @@
 use crate::board::{self, attempt, block, budget, conversation, mission, permission, spawner, task};
 use crate::store::format::convert::{Load, Save, stored};
 use crate::store::format::v2::{
-    Acceptance, Activity, Actor, AttemptEnd, AttemptKind, BacklogSource, Item, Block, Budget, CancelCause, Checkout, Claim, Coordination,
-    Decision, Delay, End, Fault, Landed, Level, MergeState, MissionSpec, Origin, Pause, PlanStep, Product, Report,
-    Request, Rule, Stop, TaskSpec, Usage, Verdict,
+    Acceptance, Activity, Actor, AttemptEnd, AttemptKind, BacklogSource, Block, Budget, CancelCause, Checkout, Claim,
+    Coordination, Decision, Delay, End, Fault, Item, Landed, Level, MergeState, MissionSpec, Origin, Pause, PlanStep,
+    Product, Report, Request, Rule, Stop, TaskSpec, Usage, Verdict,
 };
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;

@@ -1,0 +1,85 @@
+//! What `import` and `sync` share: handing one reading of a backlog to the board, and reporting on it.
+
+use super::{Project, output};
+use crate::base::error::Result;
+use crate::base::sys;
+use crate::base::text::listed;
+use crate::board::backlog::BacklogSource;
+use crate::board::spec::Plan;
+use crate::board::task::Origin;
+use crate::board::{Board, MissionIx};
+use crate::engine::Engine;
+use crate::engine::command::{Caller, Command, Reading, Reply, SubmitMode};
+use crate::git::Repository;
+use crate::plan::import::{Backlog, Terms};
+use crate::settings::Settings;
+use std::collections::BTreeSet;
+
+/// A backlog's items as tasks, ready for the board.
+pub struct Submission {
+    pub plan: Plan,
+    pub reading: Reading,
+}
+
+impl Submission {
+    pub fn new(project: &Project, settings: &Settings, backlog: &Backlog, reading: Reading) -> Result<Submission> {
+        let BacklogSource { agent, hold, .. } = &reading.source;
+        if let Some(agent) = agent.as_deref().or(settings.defaults.spec.agent()) {
+            settings.rules().check_agent(agent)?;
+        }
+        let terms = Terms::new(&settings.defaults, agent.as_deref(), *hold)?;
+        Ok(Submission { plan: terms.apply(&backlog.plan, &project.paths.root), reading })
+    }
+
+    fn into_command(self) -> Command {
+        Command::Submit { plan: Box::new(self.plan), mode: SubmitMode::Backlog(Box::new(self.reading)) }
+    }
+
+    /// Returns the reply, and the board as it then is.
+    pub fn submit(self, project: &mut Project) -> Result<(Reply, Board)> {
+        let reply = project.client.command(self.into_command())?;
+        Ok((reply, project.board()?))
+    }
+
+    /// The same on a copy of `board`, so that a dry run follows the very rules that a real one does.
+    pub fn rehearse(self, board: &Board, settings: &Settings) -> Result<(Reply, Board)> {
+        let mut copy = Board::restore(board.stored().clone(), board.setup.clone());
+        copy.setup.rules = settings.rules();
+        let mut engine = Engine::new(copy, 0);
+        let reply = engine.command(sys::now(), &Caller::Person, self.into_command())?;
+        let board = engine.board();
+        Ok((reply, Board::restore(board.stored().clone(), board.setup.clone())))
+    }
+
+    /// A worktree gets the spec files that it lacks, but has the committed version of the others.
+    pub fn stale_spec_warning(&self, project: &Project) -> Option<String> {
+        let open = self.plan.tasks.iter().filter(|task| task.imported.is_none() && task.spec.in_worktree());
+        let reads: BTreeSet<String> =
+            open.flat_map(|task| task.spec.reads.iter().map(|path| task.spec.rooted(path))).collect();
+        if reads.is_empty() {
+            return None;
+        }
+        let mut changed = Repository::open(&project.paths).ok()?.uncommitted_changes().ok()?;
+        changed.retain(|path| {
+            reads.contains(path) || path.match_indices('/').any(|(end, _)| reads.contains(&path[..end]))
+        });
+        (!changed.is_empty()).then(|| {
+            format!("worktrees have the committed {}, without your changes; commit them", listed(&changed, 10))
+        })
+    }
+}
+
+/// The agent that was chosen for the mission. An earlier release recorded it only in the tasks.
+pub fn agent_of(board: &Board, mission: MissionIx) -> Option<String> {
+    if let Some(source) = &board[mission].source {
+        return source.agent.clone();
+    }
+    let imported = board.members(mission).iter().map(|&ix| &board[ix]).filter(|task| task.origin == Origin::Plan);
+    imported.rev().find_map(|task| task.spec.agent()).map(str::to_owned)
+}
+
+pub fn say_each(label: &str, lines: &[String]) {
+    for line in lines {
+        output::say(format!("  {label}: {}", line.replace('\n', " ")));
+    }
+}
