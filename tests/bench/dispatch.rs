@@ -33,7 +33,7 @@ fn make(plan: &Value) -> Duration {
     timed(|| drop(Ran::of(&mut project.program("make", &["-j4"])).exits(0)))
 }
 
-fn quietly(project: &Project, args: &[&str]) -> Duration {
+pub fn quietly(project: &Project, args: &[&str]) -> Duration {
     timed(|| assert!(project.command(args).stdout(Stdio::null()).stderr(Stdio::null()).status().unwrap().success()))
 }
 

@@ -137,6 +137,11 @@ dagboard cancel idea
 dagboard archive idea lead
 dagboard archive --undo lead
 
+printf -- '- [x] 1. Dig\n- [ ] 2. Plant\n- [ ]* 3. Mulch\n- [ ] 4. Water\n' > TODO.md
+dagboard import TODO.md --hold
+printf -- '- [x] 1. Dig\n- [x] 3. Plant\n- [ ]* 4. Mulch\n' > TODO.md
+dagboard sync
+
 rm -rf "$kept"
 mkdir -p "$kept/board"
 dagboard list --json > "$kept/list.json"

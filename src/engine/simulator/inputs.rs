@@ -68,7 +68,7 @@ pub fn setup(random: &mut Rng) -> Setup {
     Setup { rules, unattended, scope: Scope::Everything, ..Setup::default() }
 }
 
-fn spec(random: &mut Rng) -> TaskSpec {
+pub(super) fn spec(random: &mut Rng) -> TaskSpec {
     let work = match random.u8(..8) {
         0 => return TaskSpec::new(Work::Ask("Which?".to_owned())),
         1 | 2 => Work::Agent("solo".to_owned()),
@@ -198,6 +198,9 @@ impl World {
     fn meddle(&mut self) {
         let tasks: Vec<TaskIx> = self.engine.board().tasks().collect();
         let is_new_plan = tasks.is_empty() || tasks.len() <= 25 && self.random.u8(..5) == 0;
+        if tasks.len() <= 25 && self.random.u8(..6) == 0 {
+            return self.read_a_backlog();
+        }
         if is_new_plan {
             let mode = pick(&mut self.random, &[SubmitMode::Run, SubmitMode::Continue, SubmitMode::Fresh]);
             let plan = Box::new(plan(&mut self.random));

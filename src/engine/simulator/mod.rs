@@ -3,6 +3,7 @@
 //!
 //! `DAGBOARD_SEEDS=N` runs N seeds, and `DAGBOARD_SEED=S` runs one.
 
+mod backlogs;
 mod conversations;
 mod grounds;
 mod inputs;

@@ -15,11 +15,11 @@ use std::rc::Rc;
 const USUAL_STATUSES: [&str; 3] = ["To Do", "In Progress", "Done"];
 
 /// A task's file.
-pub struct Page {
-    pub path: PathBuf,
-    pub source: Rc<Source>,
+struct Page {
+    path: PathBuf,
+    source: Rc<Source>,
     /// It lies in `completed`.
-    pub is_completed: bool,
+    is_completed: bool,
 }
 
 /// The boxes in one task's file are its criteria, and must not be taken for a checklist.
@@ -83,7 +83,7 @@ fn words_of<'a>(node: &'a Node, key: &str) -> impl Iterator<Item = &'a str> + us
     texts.flat_map(|text| text.split(',')).map(str::trim).filter(|word| !word.is_empty())
 }
 
-pub fn read_pages(name: &str, pages: &[Page], statuses: &[String], around: &Surroundings) -> Draft {
+fn read_pages(name: &str, pages: &[Page], statuses: &[String], around: &Surroundings) -> Draft {
     let mut draft = Draft::new(name, Format::BacklogMd);
     let mut found = Vec::new();
     for page in pages {

@@ -1,16 +1,17 @@
 //! Damaged input gives an error or a value, never a panic.
 
 use crate::base::glob;
-use crate::base::units::{Cost, Millis, parse_count};
+use crate::base::units::{Cost, Millis, Time, parse_count};
 use crate::board::graph::stages;
 use crate::board::rubric::Requirement;
-use crate::board::spec::Plan;
+use crate::board::spec::{Imported, Plan};
 use crate::document::{Problems, Source};
 use crate::output::envelope::Envelope;
 use crate::output::judgement::Judgement;
 use crate::output::product::json_in;
 use crate::output::reference;
-use crate::plan::{self, Context, import};
+use crate::plan::import::{self, Backlog, Closing, Content, Input, Surroundings};
+use crate::plan::{self, Context};
 use crate::settings::Settings;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
@@ -29,12 +30,24 @@ const PLANS: [&str; 9] = [
     include_str!("../../../examples/tune/plan.yaml"),
 ];
 
-const BACKLOGS: [&str; 2] = [
+const BACKLOGS: [&str; 8] = [
+    "---\nk: v\n---\n# é\n* [ ] a\r\n\t+ [X] **é**\n\t  b\n- c\n    - [/] a\n<!-- - [ ] d -->\n> 1) [] e `f`\n~~~\n- [ ] g",
+    "- [ ] 1. é\n  - [ ]* 1.1 b\n    - _Requirements: 1_\n- [x] 1.2 c\n- [ ] 2. d\n\n```json\n{\"waves\": [{\"tasks\": [2]}, [\"1\"]]}\n```",
+    "## 1. é\n- [ ] 1.1 a\n  - [~] 1.1.1 b\n\n        ```\n        - [ ] c\n        ```\n2. [ ] 1.1 d\n",
+    "- [ ] T001 [P] é (depends on T002-T003 and T009)\n- [X] **T002**: [P] b\n# İ\n- [ ] T003 c\n  - [ ] T003 [P]\n",
+    r#"{"userStories":[{"id":"é","priority":2,"passes":false,"notes":null},{"title":"b","priority":1,"dependsOn":["é"]}]}"#,
+    r##"[{"number":1,"title":"é","body":"İ blocked by #2, a/b#1","parent":{"number":2},"url":"h/a/b/issues/1"},
+{"number":2,"title":"b","state":"CLOSED","stateReason":"NOT_PLANNED","blockedBy":{"nodes":[{"number":1}]}}]"##,
     r#"{"id":"a","title":"é","priority":1,"dependencies":[{"depends_on_id":"b","type":"blocks"}]}
 {"id":"b","status":"closed","dependencies":[{"depends_on_id":"a","type":"parent-child"},"c"]}
 {"id":"a","status":"tombstone"}"#,
     r#"{"t":{"tasks":[{"id":1,"status":"done","dependencies":[2],"subtasks":[{"id":1,"dependencies":[2,"1.1"]},{"id":2}]},
 {"id":"2","priority":"high","dependencies":[1,"1.2"]},{"id":2}]}}"#,
+];
+
+const TASK_FILES: [&str; 2] = [
+    "---\nid: É-01\ntitle: >-\n  a\n  é\nstatus: 'To Do' # é\nassignee: [@me]\ndependencies:\n  - b-2\n  - @x\n---\n- [ ] é\n",
+    "---\nid: é-1.2\ntitle: A: b\nparent_task_id: 2\npriority: high\n---",
 ];
 
 const SETTINGS: [&str; 1] = ["jobs = 2\non_event = ['x']\n[agents.\"é\"]\nkind = \"claude\"\ncommand = \"a 'b'\"\n\
@@ -51,7 +64,11 @@ const PHRASES: [&str; 8] = [
     "{{ é.output.a.0 }} {{{b.result}}}",
 ];
 
-const TOKENS: [&str; 28] = [
+const TOKENS: [&str; 32] = [
+    "- [ ] ",
+    "---\n",
+    "<!--",
+    "**",
     "\n",
     "\r",
     "\t",
@@ -105,6 +122,19 @@ fn is_sound(plan: &Plan) -> bool {
     stages(&parents).is_ok() && BTreeSet::from_iter(plan.tasks.iter().map(|task| &task.id)).len() == plan.tasks.len()
 }
 
+/// The file `bytes` with its open items marked done, if any can be.
+fn all_closed(backlog: &Backlog, bytes: &[u8]) -> Option<Vec<u8>> {
+    let mut file = None;
+    let mut patches = Vec::new();
+    for (task, closing) in backlog.plan.tasks.iter().zip(&backlog.closings) {
+        if let (None | Some(Imported::Blocked(_)), Some(Closing::Patch(source, patch))) = (&task.imported, closing) {
+            file = Some(source);
+            patches.push(patch);
+        }
+    }
+    Some(file?.patched(bytes, &patches))
+}
+
 proptest! {
     #![proptest_config(crate::plan::properties::seeded(1000))]
 
@@ -117,8 +147,33 @@ proptest! {
 
     #[test]
     fn backlogs(bytes in mutated(&BACKLOGS)) {
-        let backlogs = Source::from_bytes("backlog", bytes).and_then(|source| import::read(&source, None));
-        prop_assert!(backlogs.iter().flatten().all(|backlog| is_sound(&backlog.plan)));
+        let read = |bytes: &[u8]| {
+            let input = Input { content: Content::Text(Source::from_bytes("backlog", bytes.to_vec())?.into()), path: None };
+            import::read(&input, &Surroundings::new("/".as_ref(), &input, Time(0)))
+        };
+        for backlog in read(&bytes).iter().flatten() {
+            prop_assert!(is_sound(&backlog.plan));
+            if let Some(closed) = all_closed(backlog, &bytes) {
+                let again = &read(&closed).unwrap()[0];
+                prop_assert_eq!(again.plan.tasks.len(), backlog.plan.tasks.len());
+                let mut closable = again.plan.tasks.iter().zip(&backlog.closings).filter(|(_, closing)| closing.is_some());
+                prop_assert!(closable.all(|(task, _)| matches!(task.imported, Some(Imported::Done(_)))));
+            }
+        }
+    }
+
+    #[test]
+    fn backlog_folders(bytes in mutated(&TASK_FILES)) {
+        let folder = tempfile::tempdir().unwrap();
+        let tasks = folder.path().join("tasks");
+        std::fs::create_dir(&tasks).unwrap();
+        std::fs::write(tasks.join("a.md"), &bytes).unwrap();
+        std::fs::write(tasks.join("b.md"), "---\nid: é-2\nstatus: Done\ndependencies: [é-1]\n---\n").unwrap();
+        let input = Input::open(&tasks).unwrap();
+        for backlog in import::read(&input, &Surroundings::new(folder.path(), &input, Time(0))).iter().flatten() {
+            prop_assert!(is_sound(&backlog.plan));
+            prop_assert!(all_closed(backlog, &bytes).is_none_or(|closed| Source::from_bytes("a", closed).is_ok()));
+        }
     }
 
     #[test]
