@@ -5,10 +5,10 @@ use std::ops::Range;
 const TAB: usize = 4;
 const TICKS: [&str; 6] = ["x", "X", "✓", "✔", "✔\u{fe0f}", "✅"];
 
-/// How far a line is indented, and the rest of it. A quotation's `>` counts as space.
+/// How far a line is indented, and the rest of it. A quotation's `>` is no indent.
 pub fn indented(line: &str) -> (usize, &str) {
     let rest = line.trim_start_matches(|c: char| c.is_whitespace() || c == '>');
-    let indent = &line[..line.len() - rest.len()];
+    let indent = line[..line.len() - rest.len()].replace("> ", "");
     (indent.chars().fold(0, |column, c| if c == '\t' { column / TAB * TAB + TAB } else { column + 1 }), rest)
 }
 
