@@ -4,6 +4,7 @@ pub mod absence;
 pub mod acceptance;
 mod apply;
 pub mod attempt;
+pub mod backlog;
 pub mod block;
 pub mod budget;
 pub mod causes;

@@ -1,12 +1,11 @@
 //! How long finished work took and what it spent, which is the best guess for work like it.
 
 use super::attempt::{AttemptKind, AttemptResult};
-use super::budget::Usage;
+
 use super::{Board, Head, Task, TaskIx};
-use crate::base::is_default;
+
 use crate::base::units::Millis;
 use crate::board::attempt::Run;
-use serde::{Deserialize, Serialize};
 
 /// How many of each worker's latest runs the board remembers.
 const REMEMBERED: usize = 50;

@@ -2,6 +2,7 @@
 
 use super::acceptance::{Acceptance, Checks};
 use super::attempt::{Attempt, AttemptEnd, LiveAttempt, Outcome};
+use super::backlog::Item;
 use super::block::{Answer, AnswerKind, Block, BlockKind};
 use super::budget::Account;
 use super::causes::{CancelCause, Fault};
@@ -209,6 +210,8 @@ pub struct Task {
     /// The same, for a redo of something that it built on. None of its work from before then counts.
     #[serde(default, skip_serializing_if = "is_default")]
     pub outdated_seq: u64,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub item: Option<Arc<Item>>,
 }
 
 impl Task {
@@ -322,6 +325,12 @@ impl Task {
             weight: self.weight,
             earlier_run: self.earlier_run,
         }
+    }
+
+    /// Whether it had ended, and a person asked for more work on it.
+    pub fn was_sent_back(&self) -> bool {
+        self.redone_seq > 0
+            || self.answers.iter().any(|answer| answer.kind == AnswerKind::Reopened && answer.text.is_some())
     }
 
     pub fn is_reconciliation(&self) -> bool {

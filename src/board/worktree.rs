@@ -32,6 +32,9 @@ pub struct Worktree {
     pub mends_merge_into: Option<String>,
     /// The event by which a redo made its own work so far worthless, unless some of that has been merged.
     pub outdated_seq: Option<u64>,
+    /// What its backlog gives it to read, which may never have been committed.
+    #[serde(default)]
+    pub spec_files: Vec<String>,
     pub landed: Option<Landed>,
     /// What has been merged of it and of its ancestors.
     pub landed_above: Vec<Landed>,
@@ -43,6 +46,20 @@ pub struct Worktree {
 
 fn slug(name: &str) -> String {
     name.chars().take(40).map(|c| if c.is_ascii_alphanumeric() || c == '_' { c } else { '-' }).collect()
+}
+
+/// From the project root. A spawned task has those of the imported task that it is part of.
+fn spec_files(board: &Board, ix: TaskIx) -> Vec<String> {
+    let mut lineage = std::iter::once(ix).chain(board.spawners(ix)).map(|other| &board[other]);
+    let Some(imported) = lineage.find(|task| task.item.is_some()) else { return Vec::new() };
+    let by_default = &board.setup.rules.defaults.spec.reads;
+    imported
+        .spec
+        .reads
+        .iter()
+        .filter(|path| !by_default.contains(path))
+        .map(|path| imported.spec.rooted(path))
+        .collect()
 }
 
 impl Worktree {
@@ -71,6 +88,7 @@ impl Worktree {
                 _ => None,
             },
             outdated_seq: Some(task.outdated_seq).filter(|&seq| seq > 0 && task.landed.is_none()),
+            spec_files: Vec::new(),
             landed: task.landed.as_deref().cloned(),
             landed_above: Vec::new(),
             parents: Vec::new(),
@@ -100,7 +118,7 @@ impl Worktree {
         let landed_above = lineage.filter_map(|other| board[other].landed.as_deref().cloned()).collect();
         let spawner =
             board.spawner_in_worktree(ix).filter(|_| parents.is_empty()).map(|by| Box::new(Worktree::alone(board, by)));
-        Worktree { parents, spawner, landed_above, ..Worktree::alone(board, ix) }
+        Worktree { parents, spawner, landed_above, spec_files: spec_files(board, ix), ..Worktree::alone(board, ix) }
     }
 
     /// The second is for where a branch of the user's, such as `dagboard`, stands in the way of the first.

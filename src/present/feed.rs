@@ -154,6 +154,7 @@ fn of_task(board: &Board, event: &TaskEvent) -> Words {
     match event {
         TaskEvent::Added(..) => (EventKind::TaskAdded, None),
         TaskEvent::Redefined(_) => (EventKind::TaskRedefined, None),
+        TaskEvent::Linked(item) => (EventKind::TaskLinked, Some(item.id.clone())),
         TaskEvent::Held => (EventKind::TaskHeld, None),
         TaskEvent::Released => (EventKind::TaskReleased, None),
         TaskEvent::Archived => (EventKind::TaskArchived, None),
@@ -247,6 +248,7 @@ fn of_mission(event: &MissionEvent) -> Words {
         MissionEvent::Paused(_) => (EventKind::MissionPaused, None),
         MissionEvent::PauseExplained(reason) => (EventKind::MissionPauseExplained, Some(reason.clone())),
         MissionEvent::Amended(_) => (EventKind::MissionAmended, None),
+        MissionEvent::Imported(source) => (EventKind::MissionImported, source.path.clone()),
         MissionEvent::Resumed => (EventKind::MissionResumed, None),
         MissionEvent::Proposed => (EventKind::PlanProposed, None),
         MissionEvent::Approved => (EventKind::PlanApproved, None),

@@ -5,6 +5,7 @@
 #[path = "../it/support/mod.rs"]
 mod support;
 
+mod backlog;
 mod dispatch;
 mod screen;
 
@@ -19,6 +20,7 @@ fn main() {
         ("workflow", dispatch::workflow),
         ("scale", dispatch::scale),
         ("verbs", dispatch::verbs),
+        ("import", backlog::scale),
         ("keys", screen::keys),
         ("review", screen::review),
         ("history", screen::history),

@@ -4,6 +4,7 @@ mod support;
 
 mod agents;
 mod away;
+mod backlogs;
 mod cards;
 mod cluster;
 mod commands;

@@ -4,6 +4,7 @@
 //! `DAGBOARD_SEEDS=N` runs N seeds, and `DAGBOARD_SEED=S` runs one.
 
 mod absence;
+mod backlogs;
 mod conversations;
 mod grounds;
 mod inputs;
