@@ -11,6 +11,7 @@ pub const DIR_NAME: &str = ".dagboard";
 pub const DIAGNOSTIC_LOG: &str = "debug.log";
 /// In git's own folder for a task's worktree, the file that holds the project's path.
 pub const PROJECT_POINTER: &str = "dagboard-project";
+pub const SHELF: &str = "shelf";
 pub const SETTINGS_FILE: &str = "dagboard.toml";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -113,6 +114,11 @@ impl BoardPaths {
     /// The journal's second copy.
     pub fn history(&self) -> PathBuf {
         self.store().join("history.jsonl")
+    }
+
+    /// The finished tasks that are read only when they are asked for.
+    pub fn shelf(&self) -> PathBuf {
+        self.store().join(SHELF)
     }
 
     pub fn diagnostic_log(&self) -> PathBuf {

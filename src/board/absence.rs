@@ -100,7 +100,9 @@ impl Absence {
 impl Board {
     pub fn has_news_since(&self, time: Time) -> bool {
         let has_moved = |ix: TaskIx| self[ix].since > time && self[ix].status() != Status::Todo;
-        self.tasks().any(has_moved) || self.quiet().chain(self.requesting()).next().is_some()
+        self.tasks().any(has_moved)
+            || self.shelved().any(|bundle| bundle.latest > time)
+            || self.quiet().chain(self.requesting()).next().is_some()
     }
 
     /// Where a first digest begins: with the oldest mission that is open, or else the newest.

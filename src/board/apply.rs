@@ -11,6 +11,7 @@ use super::merge::MergeState;
 use super::mission::Approval;
 use super::permission::Grant;
 use super::rubric::Verdict;
+use super::setup::Setup;
 use super::spawner::SpawnerPhase;
 use super::task::{Definition, Identity};
 use super::{Actor, Board, Mission, MissionIx, State, Status, Task, TaskIx};
@@ -37,9 +38,21 @@ impl Board {
         }
     }
 
+    /// Applies a host's news to a copy of its board.
+    pub fn follow(&mut self, records: &[Record], setup: Option<Box<Setup>>) {
+        for record in records {
+            self.apply(record);
+        }
+        self.commit();
+        self.refresh_ranks();
+        if let Some(setup) = setup {
+            self.setup = *setup;
+        }
+    }
+
     /// Every change to a task passes here, which keeps the queue, the counts and the children in step.
     fn edit(&mut self, ix: TaskIx, change: impl FnOnce(&mut Task)) {
-        let slot = &mut self.stored.tasks[ix.get()];
+        let slot = &mut self.stored.tasks[ix];
         self.changes.tasks.entry(ix).or_insert_with(|| Some(slot.clone()));
         let was_done = slot.is_done();
         self.index.file(ix, slot, false);
@@ -207,7 +220,7 @@ impl Board {
             TaskEvent::Done(acceptance) => {
                 self.enter(ix, State::Done(acceptance.clone()), record);
                 if acceptance.checks().is_some() {
-                    self.stored.head.remember_run(&self.stored.tasks[ix.get()]);
+                    self.stored.head.remember_run(&self.stored.tasks[ix]);
                 }
             }
             TaskEvent::Cancelled(cause) => self.enter(ix, State::Cancelled(cause.clone()), record),
@@ -268,7 +281,8 @@ impl Board {
         };
         self.index.enrol(ix, &task);
         self.index.file(ix, &task, true);
-        self.stored.tasks.push(Arc::new(task));
+        self.stored.tasks.insert(ix, Arc::new(task));
+        self.stored.task_count = ix.get() + 1;
         self.index.link(&self.stored.tasks, ix, true);
         self.changes.tasks.insert(ix, None);
     }

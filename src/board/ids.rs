@@ -24,7 +24,7 @@ pub struct AttemptId {
 }
 
 /// A mission's place in the board's creation order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct MissionIx(pub u32);
 
 impl MissionIx {

@@ -1,6 +1,8 @@
 //! Everything that can be worked out from the tasks, kept in step so that nothing scans them.
 
 use super::budget::Level;
+use super::bundle::Bundle;
+use super::by_task::ByTask;
 use super::merge::MergeState;
 use super::queue::{Queue, QueuePosition, set_member};
 use super::spawner::SpawnerPhase;
@@ -17,6 +19,8 @@ pub struct Links {
     pub unfinished_parents: u32,
     /// The longest remaining path from here; zero once done.
     pub rank: Millis,
+    /// Zero, except while the ranks are refreshed.
+    pending: u32,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -28,11 +32,12 @@ pub struct MissionIndex {
     pub out_of_budget: usize,
     pub spawned: usize,
     pub held: BTreeSet<TaskIx>,
+    pub shelved_in_sight: usize,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Index {
-    pub links: Vec<Links>,
+    pub links: ByTask<Links>,
     pub missions: Vec<MissionIndex>,
     pub by_status: [BTreeSet<TaskIx>; 7],
     pub queue: Queue,
@@ -51,17 +56,20 @@ pub struct Index {
     /// Counts changes to the graph's shape.
     pub shape: u64,
     stale_ranks: Vec<TaskIx>,
-    /// All zeros between two refreshes of the ranks, and kept so that none has to clear it.
-    scratch: Vec<u32>,
 }
 
 impl Index {
     /// A plan may name a parent before adding it, so links can precede their task.
     fn links_mut(&mut self, ix: TaskIx) -> &mut Links {
-        if self.links.len() <= ix.get() {
-            self.links.resize_with(ix.get() + 1, Links::default);
-        }
-        &mut self.links[ix.get()]
+        self.links.slot(ix).get_or_insert_default()
+    }
+
+    pub fn count_shelved(&mut self, bundle: &Bundle) {
+        let mission_index = &mut self.missions[bundle.mission.get()];
+        mission_index.counts[Status::Done as usize] += bundle.done;
+        mission_index.counts[Status::Cancelled as usize] += bundle.cancelled;
+        mission_index.spawned += bundle.spawned;
+        mission_index.shelved_in_sight += bundle.size() - bundle.archived;
     }
 
     pub fn enrol(&mut self, ix: TaskIx, task: &Task) {
@@ -76,12 +84,12 @@ impl Index {
     }
 
     /// Adds or removes the edges from the parents of `ix`.
-    pub fn link(&mut self, tasks: &[Arc<Task>], ix: TaskIx, present: bool) {
-        let parents = &tasks[ix.get()].parents;
+    pub fn link(&mut self, tasks: &ByTask<Arc<Task>>, ix: TaskIx, present: bool) {
+        let parents = &tasks[ix].parents;
         for &parent in parents {
             set_member(&mut self.links_mut(parent).children, ix, present);
         }
-        let unfinished = parents.iter().filter(|p| tasks.get(p.get()).is_none_or(|p| !p.is_done()));
+        let unfinished = parents.iter().filter(|p| tasks.get(**p).is_none_or(|p| !p.is_done()));
         self.links_mut(ix).unfinished_parents = unfinished.count() as u32;
         self.stale_ranks.push(ix);
         if !present {
@@ -121,7 +129,7 @@ impl Index {
             }
             State::Ready { delay: Some(delay) } => set_member(&mut self.delayed, (delay.until, ix), present),
             State::Ready { delay: None } => {
-                self.queue.set(task, QueuePosition::new(ix, task, self.links[ix.get()].rank), present)
+                self.queue.set(task, QueuePosition::new(ix, task, self.links[ix].rank), present)
             }
             State::Awaiting => set_member(&mut self.awaiting, ix, present),
             State::Blocked(_) if task.phase == SpawnerPhase::InReview => set_member(&mut self.awaiting, ix, present),
@@ -140,55 +148,53 @@ impl Index {
 
     /// Tells the children of `ix` that it became done, or stopped being done.
     pub fn release(&mut self, ix: TaskIx, done: bool) {
-        let children = std::mem::take(&mut self.links[ix.get()].children);
-        for child in &children {
-            let waiting = &mut self.links[child.get()].unfinished_parents;
+        let children = std::mem::take(&mut self.links[ix].children);
+        for &child in &children {
+            let waiting = &mut self.links[child].unfinished_parents;
             *waiting = if done { *waiting - 1 } else { *waiting + 1 };
         }
-        self.links[ix.get()].children = children;
+        self.links[ix].children = children;
         self.stale_ranks.push(ix);
     }
 
     /// Recomputes the ranks of changed tasks and their unfinished ancestors, children first.
-    pub fn refresh_ranks(&mut self, tasks: &[Arc<Task>]) {
-        let is_open = |ix: &&TaskIx| tasks[ix.get()].status() != Status::Done;
-        let open_parents = |ix: TaskIx| tasks[ix.get()].parents.iter().filter(is_open).copied();
+    pub fn refresh_ranks(&mut self, tasks: &ByTask<Arc<Task>>) {
+        let is_open = |ix: &&TaskIx| tasks[**ix].status() != Status::Done;
+        let open_parents = |ix: TaskIx| tasks[ix].parents.iter().filter(is_open).copied();
         // For each affected task, one more than the number of its affected children still to be ranked.
-        let mut pending = std::mem::take(&mut self.scratch);
-        pending.resize(self.links.len(), 0);
+
         let mut affected: Vec<TaskIx> =
-            self.stale_ranks.drain(..).filter(|ix| std::mem::replace(&mut pending[ix.get()], 1) == 0).collect();
+            self.stale_ranks.drain(..).filter(|&ix| std::mem::replace(&mut self.links[ix].pending, 1) == 0).collect();
         let mut visited = 0;
         while let Some(&ix) = affected.get(visited) {
             visited += 1;
             for parent in open_parents(ix) {
-                affected.extend((pending[parent.get()] == 0).then_some(parent));
-                pending[parent.get()] = pending[parent.get()].max(1) + 1;
+                affected.extend((self.links[parent].pending == 0).then_some(parent));
+                self.links[parent].pending = self.links[parent].pending.max(1) + 1;
             }
         }
-        affected.retain(|ix| pending[ix.get()] == 1);
+        affected.retain(|&ix| self.links[ix].pending == 1);
         while let Some(ix) = affected.pop() {
-            pending[ix.get()] = 0;
-            self.rerank(ix, &tasks[ix.get()]);
+            self.links[ix].pending = 0;
+            self.rerank(ix, &tasks[ix]);
             for parent in open_parents(ix) {
-                pending[parent.get()] -= 1;
-                affected.extend((pending[parent.get()] == 1).then_some(parent));
+                self.links[parent].pending -= 1;
+                affected.extend((self.links[parent].pending == 1).then_some(parent));
             }
         }
-        self.scratch = pending;
     }
 
     fn rerank(&mut self, ix: TaskIx, task: &Task) {
-        let below = || self.links[ix.get()].children.iter().map(|child| self.links[child.get()].rank).max();
+        let below = || self.links[ix].children.iter().map(|&child| self.links[child].rank).max();
         let rank = if task.is_done() { Millis::ZERO } else { task.weight + below().unwrap_or_default() };
-        if rank == self.links[ix.get()].rank {
+        if rank == self.links[ix].rank {
             return;
         }
         let queued = task.status() == Status::Ready;
         if queued {
             self.file(ix, task, false);
         }
-        self.links[ix.get()].rank = rank;
+        self.links[ix].rank = rank;
         if queued {
             self.file(ix, task, true);
         }

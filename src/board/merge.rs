@@ -112,6 +112,14 @@ impl MergeState {
         }
     }
 
+    /// What was asked for, until it is merged or withdrawn.
+    pub fn request(&self) -> Option<&Arc<MergeRequest>> {
+        match self {
+            Self::Stopped(request, _) | Self::Fixing(request, _) => Some(request),
+            _ => self.queued_request(),
+        }
+    }
+
     /// What stopped it, if the task's own work has to change.
     pub fn fault_in_the_work(&self) -> Option<(&Arc<MergeRequest>, &Arc<MergeProblem>)> {
         match self {

@@ -179,21 +179,17 @@ impl Board {
             Some(MissionStatus::Done) if !self.has_lost_work(ix) => Progress::Succeeded,
             Some(_) => Progress::Failed,
             None if count(Status::Blocked) + count(Status::Ready) + self.held_in(ix).len() > 0 => Progress::Held,
-            None if self.members(ix).is_empty() => Progress::Succeeded,
+            None if self.size(ix) == 0 => Progress::Succeeded,
             None => Progress::Failed,
         }
     }
 
-    /// Whether a task that a person asked for was cancelled. Dropping one from its plan, or a
-    /// spawner replacing its own work, loses nothing.
     fn has_lost_work(&self, ix: MissionIx) -> bool {
-        let lost = |task: &TaskIx| {
-            let task = &self[*task];
-            task.status() == Status::Cancelled && task.spawner().is_none() && !task.has_left_plan()
+        let is_any_lost = || {
+            self.members(ix).iter().any(|&task| self[task].is_lost())
+                || self.shelved().any(|bundle| bundle.mission == ix && bundle.has_lost_work)
         };
-        self[ix].spec.coordination.is_none()
-            && self.count(ix, Status::Cancelled) > 0
-            && self.members(ix).iter().any(lost)
+        self[ix].spec.coordination.is_none() && self.count(ix, Status::Cancelled) > 0 && is_any_lost()
     }
 
     pub fn mission_status(&self, ix: MissionIx) -> MissionStatus {

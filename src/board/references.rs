@@ -110,8 +110,11 @@ mod tests {
 
     #[test]
     fn filling_keeps_types_and_does_not_rescan() {
-        let product =
-            Product { result: "{{a.1.result}}".into(), json: Some(json!({"n": [{"b": 2}]})), ..Product::default() };
+        let product = Product {
+            result: "{{a.1.result}}".into(),
+            json: Some((&json!({"n": [{"b": 2}]})).into()),
+            ..Product::default()
+        };
         let spec = TaskSpec {
             goal: Some("{{ a.1.result }} {{other}} {{.x.result}} {{{a.1.output.n.0.b}}}".into()),
             input: Some(json!({"whole": "{{a.1.output.n}}", "part": "n={{a.1.output.n.0}}"})),

@@ -2,7 +2,7 @@
 
 use super::attempt::{AttemptKind, AttemptResult};
 
-use super::{Board, Head, Task, TaskIx};
+use super::{Board, Head, Task};
 
 use crate::base::units::Millis;
 use crate::board::attempt::Run;
@@ -41,8 +41,8 @@ impl Head {
 impl Board {
     /// The run of the task `id` in the latest mission of `plan` that got it done.
     pub fn earlier_run(&self, plan: &str, id: &str) -> Option<Run> {
-        let missions = self.missions().rev().filter(|&mission| self[mission].plan == plan);
-        let done = |ix: &TaskIx| self[*ix].is_done();
-        missions.filter_map(|mission| self.member(mission, id)).filter(done).find_map(|ix| self[ix].own_last_run())
+        let mut missions = self.missions().rev().filter(|&mission| self[mission].plan == plan);
+        let latest = &self[missions.find_map(|mission| self.member(mission, id))?];
+        latest.own_last_run().filter(|_| latest.is_done()).or(latest.earlier_run)
     }
 }

@@ -1,6 +1,8 @@
 //! The board: all tasks and missions, and ways to look them up.
 
 use super::budget::{Budget, Gauge, Resource};
+use super::bundle::Bundles;
+use super::by_task::ByTask;
 use super::index::{Index, MissionIndex};
 use super::permission::{Grant, Rule};
 use super::queue::{Queue, QueuePosition};
@@ -30,7 +32,12 @@ pub struct Head {
 pub struct Snapshot {
     pub head: Head,
     pub missions: Vec<Arc<Mission>>,
-    pub tasks: Vec<Arc<Task>>,
+    /// Those that are in memory.
+    pub tasks: ByTask<Arc<Task>>,
+    /// With those on the shelf.
+    pub task_count: usize,
+    /// In the order that they were shelved.
+    pub shelf: Bundles,
 }
 
 /// What was touched since the last commit, as it was before; `None` if it did not exist.
@@ -52,7 +59,7 @@ pub struct Board {
 impl std::ops::Index<TaskIx> for Board {
     type Output = Task;
     fn index(&self, ix: TaskIx) -> &Task {
-        &self.stored.tasks[ix.get()]
+        &self.stored.tasks[ix]
     }
 }
 
@@ -65,16 +72,24 @@ impl std::ops::Index<MissionIx> for Board {
 
 impl Board {
     pub fn restore(stored: Snapshot, setup: Setup) -> Board {
+        let mut board = Board { stored, setup, ..Board::default() };
+        board.reindex();
+        board
+    }
+
+    /// Works the index out from scratch.
+    pub(super) fn reindex(&mut self) {
         let mut index = Index::default();
-        index.missions.resize_with(stored.missions.len(), MissionIndex::default);
-        for (position, task) in stored.tasks.iter().enumerate() {
-            let ix = TaskIx::at(position);
+        index.missions.resize_with(self.stored.missions.len(), MissionIndex::default);
+        for (ix, task) in self.stored.tasks.iter() {
             index.enrol(ix, task);
-            index.link(&stored.tasks, ix, true);
+            index.link(&self.stored.tasks, ix, true);
             index.file(ix, task, true);
         }
-        index.refresh_ranks(&stored.tasks);
-        Board { stored, index, changes: Changes::default(), setup }
+        self.shelved().for_each(|bundle| index.count_shelved(bundle));
+        index.refresh_ranks(&self.stored.tasks);
+        index.shape = self.index.shape + 1;
+        self.index = index;
     }
 
     pub fn stored(&self) -> &Snapshot {
@@ -93,48 +108,43 @@ impl Board {
 
     /// Undoes everything applied since the last commit.
     pub fn roll_back(&mut self) {
-        fn undo<T>(items: &mut Vec<Arc<T>>, position: usize, before: Option<Arc<T>>) {
+        let Changes { head, missions, tasks } = self.commit();
+        let stored = &mut self.stored;
+        if let Some(head) = head {
+            stored.head = head;
+        }
+        for (ix, before) in missions {
             match before {
-                Some(before) => items[position] = before,
-                None => items.truncate(position),
+                Some(before) => stored.missions[ix.get()] = before,
+                None => stored.missions.truncate(ix.get()),
             }
         }
-        let Board { mut stored, changes, setup, .. } = std::mem::take(self);
-        stored.head = changes.head.unwrap_or(stored.head);
-        for (ix, before) in changes.missions {
-            undo(&mut stored.missions, ix.get(), before);
+        for (ix, before) in tasks {
+            if before.is_none() {
+                stored.task_count = stored.task_count.min(ix.get());
+            }
+            *stored.tasks.slot(ix) = before;
         }
-        for (ix, before) in changes.tasks {
-            undo(&mut stored.tasks, ix.get(), before);
-        }
-        *self = Board::restore(stored, setup);
+        self.reindex();
     }
 
-    /// Becomes an earlier or later state of itself. That is quick where the graph is the same.
+    /// Becomes an earlier or later state of itself, with nothing on the shelf. That is quick where the graph is the same.
     pub fn return_to(&mut self, other: &Snapshot) {
-        let pairs = || self.stored.tasks.iter().zip(&other.tasks).enumerate();
-        let changed: Vec<usize> =
-            pairs().filter(|(_, (own, theirs))| !Arc::ptr_eq(own, theirs)).map(|(at, _)| at).collect();
-        let keeps_its_place = |&at: &usize| {
-            let (own, theirs) = (&self.stored.tasks[at], &other.tasks[at]);
-            (&own.parents, own.weight) == (&theirs.parents, theirs.weight)
-        };
-        let is_same_size = (self.task_count(), self.missions().len()) == (other.tasks.len(), other.missions.len());
-        if !is_same_size || !changed.iter().all(keeps_its_place) {
-            let shape = self.shape() + 1;
-            *self = Board::restore(other.clone(), std::mem::take(&mut self.setup));
-            self.index.shape = shape;
-            return;
+        let is_same_size = (self.task_count(), self.missions().len()) == (other.task_count, other.missions.len());
+        let before = std::mem::replace(&mut self.stored, other.clone()).tasks;
+        let pairs = before.iter().zip(other.tasks.iter()).map(|((ix, old), (_, new))| (ix, old, new));
+        let changed: Vec<_> = pairs.filter(|(_, old, new)| !Arc::ptr_eq(old, new)).collect();
+        if !is_same_size || changed.iter().any(|(_, old, new)| (&old.parents, old.weight) != (&new.parents, new.weight))
+        {
+            return self.reindex();
         }
-        for at in changed {
-            let (ix, own, theirs) = (TaskIx::at(at), &self.stored.tasks[at], &other.tasks[at]);
-            self.index.file(ix, own, false);
-            self.index.file(ix, theirs, true);
-            if own.is_done() != theirs.is_done() {
-                self.index.release(ix, theirs.is_done());
+        for (ix, old, new) in changed {
+            self.index.file(ix, old, false);
+            self.index.file(ix, new, true);
+            if old.is_done() != new.is_done() {
+                self.index.release(ix, new.is_done());
             }
         }
-        self.stored = other.clone();
     }
 
     /// Whether the indexes equal ones built from scratch.
@@ -183,16 +193,18 @@ impl Board {
         lasting.map(|grant| &grant.rule).chain(&task.permitted).cloned().collect()
     }
 
+    /// With those on the shelf.
     pub fn task_count(&self) -> usize {
-        self.stored.tasks.len()
+        self.stored.task_count
     }
 
     pub fn get(&self, ix: TaskIx) -> Option<&Task> {
-        self.stored.tasks.get(ix.get()).map(Arc::as_ref)
+        self.stored.tasks.get(ix).map(Arc::as_ref)
     }
 
-    pub fn tasks(&self) -> impl DoubleEndedIterator<Item = TaskIx> + ExactSizeIterator + use<> {
-        (0..self.task_count()).map(TaskIx::at)
+    /// Those that are in memory.
+    pub fn tasks(&self) -> impl DoubleEndedIterator<Item = TaskIx> {
+        self.stored.tasks.iter().map(|(ix, _)| ix)
     }
 
     pub fn missions(&self) -> impl DoubleEndedIterator<Item = MissionIx> + ExactSizeIterator + use<> {
@@ -203,6 +215,7 @@ impl Board {
         &self[self[ix].mission]
     }
 
+    /// Those that are in memory.
     pub fn members(&self, mission: MissionIx) -> &[TaskIx] {
         &self.mission_index(mission).members
     }
@@ -240,19 +253,19 @@ impl Board {
     }
 
     pub fn children(&self, ix: TaskIx) -> &BTreeSet<TaskIx> {
-        &self.index.links[ix.get()].children
+        &self.index.links[ix].children
     }
 
     pub fn spawned(&self, ix: TaskIx) -> &[TaskIx] {
-        &self.index.links[ix.get()].spawned
+        &self.index.links[ix].spawned
     }
 
     pub fn parents_done(&self, ix: TaskIx) -> bool {
-        self.index.links[ix.get()].unfinished_parents == 0
+        self.index.links[ix].unfinished_parents == 0
     }
 
     pub fn rank(&self, ix: TaskIx) -> Millis {
-        self.index.links[ix.get()].rank
+        self.index.links[ix].rank
     }
 
     pub fn turn(&self, ix: TaskIx) -> QueuePosition {
@@ -347,12 +360,18 @@ impl Board {
     /// The shortest name that a verb accepts for this task.
     pub fn name(&self, ix: TaskIx) -> String {
         let id = &self[ix].id;
-        let shared = self.missions().any(|mission| self.member(mission, id).is_some_and(|other| other != ix));
+        let shared = self.missions().any(|mission| self.member(mission, id).is_some_and(|other| other != ix))
+            || self.shelved_with_id(id, None).next().is_some();
         if shared || id.starts_with('-') { self.full_name(ix) } else { id.clone() }
     }
 
     pub fn mission_named(&self, name: &str) -> Option<MissionIx> {
         self.missions().find(|&ix| self[ix].name == name)
+    }
+
+    /// The mission that running this plan again continues.
+    pub fn latest_mission_of(&self, plan: &str) -> Option<MissionIx> {
+        self.missions().rev().find(|&ix| self[ix].plan == plan).or(self.mission_named(plan))
     }
 
     pub fn find_mission(&self, name: &str) -> Result<MissionIx> {

@@ -347,6 +347,11 @@ impl Task {
         self.cancel_cause() == Some(&CancelCause::LeftPlan)
     }
 
+    /// Whether a person asked for it, and it was cancelled. Dropping it from its plan, or a spawner replacing its own work, loses nothing.
+    pub fn is_lost(&self) -> bool {
+        self.status() == Status::Cancelled && self.spawner().is_none() && !self.has_left_plan()
+    }
+
     pub fn cancel_cause(&self) -> Option<&CancelCause> {
         match &self.state {
             State::Cancelled(cause) => Some(cause),

@@ -4,6 +4,7 @@ use super::output;
 use crate::base::error::Code;
 use crate::base::sys;
 use crate::base::text::counted;
+use crate::board::bundle::Bundles;
 use crate::board::inbox::Need;
 use crate::board::progress::Progress;
 use crate::board::{Board, MissionIx, Status, TaskIx};
@@ -62,6 +63,14 @@ impl Awaited {
                 open.filter(|&ix| !board.children(ix).iter().any(is_open)).collect()
             }
         }
+    }
+
+    /// What it takes to sum up the awaited missions, or to list all their tasks.
+    pub fn shelved(&self, board: &Board, lists_tasks: bool) -> Bundles {
+        let Awaited::Missions(missions) = self else { return Vec::new() };
+        let has_verdicts = |ix: MissionIx| !board[ix].verdicts.is_empty();
+        board
+            .shelved_where(|bundle| (lists_tasks || has_verdicts(bundle.mission)) && missions.contains(&bundle.mission))
     }
 
     pub fn tasks(&self, board: &Board) -> Vec<TaskIx> {

@@ -38,7 +38,7 @@ impl Submission {
     /// Returns the reply, and the board as it then is.
     pub fn submit(self, project: &mut Project) -> Result<(Reply, Board)> {
         let reply = project.client.command(self.into_command())?;
-        Ok((reply, project.board()?))
+        Ok((reply, project.whole_board()?))
     }
 
     /// The same on a copy of `board`, so that a dry run follows the very rules that a real one does.

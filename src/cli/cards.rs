@@ -12,7 +12,7 @@ use std::io::Write;
 pub fn edit(project: &mut Project, id: &str, settings: &[String]) -> Result<()> {
     project.only_for_people("edit a task")?;
     project.settings()?;
-    let board = project.board()?;
+    let board = project.board_for(&[id])?;
     let ix = board.find(id, None)?;
     // The board's refusal comes before anything is typed.
     if !settings.is_empty() || !board[ix].can_be_edited() {

@@ -1,5 +1,6 @@
 //! `digest`: what happened while the person was away.
 
+use crate::store::shelf;
 use std::io::IsTerminal;
 
 use unicode_width::UnicodeWidthStr;
@@ -25,10 +26,11 @@ pub fn run(project: &mut Project, since: Option<&str>, json: Json) -> Result<()>
         return Err(Error::bad_input(format!("{} is in the future", calendar.show_exactly(time)))
             .hint("give a time that has passed"));
     }
-    let board = project.board()?;
+    let mut board = project.open_work()?;
     let paths = &project.paths;
     let since = chosen.or(looked::read(paths)).or(board.start_of_current_work()).unwrap_or(calendar.now);
     let records = journal::since(&paths.journal(), since, board.seq()).map_err(|error| paths.unusable(error))?;
+    shelf::load(paths, &mut board, |board| board.shelved_for(&records))?;
     let outlook = Forecaster::of(&board, calendar.now).outlook();
     let digest = Digest {
         board: &board,

@@ -14,6 +14,8 @@ use crate::store;
 use serde::Serialize;
 use std::path::Path;
 
+const MENDING: &str = "run `dagboard stop`; the next open mends it from the other copy";
+
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 enum Health {
@@ -83,9 +85,16 @@ fn check_board(project: &mut Project, salvage: bool) -> Result<String> {
         host => host?,
     };
     if let (Some(fault), Some(_)) = (faults.first(), host) {
-        return Err(Error::storage(fault).hint("run `dagboard stop`; the next open mends it from the other copy"));
+        return Err(Error::storage(fault).hint(MENDING));
     }
-    let board = project.board()?;
+    let board = project.whole_board()?;
+    // A bundle that could not be read has been noted, and the next open mends it.
+    if store::shelf::is_marked_damaged(&paths.store()) {
+        if host.is_some() {
+            return Err(Error::storage(format!("{} is corrupt", paths.shelf().display())).hint(MENDING));
+        }
+        project.open_work()?;
+    }
     if host.is_some()
         && let Some(trouble) = &board.setup.trouble
     {

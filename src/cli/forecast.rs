@@ -16,7 +16,7 @@ use crate::present::inbox::waiting_stories;
 const MOST_STOPS: usize = 20;
 
 pub fn run(project: &mut Project, args: ForecastArgs) -> Result<()> {
-    let board = project.board()?;
+    let board = project.board_for(&args.answered)?;
     let mission = args.mission.as_deref().map(|name| board.find_mission(name)).transpose()?;
     let subject = |name: &String| match (board.find(name, mission), board.mission_named(name)) {
         (Err(_), Some(mission)) => Ok(Subject::Mission(mission)),

@@ -31,7 +31,7 @@ struct Item {
 
 pub fn run(project: &mut Project, dry_run: bool, older_than: Millis, with_branches: bool) -> Result<()> {
     project.only_for_people("free files")?;
-    let board = project.board()?;
+    let board = project.whole_board()?;
     let paths = &project.paths;
     let now = sys::now();
     let is_old = |ix: TaskIx| board[ix].status().is_finished() && now.since(board[ix].since) >= older_than;

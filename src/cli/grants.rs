@@ -7,7 +7,7 @@ use crate::board::permission::{Grant, Rule};
 use serde_json::{Value, json};
 
 pub fn list(project: &mut Project, json: Json) -> Result<()> {
-    let board = project.board()?;
+    let board = project.open_work()?;
     if json.json {
         output::json(&board.grants().iter().map(view).collect::<Vec<_>>());
     } else if board.grants().is_empty() {

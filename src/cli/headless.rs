@@ -14,6 +14,7 @@ use crate::host::watch::{Hosting, Update, Watch};
 use crate::present::inbox::item_story;
 use crate::protocol::host::Subscription;
 use crate::store::journal;
+use crate::store::shelf;
 use std::collections::BTreeSet;
 use std::sync::mpsc;
 
@@ -79,12 +80,16 @@ pub fn run(
             Input::Update(Update::Board(fresh, _)) if fresh.missions().len() <= mission.get() => {
                 return Err(Error::storage("the board was deleted while the plan ran").hint("run the plan again"));
             }
-            Input::Update(Update::Board(fresh, hosting)) => {
+            Input::Update(Update::Board(mut fresh, hosting)) => {
                 // A state comes without the events that led to it. Missing them costs only their lines.
-                let missed = journal::between(&project.paths.journal(), offset, board.seq(), fresh.seq());
+                let missed =
+                    journal::between(&project.paths.journal(), offset, board.seq(), fresh.seq()).unwrap_or_default();
+                shelf::load(&project.paths, &mut fresh, |fresh| {
+                    [fresh.shelved_for(&missed), awaited.shelved(fresh, false)].concat()
+                })?;
                 match board.seq() {
-                    0 => printer.open(&fresh, missed.unwrap_or_default()),
-                    _ => printer.show(&fresh, &missed.unwrap_or_default()),
+                    0 => printer.open(&fresh, missed),
+                    _ => printer.show(&fresh, &missed),
                 }
                 report_trouble(&board, Some(&fresh.setup));
                 board = *fresh;
@@ -92,7 +97,7 @@ pub fn run(
             }
             Input::Update(Update::Changed(records, setup)) => {
                 report_trouble(&board, setup.as_deref());
-                board.follow(&records, setup);
+                shelf::follow(&project.paths, &mut board, &records, setup)?;
                 printer.show(&board, &records);
             }
             Input::Update(Update::Notice(notice)) => {
@@ -103,11 +108,11 @@ pub fn run(
             Input::CtrlC => {
                 is_interrupted = true;
                 if board.missions().len() <= mission.get() {
-                    board = project.board()?;
+                    board = project.board_with(|board| awaited.shelved(board, false))?;
                 }
                 let name = board[mission].name.clone();
                 project.client.command_and_wait(Command::Mission { name, action: MissionAction::Interrupt })?;
-                board = project.board()?;
+                board = project.board_with(|board| awaited.shelved(board, false))?;
                 break;
             }
         }

@@ -15,6 +15,7 @@ use crate::protocol::environment::Environment;
 use crate::protocol::host::{Request, RunOverrides, Subscription};
 use crate::protocol::vigil::{QUIET, Vigil};
 use crate::store::journal;
+use crate::store::shelf;
 use crate::ui::{self, Opening, QuitChoice};
 use std::io::IsTerminal;
 use std::process::Stdio;
@@ -188,7 +189,7 @@ pub fn serve(project: &mut Project, jobs: Option<usize>, until_done: bool, detac
             }
             Update::Changed(records, setup) => {
                 headless::report_trouble(&board, setup.as_deref());
-                board.follow(&records, setup);
+                shelf::follow(&project.paths, &mut board, &records, setup)?;
             }
             Update::Notice(notice) => output::remark("warning", notice),
             Update::Broken(error) => return Err(error),

@@ -45,7 +45,7 @@ pub fn run(project: &mut Project, args: ImportArgs) -> Result<()> {
     if !settings.defaults.parents.is_empty() {
         output::warnings(["the `parents` of [defaults] do not apply: a backlog has its own order"]);
     }
-    let before = project.board()?;
+    let before = project.whole_board()?;
     let path = input.path.as_ref().map(|path| around.name_of(path));
     // Every tag is checked before any is imported.
     let prepare = |backlog: &Backlog| {
@@ -220,7 +220,7 @@ struct FoundView {
 }
 
 fn list(project: &mut Project, json: Json) -> Result<()> {
-    let board = project.board()?;
+    let board = project.whole_board()?;
     let root = &project.paths.root;
     let mut found = Vec::new();
     for candidate in import::candidates(root) {

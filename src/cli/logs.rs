@@ -10,6 +10,7 @@ use crate::keeper::log::Follower;
 use crate::present::feed::EventView;
 use crate::present::view::TaskView;
 use crate::store::journal::Reader;
+use crate::store::shelf;
 use clap::ColorChoice;
 use std::io::IsTerminal;
 use std::time::Duration;
@@ -127,7 +128,7 @@ pub fn events(project: &mut Project, since: u64, follow: bool, json: Json) -> Re
     while follow && !project.paths.exists() {
         std::thread::sleep(LOOK_AGAIN);
     }
-    let mut board = project.board()?;
+    let mut board = project.board_with(|board| board.shelved_where(|bundle| bundle.seq > since))?;
     if !project.paths.exists() {
         return Ok(());
     }
@@ -142,6 +143,7 @@ pub fn events(project: &mut Project, since: u64, follow: bool, json: Json) -> Re
             std::thread::sleep(LOOK_AGAIN);
             continue;
         };
+        shelf::load(&project.paths, &mut board, |board| board.shelved_for(&commit.records))?;
         for record in commit.records.iter().filter(|record| follow || record.seq <= last) {
             if record.seq > board.seq() {
                 board.apply(record);

@@ -23,7 +23,7 @@ const LOOK_AGAIN: Duration = Duration::from_millis(50);
 pub fn run(project: &mut Project, args: MergeArgs) -> Result<Code> {
     project.only_for_people("merge")?;
     project.settings()?;
-    let board = project.board()?;
+    let board = project.board_for(&args.ids)?;
     let mut tasks: Vec<TaskIx> = match &args.mission {
         Some(name) => board.mergeable_in(board.find_mission(name)?),
         None => args.ids.iter().map(|id| board.find(id, None)).collect::<Result<_>>()?,
@@ -107,7 +107,7 @@ fn see_through(
     let mut has_said_it_waits = false;
     loop {
         let length = journal::length(&project.paths.journal());
-        let board = project.board()?;
+        let board = project.board_with(|board| board.shelved_among(tasks.iter().copied()))?;
         for ix in tasks.extract_if(.., |ix| !board[*ix].merge.is_in_queue()) {
             report.tell(&board, ix);
         }
@@ -222,7 +222,7 @@ pub fn for_host(project: &mut Project, ix: TaskIx) -> Result<()> {
     let turn = Turn::wait_for(&project.paths)?;
     // While this waited, the host may have been stopped.
     let is_hosted = project.client.lasting_host()?.is_some();
-    let board = project.board()?;
+    let board = project.open_work()?;
     if !is_hosted || board.next_merge() != Some(ix) {
         return Ok(());
     }

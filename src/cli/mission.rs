@@ -63,7 +63,7 @@ fn start(project: &mut Project, args: StartArgs) -> Result<()> {
 }
 
 fn list(project: &mut Project, json: Json) -> Result<()> {
-    let board = project.board()?;
+    let board = project.whole_board()?;
     let views: Vec<MissionView> = board.missions().map(|ix| MissionView::new(&board, ix, sys::now())).collect();
     if json.json {
         output::json(&views);
@@ -86,7 +86,7 @@ fn list(project: &mut Project, json: Json) -> Result<()> {
 }
 
 fn show(project: &mut Project, name: &str, json: Json) -> Result<()> {
-    let board = project.board()?;
+    let board = project.board_of(Some(name))?;
     let ix = board.find_mission(name)?;
     let now = sys::now();
     let view = MissionView::new(&board, ix, now);
@@ -129,7 +129,7 @@ fn show(project: &mut Project, name: &str, json: Json) -> Result<()> {
 }
 
 fn report(project: &mut Project, name: &str, json: Json) -> Result<()> {
-    let board = project.board()?;
+    let board = project.board_of(Some(name))?;
     let ix = board.find_mission(name)?;
     let now = sys::now();
     let report = MissionReport::new(&board, ix, now);

@@ -38,13 +38,17 @@ use crate::base::diagnostics;
 use crate::base::error::{Code, Error, Result};
 use crate::base::moment::Calendar;
 use crate::base::paths::BoardPaths;
+use crate::board::Board;
 use crate::board::TaskIx;
+use crate::board::bundle::Bundles;
 use crate::engine::command::{Addressee, Caller, Command, Retried};
 use crate::host::FALLBACK;
 use crate::keeper;
 use crate::protocol::client::Client;
 use crate::settings::Settings;
+use crate::store::shelf;
 use args::{Cli, TellArgs, Verb};
+use clap::CommandFactory;
 use clap::Parser;
 use std::process::ExitCode;
 
@@ -52,7 +56,9 @@ use std::process::ExitCode;
 pub fn main() -> ExitCode {
     let cli = Cli::try_parse().unwrap_or_else(|error| {
         task::note_malformed_report(&error);
-        error.exit()
+        // Laying the help out takes time that no other command should spend.
+        let grouped = (!error.use_stderr()).then(|| args::with_grouped_help(Cli::command()).try_get_matches().err());
+        grouped.flatten().unwrap_or(error).exit()
     });
     let code = run(cli).and_then(|code| output::finish().map(|()| code)).unwrap_or_else(|error| {
         output::remark("error", &error);
@@ -78,11 +84,31 @@ impl Project {
         Settings::load(&self.paths.root)
     }
 
-    /// Reads the whole board and lets go of it, so that a slow reader of the output holds no lock.
-    fn board(&mut self) -> Result<crate::board::Board> {
-        let board = self.client.board();
+    /// Reads the board, less its shelf, and lets go of it, so that a slow reader of the output holds no lock.
+    fn open_work(&mut self) -> Result<Board> {
+        let board = self.client.open_work();
         self.release();
         board
+    }
+
+    /// The same, with those bundles of the shelf that `pick` asks for.
+    fn board_with(&mut self, pick: impl Fn(&Board) -> Bundles) -> Result<Board> {
+        let mut board = self.open_work()?;
+        shelf::load(&self.paths, &mut board, pick).map(|()| board)
+    }
+
+    /// With whatever it takes to find these tasks.
+    fn board_for(&mut self, names: &[impl AsRef<str>]) -> Result<Board> {
+        self.board_with(|board| names.iter().flat_map(|name| board.shelved_named(name.as_ref(), None)).collect())
+    }
+
+    /// With all of the mission that has this name, or with no name, whole.
+    fn board_of(&mut self, mission: Option<&str>) -> Result<Board> {
+        self.board_with(|board| board.shelved_in_named(mission))
+    }
+
+    fn whole_board(&mut self) -> Result<Board> {
+        self.board_with(Board::all_shelved)
     }
 
     fn release(&mut self) {

@@ -95,7 +95,7 @@ pub fn add(project: &mut Project, args: AddArgs) -> Result<()> {
 }
 
 pub fn export(project: &mut Project, mission: Option<&str>, fixture: bool) -> Result<()> {
-    let board = project.board()?;
+    let board = project.whole_board()?;
     let mission = match (mission, &board.missions().collect::<Vec<_>>()[..]) {
         (Some(name), _) => board.find_mission(name)?,
         (None, [only]) => *only,

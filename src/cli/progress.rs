@@ -42,12 +42,12 @@ impl ProgressPrinter {
 
     /// `[ 7/12]`
     fn count(&self, board: &Board) -> String {
-        let total = board.members(self.mission).len();
+        let total = board.size(self.mission);
         format!("[{:>1$}/{total}]", total - board.unfinished(self.mission), total.to_string().len())
     }
 
     pub fn show(&mut self, board: &Board, records: &[Record]) {
-        let total = board.members(self.mission).len();
+        let total = board.size(self.mission);
         let finished = total - board.unfinished(self.mission);
         let line = |record: &Record| {
             let (mission, took) = match record.event {

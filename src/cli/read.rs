@@ -36,7 +36,10 @@ pub fn list(
 ) -> Result<()> {
     let (board, now) = match at {
         Some(moment) => board_at(project, moment)?,
-        None => (project.board()?, sys::now()),
+        None if !statuses.is_empty() && !statuses.iter().any(|status| status.is_finished()) => {
+            (project.open_work()?, sys::now())
+        }
+        None => (project.board_of(mission)?, sys::now()),
     };
     let mut tasks = tasks_of(&board, mission)?;
     tasks.retain(|&ix| statuses.is_empty() || statuses.contains(&board[ix].status()));
@@ -83,7 +86,7 @@ fn board_at(project: &mut Project, moment: &str) -> Result<(Board, Time)> {
     let calendar = super::calendar();
     let moment =
         calendar.read_moment(moment).map_err(|fault| Error::bad_input(fault).hint("or give an event's number"))?;
-    let present = project.board()?;
+    let present = project.open_work()?;
     if matches!(moment, Moment::Event(seq) if seq > present.seq()) {
         return Err(Error::bad_input(format!("the board has had only {}", counted(present.seq() as usize, "event")))
             .hint("`dagboard events` lists them"));
@@ -139,7 +142,8 @@ pub fn describe(view: &TaskView) {
     }
     output::field("session", view.session.as_ref());
     output::field("result", view.result.as_ref());
-    let is_plain = view.output.is_null() || view.output.as_str() == view.result.as_deref();
+    let is_plain =
+        view.output == (&serde_json::json!(view.result)).into() || view.output == (&serde_json::Value::Null).into();
     output::field("output", (!is_plain).then(|| format!("{:#}", view.output)));
     output::field("concerns", joined(&view.concerns, "\n"));
     output::field("changed", joined(&view.changed_paths, "\n"));
@@ -169,7 +173,7 @@ fn attempt_story(attempt: &AttemptView) -> String {
 }
 
 pub fn inbox(project: &mut Project, json: Json) -> Result<()> {
-    let board = project.board()?;
+    let board = project.open_work()?;
     let items = board.inbox();
     let now = sys::now();
     let outlook = items.iter().any(|item| item.need.holds_up_work()).then(|| Forecaster::of(&board, now).outlook());

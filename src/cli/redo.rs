@@ -7,7 +7,7 @@ use crate::engine::command::Command;
 
 pub fn run(project: &mut Project, id: String, context: Option<String>, dry_run: bool) -> Result<()> {
     project.only_for_people("take work back")?;
-    let board = project.board()?;
+    let board = project.board_for(&[&id])?;
     let plan = board.redo_plan(board.find(&id, None)?)?;
     let now = sys::now();
     plan.old_answer(&board).iter().for_each(output::say);

@@ -35,6 +35,6 @@ pub fn run(project: &mut Project, all: bool, json: Json) -> Result<()> {
 
 fn view_of(project: &mut Project) -> Result<StatusView> {
     let is_hosted = project.client.lasting_host()?.is_some();
-    let board = project.board()?;
+    let board = project.open_work()?;
     Ok(StatusView::new(project.paths.root.display().to_string(), &board, is_hosted, &calendar()))
 }

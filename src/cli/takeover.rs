@@ -13,7 +13,7 @@ const WAS_TAKEN_OVER: &str = "A person has worked on this task with you meanwhil
 pub fn run(project: &mut Project, id: &str, then: Option<Afterwards>) -> Result<()> {
     project.only_for_people("take over a conversation")?;
     let settings = project.settings()?;
-    let board = project.board()?;
+    let board = project.board_for(&[id])?;
     let ix = board.find(id, None)?;
     let task = &board[ix];
     let name = board.full_name(ix);

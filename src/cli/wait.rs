@@ -4,6 +4,7 @@ use super::awaited::{Awaited, conclude};
 use super::headless::report_trouble;
 use super::{NO_HOST, Project, output};
 use crate::base::error::{Code, Result};
+use crate::base::paths::BoardPaths;
 use crate::base::sys;
 use crate::base::units::Millis;
 use crate::board::progress::Progress;
@@ -12,6 +13,7 @@ use crate::engine::command::{Command, OwnAction};
 use crate::host::watch::{Hosting, Update, Watch};
 use crate::present::view::TaskView;
 use crate::protocol::host::Subscription;
+use crate::store::shelf;
 use signal_hook::consts::{SIGINT, SIGTERM};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
@@ -33,10 +35,13 @@ pub fn run(
     json: bool,
 ) -> Result<Code> {
     let is_hosted = project.client.lasting_host()?.is_some();
-    let board = project.board()?;
+    let caller = project.client.caller.clone();
+    let mut board =
+        project.board_with(|board| ids.iter().flat_map(|id| board.shelved_named(id, caller.home(board))).collect())?;
     report_trouble(&Board::default(), Some(&board.setup));
     let waiter = project.client.attempt().ok().and_then(|own| own.live_on(&board).ok());
     let awaited = choose(&board, ids, mission, waiter)?;
+    shelf::load(&project.paths, &mut board, |board| awaited.shelved(board, json))?;
     let (sender, inputs) = mpsc::channel();
     let borrowers = if waiter.is_some() { awaited.unfinished_ends(&board) } else { Vec::new() };
     if !borrowers.is_empty() {
@@ -50,7 +55,7 @@ pub fn run(
     if is_hosted && waiting.is_moving() {
         watch.follow(Subscription::default(), move |update| sender.send(Input::Update(update)).is_ok());
     }
-    let cut_short = waiting.follow(&inputs, timeout);
+    let cut_short = waiting.follow(&project.paths, &inputs, timeout);
     if !borrowers.is_empty() {
         project.client.command(Command::Own(OwnAction::StopWaiting(borrowers)))?;
     }
@@ -103,14 +108,20 @@ impl Waiting {
     }
 
     /// Follows the board while the work moves. Returns the exit code if the wait was cut short.
-    fn follow(&mut self, inputs: &Receiver<Input>, timeout: Option<Millis>) -> Result<Option<Code>> {
+    fn follow(
+        &mut self,
+        paths: &BoardPaths,
+        inputs: &Receiver<Input>,
+        timeout: Option<Millis>,
+    ) -> Result<Option<Code>> {
         let give_up = timeout.map(|timeout| Instant::now() + timeout.duration());
         while self.is_moving() {
             let deadline = give_up.into_iter().chain(self.abandon_at).min();
             let patience =
                 deadline.map_or(Duration::MAX, |deadline| deadline.saturating_duration_since(Instant::now()));
             match inputs.recv_timeout(patience) {
-                Ok(Input::Update(Update::Board(fresh, hosting))) => {
+                Ok(Input::Update(Update::Board(mut fresh, hosting))) => {
+                    shelf::carry_over(paths, &self.board, &mut fresh)?;
                     report_trouble(&self.board, Some(&fresh.setup));
                     self.board = *fresh;
                     self.abandon_at =
@@ -118,7 +129,7 @@ impl Waiting {
                 }
                 Ok(Input::Update(Update::Changed(records, setup))) => {
                     report_trouble(&self.board, setup.as_deref());
-                    self.board.follow(&records, setup);
+                    shelf::follow(paths, &mut self.board, &records, setup)?;
                 }
                 Ok(Input::Update(Update::Broken(error))) => return Err(error),
                 Ok(Input::Update(Update::Notice(notice))) => output::remark("warning", notice),

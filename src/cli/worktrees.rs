@@ -26,7 +26,7 @@ fn no_branch(id: &str) -> Error {
 }
 
 fn find(project: &mut Project, id: &str) -> Result<Found> {
-    let board = project.board()?;
+    let board = project.board_for(&[id])?;
     let ix = board.find(id, None)?;
     Found::new(project, board, ix)
 }
@@ -109,7 +109,7 @@ pub fn diff(project: &mut Project, id: &str, all: bool, stat: bool, json: Json) 
 }
 
 pub(super) fn folder_of(project: &mut Project, id: &str) -> Result<PathBuf> {
-    let board = project.board()?;
+    let board = project.board_for(&[id])?;
     let ix = board.find(id, None)?;
     match board[ix].spec.in_worktree() {
         true => Found::new(project, board, ix)?.workspace(project),

@@ -31,9 +31,9 @@ pub(super) fn round_tasks(board: &Board, coordinator: TaskIx) -> Vec<TaskIx> {
 }
 
 /// A verifier's metadata, or the JSON object that it printed. Words are no measure.
-pub(super) fn figures(board: &Board, verifier: TaskIx) -> Option<&Value> {
+pub(super) fn figures(board: &Board, verifier: TaskIx) -> Option<Value> {
     let product = board[verifier].product.as_ref()?;
-    product.metadata.as_ref().or(product.json.as_ref().filter(|json| json.is_object()))
+    product.metadata.as_ref().or(product.json.as_ref().filter(|json| json.is_object())).map(|json| json.value())
 }
 
 /// The round's verifier, or why it has none.

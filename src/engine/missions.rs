@@ -183,7 +183,7 @@ impl Engine {
                 State::Cancelled(_) => (MissionStatus::Cancelled, Some("its coordinator was cancelled".to_owned())),
                 _ => return,
             },
-            None if board.unfinished(ix) > 0 || board.members(ix).is_empty() => return,
+            None if board.unfinished(ix) > 0 || board.size(ix) == 0 => return,
             None if board.count(ix, Status::Done) == 0 => (MissionStatus::Cancelled, None),
             None => (MissionStatus::Done, None),
         };

@@ -20,6 +20,7 @@ mod lending;
 mod merges;
 mod messages;
 mod missions;
+mod reach;
 mod reconcile;
 mod redo;
 mod requests;
@@ -91,6 +92,13 @@ impl Engine {
 
     pub fn board(&self) -> &Board {
         &self.board
+    }
+
+    /// Lets `move_tasks` take tasks from the shelf or put them there, which changes nothing that the board says.
+    pub fn with_shelf<T>(&mut self, move_tasks: impl FnOnce(&mut Board) -> T) -> T {
+        let result = move_tasks(&mut self.board);
+        self.touched_tasks.retain(|&ix| self.board.get(ix).is_some());
+        result
     }
 
     pub fn set_setup(&mut self, setup: Setup) {
@@ -278,7 +286,10 @@ impl Engine {
 
     fn free_id(&self, mission: MissionIx, stem: &str, from: usize) -> String {
         let mut ids = (from..).map(|n| format!("{stem}-{n}"));
-        ids.find(|id| self.board.member(mission, id).is_none()).unwrap_or_default()
+        ids.find(|id| {
+            self.board.member(mission, id).is_none() && self.board.shelved_with_id(id, Some(mission)).next().is_none()
+        })
+        .unwrap_or_default()
     }
 
     /// Makes `ix` ready, or `todo` if it is held or a parent is not done.

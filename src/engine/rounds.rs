@@ -92,7 +92,7 @@ impl Engine {
         if let Some(later) = later_work(board, verifier) {
             return self.verify_again(coordinator, verifier, later);
         }
-        let output = figures(board, verifier).cloned().unwrap_or_default();
+        let output = figures(board, verifier).unwrap_or_default();
         let shortfalls: Vec<String> =
             rubric.require.iter().filter_map(|rule| shortfall(rule, &output, &rubric)).collect();
         if !shortfalls.is_empty() {
@@ -253,7 +253,7 @@ impl Engine {
         let mission = board[coordinator].mission;
         let output = verifier.and_then(|verifier| figures(board, verifier));
         let rubric = board[mission].rubric().cloned().unwrap_or_default();
-        let measures = rubric.require.iter().map(|rule| rule.measured(output?).cloned()).collect();
+        let measures = rubric.require.iter().map(|rule| rule.measured(output.as_ref()?).cloned()).collect();
         let commit = verifier.and_then(|verifier| Some(board[verifier].checkout.as_ref()?.head.clone()));
         self.dismiss_examiners(mission);
         self.mission_event(

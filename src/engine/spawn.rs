@@ -41,7 +41,7 @@ impl Engine {
         let mission =
             mission.unwrap_or_else(|| self.create_mission(mission_name.clone(), mission_name, MissionSpec::default()));
         self.reopen(mission);
-        let id = new.id.unwrap_or_else(|| self.free_id(mission, "task", self.board.members(mission).len() + 1));
+        let id = new.id.unwrap_or_else(|| self.free_id(mission, "task", self.board.size(mission) + 1));
         let origin = spawner.map_or(Origin::Added, |by| Origin::Spawned {
             by,
             round: self.board[mission].round(),
@@ -188,7 +188,7 @@ impl Engine {
             return Err(Error::refused(format!("this mission is at its limit of {most} spawned tasks"))
                 .hint("finish with what there is, or ask a person to raise `max_spawned`"));
         }
-        crate::engine::submit::check_size(self.board.members(mission).len() + 1)
+        crate::engine::submit::check_size(self.board.size(mission) + 1)
     }
 
     /// The same id with the same definition adds nothing, so that a script can be run twice.

@@ -42,7 +42,7 @@ impl Engine {
             plan.tasks.push(coordinator);
         }
         let board = &self.board;
-        let newest = board.missions().rev().find(|&ix| board[ix].plan == plan.name).or(board.mission_named(&plan.name));
+        let newest = board.latest_mission_of(&plan.name);
         let earlier = if mode == SubmitMode::Fresh { None } else { newest };
         if let Some(ix) = earlier {
             if board[ix].spec.coordination.is_some() != plan.spec.coordination.is_some() {

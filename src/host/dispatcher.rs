@@ -11,6 +11,7 @@ use crate::base::error::{Error, Result};
 use crate::base::paths::BoardPaths;
 use crate::base::sys::{self, ClockOffset};
 use crate::base::units::{Delay, Millis, Time};
+use crate::board::bundle::Bundles;
 use crate::board::event::Record;
 use crate::board::setup::{Scope, Setup};
 use crate::board::{AttemptId, Board, MissionIx, Status};
@@ -24,6 +25,7 @@ use crate::protocol::host::{CommandRequest, Greeting, Request, Response, RunOver
 use crate::protocol::job::Job;
 use crate::settings::Watched;
 use crate::store::Store;
+use crate::store::shelf;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -240,8 +242,8 @@ impl Dispatcher {
         }
 
         if self.checkpoint_at.take_if(|due| *due <= now).is_some() {
-            self.store.checkpoint(self.engine.board());
-        } else if !self.store.is_saved() {
+            self.engine.with_shelf(|board| self.store.checkpoint(board));
+        } else if self.store.is_checkpoint_due(self.engine.board()) {
             self.checkpoint_at.get_or_insert(now + CHECKPOINT_DELAY);
         }
     }
@@ -280,6 +282,9 @@ impl Dispatcher {
                 self.peers.send(peer, Response::Failed(error));
             }
             Input::Request(peer, Ok(request)) => {
+                if let Err(error) = self.unshelve(|board| queries::shelved_reach(board, &request)) {
+                    return self.peers.send(peer, Response::Failed(error));
+                }
                 if let Request::Watch(subscription) = &request {
                     self.overrides.extend(subscription.mission.zip(subscription.overrides.clone()));
                     self.peers.subscribe(peer, subscription.clone());
@@ -312,6 +317,10 @@ impl Dispatcher {
         }
     }
 
+    fn unshelve(&mut self, pick: impl Fn(&Board) -> Bundles) -> Result<()> {
+        self.engine.with_shelf(|board| shelf::load(&self.paths, board, pick))
+    }
+
     fn hear(&mut self, attempt: AttemptId, update: KeeperUpdate, now: Time) {
         if matches!(update, KeeperUpdate::Ended(_)) && self.keepers.find_cancel_note(attempt) {
             self.keepers.cancel_noted(&mut self.engine, now);
@@ -327,6 +336,7 @@ impl Dispatcher {
         let reply = match earlier.map_err(|error| self.paths.unusable(error))?.flatten() {
             Some(reply) => reply,
             None => {
+                self.unshelve(|board| order.command.shelved_reach(board, &order.caller))?;
                 let reply = self.engine.command(now, &order.caller, order.command)?;
                 group.receipts.push(Receipt { request: order.id, reply: reply.clone() });
                 reply
@@ -451,7 +461,8 @@ impl Dispatcher {
             let _ = std::fs::write(self.paths.stop_marker(), "");
         }
         finish(self.keepers.close()).await;
-        self.store.close(self.engine.board());
+        let store = self.store;
+        self.engine.with_shelf(|board| store.close(board));
         drop(lock);
         let is_quiet = self.engine.board().with_status(Status::Running).is_empty();
         for &(peer, interrupts) in &self.stop_requests {

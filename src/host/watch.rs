@@ -9,7 +9,7 @@ use crate::board::event::Record;
 use crate::board::setup::Setup;
 use crate::protocol::client::Client;
 use crate::protocol::connection::{Connection, HostRole, LocalHost};
-use crate::protocol::host::{BoardState, Request, Response, Subscription};
+use crate::protocol::host::{Request, Response, Subscription};
 use crate::protocol::vigil::{Awaited, Vigil};
 use signal_hook::consts::SIGTSTP;
 use std::os::unix::net::UnixStream;
@@ -35,19 +35,6 @@ pub enum Hosting {
     Elsewhere(u32),
     /// There is no host, and this process may not become one.
     Nobody,
-}
-
-impl Board {
-    pub fn follow(&mut self, records: &[Record], setup: Option<Box<Setup>>) {
-        for record in records {
-            self.apply(record);
-        }
-        self.commit();
-        self.refresh_ranks();
-        if let Some(setup) = setup {
-            self.setup = *setup;
-        }
-    }
 }
 
 #[derive(Default)]
@@ -162,7 +149,7 @@ impl<F: FnMut(Update) -> bool> Follower<F> {
             if seen_alone != Some(length()) {
                 seen_alone = Some(length());
                 let mut client = Client::for_person(&self.paths, FALLBACK);
-                let board = client.board()?;
+                let board = client.open_work()?;
                 client.hang_up();
                 self.pass_on(client.notices);
                 if !(self.deliver)(Update::Board(Box::new(board), Hosting::Nobody)) {
@@ -231,7 +218,9 @@ impl<F: FnMut(Update) -> bool> Follower<F> {
         let hosting = if is_here { Hosting::Here } else { Hosting::Elsewhere(connection.greeting.pid) };
         loop {
             let update = match next {
-                Ok(Response::State(state)) => Update::Board(Box::new(BoardState::into_board(*state)), hosting),
+                Ok(Response::State(state)) => state
+                    .into_board(&self.paths)
+                    .map_or_else(Update::Broken, |board| Update::Board(Box::new(board), hosting)),
                 Ok(Response::Changed { records, setup }) => Update::Changed(records, setup),
                 Ok(Response::Failed(error)) => Update::Broken(error),
                 Err(error) if error.kind() == std::io::ErrorKind::InvalidData => Update::Broken(

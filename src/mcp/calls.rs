@@ -30,8 +30,13 @@ const DELEGATION_SECONDS: u64 = 50;
 const PAGE_BYTES: usize = 38_000;
 const LISTED_RESULT_BYTES: usize = 2000;
 
-pub fn call(client: &mut Client, paths: &BoardPaths, name: &str, arguments: JsonObject) -> Result<Value> {
-    let authority = Authority::of(client)?;
+pub fn call(
+    client: &mut Client,
+    paths: &BoardPaths,
+    authority: Authority,
+    name: &str,
+    arguments: JsonObject,
+) -> Result<Value> {
     let Some(tool) = authority.tools().find(|tool| tool.name() == name) else {
         let advice =
             if authority == Authority::Leaf { "this task may not spawn, so do the work yourself; " } else { "" };
@@ -192,7 +197,9 @@ fn paged(reply: Value, page: Option<NonZeroU32>) -> Result<Value> {
 }
 
 fn diff(client: &mut Client, paths: &BoardPaths, name: Option<String>) -> Result<String> {
-    let board = client.board()?;
+    let caller = client.caller.clone();
+    let board = client
+        .board_with(|board| name.iter().flat_map(|name| board.shelved_named(name, caller.home(board))).collect())?;
     let own = client.attempt().ok().map(|own| own.live_on(&board)).transpose()?;
     let (ix, extent) = match (name, own) {
         (None, Some(own)) if board[own].spec.in_worktree() => (own, Extent::Whole),
@@ -264,7 +271,9 @@ fn spawn(client: &mut Client, task: NewTask, wait_seconds: u64) -> Result<Value>
 }
 
 fn list_tasks(client: &mut Client) -> Result<Value> {
-    let board = client.board()?;
+    let caller = client.caller.clone();
+    let board =
+        client.board_with(|board| caller.home(board).map_or_else(|| board.all_shelved(), |ix| board.shelved_in(ix)))?;
     let tasks: Vec<_> = match client.attempt() {
         Ok(own) => board.members(board[own.live_on(&board)?].mission).to_vec(),
         Err(_) => board.tasks().collect(),

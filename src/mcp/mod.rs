@@ -15,6 +15,7 @@ use rmcp::model::{
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde_json::Value;
+use std::sync::{Arc, OnceLock};
 use tools::Authority;
 
 const INSTRUCTIONS: &str = "dagboard runs a graph of tasks that a person supervises. These tools act on that board.";
@@ -22,7 +23,7 @@ const INSTRUCTIONS: &str = "dagboard runs a graph of tasks that a person supervi
 pub fn serve(paths: BoardPaths) -> Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Error::storage)?;
     let served = runtime.block_on(async {
-        match (Server { paths }).serve(rmcp::transport::stdio()).await {
+        match (Server { paths, authority: Arc::default() }).serve(rmcp::transport::stdio()).await {
             Ok(session) => session.waiting().await.map(drop).map_err(Error::refused),
             Err(rmcp::service::ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(error) => Err(Error::bad_input(error).hint("this command is for an MCP client to start")),
@@ -34,6 +35,8 @@ pub fn serve(paths: BoardPaths) -> Result<()> {
 
 struct Server {
     paths: BoardPaths,
+    /// Asking takes a view of all that the attempt has spawned, so it is done once. The board checks each command itself.
+    authority: Arc<OnceLock<Authority>>,
 }
 
 impl Server {
@@ -76,8 +79,13 @@ impl ServerHandler for Server {
     ) -> Result<CallToolResponse, ErrorData> {
         let name = request.name.into_owned();
         let arguments = request.arguments.unwrap_or_default();
+        let known = self.authority.clone();
+        let call = move |client: &mut Client, paths: &BoardPaths| {
+            let authority = known.get().copied().map_or_else(|| Authority::of(client), Ok)?;
+            calls::call(client, paths, *known.get_or_init(|| authority), &name, arguments)
+        };
         // A refusal is a result, not a protocol error, so that the model reads it and can correct its call.
-        Ok(match self.with_client(move |client, paths| calls::call(client, paths, &name, arguments)).await {
+        Ok(match self.with_client(call).await {
             Ok(Value::String(words)) => CallToolResult::success(vec![ContentBlock::text(words)]),
             Ok(value) => CallToolResult::success(vec![ContentBlock::text(value.to_string())]),
             Err(error) => CallToolResult::error(vec![ContentBlock::text(error.sentence())]),

@@ -47,7 +47,7 @@ impl Turn {
 
 /// The name of the worktree in which merges are checked. Several boards may share a repository.
 pub fn worktree_name(board: &Board) -> String {
-    format!("merge-{:08x}", board.tasks().next().map_or(0, |first| board[first].uuid.as_fields().0))
+    format!("merge-{:08x}", board.missions().next().map_or(0, |first| board[first].created.0 as u32))
 }
 
 /// Whoever waits for a merge.

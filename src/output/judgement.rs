@@ -32,12 +32,12 @@ pub struct Judgement {
 impl Judgement {
     /// A judge's metadata wins over its summary, and that over what it printed.
     pub fn of(product: &Product) -> Option<Judgement> {
-        if let Some(judgement) = product.metadata.as_ref().and_then(Self::from_object) {
+        if let Some(judgement) = product.metadata.as_ref().and_then(|json| Self::from_object(&json.value())) {
             return Some(judgement);
         }
         let mut found = Self::all_in(&product.result);
         if found.is_empty() {
-            return product.json.as_ref().and_then(Self::from_object);
+            return product.json.as_ref().and_then(|json| Self::from_object(&json.value()));
         }
         // One of two that differ is a quotation, and nothing tells which.
         found.pop().filter(|last| found.iter().all(|other| other.result == last.result))

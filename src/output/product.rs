@@ -1,6 +1,7 @@
 //! What a worker says and leaves behind, and the result and output made from it.
 
 use super::envelope::{Envelope, EnvelopeKind};
+use super::json::Json;
 use crate::base::{is_default, limits, text};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -37,7 +38,7 @@ pub struct WorkerOutput {
     #[serde(skip_serializing_if = "is_default")]
     pub text: String,
     #[serde(skip_serializing_if = "is_default")]
-    pub json: Option<Value>,
+    pub json: Option<Json>,
     /// All of it, where `text` is only the end of something with an envelope in it.
     #[serde(skip_serializing_if = "is_default")]
     pub uncut: Option<String>,
@@ -98,7 +99,7 @@ impl Expectation {
         let (summary, metadata) = summary_and_metadata(report);
         let read = |text: &str, json: Option<&Value>| Envelope::read_expecting(self.envelope, text, json);
         if let Some(summary) = summary
-            && let Some(envelope) = read(summary, json_in(summary).as_ref())
+            && let Some(envelope) = read(summary, json_in(summary).map(|json| json.value()).as_ref())
         {
             return Some((envelope, summary.into()));
         }
@@ -108,7 +109,10 @@ impl Expectation {
         {
             return Some((envelope, format!("{metadata:#}").into()));
         }
-        Some((read(said.words(), said.json.as_ref())?, said.words().into()))
+        Some((
+            read(said.words(), said.json.as_ref().filter(|json| json.is_object()).map(Json::value).as_ref())?,
+            said.words().into(),
+        ))
     }
 }
 
@@ -121,15 +125,14 @@ fn summary_and_metadata(report: Option<&Report>) -> (Option<&str>, Option<&Value
 }
 
 /// The JSON that `text` is, or that its last JSON code fence holds.
-pub fn json_in(text: &str) -> Option<Value> {
+pub fn json_in(text: &str) -> Option<Json> {
     if text.len() > limits::TEXT_BYTES {
         return None;
     }
-    let parse = |text: &str| serde_json::from_str(text).ok().filter(|value| limits::check_json("", value).is_ok());
-    parse(text).or_else(|| {
+    Json::parse(text).or_else(|| {
         let may_be_json =
             |fence: &text::Fence| fence.language.is_empty() || fence.language.to_lowercase().starts_with("json");
-        text::fences(text).into_iter().rev().filter(may_be_json).find_map(|fence| parse(fence.body))
+        text::fences(text).into_iter().rev().filter(may_be_json).find_map(|fence| Json::parse(fence.body))
     })
 }
 
@@ -139,11 +142,11 @@ pub struct Product {
     #[serde(skip_serializing_if = "is_default")]
     pub result: String,
     #[serde(skip_serializing_if = "is_default")]
-    pub metadata: Option<Value>,
+    pub metadata: Option<Json>,
     #[serde(skip_serializing_if = "is_default")]
     pub envelope: Option<Envelope>,
     #[serde(skip_serializing_if = "is_default")]
-    pub json: Option<Value>,
+    pub json: Option<Json>,
     /// Paths from the workspace's root.
     #[serde(skip_serializing_if = "is_default")]
     pub changed: Vec<String>,
@@ -160,19 +163,28 @@ impl Product {
         Product {
             result: summary.unwrap_or(&said.text).to_owned(),
             json: said.json.clone().or_else(|| json_in(summary?)),
-            metadata: metadata.cloned(),
+            metadata: metadata.map(Json::from),
             envelope: expectation.find_envelope(report, said).map(|(envelope, _)| envelope),
             changed: Vec::new(),
         }
     }
 
-    pub fn output(&self) -> Cow<'_, Value> {
+    pub fn output(&self) -> Value {
+        self.output_json().value()
+    }
+
+    pub fn output_json(&self) -> Json {
         match (&self.metadata, &self.envelope, &self.json) {
-            (Some(value), ..) | (None, None, Some(value)) => Cow::Borrowed(value),
-            (None, Some(envelope), Some(value)) if envelope.is_part_of(value) => Cow::Borrowed(value),
-            (None, Some(envelope), _) => Cow::Owned(envelope.to_json()),
-            (None, None, None) => Cow::Owned(self.result.clone().into()),
+            (Some(json), ..) | (None, None, Some(json)) => json.clone(),
+            (None, Some(envelope), Some(json)) if envelope.is_part_of(&json.value()) => json.clone(),
+            (None, Some(envelope), _) => Json::from(&envelope.to_json()),
+            (None, None, None) => Json::from(&self.result.as_str().into()),
         }
+    }
+
+    /// About how much room it takes.
+    pub fn bytes(&self) -> usize {
+        self.result.len() + self.metadata.iter().chain(&self.json).map(Json::bytes).sum::<usize>()
     }
 
     pub fn items(&self, key: &str) -> &[String] {

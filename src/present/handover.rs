@@ -44,7 +44,7 @@ pub fn handover(board: &Board, ix: MissionIx) -> Option<String> {
     let figures = mission.verdicts.last().and_then(|verdict| {
         let figure = |path: &String| Some(format!("{path} {}", verdict.measure_of(path)?));
         let figures = Some(listed(verdict.paths().filter_map(figure), 10)).filter(|figures| !figures.is_empty())?;
-        Some(format!("Last round: {figures}, {}.", figures_source(&board[verdict.verifier?])))
+        Some(format!("Last round: {figures}, {}.", figures_source(board.get(verdict.verifier?)?)))
     });
     let to_merge = board.mergeable_in(ix);
     let work = (!to_merge.is_empty()).then(|| {

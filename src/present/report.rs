@@ -20,7 +20,7 @@ struct TaskReport {
     task: TaskView,
     /// `output` has it already; the Markdown shows only output that the result does not.
     #[serde(skip)]
-    metadata: Option<serde_json::Value>,
+    metadata: Option<crate::output::json::Json>,
     /// What the board checked, as opposed to what the worker says.
     checks: Vec<String>,
     evidence: Vec<String>,

@@ -12,6 +12,7 @@ use crate::board::causes::CancelCause;
 use crate::board::mission::MissionStatus;
 use crate::board::rubric::Rubric;
 use crate::board::{Board, MissionIx, Status, Task, TaskIx};
+use crate::output::json::Json;
 use crate::output::judgement::Ruling;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -31,7 +32,7 @@ pub struct TaskView {
     pub question: Option<String>,
     pub options: Vec<String>,
     pub result: Option<String>,
-    pub output: Value,
+    pub output: Json,
     pub usage: UsageView,
     pub attempts: Vec<AttemptView>,
     pub agent: Option<String>,
@@ -154,7 +155,7 @@ impl TaskView {
             question: task.block().map(|block| block.to_string()),
             options: task.block().map(|block| block.options().to_vec()).unwrap_or_default(),
             result: task.result().map(str::to_owned),
-            output: product.map_or(Value::Null, |product| product.output().into_owned()),
+            output: product.map_or_else(|| Json::from(&Value::Null), |product| product.output_json()),
             usage: UsageView::of_task(task),
             attempts: task
                 .attempts
@@ -237,7 +238,7 @@ pub struct RelativeView {
     pub id: String,
     pub status: Status,
     pub result: Option<String>,
-    pub output: Value,
+    pub output: Json,
     pub question: Option<String>,
     pub why: Option<String>,
 }
@@ -360,8 +361,8 @@ impl VerdictView {
                 result: verdict.judgement.result,
                 explanation: verdict.judgement.explanation.clone(),
                 feedback: verdict.judgement.feedback.clone(),
-                verifier: verdict.verifier.map(|verifier| board[verifier].id.clone()),
-                source: verdict.verifier.map(|verifier| figures_source(&board[verifier])),
+                verifier: verdict.verifier.and_then(|verifier| Some(board.get(verifier)?.id.clone())),
+                source: verdict.verifier.and_then(|verifier| board.get(verifier)).map(figures_source),
                 measures: verdict
                     .paths()
                     .cloned()

@@ -6,10 +6,12 @@ use super::vigil::{PATIENCE, Vigil};
 use crate::base::error::{Code, Error, Result};
 use crate::base::paths::BoardPaths;
 use crate::base::sys::Process;
+use crate::board::bundle::Bundles;
 use crate::board::{Board, Status, TaskIx};
 use crate::engine::command::{AttemptName, Caller, Command, OwnAction, Reply};
 use crate::output::product::Report;
 use crate::present::view::{OwnView, TaskView};
+use crate::store::shelf;
 use std::io;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
@@ -171,9 +173,16 @@ impl Client {
         Ok(reply)
     }
 
-    pub fn board(&mut self) -> Result<Board> {
+    /// The open work, and those bundles of the shelf that `pick` asks for.
+    pub fn board_with(&mut self, pick: impl Fn(&Board) -> Bundles) -> Result<Board> {
+        let mut board = self.open_work()?;
+        shelf::load(&self.paths, &mut board, pick).map(|()| board)
+    }
+
+    /// The board, less what is on its shelf.
+    pub fn open_work(&mut self) -> Result<Board> {
         match self.request(Request::State)? {
-            Response::State(state) => Ok(state.into_board()),
+            Response::State(state) => state.into_board(&self.paths),
             _ => Err(unexpected()),
         }
     }

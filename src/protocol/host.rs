@@ -3,6 +3,7 @@
 use super::environment::Environment;
 use super::{COMMAND_PROTOCOL, PROTOCOL};
 use crate::base::error::{Error, Result};
+use crate::base::paths::BoardPaths;
 use crate::board::event::Record;
 use crate::board::setup::Setup;
 use crate::board::{Board, MissionIx, Snapshot, TaskIx};
@@ -158,7 +159,7 @@ impl BoardState {
         BoardState { snapshot: board.stored().clone(), setup: board.setup.clone() }
     }
 
-    pub fn into_board(self) -> Board {
-        Board::restore(self.snapshot, self.setup)
+    pub fn into_board(self, paths: &BoardPaths) -> Result<Board> {
+        crate::store::shelf::open(paths, self.snapshot, self.setup)
     }
 }

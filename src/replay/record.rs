@@ -349,11 +349,11 @@ fn describe_product(script: &mut Script, product: &Product) {
         .envelope
         .as_ref()
         .map(|envelope| envelope.to_json())
-        .or(product.json.clone())
+        .or(product.json.as_ref().map(|json| json.value()))
         .map(|data| data.to_string());
     if script.complete.is_some() || script.block.take().is_some() {
         script.complete = Some(product.result.clone());
-        script.metadata = product.metadata.clone();
+        script.metadata = product.metadata.as_ref().map(|json| json.value());
         script.stdout = data;
     } else {
         let is_cut = product.json.is_some() && crate::output::product::json_in(&product.result).is_none();

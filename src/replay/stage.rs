@@ -176,6 +176,7 @@ impl Stage {
                     ui::Effect::Recall => EffectResult::Recalled(Ok(ui::Recollection::of(self.journal.clone()))),
                     ui::Effect::StepIn(..)
                     | ui::Effect::Notify(_)
+                    | ui::Effect::Unshelve(_)
                     | ui::Effect::Copy(_)
                     | ui::Effect::Bell
                     | ui::Effect::Suspend

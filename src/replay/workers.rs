@@ -316,7 +316,7 @@ fn ending(engine: &Engine, ix: TaskIx, script: Script, report: Option<&Report>) 
     let task = &engine.board()[ix];
     let said = WorkerOutput::from_stdout(&script.stdout.unwrap_or_default(), true);
     let error = |default: &str| script.error.clone().unwrap_or(default.to_owned());
-    let output = || Product::new(task.spec.expectation(), report, &said).output().into_owned();
+    let output = || Product::new(task.spec.expectation(), report, &said).output();
     let violations = task
         .spec
         .schema

@@ -143,7 +143,10 @@ impl Reader {
     /// The next whole commit that has events after `seq`, if one has been written.
     pub fn next_after(&mut self, seq: u64) -> io::Result<Option<Commit>> {
         let commit = self.next_stored::<v2::Commit>(seq)?;
-        Ok(commit.map(|commit| Commit { records: commit.records.load(), receipts: commit.receipts.load() }))
+        Ok(commit.map(|commit| Commit {
+            records: v2::load_records(commit.first, commit.records),
+            receipts: commit.receipts.load(),
+        }))
     }
 
     /// The same, in the stored form `T`. A commit that is sound but does not parse is from a newer version.

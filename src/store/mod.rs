@@ -6,6 +6,7 @@ pub mod format;
 pub mod journal;
 mod recover;
 mod seal;
+pub mod shelf;
 mod snapshot;
 mod upgrade;
 mod versions;
@@ -17,12 +18,14 @@ use crate::base::error::{Error, Result};
 use crate::base::paths::BoardPaths;
 use crate::board::event::Record;
 use crate::board::setup::Setup;
-use crate::board::{Board, Changes, MissionIx, TaskIx};
+use crate::board::shelving::Allowance;
+use crate::board::{Board, Changes};
 use crate::engine::command::{Receipt, Reply};
 use journal::{Position, Reader};
 use seal::{Seal, Stamps};
+use snapshot::Unsaved;
 use snapshot::{Checkpoint, SnapshotDb};
-use std::collections::BTreeSet;
+
 use std::fs::{File, OpenOptions};
 use std::io;
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
@@ -39,11 +42,12 @@ pub struct Store {
     history_len: u64,
     /// How this process last left both files. `None` once anything else has touched them.
     stamps: Option<Stamps>,
-    unsaved_tasks: BTreeSet<TaskIx>,
-    unsaved_missions: BTreeSet<MissionIx>,
+    unsaved: Unsaved,
+    /// Without sled nothing would remember what was shelved.
+    can_shelve: bool,
     saved_seq: u64,
-    /// sled's one writer. It returns the last sequence number that it flushed.
-    writer: (mpsc::Sender<Checkpoint>, JoinHandle<u64>),
+    /// sled's one writer. It returns the last sequence number that it flushed, and the state if that is still sound.
+    writer: (mpsc::Sender<Checkpoint>, JoinHandle<(u64, Option<SnapshotDb>)>),
 }
 
 impl Store {
@@ -55,17 +59,14 @@ impl Store {
         let recovered = recover::recover(paths, &mut notices)?;
         let mut board = Board::restore(recovered.snapshot, Setup::default());
         let open = |path| OpenOptions::new().read(true).write(true).create(true).truncate(false).mode(0o600).open(path);
-        let mut catch_up = || {
-            let mut reader = Reader::open(&paths.journal(), recovered.stored.offset)?;
-            while let Some(commit) = reader.next_after(board.seq())? {
-                for record in commit.records.iter() {
-                    board.apply(record);
-                }
-            }
-            // A killed host may have left a commit unsynced, which is about to be acted on.
-            open(paths.journal()).and_then(|journal| journal.sync_data().map(|()| journal))
-        };
-        let journal = catch_up().map_err(|error| paths.unusable(error))?;
+        let io = |error| paths.unusable(error);
+        let mut reader = Reader::open(&paths.journal(), recovered.stored.offset).map_err(io)?;
+        while let Some(commit) = reader.next_after(board.seq()).map_err(io)? {
+            shelf::load(paths, &mut board, |board| board.shelved_for(&commit.records))?;
+            commit.records.iter().for_each(|record| board.apply(record));
+        }
+        // A killed host may have left a commit unsynced, which is about to be acted on.
+        let journal = open(paths.journal()).and_then(|journal| journal.sync_data().map(|()| journal)).map_err(io)?;
         let (checkpoints, inbox) = mpsc::channel();
         let state = recovered.state;
         let saved_seq = recovered.stored.seq;
@@ -76,8 +77,8 @@ impl Store {
             history: open(paths.history()).ok(),
             history_len: recovered.history_len,
             stamps: None,
-            unsaved_tasks: BTreeSet::new(),
-            unsaved_missions: BTreeSet::new(),
+            unsaved: Unsaved::default(),
+            can_shelve: state.is_some(),
             saved_seq,
             writer: (checkpoints, std::thread::spawn(move || write_checkpoints(state, saved_seq, &inbox))),
         };
@@ -89,6 +90,8 @@ impl Store {
         store.note(board.commit());
         store.extend_history();
         store.stamps = Some(seal::stamps(paths));
+        // After an upgrade or a rebuild, all of the past is in memory.
+        store.checkpoint(&mut board);
         Ok((store, board, notices))
     }
 
@@ -159,27 +162,44 @@ impl Store {
 
     /// Remembers what the next checkpoint must write.
     pub fn note(&mut self, changes: Changes) {
-        self.unsaved_tasks.extend(changes.tasks.into_keys());
-        self.unsaved_missions.extend(changes.missions.into_keys());
+        self.unsaved.tasks.extend(changes.tasks.into_keys());
+        self.unsaved.missions.extend(changes.missions.into_keys());
     }
 
-    pub fn is_saved(&self) -> bool {
-        self.saved_seq == self.end.seq
+    pub fn is_checkpoint_due(&self, board: &Board) -> bool {
+        self.saved_seq != self.end.seq || board.shelved().count() < board.stored().shelf.len()
     }
 
-    /// Hands the changed records to sled's writer. `board` must have no uncommitted events.
-    pub fn checkpoint(&mut self, board: &Board) {
-        if self.is_saved() {
+    /// Shelves what is due, and hands the changed records to sled's writer. `board` must have no uncommitted events.
+    pub fn checkpoint(&mut self, board: &mut Board) {
+        if !self.is_checkpoint_due(board) {
             return;
         }
-        let checkpoint = Checkpoint::of(
-            board,
-            std::mem::take(&mut self.unsaved_missions),
-            std::mem::take(&mut self.unsaved_tasks),
-            self.end.offset,
-        );
-        let _ = self.writer.0.send(checkpoint);
-        self.saved_seq = self.end.seq;
+        for bundle in board.put_back(&self.unsaved.tasks) {
+            self.unsaved.tasks.extend(bundle.tasks());
+            self.unsaved.bundles.insert(bundle.place.offset, None);
+        }
+        if self.saved_seq != self.end.seq {
+            self.shelve(board);
+            let _ = self.writer.0.send(Checkpoint::of(board, std::mem::take(&mut self.unsaved), self.end.offset));
+            self.saved_seq = self.end.seq;
+        }
+    }
+
+    /// If the disk is full, the tasks stay in memory.
+    fn shelve(&mut self, board: &mut Board) {
+        let due = board.due_for_shelf(Allowance::USUAL);
+        if self.can_shelve
+            && !due.is_empty()
+            && !self.is_unlinked()
+            && let Ok(bundles) = shelf::write(&self.paths, board, due)
+        {
+            for bundle in &bundles {
+                self.unsaved.tasks.extend(bundle.tasks());
+                self.unsaved.bundles.insert(bundle.place.offset, Some(bundle.clone()));
+            }
+            board.shelve(bundles);
+        }
     }
 
     /// The reply that `request` got, if it was committed at or after `offset`.
@@ -193,12 +213,18 @@ impl Store {
         Ok(None)
     }
 
-    pub fn close(mut self, board: &Board) {
+    pub fn close(mut self, board: &mut Board) {
         self.checkpoint(board);
         let is_untouched = self.is_untouched();
         let (checkpoints, writer) = self.writer;
         drop(checkpoints);
-        let state_seq = writer.join().unwrap_or(0);
+        let (state_seq, state) = writer.join().unwrap_or((0, None));
+        if state.is_some_and(|state| state.is_bloated(&self.paths.store())) {
+            let everything = Checkpoint::of(board, Unsaved::everything(board), self.end.offset);
+            if let Err(error) = renew(&self.paths, everything) {
+                tracing::warn!(%error, "sled keeps the room that it no longer needs");
+            }
+        }
         // The seal must not claim more than a power cut would leave.
         let is_durable = self.history.is_some_and(|history| history.sync_data().is_ok());
         let whole_commits = if is_durable && self.history_len == self.end.offset { self.history_len } else { 0 };
@@ -209,8 +235,27 @@ impl Store {
     }
 }
 
+/// Writes the state anew beside the store, and swaps the two in one step, so that a kill leaves one or the other.
+fn renew(paths: &BoardPaths, everything: Checkpoint) -> io::Result<()> {
+    use rustix::fs::{CWD, RenameFlags, renameat_with};
+    let aside = paths.dir.join("store.new");
+    let _ = std::fs::remove_dir_all(&aside);
+    let swap = || {
+        SnapshotDb::create(&aside, everything)?;
+        for file in [paths.history(), paths.shelf()].iter().filter(|file| file.exists()) {
+            std::fs::hard_link(file, aside.join(file.file_name().unwrap_or_default()))?;
+        }
+        Ok(renameat_with(CWD, &aside, CWD, paths.store(), RenameFlags::EXCHANGE)?)
+    };
+    swap().and(std::fs::remove_dir_all(&aside))
+}
+
 /// If sled fails, it is left behind, and the next open catches it up from the journal.
-fn write_checkpoints(mut state: Option<SnapshotDb>, mut flushed: u64, checkpoints: &mpsc::Receiver<Checkpoint>) -> u64 {
+fn write_checkpoints(
+    mut state: Option<SnapshotDb>,
+    mut flushed: u64,
+    checkpoints: &mpsc::Receiver<Checkpoint>,
+) -> (u64, Option<SnapshotDb>) {
     for checkpoint in checkpoints {
         let seq = checkpoint.head.seq;
         match state.as_mut().map(|state| state.write(checkpoint)) {
@@ -222,7 +267,7 @@ fn write_checkpoints(mut state: Option<SnapshotDb>, mut flushed: u64, checkpoint
             None => {}
         }
     }
-    flushed
+    (flushed, state)
 }
 
 /// Checks every commit of both copies, whatever the seal says. Returns what is wrong.

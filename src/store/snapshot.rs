@@ -1,13 +1,14 @@
 //! The current state in sled, so that opening a board does not replay its history.
 //!
-//! Each mission has a record of its own, and its tasks lie in pages on two shelves: open and finished. A shelf
-//! is found by its key's prefix and checked against its mission's record, so it can be read without any other.
+//! It has the missions, the tasks that are not on the shelf, and the list of the shelf's bundles.
 
 use super::format::convert::{Load, Save};
-use super::format::v2::snapshot::{MissionRecord, Page, Summary, VERSION};
+use super::format::v2::snapshot::{self as stored, Page, Summary, VERSION};
 use super::journal::Position;
+use super::shelf;
 use crate::base::wire;
-use crate::board::{Board, Head, Mission, MissionIx, Snapshot, Status, Task, TaskIx};
+use crate::board::bundle::Bundle;
+use crate::board::{Board, Head, Mission, MissionIx, Snapshot, Task, TaskIx};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
@@ -25,22 +26,17 @@ const VERSION_FILE: &str = "version.json";
 
 const SUMMARY: &[u8] = b"h";
 const MISSIONS: &[u8] = b"m";
+const PAGES: &[u8] = b"t";
+const BUNDLES: &[u8] = b"b";
+/// sled never gives room back. Its file is written anew once it is this much larger than its records need.
+const SLACK_BYTES: u64 = 4 << 20;
+const SLACK_FACTOR: u64 = 8;
 
 /// A record's key, without the number of the chunk that ends it.
 type Key = Vec<u8>;
 
-#[derive(Clone, Copy, PartialEq)]
-enum Shelf {
-    Open,
-    /// Pages whose tasks are all done or cancelled.
-    Finished,
-}
-
-impl Shelf {
-    fn prefix(self, mission: MissionIx) -> Key {
-        let letter = if self == Shelf::Open { b'o' } else { b'f' };
-        [&[letter][..], &mission.0.to_be_bytes()].concat()
-    }
+fn key(prefix: &[u8], number: u64) -> Key {
+    [prefix, &number.to_be_bytes()].concat()
 }
 
 /// A damaged file must not pass for a newer one, so the number is there twice.
@@ -56,50 +52,51 @@ pub fn version(folder: &Path) -> Option<u32> {
     (file.complement == !file.version).then_some(file.version)
 }
 
-/// The records that changed since the last checkpoint.
+/// What has changed since the last checkpoint.
+#[derive(Default)]
+pub struct Unsaved {
+    pub missions: BTreeSet<MissionIx>,
+    /// Also those that have gone to the shelf, or left it for good.
+    pub tasks: BTreeSet<TaskIx>,
+    /// By their offsets. `None` is one that is a bundle no longer.
+    pub bundles: BTreeMap<u64, Option<Arc<Bundle>>>,
+}
+
+impl Unsaved {
+    pub fn everything(board: &Board) -> Unsaved {
+        let bundles = board.shelved().map(|bundle| (bundle.place.offset, Some(bundle.clone()))).collect();
+        Unsaved { missions: board.missions().collect(), tasks: board.tasks().collect(), bundles }
+    }
+}
+
+/// The records that are to be written.
 pub struct Checkpoint {
     pub head: Head,
     offset: u64,
-    missions: Vec<ChangedMission>,
-}
-
-struct ChangedMission {
-    ix: MissionIx,
-    mission: Arc<Mission>,
-    tasks: usize,
-    done: usize,
-    cancelled: usize,
+    task_count: usize,
+    missions: Vec<(MissionIx, Arc<Mission>)>,
     /// By their numbers.
     pages: BTreeMap<usize, Vec<(TaskIx, Arc<Task>)>>,
+    bundles: BTreeMap<u64, Option<Arc<Bundle>>>,
 }
 
 impl Checkpoint {
-    pub fn of(board: &Board, missions: BTreeSet<MissionIx>, tasks: BTreeSet<TaskIx>, offset: u64) -> Checkpoint {
+    /// None of the shelf may be in memory.
+    pub fn of(board: &Board, unsaved: Unsaved, offset: u64) -> Checkpoint {
         let stored = board.stored();
-        let mut changed: BTreeMap<MissionIx, BTreeSet<usize>> =
-            missions.into_iter().map(|ix| (ix, BTreeSet::new())).collect();
-        for ix in tasks {
-            let mission = board[ix].mission;
-            changed
-                .entry(mission)
-                .or_default()
-                .insert(board.members(mission).partition_point(|&other| other < ix) / PAGE);
-        }
-        let describe = |(ix, numbers): (MissionIx, BTreeSet<usize>)| {
-            let page = |number: usize| {
-                let members = board.members(ix).iter().skip(number * PAGE).take(PAGE);
-                (number, members.map(|&task| (task, stored.tasks[task.get()].clone())).collect())
-            };
-            ChangedMission {
-                ix,
-                mission: stored.missions[ix.get()].clone(),
-                tasks: board.members(ix).len(),
-                done: board.count(ix, Status::Done),
-                cancelled: board.count(ix, Status::Cancelled),
-                pages: numbers.into_iter().map(page).collect(),
-            }
+        let numbers: BTreeSet<usize> = unsaved.tasks.iter().map(|ix| ix.get() / PAGE).collect();
+        let page = |number: usize| {
+            let places = (number * PAGE..(number + 1) * PAGE).map(TaskIx::at);
+            (number, places.filter_map(|ix| Some((ix, stored.tasks.get(ix)?.clone()))).collect())
         };
-        Checkpoint { head: stored.head.clone(), offset, missions: changed.into_iter().map(describe).collect() }
+        Checkpoint {
+            head: stored.head.clone(),
+            offset,
+            task_count: stored.task_count,
+            missions: unsaved.missions.into_iter().map(|ix| (ix, stored.missions[ix.get()].clone())).collect(),
+            pages: numbers.into_iter().map(page).collect(),
+            bundles: unsaved.bundles,
+        }
     }
 }
 
@@ -111,12 +108,12 @@ pub struct SnapshotDb {
 
 struct Extent {
     crc: u32,
-    chunks: u32,
+    bytes: usize,
 }
 
 impl SnapshotDb {
     pub fn open(folder: &Path) -> Result<(SnapshotDb, Snapshot, Position), SnapshotFault> {
-        let load = || SnapshotDb::connect(folder)?.load();
+        let load = || SnapshotDb::connect(folder)?.load(folder);
         crate::base::panic::contain(load).unwrap_or_else(|panic| Err(SnapshotFault::Damaged(panic)))
     }
 
@@ -134,46 +131,24 @@ impl SnapshotDb {
         Ok(SnapshotDb { db: open_db(folder)?, known: BTreeMap::new() })
     }
 
-    fn load(mut self) -> Result<(SnapshotDb, Snapshot, Position), SnapshotFault> {
-        let (summary, records) = self.read_missions()?;
-        let mut tasks = Vec::with_capacity(records.iter().map(|record| record.tasks).sum());
-        for (record, ix) in records.iter().zip((0..).map(MissionIx)) {
-            for shelf in [Shelf::Open, Shelf::Finished] {
-                tasks.extend(self.read_shelf(ix, record, shelf)?);
-            }
-        }
-        tasks.sort_unstable_by_key(|(ix, _)| *ix);
-        if !tasks.iter().enumerate().all(|(position, (ix, _))| ix.get() == position) {
-            return Err(does_not_add_up());
-        }
-        let snapshot = Snapshot {
-            head: summary.head.load(),
-            missions: records.into_iter().map(|record| record.mission.load()).collect(),
-            tasks: tasks.into_iter().map(|(_, task)| task).collect(),
-        };
-        let position = Position { offset: summary.offset, seq: snapshot.head.seq };
-        Ok((self, snapshot, position))
-    }
-
-    fn read_missions(&mut self) -> Result<(Summary, Vec<MissionRecord>), SnapshotFault> {
+    fn load(mut self, folder: &Path) -> Result<(SnapshotDb, Snapshot, Position), SnapshotFault> {
         let mut summary = Summary::default();
+        let mut snapshot = Snapshot::default();
         self.read(SUMMARY, |read| summary = read)?;
-        let mut records = Vec::new();
-        self.read(MISSIONS, |record| records.push(record))?;
-        if self.digest(MISSIONS) == summary.digest { Ok((summary, records)) } else { Err(does_not_add_up()) }
-    }
-
-    fn read_shelf(
-        &mut self,
-        mission: MissionIx,
-        record: &MissionRecord,
-        shelf: Shelf,
-    ) -> Result<Vec<(TaskIx, Arc<Task>)>, SnapshotFault> {
-        let prefix = shelf.prefix(mission);
-        let mut tasks = Vec::new();
-        self.read(&prefix, |page: Page| tasks.extend(page.into_iter().map(|(ix, task)| (TaskIx(ix), task.load()))))?;
-        let expected = if shelf == Shelf::Open { record.open_digest } else { record.finished_digest };
-        if self.digest(&prefix) == expected { Ok(tasks) } else { Err(does_not_add_up()) }
+        self.read(MISSIONS, |mission: stored::Mission| snapshot.missions.push(mission.load()))?;
+        self.read(BUNDLES, |bundle: stored::Bundle| snapshot.shelf.push(bundle.load()))?;
+        self.read(PAGES, |page: Page| {
+            snapshot.tasks.extend(page.into_iter().map(|(ix, task)| (TaskIx(ix), task.load())))
+        })?;
+        let found = snapshot.tasks.iter().count() + snapshot.shelf.iter().map(|bundle| bundle.size()).sum::<usize>();
+        if (self.digest(), found) != (summary.digest, summary.task_count) {
+            return Err(SnapshotFault::Damaged("its records do not add up".to_owned()));
+        }
+        if !shelf::read_ids(folder, &mut snapshot.shelf).is_empty() || shelf::is_marked_damaged(folder) {
+            return Err(SnapshotFault::Damaged("its shelf is corrupt or missing".to_owned()));
+        }
+        let position = Position { offset: summary.offset, seq: summary.head.seq };
+        Ok((self, Snapshot { head: summary.head.load(), task_count: summary.task_count, ..snapshot }, position))
     }
 
     /// Hands over each record whose key starts with `prefix`, in order.
@@ -184,58 +159,61 @@ impl SnapshotDb {
             let (chunk_key, first) = entry?;
             let key = record_key(&chunk_key);
             let mut bytes = first.to_vec();
-            let mut chunks = 1;
+
             while let Some(Ok((_, more))) =
                 entries.next_if(|next| matches!(next, Ok((other, _)) if record_key(other) == key))
             {
                 bytes.extend_from_slice(&more);
-                chunks += 1;
             }
             take(decode(&bytes)?);
-            self.known.insert(key, Extent { crc: crc32fast::hash(&bytes), chunks });
+            self.known.insert(key, Extent { crc: crc32fast::hash(&bytes), bytes: bytes.len() });
         }
         Ok(())
     }
 
-    fn digest(&self, prefix: &[u8]) -> u64 {
-        let records = self.known.range(prefix.to_vec()..).take_while(|(key, _)| key.starts_with(prefix));
-        records.map(|(_, extent)| u64::from(extent.crc)).sum()
+    fn digest(&self) -> u64 {
+        self.known.iter().filter(|(key, _)| *key != SUMMARY).map(|(_, extent)| u64::from(extent.crc)).sum()
+    }
+
+    pub fn is_bloated(&self, folder: &Path) -> bool {
+        let needed: usize = self.known.values().map(|extent| extent.bytes).sum();
+        let blobs = fs::read_dir(folder.join("blobs")).into_iter().flatten().flatten().map(|entry| entry.path());
+        let taken: u64 = blobs.chain([folder.join("db")]).filter_map(|path| Some(path.metadata().ok()?.len())).sum();
+        taken > SLACK_BYTES + SLACK_FACTOR * needed as u64
+    }
+
+    /// Makes a state in `folder`, which has none.
+    pub fn create(folder: &Path, checkpoint: Checkpoint) -> io::Result<()> {
+        SnapshotDb::connect(folder).map_err(|_| io::Error::other("sled cannot be opened"))?.write(checkpoint)
     }
 
     /// After an error the handle is dead, and must be dropped.
     pub fn write(&mut self, checkpoint: Checkpoint) -> io::Result<()> {
         let mut batch = sled::Batch::default();
-        for changed in checkpoint.missions {
-            self.put_mission(&mut batch, changed)?;
+        for (ix, mission) in &checkpoint.missions {
+            self.put(&mut batch, key(MISSIONS, ix.0.into()), &<stored::Mission as Save<Mission>>::save(mission))?;
         }
-        let summary =
-            Summary { head: Save::save(&checkpoint.head), offset: checkpoint.offset, digest: self.digest(MISSIONS) };
+        for (&number, tasks) in &checkpoint.pages {
+            let page: Page = tasks.iter().map(|(ix, task)| (ix.0, Save::save(task))).collect();
+            match page.is_empty() {
+                true => self.remove(&mut batch, &key(PAGES, number as u64)),
+                false => self.put(&mut batch, key(PAGES, number as u64), &page)?,
+            }
+        }
+        for (&offset, bundle) in &checkpoint.bundles {
+            match bundle {
+                Some(bundle) => {
+                    self.put(&mut batch, key(BUNDLES, offset), &<stored::Bundle as Save<Bundle>>::save(bundle))?
+                }
+                None => self.remove(&mut batch, &key(BUNDLES, offset)),
+            }
+        }
+        let Checkpoint { head, offset, task_count, .. } = checkpoint;
+        let summary = Summary { head: Save::save(&head), offset, task_count, digest: self.digest() };
         self.put(&mut batch, SUMMARY.to_vec(), &summary)?;
         self.db.apply_batch(batch)?;
         self.db.flush()?;
         Ok(())
-    }
-
-    fn put_mission(&mut self, batch: &mut sled::Batch, changed: ChangedMission) -> io::Result<()> {
-        let ChangedMission { ix, mission, tasks, done, cancelled, pages } = changed;
-        for (number, members) in pages {
-            let key = |shelf: Shelf| [shelf.prefix(ix), (number as u32).to_be_bytes().to_vec()].concat();
-            let is_finished = members.iter().all(|(_, task)| task.status().is_finished());
-            let (shelf, other) =
-                if is_finished { (Shelf::Finished, Shelf::Open) } else { (Shelf::Open, Shelf::Finished) };
-            self.remove(batch, &key(other));
-            let page: Page = members.iter().map(|(ix, task)| (ix.0, Save::save(task))).collect();
-            self.put(batch, key(shelf), &page)?;
-        }
-        let record = MissionRecord {
-            mission: Save::save(&mission),
-            tasks,
-            done,
-            cancelled,
-            open_digest: self.digest(&Shelf::Open.prefix(ix)),
-            finished_digest: self.digest(&Shelf::Finished.prefix(ix)),
-        };
-        self.put(batch, [MISSIONS, &ix.0.to_be_bytes()].concat(), &record)
     }
 
     fn put(&mut self, batch: &mut sled::Batch, key: Key, record: &impl Serialize) -> io::Result<()> {
@@ -244,12 +222,12 @@ impl SnapshotDb {
         for (piece, chunk) in bytes.chunks(CHUNK).zip(0..) {
             batch.insert(chunk_key(&key, chunk), piece);
         }
-        self.known.insert(key, Extent { crc: crc32fast::hash(&bytes), chunks: bytes.len().div_ceil(CHUNK) as u32 });
+        self.known.insert(key, Extent { crc: crc32fast::hash(&bytes), bytes: bytes.len() });
         Ok(())
     }
 
     fn remove(&mut self, batch: &mut sled::Batch, key: &Key) {
-        for chunk in 0..self.known.remove(key).map_or(0, |extent| extent.chunks) {
+        for chunk in 0..self.known.remove(key).map_or(0, |extent| extent.bytes.div_ceil(CHUNK) as u32) {
             batch.remove(chunk_key(key, chunk));
         }
     }
@@ -257,10 +235,6 @@ impl SnapshotDb {
 
 fn chunk_key(key: &[u8], chunk: u32) -> Key {
     [key, &chunk.to_be_bytes()].concat()
-}
-
-fn does_not_add_up() -> SnapshotFault {
-    SnapshotFault::Damaged("its records do not add up".to_owned())
 }
 
 pub enum SnapshotFault {
@@ -318,48 +292,4 @@ fn open_db(folder: &Path) -> sled::Result<sled::Db> {
 
 fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, SnapshotFault> {
     serde_json::from_slice(bytes).map_err(|error| SnapshotFault::Damaged(format!("a record is unreadable: {error}")))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::engine::Engine;
-    use crate::engine::command::{Caller, Command, NewTask};
-
-    #[test]
-    fn open_work_is_read_and_checked_without_any_finished_page() {
-        let mut engine = Engine::new(Board::default(), 0);
-        let mut give = |command| engine.command(crate::base::units::Time(0), &Caller::Person, command).unwrap();
-        for (mission, count) in [("ended", 40), ("main", 2 * PAGE + 1)] {
-            for number in 0..count {
-                let id = format!("{mission}-{number}");
-                give(Command::Add(Box::new(NewTask {
-                    id: Some(id.clone()),
-                    mission: Some(mission.to_owned()),
-                    ..NewTask::default()
-                })));
-                if id != format!("main-{}", 2 * PAGE) {
-                    give(Command::Resolve { task: id, result: String::new() });
-                }
-            }
-        }
-        let board = engine.board();
-        let folder = tempfile::tempdir().unwrap();
-        let mut db = SnapshotDb::connect(folder.path()).ok().unwrap();
-        db.write(Checkpoint::of(board, board.missions().collect(), board.tasks().collect(), 0)).unwrap();
-        for key in db.db.scan_prefix(b"f").keys() {
-            db.db.remove(key.unwrap()).unwrap();
-        }
-        db.known.clear();
-
-        let (_, records) = db.read_missions().ok().unwrap();
-        assert_eq!([records[0].tasks, records[0].done], [40, 40]);
-        assert!(db.read_shelf(MissionIx(0), &records[0], Shelf::Open).ok().unwrap().is_empty());
-        let open = db.read_shelf(MissionIx(1), &records[1], Shelf::Open).ok().unwrap();
-        assert_eq!(open.iter().map(|(_, task)| task.id.as_str()).collect::<Vec<_>>(), ["main-32"]);
-        assert!(
-            db.read_shelf(MissionIx(1), &records[1], Shelf::Finished).is_err(),
-            "the loss shows once they are read"
-        );
-    }
 }

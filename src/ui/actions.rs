@@ -233,6 +233,9 @@ fn toggle_hold(context: &Context) -> Vec<Request> {
 fn toggle_archived(context: &mut Context) -> Vec<Request> {
     let board = &context.model.board;
     let mut tasks = match context.target.mission.filter(|_| context.target.tasks().is_empty()) {
+        Some(mission) if board.shelved_in_sight(mission) > 0 => {
+            return vec![Request::Send(Command::Archive(Finished::InMission(board[mission].name.clone())))];
+        }
         Some(mission) => board.members(mission).to_vec(),
         None => context.target.tasks().to_vec(),
     };

@@ -16,6 +16,7 @@ use crate::base::moment::Moment;
 use crate::base::units::Millis;
 use crate::base::units::Time;
 use crate::board::TaskIx;
+use crate::board::bundle::Bundles;
 use crate::board::event::Record;
 use crate::board::inbox::Need;
 use crate::engine::command::Command;
@@ -82,6 +83,7 @@ pub enum Request {
     Filter(String),
     /// Shows the board as it was then.
     Visit(Moment),
+    Unshelve(Bundles),
     SaveDraft(Draft),
     /// Removes the draft of this name.
     DiscardDraft(String),

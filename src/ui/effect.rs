@@ -6,6 +6,7 @@ use crate::base::error::Result;
 use crate::base::units::Time;
 use crate::board::Board;
 use crate::board::TaskIx;
+use crate::board::bundle::{Bundles, Unpacked};
 use crate::board::event::Record;
 use crate::board::history::History;
 use crate::engine::command::{Command, Reply};
@@ -46,6 +47,7 @@ pub enum Effect {
     ReadEvents(Time),
     /// Reads all the events up to the board's last.
     Recall,
+    Unshelve(Bundles),
     Suspend,
     StartHost,
     Quit(QuitChoice),
@@ -60,6 +62,7 @@ pub enum EffectResult {
     /// With the time that they were read from.
     Events(Time, Result<Vec<Record>>),
     Recalled(Result<Box<Recollection>>),
+    Unshelved(Result<Unpacked>),
 }
 
 /// A board's history, and a board that has been taken through all of it, which makes each later step quick.

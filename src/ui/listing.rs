@@ -5,6 +5,7 @@ use super::filter::Query;
 use crate::base::text;
 use crate::base::units::Time;
 use crate::board::budget::Level;
+use crate::board::by_task::ByTask;
 use crate::board::inbox::Item;
 use crate::board::merge::MergeState;
 use crate::board::{Board, MissionIx, Status, Task, TaskIx};
@@ -63,16 +64,17 @@ pub struct Listing {
     filter: Filter,
     /// Rises each time that it is rebuilt.
     pub version: u64,
-    /// By task: whether it matches the filter's text. Kept while only statuses change.
-    matches: Vec<bool>,
+    /// The tasks that match the filter's text. Kept while only statuses change.
+    matches: ByTask<()>,
     /// The board's shape, and the text, that `matches` is for.
     matched_for: Option<(u64, String)>,
     /// In creation order.
     pub tasks: Vec<TaskIx>,
     pub columns: [Vec<TaskIx>; 5],
     pub timeline: Vec<TaskIx>,
-    /// By task.
-    rows: Vec<Rows>,
+    rows: ByTask<Rows>,
+    /// How many more finished tasks would be listed, if they were not on the shelf.
+    pub shelved: usize,
     /// The first moment on the timeline.
     pub start: Time,
     /// The last, unless something goes on.
@@ -88,11 +90,11 @@ pub struct Listing {
 impl Listing {
     /// Its row in its column, or `None` if it is filtered out.
     pub fn row(&self, ix: TaskIx) -> Option<usize> {
-        self.rows.get(ix.get())?.in_column.map(|row| row as usize)
+        self.rows.get(ix)?.in_column.map(|row| row as usize)
     }
 
     pub fn timeline_row(&self, ix: TaskIx) -> Option<usize> {
-        self.rows.get(ix.get())?.in_timeline.map(|row| row as usize)
+        self.rows.get(ix)?.in_timeline.map(|row| row as usize)
     }
 
     /// Only built when it is looked at, as it walks the graph below each item.
@@ -112,7 +114,9 @@ impl Listing {
         self.filter = filter.clone();
         self.version += 1;
         self.apply_filter(board, filter);
-        self.rows = vec![Rows::default(); board.task_count()];
+        self.rows = self.tasks.iter().map(|&ix| (ix, Rows::default())).collect();
+        let admitted = board.missions().filter(|&ix| filter.text.is_empty() && filter.admits_mission(ix));
+        self.shelved = admitted.map(|ix| board.shelved_in_sight(ix)).sum();
         self.fill_columns(board);
         self.fill_timeline(board);
         self.inbox = OnceCell::new();
@@ -129,22 +133,26 @@ impl Listing {
         if self.matched_for.as_ref().is_none_or(|(shape, matched)| *shape != board.shape() || matched != text) {
             let words =
                 |ix: TaskIx| format!("{} {} {}", board[ix].id, board[ix].title(), board[ix].spec.agent().unwrap_or(""));
-            self.matches = board.tasks().map(|ix| text.is_empty() || passes(&words(ix))).collect();
+            self.matches =
+                board.tasks().filter(|&ix| text.is_empty() || passes(&words(ix))).map(|ix| (ix, ())).collect();
             // Letters in order match much by chance, so they count only where the words themselves match nothing.
-            if !self.matches.contains(&true) {
+            if self.matches.iter().next().is_none() {
                 let mut resembles = matcher(text, AtomKind::Fuzzy);
-                self.matches = board.tasks().map(|ix| resembles(&words(ix))).collect();
+                self.matches = board.tasks().filter(|&ix| resembles(&words(ix))).map(|ix| (ix, ())).collect();
             }
             self.matched_for = Some((board.shape(), text.clone()));
         }
         self.tasks = board
             .tasks()
-            .filter(|&ix| self.matches[ix.get()] && filter.admits_mission(board[ix].mission) && query.admits(board, ix))
+            .filter(|&ix| {
+                self.matches.get(ix).is_some() && filter.admits_mission(board[ix].mission) && query.admits(board, ix)
+            })
             .collect();
         let mut is_listed = |ix: MissionIx| {
             let mut members = board.members(ix).iter().filter(|&&task| query.admits(board, task)).peekable();
-            let is_in_sight = members.peek().is_some() || board.members(ix).is_empty() && !query.has_terms();
-            is_in_sight && (passes(&board[ix].name) || members.any(|task| self.matches[task.get()]))
+            let is_in_sight = members.peek().is_some()
+                || (board.size(ix) == 0 || board.shelved_in_sight(ix) > 0) && !query.has_terms();
+            is_in_sight && (passes(&board[ix].name) || members.any(|&task| self.matches.get(task).is_some()))
         };
         self.missions = board.missions().rev().filter(|&ix| is_listed(ix)).collect();
     }
@@ -160,7 +168,7 @@ impl Listing {
         blocked.sort_by_key(|&ix| board[ix].asked_seq());
         done.sort_by_cached_key(|&ix| Reverse(board[ix].since_seq));
         for (ix, row) in self.columns.iter().flat_map(|column| column.iter().zip(0..)) {
-            self.rows[ix.get()].in_column = Some(row);
+            self.rows[*ix].in_column = Some(row);
         }
     }
 
@@ -174,7 +182,7 @@ impl Listing {
         self.end = if goes_on { None } else { starts.iter().map(|(_, ix)| board[*ix].since).max() };
         self.timeline = starts.into_iter().map(|(_, ix)| ix).collect();
         for (ix, row) in self.timeline.iter().zip(0..) {
-            self.rows[ix.get()].in_timeline = Some(row);
+            self.rows[*ix].in_timeline = Some(row);
         }
     }
 }

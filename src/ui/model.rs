@@ -78,7 +78,9 @@ impl Model {
     /// Whether `board` is this one, now or later. One that was deleted or salvaged is not.
     pub fn is_continued_by(&self, board: &Board) -> bool {
         let is_kept = |ix: TaskIx| board.get(ix).is_some_and(|task| task.uuid == self.board[ix].uuid);
-        board.seq() >= self.board.seq() && self.board.tasks().next_back().is_none_or(is_kept)
+        let first_created = |board: &Board| board.missions().next().map(|ix| board[ix].created);
+        let is_same_board = first_created(&self.board).is_none_or(|created| first_created(board) == Some(created));
+        is_same_board && board.seq() >= self.board.seq() && self.board.tasks().next_back().is_none_or(is_kept)
     }
 
     pub fn replace_board(&mut self, board: Board, hosting: Hosting, recent: Vec<Record>) {
@@ -96,7 +98,12 @@ impl Model {
 
     pub fn replace_feed(&mut self, records: &[Record]) {
         self.feed.clear();
-        for record in records.iter().rev().filter(|record| record.is_notable()).take(FEED_LENGTH) {
+        for record in records
+            .iter()
+            .rev()
+            .filter(|record| record.is_notable() && record.tasks().all(|ix| self.board.get(ix).is_some()))
+            .take(FEED_LENGTH)
+        {
             self.feed.push_front(record.clone());
         }
     }

@@ -22,6 +22,7 @@ use crate::protocol::client::Client;
 use crate::protocol::host::Subscription;
 use crate::settings::ScreenSettings;
 use crate::store;
+use crate::store::shelf;
 use crate::ui::effect::Recollection;
 use crate::ui::notification;
 use crossterm::event::Event;
@@ -220,7 +221,12 @@ impl Session<'_> {
                 }
                 Some(Input::Terminal(event)) => self.app.handle(event),
                 Some(Input::Board(update)) => self.update(update)?,
-                Some(Input::EffectResult(result)) => self.app.receive(result),
+                Some(Input::EffectResult(result)) => {
+                    if let EffectResult::Events(_, Ok(records)) = &result {
+                        self.unshelve_for(records)?;
+                    }
+                    self.app.receive(result);
+                }
                 Some(Input::HangUp) => return Ok(self.hung_up()),
                 None => {}
             }
@@ -269,16 +275,28 @@ impl Session<'_> {
 
     fn update(&mut self, update: Update) -> Result<()> {
         match update {
-            Update::Board(board, hosting) => {
+            Update::Board(mut board, hosting) => {
+                shelf::carry_over(self.paths, self.app.board(), &mut board)?;
                 let recent = store::journal::recent(&self.paths.journal(), FEED_BYTES, board.seq()).unwrap_or_default();
                 self.app.replace_board(*board, hosting, recent);
                 if !std::mem::replace(&mut self.has_board, true) {
                     self.app.arrive(looked::read(self.paths), self.may_open_digest);
                 }
             }
-            Update::Changed(records, setup) => self.app.follow(records, setup),
+            Update::Changed(records, setup) => {
+                self.unshelve_for(&records)?;
+                self.app.follow(records, setup);
+            }
             Update::Notice(notice) => self.app.show_notice(notice),
             Update::Broken(error) => return Err(error),
+        }
+        Ok(())
+    }
+
+    fn unshelve_for(&mut self, records: &[Record]) -> Result<()> {
+        let needed = self.app.board().shelved_for(records);
+        if !needed.is_empty() {
+            self.app.take_in(shelf::read(self.paths, needed)?);
         }
         Ok(())
     }
@@ -367,6 +385,10 @@ impl Session<'_> {
                 Effect::ReadEvents(since) => {
                     let read = self.reader_since(since);
                     self.in_background(move || EffectResult::Events(since, read()));
+                }
+                Effect::Unshelve(bundles) => {
+                    let paths = self.paths.clone();
+                    self.in_background(move || EffectResult::Unshelved(shelf::read(&paths, bundles)));
                 }
                 Effect::Recall => {
                     let read = self.reader_since(Time::default());

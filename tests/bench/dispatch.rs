@@ -43,11 +43,11 @@ fn run(project: &Project) -> Duration {
 
 pub fn beside_make() {
     let chain = plan(200, |at| at.checked_sub(1).into_iter().collect());
-    for (work, plan) in [
-        ("a chain of 200 `[\"true\"]`", chain),
-        ("2,000 independent `[\"true\"]` at `-j 4`", plan(2000, |_| Vec::new())),
+    for (work, plan, target) in [
+        ("a chain of 200 `[\"true\"]`", chain, 1.5),
+        ("2,000 independent `[\"true\"]` at `-j 4`", plan(2000, |_| Vec::new()), 1.25),
     ] {
-        row(work, side_by_side(9, || run(&project_with(&plan)), || make(&plan)), "for `make -j4`", 2.0);
+        row(work, side_by_side(9, || run(&project_with(&plan)), || make(&plan)), "for `make -j4`", target);
     }
 }
 

@@ -8,6 +8,7 @@ mod support;
 mod backlog;
 mod dispatch;
 mod screen;
+mod year;
 
 use serde_json::{Value, json};
 use std::time::{Duration, Instant};
@@ -26,6 +27,9 @@ fn main() {
         ("history", screen::history),
         ("forecast", dispatch::forecast),
         ("start", screen::start),
+        ("year", year::beside_a_new_board),
+        ("spawn", year::spawning),
+        ("output", year::large_outputs),
         ("rest", screen::at_rest),
     ];
     println!("| work | measured | against | ratio | target |\n|---|---|---|---|---|");
@@ -64,10 +68,25 @@ fn shown(time: Duration) -> String {
     }
 }
 
+fn peak_bytes(pid: i32) -> f64 {
+    let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
+    let kilobytes =
+        status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next()?.parse::<f64>().ok());
+    kilobytes.unwrap() * 1024.0
+}
+
 fn row(work: &str, (measured, against): (Duration, Duration), baseline: &str, target: f64) {
-    let ratio = measured.as_secs_f64() / against.as_secs_f64();
+    print_row(work, [measured, against].map(shown), baseline, measured.as_secs_f64() / against.as_secs_f64(), target);
+}
+
+fn bytes_row(work: &str, (measured, against): (f64, f64), baseline: &str, target: f64) {
+    let shown = |bytes: f64| if bytes < 1e5 { format!("{bytes:.0} B") } else { format!("{:.0} MB", bytes / 1e6) };
+    print_row(work, [measured, against].map(shown), baseline, measured / against, target);
+}
+
+fn print_row(work: &str, [measured, against]: [String; 2], baseline: &str, ratio: f64, target: f64) {
     let verdict = if (ratio * 100.0).round() <= target * 100.0 { "" } else { ", missed" };
-    println!("| {work} | {} | {} {baseline} | {ratio:.2} | {target}{verdict} |", shown(measured), shown(against));
+    println!("| {work} | {measured} | {against} {baseline} | {ratio:.2} | {target}{verdict} |");
 }
 
 fn plan(count: usize, parents: impl Fn(usize) -> Vec<usize>) -> Value {

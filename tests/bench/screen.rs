@@ -8,7 +8,7 @@ const SIZE: (u16, u16) = (120, 36);
 const VIEWS: [(&str, &str); 5] = [("1", "board"), ("2", "graph"), ("3", "inbox"), ("4", "timeline"), ("5", "missions")];
 const MOVES: [&str; 12] = ["j", "j", "l", "j", "l", "k", "G", "k", "h", "h", "g", "j"];
 
-fn open(project: &Project) -> Screen {
+pub fn open(project: &Project) -> Screen {
     let screen = Screen::open(project, &[], SIZE, &[]);
     screen.until_shows("finished");
     screen
@@ -153,9 +153,9 @@ pub fn at_rest() {
     let before = busy();
     std::thread::sleep(WATCHED);
     let share = busy().saturating_sub(before) as f64 / WATCHED.as_nanos() as f64;
-    let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
-    let peak: f64 =
-        status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next()?.parse().ok()).unwrap();
-    println!("| peak memory of host and screen at 10,000 tasks | {:.0} MB | | | 100 MB |", peak * 1024.0 / 1e6);
+    println!(
+        "| peak memory of host and screen at 10,000 tasks | {:.0} MB | | | 100 MB |",
+        crate::peak_bytes(pid) / 1e6
+    );
     println!("| that board, idle on the screen | {:.3}% of a core | | | 0.1% |", share * 100.0);
 }

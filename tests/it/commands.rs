@@ -8,7 +8,11 @@ const GENERATED: &str = "<!-- Generated from --help. To update: DAGBOARD_UPDATE=
 /// The help of `verb` and of every command under it, each with its name.
 fn helps(project: &Project, verb: &[&str]) -> Vec<(String, String)> {
     let help = project.ok(&[verb, &["--help"]].concat()).stdout;
-    let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
+    let lists_commands = |section: &&str| {
+        let heading = section.lines().next().unwrap_or("");
+        heading.ends_with(':') && !["Options", "Arguments", "Example"].iter().any(|other| heading.starts_with(other))
+    };
+    let listed = help.split("\n\n").filter(lists_commands).flat_map(|section| section.lines().skip(1));
     let names: Vec<&str> = listed
         .filter(|line| !line.starts_with("   "))
         .filter_map(|line| line.split_whitespace().next())

@@ -20,6 +20,7 @@ mod plans;
 mod replay;
 mod running;
 mod screen;
+mod shelf;
 mod spawning;
 mod steering;
 mod supervising;

@@ -189,9 +189,11 @@ fn append_commit(project: &Project, file: &str, event: &str) {
     let journal = project.read(file);
     let last: Value = serde_json::from_str(journal.lines().last().unwrap()).unwrap();
     let seq = last["last"].as_u64().unwrap() + 1;
-    let missions = if last.get("missions").is_some() { r#""missions":[0],"# } else { "" };
+    let is_format_1 = last.get("missions").is_none();
+    let (missions, number) =
+        if is_format_1 { ("", format!(r#""seq":{seq},"#)) } else { (r#""missions":[0],"#, String::new()) };
     let rest = format!(
-        r#""first":{seq},"last":{seq},{missions}"records":[{{"seq":{seq},"at":1,"actor":"person","event":{event}}}]}}"#
+        r#""first":{seq},"last":{seq},{missions}"records":[{{{number}"at":1,"actor":"person","event":{event}}}]}}"#
     ) + "\n";
     project.write(file, format!("{journal}{{\"crc\":\"{:08x}\",{rest}", crc32fast::hash(rest.as_bytes())));
 }

@@ -1,8 +1,10 @@
 //! The command line's grammar. The comments here are its `--help`.
 
+mod groups;
 mod mission;
 mod task;
 
+pub use groups::with_grouped_help;
 pub use mission::{MissionVerb, StartArgs};
 pub use task::TaskVerb;
 

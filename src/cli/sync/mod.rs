@@ -19,7 +19,7 @@ use way_back::WayBack;
 pub fn run(project: &mut Project, args: SyncArgs) -> Result<Code> {
     let settings = project.settings()?;
     let given = args.from.as_deref().map(Input::open).transpose()?;
-    let board = project.board()?;
+    let board = project.whole_board()?;
     let missions = chosen(project, &board, args.mission.as_deref(), given.as_ref())?;
     let mut code = Code::Success;
     for &mission in &missions {

@@ -106,7 +106,10 @@ impl Forecaster {
             setup.mission_jobs.clear();
         }
         // The supposed workers leave no results, so nothing may depend on what is in one.
-        for task in stored.tasks.iter_mut().filter(|task| !task.status().is_finished()) {
+        let open: Vec<TaskIx> =
+            stored.tasks.iter().filter(|(_, task)| !task.status().is_finished()).map(|(ix, _)| ix).collect();
+        for ix in open {
+            let task = &mut stored.tasks[ix];
             if task.spec.expects.is_some() || !references::referenced(&task.spec).is_empty() {
                 let spec = Arc::make_mut(&mut Arc::make_mut(task).spec);
                 (spec.expects, spec.literal) = (None, true);

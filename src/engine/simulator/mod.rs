@@ -10,6 +10,7 @@ mod grounds;
 mod inputs;
 mod invariants;
 mod merges;
+mod shelf;
 mod witness;
 
 use super::command::{Caller, Command};
@@ -104,6 +105,7 @@ impl World {
         // What is due anyway, after a restart or a jump of the clock, is not the command's doing.
         self.engine.now = self.now;
         self.engine.settle();
+        self.try_with_a_shelf(caller, &command);
         let before = self.engine.board().seq();
         if self.engine.command(self.now, caller, command).is_err() {
             assert_eq!(self.engine.board().seq(), before, "a refused command changed the board");
@@ -164,7 +166,13 @@ impl World {
         if self.one_in(10) {
             let stored = self.engine.board().stored();
             self.checkpoint = Snapshot {
-                tasks: through_disk::<Vec<v2::snapshot::Task>, _>(&stored.tasks),
+                tasks: stored
+                    .tasks
+                    .iter()
+                    .map(|(ix, task)| (ix, through_disk::<v2::snapshot::Task, _>(task)))
+                    .collect(),
+                task_count: stored.task_count,
+                shelf: Vec::new(),
                 missions: through_disk::<Vec<v2::snapshot::Mission>, _>(&stored.missions),
                 head: through_disk::<v2::snapshot::Head, _>(&stored.head),
             };
@@ -199,7 +207,7 @@ impl World {
         let mut board = Board::restore(self.checkpoint.clone(), self.setup.clone());
         for record in self.journal.iter().filter(|record| record.seq > self.checkpoint.head.seq) {
             assert_eq!(record.seq, board.seq() + 1, "an acknowledged commit was lost");
-            board.apply(&through_disk::<v2::Record, _>(record));
+            board.apply(&Record { event: through_disk::<v2::Event, _>(&record.event), ..*record });
         }
         board.commit();
         assert_eq!(board.stored(), self.replica.stored(), "an acknowledged commit was lost");

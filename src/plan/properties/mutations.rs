@@ -188,7 +188,7 @@ proptest! {
     #[test]
     fn envelopes_globs_and_units(bytes in mutated(&PHRASES)) {
         let text = String::from_utf8_lossy(&bytes);
-        Envelope::read(&text, json_in(&text).as_ref());
+        Envelope::read(&text, json_in(&text).map(|json| json.value()).as_ref());
         Judgement::of(&crate::output::product::Product::of_text(text.as_ref()));
         reference::scan(&text);
         let _ = (text.parse::<Cost>(), parse_count(&text), glob::fault(&text));

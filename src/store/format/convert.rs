@@ -126,7 +126,7 @@ macro_rules! stored_as_is {
     )*};
 }
 
-stored_as_is!(bool, i32, u32, u64, usize, String, uuid::Uuid, serde_json::Value);
+stored_as_is!(bool, i32, u32, u64, usize, String, uuid::Uuid, serde_json::Value, crate::output::json::Json);
 
 macro_rules! stored_as_number {
     ($($working:ident: $number:ty),*) => {$(

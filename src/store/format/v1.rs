@@ -8,6 +8,7 @@ use super::convert::{Load, readable};
 use crate::base::units;
 use crate::board::{self, attempt, budget, event, mission, rubric, spec, task};
 use crate::engine::command;
+use crate::output::json::Json;
 use crate::output::{envelope, judgement, product};
 use serde::Deserialize;
 use serde_json::Value;
@@ -301,7 +302,7 @@ readable! {
     #[derive(Default)]
     struct WorkerOutput = product::WorkerOutput {
         text: String = default,
-        json: Option<Value> = default,
+        json: Option<Json> = default,
         uncut: Option<String> = default,
     }
 
@@ -312,9 +313,9 @@ readable! {
 
     struct Product = product::Product {
         result: String = default,
-        metadata: Option<Value> = default,
+        metadata: Option<Json> = default,
         envelope: Option<Envelope> = default,
-        json: Option<Value> = default,
+        json: Option<Json> = default,
         changed: Vec<String> = default,
     }
 

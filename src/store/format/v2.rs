@@ -10,6 +10,7 @@ use crate::board::{
     spec, task,
 };
 use crate::engine::command;
+use crate::output::json::Json;
 use crate::output::{envelope, judgement, product};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -19,7 +20,7 @@ use uuid::Uuid;
 /// One line of the journal.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Commit<Records = Vec<Record>> {
+pub struct Commit<Records = Vec<Entry>> {
     /// The journal adds and checks this, as it covers the rest of the line.
     #[serde(rename = "crc", skip_serializing)]
     pub _crc: serde::de::IgnoredAny,
@@ -32,12 +33,39 @@ pub struct Commit<Records = Vec<Record>> {
     pub receipts: Vec<Receipt>,
 }
 
+/// An event of a commit. Its number follows from its position.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Entry {
+    /// Each of these two is left out where it is that of the event before.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    at: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    actor: Option<Actor>,
+    event: Event,
+}
+
+pub fn load_records(first: u64, entries: Vec<Entry>) -> Vec<event::Record> {
+    let (mut at, mut actor) = (units::Time::default(), board::Actor::Board);
+    let load = |(entry, seq): (Entry, u64)| {
+        at = entry.at.map_or(at, Load::load);
+        actor = entry.actor.map_or(actor, Load::load);
+        event::Record { seq, at, actor, event: entry.event.load() }
+    };
+    entries.into_iter().zip(first..).map(load).collect()
+}
+
 /// Converts each event only as it is written, since one commit can hold a whole plan.
 pub struct Unsaved<'a>(pub &'a [event::Record]);
 
 impl Serialize for Unsaved<'_> {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_seq(self.0.iter().map(Record::save))
+        let earlier = std::iter::once(None).chain(self.0.iter().map(Some));
+        serializer.collect_seq(self.0.iter().zip(earlier).map(|(record, before)| Entry {
+            at: before.is_none_or(|before| before.at != record.at).then_some(record.at.0),
+            actor: before.is_none_or(|before| before.actor != record.actor).then(|| Save::save(&record.actor)),
+            event: Save::save(&record.event),
+        }))
     }
 }
 
@@ -288,7 +316,7 @@ stored! {
     #[derive(Default)]
     struct WorkerOutput = product::WorkerOutput {
         text: String = default,
-        json: Option<Value> = default,
+        json: Option<Json> = default,
         uncut: Option<String> = default,
     }
 
@@ -299,9 +327,9 @@ stored! {
 
     struct Product = product::Product {
         result: String = default,
-        metadata: Option<Value> = default,
+        metadata: Option<Json> = default,
         envelope: Option<Envelope> = default,
-        json: Option<Value> = default,
+        json: Option<Json> = default,
         changed: Vec<String> = default,
     }
 
@@ -702,10 +730,5 @@ stored! {
         Revoked(grant: u64),
     }
 
-    struct Record = event::Record {
-        seq: u64,
-        at: u64,
-        actor: Actor,
-        event: Event,
-    }
+
 }

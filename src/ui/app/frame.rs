@@ -16,6 +16,7 @@ impl App {
     pub fn draw(&mut self, buffer: &mut Buffer) {
         self.refresh();
         self.ask_for_forecast();
+        self.ask_for_what_is_looked_at();
         let shows_welcome = self.model.is_empty() && !self.views.front().can_draw_empty_board();
         let banner = header::banner(&self.model);
         let [top, under_top, body, bottom] = Layout::vertical([

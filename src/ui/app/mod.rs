@@ -6,6 +6,7 @@ mod outlook;
 mod past;
 mod presence;
 mod requests;
+mod shelf;
 
 use super::Guide;
 use super::canvas::ClickMap;
@@ -50,6 +51,8 @@ pub struct App {
     journey: past::Journey,
     presence: presence::Presence,
     forecasts: outlook::Forecasts,
+    /// It stays set after a failure, so that nothing is tried again at every frame.
+    is_unshelving: bool,
 }
 
 impl App {
@@ -69,6 +72,7 @@ impl App {
             journey: Default::default(),
             presence: Default::default(),
             forecasts: Default::default(),
+            is_unshelving: false,
         }
     }
 
@@ -149,7 +153,13 @@ impl App {
             EffectResult::Diffed(task, diff) => self.views.receive(&Loaded::Diff(task, diff.into())),
             EffectResult::Forecast(ticket, outlook) => self.take_forecast(ticket, *outlook),
             EffectResult::Events(since, Ok(records)) => self.views.receive(&Loaded::Events(since, records)),
-            EffectResult::Events(_, Err(error)) => self.show_error(error.sentence()),
+            EffectResult::Unshelved(Ok(unpacked)) => {
+                self.is_unshelving = false;
+                self.take_in(unpacked);
+            }
+            EffectResult::Events(_, Err(error)) | EffectResult::Unshelved(Err(error)) => {
+                self.show_error(error.sentence())
+            }
             EffectResult::Recalled(recalled) => self.set_out(recalled),
             EffectResult::Edited(Ok(text)) => self.replace_text(&text),
             EffectResult::Edited(Err(fault)) => self.show_error(fault),

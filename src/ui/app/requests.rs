@@ -39,6 +39,7 @@ impl App {
                     self.carry_out(requests);
                 }
                 Request::Filter(text) => self.filter(text),
+                Request::Unshelve(bundles) => self.ask_for(bundles),
                 Request::Visit(moment) => self.travel(Destination::At(moment)),
                 Request::SaveDraft(draft) => self.model.files.keep_draft(&draft.name, &draft.text),
                 Request::DiscardDraft(name) => self.model.files.keep_draft(&name, ""),

@@ -100,9 +100,10 @@ fn counts(scene: &Scene) -> Vec<(Span<'static>, Option<Action>)> {
     if let Some(end) = outlook.and_then(|outlook| outlook.forecast.expected_end(&model.calendar())) {
         add(end, theme.muted);
     }
-    if !listing.tasks.is_empty() {
-        let finished = listing.columns[column_of(Status::Done)].len();
-        add(format!("{finished}/{} finished", listing.tasks.len()), theme.muted);
+    let total = listing.tasks.len() + listing.shelved;
+    if total > 0 {
+        let finished = listing.columns[column_of(Status::Done)].len() + listing.shelved;
+        add(format!("{finished}/{total} finished"), theme.muted);
     }
     if matches!(model.hosting, Hosting::Elsewhere(_)) {
         add("attached".to_owned(), theme.muted);

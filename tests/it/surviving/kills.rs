@@ -117,6 +117,75 @@ fn no_acknowledged_task_is_lost_or_run_twice_however_often_the_host_is_killed() 
     assert!(events(&project, &[]).iter().zip(1..).all(|(event, seq)| event["seq"] == seq));
 }
 
+/// Each round, a person does one of everything at once while the host is killed.
+#[test]
+fn no_deed_of_a_person_is_lost_or_done_twice_however_often_the_host_is_killed() {
+    let project = crate::worktrees::with_identity(
+        "  - {id: which, ask: Which?}
+  - {id: echo, run: [echo, '{{which.result}}'], workspace: shared}
+  - {id: asker, agent: live, goal: Ask, workspace: shared, timeout: 10h}
+  - {id: gate, ask: Open?}
+  - {id: idea, agent: live, goal: Wait, parents: gate}
+  - {id: later, run: 'true', parents: gate}
+  - {id: past, ask: Over?}",
+    );
+    crate::steering::add_live_agent(&project, "", r#"while may_run "make it"; do echo >> granted; done"#);
+    project.ok(&["submit", "plan.yaml"]);
+    for id in ["which", "past"] {
+        project.ok(&["unblock", id, "--context", "first"]);
+    }
+    let rounds = setting("DAGBOARD_KILL_ROUNDS", 8).div_ceil(4);
+    let mut round_took = Duration::ZERO;
+    for round in 0..rounds {
+        let host = project.serve(&[]);
+        let (work, word, priority) =
+            (format!("work-{round}"), format!("word-{round}"), format!("priority={}", round + 1));
+        project.ok(&["add", "--id", &work, "--set", "workspace=worktree", "--", "touch", &work]);
+        project.ok(&["wait", &work]);
+        let request = crate::steering::until_request(&project, "asker")["number"].to_string();
+        let is_even = round.is_multiple_of(2);
+        let deeds: [&[&str]; 7] = [
+            &["merge", &work],
+            &["tell", "idea", &word],
+            &["approve", "asker", "--request", &request],
+            &[if is_even { "hold" } else { "release" }, "later"],
+            &["edit", "idea", "--set", &priority],
+            &["redo", "which", "--context", &word],
+            if is_even { &["archive", "past"] } else { &["archive", "past", "--undo"] },
+        ];
+        let started = Instant::now();
+        let clients = deeds.map(|deed| project.spawn(deed));
+        std::thread::sleep(round_took.mul_f64(fastrand::f64().powi(2)));
+        signal(host.pid(), Signal::KILL);
+        for mut client in clients {
+            assert!(client.exit_code() == 0 && !client.output().contains("damaged"), "{}", client.output());
+        }
+        round_took = started.elapsed();
+    }
+    let _host = project.serve(&[]);
+    assert_eq!(project.ok(&["wait", "echo", "--json"]).json()[0]["result"], format!("word-{}", rounds - 1));
+    until("every grant is heard", || {
+        (std::fs::read_to_string(project.path("granted")).ok()?.len() == rounds).then_some(())
+    });
+    let events = events(&project, &[]);
+    for (kinds, task) in [
+        (&["task_told"][..], "idea"),
+        (&["request_closed"], "asker"),
+        (&["task_held", "task_released"], "later"),
+        (&["task_redefined"], "idea"),
+        (&["task_redone"], "which"),
+        (&["task_archived", "task_unarchived"], "past"),
+    ] {
+        let count = events
+            .iter()
+            .filter(|event| event["task"] == task && kinds.iter().any(|kind| event["type"] == *kind))
+            .count();
+        assert_eq!(count, rounds, "{kinds:?}");
+    }
+    assert_eq!(crate::worktrees::sh(&project, "git rev-list --count --first-parent HEAD"), (rounds + 1).to_string());
+    assert_eq!(project.outcomes("asker"), ["live"]);
+}
+
 #[test]
 fn a_host_that_adopts_an_attempt_between_its_exit_and_its_end_hears_of_that_end() {
     let project = planned(json!([{"id": "a", "run": "touch made", "workspace": "worktree"}]));

@@ -263,5 +263,9 @@ impl Context<'_> {
 }
 
 fn objections_in(text: &str) -> Vec<String> {
-    Envelope::read(text, json_in(text).as_ref()).iter().flat_map(Envelope::objections).cloned().collect()
+    Envelope::read(text, json_in(text).map(|json| json.value()).as_ref())
+        .iter()
+        .flat_map(Envelope::objections)
+        .cloned()
+        .collect()
 }

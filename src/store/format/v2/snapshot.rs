@@ -1,6 +1,7 @@
 //! Format 2: the state that the events add up to, as sled holds it.
 
 use super::{EarlyAnswer, Quiet, Run};
+use crate::board::bundle;
 use crate::board::{self, attempt, block, budget, conversation, mission, permission, spawner, task};
 use crate::store::format::convert::{Load, Save, stored};
 use crate::store::format::v2::{
@@ -21,23 +22,12 @@ pub struct Summary {
     pub head: Head,
     /// The journal's length at the last event that the records have.
     pub offset: u64,
-    /// The sum of the checksums of the missions' records. sled can lose data without saying so.
+    pub task_count: usize,
+    /// The sum of the checksums of all other records. sled can lose data without saying so.
     pub digest: u64,
 }
 
-/// All that is needed to list a mission, and to check either shelf of its tasks without the other.
-#[derive(Serialize, Deserialize)]
-pub struct MissionRecord {
-    pub mission: Mission,
-    pub tasks: usize,
-    pub done: usize,
-    pub cancelled: usize,
-    /// The sums of the checksums of its open pages, and of its finished ones.
-    pub open_digest: u64,
-    pub finished_digest: u64,
-}
-
-/// Some of a mission's tasks, each with its position on the board.
+/// Some of the tasks that are not on the shelf, each with its position on the board.
 pub type Page = Vec<(u32, Task)>;
 
 stored! {
@@ -47,6 +37,18 @@ stored! {
         cooldowns: BTreeMap<String, Delay> = default,
         grants: Vec<Grant> = default,
         recent_runs: BTreeMap<String, Vec<Run>> = default,
+    }
+
+    struct Place = bundle::Place {
+        offset: u64,
+        ids_crc: u32,
+        tasks_len: usize,
+        tasks_crc: u32,
+    }
+
+    struct Stretch = bundle::Stretch {
+        first: u32,
+        last: u32,
     }
 
     struct Grant = permission::Grant {
@@ -211,5 +213,72 @@ stored! {
         redone_seq: u64 = default,
         outdated_seq: u64 = default,
         item: Option<Item> = default,
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Bundle {
+    place: Place,
+    mission: u32,
+    stretches: Vec<Stretch>,
+    seq: u64,
+    latest: u64,
+    /// Done, cancelled, spawned and archived.
+    counts: [usize; 4],
+    has_lost_work: bool,
+}
+
+impl Load<bundle::Bundle> for Bundle {
+    fn load(self) -> bundle::Bundle {
+        let Bundle {
+            place,
+            mission,
+            stretches,
+            seq,
+            latest,
+            counts: [done, cancelled, spawned, archived],
+            has_lost_work,
+        } = self;
+        bundle::Bundle {
+            place: place.load(),
+            mission: mission.load(),
+            stretches: stretches.load(),
+            seq,
+            latest: latest.load(),
+            done,
+            cancelled,
+            spawned,
+            archived,
+            has_lost_work,
+            ids: Default::default(),
+        }
+    }
+}
+
+impl Save<bundle::Bundle> for Bundle {
+    fn save(bundle: &bundle::Bundle) -> Bundle {
+        let &bundle::Bundle {
+            place,
+            mission,
+            ref stretches,
+            seq,
+            latest,
+            done,
+            cancelled,
+            spawned,
+            archived,
+            has_lost_work,
+            ids: _,
+        } = bundle;
+        Bundle {
+            place: Save::save(&place),
+            mission: mission.0,
+            stretches: Save::save(stretches),
+            seq,
+            latest: latest.0,
+            counts: [done, cancelled, spawned, archived],
+            has_lost_work,
+        }
     }
 }

@@ -7,6 +7,7 @@ use crate::base::text;
 use crate::board::{Status, TaskIx};
 use crate::ui::canvas::Canvas;
 use crate::ui::component::Scene;
+use crate::ui::keys::Action;
 use crate::ui::listing::COLUMNS;
 use crate::ui::widgets;
 use ratatui::layout::{Constraint, Layout, Rect};
@@ -23,7 +24,11 @@ pub struct Column {
 }
 
 fn heading(scene: &Scene, position: usize) -> String {
-    format!(" {} {}", COLUMNS[position].0, scene.model.listing.columns[position].len())
+    format!(" {} {}", COLUMNS[position].0, scene.model.listing.columns[position].len() + shelved(scene, position))
+}
+
+fn shelved(scene: &Scene, position: usize) -> usize {
+    if COLUMNS[position].1 == Status::Done { scene.model.listing.shelved } else { 0 }
 }
 
 impl Column {
@@ -60,7 +65,17 @@ impl Column {
             vec![Span::styled(heading, name_style), Span::styled(format!(" {rule}"), rule_style)],
         );
 
-        let [_, room] = Layout::vertical([Constraint::Length(1), Constraint::Fill(1)]).areas(area);
+        let shelved = shelved(scene, position);
+        let [_, room, foot] =
+            Layout::vertical([Constraint::Length(1), Constraint::Fill(1), Constraint::Length((shelved > 0).into())])
+                .areas(area);
+        let older = format!("+{shelved} older: {} finds them", scene.model.keys.label(Action::Filter));
+        widgets::put(
+            canvas.buffer,
+            foot,
+            0,
+            Span::styled(format!(" {}", widgets::fit(&older, area.width.saturating_sub(1).into())), theme.muted),
+        );
         let rows = usize::from(room.height);
         if count > rows * lanes.len() {
             return self.draw_scrolling(canvas, room, scene, status);

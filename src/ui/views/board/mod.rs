@@ -138,7 +138,7 @@ impl View for BoardView {
         }
         if model.is_empty() {
             welcome::draw(canvas.buffer, area, model);
-        } else if model.listing.tasks.is_empty() {
+        } else if model.listing.tasks.is_empty() && model.listing.shelved == 0 {
             let text = if scene.selection.has_something_to_clear() {
                 "No task matches. Esc clears the filter."
             } else {

@@ -106,6 +106,10 @@ impl View for MissionsView {
         Target::new(&model.board, selection, None)
     }
 
+    fn prepare(&mut self, model: &Model, selection: &mut Selection, _: Rect) -> Vec<Request> {
+        Vec::from_iter(selection.mission.map(|ix| Request::Unshelve(model.board.shelved_for_reopening(ix))))
+    }
+
     fn enter(&mut self, context: &mut Context) {
         context.selection.mission = context.target.mission;
         self.pane_scroll = 0;
@@ -143,7 +147,7 @@ fn mission_row(scene: &Scene, ix: MissionIx, width: usize, longest_name: usize) 
     let Model { board, theme, .. } = scene.model;
     let is_selected = scene.selection.mission == Some(ix);
     let status = board.mission_status(ix);
-    let total = board.members(ix).len();
+    let total = board.size(ix);
     let finished = total - board.unfinished(ix);
     let name_width = (width / 4).min(longest_name + 1);
     let name = widgets::pad(widgets::fit(&board[ix].name, name_width), name_width + 1);
