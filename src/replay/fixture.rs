@@ -138,6 +138,8 @@ record! {
         person: PersonStep,
         settle: bool,
         expect: Expectation,
+/// Keeps the screen for the picture, under this caption.
+picture: String,
     }
 }
 

@@ -110,9 +110,9 @@ impl Replay {
         picture::text(&self.stage.screen)
     }
 
-    /// The last screen as an SVG picture.
+    /// An SVG picture of the screens that steps kept with `picture`, or else of the last one.
     pub fn svg(&self) -> String {
-        picture::svg(&self.stage.screen)
+        picture::svg(picture::side_by_side(&self.stage.panels).as_ref().unwrap_or(&self.stage.screen))
     }
 
     /// What `dagboard list --json` would print.

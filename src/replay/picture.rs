@@ -1,7 +1,8 @@
 //! A drawn screen as plain text, or as an SVG picture.
 
 use ratatui::buffer::{Buffer, Cell};
-use ratatui::style::{Color, Modifier};
+use ratatui::layout::Rect;
+use ratatui::style::{Color, Modifier, Style};
 use unicode_width::UnicodeWidthStr;
 
 const CELL_WIDTH: usize = 9;
@@ -64,6 +65,31 @@ fn stroke(symbol: &str) -> Option<([bool; 4], usize)> {
     ];
     let (signs, arms) = shapes.into_iter().find(|(signs, _)| !symbol.is_empty() && signs.contains(symbol))?;
     Some((['u', 'd', 'l', 'r'].map(|arm| arms.contains(arm)), if signs.starts_with(symbol) { 1 } else { 2 }))
+}
+
+pub struct Panel {
+    pub caption: String,
+    pub screen: Buffer,
+}
+
+/// Two panels to a row, each under its caption.
+pub fn side_by_side(panels: &[Panel]) -> Option<Buffer> {
+    const GAP: u16 = 3;
+    let width = panels.iter().map(|panel| panel.screen.area.width).max()?;
+    let height = panels.iter().map(|panel| panel.screen.area.height).max()? + 2;
+    let count = u16::try_from(panels.len()).ok()?;
+    let mut page =
+        Buffer::empty(Rect::new(0, 0, count.min(2) * (width + GAP) - GAP, count.div_ceil(2).checked_mul(height)?));
+    page.set_style(page.area, Style::new().bg(panels[0].screen.content.last()?.bg));
+    for (panel, place) in panels.iter().zip(0..count) {
+        let (left, top) = (place % 2 * (width + GAP), place / 2 * height);
+        page.set_style(Rect::new(left, top, width, 1), Style::new().add_modifier(Modifier::BOLD | Modifier::REVERSED));
+        page.set_stringn(left + 1, top, &panel.caption, usize::from(width) - 1, Style::new());
+        for at in panel.screen.area.positions() {
+            page[(left + at.x, top + 1 + at.y)] = panel.screen[at].clone();
+        }
+    }
+    Some(page)
 }
 
 pub fn svg(buffer: &Buffer) -> String {

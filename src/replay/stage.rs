@@ -2,6 +2,7 @@
 
 use super::Size;
 use super::fixture::{Fixture, PlanSource};
+use super::picture::Panel;
 use super::workers::{MemoryFiles, Workers};
 use crate::base::error::{Error, Result};
 use crate::base::moment::Calendar;
@@ -34,6 +35,7 @@ pub struct Stage {
     pub app: App,
     pub now: Time,
     pub screen: Buffer,
+    pub panels: Vec<Panel>,
     workers: Workers,
     plan: Option<Plan>,
     journal: Vec<Record>,
@@ -100,6 +102,7 @@ impl Stage {
             app,
             now: START,
             screen: Buffer::empty(Rect::new(0, 0, columns, rows)),
+            panels: Vec::new(),
             workers,
             plan,
             journal: Vec::new(),

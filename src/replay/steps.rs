@@ -2,6 +2,7 @@
 
 use super::fixture::{Expectation, PersonStep, Step, Verb};
 use super::picture;
+use super::picture::Panel;
 use super::stage::Stage;
 use crate::base::error::{Error, Result};
 use crate::board::merge::MergeRequest;
@@ -48,6 +49,7 @@ impl Stage {
             self.run_until(None, |_| Ok(false))?;
             self.show()?;
         }
+        self.panels.extend(step.picture.clone().map(|caption| Panel { caption, screen: self.screen.clone() }));
         step.expect.as_ref().map_or(Ok(()), |wanted| self.check(wanted, false))
     }
 

@@ -11,6 +11,7 @@ use super::model::Model;
 use super::review::Changes;
 use super::selection::Selection;
 use super::target::Target;
+use super::textbox;
 use crate::base::error::Error;
 use crate::base::moment::Moment;
 use crate::base::units::Millis;
@@ -23,6 +24,7 @@ use crate::engine::command::Command;
 use crossterm::event::KeyEvent;
 use ratatui::layout::{Position, Rect};
 use std::rc::Rc;
+use tui_textarea::TextArea;
 
 /// What a component has when it takes input.
 pub struct Context<'a> {
@@ -236,12 +238,24 @@ pub trait Overlay {
         None
     }
 
-    fn paste(&mut self, _text: &str) -> Vec<Request> {
+    /// Its box for text of any length, if it has one.
+    fn text_box(&mut self) -> Option<&mut TextArea<'static>> {
+        None
+    }
+
+    fn paste(&mut self, text: &str) -> Vec<Request> {
+        if let Some(editor) = self.text_box() {
+            editor.insert_str(text);
+        }
         Vec::new()
     }
 
     /// Takes what came back from `$EDITOR`.
-    fn replace_text(&mut self, _text: &str) {}
+    fn replace_text(&mut self, text: &str) {
+        if let Some(editor) = self.text_box() {
+            *editor = textbox::new(text);
+        }
+    }
 
     /// It is saved whenever input changes it.
     fn draft(&self) -> Option<Draft> {

@@ -23,7 +23,7 @@ fn every_fixture_passes_and_ends_on_its_snapshot() {
 
 #[test]
 fn the_readmes_pictures_are_current() {
-    for name in ["board", "graph"] {
+    for name in ["loop", "board", "graph"] {
         let shipped = std::fs::read_to_string(fixture(&format!("../docs/{name}.svg"))).unwrap_or_default();
         let drawn = Replay::run(&fixture(&format!("picture-{name}.yaml")), None).unwrap().svg();
         assert!(shipped == drawn, "run: dagboard replay fixtures/picture-{name}.yaml --svg docs/{name}.svg");

@@ -8,7 +8,7 @@ use crate::ui::component::{Context, Overlay, Request, Scene};
 use crate::ui::keys::Action;
 use crate::ui::overlays::dialog;
 use crate::ui::{commands, widgets};
-use crossterm::event::{KeyCode, KeyEvent};
+use crossterm::event::KeyEvent;
 use ratatui::layout::Rect;
 
 pub struct ApproveDialog {
@@ -31,13 +31,7 @@ impl ApproveDialog {
 
 impl Overlay for ApproveDialog {
     fn key(&mut self, key: KeyEvent, _: Option<Action>, context: &mut Context) -> Vec<Request> {
-        let mut requests = match key.code {
-            KeyCode::Char('y') => self.confirm(context),
-            KeyCode::Esc | KeyCode::Char('n' | 'q') => Vec::new(),
-            _ => return Vec::new(),
-        };
-        requests.push(Request::CloseOverlay);
-        requests
+        dialog::yes_or_no(key, || self.confirm(context))
     }
 
     fn draw(&mut self, canvas: &mut Canvas, body: Rect, _footer: Rect, scene: &Scene) {

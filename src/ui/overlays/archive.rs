@@ -9,7 +9,6 @@ use crate::ui::keys::Action;
 use crate::ui::listing::column_of;
 use crate::ui::model::Model;
 use crate::ui::{commands, widgets};
-use crossterm::event::KeyCode;
 use crossterm::event::KeyEvent;
 use ratatui::layout::Rect;
 use ratatui::text::Line;
@@ -44,13 +43,7 @@ impl ArchiveDialog {
 
 impl Overlay for ArchiveDialog {
     fn key(&mut self, key: KeyEvent, _: Option<Action>, context: &mut Context) -> Vec<Request> {
-        let mut requests = match key.code {
-            KeyCode::Char('y') => self.confirm(context),
-            KeyCode::Esc | KeyCode::Char('n' | 'q') => Vec::new(),
-            _ => return Vec::new(),
-        };
-        requests.push(Request::CloseOverlay);
-        requests
+        dialog::yes_or_no(key, || self.confirm(context))
     }
 
     fn draw(&mut self, canvas: &mut Canvas, body: Rect, _footer: Rect, scene: &Scene) {

@@ -1,11 +1,13 @@
-//! What the dialogs are drawn with.
+//! What the dialogs share.
 
 use crate::base::text::counted;
 use crate::board::TaskIx;
 use crate::board::block::BlockKind;
+use crate::ui::component::Request;
 use crate::ui::model::Model;
 use crate::ui::review::Notes;
 use crate::ui::widgets::{self, Lines};
+use crossterm::event::{KeyCode, KeyEvent};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
@@ -65,4 +67,15 @@ pub fn doubts(model: &Model, tasks: &[TaskIx]) -> Lines {
         .take(MOST_LISTED)
         .map(|doubt| Line::styled(widgets::fit(&doubt, 200), model.theme.warning()))
         .collect()
+}
+
+/// Either answer closes the dialog, and any other key does nothing.
+pub fn yes_or_no(key: KeyEvent, confirm: impl FnOnce() -> Vec<Request>) -> Vec<Request> {
+    let mut requests = match key.code {
+        KeyCode::Char('y') => confirm(),
+        KeyCode::Esc | KeyCode::Char('n' | 'q') => Vec::new(),
+        _ => return Vec::new(),
+    };
+    requests.push(Request::CloseOverlay);
+    requests
 }

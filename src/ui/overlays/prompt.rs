@@ -329,14 +329,8 @@ impl Overlay for Prompt {
         Some(self.editor.lines().len())
     }
 
-    fn paste(&mut self, text: &str) -> Vec<Request> {
-        self.editor.insert_str(text);
-        Vec::new()
-    }
-
-    fn replace_text(&mut self, text: &str) {
-        self.editor = textbox::new("");
-        self.editor.insert_str(text);
+    fn text_box(&mut self) -> Option<&mut TextArea<'static>> {
+        Some(&mut self.editor)
     }
 
     fn draft(&self) -> Option<Draft> {

@@ -114,13 +114,8 @@ impl Overlay for RedoBox {
         widgets::put(canvas.buffer, footer, 0, widgets::hints(&hints, theme));
     }
 
-    fn paste(&mut self, text: &str) -> Vec<Request> {
-        self.editor.insert_str(text);
-        Vec::new()
-    }
-
-    fn replace_text(&mut self, text: &str) {
-        self.editor = textbox::new(text);
+    fn text_box(&mut self) -> Option<&mut TextArea<'static>> {
+        Some(&mut self.editor)
     }
 
     fn draft(&self) -> Option<Draft> {
