@@ -46,6 +46,11 @@ impl Format {
         matches!(self, Self::Kiro | Self::OpenSpec | Self::SpecKit | Self::Ralph)
     }
 
+    /// Whether a mission that records no source can have come from it.
+    pub fn was_in_first_release(self) -> bool {
+        matches!(self, Self::Beads | Self::TaskMaster)
+    }
+
     fn is_checklist(self) -> bool {
         matches!(self, Self::Kiro | Self::OpenSpec | Self::SpecKit | Self::Checklist)
     }

@@ -130,7 +130,7 @@ fn earlier_mission(
         board[*ix].imported_as().is_some_and(|own| own == name || is_name_chosen && board[*ix].name == name)
     };
     let could_be_it = |ix: &MissionIx| match &board[*ix].source {
-        None => source.format.is_tracker(),
+        None => source.format.was_in_first_release(),
         Some(old) => {
             let is_still_elsewhere = old.path != source.path
                 && source.path.is_some()

@@ -15,6 +15,8 @@ use std::collections::BTreeMap;
 record! {
     pub struct Fixture {
         plan: At<PlanSource>,
+        /// The tasks that start as done, cancelled or blocked, as those of a backlog can.
+        imported: BTreeMap<String, At<Status>>,
         settings: SettingsFile,
         size: Written<Size>,
         workers: BTreeMap<String, At<Vec<Script>>>,

@@ -1,6 +1,7 @@
 //! Turning a real mission's events into a fixture that replays to the same end.
 
 use super::fixture::{Expectation, Fixture, PersonStep, PlanSource, Script, ScriptedFate, Step, Verb};
+use crate::board::acceptance::Acceptance;
 use crate::board::attempt::AttemptResult;
 use crate::board::attempt::{AttemptEnd, Outcome, Stop};
 use crate::board::block::{AnswerKind, BlockKind};
@@ -24,14 +25,20 @@ use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 
 pub fn record(board: &Board, mission: MissionIx, records: &[Record]) -> Fixture {
-    let mut recorder =
-        Recorder { mission, past: Board::default(), scripts: BTreeMap::new(), steps: Vec::new(), busiest: 1 };
+    let mut recorder = Recorder {
+        mission,
+        past: Board::default(),
+        scripts: BTreeMap::new(),
+        imported: BTreeMap::new(),
+        steps: Vec::new(),
+        busiest: 1,
+    };
     for record in records {
         recorder.note(record);
         recorder.past.apply(record);
         recorder.busiest = recorder.busiest.max(recorder.past.with_status(Status::Running).len());
     }
-    let Recorder { mut scripts, mut steps, busiest, .. } = recorder;
+    let Recorder { mut scripts, mut steps, imported, busiest, .. } = recorder;
     // A replay need not start tasks in the same order. One that is to be cancelled, or had not
     // ended, waits if it gets further than it did, and has a slot of its own to wait in.
     let is_open = |ix: &TaskIx| {
@@ -58,6 +65,7 @@ pub fn record(board: &Board, mission: MissionIx, records: &[Record]) -> Fixture 
     steps.push(Step { settle: Some(true), expect: Some(expect), ..Step::default() });
     Fixture {
         plan: Some(At::unplaced(PlanSource::Inline(Box::new(export::submitted(board, mission))))),
+        imported: (!imported.is_empty()).then_some(imported),
         settings: Some(settings(board, mission, busiest + waiting)),
         size: None,
         workers: Some(scripts.into_iter().map(|(ix, scripts)| (board[ix].id.clone(), At::unplaced(scripts))).collect()),
@@ -96,6 +104,7 @@ struct Recorder {
     /// The board as it was just before the event being noted.
     past: Board,
     scripts: BTreeMap<TaskIx, Vec<Script>>,
+    imported: BTreeMap<String, At<Status>>,
     steps: Vec<Step>,
     busiest: usize,
 }
@@ -111,6 +120,9 @@ impl Recorder {
         match (&record.event, record.actor) {
             (Event::Task(_, TaskEvent::Added(identity, definition)), _) if identity.mission == self.mission => {
                 self.added(identity, definition)
+            }
+            (Event::Task(ix, event), _) if let Some(status) = self.imported_status(*ix, event) => {
+                self.imported.insert(self.past[*ix].id.clone(), At::unplaced(status));
             }
             (Event::Task(ix, event), actor) if self.past.get(*ix).is_some_and(|task| task.mission == self.mission) => {
                 self.of_attempt(*ix, event);
@@ -135,6 +147,20 @@ impl Recorder {
                 self.steps.push(Step { until, person: Some(step), ..Step::default() });
             }
             _ => {}
+        }
+    }
+
+    /// The status that `event` brings from a backlog, to a task that can as well have had it from the start.
+    fn imported_status(&self, ix: TaskIx, event: &TaskEvent) -> Option<Status> {
+        let task = self.past.get(ix).filter(|task| task.mission == self.mission)?;
+        let is_untouched =
+            task.attempts.is_empty() && task.answers.is_empty() && task.block_kind() != Some(BlockKind::Deferred);
+        match event {
+            _ if !is_untouched => None,
+            TaskEvent::Done(Acceptance::Imported) => Some(Status::Done),
+            TaskEvent::Cancelled(CancelCause::BeforeImport) => Some(Status::Cancelled),
+            TaskEvent::Blocked(block) if block.kind() == BlockKind::Deferred => Some(Status::Blocked),
+            _ => None,
         }
     }
 
@@ -289,6 +315,11 @@ impl Recorder {
             TaskEvent::Told { text, .. } if task.state == State::Awaiting => on_it(Verb::Tell, Some(text)),
             TaskEvent::AnsweredAhead(early) => on_it(Verb::Unblock, Some(&early.answer)),
             TaskEvent::Redone { root, text } if *root == ix => on_it(Verb::Redo, text.as_ref()),
+            // A sync took it up again, or closed it.
+            TaskEvent::Waiting if task.block_kind() == Some(BlockKind::Deferred) && task.answers.is_empty() => {
+                on_it(Verb::Unblock, None)
+            }
+            TaskEvent::Done(Acceptance::Imported) => on_it(Verb::Resolve, Some(&String::new())),
             TaskEvent::Approved => on_it(Verb::Approve, None),
             TaskEvent::Produced(Some(product))
                 if task.answers.last().is_some_and(|answer| answer.kind == AnswerKind::Resolved) =>

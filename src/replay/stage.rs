@@ -6,13 +6,14 @@ use super::workers::{MemoryFiles, Workers};
 use crate::base::error::{Error, Result};
 use crate::base::moment::Calendar;
 use crate::base::units::{Millis, Time};
-use crate::board::Board;
 use crate::board::absence::Absence;
+use crate::board::backlog::{BacklogSource, Format};
 use crate::board::event::Record;
 use crate::board::setup::{Scope, Setup};
-use crate::board::spec::Plan;
-use crate::document::{Problems, Source};
-use crate::engine::command::{Caller, Command, SubmitMode};
+use crate::board::spec::{Imported, Plan};
+use crate::board::{Board, Status};
+use crate::document::{At, Problems, Source};
+use crate::engine::command::{Caller, Command, Reading, SubmitMode};
 use crate::engine::forecast::Forecaster;
 use crate::engine::{Effect, Engine};
 use crate::host::watch::Hosting;
@@ -41,6 +42,24 @@ pub struct Stage {
     next_mark: Option<Time>,
 }
 
+fn start_as(plan: Option<&mut Plan>, id: &str, status: At<Status>, problems: &mut Problems) {
+    let Some(task) = plan.into_iter().flat_map(|plan| &mut plan.tasks).find(|task| task.id == id) else {
+        return problems.add(status.at, format!("the plan has no task `{id}`"), "remove it from `imported`");
+    };
+    task.imported = Some(match status.value {
+        Status::Done => Imported::Done(String::new()),
+        Status::Cancelled => Imported::Cancelled,
+        Status::Blocked => Imported::Blocked("it was put off".to_owned()),
+        other => {
+            return problems.add(
+                status.at,
+                format!("no task is imported as {other}"),
+                "use done, cancelled or blocked",
+            );
+        }
+    });
+}
+
 impl Stage {
     pub fn set(
         fixture: Fixture,
@@ -60,11 +79,14 @@ impl Stage {
         }
         settings.absorb(fixture.settings.unwrap_or_default(), source, folder, problems);
         let context = Context { defaults: Some(&settings.defaults), ..Context::default() };
-        let plan = match fixture.plan.map(|plan| plan.value) {
+        let mut plan = match fixture.plan.map(|plan| plan.value) {
             Some(PlanSource::Inline(file)) => Some(plan::from_file(*file, source.stem(), context, problems)),
             Some(PlanSource::Path(path)) => Some(plan::read(&Source::open(&folder.join(path))?, context)?),
             None => None,
         };
+        for (id, status) in fixture.imported.unwrap_or_default() {
+            start_as(plan.as_mut(), &id, status, problems);
+        }
         let scripts = fixture.workers.unwrap_or_default();
         let by_default = settings.defaults.spec.agent().map(str::to_owned);
         for name in crate::replay::workers::agents_named(plan.as_ref(), &scripts).into_iter().chain(by_default) {
@@ -109,11 +131,12 @@ impl Stage {
 
     pub fn start(&mut self) -> Result<()> {
         if let Some(plan) = self.plan.take() {
-            self.engine.command(
-                self.now,
-                &Caller::Person,
-                Command::Submit { plan: Box::new(plan), mode: SubmitMode::Run },
-            )?;
+            let is_backlog = plan.tasks.iter().any(|task| task.imported.is_some());
+            // With `hold` the mission is not paused, and only the tasks that ask for it are held.
+            let source = BacklogSource { format: Format::Checklist, path: None, tag: None, agent: None, hold: true };
+            let reading = Reading { source, mission: None, is_sync: false };
+            let mode = if is_backlog { SubmitMode::Backlog(reading.into()) } else { SubmitMode::Run };
+            self.engine.command(self.now, &Caller::Person, Command::Submit { plan: Box::new(plan), mode })?;
         }
         self.show()
     }

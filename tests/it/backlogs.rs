@@ -359,20 +359,28 @@ fn an_attempt_cannot_sync() {
     project.ok(&["import", "TODO.md", "--agent", "worker", "--hold"]);
     resolve(&project, "plant");
     project.ok(&["release", "dig"]);
-    project.ok(&["serve", "--until-done"]);
+    let _host = project.serve(&[]);
+    project.until_status("dig", "done");
     has(project.read("refusal"), "only a person");
     assert_eq!(project.read("TODO.md"), "- [ ] Dig\n- [ ] Plant\n");
 }
 
 #[test]
 fn an_imported_mission_replays() {
-    let project = with_file(SPEC, "- [x] 1. Dig\n- [ ]* 2. Test\n- [ ] 3. Plant\n- [ ]* 4. Mulch\n");
+    let project = with_file(
+        SPEC,
+        "- [x] 1. Dig\n- [ ]* 2. Test\n- [ ] 3. Plant\n- [ ]* 4. Mulch\n- [ ]* 5. Trim\n- [ ]* 6. Tie\n",
+    );
     agent(&project, "worker", "", "echo finished");
     project.ok(&["import", SPEC, "--agent", "worker"]);
     project.ok(&["mission", "resume", "hedge"]);
     project.ok(&["unblock", "4"]);
-    project.run(&["serve", "--until-done"]);
-    assert_eq!(each(&project, "status"), json!({"1": "done", "2": "blocked", "3": "done", "4": "done"}));
+    project.write(SPEC, project.read(SPEC).replace("[ ]* 5", "[ ] 5").replace("[ ]* 6", "[x]* 6"));
+    project.ok(&["sync"]);
+    let _host = project.serve(&[]);
+    project.ok(&["wait", "4", "5"]);
+    let statuses = json!({"1": "done", "2": "blocked", "3": "done", "4": "done", "5": "done", "6": "done"});
+    assert_eq!(each(&project, "status"), statuses);
     project.write("fixture.json", project.ok(&["export", "--fixture"]).stdout);
     project.ok(&["replay", "fixture.json"]);
 }

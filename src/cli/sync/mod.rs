@@ -174,7 +174,7 @@ impl Sync<'_> {
         let wrong = |message: String| Error::bad_input(message).hint("check the path, or import this as a new mission");
         let read_as = backlogs.first().map_or(Format::TaskMaster, |backlog| backlog.format);
         let was = self.source().map(|source| source.format);
-        if !was.map_or(read_as.is_tracker(), |was| was.is_akin_to(read_as)) {
+        if !was.map_or(read_as.was_in_first_release(), |was| was.is_akin_to(read_as)) {
             let was = was.map_or("beads or Task Master", Format::name);
             return Err(wrong(format!(
                 "this backlog's format is {}, and that of mission {name} is {was}",

@@ -18,6 +18,7 @@ enum News {
     PutOff,
     TakenUp,
     StillAtWork,
+    NotPutOff,
     Reopened,
     Absent,
 }
@@ -32,6 +33,7 @@ impl News {
             News::PutOff => "put off there, so blocked here",
             News::TakenUp => "taken up again there, so unblocked here",
             News::StillAtWork => "closed there, but left open here while it is running or being redone",
+            News::NotPutOff => "put off there, but not blocked here while it is running or on hold",
             News::Reopened => "open again there, but finished here until you `retry` it",
             News::Absent => "absent there, and left as it is here",
         }
@@ -52,6 +54,7 @@ impl News {
             ItemState::Cancelled if has_moved && after.status() == Status::Cancelled => Some(News::Cancelled),
             ItemState::PutOff if has_moved && after.status() == Status::Blocked => Some(News::PutOff),
             ItemState::Open if has_moved && was == Some(ItemState::PutOff) => Some(News::TakenUp),
+            ItemState::PutOff if after.item.as_ref().is_some_and(|item| item.state != read) => Some(News::NotPutOff),
             _ if read.is_closed() && was != Some(read) && !is_finished => Some(News::StillAtWork),
             _ if !read.is_closed() && was.is_some_and(ItemState::is_closed) && is_finished => Some(News::Reopened),
             _ if !is_finished && (before.spec != after.spec || before.parents != after.parents) => Some(News::Changed),
