@@ -12,8 +12,12 @@ use std::collections::BTreeMap;
 
 const HABITS: [&str; 2] = ["blocked by", "depends on"];
 
+/// Also one whose `number` was not asked for, which must not pass for an issue of beads.
 pub fn is_issue(row: &Node) -> bool {
-    number_of(row).is_some() && row.get("title").is_some()
+    let has_marks_of_gh = row.get("status").is_none()
+        && (matches!(text_of(row, "state"), Some("OPEN" | "CLOSED"))
+            || text_of(row, "id").is_some_and(|id| id.starts_with("I_kw")));
+    row.get("title").is_some() && (number_of(row).is_some() || has_marks_of_gh)
 }
 
 /// Its issues, if it is a list of them, a list of pages of them, or the result of a search.
@@ -28,7 +32,11 @@ pub fn read(source: &Source, rows: &[&Node], around: &Surroundings) -> Result<Dr
     let mut read = Vec::new();
     for &row in rows {
         match number_of(row) {
-            None if row.get("title").is_some() => return Err(lacks_id(source, row, "issue").hint("give it a `number`")),
+            None if row.get("title").is_some() => {
+                return Err(
+                    lacks_id(source, row, "issue").hint("ask `gh` for it, as in `--json number,title,body,state`")
+                );
+            }
             None => draft.notes.add("a row that is not an issue was skipped"),
             Some(_) if is_pull_request(row) => draft.notes.add("a pull request was skipped"),
             Some(number) => {
@@ -90,7 +98,11 @@ fn progress_of(row: &Node, notes: &mut Notes) -> Option<Imported> {
 }
 
 fn number_of(row: &Node) -> Option<u64> {
-    row.get("number")?.name()?.trim_start_matches('#').parse().ok()
+    match row.get("number") {
+        Some(number) => number.name()?.trim_start_matches('#').parse().ok(),
+        None if row.get("status").is_none() => url_of(row)?.rsplit_once("/issues/")?.1.parse().ok(),
+        None => None,
+    }
 }
 
 fn url_of(row: &Node) -> Option<&str> {

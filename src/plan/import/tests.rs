@@ -232,6 +232,13 @@ fn issues_of_the_rest_api_are_read_without_its_pull_requests() {
 }
 
 #[test]
+fn issues_without_their_numbers_are_not_taken_for_beads() {
+    assert_eq!(graph_of("issues.json", r#"[{"id": "I_a", "title": "a", "url": "https://x/o/r/issues/5"}]"#), "5");
+    let refusal = try_read("issues.json", br#"[{"id": "I_a", "title": "a", "state": "CLOSED"}]"#).unwrap_err();
+    assert!(refusal.sentence().contains("--json number"), "{refusal}");
+}
+
+#[test]
 fn only_a_stated_blocker_of_the_same_repository_is_an_edge() {
     for (body, edges) in [
         ("Blocked by #1, #2 and #3. See #4", "<1,2,3"),
