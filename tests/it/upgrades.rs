@@ -111,6 +111,11 @@ fn the_sample_board_of_the_first_release_opens_whole() {
     Ran::of(&mut project.program("tar", &["--no-same-owner", "-xf", archive.to_str().unwrap()])).exits(0);
     copy(&project.path("format-1/project"), &project.root);
     assert_eq!(assert_whole(&project, &project.path("format-1/expected")), "");
+    // That release did not record where a backlog came from.
+    project.run(&["sync"]).exits(2).complains("sync backlog --from PATH");
+    project.ok(&["sync", "backlog", "--from", "backlog.jsonl"]).prints("has all of it already");
+    project.write("backlog.jsonl", project.read("backlog.jsonl").replace("in_progress", "closed"));
+    project.ok(&["sync"]).prints("resolved here: shop-2");
 }
 
 #[test]
@@ -189,9 +194,11 @@ fn append_commit(project: &Project, file: &str, event: &str) {
     let journal = project.read(file);
     let last: Value = serde_json::from_str(journal.lines().last().unwrap()).unwrap();
     let seq = last["last"].as_u64().unwrap() + 1;
-    let missions = if last.get("missions").is_some() { r#""missions":[0],"# } else { "" };
+    let is_format_1 = last.get("missions").is_none();
+    let (missions, number) =
+        if is_format_1 { ("", format!(r#""seq":{seq},"#)) } else { (r#""missions":[0],"#, String::new()) };
     let rest = format!(
-        r#""first":{seq},"last":{seq},{missions}"records":[{{"seq":{seq},"at":1,"actor":"person","event":{event}}}]}}"#
+        r#""first":{seq},"last":{seq},{missions}"records":[{{{number}"at":1,"actor":"person","event":{event}}}]}}"#
     ) + "\n";
     project.write(file, format!("{journal}{{\"crc\":\"{:08x}\",{rest}", crc32fast::hash(rest.as_bytes())));
 }
