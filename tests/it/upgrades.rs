@@ -111,6 +111,11 @@ fn the_sample_board_of_the_first_release_opens_whole() {
     Ran::of(&mut project.program("tar", &["--no-same-owner", "-xf", archive.to_str().unwrap()])).exits(0);
     copy(&project.path("format-1/project"), &project.root);
     assert_eq!(assert_whole(&project, &project.path("format-1/expected")), "");
+    // That release did not record where a backlog came from.
+    project.run(&["sync"]).exits(2).complains("sync backlog --from PATH");
+    project.ok(&["sync", "backlog", "--from", "backlog.jsonl"]).prints("has all of it already");
+    project.write("backlog.jsonl", project.read("backlog.jsonl").replace("in_progress", "closed"));
+    project.ok(&["sync"]).prints("resolved here: shop-2");
 }
 
 #[test]
