@@ -119,6 +119,7 @@ impl Board {
         match event {
             TaskEvent::Added(identity, definition) => self.add(ix, identity, definition, record),
             TaskEvent::Redefined(definition) => self.redefine(ix, definition),
+            TaskEvent::Linked(item) => self.edit(ix, |task| task.item = Some(item.clone())),
             TaskEvent::Waiting => {
                 self.forget_unchecked(ix);
                 self.enter(ix, State::Todo, record);
@@ -263,6 +264,7 @@ impl Board {
             early_answer: None,
             redone_seq: 0,
             outdated_seq: 0,
+            item: None,
         };
         self.index.enrol(ix, &task);
         self.index.file(ix, &task, true);
@@ -455,6 +457,7 @@ impl Board {
                     raised.time = None;
                 }
             }
+            MissionEvent::Imported(source) => mission.source = Some(source.clone()),
             MissionEvent::Paused(pause) => mission.pause = Some(*pause),
             MissionEvent::PauseExplained(reason) => mission.pause_reason = Some(reason.clone()),
             MissionEvent::Resumed => (mission.pause, mission.pause_reason) = (None, None),

@@ -229,3 +229,11 @@ pub struct Session {
     /// The program's running totals, which it reports again on resuming.
     pub totals: Usage,
 }
+
+/// What one attempt that did the work to the end took.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Run {
+    pub time: Millis,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub usage: Usage,
+}

@@ -1,21 +1,14 @@
 //! How long finished work took and what it spent, which is the best guess for work like it.
 
 use super::attempt::{AttemptKind, AttemptResult};
-use super::budget::Usage;
+
 use super::{Board, Head, Task, TaskIx};
-use crate::base::is_default;
+
 use crate::base::units::Millis;
-use serde::{Deserialize, Serialize};
+use crate::board::attempt::Run;
 
 /// How many of each worker's latest runs the board remembers.
 const REMEMBERED: usize = 50;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Run {
-    pub time: Millis,
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub usage: Usage,
-}
 
 impl Task {
     /// Its latest attempt that did the work to the end.

@@ -9,7 +9,7 @@ use super::{AttemptId, Mission, MissionIx, Status, Task, TaskIx};
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::base::units::{Delay, Millis, Time};
-use crate::board::runs::Run;
+use crate::board::attempt::Run;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;

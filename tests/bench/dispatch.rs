@@ -33,7 +33,7 @@ fn make(plan: &Value) -> Duration {
     timed(|| drop(Ran::of(&mut project.program("make", &["-j4"])).exits(0)))
 }
 
-fn quietly(project: &Project, args: &[&str]) -> Duration {
+pub fn quietly(project: &Project, args: &[&str]) -> Duration {
     timed(|| assert!(project.command(args).stdout(Stdio::null()).stderr(Stdio::null()).status().unwrap().success()))
 }
 
@@ -70,6 +70,23 @@ pub fn workflow() {
     let second = run(&project);
     row("`rnaseq.json` at `-j 4`, the second time", (second, make(&plan)), "for `make -j4`", 1.0);
     row("the same", (second, Duration::from_secs_f64(bound)), "lower bound", 1.08);
+}
+
+pub fn forecast() {
+    let Some(path) = sample("workflows/rnaseq.json") else { return };
+    let project = project_with(&serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap());
+    run(&project);
+    for jobs in ["4", "8"] {
+        project.ok(&["submit", "plan.json", "--fresh"]);
+        let foreseen = project.ok(&["forecast", "-j", jobs, "--json"]).json()["seconds"].as_f64().unwrap();
+        let real = quietly(&project, &["run", "plan.json", "--headless", "-j", jobs]);
+        row(
+            &format!("`rnaseq.json` at `-j {jobs}`, after a run"),
+            (real, Duration::from_secs_f64(foreseen)),
+            "forecast",
+            1.05,
+        );
+    }
 }
 
 pub fn scale() {

@@ -3,6 +3,8 @@
 mod support;
 
 mod agents;
+mod away;
+mod backlogs;
 mod cards;
 mod cluster;
 mod commands;

@@ -4,8 +4,11 @@ mod answers;
 mod breaches;
 mod causes;
 mod clock;
+mod forecasts;
 mod grounds;
 mod lending;
+mod redos;
+mod silence;
 mod spawners;
 
 use super::Engine;

@@ -4,11 +4,11 @@ pub mod snapshot;
 
 use super::convert::{Load, Save, stored};
 use crate::base::units;
+use crate::board::quiet;
 use crate::board::{
-    self, acceptance, attempt, block, budget, causes, conversation, event, merge, mission, permission, rubric, spec,
-    task,
+    self, acceptance, attempt, backlog, block, budget, causes, conversation, event, merge, mission, permission, rubric,
+    spec, task,
 };
-use crate::board::{quiet, runs};
 use crate::engine::command;
 use crate::output::{envelope, judgement, product};
 use serde::{Deserialize, Serialize};
@@ -174,7 +174,7 @@ stored! {
         earlier_run: Option<Run> = default,
     }
 
-    struct Run = runs::Run {
+    struct Run = attempt::Run {
         time: u64,
         usage: Usage = default,
     }
@@ -192,6 +192,50 @@ stored! {
     struct Quiet = quiet::Quiet {
         sign: QuietSign,
         last_words: Option<String> = default,
+    }
+
+    enum Format = backlog::Format {
+        Kiro,
+        OpenSpec,
+        SpecKit,
+        Checklist,
+        BacklogMd,
+        Ralph,
+        GitHub,
+        Beads,
+        TaskMaster,
+    }
+
+    struct BacklogSource = backlog::BacklogSource {
+        format: Format,
+        path: Option<String> = default,
+        tag: Option<String> = default,
+        agent: Option<String> = default,
+        hold: bool = default,
+    }
+
+    enum ItemState = backlog::ItemState {
+        Open,
+        PutOff,
+        Done,
+        Cancelled,
+    }
+
+    struct Digest = backlog::Digest {
+        goal: u32,
+        context: u32 = default,
+        reads: u32 = default,
+        priority: i32 = default,
+    }
+
+    struct Item = backlog::Item {
+        id: String,
+        title: String,
+        twin: u32 = default,
+        state: ItemState,
+        digest: Digest,
+        parents: Vec<u32> = default,
+        is_absent: bool = default,
     }
 
     enum Activity = attempt::Activity {
@@ -355,6 +399,7 @@ stored! {
     enum MissionEvent = event::MissionEvent {
         Created { name: String, plan: String, spec: MissionSpec },
         Redefined(spec: MissionSpec),
+        Imported(source: BacklogSource),
         Amended(coordination: Coordination),
         Paused(pause: Pause),
         PauseExplained(reason: String),
@@ -600,6 +645,7 @@ stored! {
     enum TaskEvent = event::TaskEvent {
         Added(identity: Identity, definition: Definition),
         Redefined(definition: Definition),
+        Linked(item: Item),
         Waiting,
         Held,
         Released,

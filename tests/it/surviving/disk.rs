@@ -148,6 +148,21 @@ fn a_cancel_on_a_full_disk_needs_no_host() {
     at_work_on_a_full_disk(false, cancel_on_a_full_disk);
 }
 
+#[test]
+fn a_recorded_cancel_returns_though_the_disk_fills_before_the_end_is_recorded() {
+    let script = format!("trap 'cat /dev/zero > .dagboard/ballast; exit' TERM; {HELD}");
+    on_small_disk(planned(json!([{"id": "a", "run": script, "grace": "1m"}])), |project| {
+        let _run = project.spawn(&["run", "plan.yaml"]);
+        let worker = project.until_pid("a.pid");
+        // The end repeats the reason, and so cannot fit in the journal's last block.
+        project.ok(&["cancel", "a", "--reason", &"long ".repeat(2000)]);
+        assert!(!is_alive(worker));
+        assert_eq!(project.outcomes("a"), ["live"]);
+        make_room(project);
+        project.until_status("a", "cancelled");
+    });
+}
+
 fn stop_now_on_a_full_disk(project: &Project, workers: [i32; 2]) {
     let stop = project.run(&["stop", "--now"]).exits(4).complains("the disk is full");
     assert_eq!(stop.complains("the processes of 2 attempts were ended").stdout, "");

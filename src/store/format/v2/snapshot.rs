@@ -4,9 +4,9 @@ use super::{EarlyAnswer, Quiet, Run};
 use crate::board::{self, attempt, block, budget, conversation, mission, permission, spawner, task};
 use crate::store::format::convert::{Load, Save, stored};
 use crate::store::format::v2::{
-    Acceptance, Activity, Actor, AttemptEnd, AttemptKind, Block, Budget, CancelCause, Checkout, Claim, Coordination,
-    Decision, Delay, End, Fault, Landed, Level, MergeState, MissionSpec, Origin, Pause, PlanStep, Product, Report,
-    Request, Rule, Stop, TaskSpec, Usage, Verdict,
+    Acceptance, Activity, Actor, AttemptEnd, AttemptKind, BacklogSource, Block, Budget, CancelCause, Checkout, Claim,
+    Coordination, Decision, Delay, End, Fault, Item, Landed, Level, MergeState, MissionSpec, Origin, Pause, PlanStep,
+    Product, Report, Request, Rule, Stop, TaskSpec, Usage, Verdict,
 };
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -73,6 +73,7 @@ stored! {
         plan: String,
         spec: MissionSpec,
         created: u64,
+        source: Option<BacklogSource> = default,
         pause: Option<Pause> = default,
         approval: Approval,
         end: Option<End> = default,
@@ -209,5 +210,6 @@ stored! {
         early_answer: Option<EarlyAnswer> = default,
         redone_seq: u64 = default,
         outdated_seq: u64 = default,
+        item: Option<Item> = default,
     }
 }
