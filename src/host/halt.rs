@@ -10,7 +10,7 @@ use crate::engine::Engine;
 use crate::engine::command::{Caller, Command};
 use crate::keeper::{Ledger, StopOrder, checker};
 use crate::protocol::host::{CommandRequest, Request};
-use crate::protocol::vigil::{QUIET, WAITING_FOR_ENDS};
+use crate::protocol::vigil::{QUIET, Tell, WAITING_FOR_ENDS};
 use crate::store::journal::Reader;
 use std::fs::File;
 use std::io;
@@ -37,7 +37,7 @@ impl CancelNote {
 }
 
 /// Ends the processes that `request` would have ended. Returns `fault`, which kept it from the board, with what was done.
-pub fn halt(paths: &BoardPaths, request: &Request, fault: Error, tell: fn(&str)) -> Error {
+pub fn halt(paths: &BoardPaths, request: &Request, fault: Error, tell: Tell) -> Error {
     if crate::store::check_format(paths).and(Ledger::check_versions(paths)).is_err() {
         return fault;
     }
@@ -52,7 +52,7 @@ pub fn halt(paths: &BoardPaths, request: &Request, fault: Error, tell: fn(&str))
 }
 
 /// This needs no journal, so it works on a damaged board too.
-fn halt_all(paths: &BoardPaths, tell: fn(&str)) -> Option<String> {
+fn halt_all(paths: &BoardPaths, tell: Tell) -> Option<String> {
     let had_checks = checker::halt_any(paths);
     let count = end_processes(paths, |_| true, tell);
     checker::await_running_checks(paths);
@@ -64,7 +64,7 @@ fn halt_all(paths: &BoardPaths, tell: fn(&str)) -> Option<String> {
 }
 
 /// The engine says what the command stops, and whether its caller may, on a board that is then thrown away.
-fn halt_chosen(paths: &BoardPaths, order: &CommandRequest, tell: fn(&str)) -> Option<String> {
+fn halt_chosen(paths: &BoardPaths, order: &CommandRequest, tell: Tell) -> Option<String> {
     let mut engine = Engine::new(read_journal(paths).ok()?, 0);
     let reply = engine.command(sys::now(), &order.caller, order.command.clone()).ok()?;
     let board = engine.board();
@@ -103,7 +103,7 @@ fn read_journal(paths: &BoardPaths) -> io::Result<Board> {
 }
 
 /// Returns once they are gone, with the number of attempts that they belonged to.
-fn end_processes(paths: &BoardPaths, is_chosen: impl Fn(AttemptId) -> bool, tell: fn(&str)) -> usize {
+fn end_processes(paths: &BoardPaths, is_chosen: impl Fn(AttemptId) -> bool, tell: Tell) -> usize {
     let give_order = |ledger: Ledger| {
         let last_attempt = ledger.read();
         if last_attempt.has_ended() || !last_attempt.attempt().is_some_and(&is_chosen) {

@@ -25,7 +25,7 @@ const STATE_WEIGHT: usize = 1 << 20;
 enum Outgoing {
     Line(Rc<[u8]>),
     /// Too large to encode on the dispatcher's thread.
-    Large(Response),
+    Large(Box<Response>),
 }
 
 struct Peer {
@@ -73,7 +73,7 @@ impl Peers {
         let is_large = matches!(response, Response::State(_));
         self.push(
             id,
-            if is_large { Outgoing::Large(response) } else { Outgoing::Line(wire::encode(&response).into()) },
+            if is_large { Outgoing::Large(Box::new(response)) } else { Outgoing::Line(wire::encode(&response).into()) },
         );
     }
 

@@ -10,7 +10,7 @@ use crate::board::setup::Setup;
 use crate::protocol::client::Client;
 use crate::protocol::connection::{Connection, HostRole, LocalHost};
 use crate::protocol::host::{BoardState, Request, Response, Subscription};
-use crate::protocol::vigil::{Awaited, Vigil};
+use crate::protocol::vigil::{Awaited, Tell, Vigil};
 use signal_hook::consts::SIGTSTP;
 use std::os::unix::net::UnixStream;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
@@ -95,7 +95,7 @@ impl Watch {
     }
 
     /// The same, and `tell` hears why it is taking long, if it is.
-    pub fn ensure_host_telling(&self, mut tell: fn(&str)) -> Result<(bool, Vec<String>)> {
+    pub fn ensure_host_telling(&self, mut tell: Tell) -> Result<(bool, Vec<String>)> {
         let mut notices = Vec::new();
         let Some(role) = self.role else { return Ok((false, notices)) };
         let mut vigil = Vigil::new(&self.paths, &mut tell);

@@ -2,7 +2,7 @@
 
 use super::connection::{Connection, Fallback, HostRole};
 use super::host::{CommandRequest, Request, Response, RunOverrides};
-use super::vigil::{PATIENCE, Vigil};
+use super::vigil::{PATIENCE, Tell, Vigil};
 use crate::base::error::{Code, Error, Result};
 use crate::base::paths::BoardPaths;
 use crate::base::sys::Process;
@@ -27,8 +27,7 @@ pub struct Client {
     connection: Option<Connection>,
     /// What had to be mended in the store.
     pub notices: Vec<String>,
-    /// Is told why a request is taking long, while it still is.
-    pub tell: fn(&str),
+    pub tell: Tell,
 }
 
 impl Client {

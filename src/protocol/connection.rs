@@ -2,7 +2,7 @@
 
 use super::holder::Holder;
 use super::host::{Greeting, Request, Response};
-use super::vigil::{Awaited, LOOK_EVERY, Vigil};
+use super::vigil::{Awaited, LOOK_EVERY, Tell, Vigil};
 use crate::base::error::{Error, Result};
 use crate::base::paths::BoardPaths;
 use crate::base::{sys, wire};
@@ -166,5 +166,5 @@ pub struct Fallback {
     /// Answers as an empty board would. `None` if the request would change it.
     pub rehearse: fn(&BoardPaths, &Request) -> Result<Option<Response>>,
     /// Ends the processes that the request would have, had it not met this error. Adds what it did to the error.
-    pub halt: fn(&BoardPaths, &Request, Error, fn(&str)) -> Error,
+    pub halt: fn(&BoardPaths, &Request, Error, Tell) -> Error,
 }

@@ -13,6 +13,9 @@ pub(super) const LOOK_EVERY: Duration = Duration::from_secs(1);
 /// How long a wait with no fault behind it goes unmentioned.
 pub const QUIET: Duration = Duration::from_secs(3);
 
+/// Passes on why something is taking long, while it still is.
+pub type Tell = fn(&str);
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Awaited {
     /// A socket to connect to, while another process has the lock.
