@@ -65,9 +65,9 @@ impl LastAttempt {
         self.began.as_ref()?.time_to_stop.map(Millis)
     }
 
-    /// Whether a process that its keeper noted still runs.
+    /// Whether a process that its keeper noted still runs, and could be ended.
     pub fn has_process(&self) -> bool {
-        self.keeper().is_some() && self.seen.iter().any(|process| process.is_alive())
+        self.keeper().is_some() && self.seen.iter().any(|process| process.is_alive() && process.may_be_signalled())
     }
 
     /// The clock's offset when it began.

@@ -57,7 +57,7 @@ impl Process {
     }
 
     /// One that has become another user's may not be.
-    pub(super) fn may_be_signalled(self) -> bool {
+    pub fn may_be_signalled(self) -> bool {
         Pid::from_raw(self.pid).is_some_and(|pid| rustix::process::test_kill_process(pid).is_ok())
     }
 
