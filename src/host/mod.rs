@@ -28,7 +28,7 @@ use crate::settings::Watched;
 use crate::store::{self, Store};
 use dispatcher::Dispatcher;
 use input::Input;
-use std::fs::{File, OpenOptions, TryLockError};
+use std::fs::{File, OpenOptions};
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::os::unix::net::UnixListener;
 use std::thread::JoinHandle;
@@ -51,12 +51,7 @@ impl Lock {
         check_versions(paths)?;
         paths.create()?;
         let file = OpenOptions::new().create(true).truncate(false).write(true).mode(0o600).open(paths.lock());
-        let file = file.map_err(|error| paths.unusable(error))?;
-        match file.try_lock() {
-            Ok(()) => Ok(Some(Lock { file })),
-            Err(TryLockError::WouldBlock) => Ok(None),
-            Err(TryLockError::Error(error)) => Err(paths.unusable(error)),
-        }
+        Ok(file.and_then(sys::try_lock).map_err(|error| paths.unusable(error))?.map(|file| Lock { file }))
     }
 
     /// Says that its holder no longer answers, so that nobody takes that for a fault.

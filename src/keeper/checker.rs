@@ -12,7 +12,7 @@ use crate::base::wire;
 use rustix::process::Signal;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
-use std::fs::{File, OpenOptions, TryLockError};
+use std::fs::{File, OpenOptions};
 use std::io::{self, Write};
 use std::os::unix::fs::FileExt;
 use std::os::unix::process::CommandExt;
@@ -66,10 +66,6 @@ fn worktree_lock(paths: &BoardPaths) -> io::Result<File> {
     locked(&paths.checks_lock())
 }
 
-fn is_locked(path: &Path) -> bool {
-    File::open(path).is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
-}
-
 /// Tells the checks of a merge of `task` to stop, without a word to the board. Returns whether there were any.
 pub fn halt(paths: &BoardPaths, task: Uuid) -> bool {
     halt_holder_of(&paths.merge_check_lock(task))
@@ -83,7 +79,7 @@ pub fn halt_any(paths: &BoardPaths) -> bool {
 fn halt_holder_of(lock: &Path) -> bool {
     // It writes its name while it has the lock, so the name cannot be from before a reboot.
     let named = || serde_json::from_slice::<Process>(&std::fs::read(lock).ok()?).ok();
-    let Some(checker) = is_locked(lock).then(named).flatten() else { return false };
+    let Some(checker) = sys::is_locked(lock).then(named).flatten() else { return false };
     checker.send(Signal::TERM);
     checker.send(Signal::CONT);
     true

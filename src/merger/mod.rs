@@ -20,7 +20,7 @@ use crate::present::merge::{MergeStatus, commit_message};
 use crate::protocol::client::Client;
 use crate::settings::Settings;
 use crate::store::journal;
-use std::fs::{File, TryLockError};
+use std::fs::File;
 use std::path::Path;
 
 /// The right to work off the queue. It is given up when dropped, or when the process dies.
@@ -31,12 +31,8 @@ pub struct Turn {
 impl Turn {
     /// `None` if another process has it.
     pub fn take(paths: &BoardPaths) -> Result<Option<Turn>> {
-        let lock = File::create(paths.merge_lock()).map_err(|error| paths.unusable(error))?;
-        match lock.try_lock() {
-            Ok(()) => Ok(Some(Turn { _lock: lock })),
-            Err(TryLockError::WouldBlock) => Ok(None),
-            Err(TryLockError::Error(error)) => Err(paths.unusable(error)),
-        }
+        let lock = File::create(paths.merge_lock()).and_then(sys::try_lock).map_err(|error| paths.unusable(error))?;
+        Ok(lock.map(|lock| Turn { _lock: lock }))
     }
 
     pub fn wait_for(paths: &BoardPaths) -> Result<Turn> {

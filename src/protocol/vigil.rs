@@ -99,6 +99,9 @@ impl<'a> Vigil<'a> {
             None if found.is_none() && !self.has_spoken && self.began.elapsed() >= QUIET => match awaited {
                 Awaited::News => {}
                 Awaited::Ends => self.say(WAITING_FOR_ENDS),
+                _ if holder.is_some_and(|holder| holder.process.pid as u32 == std::process::id()) => {
+                    self.say("still working on it")
+                }
                 Awaited::Socket | Awaited::Greeting | Awaited::Answer => {
                     self.say(&format!("waiting for {host}, which is busy or stuck; if you end it, running tasks go on"))
                 }

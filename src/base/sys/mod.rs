@@ -16,7 +16,7 @@ pub use table::{Process, can_list_processes};
 pub use tether::Tether;
 
 use std::ffi::OsStr;
-use std::fs::File;
+use std::fs::{File, TryLockError};
 use std::io;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::os::unix::process::CommandExt;
@@ -103,6 +103,19 @@ pub fn find_program(program: &str, search: Option<&OsStr>, cwd: &Path) -> Result
             None => format!("the program `{program}` was not found on PATH"),
         }
     })
+}
+
+/// `None` if another process has the file locked.
+pub fn try_lock(file: File) -> io::Result<Option<File>> {
+    match file.try_lock() {
+        Ok(()) => Ok(Some(file)),
+        Err(TryLockError::WouldBlock) => Ok(None),
+        Err(TryLockError::Error(error)) => Err(error),
+    }
+}
+
+pub fn is_locked(path: &Path) -> bool {
+    File::open(path).is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
 }
 
 /// Whether the open file has been deleted, or replaced by another of its name.

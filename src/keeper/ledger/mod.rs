@@ -139,8 +139,7 @@ impl Ledger {
     }
 
     fn is_held(&self) -> bool {
-        File::open(&self.path)
-            .is_ok_and(|file| matches!(file.try_lock_shared(), Err(std::fs::TryLockError::WouldBlock)))
+        sys::is_locked(&self.path)
     }
 
     /// Returns once its keeper is dead.
