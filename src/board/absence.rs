@@ -23,7 +23,7 @@ pub struct Absence {
     pub failed: Vec<TaskIx>,
     pub cancelled: Vec<TaskIx>,
     pub recoveries: Vec<Recovery>,
-    /// Each task that a person took back, with how many tasks were redone after it.
+    /// Each task that a person took back, with how many tasks its latest redo reached.
     pub redone: Vec<(TaskIx, usize)>,
     pub usage: Usage,
     /// Some tokens were spent at an unknown cost.
@@ -126,7 +126,10 @@ impl Reading<'_> {
             TaskEvent::Redone { root, .. } => {
                 self.set_back.remove(&ix);
                 match self.absence.redone.last_mut() {
-                    _ if *root == ix => self.absence.redone.push((ix, 0)),
+                    _ if *root == ix => {
+                        self.absence.redone.retain(|&(earlier, _)| earlier != ix);
+                        self.absence.redone.push((ix, 0));
+                    }
                     Some((last, after)) if last == root => *after += 1,
                     _ => {}
                 }

@@ -102,6 +102,8 @@ pub struct Item {
     pub parents: Vec<TaskIx>,
     /// The latest reading did not have it.
     pub is_absent: bool,
+    /// The last event before a sync found it open again, or 0. Work from before that does not close it.
+    pub reopened_seq: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -30,6 +30,8 @@ pub enum Left {
     Merged,
     /// A person or a tracker said that it is done.
     DoneElsewhere,
+    /// It built on the root only through work that is left for one of those reasons.
+    Downstream,
     /// A task that is redone spawned it, and may ask for it again.
     Spawned,
 }
@@ -94,6 +96,9 @@ impl Board {
                 None => plan.waiting.push(ix),
             }
         }
+        let downstream = reach(plan.left.iter().map(|&(ix, _)| ix), |ix| self.children(ix).iter().copied());
+        let kept = downstream.into_iter().filter(|ix| !affected.contains(ix) && self[*ix].has_begun());
+        plan.left.extend(kept.map(|ix| (ix, self[ix].reason_to_leave().unwrap_or(Left::Downstream))));
         self.set_aside_spawned(&mut plan);
         plan.again.iter().chain(&plan.woken).chain(&plan.dropped).try_for_each(|&ix| self.check_is_free(ix))?;
         Ok(plan)

@@ -34,6 +34,7 @@ pub fn list(
     at: Option<&str>,
     json: Json,
 ) -> Result<()> {
+    let is_past = at.is_some();
     let (board, now) = match at {
         Some(moment) => board_at(project, moment)?,
         None if !statuses.is_empty() && !statuses.iter().any(|status| status.is_finished()) => {
@@ -50,7 +51,9 @@ pub fn list(
     if json.json {
         output::json(&views.collect::<Vec<_>>());
     } else if tasks.is_empty() {
-        output::say(if board.task_count() == 0 {
+        output::say(if is_past {
+            "no such tasks at that moment"
+        } else if board.task_count() == 0 {
             "no tasks: start with `dagboard run PLAN` or `dagboard add`"
         } else {
             "no such tasks"

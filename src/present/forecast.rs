@@ -133,6 +133,7 @@ impl StopKind {
             StopKind::Permission => "a permission",
             StopKind::Budget => "a budget",
             StopKind::Plan => "a plan to approve",
+            StopKind::Timeout => "a timeout",
             StopKind::Failure => "a failure",
         }
     }
@@ -191,6 +192,9 @@ impl Stop {
     pub fn summary(&self, board: &Board, calendar: &Calendar) -> String {
         let point = match self.need.task() {
             _ if self.is_reached => Some(self.need.point(board, calendar.now)),
+            _ if self.kind == StopKind::Timeout => {
+                Some("it is expected to take longer than its `timeout` allows".to_owned())
+            }
             Some(ix) => board.known_question(ix),
             None => None,
         };

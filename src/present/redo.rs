@@ -16,14 +16,18 @@ impl RedoPlan {
         self.again.iter().chain(&self.woken).copied().filter(runs).collect()
     }
 
-    /// `3 tasks would run again. Last time that took 42m00s and 1.2M tokens, $4.10.`
+    /// `3 tasks to run again. Last time that took 42m00s and 1.2M tokens, $4.10.`
     pub fn headline(&self, board: &Board, now: Time) -> String {
         let tasks = self.to_run(board);
         if tasks.is_empty() {
-            return "Nothing has built on that answer, so nothing would run again.".to_owned();
+            return match self.left.is_empty() {
+                true => "Nothing has built on that answer, so nothing runs again.",
+                false => "Nothing runs again: the work that built on that answer keeps the old one.",
+            }
+            .to_owned();
         }
         let cost = last_cost(board, &tasks, now).map(|cost| format!(" Last time that took {cost}."));
-        format!("{} would run again.{}", counted(tasks.len(), "task"), cost.unwrap_or_default())
+        format!("{} to run again.{}", counted(tasks.len(), "task"), cost.unwrap_or_default())
     }
 
     /// What happens to one of those, and what it cost.
@@ -52,9 +56,10 @@ impl RedoPlan {
     /// What is cancelled, and what is left alone.
     pub fn remarks(&self, board: &Board) -> Vec<String> {
         let left = |wanted| self.left.iter().filter(|(_, why)| *why == wanted).map(|(ix, _)| *ix).collect();
-        let groups: [(&str, Vec<TaskIx>); 4] = [
+        let groups: [(&str, Vec<TaskIx>); 5] = [
             ("Already merged, and left alone", left(Left::Merged)),
             ("Marked done without a run, and left alone", left(Left::DoneElsewhere)),
+            ("Built on those, and so left alone too", left(Left::Downstream)),
             ("Cancelled, unless their spawner adds them again", self.dropped.clone()),
             ("Left done, unless their spawner adds them again", left(Left::Spawned)),
         ];

@@ -148,7 +148,9 @@ pub fn held(board: &Board, ix: TaskIx, hold: Hold, now: Time) -> String {
             format!("its budget is spent ({}): raise it, or cancel {}", spent(board.task_gauges(ix, now)), task.id)
         }
         Hold::Reviews => {
-            format!("too many reviews wait ({}, by max_waiting): deal with one first", board.waiting_reviews())
+            let waiting = board.waiting_reviews();
+            let excess = (waiting + 1).saturating_sub(board.setup.rules.max_waiting.unwrap_or(waiting));
+            format!("too many reviews wait ({waiting}, by max_waiting): deal with {excess} first")
         }
         Hold::Unapproved if board.mission_of(ix).approval == Approval::Drafting => {
             "the coordinator is still drawing up the plan, which will need your approval".to_owned()

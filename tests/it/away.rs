@@ -111,21 +111,22 @@ fn a_redo_starts_each_worktree_from_the_new_work_keeps_the_old_commits_and_leave
   - {id: a, env: {WORD: "{{which.result}}"}, run: 'echo $WORD > word; touch only-$WORD'}
   - {id: b, parents: a, run: 'cat word >> copy; [ $DAGBOARD_ATTEMPT = 2 ] || { echo $$ > "$DAGBOARD_DIR/../pid"; exec sleep 600; }'}
   - {id: landed, env: {WORD: "{{which.result}}"}, run: 'echo $WORD > landed'}
+  - {id: next, parents: landed, run: 'touch next'}
   - {id: other, run: 'touch other'}"#,
     );
     let _host = project.serve(&[]);
     project.ok(&["submit", "plan.yaml"]);
     project.ok(&["unblock", "which", "--context", "dollars"]);
     let old_worker = project.until_pid("pid");
-    project.ok(&["wait", "landed", "other"]);
+    project.ok(&["wait", "next", "other"]);
     project.ok(&["merge", "landed"]);
     let old = project.show("a")["worktree"]["head"].as_str().unwrap().to_owned();
 
     project
         .ok(&["redo", "which", "--dry-run"])
-        .prints("2 tasks would run again")
+        .prints("2 tasks to run again")
         .prints("is stopped first")
-        .prints("Already merged, and left alone: landed");
+        .prints("Already merged, and left alone: landed").prints("left alone too: next");
     assert!(crate::support::is_alive(old_worker));
     project.run(&["redo", "landed", "--context", "x"]).exits(1).complains("already merged");
     project.ok(&["redo", "which", "--context", "euros"]);

@@ -219,6 +219,21 @@ fn deleting_a_ticked_item_does_not_tick_its_twin() {
 }
 
 #[test]
+fn a_box_that_a_person_unticks_stays_open_until_its_task_is_done_again() {
+    let project = imported("TODO.md", "- [ ] Oil\n");
+    resolve(&project, "oil");
+    project.ok(&["sync"]);
+    project.write("TODO.md", "- [ ] Oil\n");
+    project.ok(&["sync"]).prints("until you `retry` it: oil");
+    project.ok(&["sync"]);
+    assert_eq!(project.read("TODO.md"), "- [ ] Oil\n");
+    project.ok(&["retry", "oil", "--context", "More"]);
+    resolve(&project, "oil");
+    project.ok(&["sync"]);
+    assert_eq!(project.read("TODO.md"), "- [x] Oil\n");
+}
+
+#[test]
 fn what_is_closed_there_is_resolved_unless_it_runs_and_what_is_absent_stays() {
     let project = with_file(SPEC, &format!("{THREE}- [ ] 4. Mulch\n"));
     agent(&project, "worker", "", UNTIL_GO);

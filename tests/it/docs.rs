@@ -1,6 +1,6 @@
 //! The examples and links in the README and docs/ are checked.
 
-use crate::support::{Project, Ran, Screen};
+use crate::support::{Project, Ran, Screen, until};
 use std::path::{Path, PathBuf};
 
 fn pages() -> Vec<(PathBuf, String)> {
@@ -81,7 +81,10 @@ fn the_tutorial_leads_to_a_merged_change() {
     let session = format!("\n{}", blocks(&page, "console").join("\n"));
     for exchange in session.split("\n$ ").skip(1) {
         let (command, shown) = exchange.split_once('\n').unwrap_or((exchange, ""));
-        let ran = shell(&format!("cd greeter; {command} 2>&1"));
+        // The screen becomes the host a moment after the first task has made the board.
+        let ran = until("the screen hosts", || {
+            Some(shell(&format!("cd greeter; {command} 2>&1"))).filter(|ran| !ran.stdout.contains("waits for a host"))
+        });
         let waits_for_a_person = command.starts_with("dagboard wait");
         let ran = ran.exits(if waits_for_a_person { 3 } else { 0 });
         for line in shown.lines() {

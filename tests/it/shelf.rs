@@ -66,7 +66,7 @@ fn reading_reaches_the_shelf_and_leaves_it_as_it_is() {
         project.ok(&["digest", "--since", "1h"]).prints("3 done");
         project.ok(&["wait", "ship"]);
         project.run(&["wait", "--mission", old]).exits(1);
-        project.ok(&["redo", "which", "--dry-run"]).prints("2 tasks would run again");
+        project.ok(&["redo", "which", "--dry-run"]).prints("2 tasks to run again");
         project.ok(&["doctor"]).prints("604 tasks");
         assert_whole(&project);
         assert_eq!(shelf_length(&project), length);

@@ -77,13 +77,13 @@ pub fn say(before: &Board, after: &Board, mission: MissionIx, read: &Plan) {
         }
         let old_id = before.get(ix).and_then(|old| old.item.as_ref()).map_or(&task.id, |old| &old.id);
         if *old_id != item.id {
-            renumbered.push(format!("{} is {}", task.id, item.id));
+            renumbered.push(format!("task {} is now item {}", task.id, item.id));
         }
     }
     for (kind, ids) in news {
         output::say(format!("  {}: {}", kind.words(), listed(ids, MOST_LISTED)));
     }
     if !renumbered.is_empty() {
-        output::say(format!("  with another id there: {}", listed(renumbered, MOST_LISTED)));
+        output::say(format!("  renumbered there: {}", listed(renumbered, MOST_LISTED)));
     }
 }

@@ -42,7 +42,8 @@ impl<'a> WayBack<'a> {
         for &ix in board.members(mission) {
             let task = &board[ix];
             let is_done_here = task.is_done() && task.state != State::Done(Acceptance::Imported);
-            let item = task.item.as_ref().filter(|item| is_done_here && !item.is_absent);
+            let item =
+                task.item.as_ref().filter(|item| is_done_here && !item.is_absent && task.since_seq > item.reopened_seq);
             let Some(closing) = item.and_then(|item| closings.get(item.id.as_str())) else { continue };
             let id = task.id.as_str();
             match closing {

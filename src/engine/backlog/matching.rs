@@ -5,6 +5,10 @@ use std::collections::BTreeMap;
 
 /// Below this likeness of their titles, an open item in a worked task's place is other work.
 const LEAST_LIKENESS: f64 = 0.5;
+/// From this likeness on, an item with another id is taken for a correction of one that has gone.
+const LIKENESS_OF_CORRECTION: f64 = 0.75;
+/// Corrections are looked for among this many items at most, as each is compared with each.
+const MOST_CORRECTED: usize = 200;
 
 /// An item that the mission has a task for.
 pub struct Known<'a> {
@@ -33,13 +37,17 @@ pub fn pair(known: &[Known], read: &[Item], format: Format) -> Vec<Option<usize>
     pairs.join(|item| (&item.title, item.state), Twins::InOrder, always);
     pairs.join(|item| &item.title, Twins::InOrder, always);
     pairs.join(|item| &item.id, Twins::InOrder, is_reworded);
+    pairs.join_corrected();
     pairs.found
 }
 
 /// Ids are used again. To take new work for a task that has been worked on would tick a box that nobody has earned.
 fn is_reworded(known: &Known, item: &Item) -> bool {
-    let likeness = || strsim::sorensen_dice(&known.item.title.to_lowercase(), &item.title.to_lowercase());
-    !known.has_work || item.state.is_closed() || likeness() >= LEAST_LIKENESS
+    !known.has_work || item.state.is_closed() || likeness(known.item, item) >= LEAST_LIKENESS
+}
+
+fn likeness(one: &Item, other: &Item) -> f64 {
+    strsim::sorensen_dice(&one.title.to_lowercase(), &other.title.to_lowercase())
 }
 
 /// What to do where several items have one key.
@@ -58,6 +66,22 @@ struct Pairs<'a> {
 }
 
 impl<'a> Pairs<'a> {
+    /// An item with no number gets its id from its text, so mending a typo changes both.
+    fn join_corrected(&mut self) {
+        let may_be_corrected = |known: &Known| !known.has_work && !known.item.is_absent;
+        let gone = (0..self.known.len()).filter(|&at| !self.is_taken[at] && may_be_corrected(&self.known[at]));
+        for old in gone.take(MOST_CORRECTED).collect::<Vec<_>>() {
+            let unpaired = (0..self.read.len()).filter(|&at| self.found[at].is_none()).take(MOST_CORRECTED);
+            let best = unpaired
+                .map(|at| (likeness(self.known[old].item, &self.read[at]), at))
+                .max_by(|a, b| a.0.total_cmp(&b.0));
+            if let Some((_, new)) = best.filter(|&(likeness, _)| likeness >= LIKENESS_OF_CORRECTION) {
+                self.found[new] = Some(old);
+                self.is_taken[old] = true;
+            }
+        }
+    }
+
     /// Pairs those that are left, have the same key and `fit`.
     fn join<K: Ord>(&mut self, key: impl Fn(&'a Item) -> K, twins: Twins, fit: impl Fn(&Known, &Item) -> bool) {
         let mut groups: BTreeMap<K, (Vec<usize>, Vec<usize>)> = BTreeMap::new();
@@ -102,6 +126,7 @@ mod tests {
                 digest: Digest::of(&TaskSpec::default()),
                 parents: Vec::new(),
                 is_absent: false,
+                reopened_seq: 0,
             }
         };
         (0..).zip(lines).map(item).collect()
@@ -117,6 +142,13 @@ mod tests {
     fn text_comes_before_id() {
         let found = paired(Format::Kiro, &["1 Dig", "2 Sow", "3 Water"], &["1 Plan", "2 Dig", "3 Water well"]);
         assert_eq!(found, [None, Some(0), Some(2)]);
+    }
+
+    #[test]
+    fn a_mended_typo_is_the_same_item_unless_its_work_is_done() {
+        let after = ["fence Paint the fence", "search Add a search box"];
+        assert_eq!(paired(Format::Checklist, &["serch Add a serch box", "dig Dig"], &after), [None, Some(0)]);
+        assert_eq!(paired(Format::Checklist, &["serch Add a serch box!"], &after), [None, None]);
     }
 
     #[test]

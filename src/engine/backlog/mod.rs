@@ -234,6 +234,7 @@ fn read_items(plan: &Plan) -> Vec<Item> {
             digest: Digest::of(&task.spec),
             parents: Vec::new(),
             is_absent: false,
+            reopened_seq: 0,
         });
     }
     items
@@ -249,6 +250,7 @@ fn implied_item(task: &Task) -> Item {
         digest: Digest::of(&task.spec),
         parents: task.parents.clone(),
         is_absent: false,
+        reopened_seq: 0,
     }
 }
 

@@ -19,6 +19,8 @@ impl Engine {
         let Some(before) = &entry.before else {
             return imported.into_iter().for_each(|imported| self.start_as(entry.ix, imported));
         };
+        let is_reopened = reading.is_sync && before.state.is_closed() && !entry.item.state.is_closed();
+        entry.item.reopened_seq = if is_reopened { self.board.seq() } else { before.reopened_seq };
         if before.state != entry.item.state && !(reading.is_sync && self.follow(entry.ix, imported, reading, tally)) {
             entry.item.state = before.state;
         }

@@ -4,6 +4,7 @@ mod course;
 mod durations;
 
 use crate::base::units::{Millis, Time};
+use crate::board::attempt::{Attempt, Outcome};
 use crate::board::block::BlockKind;
 use crate::board::inbox::Need;
 use crate::board::mission::Approval;
@@ -49,6 +50,7 @@ pub enum StopKind {
     Permission,
     Budget,
     Plan,
+    Timeout,
     Failure,
 }
 
@@ -228,7 +230,10 @@ impl StopKind {
                 _ if board[ix].wanted_permission().is_some() => StopKind::Permission,
                 Some(kind) if kind.is_approvable() => StopKind::Review,
                 Some(BlockKind::Launch) => StopKind::Failure,
-                None if board[ix].request().is_none() => StopKind::Failure,
+                None if board[ix].request().is_none() => match board[ix].attempts.last().and_then(Attempt::outcome) {
+                    Some(Outcome::TimedOut) => StopKind::Timeout,
+                    _ => StopKind::Failure,
+                },
                 Some(_) | None => StopKind::Question,
             },
         }

@@ -94,3 +94,9 @@ fn an_answer_given_ahead_is_used_only_for_the_question_that_it_was_given_to() {
     assert_eq!((rig.task("tone").is_done(), rig.task("tone").result()), (true, Some("formal")));
     assert!(rig.task("name").block().is_some());
 }
+
+#[test]
+fn a_task_that_would_outlast_its_timeout_stops_the_work_there() {
+    let rig = Rig::new("tasks: [{id: slow, run: x, estimate: 40m, timeout: 30m}]");
+    assert_eq!(rig.stops(&rig.forecast(None, &[])), [("slow".to_owned(), StopKind::Timeout)]);
+}

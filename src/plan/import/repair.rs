@@ -22,10 +22,14 @@ pub(super) fn backlog(draft: Draft) -> Backlog {
         };
         repairs.push(format!("dropped the edge from {} to {id}, which {fault}", ids[from]));
     });
+    let mut dropped = BTreeSet::new();
     let (graph, members) = join(&issues, links, |cycle| {
         let [task, parent] = [0, 1].map(|at| &ids[cycle[at % cycle.len()]]);
-        let path = cycle_text(cycle, |at| &ids[at]);
-        repairs.push(format!("dropped the edge from {task} to {parent}, which closes a cycle: {path}"));
+        // An edge may be both stated and implied by the order.
+        if dropped.insert((task, parent)) {
+            let path = cycle_text(cycle, |at| &ids[at]);
+            repairs.push(format!("dropped the edge from {task} to {parent}, which closes a cycle: {path}"));
+        }
     });
     hold_members(&mut issues, &members, &ids);
     note_what_cannot_start(&issues, &graph, &ids, &mut notes);

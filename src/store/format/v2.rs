@@ -264,6 +264,7 @@ stored! {
         digest: Digest,
         parents: Vec<u32> = default,
         is_absent: bool = default,
+        reopened_seq: u64 = default,
     }
 
     enum Activity = attempt::Activity {
