@@ -4,6 +4,7 @@
 mod copies;
 pub mod format;
 pub mod journal;
+mod overflow;
 mod recover;
 mod seal;
 pub mod shelf;

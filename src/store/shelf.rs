@@ -2,16 +2,21 @@
 
 use std::collections::BTreeMap;
 use std::fs::{File, OpenOptions};
-use std::io;
+use std::io::{self, BufReader};
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::Path;
 use std::sync::Arc;
+
+use flate2::Compression;
+use flate2::bufread::DeflateDecoder;
+use flate2::write::DeflateEncoder;
 
 use super::format::convert::{Load, Save};
 use super::format::v2::snapshot as stored;
 use super::journal::Reader;
 use crate::base::error::Result;
 use crate::base::paths::{BoardPaths, SHELF};
+use crate::base::wire;
 use crate::board::bundle::{Bundle, Bundles, Place, Unpacked};
 use crate::board::event::Record;
 use crate::board::setup::Setup;
@@ -19,7 +24,7 @@ use crate::board::{Board, Task};
 
 /// Left by whoever could not read a bundle. The next host then rebuilds the store.
 const DAMAGE_MARK: &str = "shelf.damaged";
-const COMPRESSION_LEVEL: u8 = 2;
+const COMPRESSION_LEVEL: u32 = 2;
 
 /// Adds the tasks of `bundles` to the file, and returns the bundles with their places once that is durable.
 pub(super) fn write(paths: &BoardPaths, board: &Board, bundles: Vec<Bundle>) -> io::Result<Bundles> {
@@ -28,11 +33,11 @@ pub(super) fn write(paths: &BoardPaths, board: &Board, bundles: Vec<Bundle>) -> 
     let mut end = start;
     let append = |bundle: Bundle| {
         let ids: Vec<u8> = bundle.ids.iter().flat_map(|hash| hash.to_le_bytes()).collect();
-        let mut lines = Vec::new();
+        let mut lines = DeflateEncoder::new(Vec::new(), Compression::new(COMPRESSION_LEVEL));
         for ix in bundle.tasks() {
-            crate::base::wire::write(&mut lines, &<stored::Task as Save<Task>>::save(&board[ix]))?;
+            wire::write(&mut lines, &<stored::Task as Save<Task>>::save(&board[ix]))?;
         }
-        let tasks = miniz_oxide::deflate::compress_to_vec(&lines, COMPRESSION_LEVEL);
+        let tasks = lines.finish()?;
         let place = Place {
             offset: end,
             ids_crc: crc32fast::hash(&ids),
@@ -77,11 +82,8 @@ pub(super) fn read_ids(folder: &Path, bundles: &mut Bundles) -> Bundles {
 fn read_tasks(file: &File, bundle: &Bundle) -> Option<Vec<Arc<Task>>> {
     let Place { offset, tasks_len, tasks_crc, .. } = bundle.place;
     let packed = read_checked(file, offset + ids_length(bundle) as u64, tasks_len, tasks_crc)?;
-    let lines = miniz_oxide::inflate::decompress_to_vec(&packed).ok()?;
-    serde_json::Deserializer::from_slice(&lines)
-        .into_iter::<stored::Task>()
-        .map(|task| Some(task.ok()?.load()))
-        .collect()
+    let mut lines = BufReader::new(DeflateDecoder::new(&packed[..]));
+    bundle.tasks().map(|_| Some(wire::read::<stored::Task>(&mut lines).ok()?.load())).collect()
 }
 
 pub fn is_marked_damaged(folder: &Path) -> bool {

@@ -5,14 +5,14 @@
 use super::format::convert::{Load, Save};
 use super::format::v2::snapshot::{self as stored, Page, Summary, VERSION};
 use super::journal::Position;
-use super::shelf;
+use super::{overflow, shelf};
 use crate::base::wire;
 use crate::board::bundle::Bundle;
 use crate::board::{Board, Head, Mission, MissionIx, Snapshot, Task, TaskIx};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 use std::{fs, io};
@@ -102,13 +102,26 @@ impl Checkpoint {
 
 pub struct SnapshotDb {
     db: sled::Db,
+    folder: PathBuf,
     /// The records that have been read or written.
     known: BTreeMap<Key, Extent>,
 }
 
+/// Of a value in sled.
 struct Extent {
     crc: u32,
     bytes: usize,
+    overflow: Option<String>,
+}
+
+impl Extent {
+    fn of(value: &[u8]) -> Extent {
+        Extent {
+            crc: crc32fast::hash(value),
+            bytes: value.len(),
+            overflow: overflow::named_by(value).map(str::to_owned),
+        }
+    }
 }
 
 impl SnapshotDb {
@@ -128,7 +141,7 @@ impl SnapshotDb {
                 .map_err(sled::Error::Io)?;
         }
         remove_half_written_files(folder).map_err(sled::Error::Io)?;
-        Ok(SnapshotDb { db: open_db(folder)?, known: BTreeMap::new() })
+        Ok(SnapshotDb { db: open_db(folder)?, folder: folder.to_owned(), known: BTreeMap::new() })
     }
 
     fn load(mut self, folder: &Path) -> Result<(SnapshotDb, Snapshot, Position), SnapshotFault> {
@@ -165,8 +178,13 @@ impl SnapshotDb {
             {
                 bytes.extend_from_slice(&more);
             }
+            let extent = Extent::of(&bytes);
+            if let Some(name) = &extent.overflow {
+                bytes = overflow::read(&self.folder, name)
+                    .ok_or_else(|| SnapshotFault::Damaged(format!("{name} is corrupt or missing")))?;
+            }
             take(decode(&bytes)?);
-            self.known.insert(key, Extent { crc: crc32fast::hash(&bytes), bytes: bytes.len() });
+            self.known.insert(key, extent);
         }
         Ok(())
     }
@@ -213,16 +231,22 @@ impl SnapshotDb {
         self.put(&mut batch, SUMMARY.to_vec(), &summary)?;
         self.db.apply_batch(batch)?;
         self.db.flush()?;
-        Ok(())
+        overflow::remove_all_but(
+            &self.folder,
+            &self.known.values().filter_map(|extent| extent.overflow.as_deref()).collect(),
+        )
     }
 
     fn put(&mut self, batch: &mut sled::Batch, key: Key, record: &impl Serialize) -> io::Result<()> {
         self.remove(batch, &key);
-        let bytes = serde_json::to_vec(record)?;
+        let mut bytes = serde_json::to_vec(record)?;
+        if bytes.len() > overflow::THRESHOLD {
+            bytes = overflow::write(&self.folder, &bytes)?.into_bytes();
+        }
         for (piece, chunk) in bytes.chunks(CHUNK).zip(0..) {
             batch.insert(chunk_key(&key, chunk), piece);
         }
-        self.known.insert(key, Extent { crc: crc32fast::hash(&bytes), bytes: bytes.len() });
+        self.known.insert(key, Extent::of(&bytes));
         Ok(())
     }
 

@@ -126,7 +126,8 @@ fn a_redo_starts_each_worktree_from_the_new_work_keeps_the_old_commits_and_leave
         .ok(&["redo", "which", "--dry-run"])
         .prints("2 tasks to run again")
         .prints("is stopped first")
-        .prints("Already merged, and left alone: landed").prints("left alone too: next");
+        .prints("Already merged, and left alone: landed")
+        .prints("left alone too: next");
     assert!(crate::support::is_alive(old_worker));
     project.run(&["redo", "landed", "--context", "x"]).exits(1).complains("already merged");
     project.ok(&["redo", "which", "--context", "euros"]);

@@ -155,3 +155,18 @@ fn the_screen_counts_the_shelf_and_its_filter_its_missions_and_its_past_reach_it
     project.ok(&["retry", "ship", "--context", "Again"]);
     screen.until_shows("ship");
 }
+
+#[test]
+fn a_large_output_has_one_file_beside_sled_and_outlasts_its_loss() {
+    let project = Project::with_plan("tasks: [{id: big, run: cat rows.json}, {id: open, ask: Why?}]");
+    let rows = Value::from_iter(0..100_000);
+    project.write("rows.json", rows.to_string());
+    project.run(&["run", "plan.yaml", "--headless"]).exits(3);
+    project.ok(&["add", "--ask", "Why not?"]);
+    let store = std::fs::read_dir(project.path(".dagboard/store")).unwrap().map(|entry| entry.unwrap());
+    let large: Vec<_> = store.filter(|entry| entry.file_name().to_string_lossy().starts_with("large-")).collect();
+    assert_eq!(large.len(), 1);
+    assert_eq!(project.ok(&["show", "big", "--json"]).stderr, "");
+    std::fs::write(large[0].path(), "[]").unwrap();
+    assert_eq!(project.ok(&["show", "big", "--json"]).complains("rebuilt from the journal").json()["output"], rows);
+}
