@@ -166,7 +166,7 @@ impl Forecast {
         }
         let end = self.expected_end(calendar).map(|end| format!(" ({end})")).unwrap_or_default();
         let left = if self.left == 0 { String::new() } else { format!(", leaving {}", self.left) };
-        format!("The work goes on for {}{end}, and finishes {}{left}.", self.span, counted(self.finishes, "task"))
+        format!("Work goes on for {}{end} and finishes {}{left}.", self.span, counted(self.finishes, "task"))
     }
 
     /// What the figures rest on, where that is little.

@@ -20,6 +20,7 @@ macro_rules! tests {
 }
 
 mod bench;
+mod day;
 mod guards;
 mod live;
 mod model;
