@@ -199,7 +199,7 @@ fn a_renumbered_item_is_the_same_task_and_its_own_box_is_ticked() {
     let before = project.list();
     project.ok(&["sync", "--dry-run"]).prints("added: 1-2");
     assert!(project.list() == before);
-    project.ok(&["sync"]).prints("1 is 2");
+    project.ok(&["sync"]).prints("task 1 is now item 2");
     assert_eq!(project.read(SPEC), "- [ ] 1. Measure\n- [x] 2. Dig\n- [ ] 3. Water\n- [ ] 4. Plant\n");
     assert_eq!(each(&project, "title"), json!({"1": "Dig", "2": "Plant", "3": "Water", "1-2": "Measure"}));
     assert!(project.show("3")["parents"].as_array().unwrap().contains(&json!("1-2")));
