@@ -84,6 +84,18 @@ impl Board {
         self.shelved_with_id(name, None).rev().take(MOST_NAMESAKES.saturating_sub(known)).cloned().collect()
     }
 
+    /// The first id `STEM-N`, from `from` on, that no task of the mission has, in memory or on the shelf.
+    pub fn free_id(&self, mission: MissionIx, stem: &str, from: usize) -> String {
+        let mut ids = (from..).map(|n| format!("{stem}-{n}"));
+        ids.find(|id| self.member(mission, id).is_none() && self.shelved_with_id(id, Some(mission)).next().is_none())
+            .unwrap_or_default()
+    }
+
+    /// For a task that is added with no id.
+    pub fn next_task_id(&self, mission: MissionIx) -> String {
+        self.free_id(mission, "task", self.size(mission) + 1)
+    }
+
     /// What [`Board::earlier_run`] needs for these ids.
     pub fn shelved_runs<'a>(&self, plan: &str, ids: impl IntoIterator<Item = &'a str>) -> Bundles {
         let of_plan = self.shelved_where(|bundle| self[bundle.mission].plan == plan);

@@ -52,6 +52,9 @@ use command::{Caller, Command, Reply, SubmitMode};
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+/// The time that a task is expected to take, where nothing is known of it.
+const UNKNOWN_WEIGHT: Millis = Millis::secs(1);
+
 /// What the host must do once the events before it are durable.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Effect {
@@ -264,7 +267,7 @@ impl Engine {
 
     fn define(&self, plan: &str, id: &str, spec: Arc<TaskSpec>, parents: Vec<TaskIx>) -> Definition {
         let earlier_run = self.board.earlier_run(plan, id);
-        let weight = spec.estimate.or(earlier_run.map(|run| run.time)).unwrap_or(Millis::secs(1));
+        let weight = spec.estimate.or(earlier_run.map(|run| run.time)).unwrap_or(UNKNOWN_WEIGHT);
         Definition { spec, parents, weight, earlier_run }
     }
 
@@ -277,19 +280,12 @@ impl Engine {
         spec: TaskSpec,
         parents: Vec<TaskIx>,
     ) -> TaskIx {
-        let id = self.free_id(mission, stem, 1);
-        let definition = self.define(&self.board[mission].plan, &id, spec.into(), parents);
+        let id = self.board.free_id(mission, stem, 1);
+        // It learns nothing from earlier missions, as no command has brought those in from the shelf.
+        let definition = Definition { spec: spec.into(), parents, weight: UNKNOWN_WEIGHT, earlier_run: None };
         let ix = self.create(mission, id, origin, definition);
         self.enqueue(ix);
         ix
-    }
-
-    fn free_id(&self, mission: MissionIx, stem: &str, from: usize) -> String {
-        let mut ids = (from..).map(|n| format!("{stem}-{n}"));
-        ids.find(|id| {
-            self.board.member(mission, id).is_none() && self.board.shelved_with_id(id, Some(mission)).next().is_none()
-        })
-        .unwrap_or_default()
     }
 
     /// Makes `ix` ready, or `todo` if it is held or a parent is not done.

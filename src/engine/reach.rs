@@ -40,8 +40,11 @@ impl Command {
             Command::Submit { plan, mode } => of_plan(board, plan, mode),
             Command::Add(new) => of_new_task(board, new, home),
             Command::Edit(edit) => {
-                let mission = board.find(&edit.task, None).ok().map(|ix| board[ix].mission);
-                [one(&edit.task), of_parents(board, &edit.parents, &edit.spec, mission)].concat()
+                let found = board.find(&edit.task, None).ok();
+                let mission = found.map(|ix| board[ix].mission);
+                let runs = found.map(|ix| board.shelved_runs(&board.mission_of(ix).plan, [board[ix].id.as_str()]));
+                [one(&edit.task), of_parents(board, &edit.parents, &edit.spec, mission), runs.unwrap_or_default()]
+                    .concat()
             }
             Command::Mission { name, action } => {
                 let whole = board.mission_named(name).map(|ix| board.shelved_for_reopening(ix)).unwrap_or_default();
@@ -97,7 +100,8 @@ fn of_new_task(board: &Board, new: &NewTask, home: Option<MissionIx>) -> Bundles
     if let Some(mission) = mission {
         needed.extend(board.shelved_for_reopening(mission));
         needed.extend(new.id.iter().flat_map(|id| board.shelved_with_id(id, Some(mission))).cloned());
-        needed.extend(board.shelved_runs(&board[mission].plan, new.id.as_deref()));
+        let id = new.id.clone().unwrap_or_else(|| board.next_task_id(mission));
+        needed.extend(board.shelved_runs(&board[mission].plan, [id.as_str()]));
     }
     needed
 }

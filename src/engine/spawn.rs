@@ -41,7 +41,7 @@ impl Engine {
         let mission =
             mission.unwrap_or_else(|| self.create_mission(mission_name.clone(), mission_name, MissionSpec::default()));
         self.reopen(mission);
-        let id = new.id.unwrap_or_else(|| self.free_id(mission, "task", self.board.size(mission) + 1));
+        let id = new.id.unwrap_or_else(|| self.board.next_task_id(mission));
         let origin = spawner.map_or(Origin::Added, |by| Origin::Spawned {
             by,
             round: self.board[mission].round(),

@@ -42,7 +42,9 @@ impl World {
             take_in(&mut shelved, needed, whole);
         }
 
-        let [(mut shelved, with_shelf), (_, without)] = [shelved, whole.clone()].map(|board| {
+        let [(mut shelved, with_shelf), (_, without)] = [shelved, whole.clone()].map(|mut board| {
+            // Ranks are refreshed only when a task can start, or by shelving, and they order the questions.
+            board.refresh_ranks();
             let mut engine = Engine::new(board, self.engine.seed);
             let is_obeyed = engine.command(self.now, caller, command.clone()).is_ok();
             engine.advance(self.now);
