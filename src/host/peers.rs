@@ -6,11 +6,12 @@ use crate::base::wire;
 use crate::protocol::host::{Request, Response, Subscription};
 use std::cell::Cell;
 use std::collections::BTreeMap;
+use std::io::{self, BufWriter, Write};
 use std::rc::Rc;
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::UnixStream;
 use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
-use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+use tokio::sync::mpsc::{Sender, UnboundedReceiver, UnboundedSender, channel, unbounded_channel};
 use tokio::task::{JoinHandle, spawn_local};
 
 const LONGEST_REQUEST: u64 = 16 << 20;
@@ -21,6 +22,7 @@ const PLAN_START: &[u8] = br#"{"Command":{"command":{"Submit":"#;
 const LONGEST_BACKLOG: usize = 8 << 20;
 /// Each waiting answer to `BoardState` pins a copy of the board, so it weighs this much until it is written.
 const STATE_WEIGHT: usize = 1 << 20;
+const PIECE_BYTES: usize = 256 << 10;
 
 enum Outgoing {
     Line(Rc<[u8]>),
@@ -123,15 +125,39 @@ impl Outgoing {
     }
 }
 
+/// Hands what is written to a task, and waits while that is behind.
+struct Pieces(Sender<Vec<u8>>);
+
+impl Write for Pieces {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.blocking_send(bytes.to_vec()).map(|()| bytes.len()).map_err(|_| io::ErrorKind::BrokenPipe.into())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// Encoded whole, a board with large outputs would take their size twice more.
+async fn write_in_pieces(to: &mut OwnedWriteHalf, response: Box<Response>) -> io::Result<()> {
+    let (sender, mut pieces) = channel(2);
+    std::thread::Builder::new().spawn(move || {
+        let mut line = BufWriter::with_capacity(PIECE_BYTES, Pieces(sender));
+        serde_json::to_writer(&mut line, &response)?;
+        line.write_all(b"\n").and_then(|()| line.flush())
+    })?;
+    while let Some(piece) = pieces.recv().await {
+        to.write_all(&piece).await?;
+    }
+    Ok(())
+}
+
 async fn write_responses(mut to: OwnedWriteHalf, mut outgoing: UnboundedReceiver<Outgoing>, backlog: Rc<Cell<usize>>) {
     while let Some(next) = outgoing.recv().await {
         backlog.set(backlog.get() - next.weight());
         let written = match next {
             Outgoing::Line(line) => to.write_all(&line).await,
-            Outgoing::Large(response) => match tokio::task::spawn_blocking(move || wire::encode(&response)).await {
-                Ok(line) => to.write_all(&line).await,
-                Err(_) => return,
-            },
+            Outgoing::Large(response) => write_in_pieces(&mut to, response).await,
         };
         if written.is_err() {
             return;

@@ -56,7 +56,7 @@ pub fn keys() {
 }
 
 pub fn history() {
-    let project = board_in_use(25_000);
+    let project = board_in_use(30_000);
     let events = project.ok(&["events"]).stdout.lines().count();
     let mut screens = [open(&project)];
     let first = timed(|| {
