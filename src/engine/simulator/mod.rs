@@ -1,7 +1,7 @@
 //! A seeded simulator. It drives the engine with random work and every kind of fault, checks the
 //! invariants after each step, then stops the faults and requires the board to settle.
 //!
-//! `DAGBOARD_SEEDS=N` runs N seeds, and `DAGBOARD_SEED=S` runs one.
+//! `DAGBOARD_SEEDS=N` runs the first N seeds, `DAGBOARD_SEEDS=M..N` those from M on, and `DAGBOARD_SEED=S` one.
 
 mod absence;
 mod backlogs;
@@ -27,9 +27,16 @@ use crate::store::format::v2;
 use fastrand::Rng;
 use serde::Serialize;
 use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::Mutex;
 use witness::Witness;
 
+/// The checks copy the board at every step, and with the system's allocator that takes much of a long run.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 const DEFAULT_SEEDS: u64 = 100;
+const MOST_FAILURES: usize = 10;
 /// Most seeds are short, as many beginnings find more than a few long runs do.
 const FAULTY_STEPS: [usize; 10] = [120, 20, 20, 20, 20, 30, 30, 30, 40, 40];
 const SETTLING_STEPS: usize = 3000;
@@ -270,14 +277,31 @@ fn simulate(seed: u64, planted: Planted) -> Result<(), String> {
     })
 }
 
+fn chosen_seeds() -> Range<u64> {
+    let number = |text: &str| text.parse::<u64>().unwrap();
+    if let Ok(seed) = std::env::var("DAGBOARD_SEED") {
+        return number(&seed)..number(&seed) + 1;
+    }
+    let Ok(seeds) = std::env::var("DAGBOARD_SEEDS") else { return 0..DEFAULT_SEEDS };
+    let (start, end) = seeds.split_once("..").unwrap_or(("0", &seeds));
+    number(start)..number(end)
+}
+
 #[test]
 fn the_invariants_hold_under_faults_and_the_board_then_settles() {
-    let number = |name| std::env::var(name).ok().map(|value| value.parse::<u64>().unwrap());
-    let seeds =
-        number("DAGBOARD_SEED").map_or(0..number("DAGBOARD_SEEDS").unwrap_or(DEFAULT_SEEDS), |seed| seed..seed + 1);
-    for seed in seeds {
-        assert!(simulate(seed, Planted::Nothing).is_ok(), "failed with DAGBOARD_SEED={seed}");
-    }
+    let (seeds, failed) = (Mutex::new(chosen_seeds()), Mutex::new(Vec::new()));
+    let next = || seeds.lock().unwrap().next().filter(|_| failed.lock().unwrap().len() < MOST_FAILURES);
+    std::thread::scope(|scope| {
+        for _ in 0..std::thread::available_parallelism().unwrap().get() {
+            scope.spawn(|| {
+                for seed in std::iter::from_fn(next).filter(|&seed| simulate(seed, Planted::Nothing).is_err()) {
+                    failed.lock().unwrap().push(seed);
+                }
+            });
+        }
+    });
+    let failed = failed.into_inner().unwrap();
+    assert!(failed.is_empty(), "these seeds failed, and DAGBOARD_SEED runs one: {failed:?}");
 }
 
 #[test]
