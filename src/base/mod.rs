@@ -10,9 +10,11 @@ pub mod moment;
 pub mod panic;
 pub mod paths;
 pub mod schema;
+pub mod spill;
 pub mod sys;
 pub mod text;
 pub mod units;
+pub mod waiting;
 pub mod wire;
 
 /// For `skip_serializing_if`: messages and records leave out what is unset.

@@ -1,57 +1,57 @@
-//! A worker's JSON, kept as text. As a tree it would take up to fifty times the room.
+//! A worker's JSON, kept as text, and on disk if it is large. As a tree it would take up to fifty times the room.
 
 use std::fmt::{self, Display};
-use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 use serde_transcode::transcode;
 
 use crate::base::limits;
+use crate::base::spill::Spillable;
 
 /// One valid value, with no spaces between its parts. It is written and read as that value, not as a string.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Json(Arc<str>);
+pub struct Json(Spillable);
 
 impl Json {
     /// `None` unless all of `text` is one value within the limits.
     pub fn parse(text: &str) -> Option<Json> {
         let json: Json = serde_json::from_str(text).ok()?;
-        (json.bytes() <= limits::TEXT_BYTES && json.depth() <= limits::NESTING).then_some(json)
+        (json.bytes() <= limits::TEXT_BYTES && depth(&json.0.read().ok()?) <= limits::NESTING).then_some(json)
     }
 
     pub fn value(&self) -> Value {
-        serde_json::from_str(&self.0).unwrap_or_default()
+        serde_json::from_str(&self.0.read().unwrap_or_default()).unwrap_or_default()
     }
 
     pub fn bytes(&self) -> usize {
-        self.0.len()
+        self.0.bytes()
     }
 
     pub fn is_object(&self) -> bool {
-        self.0.starts_with('{')
+        self.0.read().is_ok_and(|text| text.starts_with('{'))
     }
+}
 
-    fn depth(&self) -> usize {
-        let (mut depth, mut deepest, mut is_in_string) = (0, 0, false);
-        let mut bytes = self.0.bytes();
-        while let Some(byte) = bytes.next() {
-            match byte {
-                b'\\' => _ = bytes.next(),
-                b'"' => is_in_string = !is_in_string,
-                b'[' | b'{' if !is_in_string => depth += 1,
-                b']' | b'}' if !is_in_string => depth -= 1,
-                _ => {}
-            }
-            deepest = deepest.max(depth);
+fn depth(json: &str) -> usize {
+    let (mut depth, mut deepest, mut is_in_string) = (0, 0, false);
+    let mut bytes = json.bytes();
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'\\' => _ = bytes.next(),
+            b'"' => is_in_string = !is_in_string,
+            b'[' | b'{' if !is_in_string => depth += 1,
+            b']' | b'}' if !is_in_string => depth -= 1,
+            _ => {}
         }
-        deepest
+        deepest = deepest.max(depth);
     }
+    deepest
 }
 
 impl From<&Value> for Json {
     fn from(value: &Value) -> Json {
-        Json(value.to_string().into())
+        Json(Spillable::new(&value.to_string()))
     }
 }
 
@@ -61,14 +61,15 @@ impl Display for Json {
         if f.alternate() {
             f.write_str(&serde_json::to_string_pretty(self).map_err(|_| fmt::Error)?)
         } else {
-            f.write_str(&self.0)
+            f.write_str(&self.0.read().map_err(|_| fmt::Error)?)
         }
     }
 }
 
 impl Serialize for Json {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        transcode(&mut serde_json::Deserializer::from_str(&self.0), serializer)
+        let text = self.0.read().map_err(serde::ser::Error::custom)?;
+        transcode(&mut serde_json::Deserializer::from_str(&text), serializer)
     }
 }
 
@@ -76,7 +77,7 @@ impl<'de> Deserialize<'de> for Json {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Json, D::Error> {
         let mut text = Vec::new();
         transcode(deserializer, &mut serde_json::Serializer::new(&mut text)).map_err(serde::de::Error::custom)?;
-        Ok(Json(String::from_utf8_lossy(&text).into()))
+        Ok(Json(Spillable::new(&String::from_utf8_lossy(&text))))
     }
 }
 
