@@ -2,6 +2,7 @@
 
 use super::halt::CancelNote;
 use super::input::{Input, KeeperName};
+use super::silence::last_written;
 use crate::base::paths::BoardPaths;
 use crate::base::sys::{self, ClockOffset, Process};
 use crate::base::units::{Millis, Skew, Time};
@@ -98,14 +99,23 @@ impl Keepers {
                     self.instruct(attempt, KeeperControl::of(board, attempt.task));
                 }
                 _ => {
-                    ended.push((attempt, last_attempt.into_ending()));
+                    ended.push((attempt, self.collect(board, attempt, last_attempt)));
                     self.collected.insert(attempt, ledger);
                 }
             }
         }
-        ended.extend(orphans.into_iter().map(|attempt| (attempt, LastAttempt::default().into_ending())));
+        ended
+            .extend(orphans.into_iter().map(|attempt| (attempt, self.collect(board, attempt, LastAttempt::default()))));
         ended.sort_by_key(|(_, ending)| ending.at);
         ended
+    }
+
+    /// An attempt that a restart cut off ends at its last output, so that the time while the machine was off is not its own.
+    fn collect(&self, board: &Board, attempt: AttemptId, last_attempt: LastAttempt) -> Ending {
+        if last_attempt.has_ended() || last_attempt.keeper().is_some() {
+            return last_attempt.into_ending();
+        }
+        Ending { at: last_written(&board[attempt.task], &self.paths).unwrap_or_default(), ..last_attempt.into_ending() }
     }
 
     pub fn launch(&mut self, job: Job, clock: ClockOffset) {

@@ -36,12 +36,17 @@ impl Lookout {
     }
 }
 
+/// When the task's last attempt last wrote anything.
+pub(super) fn last_written(task: &Task, paths: &BoardPaths) -> Option<Time> {
+    let written = |kind| paths.attempt_file(task.uuid, task.attempts.len(), kind).metadata().ok()?.modified().ok();
+    let latest = written(AttemptFile::Log).max(written(AttemptFile::Stream))?;
+    Some(Time(latest.duration_since(std::time::UNIX_EPOCH).ok()?.as_millis() as u64))
+}
+
 fn last_output(task: &Task, paths: &BoardPaths) -> Option<LastOutput> {
-    let path = |kind| paths.attempt_file(task.uuid, task.attempts.len(), kind);
-    let written = |kind| path(kind).metadata().ok()?.modified().ok()?.duration_since(std::time::UNIX_EPOCH).ok();
-    let at = Time(written(AttemptFile::Log).max(written(AttemptFile::Stream))?.as_millis() as u64);
+    let at = last_written(task, paths)?;
     let last_line = || {
-        let log = File::open(path(AttemptFile::Log)).ok()?;
+        let log = File::open(paths.attempt_file(task.uuid, task.attempts.len(), AttemptFile::Log)).ok()?;
         let length = log.metadata().ok()?.len();
         let tail = read_range(&log, length.saturating_sub(TAIL_BYTES), length).ok()?;
         let tail = String::from_utf8_lossy(&tail);

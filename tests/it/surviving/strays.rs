@@ -5,7 +5,7 @@ use crate::support::{Background, Project, is_alive, is_portable, signal, skipped
 use rustix::process::Signal;
 use serde_json::{Value, json};
 use std::os::unix::process::CommandExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// Each daemon loses its parent at once, and keeps only what its name says.
 const DAEMONS: &str = r#"[ $DAGBOARD_ATTEMPT = 1 ] || exec sh check.sh
@@ -53,9 +53,13 @@ fn no_daemon_of_a_killed_keeper_runs_beside_the_retry() {
     }
 }
 
+fn log_of(project: &Project) -> Option<PathBuf> {
+    files_under(&project.path(".dagboard/attempts")).into_iter().find(|path| path.extension().unwrap() == "log")
+}
+
 /// Leaves the task `a` with no host, keeper or worker, and with a ledger that `rewrite` has changed line by line.
 fn with_dead_attempt(rewrite: impl Fn(&mut Value)) -> Project {
-    let project = planned(json!([{"id": "a", "run": format!("echo $PPID > keeper; {HELD}")}]));
+    let project = planned(json!([{"id": "a", "run": format!("echo $PPID > keeper; echo working; {HELD}")}]));
     let run = project.spawn(&["run", "plan.yaml"]);
     let processes = ["keeper", "a.pid"].map(|name| project.until_pid(name));
     let ledger = || {
@@ -63,6 +67,7 @@ fn with_dead_attempt(rewrite: impl Fn(&mut Value)) -> Project {
     };
     let read = || std::fs::read_to_string(ledger().unwrap()).unwrap();
     until("the worker is in the ledger", || read().contains("Spawned").then_some(()));
+    until("it has a log", || log_of(&project));
     drop(run);
     for pid in processes {
         signal(pid, Signal::KILL);
@@ -104,6 +109,24 @@ fn a_process_that_only_has_the_number_of_an_attempts_is_left_alone() {
     }
     elsewhere.ok(&["stop"]);
     assert_eq!(bystander.exit_code(), 0);
+}
+
+#[test]
+fn the_time_while_the_machine_was_off_is_not_an_attempts() {
+    let project = with_dead_attempt(|line| {
+        if let Some(began) = line.get_mut("Began") {
+            began["boot"] = json!("an earlier boot");
+        }
+    });
+    let log = log_of(&project).unwrap();
+    let last_output = jiff::Timestamp::now().as_millisecond();
+    std::fs::File::open(log)
+        .unwrap()
+        .set_modified(std::time::UNIX_EPOCH + std::time::Duration::from_millis(last_output as u64))
+        .unwrap();
+    until("time has passed", || (jiff::Timestamp::now().as_millisecond() > last_output).then_some(()));
+    let ended: jiff::Timestamp = project.show("a")["attempts"][0]["ended_at"].as_str().unwrap().parse().unwrap();
+    assert_eq!(ended.as_millisecond(), last_output);
 }
 
 #[test]
