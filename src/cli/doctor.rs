@@ -6,6 +6,7 @@ use super::{Project, output};
 use crate::base::error::{Code, Error, Result};
 use crate::base::sys;
 use crate::base::text::counted;
+use crate::board::event_kind::EventKind;
 use crate::git::Git;
 use crate::host::{Lock, check_versions};
 use crate::keeper::agent::tested_version;
@@ -138,6 +139,10 @@ fn check_settings(project: &Project, settings: &Settings) -> Vec<Finding> {
         findings.push(finding(format!("launcher {name}"), tools, Health::Problem));
     }
     findings.extend(settings.on_event.iter().map(|hook| finding("on_event", found(&hook[0]), Health::Problem)));
+    if settings.on_event.is_none() && settings.notify_on != EventKind::ALERTS {
+        let fault = "it picks events for `on_event`, which is not set; give that a command";
+        findings.push(finding("notify_on", Err(fault.to_owned()), Health::Note));
+    }
     findings.extend(
         crate::ui::check_settings(&settings.screen)
             .into_iter()

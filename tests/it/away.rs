@@ -220,6 +220,8 @@ fn notify_on_picks_the_events_for_the_hook() {
     let project = Project::with_plan("tasks: [{id: a, run: 'true'}, {id: q, ask: Which?}]");
     project.write("dagboard.toml", "on_event = 'cat >> told'\nnotify_on = ['task_don']");
     project.run(&["run", "plan.yaml"]).exits(2).complains("did you mean `task_done`?");
+    project.write("dagboard.toml", "notify_on = ['task_done']");
+    project.ok(&["doctor"]).prints("`on_event`, which is not set");
     project.write("dagboard.toml", "on_event = 'cat >> told'\nnotify_on = ['task_done']");
     project.run(&["run", "plan.yaml"]).exits(3);
     let told = until("the hook has run", || {
