@@ -36,7 +36,8 @@ pub fn run(project: &mut Project, dry_run: bool, older_than: Millis, with_branch
     let now = sys::now();
     let is_old = |ix: TaskIx| board[ix].status().is_finished() && now.since(board[ix].since) >= older_than;
     let mut items = logs(&board, paths, &is_old);
-    let repository = (!board.worktree_tasks().is_empty()).then(|| Repository::open(paths).ok()).flatten();
+    let open_repository = || Some(Repository::open(paths).ok()?.telling(output::note));
+    let repository = (!board.worktree_tasks().is_empty()).then(open_repository).flatten();
     // No merge may begin in a worktree that is being removed.
     let turn = repository.as_ref().map(|_| Turn::take(paths)).transpose()?.flatten();
     if let Some(repository) = &repository {

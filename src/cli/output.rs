@@ -1,13 +1,12 @@
 //! Writing to the standard streams. Nothing here panics on a closed pipe, or lets a task's text act on the terminal.
 
 use crate::base::error::{Error, Result};
-use crate::base::text;
+use crate::base::{text, waiting};
 use crate::engine::command::Reply;
-use crate::protocol::vigil::QUIET;
 use serde::Serialize;
 use std::fmt::Display;
 use std::io::{self, Write};
-use std::sync::{OnceLock, mpsc};
+use std::sync::OnceLock;
 use unicode_width::UnicodeWidthStr;
 
 static FAULT: OnceLock<io::Error> = OnceLock::new();
@@ -49,17 +48,7 @@ pub fn note(message: &str) {
 
 /// Runs `wait`, and if that takes long, says what it is for.
 pub fn explaining<T>(purpose: &str, wait: impl FnOnce() -> T) -> T {
-    let (done, is_done) = mpsc::channel::<()>();
-    std::thread::scope(|scope| {
-        scope.spawn(move || {
-            if is_done.recv_timeout(QUIET) == Err(mpsc::RecvTimeoutError::Timeout) {
-                note(purpose);
-            }
-        });
-        let result = wait();
-        drop(done);
-        result
-    })
+    waiting::explaining(note, || purpose.to_owned(), wait)
 }
 
 pub fn warnings(messages: impl IntoIterator<Item = impl Display>) {

@@ -37,7 +37,7 @@ impl Found {
             return Err(Error::refused(format!("{} has no worktree: it works in the shared folder", board.name(ix)))
                 .hint("give it `workspace: worktree`"));
         }
-        let repository = Repository::open(&project.paths).map_err(Error::refused)?;
+        let repository = Repository::open(&project.paths).map_err(Error::refused)?.telling(output::note);
         Ok(Found { tree: Worktree::of(&board, ix), board, ix, repository })
     }
 

@@ -2,11 +2,12 @@
 
 use super::{Git, GitResult};
 use crate::base::paths::BoardPaths;
+use crate::base::waiting::{Tell, explaining};
 use crate::board::merge::Landed;
 use crate::board::worktree::Worktree;
 use crate::board::{Board, TaskIx};
 use std::collections::BTreeSet;
-use std::fs::File;
+use std::fs::{self, File};
 use std::path::PathBuf;
 
 pub struct Repository {
@@ -17,6 +18,7 @@ pub struct Repository {
     pub prefix: String,
     /// The `.git` folder that all of its worktrees share.
     pub common: PathBuf,
+    tell: Tell,
 }
 
 pub fn branch_ref(branch: &str) -> String {
@@ -31,7 +33,18 @@ impl Repository {
             .map_err(|fault| format!("`workspace: worktree` needs a git repository with a commit ({fault})"))?;
         let mut lines = found.lines();
         let mut next = || lines.next().unwrap_or("");
-        Ok(Repository { paths: paths.clone(), top: next().into(), common: next().into(), prefix: next().to_owned() })
+        Ok(Repository {
+            paths: paths.clone(),
+            top: next().into(),
+            common: next().into(),
+            prefix: next().to_owned(),
+            tell: |_| {},
+        })
+    }
+
+    /// For a command that somebody watches: `tell` hears of a long wait for another process.
+    pub fn telling(self, tell: Tell) -> Repository {
+        Repository { tell, ..self }
     }
 
     pub fn git(&self) -> Git<'_> {
@@ -40,8 +53,19 @@ impl Repository {
 
     /// Waits until no other process of this board changes the tasks' branches, as git's own locks fail instead.
     pub(super) fn take_turn(&self) -> Option<File> {
-        let file = File::create(self.paths.dir.join("git.lock")).ok()?;
-        file.lock().ok().map(|()| file)
+        let path = self.paths.dir.join("git.lock");
+        let file = File::options().create(true).append(true).open(&path).ok()?;
+        let purpose = || {
+            let holder = fs::read_to_string(&path).unwrap_or_default();
+            format!(
+                "waiting for process {holder}, which is changing a task's branch; \
+                 if it is suspended, `kill -CONT {holder}` lets it go on"
+            )
+        };
+        explaining(self.tell, purpose, || file.lock()).ok()?;
+        // Only that message reads it.
+        let _ = fs::write(&path, std::process::id().to_string());
+        Some(file)
     }
 
     /// The task's branch and its last commit, if it has one.

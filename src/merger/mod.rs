@@ -122,7 +122,7 @@ impl Merger<'_> {
 
     fn land(&mut self, merge: &Merge) -> std::result::Result<MergeStep, Halt> {
         let target = &merge.request.target;
-        let repository = Repository::open(self.paths);
+        let repository = Repository::open(self.paths).map(|repository| repository.telling(self.client.tell));
         if let (Ok(repository), MergeState::Landing(_, landed)) = (&repository, &merge.board[merge.ix].merge)
             && repository.git().is_ancestor(&landed.commit, &target_ref(target))
         {

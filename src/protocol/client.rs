@@ -2,10 +2,11 @@
 
 use super::connection::{Connection, Fallback, HostRole};
 use super::host::{CommandRequest, Request, Response, RunOverrides};
-use super::vigil::{PATIENCE, Tell, Vigil};
+use super::vigil::{PATIENCE, Vigil};
 use crate::base::error::{Code, Error, Result};
 use crate::base::paths::BoardPaths;
 use crate::base::sys::Process;
+use crate::base::waiting::Tell;
 use crate::board::bundle::Bundles;
 use crate::board::{Board, Status, TaskIx};
 use crate::engine::command::{AttemptName, Caller, Command, OwnAction, Reply};

@@ -2,9 +2,10 @@
 
 use super::holder::Holder;
 use super::host::{Greeting, Request, Response};
-use super::vigil::{Awaited, LOOK_EVERY, Tell, Vigil};
+use super::vigil::{Awaited, LOOK_EVERY, Vigil};
 use crate::base::error::{Error, Result};
 use crate::base::paths::BoardPaths;
+use crate::base::waiting::Tell;
 use crate::base::{sys, wire};
 use std::io::{self, BufRead, BufReader, Write};
 use std::os::unix::net::UnixStream;

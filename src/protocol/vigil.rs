@@ -4,17 +4,13 @@ use super::holder::Holder;
 use crate::base::error::{Error, Result};
 use crate::base::paths::BoardPaths;
 use crate::base::sys;
+use crate::base::waiting::QUIET;
 use std::os::unix::net::UnixStream;
 use std::time::{Duration, Instant};
 
 /// How long a host may take to greet, or to open a large board, before it counts as stuck.
 pub(super) const PATIENCE: Duration = Duration::from_secs(60);
 pub(super) const LOOK_EVERY: Duration = Duration::from_secs(1);
-/// How long a wait with no fault behind it goes unmentioned.
-pub const QUIET: Duration = Duration::from_secs(3);
-
-/// Passes on why something is taking long, while it still is.
-pub type Tell = fn(&str);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Awaited {

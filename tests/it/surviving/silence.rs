@@ -154,3 +154,16 @@ fn stop_returns_once_the_server_has_exited() {
         assert!(!is_alive(host.pid()));
     }
 }
+
+#[test]
+fn a_merge_names_the_process_that_keeps_it_from_the_branches() {
+    let project = crate::worktrees::with_identity("  - {id: a, run: touch a}");
+    project.ok(&["run", "plan.yaml", "--headless"]);
+    let holder = project.read(".dagboard/git.lock");
+    let lock = std::fs::File::open(project.path(".dagboard/git.lock")).unwrap();
+    lock.lock().unwrap();
+    let mut merge = project.spawn(&["merge", "a"]);
+    merge.until_prints(&format!("waiting for process {},", holder.parse::<u32>().unwrap()));
+    drop(lock);
+    assert_eq!(merge.exit_code(), 0, "{}", merge.output());
+}
