@@ -102,7 +102,7 @@ pub fn run_on_node(wanted_protocol: u32) -> io::Result<()> {
 
 /// Keeps the port of the last attempt, if that is still free.
 fn lend_port(job: &mut Job, last: Option<PortLease>) -> Option<PortLease> {
-    let lease = last.filter(PortLease::is_free).or_else(|| PortLease::take(&job.paths))?;
+    let lease = last.and_then(PortLease::renew).or_else(|| PortLease::take(&job.paths))?;
     job.variables.insert(port::VARIABLE.to_owned(), lease.port.to_string());
     Some(lease)
 }
