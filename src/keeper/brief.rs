@@ -4,6 +4,7 @@ use crate::base::limits;
 use crate::base::text::{fenced, head};
 use crate::base::units::{Cost, Millis};
 use crate::board::attempt::{Attempt, AttemptResult, Outcome};
+use crate::board::block::AnswerKind;
 use crate::board::budget::Resource;
 use crate::board::conversation::Message;
 use crate::board::spec::TaskSpec;
@@ -103,7 +104,8 @@ impl Brief<'_> {
         self.section("Change only these paths", bullets(&spec.edits));
         self.section("Out of scope: do not change these", bullets(&spec.out_of_scope));
         self.section("Put these back: an earlier attempt changed them, and may not", bullets(self.task.strays()));
-        let note = "You are in a git worktree of your own, which starts from your parents' work. The board commits what you leave.";
+        let start = if self.task.parents.is_empty() { "" } else { ", which starts from your parents' work" };
+        let note = format!("You are in a git worktree of your own{start}. The board commits what you leave.");
         self.section("Workspace", spec.in_worktree().then_some(note));
     }
 
@@ -240,6 +242,10 @@ impl Brief<'_> {
                     body += &format!("The board asked:\n{}\n", fenced(question));
                 }
                 match (&answer.text, &answer.block) {
+                    (text, Some(_)) if answer.kind == AnswerKind::Reopened => {
+                        body += "Nobody answered or approved that: the work was taken back first.\n";
+                        body.extend(text.iter().map(|text| format!("The feedback:\n{}\n", fenced(text))));
+                    }
                     (Some(text), Some(_)) => body += &format!("The answer:\n{}\n", fenced(text)),
                     (Some(text), None) => body += &format!("It was sent back with this feedback:\n{}\n", fenced(text)),
                     (None, Some(_)) => body += "It was told to go on, with no further words.\n",
