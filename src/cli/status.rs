@@ -34,6 +34,8 @@ pub fn run(project: &mut Project, all: bool, json: Json) -> Result<()> {
 }
 
 fn view_of(project: &mut Project) -> Result<StatusView> {
+    // A prompt must not hang.
+    project.client.give_up_at = Some(std::time::Instant::now());
     let is_hosted = project.client.lasting_host()?.is_some();
     let board = project.open_work()?;
     Ok(StatusView::new(project.paths.root.display().to_string(), &board, is_hosted, &calendar()))

@@ -3,7 +3,7 @@
 use super::awaited::{Awaited, conclude};
 use super::headless::report_trouble;
 use super::{NO_HOST, Project, output};
-use crate::base::error::{Code, Result};
+use crate::base::error::{Code, Error, Result};
 use crate::base::paths::BoardPaths;
 use crate::base::sys;
 use crate::base::units::Millis;
@@ -12,6 +12,7 @@ use crate::board::{Board, MissionIx, TaskIx};
 use crate::engine::command::{Command, OwnAction};
 use crate::host::watch::{Hosting, Update, Watch};
 use crate::present::view::TaskView;
+use crate::protocol::holder::Holder;
 use crate::protocol::host::Subscription;
 use crate::store::shelf;
 use signal_hook::consts::{SIGINT, SIGTERM};
@@ -34,7 +35,15 @@ pub fn run(
     timeout: Option<Millis>,
     json: bool,
 ) -> Result<Code> {
-    let is_hosted = project.client.lasting_host()?.is_some();
+    project.client.give_up_at = timeout.map(|timeout| Instant::now() + timeout.duration());
+    let is_hosted = match project.client.lasting_host() {
+        Err(error)
+            if project.client.give_up_at.is_some_and(|at| at <= Instant::now()) && is_held_up(&project.paths) =>
+        {
+            return Err(Error { code: Code::TimedOut, ..error });
+        }
+        host => host?.is_some(),
+    };
     let caller = project.client.caller.clone();
     let mut board =
         project.board_with(|board| ids.iter().flat_map(|id| board.shelved_named(id, caller.home(board))).collect())?;
@@ -73,6 +82,11 @@ pub fn run(
         output::remark("note", NO_HOST);
     }
     Ok(code)
+}
+
+/// Another process has the board, so an error in reaching it is not one of the files.
+fn is_held_up(paths: &BoardPaths) -> bool {
+    Holder::of(paths).is_some_and(|holder| holder.process.is_alive())
 }
 
 fn choose(board: &Board, ids: &[String], mission: Option<&str>, waiter: Option<TaskIx>) -> Result<Awaited> {

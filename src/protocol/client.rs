@@ -31,6 +31,8 @@ pub struct Client {
     /// What had to be mended in the store.
     pub notices: Vec<String>,
     pub tell: Tell,
+    /// From then on, a host that is suspended or unreachable is an error, and is not waited for.
+    pub give_up_at: Option<Instant>,
 }
 
 impl Client {
@@ -43,6 +45,7 @@ impl Client {
             connection: None,
             notices: Vec::new(),
             tell: |_| {},
+            give_up_at: None,
         }
     }
 
@@ -118,8 +121,10 @@ impl Client {
         let paths = self.paths.clone();
         let mut tell = self.tell;
         let is_urgent = request.ends_processes() || matches!(request, Request::Stop { .. } | Request::AwaitStopped(_));
+        // Processes can be ended without the host.
+        let give_up_at = if is_urgent { Some(started) } else { self.give_up_at };
         loop {
-            let mut vigil = Vigil::new(&paths, &mut tell).urgent_if(is_urgent);
+            let mut vigil = Vigil::new(&paths, &mut tell).giving_up_at(give_up_at);
             let connection = self.connection(&mut vigil)?;
             vigil.start_afresh();
             let offset = connection.greeting.offset;
@@ -233,7 +238,8 @@ impl Client {
         }
         let paths = self.paths.clone();
         let mut tell = self.tell;
-        let greeting = &self.connection(&mut Vigil::new(&paths, &mut tell))?.greeting;
+        let mut vigil = Vigil::new(&paths, &mut tell).giving_up_at(self.give_up_at);
+        let greeting = &self.connection(&mut vigil)?.greeting;
         Ok((!greeting.is_brief).then_some(greeting.pid))
     }
 

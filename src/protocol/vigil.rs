@@ -34,8 +34,8 @@ enum Fault {
 pub struct Vigil<'a> {
     paths: &'a BoardPaths,
     tell: &'a mut dyn FnMut(&str),
-    /// The caller wants processes ended, and has a way to do that without the host.
-    is_urgent: bool,
+    /// From when on the caller would rather do without a host that has a fault.
+    give_up_at: Option<Instant>,
     began: Instant,
     looked: Instant,
     /// What the last look found. A fault counts once two looks in a row agree.
@@ -50,7 +50,7 @@ impl<'a> Vigil<'a> {
         Vigil {
             paths,
             tell,
-            is_urgent: false,
+            give_up_at: None,
             began,
             looked: began,
             suspected: None,
@@ -59,8 +59,8 @@ impl<'a> Vigil<'a> {
         }
     }
 
-    pub fn urgent_if(self, is_urgent: bool) -> Vigil<'a> {
-        Vigil { is_urgent, ..self }
+    pub fn giving_up_at(self, give_up_at: Option<Instant>) -> Vigil<'a> {
+        Vigil { give_up_at, ..self }
     }
 
     /// For a wait that follows another, and is not to be blamed for its length.
@@ -82,7 +82,9 @@ impl<'a> Vigil<'a> {
         let is_overdue = is_connecting && self.began.elapsed() > PATIENCE;
         let host = holder.map_or("the board's host".to_owned(), |holder| name(holder.process.pid));
         match fault {
-            Some(fault) if self.is_urgent || is_overdue => return Err(self.explain(fault)),
+            Some(fault) if is_overdue || self.give_up_at.is_some_and(|at| at <= self.looked) => {
+                return Err(self.explain(fault));
+            }
             Some(fault) if self.reported != Some(fault) => {
                 self.reported = Some(fault);
                 let error = self.explain(fault);

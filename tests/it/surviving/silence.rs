@@ -167,3 +167,12 @@ fn a_merge_names_the_process_that_keeps_it_from_the_branches() {
     drop(lock);
     assert_eq!(merge.exit_code(), 0, "{}", merge.output());
 }
+
+#[test]
+fn a_suspended_host_holds_up_neither_a_prompt_nor_a_wait_past_its_timeout() {
+    let (project, host, _) = two_at_work();
+    let _suspended = Suspended::new(host.pid());
+    let status = project.run(&["status"]).exits(4).complains("is suspended");
+    assert!(!status.stderr.contains("so this waits"), "{}", status.stderr);
+    project.run(&["wait", "a", "--timeout", "1s"]).exits(124).complains("is suspended");
+}
