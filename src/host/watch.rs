@@ -8,6 +8,7 @@ use crate::base::waiting::Tell;
 use crate::board::Board;
 use crate::board::event::Record;
 use crate::board::setup::Setup;
+use crate::keeper::Ledger;
 use crate::protocol::client::Client;
 use crate::protocol::connection::{Connection, HostRole, LocalHost};
 use crate::protocol::host::{Request, Response, Subscription};
@@ -135,7 +136,7 @@ struct Follower<F> {
 
 impl<F: FnMut(Update) -> bool> Follower<F> {
     fn run(&mut self) -> Result<()> {
-        // The journal's length when the board was last read with no host.
+        // What the files held when the board was last read with no host.
         let mut seen_alone = None;
         while !lock(&self.shared).is_ending {
             if let Some(connection) = self.connect()? {
@@ -146,9 +147,10 @@ impl<F: FnMut(Update) -> bool> Follower<F> {
                 self.subscription.is_returning = true;
                 continue;
             }
-            let length = || self.paths.journal().metadata().map_or(0, |file| file.len());
-            if seen_alone != Some(length()) {
-                seen_alone = Some(length());
+            let length = self.paths.journal().metadata().map_or(0, |file| file.len());
+            let uncollected_ends = Ledger::all(&self.paths).iter().filter(|ledger| ledger.read().has_ended()).count();
+            if seen_alone != Some((length, uncollected_ends)) {
+                seen_alone = Some((length, uncollected_ends));
                 let mut client = Client::for_person(&self.paths, FALLBACK);
                 let board = client.open_work()?;
                 client.hang_up();

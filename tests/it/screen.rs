@@ -97,7 +97,8 @@ fn an_attached_screen_takes_over_from_a_dead_host_but_not_from_a_stopped_one() {
     project.ok(&["stop"]);
     screen.until_shows("The host was stopped");
     project.write("go", "");
-    project.until_status("next", "ready");
+    screen.until_shows("DONE 1");
+    assert_eq!(project.show("next")["status"], "ready");
     screen.press("S");
     screen.until_shows("DONE 2");
 }
