@@ -225,7 +225,7 @@ pub fn stop(project: &mut Project, now: bool) -> Result<()> {
     output::say(match (host, now) {
         (Some(_), true) => "stopped the host and interrupted its attempts",
         (Some(_), false) => "stopped the host; running attempts go on, and the next host collects them",
-        (None, true) => "no host was running; no attempt is now",
+        (None, true) => "no host was running; any attempt that ran without one is interrupted",
         (None, false) => "no host is running",
     });
     Ok(())

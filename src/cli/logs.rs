@@ -91,6 +91,8 @@ pub fn logs(project: &mut Project, args: &LogsArgs) -> Result<()> {
             "note",
             if view.attempts.is_empty() {
                 format!("{name} has not run")
+            } else if view.status.is_finished() {
+                format!("attempt {number} of {name} has no output, or `gc` has freed it")
             } else {
                 format!("attempt {number} of {name} has no output")
             },
