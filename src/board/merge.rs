@@ -13,6 +13,9 @@ pub struct Checkout {
     pub head: String,
     /// The branch that was current when the task first started.
     pub target: Option<String>,
+    /// The branch has no change of the task's own.
+    #[serde(default, skip_serializing_if = "crate::base::is_default")]
+    pub is_empty: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

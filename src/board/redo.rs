@@ -41,9 +41,14 @@ impl Task {
         self.status() == Status::Cancelled || self.live().is_some_and(|live| matches!(live.stop, Some(Stop::Cancel(_))))
     }
 
+    /// A task that changed nothing also counts as merged, though the target has nothing from it.
+    pub fn has_merged_changes(&self) -> bool {
+        self.merge == MergeState::Merged && !self.checkout.as_ref().is_some_and(|checkout| checkout.is_empty)
+    }
+
     fn reason_to_leave(&self) -> Option<Left> {
         match self.state {
-            _ if self.merge == MergeState::Merged => Some(Left::Merged),
+            _ if self.has_merged_changes() => Some(Left::Merged),
             State::Done(Acceptance::Resolved | Acceptance::Imported) => Some(Left::DoneElsewhere),
             _ => None,
         }
@@ -137,7 +142,7 @@ impl Board {
             Some(caller) if task.is_delegated() => {
                 ("it is part of its caller's work", format!("redo {} instead", self.name(caller)))
             }
-            _ if task.merge == MergeState::Merged => {
+            _ if task.has_merged_changes() => {
                 ("its work is already merged, and is left alone", "add a new task for the change".to_owned())
             }
             _ if task.is_cancelled_or_about_to_be() => {

@@ -31,10 +31,7 @@ impl Engine {
         self.as_board(|engine| engine.dismiss_examiners(mission));
         let mut stopping = self.cancel_each(&plan.dropped, CancelCause::SpawnerRedone);
         for &ix in &reopened {
-            // A person asked for the old work to be merged, and has not seen the new.
-            if self.board[ix].merge != MergeState::Unmerged {
-                self.task_event(ix, TaskEvent::Merge(MergeState::Unmerged));
-            }
+            self.forget_merge(ix);
         }
         for &ix in &plan.again {
             self.task_event(ix, TaskEvent::Redone { root, text: (ix == root).then(|| context.clone()) });
@@ -71,6 +68,13 @@ impl Engine {
         Ok(Reply { stopping, withdrawn, ..Reply::saying(format!("{what} {id}{after}")) })
     }
 
+    /// A person asked for the old work to be merged, and has not seen the new.
+    fn forget_merge(&mut self, ix: TaskIx) {
+        if self.board[ix].merge != MergeState::Unmerged {
+            self.task_event(ix, TaskEvent::Merge(MergeState::Unmerged));
+        }
+    }
+
     fn restart_root(&mut self, root: TaskIx, context: String) {
         if self.board[root].spec.is_ask() {
             self.produce(root, Product::of_text(context));
@@ -91,10 +95,12 @@ impl Engine {
             matches!(later.state, State::Todo | State::Cancelled(_))
                 || later.status() == Status::Done && later.spawner() == Some(caller)
         };
-        is_stale && task.merge == MergeState::Unmerged && self.board.descendants(ix).iter().all(is_unaffected)
+        let is_unmerged = matches!(task.merge, MergeState::Unmerged | MergeState::Merged) && !task.has_merged_changes();
+        is_stale && is_unmerged && self.board.descendants(ix).iter().all(is_unaffected)
     }
 
     pub(super) fn redo_spawned(&mut self, ix: TaskIx, spawner: TaskIx) {
+        self.forget_merge(ix);
         self.task_event(ix, TaskEvent::Redone { root: spawner, text: None });
         self.discard_product(ix);
         self.enqueue(ix);

@@ -75,6 +75,12 @@ impl Repository {
             .find_map(|name| Some(Branch { tip: self.git().commit_of(&branch_ref(&name))?, name }))
     }
 
+    /// Whether `head` has just the files that the task started from.
+    pub(super) fn is_empty(&self, tree: &Worktree, head: &str) -> bool {
+        let git = self.git();
+        git.tree_of(&tree.base_ref()).is_ok_and(|base| git.tree_of(head) == Ok(base))
+    }
+
     /// The ref of the branch that the task started from, or else of the one that is checked out.
     pub(super) fn target_of(&self, tree: &Worktree) -> String {
         let recorded = tree.target.as_deref().map(branch_ref).filter(|name| self.git().commit_of(name).is_some());

@@ -245,6 +245,7 @@ impl Repository {
     pub fn checkout_of(&self, tree: &Worktree) -> Option<Checkout> {
         let branch = self.branch_of(tree)?;
         Some(Checkout {
+            is_empty: self.is_empty(tree, &branch.tip),
             path: self.folder(&tree.name).map(|folder| folder.path.display().to_string()),
             branch: branch.name,
             head: branch.tip,

@@ -102,7 +102,11 @@ impl Survey<'_> {
         let checkout = match (found.clone(), task.checkout.as_deref()) {
             (Some((tip, branch)), _) => {
                 let path = self.repository.folder(&tree.name).map(|folder| folder.path.display().to_string());
-                Checkout { path, branch, head: tip.to_owned(), target: tree.target.clone() }
+                let is_empty = match task.checkout.as_deref() {
+                    Some(known) if known.head == tip => known.is_empty,
+                    _ => self.repository.is_empty(&tree, tip),
+                };
+                Checkout { path, branch, head: tip.to_owned(), target: tree.target.clone(), is_empty }
             }
             (None, Some(known)) => Checkout { path: None, ..known.clone() },
             (None, None) => return observations,

@@ -47,7 +47,13 @@ impl ScriptedMerges {
     pub fn checkout_of(&self, board: &Board, ix: TaskIx) -> Option<Checkout> {
         (self.is_in_play && board[ix].spec.in_worktree()).then(|| {
             let [branch, _] = Worktree::alone(board, ix).branch_names();
-            Checkout { path: None, branch, head: commit_of(&board[ix]), target: Some(TARGET.to_owned()) }
+            Checkout {
+                path: None,
+                branch,
+                head: commit_of(&board[ix]),
+                target: Some(TARGET.to_owned()),
+                is_empty: false,
+            }
         })
     }
 

@@ -6,7 +6,6 @@ use super::review::Notes;
 use super::target::{can_be_merged, can_be_told, is_approvable, is_cancellable, is_fixable, is_retriable};
 use crate::board::block::BlockKind;
 use crate::board::inbox::Need;
-use crate::board::merge::MergeState;
 use crate::board::{Status, Task};
 
 /// For the actions that mean the same in every view.
@@ -24,9 +23,7 @@ pub fn everywhere(action: Action, scene: &Scene) -> Option<&'static str> {
         Action::Back if model.past.is_some() => Some("back"),
         Action::Earlier if model.past.is_some() => Some("earlier"),
         Action::Later if model.past.is_some() => Some("later"),
-        Action::Redo if task?.is_done() && task?.merge != MergeState::Merged && task?.does_the_work() => {
-            Some("take back")
-        }
+        Action::Redo if task?.is_done() && !task?.has_merged_changes() && task?.does_the_work() => Some("take back"),
         Action::Unblock if target.need.is_none() => target.question_ahead(board).and(Some("answer ahead")),
         Action::Unblock => Some(match (target.need?, block_kind) {
             (Need::Quiet(_), _) => return None,

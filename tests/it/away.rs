@@ -145,6 +145,42 @@ fn a_redo_starts_each_worktree_from_the_new_work_keeps_the_old_commits_and_leave
 }
 
 #[test]
+fn a_redo_passes_through_a_task_that_changed_no_file() {
+    for merge in ["manual", "auto"] {
+        let project = with_identity(&format!(
+            r#"
+  - {{id: which, ask: Which?}}
+  - {{id: design, merge: {merge}, run: [echo, 'in {{{{which.result}}}}']}}
+  - {{id: build, env: {{WORDS: "{{{{design.result}}}}"}}, run: 'echo $WORDS > price'}}"#
+        ));
+        let _host = project.serve(&[]);
+        project.ok(&["submit", "plan.yaml"]);
+        project.ok(&["unblock", "which", "--context", "dollars"]);
+        project.ok(&["wait"]);
+        assert_eq!(project.show("design")["merge"]["state"], "merged");
+        project.ok(&["redo", "design", "--dry-run"]);
+        project.ok(&["redo", "which", "--context", "euros"]);
+        project.ok(&["wait"]);
+        project.ok(&["merge", "build"]);
+        assert_eq!(project.read("price"), "in euros\n");
+    }
+}
+
+#[test]
+fn a_question_that_a_redo_withdraws_is_not_told_as_a_go_ahead() {
+    let project = Project::with_plan(
+        "tasks: [{id: which, ask: Which?}, {id: a, run: [dagboard, task, block, 'May I drop {{which.result}}?']}]",
+    );
+    project.run(&["run", "plan.yaml"]).exits(3);
+    for verb in [["unblock", "which", "--context", "users"], ["redo", "which", "--context", "orders"]] {
+        project.ok(&verb);
+        project.run(&["run", "plan.yaml"]).exits(3);
+    }
+    let brief = project.ok(&["logs", "a", "--brief"]).prints("May I drop users?").prints("Nobody answered").stdout;
+    assert!(!brief.contains("told to go on"), "{brief}");
+}
+
+#[test]
 fn a_recorded_redo_replays_to_the_same_end() {
     let project = Project::with_plan("tasks: [{id: which, ask: Which?}, {id: a, run: [echo, '{{which.result}}']}]");
     project.run(&["run", "plan.yaml"]).exits(3);

@@ -61,6 +61,10 @@ impl RedoWitness {
     pub fn observe(&mut self, board: &Board, record: &Record) {
         let Event::Task(ix, event) = &record.event else { return };
         match event {
+            // Nobody resets a branch here, so only a redo could do this.
+            TaskEvent::Merge(MergeState::Unmerged) => {
+                assert!(board[*ix].merge != MergeState::Merged, "merged work was taken back")
+            }
             TaskEvent::Redone { root, .. } => {
                 assert!(board[*ix].merge != MergeState::Merged, "merged work was redone");
                 let is_reached = || built_on(board, *root).contains(ix);

@@ -12,6 +12,7 @@ use std::collections::{BTreeMap, BTreeSet};
 pub fn checkout(task: &Task) -> Option<Checkout> {
     let head = task.attempts.len().to_string();
     task.spec.in_worktree().then(|| Checkout {
+        is_empty: false,
         path: None,
         branch: task.id.clone(),
         head,

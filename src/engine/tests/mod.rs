@@ -168,5 +168,11 @@ fn resolve(id: &str) -> Command {
 }
 
 fn checkout(head: &str) -> Checkout {
-    Checkout { path: None, branch: "dagboard/a".to_owned(), head: head.to_owned(), target: Some("main".to_owned()) }
+    Checkout {
+        path: None,
+        branch: "dagboard/a".to_owned(),
+        head: head.to_owned(),
+        target: Some("main".to_owned()),
+        is_empty: false,
+    }
 }

@@ -624,6 +624,7 @@ stored! {
         branch: String,
         head: String,
         target: Option<String> = default,
+        is_empty: bool = default,
     }
 
     struct MergeRequest = merge::MergeRequest {
