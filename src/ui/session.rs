@@ -141,6 +141,7 @@ pub fn run(
         inputs,
         commands,
         permit,
+        awaiting_keyboard: Vec::new(),
         title: String::new(),
         has_board: false,
         may_open_digest,
@@ -190,6 +191,8 @@ struct Session<'a> {
     inputs: Sender<Input>,
     commands: Sender<(u64, Command)>,
     permit: Sender<()>,
+    /// Effects that lend the terminal, put off until the reader of keys has let go of it.
+    awaiting_keyboard: Vec<Effect>,
     title: String,
     has_board: bool,
     /// It does not where a plan has just been given, which is what the person wants to see.
@@ -236,7 +239,7 @@ impl Session<'_> {
             for event in early_keys.drain(..) {
                 let _ = self.inputs.send(Input::Terminal(event));
             }
-            if let Some(choice) = self.run_effects()? {
+            if let Some(choice) = self.run_effects(is_key)? {
                 return Ok(choice);
             }
             if is_key {
@@ -251,7 +254,7 @@ impl Session<'_> {
                 return Ok(self.hung_up());
             }
             // Drawing can ask for a layout.
-            self.run_effects()?;
+            self.run_effects(false)?;
             drawn = Instant::now();
             due = self.app.next_change().map(|span| drawn + span.duration());
         }
@@ -333,9 +336,15 @@ impl Session<'_> {
         }
     }
 
-    fn run_effects(&mut self) -> Result<Option<QuitChoice>> {
-        for effect in self.app.take_effects() {
+    /// The keyboard is free from a terminal event until the next permit.
+    fn run_effects(&mut self, is_keyboard_free: bool) -> Result<Option<QuitChoice>> {
+        let put_off = if is_keyboard_free { std::mem::take(&mut self.awaiting_keyboard) } else { Vec::new() };
+        for effect in put_off.into_iter().chain(self.app.take_effects()) {
             match effect {
+                Effect::Edit(_) | Effect::StepIn(..) if !is_keyboard_free => {
+                    self.awaiting_keyboard.push(effect);
+                    terminal::wake_reader();
+                }
                 Effect::Send(ticket, command) => {
                     // Looking at an empty folder makes no board; the first command does.
                     if !self.paths.exists() {

@@ -196,6 +196,11 @@ pub fn read_events(deliver: impl Fn(Option<Event>) -> bool + Send + 'static) -> 
     permit
 }
 
+/// Makes the reader use up its permit on a harmless resize.
+pub fn wake_reader() {
+    let _ = signal_hook::low_level::raise(signal_hook::consts::SIGWINCH);
+}
+
 /// A slow terminal's answer about its colours arrives as keys, which must not act on the board.
 fn next_event() -> io::Result<Event> {
     let is = |event: &Event, letter, modifier| matches!(event, Event::Key(key) if key.code == KeyCode::Char(letter) && key.modifiers == modifier);
