@@ -7,6 +7,7 @@
 
 mod base;
 mod board;
+mod change;
 mod cli;
 mod document;
 mod engine;

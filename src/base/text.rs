@@ -18,6 +18,19 @@ pub fn is_unsafe(c: char) -> bool {
     reorders || c.is_control() && c != '\n' && c != '\t'
 }
 
+/// For a reviewer, who must see that there is a character which a terminal would act on or hide.
+pub fn visible(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for letter in text.chars() {
+        match letter {
+            '\r' => shown.push('␍'),
+            _ if is_unsafe(letter) => shown.extend(letter.escape_unicode()),
+            _ => shown.push(letter),
+        }
+    }
+    shown
+}
+
 fn filter(text: &str, keep_colours: bool) -> Cow<'_, str> {
     if !text.contains(is_unsafe) {
         return Cow::Borrowed(text);

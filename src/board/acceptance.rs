@@ -1,5 +1,6 @@
 //! On what grounds a task is done.
 
+use super::merge::Checkout;
 use super::spec::TaskSpec;
 use crate::base::is_default;
 use serde::{Deserialize, Serialize};
@@ -14,18 +15,21 @@ pub struct Checks {
     pub has_schema: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     pub verify: Vec<String>,
-    /// The commit that they ran on, for work in a worktree.
+    /// For work in a worktree, the change that they ran on: its tip and its base.
     #[serde(default, skip_serializing_if = "is_default")]
     pub commit: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub base: Option<String>,
 }
 
 impl Checks {
-    pub fn of(spec: &TaskSpec, commit: Option<String>) -> Checks {
+    pub fn of(spec: &TaskSpec, checkout: Option<&Checkout>) -> Checks {
         Checks {
             artifacts: spec.artifacts.clone(),
             has_schema: spec.schema.is_some(),
             verify: spec.verify.clone(),
-            commit,
+            commit: checkout.map(|checkout| checkout.head.clone()),
+            base: checkout.and_then(|checkout| checkout.base.clone()),
         }
     }
 }

@@ -7,7 +7,7 @@ use super::causes::CancelCause;
 use super::conversation::{Message, OpenRequest};
 use super::event::{BudgetEvent, Event, MissionEvent, Record, TaskEvent};
 use super::index::MissionIndex;
-use super::merge::MergeState;
+use super::merge::{Landed, MergeState};
 use super::mission::Approval;
 use super::permission::Grant;
 use super::rubric::Verdict;
@@ -98,6 +98,7 @@ impl Board {
             task.is_untold =
                 is_news(&state) && task.spawner().is_some_and(|spawner| record.actor != Actor::Task(spawner));
             // A task that is reopened has new work to merge.
+            task.commit_message.take_if(|_| task.merge == MergeState::Merged);
             if !matches!(task.merge, MergeState::Fixing(..)) {
                 task.merge = MergeState::Unmerged;
             }
@@ -229,10 +230,9 @@ impl Board {
                 task.archived.take_if(|_| state.is_in_queue());
                 task.merge = state.clone();
             }),
-            TaskEvent::Merged(landed) => self.edit(ix, |task| {
-                task.merge = MergeState::Merged;
-                task.landed = Some(landed.clone());
-            }),
+            TaskEvent::Merged(landed) => self.note_merged(ix, landed),
+            TaskEvent::Dropped => self.edit(ix, |task| drop_work(task, record.seq)),
+            TaskEvent::CommitMessage(text) => self.edit(ix, |task| task.commit_message = Some(text.clone())),
             TaskEvent::Budget(BudgetEvent::ClockJumped(jump)) => self.skip(ix, *jump, record.at),
             TaskEvent::Budget(event) => self.edit(ix, |task| apply_to_account(&mut task.account, event)),
         }
@@ -277,6 +277,8 @@ impl Board {
             early_answer: None,
             redone_seq: 0,
             outdated_seq: 0,
+            dropped_seq: 0,
+            commit_message: None,
             item: None,
         };
         self.index.enrol(ix, &task);
@@ -417,6 +419,21 @@ impl Board {
             task.redone_seq = record.seq;
             if ix != root {
                 task.outdated_seq = record.seq;
+                drop_work(task, record.seq);
+            }
+        });
+    }
+
+    /// The branch that the merge was told to land on is the task's target from now on.
+    fn note_merged(&mut self, ix: TaskIx, landed: &Arc<Landed>) {
+        let requests = || self.merge_queue().filter_map(|queued| self[queued].merge.queued_request());
+        let request = requests().find(|request| Some(request.batch) == landed.batch);
+        let target = request.map(|request| request.branch().map(str::to_owned));
+        self.edit(ix, |task| {
+            task.merge = MergeState::Merged;
+            task.landed = Some(landed.clone());
+            if let (Some(checkout), Some(target)) = (&mut task.checkout, target) {
+                Arc::make_mut(checkout).target = target;
             }
         });
     }
@@ -497,6 +514,14 @@ impl Board {
             }
             MissionEvent::Budget(event) => apply_to_account(&mut mission.account, event),
         }
+    }
+}
+
+fn drop_work(task: &mut Task, seq: u64) {
+    task.dropped_seq = seq;
+    task.commit_message = None;
+    if let Some(checkout) = task.checkout.as_mut().map(Arc::make_mut) {
+        (checkout.is_empty, checkout.is_edited) = (true, false);
     }
 }
 

@@ -23,6 +23,8 @@ pub struct Bundle {
     pub spawned: usize,
     pub archived: usize,
     pub has_lost_work: bool,
+    /// Whether a reset could unmerge any of its tasks.
+    pub has_merged_work: bool,
     /// The sorted hashes of its tasks' ids. Each process reads them from the disk.
     #[serde(skip)]
     pub ids: Arc<[u32]>,

@@ -122,6 +122,10 @@ pub enum TaskEvent {
     Merge(MergeState),
     Merged(Arc<Landed>),
     Budget(BudgetEvent),
+    /// What it has done in its worktree so far is no part of its work.
+    Dropped,
+    /// Its worker gives the message for its commit.
+    CommitMessage(String),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -113,7 +113,7 @@ impl Index {
         if task.is_reconciliation() && !task.status().is_finished() {
             set_member(&mut self.open_reconciliations, ix, present);
         }
-        if task.spec.in_worktree() && !task.attempts.is_empty() {
+        if task.has_worktree_work() {
             set_member(&mut self.worktree_tasks, ix, present);
             if task.is_done() && task.merge != MergeState::Merged {
                 set_member(&mut self.unmerged, ix, present);

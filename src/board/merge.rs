@@ -1,21 +1,49 @@
 //! A task's branch, and how far its work is on the way to the user's.
 
-use super::TaskIx;
+use super::{Task, TaskIx};
+use crate::base::is_default;
+use crate::change::CommitId;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
 /// A task's branch and worktree, as they were last seen.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Checkout {
     /// `None` once the folder has been freed.
     pub path: Option<String>,
     pub branch: String,
     pub head: String,
-    /// The branch that was current when the task first started.
+    /// What the task's own change starts from.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub base: Option<String>,
+    /// The branch that it started from, or that a merge was told to land it on.
     pub target: Option<String>,
-    /// The branch has no change of the task's own.
-    #[serde(default, skip_serializing_if = "crate::base::is_default")]
+    /// The task has no change of its own.
+    #[serde(default, skip_serializing_if = "is_default")]
     pub is_empty: bool,
+    /// A person has changed it since the task's last attempt.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_edited: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub saved: Vec<Saved>,
+}
+
+/// Files that the board took out of a worktree, or is going to.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Saved {
+    /// The ref of a commit that has them.
+    pub reference: String,
+    pub cause: SaveCause,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SaveCause {
+    Dropped,
+    Rebased,
+    /// They were written while checks ran, or in a step that was cut off.
+    Leftovers,
+    Freed,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -24,7 +52,7 @@ pub struct MergeRequest {
     pub batch: u64,
     /// Its place among those.
     pub position: usize,
-    /// A branch, or `HEAD` where none is checked out.
+    /// A branch, or [`DETACHED`].
     pub target: String,
     /// `None` leaves it to the settings.
     pub squash: Option<bool>,
@@ -34,7 +62,21 @@ pub struct MergeRequest {
     pub stopped_in: Vec<u64>,
 }
 
+/// The target of a merge onto a detached `HEAD`.
+pub const DETACHED: &str = "HEAD";
+
 impl MergeRequest {
+    /// Whether a merge that is under way as this asks does all that `later` asks for.
+    pub fn serves(&self, later: &MergeRequest) -> bool {
+        (later.squash.is_none() || later.squash == self.squash)
+            && (later.message.is_none() || later.message == self.message)
+            && later.is_verified == self.is_verified
+    }
+
+    pub fn branch(&self) -> Option<&str> {
+        Some(self.target.as_str()).filter(|target| *target != DETACHED)
+    }
+
     /// With the checks, and all else as the settings say.
     pub fn plain(target: String) -> MergeRequest {
         MergeRequest {
@@ -51,7 +93,7 @@ impl MergeRequest {
 
 impl Checkout {
     pub fn target_or_head(&self) -> String {
-        self.target.clone().unwrap_or("HEAD".to_owned())
+        self.target.clone().unwrap_or(DETACHED.to_owned())
     }
 }
 
@@ -59,7 +101,7 @@ impl Checkout {
 pub struct Landed {
     /// The commit on the target that brought the work.
     pub commit: String,
-    /// The last commit of the task's branch that it brought.
+    /// The tip of the change that it brought.
     pub head: String,
     /// `None` for a merge made by hand.
     pub batch: Option<u64>,
@@ -78,12 +120,28 @@ pub enum MergeProblem {
     /// The user's checkout has something of its own at these paths.
     WouldOverwrite(Vec<String>),
     Other(String),
+    /// It builds on the work of these tasks, which may not land. Without that it does not apply, or fails this check.
+    RestsOn {
+        tasks: Vec<String>,
+        failed_check: Option<String>,
+    },
+    /// The `commit-msg` hook said this of the message for this task's commit.
+    MessageRefused {
+        task: TaskIx,
+        output: String,
+    },
+    /// It changes these paths, which its mission's rubric protects.
+    Protected(Vec<String>),
+    /// The work of these tasks was edited after a verdict that the merge cannot give again.
+    Unjudged(Vec<String>),
+    /// It would go onto a detached `HEAD`, and nobody asked for that.
+    Detached,
 }
 
 impl MergeProblem {
     /// Whether the task's own work is what has to change.
     pub fn is_in_the_work(&self) -> bool {
-        matches!(self, Self::Conflict(_) | Self::Markers(_) | Self::CheckFailed { .. })
+        matches!(self, Self::Conflict(_) | Self::Markers(_) | Self::CheckFailed { .. } | Self::RestsOn { .. })
     }
 }
 
@@ -102,7 +160,7 @@ pub enum MergeState {
     Stopped(Arc<MergeRequest>, Arc<MergeProblem>),
     /// The task's agent is mending the problem. Leaves for `Queued` once the task is done again.
     Fixing(Arc<MergeRequest>, Arc<MergeProblem>),
-    /// Leaves for `Unmerged` if the task's branch moves on, or the merge is taken back.
+    /// Leaves for `Unmerged` if the task's work is edited, or its target loses the merge.
     Merged,
 }
 
@@ -141,9 +199,28 @@ impl MergeState {
     }
 }
 
-/// Something that git shows of a task, and the board does not have yet.
-pub enum Observation {
-    Checkout(TaskIx, Checkout),
-    Merged(TaskIx, Landed),
-    Unmerged(TaskIx),
+/// What git shows of a task.
+pub struct Observation {
+    pub ix: TaskIx,
+    /// The task as it was when git was asked. If it has changed since, the answer may be out of date.
+    pub task: Arc<Task>,
+    pub checkout: Checkout,
+    pub finding: Option<MergeFinding>,
+}
+
+pub enum MergeFinding {
+    Merged(Landed),
+    Unmerged,
+}
+
+impl MergeFinding {
+    /// What is new in `found`, which has the tip of the task's change and the commit that brought it to its target.
+    pub fn of(task: &Task, checkout: &Checkout, found: Option<(CommitId, CommitId)>) -> Option<MergeFinding> {
+        let known = task.landed.as_deref().filter(|_| task.merge == MergeState::Merged);
+        let Some((CommitId(head), CommitId(commit))) = found else {
+            return (task.merge == MergeState::Merged && !checkout.is_empty).then_some(MergeFinding::Unmerged);
+        };
+        let landed = Landed { commit, head, batch: known.and_then(|known| known.batch) };
+        (known != Some(&landed)).then_some(MergeFinding::Merged(landed))
+    }
 }

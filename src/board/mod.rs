@@ -18,6 +18,7 @@ pub mod history;
 mod ids;
 pub mod inbox;
 mod index;
+mod lineage;
 pub mod locks;
 pub mod merge;
 pub mod mission;

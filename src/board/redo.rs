@@ -21,6 +21,8 @@ pub struct RedoPlan {
     pub waiting: Vec<TaskIx>,
     /// Unfinished tasks that those in `again` spawned. They are cancelled, as their spawner plans anew.
     pub dropped: Vec<TaskIx>,
+    /// The tasks that do not run again for now, and whose worktrees hold work that rests on the root.
+    pub stale: Vec<TaskIx>,
     /// Work that built on the root, and stays as it is.
     pub left: Vec<(TaskIx, Left)>,
 }
@@ -41,9 +43,9 @@ impl Task {
         self.status() == Status::Cancelled || self.live().is_some_and(|live| matches!(live.stop, Some(Stop::Cancel(_))))
     }
 
-    /// A task that changed nothing also counts as merged, though the target has nothing from it.
+    /// The merge of a task that changed nothing brings only the work that it builds on.
     pub fn has_merged_changes(&self) -> bool {
-        self.merge == MergeState::Merged && !self.checkout.as_ref().is_some_and(|checkout| checkout.is_empty)
+        self.merge == MergeState::Merged && !self.is_empty()
     }
 
     fn reason_to_leave(&self) -> Option<Left> {
@@ -87,6 +89,7 @@ impl Board {
             woken: Vec::new(),
             waiting: Vec::new(),
             dropped: Vec::new(),
+            stale: Vec::new(),
             left: Vec::new(),
         };
         for ix in affected.iter().copied().filter(|&ix| ix != root) {
@@ -95,6 +98,7 @@ impl Board {
             let is_settled_overlap = task.is_reconciliation() && task.is_done() && !task.spec.in_worktree();
             match task.reason_to_leave() {
                 Some(reason) => plan.left.push((ix, reason)),
+                None if task.is_cancelled_or_about_to_be() => plan.stale.push(ix),
                 None if !passes_it_on(ix) || is_settled_overlap => {}
                 None if !with_new_parent.contains(&ix) => plan.woken.push(ix),
                 None if task.has_begun() => plan.again.push(ix),
@@ -105,20 +109,25 @@ impl Board {
         let kept = downstream.into_iter().filter(|ix| !affected.contains(ix) && self[*ix].has_begun());
         plan.left.extend(kept.map(|ix| (ix, self[ix].reason_to_leave().unwrap_or(Left::Downstream))));
         self.set_aside_spawned(&mut plan);
-        plan.again.iter().chain(&plan.woken).chain(&plan.dropped).try_for_each(|&ix| self.check_is_free(ix))?;
+        plan.stale.retain(|&ix| self[ix].has_worktree_work());
+        let touched = [&plan.again, &plan.woken, &plan.dropped, &plan.stale];
+        touched.into_iter().flatten().try_for_each(|&ix| self.check_is_free(ix))?;
         Ok(plan)
     }
 
     /// What a redone task spawned rests on its old work, and only that task can say what is still wanted.
     fn set_aside_spawned(&self, plan: &mut RedoPlan) {
         let spawned = reach(plan.again.iter().copied(), |ix| self.spawned(ix).iter().copied());
-        for tasks in [&mut plan.again, &mut plan.woken, &mut plan.waiting] {
+        for tasks in [&mut plan.again, &mut plan.woken, &mut plan.waiting, &mut plan.stale] {
             tasks.retain(|ix| *ix == plan.root || !spawned.contains(ix));
         }
         plan.left.retain(|(ix, _)| !spawned.contains(ix));
-        for ix in spawned.into_iter().filter(|&ix| ix != plan.root && !self[ix].is_cancelled_or_about_to_be()) {
+        for ix in spawned.into_iter().filter(|&ix| ix != plan.root) {
+            let reason = self[ix].reason_to_leave();
+            plan.stale.extend((reason != Some(Left::Merged)).then_some(ix));
             match self[ix].is_done() {
-                true => plan.left.push((ix, self[ix].reason_to_leave().unwrap_or(Left::Spawned))),
+                true => plan.left.push((ix, reason.unwrap_or(Left::Spawned))),
+                false if self[ix].is_cancelled_or_about_to_be() => {}
                 false => plan.dropped.push(ix),
             }
         }

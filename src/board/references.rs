@@ -93,6 +93,14 @@ impl Board {
         Some(is_known.then(|| self.filled_spec(ix))?.ok()?.question()?.to_owned())
     }
 
+    /// The title of `ix`, with its parents' results in place of references.
+    pub fn filled_title(&self, ix: TaskIx) -> String {
+        let task = &self[ix];
+        let filler = Filler { product_of: |id: &str| self[self.member(task.mission, id)?].product.as_deref() };
+        let filled = Some(task.title()).filter(|_| !task.spec.literal).and_then(|title| filler.text(title).ok());
+        filled.unwrap_or_else(|| task.title().to_owned())
+    }
+
     /// The spec of `ix` with its parents' results in place of references.
     pub fn filled_spec(&self, ix: TaskIx) -> Result<std::sync::Arc<crate::board::spec::TaskSpec>, String> {
         let task = &self[ix];

@@ -21,6 +21,18 @@ pub struct Setup {
     pub root: String,
     /// A fault that the host works around, such as a full disk or broken settings.
     pub trouble: Option<String>,
+    pub queue_worker: QueueWorker,
+}
+
+/// The process that has the turn to work off the merge queue.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum QueueWorker {
+    #[default]
+    Nobody,
+    AtWork,
+    Suspended {
+        pid: i32,
+    },
 }
 
 /// The missions whose tasks the host starts.

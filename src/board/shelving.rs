@@ -146,6 +146,7 @@ impl Board {
             spawned: count(|task| task.spawner().is_some()),
             archived: count(|task| task.archived.is_some()),
             has_lost_work: count(Task::is_lost) > 0,
+            has_merged_work: count(|task| task.merge == MergeState::Merged) > 0,
             ids: ids.into(),
             ..Bundle::default()
         }

@@ -210,6 +210,11 @@ pub struct Task {
     /// The same, for a redo of something that it built on. None of its work from before then counts.
     #[serde(default, skip_serializing_if = "is_default")]
     pub outdated_seq: u64,
+    /// The event that last dropped what it had done in its worktree, or 0.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub dropped_seq: u64,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub commit_message: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub item: Option<Arc<Item>>,
 }
@@ -335,6 +340,13 @@ impl Task {
 
     pub fn is_reconciliation(&self) -> bool {
         matches!(self.origin, Origin::Reconciliation { .. })
+    }
+
+    /// Whether its worktree holds what is left of an attempt that failed, or that a cancel rejected.
+    pub fn has_failed_work(&self) -> bool {
+        let has_failed = matches!(self.status(), Status::Failed | Status::Cancelled)
+            || self.last_end().is_some_and(|end| end.result.outcome().is_strike());
+        self.has_worktree_work() && !self.is_done() && self.live().is_none() && has_failed
     }
 
     /// Whether it failed or could not be launched.

@@ -1,13 +1,12 @@
-//! What git needs to know of a task's worktree, and which tasks' work is still to be merged.
+//! What git needs to know of a task's worktree.
 
-use super::acceptance::Acceptance;
 use super::block::AnswerKind;
 use super::graph::reach;
 use super::merge::{Landed, MergeState};
-use super::task::Origin;
-use super::{Board, MissionIx, State, Task, TaskIx};
+use super::{Board, Task, TaskIx};
+use crate::change::start::Mends;
+use crate::change::{CommitId, Source, Work};
 use serde::{Deserialize, Serialize};
-use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use uuid::Uuid;
 
@@ -20,28 +19,30 @@ pub struct Worktree {
     pub name: String,
     /// `MISSION/ID`, in a form that any branch can have.
     branch_stem: String,
-    pub has_had_branch: bool,
-    /// The branch that it started from.
+    /// The last commit of its branch, as the board saw it.
+    pub known_head: Option<String>,
+    /// The branch that it started from, or that a merge was told to land it on.
     pub target: Option<String>,
     pub is_done: bool,
-    /// For a reconciliation, the files in conflict.
-    pub reconciles: Option<Vec<String>>,
-    /// Whether someone has answered it since it was last reopened, and so has had their say on a conflict.
-    pub has_been_answered: bool,
-    /// The target of a merge that it is to mend.
-    pub mends_merge_into: Option<String>,
-    /// The event by which a redo made its own work so far worthless, unless some of that has been merged.
-    pub outdated_seq: Option<u64>,
-    /// What its backlog gives it to read, which may never have been committed.
-    #[serde(default)]
-    pub spec_files: Vec<String>,
+    pub is_reconciliation: bool,
+    /// The files that a reconciliation was added for.
+    pub rival_files: Vec<String>,
+    /// How many answers it has had, and how many up to the latest that could be a say on a conflict.
+    pub answers: usize,
+    pub answers_to_last_say: usize,
+    /// Whether it is to mend a merge into its target.
+    pub mends_merge: bool,
+    /// The event that last dropped its work, or 0.
+    pub epoch: u64,
     pub landed: Option<Landed>,
-    /// What has been merged of it and of its ancestors.
-    pub landed_above: Vec<Landed>,
-    /// The nearest ancestors with worktrees, in the order to merge them.
-    pub parents: Vec<Worktree>,
-    /// For a task with no such ancestors, the spawner whose files it starts from.
-    pub spawner: Option<Box<Worktree>>,
+    /// What its backlog gives it to read, which may never have been committed.
+    pub spec_files: Vec<String>,
+    /// The tasks that it builds on, each after those that it builds on in turn.
+    pub above: Vec<Worktree>,
+    /// Those of them that no other comes between.
+    pub nearest: Vec<TaskIx>,
+    /// The one of them that spawned it, if it starts from that task's files.
+    pub spawner: Option<Uuid>,
 }
 
 fn slug(name: &str) -> String {
@@ -63,176 +64,97 @@ fn spec_files(board: &Board, ix: TaskIx) -> Vec<String> {
 }
 
 impl Worktree {
-    /// Without anything of its ancestors.
+    /// Without anything of the tasks that it builds on.
     pub fn alone(board: &Board, ix: TaskIx) -> Worktree {
-        let task = &board[ix];
-        let mission = slug(&board.mission_of(ix).name);
+        Worktree::of_task(ix, &board[ix], &board.mission_of(ix).name)
+    }
+
+    /// The same, for a task that may be on the shelf.
+    pub fn of_task(ix: TaskIx, task: &Task, mission: &str) -> Worktree {
         let id = format!("{}-{:08x}", slug(&task.id), task.uuid.as_fields().0);
-        let mut since_reopened = task.answers.iter().rev().take_while(|answer| answer.kind != AnswerKind::Reopened);
+        let last_say = task.answers.iter().rposition(|answer| answer.kind != AnswerKind::Retried);
+        let mended_merge = match &task.merge {
+            MergeState::Fixing(request, _) => Some(request),
+            _ => None,
+        };
         Worktree {
             task: ix,
             uuid: task.uuid,
-            label: board.full_name(ix),
-            name: format!("{mission}-{id}"),
-            branch_stem: format!("{mission}/{id}"),
-            has_had_branch: task.checkout.is_some(),
-            target: task.checkout.as_ref().and_then(|checkout| checkout.target.clone()),
+            label: format!("{mission}/{}", task.id),
+            name: format!("{}-{id}", slug(mission)),
+            branch_stem: format!("{}/{id}", slug(mission)),
+            known_head: task.checkout.as_ref().map(|checkout| checkout.head.clone()),
+            target: match mended_merge {
+                Some(request) => request.branch().map(str::to_owned),
+                None => task.checkout.as_ref().and_then(|checkout| checkout.target.clone()),
+            },
             is_done: task.is_done(),
-            reconciles: match &task.origin {
-                Origin::Reconciliation { files } => Some(files.clone()),
-                _ => None,
+            is_reconciliation: task.is_reconciliation(),
+            rival_files: match &task.origin {
+                super::task::Origin::Reconciliation { files } => files.clone(),
+                _ => Vec::new(),
             },
-            has_been_answered: since_reopened.any(|answer| answer.kind != AnswerKind::Retried),
-            mends_merge_into: match &task.merge {
-                MergeState::Fixing(request, _) => Some(request.target.clone()),
-                _ => None,
-            },
-            outdated_seq: Some(task.outdated_seq).filter(|&seq| seq > 0 && task.landed.is_none()),
-            spec_files: Vec::new(),
+            answers: task.answers.len(),
+            answers_to_last_say: last_say
+                .filter(|&last| task.answers[last].kind != AnswerKind::Reopened)
+                .map_or(0, |last| last + 1),
+            mends_merge: mended_merge.is_some(),
+            epoch: task.dropped_seq,
             landed: task.landed.as_deref().cloned(),
-            landed_above: Vec::new(),
-            parents: Vec::new(),
+            spec_files: Vec::new(),
+            above: Vec::new(),
+            nearest: Vec::new(),
             spawner: None,
         }
     }
 
     pub fn of(board: &Board, ix: TaskIx) -> Worktree {
-        // A task that a person marked done may never have had its parents' work.
-        let hands_on = |other: TaskIx| board[other].spec.in_worktree() && !board[other].attempts.is_empty();
-        let looks_past =
-            |other: TaskIx| other == ix || !hands_on(other) || board[other].state == State::Done(Acceptance::Resolved);
-        let above = reach([ix], |other| if looks_past(other) { board[other].parents.clone() } else { Vec::new() });
-        let mut parents: Vec<Worktree> =
-            above.into_iter().filter(|&other| hands_on(other)).map(|other| Worktree::alone(board, other)).collect();
-        // The newest reconciliation already holds the others, which then merge without a conflict.
-        parents.sort_by_key(|parent| Reverse(parent.reconciles.as_ref().map(|_| parent.task)));
-        // Work that has been merged holds all that is above it.
-        let unmerged_parents = |other: TaskIx| {
-            if other != ix && board[other].merge == MergeState::Merged {
-                Vec::new()
-            } else {
-                board[other].parents.clone()
-            }
+        let lineage = board.lineage([ix]);
+        let looks_past = |other: TaskIx| other == ix || !board[other].has_worktree_work();
+        let near = reach([ix], |other| looks_past(other).then(|| board[other].parents.clone()).into_iter().flatten());
+        let mut tree = Worktree {
+            above: lineage.iter().map(|&other| Worktree::alone(board, other)).collect(),
+            nearest: near.into_iter().filter(|other| lineage.contains(other)).collect(),
+            spawner: board.starts_from_spawner(ix).map(|by| board[by].uuid),
+            spec_files: spec_files(board, ix),
+            ..Worktree::alone(board, ix)
         };
-        let lineage = reach([ix], unmerged_parents).into_iter().chain([ix]);
-        let landed_above = lineage.filter_map(|other| board[other].landed.as_deref().cloned()).collect();
-        let spawner =
-            board.spawner_in_worktree(ix).filter(|_| parents.is_empty()).map(|by| Box::new(Worktree::alone(board, by)));
-        Worktree { parents, spawner, landed_above, spec_files: spec_files(board, ix), ..Worktree::alone(board, ix) }
+        // Work that builds on unmerged work is bound for the same branch, whichever is checked out by now.
+        if board[ix].checkout.is_none() {
+            let unmerged = tree.above.iter().rev().filter(|other| board[other.task].merge != MergeState::Merged);
+            tree.target = unmerged.filter_map(|other| other.target.clone()).next();
+        }
+        tree
+    }
+
+    /// The task, as the rules for changes see it.
+    pub fn source(&self, work: Option<Work>) -> Source {
+        Source {
+            task: self.uuid,
+            label: self.label.clone(),
+            epoch: self.epoch,
+            is_accepted: self.is_done,
+            landed: self.landed.clone().map(|landed| (CommitId(landed.head), CommitId(landed.commit))),
+            work,
+        }
+    }
+
+    pub fn mends(&self) -> Mends {
+        match () {
+            () if self.mends_merge => Mends::Merge,
+            () if self.is_reconciliation => Mends::Rivals,
+            () => Mends::Nothing,
+        }
+    }
+
+    /// Those of the tasks that it builds on that have these UUIDs.
+    pub fn tasks_among(&self, uuids: &[Uuid]) -> Vec<TaskIx> {
+        let tasks = self.above.iter().filter(|other| uuids.contains(&other.uuid)).map(|other| other.task);
+        BTreeSet::from_iter(tasks).into_iter().collect()
     }
 
     /// The second is for where a branch of the user's, such as `dagboard`, stands in the way of the first.
     pub fn branch_names(&self) -> [String; 2] {
         [format!("dagboard/{}", self.branch_stem), format!("dagboard-{}", self.name)]
-    }
-
-    /// The ref of the commit that holds the work that it builds on.
-    pub fn base_ref(&self) -> String {
-        format!("refs/dagboard/base/{}", self.uuid)
-    }
-}
-
-impl Board {
-    /// The tasks in the merge queue, in their order.
-    pub fn merge_queue(&self) -> impl Iterator<Item = TaskIx> + '_ {
-        self.index.merge_queue.iter().map(|&(_, _, ix)| ix)
-    }
-
-    /// The merge to see to next: one that is under way, or else the first in the queue.
-    pub fn next_merge(&self) -> Option<TaskIx> {
-        self.merge_queue().min_by_key(|&ix| matches!(self[ix].merge, MergeState::Queued(_)))
-    }
-
-    /// A warning, if `ix` works in the shared folder and a parent of it in a worktree.
-    pub fn unseen_work(&self, ix: TaskIx) -> Option<String> {
-        let task = &self[ix];
-        let is_blind = !task.spec.in_worktree()
-            && !task.spec.is_ask()
-            && task
-                .parents
-                .iter()
-                .any(|&parent| self[parent].spec.in_worktree() && self[parent].merge != MergeState::Merged);
-        is_blind.then(|| super::spec::unseen_work_warning(&task.id))
-    }
-
-    pub fn has_unmerged_work(&self) -> bool {
-        !self.index.unmerged.is_empty()
-    }
-
-    /// The done tasks whose branches together hold all the worktree work of those tasks of `mission` that `count`.
-    pub fn line_ends(&self, mission: MissionIx, counts: impl Fn(&Task) -> bool) -> Vec<TaskIx> {
-        let is_work = |ix: &TaskIx| {
-            let task = &self[*ix];
-            task.mission == mission && task.is_done() && !task.is_examiner() && !task.is_delegated() && counts(task)
-        };
-        let work: Vec<TaskIx> = self.worktree_tasks().iter().copied().filter(is_work).collect();
-        let built_on = reach(work.iter().copied(), |ix| self[ix].parents.iter().copied());
-        work.into_iter().filter(|ix| !built_on.contains(ix)).collect()
-    }
-
-    /// The nearest task that spawned `ix`, at any distance, and has a worktree.
-    pub fn spawner_in_worktree(&self, ix: TaskIx) -> Option<TaskIx> {
-        self.spawners(ix).find(|&by| self[by].spec.in_worktree())
-    }
-
-    /// The tasks with worktrees that have had an attempt.
-    pub fn worktree_tasks(&self) -> &BTreeSet<TaskIx> {
-        &self.index.worktree_tasks
-    }
-
-    /// Done work that a person has yet to merge: it has changes, and no later task carries them.
-    pub fn awaiting_merge(&self) -> impl Iterator<Item = TaskIx> + '_ {
-        let carries = |later: TaskIx| !self[later].status().is_finished() || self.index.unmerged.contains(&later);
-        self.last_unmerged(carries).filter(|&ix| self[ix].checkout.is_some() && !self[ix].merge.is_in_queue())
-    }
-
-    /// The tasks whose merges would bring all the done work of `mission`.
-    pub fn mergeable_in(&self, mission: MissionIx) -> Vec<TaskIx> {
-        self.last_unmerged(|later| self.index.unmerged.contains(&later))
-            .filter(|&ix| self[ix].mission == mission)
-            .collect()
-    }
-
-    /// The unmerged tasks that would bring a change, and have no descendant with a worktree that `carries` it.
-    fn last_unmerged(&self, carries: impl Fn(TaskIx) -> bool) -> impl Iterator<Item = TaskIx> {
-        let is_carried = move |ix: TaskIx| {
-            let is_carrier =
-                |later: TaskIx| self[later].spec.in_worktree() && self[later].archived.is_none() && carries(later);
-            let below = reach([ix], |other| {
-                (other == ix || !is_carrier(other)).then(|| self.children(other)).into_iter().flatten().copied()
-            });
-            below.into_iter().any(is_carrier)
-        };
-        // A measure or a judge only carries its mission's work, so the latest stands for them all.
-        let is_superseded = |ix: TaskIx| {
-            self[ix].is_examiner()
-                && self
-                    .index
-                    .unmerged
-                    .range(ix..)
-                    .skip(1)
-                    .any(|&later| self[later].is_examiner() && self[later].mission == self[ix].mission)
-        };
-        let last = self
-            .index
-            .unmerged
-            .iter()
-            .copied()
-            .filter(move |&ix| self[ix].archived.is_none() && !is_superseded(ix) && !is_carried(ix));
-        last.filter(|&ix| self.has_work_to_merge(ix))
-    }
-
-    /// Whether it is done, and a merge of it would bring a change.
-    pub fn has_work_to_merge(&self, ix: TaskIx) -> bool {
-        let has_changes = |ix: TaskIx| match &self[ix].state {
-            State::Done(Acceptance::Resolved) => true,
-            _ => self[ix].product.as_ref().is_some_and(|product| !product.changed.is_empty()),
-        };
-        self.index.unmerged.contains(&ix)
-            && (has_changes(ix) || self.unmerged_ancestors(ix).into_iter().any(has_changes))
-    }
-
-    pub fn unmerged_ancestors(&self, ix: TaskIx) -> Vec<TaskIx> {
-        self.ancestors(ix).into_iter().filter(|other| self.index.unmerged.contains(other)).collect()
     }
 }

@@ -7,6 +7,7 @@ use crate::base::text::counted;
 use crate::board::bundle::Bundles;
 use crate::board::inbox::Need;
 use crate::board::progress::Progress;
+use crate::board::setup::QueueWorker;
 use crate::board::{Board, MissionIx, Status, TaskIx};
 use crate::present::handover::handover;
 use crate::present::inbox::{item_story, stranding_story, waiting_stories};
@@ -47,10 +48,12 @@ impl Awaited {
 
     /// Whether any of it is in the merge queue. That keeps a waiter waiting, but has no bearing on the exit code.
     pub fn is_merging(&self, board: &Board) -> bool {
-        board.merge_queue().any(|ix| match self {
-            Awaited::Missions(missions) => missions.contains(&board[ix].mission),
-            Awaited::Tasks { tasks, .. } => tasks.contains(&ix),
-        })
+        let is_suspended = matches!(board.setup.queue_worker, QueueWorker::Suspended { .. });
+        !is_suspended
+            && board.merge_queue().any(|ix| match self {
+                Awaited::Missions(missions) => missions.contains(&board[ix].mission),
+                Awaited::Tasks { tasks, .. } => tasks.contains(&ix),
+            })
     }
 
     /// The unfinished tasks from which all of the awaited work can be reached.

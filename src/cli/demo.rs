@@ -89,7 +89,7 @@ fn commit_all(folder: &Path) -> GitResult<()> {
         git.run(&["config", key, value])?;
     }
     git.run(&["add", "--all"])?;
-    let commit = git.commit_tree(&git.run(&["write-tree"])?, &[], "Start the demo")?;
+    let commit = git.commit_tree(&git.run(&["write-tree"])?, &[], "Start the demo", false)?;
     git.run(&["update-ref", "HEAD", &commit]).map(drop)
 }
 

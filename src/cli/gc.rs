@@ -4,6 +4,7 @@ use super::{Project, output};
 use crate::base::error::Result;
 use crate::base::paths::{AttemptFile, BoardPaths};
 use crate::base::sys;
+use crate::base::text::listed;
 use crate::base::units::Millis;
 use crate::board::merge::MergeState;
 use crate::board::worktree::Worktree;
@@ -17,7 +18,7 @@ use std::path::{Path, PathBuf};
 
 enum Garbage {
     Files(Vec<PathBuf>),
-    Folder(Folder),
+    Folder(TaskIx),
     MergeFolder(Folder),
     Branch(Box<Worktree>, Branch),
 }
@@ -26,10 +27,20 @@ struct Item {
     what: String,
     bytes: u64,
     /// The error is why it stays.
-    garbage: std::result::Result<Garbage, &'static str>,
+    garbage: std::result::Result<Garbage, String>,
+    yields_to_force: bool,
 }
 
-pub fn run(project: &mut Project, dry_run: bool, older_than: Millis, with_branches: bool) -> Result<()> {
+#[derive(Clone, Copy)]
+pub struct Options {
+    pub dry_run: bool,
+    pub older_than: Millis,
+    pub branches: bool,
+    pub force: bool,
+}
+
+pub fn run(project: &mut Project, options: Options) -> Result<()> {
+    let Options { dry_run, older_than, branches, force } = options;
     project.only_for_people("free files")?;
     let board = project.whole_board()?;
     let paths = &project.paths;
@@ -42,27 +53,34 @@ pub fn run(project: &mut Project, dry_run: bool, older_than: Millis, with_branch
     let turn = repository.as_ref().map(|_| Turn::take(paths)).transpose()?.flatten();
     if let Some(repository) = &repository {
         for &ix in board.worktree_tasks() {
-            items.extend(of_task(repository, &board, ix, is_old(ix), with_branches));
+            items.extend(of_task(repository, &board, ix, is_old(ix), options));
         }
         let is_idle = turn.is_some() && board.worktree_tasks().iter().all(|&ix| !board[ix].is_done() || is_old(ix));
         items.extend(repository.folder(&merger::worktree_name(&board)).map(|folder| Item {
             what: "worktree for merges".to_owned(),
             bytes: size(&folder.path),
-            garbage: if is_idle { Ok(Garbage::MergeFolder(folder)) } else { Err("it is in use or recent") },
+            garbage: if is_idle { Ok(Garbage::MergeFolder(folder)) } else { Err("it is in use or recent".to_owned()) },
+            yields_to_force: false,
         }));
     }
     if !items.is_empty() {
-        output::table(["SIZE", "WHAT", "ACTION"], items.iter().map(|item| row(item, with_branches)));
+        output::table(["SIZE", "WHAT", "ACTION"], items.iter().map(|item| row(item, branches)));
     }
+    let can_be_forced = items.iter().any(|item| item.yields_to_force);
     let mut total = 0;
     for Item { bytes, garbage, .. } in items {
-        match garbage.map(|garbage| if dry_run { Ok(()) } else { free(garbage, repository.as_ref()) }) {
+        match garbage.map(|garbage| if dry_run { Ok(()) } else { free(garbage, &board, repository.as_ref(), force) }) {
             Ok(Ok(())) => total += bytes,
             Ok(Err(fault)) => output::remark("warning", fault),
             Err(_) => {}
         }
     }
     output::say(format!("{} {}", if dry_run { "would free" } else { "freed" }, HumanBytes(total)));
+    if can_be_forced {
+        output::note(
+            "`dagboard gc --force` frees the worktrees that are kept for their files, and deletes what git ignores",
+        );
+    }
     Ok(())
 }
 
@@ -76,12 +94,18 @@ fn row(item: &Item, with_branches: bool) -> [String; 3] {
     [HumanBytes(item.bytes).to_string(), item.what.clone(), action]
 }
 
-fn free(garbage: Garbage, repository: Option<&Repository>) -> GitResult<()> {
+fn free(garbage: Garbage, board: &Board, repository: Option<&Repository>, force: bool) -> GitResult<()> {
     match (garbage, repository) {
         (Garbage::Files(files), _) => {
             files.iter().try_for_each(std::fs::remove_file).map_err(|error| format!("a log cannot be removed: {error}"))
         }
-        (Garbage::Folder(folder) | Garbage::MergeFolder(folder), Some(repository)) => repository.remove_folder(folder),
+        (Garbage::Folder(ix), Some(repository)) => {
+            match repository.free(&Worktree::of(board, ix), &board[ix].spec, force)? {
+                Some(keep) => Err(format!("the worktree of {} stays after all: {}", board.name(ix), reason(&keep))),
+                None => Ok(()),
+            }
+        }
+        (Garbage::MergeFolder(folder), Some(repository)) => repository.remove_folder(folder),
         (Garbage::Branch(tree, branch), Some(repository)) => repository.delete_branch(&tree, &branch),
         (_, None) => Ok(()),
     }
@@ -104,46 +128,57 @@ fn logs(board: &Board, paths: &BoardPaths, is_old: &dyn Fn(TaskIx) -> bool) -> V
             what: format!("logs of {}", board[mission].name),
             bytes,
             garbage: Ok(Garbage::Files(files)),
+            yields_to_force: false,
         })
     };
     board.missions().filter(|&ix| board[ix].end.is_some()).filter_map(of_mission).collect()
 }
 
+fn reason(keep: &Keep) -> String {
+    match keep {
+        Keep::InUse => "a process works in it".to_owned(),
+        Keep::CannotSave(fault) => fault.clone(),
+        Keep::Uncommitted => "it has uncommitted changes".to_owned(),
+        Keep::OffItsBranch => "it is not on its branch".to_owned(),
+        Keep::Artifacts => "it holds declared artifacts".to_owned(),
+        Keep::Ignored(files) => format!("git ignores {}", listed(files, 5)),
+    }
+}
+
 /// Its worktree, and then its branch, which can only go once no worktree has it.
-fn of_task(repository: &Repository, board: &Board, ix: TaskIx, is_old: bool, with_branches: bool) -> Vec<Item> {
+fn of_task(repository: &Repository, board: &Board, ix: TaskIx, is_old: bool, options: Options) -> Vec<Item> {
     let tree = Worktree::alone(board, ix);
+    let is_settled = matches!(board[ix].merge, MergeState::Unmerged | MergeState::Merged);
     let mut items = Vec::new();
     if let Some(folder) = repository.folder(&tree.name) {
-        let kept = match &board[ix].merge {
-            _ if !is_old => Some("its task is unfinished or recent"),
-            MergeState::Unmerged | MergeState::Merged => {
-                repository.reason_to_keep(&tree, &folder, &board[ix].spec).map(|keep| match keep {
-                    Keep::Uncommitted => "it has uncommitted changes",
-                    Keep::OffItsBranch => "it is not on its branch",
-                    Keep::Artifacts => "it holds declared artifacts",
-                })
-            }
-            _ => Some("its merge is queued or has stopped"),
+        let keep = (is_old && is_settled).then(|| repository.reason_to_keep(&tree, &folder, &board[ix].spec)).flatten();
+        let keep = keep.filter(|keep| !(options.force && keep.yields_to_force()));
+        let garbage = match &keep {
+            _ if !is_old => Err("its task is unfinished or recent".to_owned()),
+            _ if !is_settled => Err("its merge is queued or has stopped".to_owned()),
+            Some(keep) => Err(reason(keep)),
+            None => Ok(Garbage::Folder(ix)),
         };
-        let bytes = size(&folder.path);
+        let yields_to_force = keep.is_some_and(|keep| keep.yields_to_force());
         items.push(Item {
             what: format!("worktree of {}", tree.label),
-            bytes,
-            garbage: kept.map_or(Ok(Garbage::Folder(folder)), Err),
+            bytes: size(&folder.path),
+            garbage,
+            yields_to_force,
         });
     }
-    let may_go = with_branches
+    let has_nothing_to_merge = board[ix].merge == MergeState::Merged || board[ix].is_done() && board[ix].is_empty();
+    if options.branches
         && is_old
-        && board[ix].merge == MergeState::Merged
-        && items.iter().all(|item| item.garbage.is_ok());
-    if let Some(branch) =
-        may_go.then(|| repository.branch_of(&tree)).flatten().filter(|branch| repository.is_merged(&tree, branch))
+        && is_settled
+        && has_nothing_to_merge
+        && items.iter().all(|item| item.garbage.is_ok())
+        && let Ok(Some(branch)) = repository.branch_of(&tree)
+        && repository.is_merged(&tree) == Ok(true)
     {
-        items.push(Item {
-            what: format!("branch {}", branch.name),
-            bytes: 0,
-            garbage: Ok(Garbage::Branch(Box::new(tree), branch)),
-        });
+        let what = format!("branch {}", branch.name);
+        let garbage = Ok(Garbage::Branch(Box::new(Worktree::of(board, ix)), branch));
+        items.push(Item { what, bytes: 0, garbage, yields_to_force: false });
     }
     items
 }

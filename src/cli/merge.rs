@@ -4,13 +4,18 @@ use super::args::MergeArgs;
 use super::{Project, output};
 use crate::base::error::{Code, Error, Result};
 use crate::base::sys;
-use crate::base::text::{self, counted, gist, listed, shell_word};
-use crate::board::merge::{Landed, MergeRequest, MergeState};
-use crate::board::{Board, TaskIx};
+use crate::base::text::{self, gist, listed, shell_word};
+use crate::board::merge::{DETACHED, Landed, MergeRequest, MergeState};
+use crate::board::mission::MissionStatus;
+use crate::board::setup::QueueWorker;
+use crate::board::{Board, Mission, TaskIx};
+use crate::change::{Change, CommitId, History};
 use crate::engine::command::{Command, MergeCommand};
+use crate::git::changes::DiffForm;
 use crate::git::{Git, Repository, branch_ref, target_ref};
-use crate::merger::{Audience, Merger, Turn};
-use crate::present::merge::{Stoppage, fix_command, merge_verbs};
+use crate::merger::{self, MergeWatcher, Merger, Turn};
+use crate::present::merge::{Stoppage, fix_command, merge_verbs, stranded_words};
+use crate::protocol::host::Request;
 use crate::store::journal;
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -23,7 +28,10 @@ const LOOK_AGAIN: Duration = Duration::from_millis(50);
 pub fn run(project: &mut Project, args: MergeArgs) -> Result<Code> {
     project.only_for_people("merge")?;
     project.settings()?;
-    let board = project.board_for(&args.ids)?;
+    let board = match &args.mission {
+        Some(name) => with_hand_edits(project, name)?,
+        None => project.board_for(&args.ids)?,
+    };
     let mut tasks: Vec<TaskIx> = match &args.mission {
         Some(name) => board.mergeable_in(board.find_mission(name)?),
         None => args.ids.iter().map(|id| board.find(id, None)).collect::<Result<_>>()?,
@@ -37,28 +45,47 @@ pub fn run(project: &mut Project, args: MergeArgs) -> Result<Code> {
         output::say(format!("{name} has no done work that is not merged"));
         return Ok(Code::Success);
     }
-    let repository = Repository::open(&project.paths).ok();
-    let request = request(&args, repository.as_ref())?;
+    let repository = Repository::open(&project.paths).map(|repository| repository.telling(output::note));
+    let request = request(&args, repository.as_ref().ok())?;
+    let missions = BTreeSet::from_iter(tasks.iter().map(|&ix| board[ix].mission));
+    output::warnings(missions.into_iter().filter_map(|ix| unmet_rubric(&board[ix])));
     let target = request.target.clone();
-    let before = repository.as_ref().and_then(|repository| repository.git().commit_of(&target_ref(&target)));
-    let foreign = |&ix: &TaskIx| {
-        let count =
-            repository.as_ref().filter(|_| board[ix].merge != MergeState::Merged)?.foreign_commits(&board, ix, &target);
-        (count > 0).then(|| {
-            format!(
-                "{} started from {} that {target} lacks, and the merge brings that too",
-                board.name(ix),
-                counted(count, "commit")
-            )
-        })
+    let before = repository.as_ref().ok().and_then(|it| it.commit_of(&target_ref(&target)).ok().flatten());
+    let mut report = Report {
+        repository: repository.as_ref(),
+        target,
+        before,
+        is_interrupted: catch_interrupts(),
+        has_failure: false,
+        told: BTreeSet::new(),
     };
-    output::warnings(tasks.iter().filter_map(foreign));
-    let mut report = Report { repository, target, before, is_interrupted: catch_interrupts(), has_failure: false };
     // Taken first, so that the checks run here, in the caller's environment, and not under a host.
     let turn = Turn::take(&project.paths)?;
     let names = tasks.iter().map(|&ix| board.name(ix)).collect();
     project.client.command(Command::Merge(MergeCommand::Queue { tasks: names, request }))?;
     see_through(project, turn, tasks, &mut report)
+}
+
+/// The board, once it knows of edits in the worktrees of those of the mission's tasks that seem to need no merge.
+fn with_hand_edits(project: &mut Project, mission: &str) -> Result<Board> {
+    let board = project.client.board_with(|_| Vec::new())?;
+    let seems_settled = |ix: &TaskIx| {
+        let has_folder = board[*ix].checkout.as_ref().is_some_and(|checkout| checkout.path.is_some());
+        has_folder && board[*ix].is_done() && (board[*ix].merge == MergeState::Merged || board[*ix].is_empty())
+    };
+    let tasks: Vec<TaskIx> =
+        board.members(board.find_mission(mission)?).iter().copied().filter(seems_settled).collect();
+    if tasks.is_empty() {
+        return Ok(board);
+    }
+    project.client.request(Request::Collect(tasks))?;
+    project.client.recorded_with(|_| Vec::new())
+}
+
+fn unmet_rubric(mission: &Mission) -> Option<String> {
+    let is_satisfied = mission.end.as_ref().is_some_and(|end| end.status == MissionStatus::Satisfied);
+    (mission.rubric().is_some() && !is_satisfied)
+        .then(|| format!("the work of {} has not met its rubric", mission.name))
 }
 
 /// A second signal ends the process at once.
@@ -80,12 +107,22 @@ fn request(args: &MergeArgs, repository: Option<&Repository>) -> Result<MergeReq
     }
     let git = repository.map(Repository::git);
     let target = match &args.into {
+        Some(name) if name == DETACHED => git.and_then(Git::current_branch).unwrap_or(DETACHED.to_owned()),
         Some(name) if git.is_some_and(|git| !git.succeeds(&["show-ref", "--verify", "--quiet", &branch_ref(name)])) => {
             return Err(Error::refused(format!("there is no branch {name}"))
                 .hint(format!("make it with `git branch {}`", shell_word(name))));
         }
         Some(name) => name.clone(),
-        None => git.and_then(Git::current_branch).unwrap_or("HEAD".to_owned()),
+        None => match git.map(Git::current_branch) {
+            Some(Some(current)) => current,
+            // The merge itself says what is wrong with the repository.
+            None => DETACHED.to_owned(),
+            Some(None) => {
+                repository.iter().try_for_each(|it| it.check_at_rest(DETACHED)).map_err(Error::refused)?;
+                return Err(Error::refused("your checkout is on no branch")
+                    .hint("switch to one, or name one with --into; `--into HEAD` merges onto the detached commit"));
+            }
+        },
     };
     let squash = (args.squash || args.no_squash).then_some(args.squash);
     Ok(MergeRequest {
@@ -104,10 +141,12 @@ fn see_through(
     report: &mut Report,
 ) -> Result<Code> {
     let mut tried = None;
-    let mut has_said_it_waits = false;
+    let mut said = None;
     loop {
         let length = journal::length(&project.paths.journal());
-        let board = project.board_with(|board| board.shelved_among(tasks.iter().copied()))?;
+        let needed =
+            |board: &Board| [board.shelved_among(tasks.iter().copied()), merger::shelved_for_next(board)].concat();
+        let board = project.client.recorded_with(needed)?;
         for ix in tasks.extract_if(.., |ix| !board[*ix].merge.is_in_queue()) {
             report.tell(&board, ix);
         }
@@ -130,30 +169,44 @@ fn see_through(
                 output::remark("note", format!("seeing first to {}, which was queued earlier", board.name(next)));
             }
             tried = Some((next, request));
-            Merger { paths: &project.paths, client: &mut project.client, audience: report }
+            let repository = report.repository;
+            Merger { paths: &project.paths, client: &mut project.client, repository, watcher: report }
                 .merge(turn, &board, next)?;
             continue;
         }
-        if !std::mem::replace(&mut has_said_it_waits, true) {
-            output::remark("note", format!("waiting for the merge of {}", board.name(next)));
+        project.release();
+        let holder = board.setup.queue_worker;
+        let cause = match holder {
+            QueueWorker::Suspended { .. } => stranded_words(&board),
+            QueueWorker::Nobody | QueueWorker::AtWork => format!("waiting for the merge of {}", board.name(next)),
+        };
+        if said.replace(cause.clone()).is_none_or(|earlier| earlier != cause && holder != QueueWorker::AtWork) {
+            output::note(&cause);
         }
-        while turn.is_none() && !report.is_impatient() && journal::length(&project.paths.journal()) == length {
+        let is_as_it_was =
+            || journal::length(&project.paths.journal()) == length && Turn::holder(&project.paths) == holder;
+        loop {
             std::thread::sleep(LOOK_AGAIN);
             turn = Turn::take(&project.paths)?;
+            if turn.is_some() || report.is_impatient() || !is_as_it_was() {
+                break;
+            }
         }
     }
 }
 
-struct Report {
-    repository: Option<Repository>,
+struct Report<'a> {
+    repository: std::result::Result<&'a Repository, &'a String>,
     target: String,
     /// Where the target stood when the command began.
-    before: Option<String>,
+    before: Option<CommitId>,
     is_interrupted: Arc<AtomicBool>,
     has_failure: bool,
+    /// The tasks whose landing it has told of.
+    told: BTreeSet<TaskIx>,
 }
 
-impl Audience for Report {
+impl MergeWatcher for Report<'_> {
     fn checking(&mut self, task: &str, scripts: &[&str]) {
         if !scripts.is_empty() {
             output::say(format!("checking {task}: {}", listed(scripts.iter().map(|script| gist(script, 60)), 3)));
@@ -165,26 +218,12 @@ impl Audience for Report {
     }
 }
 
-impl Report {
+impl Report<'_> {
     /// Says how the merge of `ix` ended.
     fn tell(&mut self, board: &Board, ix: TaskIx) {
         let name = board.name(ix);
-        let git = self.repository.as_ref().map(Repository::git);
-        let error = match (&board[ix].merge, board[ix].landed.as_deref(), git.zip(self.before.as_ref())) {
-            (MergeState::Merged, Some(landed), Some((git, before))) if git.is_ancestor(&landed.commit, before) => {
-                return output::say(format!("{name} is already merged"));
-            }
-            (MergeState::Merged, Some(Landed { commit, .. }), _) => {
-                let stat = git.and_then(|git| {
-                    git.run(&["diff-tree", "-r", "--find-renames", "--stat", &format!("{commit}^"), commit]).ok()
-                });
-                stat.iter().filter(|stat| !stat.is_empty()).for_each(output::say);
-                let came_along =
-                    |other: &TaskIx| board[*other].landed.as_ref().is_some_and(|landed| landed.commit == *commit);
-                let with = listed(board.ancestors(ix).into_iter().filter(came_along).map(|other| &board[other].id), 10);
-                let with = if with.is_empty() { with } else { format!(", with {with}") };
-                return output::say(format!("merged {name} into {} as {}{with}", self.target, text::head(commit, 7)));
-            }
+        let error = match (&board[ix].merge, board[ix].landed.as_deref()) {
+            (MergeState::Merged, Some(landed)) => return self.tell_merged(board, ix, landed),
             (MergeState::Stopped(request, problem) | MergeState::Fixing(request, problem), ..) => {
                 let verbs: Vec<String> =
                     merge_verbs(board, ix).iter().map(|verb| format!("`dagboard {verb}`")).collect();
@@ -195,6 +234,36 @@ impl Report {
         };
         self.has_failure = true;
         output::remark("error", error);
+    }
+
+    fn tell_merged(&mut self, board: &Board, ix: TaskIx, landed: &Landed) {
+        let name = board.name(ix);
+        let commit = CommitId(landed.commit.clone());
+        let Some((repository, before)) = self.repository.ok().zip(self.before.as_ref()) else { return };
+        let is_new = |commit: &CommitId| repository.is_ancestor(commit, before) == Ok(false);
+        let commit_of = |other: TaskIx| Some(CommitId(board[other].landed.as_ref()?.commit.clone()));
+        let came_along = |other: &TaskIx| {
+            board[*other].has_merged_changes()
+                && !self.told.contains(other)
+                && board[*other].landed.as_ref().is_some_and(|theirs| theirs.batch == landed.batch)
+                && commit_of(*other).is_some_and(|commit| is_new(&commit))
+        };
+        let others: Vec<TaskIx> = board.lineage([ix]).into_iter().filter(came_along).collect();
+        if !is_new(&commit) || self.told.contains(&ix) || others.is_empty() && board[ix].is_empty() {
+            let how = if board[ix].is_empty() { "has no change to merge" } else { "is already merged" };
+            return output::say(format!("{name} {how}"));
+        }
+        let first = others.first().and_then(|&other| commit_of(other)).unwrap_or(commit.clone());
+        if let Ok(Some(base)) = repository.commit_of(&format!("{}^", first.0))
+            && let Ok(stat) = repository.diff(&Change::new(&base, &commit), DiffForm::Stat)
+            && !stat.is_empty()
+        {
+            output::say(String::from_utf8_lossy(&stat).trim_end());
+        }
+        let with = listed(others.iter().map(|&other| &board[other].id), 10);
+        let with = if with.is_empty() { with } else { format!(", with {with}") };
+        output::say(format!("merged {name} into {} as {}{with}", self.target, text::head(&commit, 7)));
+        self.told.extend(others.into_iter().chain([ix]));
     }
 }
 
@@ -222,9 +291,11 @@ pub fn for_host(project: &mut Project, ix: TaskIx) -> Result<()> {
     let turn = Turn::wait_for(&project.paths)?;
     // While this waited, the host may have been stopped.
     let is_hosted = project.client.lasting_host()?.is_some();
-    let board = project.open_work()?;
+    let board = project.client.recorded_with(merger::shelved_for_next)?;
     if !is_hosted || board.next_merge() != Some(ix) {
         return Ok(());
     }
-    Merger { paths: &project.paths, client: &mut project.client, audience: &mut () }.merge(&turn, &board, ix)
+    let repository = Repository::open(&project.paths);
+    Merger { paths: &project.paths, client: &mut project.client, repository: repository.as_ref(), watcher: &mut () }
+        .merge(&turn, &board, ix)
 }

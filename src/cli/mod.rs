@@ -234,8 +234,8 @@ fn dispatch(project: &mut Project, verb: Verb) -> Result<Code> {
         Verb::Pr { id } => worktrees::pull_request(project, &id),
         Verb::Path { id } => worktrees::path(project, &id),
         Verb::Shell { id } => worktrees::shell(project, &id),
-        Verb::Gc { dry_run, older_than, branches } => {
-            gc::run(project, dry_run, older_than.unwrap_or_default(), branches)
+        Verb::Gc { dry_run, older_than, branches, force } => {
+            gc::run(project, gc::Options { dry_run, older_than: older_than.unwrap_or_default(), branches, force })
         }
         Verb::Replay { fixture, size, svg, json } => replay::run(&fixture, size, svg.as_deref(), json),
         Verb::Init => roster::init(project),

@@ -5,7 +5,7 @@ use crate::base::{text, waiting};
 use crate::engine::command::Reply;
 use serde::Serialize;
 use std::fmt::Display;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::sync::OnceLock;
 use unicode_width::UnicodeWidthStr;
 
@@ -13,9 +13,21 @@ static FAULT: OnceLock<io::Error> = OnceLock::new();
 
 /// Writes text that is already safe.
 pub fn write(text: &str) {
+    write_bytes(text.as_bytes());
+}
+
+/// Gives a program the exact bytes, and a terminal the text with its control characters made visible.
+pub fn verbatim(bytes: &[u8]) {
+    match io::stdout().is_terminal() {
+        true => write(&text::visible(&String::from_utf8_lossy(bytes))),
+        false => write_bytes(bytes),
+    }
+}
+
+fn write_bytes(bytes: &[u8]) {
     let mut stdout = io::stdout().lock();
     if !is_closed()
-        && let Err(error) = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush())
+        && let Err(error) = stdout.write_all(bytes).and_then(|()| stdout.flush())
     {
         let _ = FAULT.set(error);
     }

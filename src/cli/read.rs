@@ -62,7 +62,9 @@ pub fn list(
         let is_qualified = mission.is_none() && board.missions().len() > 1;
         let row = |view: TaskView| {
             let title = if view.title == view.id { String::new() } else { gist(&view.title, 40) };
-            let merge = view.merge.filter(|merge| !matches!(merge.state, MergeStatus::Unmerged | MergeStatus::Merged));
+            let merge = view.merge.filter(|merge| {
+                !matches!(merge.state, MergeStatus::Unmerged | MergeStatus::Merged | MergeStatus::Empty)
+            });
             let merge = merge.map(|merge| {
                 merge
                     .problem
@@ -159,6 +161,7 @@ pub fn describe(view: &TaskView) {
             format!("{}{}", merge.state, detail.unwrap_or_default())
         }),
     );
+    output::field("saved", view.worktree.as_ref().map(|worktree| worktree.saved_lines().join("\n")));
     output::field("usage", view.usage.summary());
     for attempt in &view.attempts {
         output::field(

@@ -16,7 +16,9 @@ pub fn run(project: &mut Project, verb: TaskVerb) -> Result<()> {
     let reply = match verb {
         TaskVerb::Show(json) => return show(project, json.json),
         TaskVerb::Block { question, option } => client.report(Ok(Report::Block { question, options: option })),
-        TaskVerb::Complete { summary, metadata } => client.report(completion(summary, metadata)),
+        TaskVerb::Complete { summary, metadata, commit_message } => {
+            client.complete(completion(summary, metadata).map(|report| (report, commit_message)))
+        }
         TaskVerb::Fail { reason } => client.report(Ok(Report::Fail { reason })),
         TaskVerb::Progress { text } => client.command(Command::Own(OwnAction::Progress(text))),
         TaskVerb::Usage { tokens, cost } => client.command(Command::Own(OwnAction::Usage(Usage {

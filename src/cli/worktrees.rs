@@ -5,10 +5,13 @@ use super::{Project, output};
 use crate::base::error::{Error, Result};
 use crate::base::sys;
 use crate::base::text::shell_word;
+use crate::board::merge::MergeRequest;
 use crate::board::worktree::Worktree;
 use crate::board::{Board, TaskIx};
 use crate::git::changes::{DiffForm, Extent};
 use crate::git::{Branch, Repository};
+use crate::merger::contents::Contents;
+use crate::present::merge::Stoppage;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::Command;
@@ -41,70 +44,76 @@ impl Found {
         Ok(Found { tree: Worktree::of(&board, ix), board, ix, repository })
     }
 
-    fn branch(&self) -> Result<Branch> {
-        let name = self.board.name(self.ix);
-        self.repository.branch_of(&self.tree).ok_or_else(|| match self.tree.has_had_branch {
-            true => Error::refused(format!("the branch of {name} has been deleted"))
-                .hint(format!("`dagboard diff {}` still shows its work", shell_word(&name))),
-            false => no_branch(&name),
-        })
+    /// Makes its branch the commits that a merge into its target would bring.
+    fn branch_as_it_would_land(&self, is_squashed: bool) -> Result<Branch> {
+        let Found { board, ix, tree, repository } = self;
+        let name = board.name(*ix);
+        let (target, onto) = repository.target_of(tree).map_err(Error::refused)?;
+        let request = MergeRequest::plain(target.trim_start_matches("refs/heads/").to_owned());
+        let draft = repository.draft_merge(tree, &onto, true).map_err(|problem| {
+            Error::refused(format!("{name} was not sent: {}", Stoppage(&request, &problem)))
+                .hint(format!("mend it in `dagboard shell {}`, and run this again", shell_word(&name)))
+        })?;
+        let messages = Contents::new(board, *ix, &draft).messages(is_squashed, None);
+        let built = repository.build(&draft, &messages).map_err(Error::refused)?;
+        if built.tip == onto {
+            return Err(Error::refused(format!("{name} has no change that {} lacks", request.target))
+                .hint(format!("`dagboard show {}` says how it stands", shell_word(&name))));
+        }
+        repository.audit(&draft, &built).and_then(|()| repository.adopt(tree, &draft, &built)).map_err(Error::refused)
     }
 
     /// The folder that stands for the project root, checked out again if it has been freed.
     fn workspace(&self, project: &Project) -> Result<PathBuf> {
-        let folder = match self.repository.folder(&self.tree.name) {
-            Some(folder) => folder,
-            None => self
-                .repository
-                .reopen_worktree(&self.tree, &self.branch()?, &project.settings()?.worktree.dir)
-                .map_err(Error::refused)?,
+        // Broken settings must not hide a folder that is there.
+        let home = match self.repository.folder(&self.tree.name) {
+            Some(folder) => folder.path,
+            None => project.settings()?.worktree.dir,
         };
-        Ok(folder.workspace(&self.repository))
+        let folder = self.repository.reopen_worktree(&self.tree, &home).map_err(Error::refused)?;
+        Ok(folder.ok_or_else(|| no_branch(&self.board.name(self.ix)))?.workspace(&self.repository))
     }
 }
 
 pub fn diff(project: &mut Project, id: &str, all: bool, stat: bool, json: Json) -> Result<()> {
     let Found { board, ix, tree, repository } = find(project, id)?;
-    // `merge` goes into the current branch, whichever the task started from.
-    let mut merged = tree.clone();
-    merged.target = None;
     let form = if stat { DiffForm::Stat } else { DiffForm::Patch };
-    let own = repository.diff(&tree, Extent::Own, form).map_err(Error::refused)?.ok_or_else(|| no_branch(id))?;
-    let whole = if all || !tree.parents.is_empty() {
-        repository.diff(&merged, Extent::Whole, form).ok().flatten().unwrap_or_default()
-    } else {
-        String::new()
+    let mut snapshot = repository.snapshot(&tree).map_err(Error::refused)?.ok_or_else(|| no_branch(id))?;
+    let own = snapshot.diff(Extent::Own, form).map_err(Error::refused)?;
+    // `merge` goes into the current branch, whichever the task started from.
+    repository.commit_of("HEAD").map_err(Error::refused)?.into_iter().for_each(|head| snapshot.aim_at(head));
+    let whole = match all || own.is_empty() {
+        true => snapshot.diff(Extent::Incoming, form).map_err(Error::refused)?,
+        false => Vec::new(),
     };
     // A task that only checks its parents' work is reviewed by that work.
     let shown = if all || own.is_empty() { &whole } else { &own };
     if json.json {
-        let branch = board[ix]
-            .checkout
-            .as_ref()
-            .map(|checkout| checkout.branch.clone())
-            .or(repository.branch_of(&tree).map(|branch| branch.name));
+        let branch = repository.branch_of(&tree).map_err(Error::refused)?.map(|branch| branch.name);
+        let branch = branch.or(board[ix].checkout.as_ref().map(|checkout| checkout.branch.clone()));
         // Programs expect a path here, even of a worktree that has been freed.
         let folder = repository
             .folder(&tree.name)
             .map_or_else(|| project.paths.worktrees().join(&tree.name), |folder| folder.path);
-        output::json(&serde_json::json!({"id": board[ix].id, "branch": branch, "folder": folder, "diff": shown}));
-    } else if shown.is_empty() {
-        output::remark(
-            "note",
-            if own.is_empty() {
-                format!("{id} has changed nothing")
-            } else {
-                format!("a merge of {id} would bring nothing new")
-            },
-        );
-    } else {
-        output::say(shown);
-        if own.is_empty() && !all {
-            output::remark("note", format!("{id} changed nothing itself; this is its parents' work"));
-        } else if !whole.is_empty() && *shown != whole {
-            output::remark("note", "a merge also brings its parents' work; --all shows that too");
-        }
+        let diff = String::from_utf8_lossy(shown);
+        let diff = diff.trim_end_matches('\n');
+        output::json(&serde_json::json!({"id": board[ix].id, "branch": branch, "folder": folder, "diff": diff}));
+        return Ok(());
     }
+    output::verbatim(shown);
+    let remark = match () {
+        () if own.is_empty() && board[ix].is_dropped() => {
+            format!("the work of {id} was dropped; `dagboard show {}` says how to get it back", shell_word(id))
+        }
+        () if shown.is_empty() && own.is_empty() => format!("{id} has changed nothing"),
+        () if shown.is_empty() => format!("a merge of {id} would bring nothing new"),
+        () if own.is_empty() && !all => format!("{id} changed nothing itself; this is its parents' work"),
+        () if !all && board.unmerged_ancestors(ix).iter().any(|&other| !board[other].is_empty()) => {
+            "a merge also brings its parents' work; --all shows that too".to_owned()
+        }
+        () => return Ok(()),
+    };
+    output::note(&remark);
     Ok(())
 }
 
@@ -132,7 +141,8 @@ pub fn shell(project: &mut Project, id: &str) -> Result<()> {
 
 pub fn pull_request(project: &mut Project, id: &str) -> Result<()> {
     project.only_for_people("open a pull request")?;
-    let argv = project.settings()?.merge.pr;
+    let settings = project.settings()?.merge;
+    let argv = &settings.pr;
     let found = find(project, id)?;
     let Found { board, ix, tree, repository } = &found;
     if !board[*ix].is_done() {
@@ -144,9 +154,9 @@ pub fn pull_request(project: &mut Project, id: &str) -> Result<()> {
     let program = sys::find_program(&argv[0], std::env::var_os("PATH").as_deref(), &folder);
     let program =
         program.map_err(|fault| Error::refused(fault).hint("install it, or set `pr` under [merge] in the settings"))?;
-    repository.collect_by_hand(tree).map_err(Error::refused)?;
-    let branch = found.branch()?;
-    let remote = repository.push(tree, &branch).map_err(Error::refused)?;
+    let remote = repository.remote_for(tree).map_err(Error::refused)?;
+    let branch = found.branch_as_it_would_land(settings.squash)?;
+    repository.push(&remote, &branch).map_err(Error::refused)?;
     output::say(format!("pushed {} to {remote}", branch.name));
     let ran = Command::new(program).args(&argv[1..]).current_dir(&folder).env("PWD", &folder).status();
     let failed = |how: String| {

@@ -53,6 +53,15 @@ impl Engine {
             OwnAction::NoteRefusal(cause) => {
                 self.task_event(ix, TaskEvent::ReportRefused(text::head(&cause, PROGRESS_BYTES).to_owned()))
             }
+            OwnAction::CommitMessage(text) => {
+                if text.trim().is_empty() {
+                    return Err(Error::bad_input("the commit message is empty").hint("write one, or leave it out"));
+                }
+                limits::check_text("the commit message", &text)?;
+                if self.board[ix].live().is_some_and(|live| live.report.is_none()) {
+                    self.task_event(ix, TaskEvent::CommitMessage(text));
+                }
+            }
             OwnAction::Progress(text) => self.progress(ix, &text),
             OwnAction::Usage(usage) => self.task_event(ix, TaskEvent::Used { usage, metered: false }),
             OwnAction::Reclaim { task, seen } => self.reclaim(ix, task, seen),
@@ -127,7 +136,7 @@ impl Engine {
             at: ending.at.min(self.now).max(started),
             result: self.result_of(ix, &live, &ending, &disposition),
             checks: match ending.gates {
-                Gates::Passed => Checks::of(&task.spec, ending.checkout.map(|checkout| checkout.head)).into(),
+                Gates::Passed => Checks::of(&task.spec, ending.checkout.as_ref()).into(),
                 Gates::NotRun | Gates::Failed(_) | Gates::Held(_) | Gates::Stopped => Arc::default(),
             },
             // A keeper that was killed leaves no word of the conversation.

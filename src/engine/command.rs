@@ -154,11 +154,16 @@ pub enum MergeStep {
     Check,
     /// It was cut short, and waits for its turn again.
     Requeue,
-    Land(Landed),
-    /// With the ancestors whose work it brought, each with its branch's last commit.
+    Land {
+        landed: Landed,
+        /// The other tasks whose work it brings, as they were at the event `seen`.
+        brings: Vec<TaskIx>,
+        seen: u64,
+    },
+    /// With the other tasks whose work the target now has.
     Finish {
         landed: Landed,
-        carried: Vec<(TaskIx, String)>,
+        carried: Vec<(TaskIx, Landed)>,
     },
     Stop(MergeProblem),
 }
@@ -241,6 +246,7 @@ pub enum OwnAction {
     /// It tried to report, and was told this.
     NoteRefusal(String),
     Report(Report),
+    CommitMessage(String),
     Progress(String),
     Usage(Usage),
     /// Stop waiting for a delegated task. `seen` if the caller was told how it ended.

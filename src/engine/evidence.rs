@@ -5,6 +5,7 @@ use crate::base::text::listed;
 use crate::board::attempt::AttemptKind;
 use crate::board::block::{Answer, Block, Stall};
 use crate::board::causes::CancelCause;
+use crate::board::graph::reach;
 use crate::board::rubric::{Judged, Requirement, Rubric, Verdict};
 use crate::board::spec::{TaskSpec, Work};
 use crate::board::task::Origin;
@@ -52,7 +53,9 @@ fn find_verifier(board: &Board, round: &[TaskIx]) -> Result<TaskIx, String> {
         board[**child].round() == board[last].round()
             && matches!(board[**child].cancel_cause(), Some(CancelCause::Asked { .. }))
     };
-    let unseen = others.iter().find(|&&ix| board[ix].spec.in_worktree() && !board[last].spec.in_worktree());
+    let lineage = board.lineage([last]);
+    let mut in_worktrees = others.iter().filter(|&&ix| board[ix].spec.in_worktree()).chain(&lineage);
+    let unseen = in_worktrees.next().filter(|_| !board[last].spec.in_worktree());
     if let Some(&dropped) = board.children(last).iter().find(was_dropped) {
         Err(format!("the round has no verifier: {}, which comes after {id}, was cancelled", board[dropped].id))
     } else if let Some(&unseen) = unseen {
@@ -74,7 +77,7 @@ fn find_verifier(board: &Board, round: &[TaskIx]) -> Result<TaskIx, String> {
 }
 
 /// What the coordinator is told if `output` does not meet `rule`.
-pub(super) fn shortfall(rule: &Requirement, output: &Value, rubric: &Rubric) -> Option<String> {
+pub fn shortfall(rule: &Requirement, output: &Value, rubric: &Rubric) -> Option<String> {
     let path = &rule.path;
     let source = if rubric.measure.is_some() { "the measure's output" } else { "the verifier's metadata" };
     match rule.measured(output) {
@@ -139,7 +142,9 @@ pub(super) fn reporter(
     rubric: &Rubric,
 ) -> Result<TaskIx, Judgement> {
     let protected = glob::matcher(rubric.protect.iter().cloned());
-    let changed = round.iter().filter_map(|&ix| board[ix].product.as_ref()).flat_map(|product| &product.changed);
+    let spawned = reach(round.iter().copied(), |ix| board.spawned(ix).iter().copied());
+    let changed =
+        round.iter().chain(&spawned).filter_map(|&ix| board[ix].product.as_ref()).flat_map(|product| &product.changed);
     let touched: BTreeSet<&String> = changed.filter(|path| protected.is_match(path)).collect();
     if !touched.is_empty() {
         return Err(needs_revision(

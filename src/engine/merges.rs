@@ -6,8 +6,9 @@ use crate::base::error::{Error, Result};
 use crate::base::limits;
 use crate::base::text::{listed, shell_word};
 use crate::base::units::Time;
+use crate::board::acceptance::Acceptance;
 use crate::board::event::TaskEvent;
-use crate::board::merge::{Checkout, Landed, MergeRequest, MergeState, Observation};
+use crate::board::merge::{Checkout, Landed, MergeFinding, MergeProblem, MergeRequest, MergeState, Observation};
 use crate::board::spec::MergeWhen;
 use crate::board::{State, Task, TaskIx};
 use std::sync::Arc;
@@ -44,12 +45,15 @@ impl Engine {
             if task.attempts.is_empty() {
                 return Err(Error::refused(format!("{name} never ran, so it has no branch")).hint("merge its parents"));
             }
-            if let Some(earlier) = task.merge.queued_request()
-                && earlier.target != request.target
-            {
-                return Err(Error::refused(format!("{name} is already queued for {}", earlier.target))
-                    .hint(format!("let that finish, or withdraw it with `dagboard cancel {}`", shell_word(&name))));
-            }
+            let in_the_way = match (&task.merge, task.merge.queued_request()) {
+                (_, Some(earlier)) if earlier.target != request.target => format!("queued for {}", earlier.target),
+                (MergeState::Checking(earlier) | MergeState::Landing(earlier, _), _) if !earlier.serves(&request) => {
+                    "being merged, with other flags".to_owned()
+                }
+                _ => continue,
+            };
+            return Err(Error::refused(format!("{name} is already {in_the_way}"))
+                .hint(format!("let that finish, or withdraw it with `dagboard cancel {}`", shell_word(&name))));
         }
         let batch = self.board.seq() + 1;
         for (position, &ix) in tasks.iter().enumerate() {
@@ -77,14 +81,23 @@ impl Engine {
     /// `ix` has just become done.
     pub(super) fn queue_if_due(&mut self, ix: TaskIx) {
         let task = &self.board[ix];
-        let request = match (&task.merge, &task.checkout) {
-            (MergeState::Fixing(request, _), _) => request.clone(),
-            (_, Some(checkout)) if task.spec.merge == MergeWhen::Auto => {
-                Arc::new(MergeRequest { batch: self.board.seq() + 1, ..MergeRequest::plain(checkout.target_or_head()) })
+        let is_auto = task.spec.merge == MergeWhen::Auto && self.board.has_work_to_merge(ix);
+        let next = match (&task.merge, &task.checkout) {
+            // Its work has passed no gate, so only a person's own command may land it.
+            (MergeState::Fixing(..), _) if task.state == State::Done(Acceptance::Resolved) => MergeState::Unmerged,
+            _ if task.state == State::Done(Acceptance::Resolved) => return,
+            (MergeState::Fixing(request, _), _) => MergeState::Queued(request.clone()),
+            (_, Some(checkout)) if is_auto => {
+                let request = MergeRequest::plain(checkout.target_or_head());
+                let request = Arc::new(MergeRequest { batch: self.board.seq() + 1, ..request });
+                match request.branch() {
+                    Some(_) => MergeState::Queued(request),
+                    None => MergeState::Stopped(request, MergeProblem::Detached.into()),
+                }
             }
             _ => return,
         };
-        self.task_event(ix, TaskEvent::Merge(MergeState::Queued(request)));
+        self.task_event(ix, TaskEvent::Merge(next));
     }
 
     /// Returns whether it did.
@@ -117,7 +130,13 @@ impl Engine {
             (MergeStep::Check, _) => MergeState::Checking(request),
             (_, MergeState::Queued(_)) => return Err(no_longer()),
             (MergeStep::Requeue, _) => MergeState::Queued(request),
-            (MergeStep::Land(landed), _) => MergeState::Landing(request, landed.into()),
+            (MergeStep::Land { landed, brings, seen }, _) => {
+                let is_as_seen = |task: &Task| task.is_done() && task.since_seq.max(task.dropped_seq) <= seen;
+                if !brings.iter().all(|&other| self.board.get(other).is_some_and(is_as_seen)) {
+                    return Err(Error::refused("work that this merge brings has been taken back"));
+                }
+                MergeState::Landing(request, landed.into())
+            }
             (MergeStep::Stop(problem), _) => MergeState::Stopped(request, problem.into()),
             (MergeStep::Finish { landed, carried }, _) => {
                 self.finish_merge(ix, landed, carried);
@@ -128,12 +147,10 @@ impl Engine {
         Ok(())
     }
 
-    fn finish_merge(&mut self, ix: TaskIx, landed: Landed, carried: Vec<(TaskIx, String)>) {
-        for (task, head) in carried.into_iter().chain([(ix, landed.head.clone())]) {
+    fn finish_merge(&mut self, ix: TaskIx, landed: Landed, carried: Vec<(TaskIx, Landed)>) {
+        for (task, landed) in carried.into_iter().chain([(ix, landed)]) {
             if self.board.get(task).is_some_and(Task::is_done) {
-                self.as_board(|engine| {
-                    engine.task_event(task, TaskEvent::Merged(Landed { head, ..landed.clone() }.into()))
-                });
+                self.as_board(|engine| engine.task_event(task, TaskEvent::Merged(landed.into())));
             }
         }
     }
@@ -180,14 +197,18 @@ impl Engine {
         }
     }
 
-    /// Takes what git shows of the board as it now is.
+    /// Takes what git has shown, of the tasks that have not changed since it was asked.
     pub fn observe(&mut self, now: Time, observations: Vec<Observation>) {
         self.now = now;
-        for observation in observations {
-            match observation {
-                Observation::Checkout(ix, checkout) => self.note_checkout(ix, checkout),
-                Observation::Merged(ix, landed) => self.task_event(ix, TaskEvent::Merged(landed.into())),
-                Observation::Unmerged(ix) => self.task_event(ix, TaskEvent::Merge(MergeState::Unmerged)),
+        for Observation { ix, task, checkout, finding } in observations {
+            if self.board.get(ix) != Some(&*task) {
+                continue;
+            }
+            self.note_checkout(ix, checkout);
+            match finding {
+                Some(MergeFinding::Merged(landed)) => self.task_event(ix, TaskEvent::Merged(landed.into())),
+                Some(MergeFinding::Unmerged) => self.task_event(ix, TaskEvent::Merge(MergeState::Unmerged)),
+                None => {}
             }
         }
     }

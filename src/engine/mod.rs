@@ -12,7 +12,7 @@ mod cancel;
 pub mod command;
 mod disposition;
 mod edit;
-mod evidence;
+pub mod evidence;
 pub mod forecast;
 mod holds;
 pub mod keepers;

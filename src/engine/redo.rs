@@ -24,7 +24,8 @@ impl Engine {
 
         let plan = self.board.redo_plan(root)?;
         let reopened = [&plan.again[..], &plan.woken].concat();
-        let in_queue = reopened.iter().map(|&ix| &self.board[ix]).filter(|task| task.merge.is_in_queue());
+        let in_queue =
+            reopened.iter().chain(&plan.stale).map(|&ix| &self.board[ix]).filter(|task| task.merge.is_in_queue());
         let withdrawn = in_queue.map(|task| task.uuid).collect();
 
         self.reopen(mission);
@@ -32,6 +33,10 @@ impl Engine {
         let mut stopping = self.cancel_each(&plan.dropped, CancelCause::SpawnerRedone);
         for &ix in &reopened {
             self.forget_merge(ix);
+        }
+        for &ix in &plan.stale {
+            self.forget_merge(ix);
+            self.task_event(ix, TaskEvent::Dropped);
         }
         for &ix in &plan.again {
             self.task_event(ix, TaskEvent::Redone { root, text: (ix == root).then(|| context.clone()) });

@@ -322,13 +322,32 @@ impl Engine {
                 .hint("let that finish, or cancel or resolve it first"));
         }
         self.reopen(self.board[ix].mission);
-        self.task_event(ix, TaskEvent::Resolved);
+        let fate = self.resolve_work(ix).map(|fate| format!("; {fate}")).unwrap_or_default();
         self.produce(ix, Product::of_text(result));
         self.finish(ix, Acceptance::Resolved);
         let task = &self.board[ix];
         let warnings =
             task.unheard().map(|message| format!("it never heard \"{}\"", gist(&message.text, 80))).collect();
-        Ok(Reply { warnings, ..Reply::saying(format!("marked {} done", task.id)) })
+        Ok(Reply { warnings, ..Reply::saying(format!("marked {} done{fate}", task.id)) })
+    }
+
+    /// A person says that `ix` is done. That accepts no failed work, unless they have since edited it themselves.
+    /// Returns what becomes of the task's change, if it has one.
+    pub(super) fn resolve_work(&mut self, ix: TaskIx) -> Option<String> {
+        let task = &self.board[ix];
+        let name = shell_word(&self.board.name(ix)).into_owned();
+        let is_edited = task.checkout.as_ref().is_some_and(|checkout| checkout.is_edited);
+        let has_change = task.has_worktree_work() && !task.is_empty();
+        // Without its reconciliation, the rivals' conflict would be back.
+        let is_dropped = task.has_failed_work() && !is_edited && !task.is_reconciliation();
+        self.task_event(ix, TaskEvent::Resolved);
+        if is_dropped {
+            self.task_event(ix, TaskEvent::Dropped);
+        }
+        has_change.then(|| match is_dropped {
+            true => format!("its failed work is dropped, and `dagboard show {name}` says how to get it back"),
+            false => format!("its change awaits a merge by hand, with `dagboard merge {name}`"),
+        })
     }
 
     /// In order, and each once.

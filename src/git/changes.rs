@@ -1,13 +1,18 @@
-//! What a task has changed: its own work, apart from its parents' and from what came from the target branch.
+//! Showing a task's change.
 
 use super::{GitResult, Repository};
+use crate::board::acceptance::Checks;
 use crate::board::worktree::Worktree;
+use crate::change::land::{self, Refusal};
+use crate::change::{Change, CommitId, History, Source, Work};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Extent {
     Own,
-    /// With its parents' work: all that a merge would bring.
-    Whole,
+    /// With the work that it builds on: all that a merge would bring.
+    Incoming,
+    /// All that its files have beyond the target's, even work that may not land yet.
+    Folder,
 }
 
 #[derive(Clone, Copy)]
@@ -16,114 +21,109 @@ pub enum DiffForm {
     Stat,
 }
 
-struct WorkSoFar {
-    head: String,
-    /// A tree, with what is not committed.
-    contents: String,
+/// A task's work as it is just now, with what is uncommitted in its worktree.
+pub struct Snapshot<'a> {
+    repository: &'a Repository,
+    /// The tasks that it builds on, and then the task itself, as if it were done.
+    sources: Vec<Source>,
+    work: Work,
+    target: CommitId,
 }
 
 impl Repository {
-    /// From the project root.
-    pub fn changed_paths(&self, tree: &Worktree, tip: &str) -> GitResult<Vec<String>> {
-        let changed = self.git().differences(&self.measure_from(tree, tip, Extent::Own)?, tip)?;
-        Ok(changed.into_iter().map(|file| self.path_from_root(file.path)).collect())
-    }
-
-    /// The same for all that a merge of `tip` would bring.
-    pub fn incoming_paths(&self, tree: &Worktree, tip: &str) -> GitResult<Vec<String>> {
-        let changed = self.git().differences(&self.measure_from(tree, tip, Extent::Whole)?, tip)?;
-        Ok(changed.into_iter().map(|file| self.path_from_root(file.path)).collect())
-    }
-
-    /// With what is uncommitted in its worktree. `None` if the task has no branch.
-    pub fn diff(&self, tree: &Worktree, extent: Extent, form: DiffForm) -> GitResult<Option<String>> {
-        let Some(work) = self.work_of(tree)? else { return Ok(None) };
-        self.compare(&self.measure_from(tree, &work.head, extent)?, &work.contents, form).map(Some)
-    }
-
-    /// What it has done itself since the commit `seen`, without what it has merged in from others meanwhile.
-    pub fn diff_since(&self, tree: &Worktree, seen: &str) -> GitResult<Option<String>> {
-        let git = self.git();
-        let Some(work) = self.work_of(tree)? else { return Ok(None) };
-        let base = self.measure_from(tree, &work.head, Extent::Own)?;
-        let from = if git.is_ancestor(&base, seen) { seen.to_owned() } else { git.merge_tree(seen, &base)?.tree };
-        self.compare(&from, &work.contents, DiffForm::Patch).map(Some)
-    }
-
-    /// The files in which its branch conflicts with its target, as that stands now.
-    pub fn conflicts_with_target(&self, tree: &Worktree) -> Option<Vec<String>> {
-        let git = self.git();
-        let target = self.with_landed_history(&git.commit_of(&self.target_of(tree))?, &tree.landed_above).ok()?;
-        Some(git.merge_tree(&target, &self.branch_of(tree)?.tip).ok()?.conflicts)
-    }
-
-    fn work_of(&self, tree: &Worktree) -> GitResult<Option<WorkSoFar>> {
-        let git = self.git();
-        let landed = || git.commit_of(&tree.landed.as_ref()?.head);
-        let Some(tip) = self.branch_of(tree).map(|branch| branch.tip).or_else(landed) else { return Ok(None) };
-        let (head, contents) = match self.folder(&tree.name).filter(|folder| folder.is_filled()) {
-            Some(folder) => {
-                // An unfinished merge has brought its other side's files already.
-                let heads: Vec<String> =
-                    ["HEAD", "MERGE_HEAD"].iter().filter_map(|name| folder.git().commit_of(name)).collect();
-                let contents = folder.read_tree()?.tree;
-                match &heads[..] {
-                    [head, other] => (git.commit_tree(&contents, &[head, other], "Unfinished merge")?, contents),
-                    _ => (heads.into_iter().next().unwrap_or(tip), contents),
-                }
+    /// Changes nothing. `None` if the task has not begun.
+    pub fn snapshot(&self, tree: &Worktree) -> GitResult<Option<Snapshot<'_>>> {
+        let mut sources = self.sources_above(tree, |_| false)?;
+        // A merge would bring what a person has edited in those worktrees.
+        for (at, other) in tree.above.iter().enumerate().filter(|(_, other)| other.is_done) {
+            if sources[at].work.is_some() && self.filled_folder(other).is_some() {
+                sources[at].work = self.work_so_far(other, &sources[..at])?;
             }
-            None => (tip.clone(), tip),
-        };
-        Ok(Some(WorkSoFar { head, contents }))
+        }
+        let Some(work) = self.work_so_far(tree, &sources)? else { return Ok(None) };
+        sources.push(Source { is_accepted: true, ..tree.source(Some(work.clone())) });
+        Ok(Some(Snapshot { repository: self, sources, work, target: self.target_of(tree)?.1 }))
     }
 
-    fn compare(&self, from: &str, to: &str, form: DiffForm) -> GitResult<String> {
+    fn work_so_far(&self, tree: &Worktree, above: &[Source]) -> GitResult<Option<Work>> {
+        let Some(record) = self.load(tree, above)? else { return Ok(None) };
+        if record.is_dropped(tree) {
+            return Ok(Some(record.work.dropped(&tree.source(None))));
+        }
+        let with_folder = self.look(tree, above, &record, self.filled_folder(tree).as_ref());
+        Ok(Some(with_folder.or_else(|_| self.look(tree, above, &record, None))?.record.work))
+    }
+
+    /// What has been done to `work` since `checks` ran on it. `None` if they ran on no change.
+    pub fn edited_since(&self, work: &Work, checks: &Checks) -> GitResult<Option<Change>> {
+        let Some(tip) = checks.commit.as_deref().map(|commit| self.commit_of(commit)).transpose()?.flatten() else {
+            return Ok(None);
+        };
+        let base = match &checks.base {
+            Some(base) => self.commit_of(base)?,
+            None if self.is_ancestor(&tip, work.tip())? && work.anchors.len() == 1 => Some(work.open.own_change().base),
+            None => self.shared(&tip, &[work.open.own_change().base])?.pop(),
+        };
+        base.map(|base| land::edited_since(self, work, &Change { base, tip })).transpose()
+    }
+
+    pub fn diff(&self, change: &Change, form: DiffForm) -> GitResult<Vec<u8>> {
         let form = match form {
             DiffForm::Patch => "--patch",
             DiffForm::Stat => "--stat",
         };
-        self.git().run(&[
-            "-c",
-            "core.quotePath=false",
-            "diff-tree",
-            "-r",
-            "--find-renames",
-            "--no-textconv",
-            "--no-ext-diff",
-            "--ignore-submodules=none",
-            form,
-            from,
-            to,
-        ])
+        let options =
+            ["diff-tree", "-r", "--find-renames", "--no-textconv", "--no-ext-diff", "--ignore-submodules=none"];
+        self.git().bytes(&[&options[..], &[form, &change.base, &change.tip]].concat())
+    }
+}
+
+impl Snapshot<'_> {
+    /// For a merge into another commit than its target's.
+    pub fn aim_at(&mut self, target: CommitId) {
+        self.target = target;
     }
 
-    /// The commit that has all of `tip` that is not part of `extent`.
-    fn measure_from(&self, tree: &Worktree, tip: &str, extent: Extent) -> GitResult<String> {
-        let git = self.git();
-        let target = self.target_of(tree);
-        if extent == Extent::Whole {
-            let target = git.commit_of(&target).ok_or("there is no commit yet")?;
-            return git.run(&["merge-base", &self.with_landed_history(&target, &tree.landed_above)?, tip]);
-        }
-        let mut base = git
-            .commit_of(&tree.base_ref())
-            .ok_or_else(|| format!("the commit that {} started from is gone", tree.label))?;
-        let upstream = git.run(&["for-each-ref", "--format=%(upstream)", &target]).ok().filter(|name| !name.is_empty());
-        let before_landing = tree.landed.as_ref().map(|landed| format!("{}^", landed.commit));
-        for source in [Some(target), upstream, before_landing].into_iter().flatten() {
-            let Ok(shared) = git.run(&["merge-base", &source, tip]) else { continue };
-            // Once the task's own commits are on the target, they are still its own.
-            if git.is_ancestor(&shared, &base) || shared == tip && tree.is_done {
-                continue;
+    pub fn diff(&self, extent: Extent, form: DiffForm) -> GitResult<Vec<u8>> {
+        let in_folder = Change::new(&self.work.root, self.work.tip());
+        let change = match extent {
+            Extent::Own => self.own_change()?,
+            Extent::Incoming => match land::plan(self.repository, &self.sources, &self.target)? {
+                Ok(plan) => Change::new(&plan.stack.root, plan.stack.top()),
+                Err(_) => in_folder,
+            },
+            Extent::Folder => in_folder,
+        };
+        self.repository.diff(&change, form)
+    }
+
+    /// Its changes that the target lacks, or with none of those its latest.
+    fn own_change(&self) -> GitResult<Change> {
+        let history = self.repository;
+        let landings = crate::change::merged::Landings::new(history, &self.sources);
+        let mut layers = self.work.changes(history)?;
+        let mut shown = layers.pop().unwrap_or(&self.work.open).own_change();
+        for layer in layers.into_iter().rev() {
+            if landings.find(layer, &self.target)?.is_none() {
+                let Change { base, tip } = layer.own_change();
+                shown.base = history.applied(&shown.base, &Change { base: tip, tip: base }, &layer.label)?.0;
             }
-            base = match git.is_ancestor(&base, &shared) {
-                true => shared,
-                false => {
-                    let merged = git.merge_tree(&base, &self.with_landed_history(&shared, &tree.landed_above)?)?;
-                    git.commit_tree(&merged.tree, &[&base, &shared], "What a task did not do itself")?
-                }
-            };
         }
-        Ok(base)
+        Ok(shown)
+    }
+
+    /// What has been done to it since `checks` ran, without what came from others meanwhile.
+    pub fn diff_since(&self, checks: &Checks) -> GitResult<Option<Vec<u8>>> {
+        let edited = self.repository.edited_since(&self.work, checks)?;
+        edited.map(|change| self.repository.diff(&change, DiffForm::Patch)).transpose()
+    }
+
+    /// The files in which it conflicts with its target. `None` if that cannot be said before other work is done.
+    pub fn conflicts(&self) -> GitResult<Option<Vec<String>>> {
+        Ok(match land::plan(self.repository, &self.sources, &self.target)? {
+            Ok(_) => Some(Vec::new()),
+            Err(Refusal::Conflict(files)) => Some(files.into_iter().collect()),
+            Err(Refusal::RestsOn(_)) => None,
+        })
     }
 }

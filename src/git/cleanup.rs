@@ -1,75 +1,122 @@
-//! What `gc` may free of worktrees and branches.
+//! What may be freed of worktrees and branches.
 
-use super::folder::{Contents, Folder};
+use super::folder::{Folder, Phase};
+use super::record::Record;
 use super::repository::Branch;
 use super::{GitResult, Repository, submodules};
+use crate::base::sys;
+use crate::board::merge::SaveCause;
 use crate::board::spec::TaskSpec;
 use crate::board::worktree::Worktree;
-use std::collections::BTreeSet;
+use crate::change::History;
+use crate::change::merged::Landings;
 
 /// Why a finished task's worktree stays.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, PartialEq)]
 pub enum Keep {
+    /// An attempt has it, or another process works in it.
+    InUse,
+    /// This says what git cannot save of it.
+    CannotSave(String),
     Uncommitted,
     OffItsBranch,
     Artifacts,
+    /// These ignored files may be the only copies.
+    Ignored(Vec<String>),
+}
+
+impl Keep {
+    pub fn yields_to_force(&self) -> bool {
+        !matches!(self, Keep::InUse | Keep::CannotSave(_))
+    }
 }
 
 impl Repository {
     pub fn reason_to_keep(&self, tree: &Worktree, folder: &Folder, spec: &TaskSpec) -> Option<Keep> {
+        self.find_reason_to_keep(tree, folder, spec).unwrap_or_else(|fault| Some(Keep::CannotSave(fault)))
+    }
+
+    fn find_reason_to_keep(&self, tree: &Worktree, folder: &Folder, spec: &TaskSpec) -> GitResult<Option<Keep>> {
+        if folder.is_in_use() || sys::is_a_current_folder(&folder.path) {
+            return Ok(Some(Keep::InUse));
+        }
         if !folder.is_filled() {
-            return None;
+            return Ok(None);
         }
-        let git = folder.git();
-        let is_committed =
-            |contents: Contents| contents.repositories.is_empty() && git.tree_of("HEAD") == Ok(contents.tree);
-        if !folder.read_tree().is_ok_and(is_committed) || submodules::keep_commits(&self.top, &folder.path).is_err() {
-            return Some(Keep::Uncommitted);
+        submodules::keep_commits(&self.top, &folder.path)?;
+        let record = self.load(tree, &[])?.ok_or("the repository has no record of its work")?;
+        let contents = self.contents_of(folder, &record.copied)?;
+        let committed = contents.head.as_ref().map(|head| self.tree(head)).transpose()?;
+        if !contents.repositories.is_empty() || committed != Some(contents.tree) || folder.phase() == Phase::Scratch {
+            return Ok(Some(Keep::Uncommitted));
         }
-        let branch = self.branch_of(tree);
-        if git.commit_of("HEAD") != branch.as_ref().map(|branch| branch.tip.clone()) {
-            return Some(Keep::OffItsBranch);
+        if contents.head != self.branch_of(tree)?.map(|branch| branch.tip) {
+            return Ok(Some(Keep::OffItsBranch));
         }
-        let is_ignored = |artifact: &String| {
-            let listed =
-                git.run(&["ls-files", "--others", "--", &format!(":(glob){}{}", self.prefix, spec.rooted(artifact))]);
-            !listed.is_ok_and(|paths| paths.is_empty())
-        };
-        let is_merged = || branch.is_some_and(|branch| self.is_merged(tree, &branch));
-        (!spec.artifacts.is_empty() && (!is_merged() || spec.artifacts.iter().any(is_ignored)))
-            .then_some(Keep::Artifacts)
+        for artifact in &spec.artifacts {
+            let pathspec = format!(":(glob){}{}", self.prefix, spec.rooted(artifact));
+            if !folder.git().run(&["ls-files", "--others", "--", &pathspec])?.is_empty() || !self.is_merged(tree)? {
+                return Ok(Some(Keep::Artifacts));
+            }
+        }
+        let leftovers = folder.leftovers(&record.copied)?;
+        let names = leftovers.iter().map(|path| path.to_string_lossy().into_owned());
+        Ok((!leftovers.is_empty()).then(|| Keep::Ignored(names.collect())))
     }
 
-    /// Whether one of the user's branches has all of the task's branch, as git shows now.
-    pub fn is_merged(&self, tree: &Worktree, branch: &Branch) -> bool {
-        let is_kept = |commit: &str| {
-            self.git().commit_of(commit).is_some()
-                && self.off_the_users_branches([commit]).is_ok_and(|astray| astray.is_empty())
-        };
-        tree.landed.as_ref().is_some_and(|landed| landed.head == branch.tip && is_kept(&landed.commit))
+    /// Whether the task's target has all that is on its branch, as git shows now.
+    pub fn is_merged(&self, tree: &Worktree) -> GitResult<bool> {
+        let Some(record) = self.load(tree, &[])? else { return Ok(false) };
+        let work = self.look(tree, &[], &record, None)?.record.work;
+        let landings = Landings::new(self, [&tree.source(Some(work.clone()))]);
+        Ok(work.changes(self)?.is_empty() || landings.find_all(&work, &self.target_of(tree)?.1)?.is_some())
     }
 
-    /// Those of `commits` that no branch of the user's has, with their like ancestors.
-    pub(super) fn off_the_users_branches<'a>(
-        &self,
-        commits: impl IntoIterator<Item = &'a str>,
-    ) -> GitResult<BTreeSet<String>> {
-        let input: String = commits.into_iter().flat_map(|commit| [commit, "\n"]).collect();
-        let args =
-            ["rev-list", "--ignore-missing", "--stdin", "--not", "--exclude=dagboard[/-]*", "--branches", "HEAD"];
-        Ok(self.git().run_with_input(&args, input.as_bytes())?.lines().map(str::to_owned).collect())
+    /// Frees the task's worktree, unless there is a reason to keep it by now, which is returned. With `is_forced`,
+    /// what is uncommitted is saved, and what git ignores is deleted.
+    pub fn free(&self, tree: &Worktree, spec: &TaskSpec, is_forced: bool) -> GitResult<Option<Keep>> {
+        let turn = self.take_turn();
+        let Some(folder) = self.folder(&tree.name) else { return Ok(None) };
+        match self.reason_to_keep(tree, &folder, spec) {
+            Some(keep) if !is_forced || !keep.yields_to_force() => return Ok(Some(keep)),
+            Some(Keep::Uncommitted | Keep::OffItsBranch) => {
+                let mut record = self.whole_record(tree)?;
+                let contents = self.contents_of(&folder, &record.copied)?;
+                self.save_contents(tree, &mut record, (&folder, &contents), &[], SaveCause::Freed)?;
+                self.store(tree, &record)?;
+            }
+            _ => {}
+        }
+        self.remove(folder, turn).map(|()| None)
     }
 
+    /// With what has been committed on its branch since.
+    fn whole_record(&self, tree: &Worktree) -> GitResult<Record> {
+        let above = self.sources_above(tree, |_| false)?;
+        let record = self.load(tree, &above)?.ok_or("the repository has no record of its work")?;
+        Ok(self.look(tree, &above, &record, None)?.record)
+    }
+
+    /// For the merge queue's worktree, which holds nobody's work.
     pub fn remove_folder(&self, folder: Folder) -> GitResult<()> {
-        let _turn = self.take_turn();
-        let place = folder.path.clone();
-        folder.remove().map_err(|error| format!("{} cannot be removed: {error}", place.display()))
+        self.remove(folder, self.take_turn())
     }
 
-    /// git refuses a branch that is checked out anywhere. The commits stay, for `diff` and for the task's children.
+    fn remove(&self, folder: Folder, turn: Option<std::fs::File>) -> GitResult<()> {
+        let place = folder.path.clone();
+        let retired = folder.retire();
+        drop(turn);
+        retired
+            .and_then(|retired| retired.delete())
+            .map_err(|error| format!("{} cannot be removed: {error}", place.display()))
+    }
+
+    /// git refuses a branch that is checked out anywhere. The record keeps its commits.
     pub fn delete_branch(&self, tree: &Worktree, branch: &Branch) -> GitResult<()> {
-        let git = self.git();
-        git.run(&["update-ref", &format!("refs/dagboard/merged/{}", tree.uuid), &branch.tip])?;
-        git.run(&["branch", "--delete", "--force", "--quiet", "--", &branch.name]).map(drop)
+        let _turn = self.take_turn();
+        if self.folder(&tree.name).is_none() {
+            self.store(tree, &self.whole_record(tree)?)?;
+        }
+        self.git().run(&["branch", "--delete", "--force", "--quiet", "--", &branch.name]).map(drop)
     }
 }

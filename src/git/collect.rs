@@ -1,11 +1,16 @@
-//! Bringing all that was left in a worktree onto its task's branch.
+//! Making all that was left in a worktree part of its task's change.
 
-use super::folder::Folder;
+use super::contents::Contents;
+use super::folder::{Folder, Phase};
+use super::record::{Conflict, Record};
 use super::repository::{Branch, branch_ref};
-use super::{Git, GitResult, Repository, markers, submodules};
+use super::{GitResult, Repository, markers, submodules};
+use crate::base::sys;
 use crate::base::text::{listed, shell_word};
+use crate::board::merge::SaveCause;
 use crate::board::worktree::Worktree;
-use std::collections::BTreeSet;
+use crate::change::merged::Landings;
+use crate::change::{Change, CommitId, History, Source, TreeId};
 use std::fmt;
 
 /// Why a worktree's work is not yet a result.
@@ -38,215 +43,294 @@ impl fmt::Display for Obstacle {
     }
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Author {
+    /// None of its processes may be alive.
+    Worker,
+    Person,
+}
+
+/// A task's work as it would be once collected.
+pub(super) struct Look {
+    pub record: Record,
+    contents: Option<Contents>,
+    /// Whether the folder has other files than the work, which was put back on its base or joined to its branch.
+    has_other_files: bool,
+}
+
 impl Repository {
-    /// Commits what a person left in the worktree of a task that is not running. Returns its branch, if it has one.
-    pub fn collect_by_hand(&self, tree: &Worktree) -> GitResult<Option<Branch>> {
-        let _turn = self.take_turn();
-        self.collect_from_person(tree)
+    pub(super) fn commit_now(&self, tree: &TreeId, parents: &[&CommitId], subject: &str) -> GitResult<CommitId> {
+        self.interim_commit(tree, parents, subject, Some((sys::now().0 / 1000) as i64))
     }
 
-    pub(super) fn collect_from_person(&self, tree: &Worktree) -> GitResult<Option<Branch>> {
-        let folder = self.folder(&tree.name).filter(|folder| folder.is_filled());
-        let Some(branch) = self.branch_of(tree) else { return Ok(None) };
-        let collected = match &folder {
-            Some(folder) => self.commit_contents(tree, folder, branch, &format!("Changes by hand to {}", tree.label)),
-            None => Ok(branch),
+    /// The task's folder, if it has one with files in it.
+    pub(super) fn filled_folder(&self, tree: &Worktree) -> Option<Folder> {
+        self.folder(&tree.name).filter(Folder::is_filled)
+    }
+
+    /// The work of `record` with what is on the task's branch, and in `folder` if one is given. It changes nothing.
+    pub(super) fn look(
+        &self,
+        tree: &Worktree,
+        above: &[Source],
+        record: &Record,
+        folder: Option<&Folder>,
+    ) -> GitResult<Look> {
+        let mut look = Look { record: record.clone(), contents: None, has_other_files: false };
+        let phase = self.folder(&tree.name).map(|folder| folder.phase());
+        if phase == Some(Phase::Scratch) {
+            return Ok(look);
+        }
+        let branch = self.branch_of(tree)?;
+        let on_branch = branch.as_ref().map_or(record.work.tip(), |branch| &branch.tip);
+        look.contents = folder.map(|folder| self.contents_of(folder, &record.copied)).transpose()?;
+        let left = match &look.contents {
+            Some(contents) => self.commit_contents(tree, record, contents, branch.as_ref(), on_branch)?,
+            None => on_branch.clone(),
         };
-        let place = folder.map_or_else(
-            || format!("`dagboard shell {}` opens it", shell_word(&tree.label)),
-            |folder| folder.path.display().to_string(),
-        );
-        let checked = collected.and_then(|branch| self.check_reconciled(tree, &branch.tip).map(|()| Some(branch)));
-        checked.map_err(|obstacle| format!("in the worktree of {} ({place}), {obstacle}", tree.label))
+        if left == *record.work.tip() {
+            return Ok(look);
+        }
+        let has_new_history = self.read(&left)?.parents != [record.work.tip().clone()]
+            || look.contents.as_ref().is_none_or(|contents| contents.head.as_ref() == Some(&left));
+        let target = if has_new_history { self.target_history(tree)? } else { vec![self.target_of(tree)?.1] };
+        let own = tree.source(Some(record.work.clone()));
+        let mut work = Landings::new(self, above.iter().chain([&own])).settle(&record.work, &left, &target)?;
+        let Change { base, tip } = work.open.change.clone();
+        let files = self.tree(&tip)?;
+        look.has_other_files = look.contents.as_ref().is_some_and(|contents| contents.tree != files);
+        // The worker may have committed what is not its work.
+        if let Some(folder) = self.folder(&tree.name) {
+            let extras = self.extras_in(&folder, &record.copied, &base, &files)?;
+            if !extras.is_empty() {
+                let without = self.edit_tree(&files, extras.iter().map(|path| (path.as_str(), None)))?;
+                work.open.change.tip = self.commit(&without, &[&tip], "Leave out the files that the board provided")?;
+            }
+        }
+        let has_other_tree = self.tree(work.tip())? != self.tree(record.work.tip())?;
+        look.record.is_edited |= has_other_tree && phase != Some(Phase::Working);
+        look.record.work = work;
+        Ok(look)
     }
 
-    /// Commits what an attempt left. None of its processes may be alive.
-    pub fn collect_from_worker(&self, tree: &Worktree) -> std::result::Result<(), Obstacle> {
-        let _turn = self.take_turn();
-        let folder = self.folder(&tree.name).ok_or_else(|| "its worktree was deleted".to_owned())?;
-        let branch = match self.branch_of(tree) {
-            Some(branch) => branch,
-            // The worker deleted or renamed it.
-            None => self.create_branch(tree, &tree.base_ref())?,
-        };
-        folder.clear_locks(self, Some(&branch.name));
-        let branch = self.commit_contents(tree, &folder, branch, &format!("Work of {}", tree.label))?;
-        self.check_reconciled(tree, &branch.tip)
-    }
-
-    pub(super) fn commit_before_merging(&self, tree: &Worktree, folder: &Folder) -> GitResult<()> {
-        let branch = self.branch_of(tree).ok_or("its branch is gone")?;
-        let committed = self.commit_contents(tree, folder, branch, &format!("Changes by hand to {}", tree.label));
-        committed.map(drop).map_err(|obstacle| format!("in {}, {obstacle}", folder.path.display()))
-    }
-
-    pub(super) fn create_branch(&self, tree: &Worktree, commit: &str) -> GitResult<Branch> {
-        let git = self.git();
-        let tip = git.commit_of(commit).ok_or_else(|| format!("the commit {commit} is gone"))?;
-        let create = |name: String| {
-            git.run(&["update-ref", &branch_ref(&name), &tip, ""]).map(|_| Branch { name, tip: tip.clone() })
-        };
-        let [usual, flat] = tree.branch_names();
-        create(usual).or_else(|_| create(flat))
-    }
-
+    /// A commit with `contents`. It is made apart from any branch, as the worker may have switched to one of the user's.
     fn commit_contents(
         &self,
         tree: &Worktree,
-        folder: &Folder,
-        branch: Branch,
-        message: &str,
-    ) -> std::result::Result<Branch, Obstacle> {
-        let git = folder.git();
-        if ["rebase-merge", "rebase-apply"].iter().any(|state| folder.admin.join(state).exists()) {
+        record: &Record,
+        contents: &Contents,
+        branch: Option<&Branch>,
+        on_branch: &CommitId,
+    ) -> GitResult<CommitId> {
+        let head = contents.head.as_ref().unwrap_or(on_branch);
+        let left = match contents.merge_head.is_none() && self.tree(head)? == contents.tree {
+            true => head.clone(),
+            false => {
+                let parents = Vec::from_iter([head].into_iter().chain(&contents.merge_head));
+                self.commit_now(&contents.tree, &parents, &format!("Work of {}", tree.label))?
+            }
+        };
+        let is_on_branch = branch.is_some_and(|branch| contents.branch.as_ref() == Some(&branch.name));
+        if is_on_branch || *on_branch == record.work.open.change.base || self.is_ancestor(on_branch, &left)? {
+            return Ok(left);
+        }
+        if self.is_ancestor(&left, on_branch)? {
+            return Ok(on_branch.clone());
+        }
+        // The worktree was taken off its branch. Both lines of work are kept.
+        let merged = self.git().merge_tree(on_branch, &left)?;
+        if !merged.conflicts.is_empty() {
+            let [usual, _] = tree.branch_names();
+            return Err(format!(
+                "it is off its branch, with work that conflicts with that branch in {}: commit the work, switch to {}, and merge it there",
+                listed(&merged.conflicts, 10),
+                branch.map_or(&usual, |branch| &branch.name)
+            ));
+        }
+        self.commit(&merged.tree, &[on_branch, &left], &format!("Join work done off the branch of {}", tree.label))
+    }
+
+    /// Finishes what the board decided or began for this worktree: dropping its work, or putting its files back.
+    pub(super) fn catch_up(&self, tree: &Worktree, record: &mut Record, folder: Option<&Folder>) -> GitResult<()> {
+        match folder {
+            _ if record.is_dropped(tree) => self.drop_work(tree, record, folder),
+            Some(folder) if folder.phase() == Phase::Scratch => {
+                self.restore(tree, record, folder, None, SaveCause::Leftovers)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Commits and stores what `author` left. The caller has the turn. Whatever can be kept is, even with an obstacle.
+    pub(super) fn collect(
+        &self,
+        tree: &Worktree,
+        above: &[Source],
+        record: &mut Record,
+        folder: Option<&Folder>,
+        author: Author,
+    ) -> Result<(), Obstacle> {
+        self.catch_up(tree, record, folder)?;
+        if folder.is_some_and(Folder::is_rebasing) {
             return Err("a rebase is unfinished: continue or abort it".to_owned().into());
         }
-        let contents = folder.read_tree()?;
-        let head = git.commit_of("HEAD");
-        let merge_head = git.commit_of("MERGE_HEAD");
-        check_merge_resolved(tree, git, &contents.tree)?;
-
-        // The commit is made apart from any branch, as the worker may have switched to one of the user's.
-        let left = match &head {
-            Some(head) if merge_head.is_none() && git.tree_of(head)? == contents.tree => head.clone(),
-            _ => git.commit_tree(
-                &contents.tree,
-                &head.iter().chain(&merge_head).map(String::as_str).collect::<Vec<_>>(),
-                message,
-            )?,
-        };
-        let is_on_branch = git.current_branch().as_ref() == Some(&branch.name);
-        let mut tip = if is_on_branch { left.clone() } else { self.join_with_branch(tree, &left, &branch)? };
-        if let Some(base) = git.commit_of(&tree.base_ref())
-            && !git.is_ancestor(&base, &tip)
-        {
-            tip = self.restore_base(&tip, &base)?;
+        let Look { record: mut next, contents, has_other_files } = self.look(tree, above, record, folder)?;
+        next.is_edited &= author == Author::Person;
+        let unmerged = contents.as_ref().map(|contents| &contents.unmerged).filter(|files| !files.is_empty());
+        if let (Some(files), Some(folder)) = (unmerged, folder) {
+            let tip = next.work.tip();
+            let as_git_left_it = folder.git().tree_of("AUTO_MERGE").map_or_else(|_| self.tree(tip), Ok)?;
+            let commit = self.commit(&as_git_left_it, &[tip], "A conflict")?;
+            let files = next.conflict.iter().flat_map(|conflict| &conflict.files).chain(files).cloned().collect();
+            next.conflict = Some(Conflict { files, commit, answers: tree.answers });
         }
-        if tip != branch.tip || !is_on_branch {
-            // Files first: if this is cut off, the next collection finds them and nothing looks undone.
-            if tip != left {
-                git.run(&["read-tree", "--reset", &left])?;
-                git.succeeds(&["update-index", "-q", "--refresh"]);
-                git.run(&["read-tree", "-m", "-u", &left, &tip])?;
-            }
-            git.run(&["update-ref", "-m", message, &branch_ref(&branch.name), &tip])?;
+        let resolved = self.check_resolved(tree, &next);
+        match resolved {
+            Ok(()) => next.conflict = None,
+            // A person who is in the midst of a merge is left to finish it.
+            Err(_) if unmerged.is_some() && author == Author::Person => return resolved,
+            Err(_) => {}
+        }
+
+        let has_changed = next != *record;
+        *record = next;
+        let Some((folder, contents)) = folder.zip(contents) else {
+            return has_changed.then(|| self.store(tree, record)).transpose().map_err(Obstacle::from).and(resolved);
+        };
+        let kept = self.check_can_keep(record, folder, &contents);
+        if has_other_files && kept.is_ok() {
+            let left = self.commit(&contents.tree, &Vec::from_iter(&contents.head), "What a worker left")?;
+            self.save(tree, record, &left, SaveCause::Rebased)?;
+            self.restore(tree, record, folder, Some(&left), SaveCause::Rebased)?;
+        } else if !has_other_files {
+            self.put_on_branch(tree, record, (folder, &contents), has_changed)?;
+        }
+        folder.set_phase(Phase::AtRest)?;
+        kept.map_err(Obstacle::from).and(resolved)
+    }
+
+    /// Stores `record`, whose tip has the files of the folder, and makes that the folder's `HEAD`.
+    fn put_on_branch(
+        &self,
+        tree: &Worktree,
+        record: &Record,
+        (folder, contents): (&Folder, &Contents),
+        has_changed: bool,
+    ) -> GitResult<()> {
+        let git = folder.git();
+        let tip = record.work.tip();
+        let branch = match self.branch_of(tree)? {
+            Some(branch) if !has_changed && branch.tip == *tip => branch,
+            _ => self.store(tree, record)?,
+        };
+        if contents.branch.as_ref() != Some(&branch.name) {
             git.run(&["symbolic-ref", "HEAD", &branch_ref(&branch.name)])?;
+        }
+        if contents.head.as_ref() != Some(tip) {
+            contents.stage(folder)?;
+        }
+        if contents.merge_head.is_some() || !contents.unmerged.is_empty() || self.tree(tip)? != contents.tree {
             git.run(&["reset", "--quiet"])?;
         }
+        Ok(())
+    }
 
-        let mut repositories = contents.repositories;
-        let base = git.commit_of(&tree.base_ref()).unwrap_or(branch.tip);
-        for file in git.differences(&base, &tip)? {
-            if file.new.is_some_and(|new| new.is_submodule) && !submodules::is_declared(&folder.path, &file.path) {
-                repositories.push(file.path);
+    fn check_can_keep(&self, record: &Record, folder: &Folder, contents: &Contents) -> GitResult<()> {
+        let Change { base, tip } = &record.work.open.change;
+        let mut repositories = contents.repositories.clone();
+        for file in self.differences(&self.tree(base)?, &self.tree(tip)?)?.iter() {
+            if file.new.as_ref().is_some_and(|new| new.is_submodule())
+                && !submodules::is_declared(&folder.path, &file.path)
+            {
+                repositories.push(file.path.clone());
             }
         }
         if !repositories.is_empty() {
             let paths = listed(&repositories, 10);
-            return Err(format!("{paths} is a git repository of its own, so its files cannot be committed: remove its .git folder, ignore it, or make it a submodule").into());
-        }
-        submodules::keep_commits(&self.top, &folder.path)?;
-        if tip != left {
-            submodules::check_out(&self.top, &folder.path)?;
-        }
-        Ok(Branch { name: branch.name, tip })
-    }
-
-    /// The worktree was taken off its branch, and `left` is what it holds. Both lines of work are kept.
-    fn join_with_branch(&self, tree: &Worktree, left: &str, branch: &Branch) -> GitResult<String> {
-        let git = self.git();
-        if git.is_ancestor(&branch.tip, left) {
-            return Ok(left.to_owned());
-        }
-        if git.is_ancestor(left, &branch.tip) {
-            return Ok(branch.tip.clone());
-        }
-        let kept = format!("refs/dagboard/kept/{left}");
-        git.run(&["update-ref", &kept, left])?;
-        let merged = git.merge_tree(&branch.tip, left)?;
-        if !merged.conflicts.is_empty() {
-            let files = listed(&merged.conflicts, 10);
             return Err(format!(
-                "it is off its branch, with work that conflicts with that branch in {files}: commit the work, switch to {}, and merge it there",
-                branch.name
+                "{paths} is a git repository of its own, so its files cannot be committed: remove its .git folder, ignore it, or make it a submodule"
             ));
         }
-        let joined = git.commit_tree(
-            &merged.tree,
-            &[&branch.tip, left],
-            &format!("Join work done off the branch of {}", tree.label),
-        )?;
-        git.run(&["update-ref", "-d", &kept])?;
-        Ok(joined)
+        submodules::keep_commits(&self.top, &folder.path)
     }
 
-    /// The worker rewrote or dropped the commits that it started from. Where the two disagree, its files stand.
-    fn restore_base(&self, tip: &str, base: &str) -> GitResult<String> {
-        let git = self.git();
-        let tree = match git.merge_tree(tip, base) {
-            Ok(merged) if merged.conflicts.is_empty() => merged.tree,
-            _ => git.tree_of(tip)?,
-        };
-        git.commit_tree(&tree, &[tip, base], "Keep the work that this started from")
+    /// Files that can hold no markers are resolved by changing them, or by a person's word.
+    pub(super) fn check_resolved(&self, tree: &Worktree, record: &Record) -> Result<(), Obstacle> {
+        let Some(Conflict { files, commit, answers }) = &record.conflict else { return Ok(()) };
+        let change = &record.work.open.change;
+        let mut marked = markers::left_in(self.git(), &change.tip, files)?;
+        marked.extend(markers::added(self, &change.base, &change.tip, false)?);
+        if !marked.is_empty() {
+            return Err(Obstacle::Markers(marked.into_iter().collect()));
+        }
+        let untouched = files - &self.paths(&Change::new(commit, &change.tip))?;
+        if untouched.is_empty() || tree.answers_to_last_say > *answers {
+            return Ok(());
+        }
+        Err(Obstacle::Undecided(untouched.into_iter().collect()))
     }
 
-    /// A reconciliation starts from a commit with the conflict in it.
-    fn check_reconciled(&self, tree: &Worktree, tip: &str) -> std::result::Result<(), Obstacle> {
-        let Some(known) = &tree.reconciles else { return Ok(()) };
-        let git = self.git();
-        let conflicted = git.commit_of(&tree.base_ref()).unwrap_or_else(|| tip.to_owned());
-        // A rival that was done again may conflict in other files.
-        let mut files = match git.commit_of(&format!("{conflicted}^2")) {
-            Some(_) => git.merge_tree(&format!("{conflicted}^1"), &format!("{conflicted}^2"))?.conflicts,
-            None => Vec::new(),
-        };
-        // With more than two rivals, the last merge is not the only one.
-        let undecided = if tree.parents.len() > 2 { [&files[..], known].concat() } else { files.clone() };
-        files.extend(known.iter().cloned());
-        files.extend(markers::made_by_the_board(git, &self.target_of(tree), tip)?);
-        files.sort();
-        files.dedup();
+    /// The work of a task that is not running, with what a person has left in its worktree. `None` if it has none.
+    pub(super) fn collect_by_hand(&self, tree: &Worktree, above: &[Source]) -> GitResult<Option<Record>> {
+        let Some(mut record) = self.load(tree, above)? else { return Ok(None) };
+        let folder = self.filled_folder(tree);
+        // The task has been started again since the caller read the board.
+        if folder.as_ref().is_some_and(Folder::is_in_use) {
+            return Ok(Some(record));
+        }
+        let collected = self.collect(tree, above, &mut record, folder.as_ref(), Author::Person);
+        collected.map(|()| Some(record)).map_err(|obstacle| in_worktree(tree, folder.as_ref(), &obstacle))
+    }
 
-        check_resolved(tree, git, &files, &undecided, Some(&conflicted), tip)
+    /// Makes what a person has left in the task's worktree part of its work.
+    pub fn take_hand_edits(&self, tree: &Worktree) -> GitResult<()> {
+        let _turn = self.take_turn();
+        self.collect_by_hand(tree, &self.sources_above(tree, |_| false)?).map(drop)
+    }
+
+    /// The tasks that `tree` builds on. Hand edits are collected from the done ones that `takes_edits` picks, which
+    /// needs the turn.
+    pub(super) fn sources_above(
+        &self,
+        tree: &Worktree,
+        takes_edits: impl Fn(&Worktree) -> bool,
+    ) -> GitResult<Vec<Source>> {
+        let landings = tree.above.iter().filter_map(|other| Some(CommitId(other.landed.as_ref()?.commit.clone())));
+        if let landings @ [_, _, ..] = &Vec::from_iter(landings)[..] {
+            self.learn_ancestry(landings, &self.target_of(tree)?.1)?;
+        }
+        let mut sources = Vec::new();
+        for other in &tree.above {
+            let record = match self.load(other, &sources)? {
+                Some(record) if record.is_dropped(other) => None,
+                Some(_) if other.is_done && takes_edits(other) => self.collect_by_hand(other, &sources)?,
+                Some(record) => Some(self.look(other, &sources, &record, None)?.record),
+                None if other.is_done && other.known_head.is_some() && other.landed.is_none() => {
+                    return Err(format!("the repository no longer has the work of {}: retry that task", other.label));
+                }
+                None => None,
+            };
+            sources.push(other.source(record.map(|record| record.work)));
+        }
+        Ok(sources)
+    }
+
+    /// Refuses work of `tree`'s done ancestors that still has a conflict in it.
+    pub(super) fn check_resolved_above(&self, tree: &Worktree, above: &[Source]) -> GitResult<()> {
+        for (at, other) in tree.above.iter().enumerate().filter(|(_, other)| other.is_done && other.landed.is_none()) {
+            if let (Some(record), Some(work)) = (self.load(other, &above[..at])?, above[at].work.clone()) {
+                let resolved = self.check_resolved(other, &Record { work, ..record });
+                resolved.map_err(|obstacle| in_worktree(other, self.filled_folder(other).as_ref(), &obstacle))?;
+            }
+        }
+        Ok(())
     }
 }
 
-/// For a merge that is under way in the worktree, whoever began it.
-fn check_merge_resolved(tree: &Worktree, git: Git, contents: &str) -> std::result::Result<(), Obstacle> {
-    let mut unmerged: Vec<String> = git
-        .paths(&["ls-files", "-z", "--unmerged"])?
-        .iter()
-        .filter_map(|entry| Some(entry.split_once('\t')?.1.to_owned()))
-        .collect();
-    unmerged.dedup();
-    let mut files = unmerged.clone();
-    if git.commit_of("MERGE_HEAD").is_some() {
-        files.extend(
-            markers::made_by_the_board(git, "HEAD", contents)?.into_iter().filter(|file| !unmerged.contains(file)),
-        );
-    }
-    let as_git_left_it = git.tree_of("AUTO_MERGE").ok();
-    check_resolved(tree, git, &files, &unmerged, as_git_left_it.as_deref(), contents)
-}
-
-/// `files` may have markers. Those of `undecided` that are as they were in `conflicted` need a person's word.
-fn check_resolved(
-    tree: &Worktree,
-    git: Git,
-    files: &[String],
-    undecided: &[String],
-    conflicted: Option<&str>,
-    result: &str,
-) -> std::result::Result<(), Obstacle> {
-    let marked = markers::left_in(git, result, files);
-    if !marked.is_empty() {
-        return Err(Obstacle::Markers(marked));
-    }
-    let Some(conflicted) = conflicted else { return Ok(()) };
-    if undecided.is_empty() || tree.has_been_answered {
-        return Ok(());
-    }
-    let touched: BTreeSet<String> = git.differences(conflicted, result)?.into_iter().map(|file| file.path).collect();
-    let untouched: Vec<String> = undecided.iter().filter(|file| !touched.contains(*file)).cloned().collect();
-    if untouched.is_empty() { Ok(()) } else { Err(Obstacle::Undecided(untouched)) }
+fn in_worktree(tree: &Worktree, folder: Option<&Folder>, obstacle: &Obstacle) -> String {
+    let place = match folder {
+        Some(folder) => folder.path.display().to_string(),
+        None => format!("`dagboard shell {}` opens it", shell_word(&tree.label)),
+    };
+    format!("in the worktree of {} ({place}), {obstacle}", tree.label)
 }

@@ -1,7 +1,9 @@
 //! Running git.
 
+use super::leash;
 use crate::base::sys;
 use crate::base::units::Time;
+use crate::change::{Applied, CommitId, Paths, TreeId};
 use std::io::{Seek, Write};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
@@ -14,11 +16,13 @@ pub type GitResult<T> = std::result::Result<T, String>;
 const ALWAYS: [&str; 4] =
     ["core.quotePath=false", "submodule.recurse=false", "diff.ignoreSubmodules=none", "color.ui=false"];
 /// The board's own work runs no hook, asks for no key, replays no recorded resolution and leaves no process behind.
-const UNATTENDED: [&str; 8] = [
+const UNATTENDED: [&str; 10] = [
     "core.hooksPath=/dev/null",
     "commit.gpgSign=false",
     "merge.verifySignatures=false",
     "rerere.enabled=false",
+    "merge.directoryRenames=conflict",
+    "i18n.commitEncoding=UTF-8",
     "gc.auto=0",
     "maintenance.auto=false",
     "core.fsmonitor=false",
@@ -52,9 +56,6 @@ impl<'a> Git<'a> {
         for setting in ALWAYS.iter().chain(unattended) {
             command.args(["-c", setting]);
         }
-        if matches!(args.first(), Some(&("commit-tree" | "merge"))) && !self.succeeds(&["var", "GIT_COMMITTER_IDENT"]) {
-            command.args(["-c", "user.name=dagboard", "-c", "user.email=dagboard@localhost"]);
-        }
         for inherited in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_DIFF_OPTS"] {
             command.env_remove(inherited);
         }
@@ -64,8 +65,18 @@ impl<'a> Git<'a> {
         command
     }
 
-    pub fn output(self, args: &[&str]) -> GitResult<Output> {
-        self.command(args).output().map_err(cannot_run)
+    fn output(self, args: &[&str]) -> GitResult<Output> {
+        finish(&mut self.command(args)).map_err(cannot_run)
+    }
+
+    pub fn bytes(self, args: &[&str]) -> GitResult<Vec<u8>> {
+        checked(args, self.output(args)?)
+    }
+
+    /// For a command that says "no" with exit code 1, which gives `None`.
+    pub fn ask(self, args: &[&str]) -> GitResult<Option<String>> {
+        let output = self.output(args)?;
+        if output.status.code() == Some(1) { Ok(None) } else { read(args, output).map(Some) }
     }
 
     /// Its standard output without the last newline.
@@ -78,14 +89,14 @@ impl<'a> Git<'a> {
             let mut file = sys::memory_file()?;
             file.write_all(input)?;
             file.rewind()?;
-            self.command(args).stdin(file).output()
+            finish(self.command(args).stdin(file))
         };
         read(args, run().map_err(cannot_run)?)
     }
 
     /// In a process group of its own, so that Ctrl-C cannot stop it halfway.
     pub fn run_to_its_end(self, args: &[&str]) -> GitResult<String> {
-        read(args, self.command(args).process_group(0).output().map_err(cannot_run)?)
+        read(args, finish(self.command(args).process_group(0)).map_err(cannot_run)?)
     }
 
     pub fn succeeds(self, args: &[&str]) -> bool {
@@ -101,8 +112,8 @@ impl<'a> Git<'a> {
         self.run(&["rev-parse", "--verify", "--quiet", "--end-of-options", &format!("{name}^{{commit}}")]).ok()
     }
 
-    pub fn tree_of(self, commit: &str) -> GitResult<String> {
-        self.run(&["rev-parse", "--verify", &format!("{commit}^{{tree}}")])
+    pub fn tree_of(self, name: &str) -> GitResult<TreeId> {
+        self.run(&["rev-parse", "--verify", &format!("{name}^{{tree}}")]).map(TreeId)
     }
 
     /// `path` starts from the top of the checkout.
@@ -110,43 +121,34 @@ impl<'a> Git<'a> {
         self.succeeds(&["cat-file", "-e", &format!("HEAD:{path}")])
     }
 
-    pub fn is_ancestor(self, older: &str, newer: &str) -> bool {
-        older == newer || self.succeeds(&["merge-base", "--is-ancestor", older, newer])
-    }
-
     /// `None` if `HEAD` is detached.
     pub fn current_branch(self) -> Option<String> {
         Some(self.run(&["symbolic-ref", "--quiet", "HEAD"]).ok()?.strip_prefix("refs/heads/")?.to_owned())
     }
 
-    pub fn commit_tree(self, tree: &str, parents: &[&str], message: &str) -> GitResult<String> {
+    pub fn commit_tree(self, tree: &str, parents: &[&CommitId], message: &str, is_signed: bool) -> GitResult<CommitId> {
         let mut args = vec!["commit-tree", tree];
         args.extend(parents.iter().flat_map(|parent| ["-p", parent]));
-        if !self.is_unattended && self.signs_commits() {
-            args.push("--gpg-sign");
-        }
-        self.run_with_input(&args, format!("{}\n", message.trim_end().replace('\0', "")).as_bytes())
+        args.extend(is_signed.then_some("--gpg-sign"));
+        self.run_with_input(&args, format!("{}\n", message.trim_end().replace('\0', "")).as_bytes()).map(CommitId)
     }
 
-    pub fn signs_commits(self) -> bool {
-        self.run(&["config", "--type=bool", "commit.gpgSign"]).is_ok_and(|value| value == "true")
-    }
-
-    /// Merges two commits without touching any folder.
-    pub fn merge_tree(self, ours: &str, theirs: &str) -> GitResult<MergedTree> {
-        let output =
-            self.output(&["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs])?;
+    /// Merges two commits by their history, without touching any folder.
+    pub fn merge_tree(self, ours: &str, theirs: &str) -> GitResult<Applied> {
+        let options =
+            ["merge-tree", "--write-tree", "--name-only", "--no-messages", "--allow-unrelated-histories", "-z"];
+        let output = self.output(&[&options[..], &[ours, theirs]].concat())?;
         let text = String::from_utf8_lossy(&output.stdout);
         let mut fields = text.split('\0').filter(|field| !field.is_empty()).map(str::to_owned);
-        match (output.status.code(), fields.next()) {
-            (Some(0), Some(tree)) => Ok(MergedTree { tree, conflicts: Vec::new() }),
+        match (output.status.code(), fields.next().map(TreeId)) {
+            (Some(0), Some(tree)) => Ok(Applied { tree, conflicts: Paths::new() }),
             (Some(1), Some(tree)) => {
-                let mut conflicts: Vec<String> = fields.collect();
+                let mut conflicts: Paths = fields.collect();
                 // A folder that was split in two conflicts with no one file.
                 if conflicts.is_empty() {
-                    conflicts.push(".".to_owned());
+                    conflicts.insert(".".to_owned());
                 }
-                Ok(MergedTree { tree, conflicts })
+                Ok(Applied { tree, conflicts })
             }
             _ => Err(format!(
                 "git merge-tree failed (it needs git 2.38 or later): {}",
@@ -167,7 +169,7 @@ impl<'a> Git<'a> {
                 return None;
             };
             let entry = |mode: &str, object: &str| {
-                (mode != "000000").then(|| Entry { is_submodule: mode == "160000", object: object.to_owned() })
+                (mode != "000000").then(|| Entry { mode: mode.to_owned(), object: object.to_owned() })
             };
             Some(Difference { path: pair[1].to_owned(), old: entry(old_mode, old), new: entry(new_mode, new) })
         };
@@ -186,12 +188,6 @@ impl<'a> Git<'a> {
     }
 }
 
-pub struct MergedTree {
-    /// With conflict markers, if need be.
-    pub tree: String,
-    pub conflicts: Vec<String>,
-}
-
 pub struct Difference {
     pub path: String,
     pub old: Option<Entry>,
@@ -199,8 +195,14 @@ pub struct Difference {
 }
 
 pub struct Entry {
-    pub is_submodule: bool,
+    pub mode: String,
     pub object: String,
+}
+
+impl Entry {
+    pub fn is_submodule(&self) -> bool {
+        self.mode == "160000"
+    }
 }
 
 /// `path` as a pathspec that matches nothing else.
@@ -208,18 +210,28 @@ pub fn literal(path: &str) -> String {
     format!(":(literal){path}")
 }
 
-fn cannot_run(error: std::io::Error) -> String {
+pub(super) fn cannot_run(error: std::io::Error) -> String {
     format!("git cannot be run: {error}")
 }
 
-fn read(args: &[&str], output: Output) -> GitResult<String> {
-    let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).trim_end_matches('\n').to_owned();
-    match output.status.success() {
-        true => Ok(text(&output.stdout)),
-        false => Err(format!(
-            "git {} failed: {}",
-            args[0],
-            text(if output.stderr.is_empty() { &output.stdout } else { &output.stderr })
-        )),
+fn finish(command: &mut Command) -> std::io::Result<Output> {
+    let (child, _tie) = leash::spawn(command.stdout(Stdio::piped()).stderr(Stdio::piped()))?;
+    child.wait_with_output()
+}
+
+fn text(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).trim_end_matches('\n').to_owned()
+}
+
+fn checked(args: &[&str], output: Output) -> GitResult<Vec<u8>> {
+    let complaint = if output.stderr.is_empty() { &output.stdout } else { &output.stderr };
+    if output.status.success() {
+        Ok(output.stdout)
+    } else {
+        Err(format!("git {} failed: {}", args[0], text(complaint)))
     }
+}
+
+fn read(args: &[&str], output: Output) -> GitResult<String> {
+    checked(args, output).map(|bytes| text(&bytes))
 }

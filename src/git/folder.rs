@@ -1,22 +1,30 @@
-//! A worktree's folder: finding it, making it, and reading what is in it.
+//! A worktree's folder: finding it, making it, and the notes that the board keeps on it.
 //!
 //! git's own list of worktrees says where each one is, so no setting or variable can hide one later.
 
-use super::command::Difference;
 use super::repository::branch_ref;
 use super::{Git, GitResult, Repository};
 use crate::base::paths::{PROJECT_POINTER, linked_git_dir};
-use crate::base::wire;
+use crate::base::{sys, wire};
+use crate::change::{CommitId, History, Paths};
+use serde::de::DeserializeOwned;
 use std::collections::BTreeMap;
 use std::fs::{self, DirBuilder, File};
 use std::io;
-use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 /// git holds this as the reason for a worktree's lock until its `setup` has succeeded.
 const UNFINISHED: &str = "dagboard is setting it up";
-/// Lists the files that `copy` and `setup` left and git does not ignore, each with its hash.
+/// Lists the files that `setup` left and git does not ignore, each with its hash.
 const PROVIDED: &str = "dagboard-provided";
+/// Lists those that git ignores, outside caches.
+const IGNORED: &str = "dagboard-ignored";
+/// Was written when the folder had been set up.
+const SET_UP: &str = "dagboard-set-up";
+/// Names its [`Phase`], and is locked while an attempt has the folder.
+const PHASE: &str = "dagboard-phase";
 /// Lists the spec files that were copied in for the task to read, each with its hash.
 pub(super) const LENT: &str = "dagboard-lent";
 
@@ -26,7 +34,19 @@ pub struct Folder {
     pub(super) admin: PathBuf,
 }
 
-fn io_fault(error: io::Error) -> String {
+/// Whose the files are that differ from the task's work. It is on disk, so that it holds after a kill.
+#[derive(Clone, Copy, Default, PartialEq, strum::EnumString, strum::IntoStaticStr)]
+pub(super) enum Phase {
+    /// A person's.
+    #[default]
+    AtRest,
+    /// The worker's.
+    Working,
+    /// Nobody's: checks wrote them, or the board was putting other files in their place.
+    Scratch,
+}
+
+pub(super) fn io_fault(error: io::Error) -> String {
     format!("the worktree cannot be written: {error}")
 }
 
@@ -67,10 +87,33 @@ impl Repository {
         args.extend(branch.map_or(vec!["--detach", &place, commit], |branch| vec![&place, branch]));
         self.git().run(&args)?;
         let folder = self.folder(name).ok_or_else(|| format!("git did not register the worktree {place}"))?;
-        if let Some(branch) = branch {
+        let is_attached =
+            |branch| fs::read_to_string(folder.admin.join("HEAD")).is_ok_and(|head| head.trim_end().ends_with(branch));
+        if let Some(branch) = branch.filter(|branch| !is_attached(*branch)) {
             folder.git().run(&["symbolic-ref", "HEAD", &branch_ref(branch)])?;
         }
+        // git-crypt looks for its keys in each worktree's own git folder.
+        let keys = self.git_dir.join("git-crypt");
+        if keys.is_dir() {
+            std::os::unix::fs::symlink(keys, folder.admin.join("git-crypt")).map_err(io_fault)?;
+        }
         Ok(folder)
+    }
+
+    /// Notes what `setup` added to `folder`, which held `commit` and the `ignored` files before.
+    pub(super) fn note_setup(
+        &self,
+        folder: &Folder,
+        commit: &CommitId,
+        copied: &Paths,
+        ignored: &[PathBuf],
+    ) -> GitResult<()> {
+        let differences = self.differences(&self.tree(commit)?, &self.contents_of(folder, copied)?.tree)?;
+        let added = differences.iter().filter(|file| file.old.is_none());
+        let mut provided: BTreeMap<String, String> = folder.note(PROVIDED);
+        provided.extend(added.filter_map(|file| Some((file.path.clone(), file.new.as_ref()?.object.clone()))));
+        fs::write(folder.admin.join(PROVIDED), wire::encode(&provided)).map_err(io_fault)?;
+        folder.note_ignored_since(ignored)
     }
 }
 
@@ -113,42 +156,99 @@ impl Folder {
         fs::read_to_string(self.admin.join("locked")).map_or(true, |reason| reason.trim_end() != UNFINISHED)
     }
 
-    /// Notes the new files that are there now, which are nobody's work unless they are changed.
     pub fn finish_setup(&self) -> GitResult<()> {
-        let added =
-            self.git().differences("HEAD", &self.read_tree()?.tree)?.into_iter().filter(|file| file.old.is_none());
-        let provided: BTreeMap<String, String> = added.filter_map(|file| Some((file.path, file.new?.object))).collect();
-        fs::write(self.admin.join(PROVIDED), wire::encode(&provided)).map_err(io_fault)?;
-        fs::remove_file(self.admin.join("locked")).map_err(io_fault)
+        fs::write(self.admin.join(SET_UP), "")
+            .and_then(|()| fs::remove_file(self.admin.join("locked")))
+            .map_err(io_fault)
     }
 
-    fn provided(&self) -> BTreeMap<String, String> {
-        self.hashes_in(PROVIDED)
+    /// Makes `copy` and `setup` due again.
+    pub(super) fn forget_setup(&self) -> GitResult<()> {
+        fs::write(self.admin.join("locked"), UNFINISHED).map_err(io_fault)?;
+        [PROVIDED, IGNORED, LENT].iter().for_each(|list| drop(fs::remove_file(self.admin.join(list))));
+        Ok(())
+    }
+
+    /// Whether the file has not been written since the folder was set up.
+    pub(super) fn is_as_set_up(&self, path: &Path) -> bool {
+        let modified = |path: PathBuf| path.symlink_metadata().and_then(|found| found.modified()).ok();
+        modified(self.admin.join(SET_UP)).is_none_or(|set_up| modified(self.path.join(path)) <= Some(set_up))
+    }
+
+    /// Counts the ignored files that it has now, and did not `before`, as output of `setup`.
+    pub(super) fn note_ignored_since(&self, before: &[PathBuf]) -> GitResult<()> {
+        let added = self.ignored_files()?.into_iter().filter(|path| before.binary_search(path).is_err());
+        let mut ignored = self.ignored_from_setup();
+        ignored.extend(added.map(|path| path.to_string_lossy().into_owned()));
+        fs::write(self.admin.join(IGNORED), wire::encode(&ignored)).map_err(io_fault)
+    }
+
+    pub(super) fn ignored_from_setup(&self) -> Paths {
+        self.note(IGNORED)
+    }
+
+    /// The files from `setup` and from a backlog, each with its hash.
+    pub(super) fn provided(&self) -> BTreeMap<String, String> {
+        let mut provided: BTreeMap<String, String> = self.note(PROVIDED);
+        provided.extend(self.lent());
+        provided
     }
 
     pub(super) fn lent(&self) -> BTreeMap<String, String> {
-        self.hashes_in(LENT)
+        self.note(LENT)
     }
 
-    fn hashes_in(&self, list: &str) -> BTreeMap<String, String> {
-        let read = || serde_json::from_slice(&fs::read(self.admin.join(list)).ok()?).ok();
+    fn note<T: DeserializeOwned + Default>(&self, name: &str) -> T {
+        let read = || serde_json::from_slice(&fs::read(self.admin.join(name)).ok()?).ok();
         read().unwrap_or_default()
     }
 
-    /// Takes the unchanged spec files out of the index of `git`. One that the project has committed since may have
-    /// come by a merge, and then stays.
-    fn leave_out_lent(&self, git: Git) -> GitResult<()> {
-        for (path, object) in self.lent() {
-            let staged = git.run(&["rev-parse", "--verify", &format!(":0:{path}")]);
-            let is_the_projects = || {
-                let root = fs::read_to_string(self.admin.join(PROJECT_POINTER));
-                root.is_ok_and(|root| Git::unattended(root.as_ref()).has_committed(&path))
-            };
-            if staged == Ok(object) && !(git.has_committed(&path) && is_the_projects()) {
-                git.run(&["update-index", "--force-remove", "--", &path])?;
-            }
-        }
-        Ok(())
+    pub(super) fn phase(&self) -> Phase {
+        fs::read_to_string(self.admin.join(PHASE))
+            .ok()
+            .and_then(|name| name.trim_end().parse().ok())
+            .unwrap_or_default()
+    }
+
+    /// Every name is written at one length, so that the file is never empty or half old.
+    pub(super) fn set_phase(&self, phase: Phase) -> GitResult<()> {
+        use std::os::unix::fs::FileExt;
+        let name = format!("{:8}", <&str>::from(phase));
+        self.phase_file().and_then(|file| file.write_all_at(name.as_bytes(), 0)).map_err(io_fault)
+    }
+
+    fn phase_file(&self) -> io::Result<File> {
+        File::options().create(true).write(true).truncate(false).open(self.admin.join(PHASE))
+    }
+
+    /// It is in use until the result is dropped, or the process dies.
+    pub(super) fn take_into_use(&self) -> GitResult<File> {
+        self.phase_file().and_then(|file| file.lock().map(|()| file)).map_err(io_fault)
+    }
+
+    pub(super) fn is_in_use(&self) -> bool {
+        sys::is_locked(&self.admin.join(PHASE))
+    }
+
+    pub(super) fn is_rebasing(&self) -> bool {
+        ["rebase-merge", "rebase-apply"].iter().any(|state| self.admin.join(state).exists())
+    }
+
+    /// Whether `path` is something that git can hold there: a file, a link or a submodule, and not behind a link.
+    pub(super) fn has_entry(&self, path: &[u8]) -> bool {
+        let path = Path::new(std::ffi::OsStr::from_bytes(path));
+        let place = self.path.join(path);
+        let is_behind_link = path.ancestors().skip(1).any(|folder| self.path.join(folder).is_symlink());
+        !is_behind_link && place.symlink_metadata().is_ok_and(|found| !found.is_dir() || place.join(".git").exists())
+    }
+
+    /// What is at `path`, or is a file where `path` needs a folder.
+    pub(super) fn obstacle_to(&self, path: &str) -> Option<PathBuf> {
+        let mut places = Path::new(path).ancestors().enumerate();
+        let is_taken = |(depth, place): &(usize, &Path)| {
+            self.path.join(place).symlink_metadata().is_ok_and(|found| *depth == 0 || !found.is_dir())
+        };
+        places.find(is_taken).map(|(_, place)| place.to_owned())
     }
 
     /// Only for when no process of the task is alive: a killed git leaves these behind.
@@ -159,76 +259,48 @@ impl Folder {
         }
     }
 
-    /// All that is in it and that git does not ignore. Its own index is left alone.
-    pub(super) fn read_tree(&self) -> GitResult<Contents> {
-        let scratch = tempfile::tempdir_in(&self.admin).map_err(io_fault)?;
-        let index = scratch.path().join("index");
-        // git trusts the index for files that are older than it, so the copy must be no newer.
-        let copy = || {
-            let modified = self.admin.join("index").metadata()?.modified()?;
-            fs::copy(self.admin.join("index"), &index)?;
-            File::options().write(true).open(&index)?.set_modified(modified)
-        };
-        copy().map_err(io_fault)?;
-        let index = index.to_string_lossy();
-        let environment = [("GIT_INDEX_FILE", &*index)];
-        let git = self.git().with_environment(&environment);
-
-        let untracked = git.paths(&["ls-files", "-z", "--others", "--exclude-standard"])?;
-        let repositories: Vec<String> =
-            untracked.iter().filter_map(|path| path.strip_suffix('/')).map(str::to_owned).collect();
-        let left_out: Vec<String> = repositories.iter().map(|path| format!(":(exclude,literal){path}")).collect();
-        git.run(
-            &["add", "--all", "--sparse", "--", "."]
-                .into_iter()
-                .chain(left_out.iter().map(String::as_str))
-                .collect::<Vec<_>>(),
-        )?;
-        self.leave_out_lent(git)?;
-        let mut tree = git.run(&["write-tree"])?;
-
-        let provided = self.provided();
-        if !provided.is_empty() {
-            let is_as_provided = |file: &Difference| {
-                file.old.is_none() && file.new.as_ref().map(|new| &new.object) == provided.get(&file.path)
-            };
-            let paths: String = git
-                .differences("HEAD", &tree)?
-                .into_iter()
-                .filter(is_as_provided)
-                .map(|file| file.path + "\0")
-                .collect();
-            git.run_with_input(&["update-index", "--force-remove", "-z", "--stdin"], paths.as_bytes())?;
-            tree = git.run(&["write-tree"])?;
-        }
-        Ok(Contents { tree, repositories })
-    }
-
-    /// Puts it back to its last commit, but for what git ignores and what was provided.
-    pub fn discard_changes(&self) -> GitResult<()> {
-        let git = self.git();
-        git.run(&["reset", "--hard", "--quiet"])?;
-        let mut provided = self.provided();
-        provided.extend(self.lent());
-        for path in git.paths(&["ls-files", "-z", "--others", "--exclude-standard"])? {
-            let file = self.path.join(&path);
-            if !provided.contains_key(&path) {
-                if path.ends_with('/') { fs::remove_dir_all(file) } else { fs::remove_file(file) }.map_err(io_fault)?;
-            }
-        }
-        Ok(())
-    }
-
-    pub(super) fn remove(self) -> io::Result<()> {
-        fs::remove_dir_all(&self.path)?;
-        // The project's folder goes with its last worktree.
-        let _ = self.path.parent().map(fs::remove_dir);
-        fs::remove_dir_all(&self.admin)
+    /// Takes it from git and from its place at once. Deleting the files, which can take long, is left to the result.
+    pub(super) fn retire(self) -> io::Result<Retired> {
+        let mut name = self.path.clone().into_os_string();
+        name.push(RETIRED);
+        remove_all(name.as_ref())?;
+        fs::rename(&self.path, &name)?;
+        remove_all(&self.admin).map(|()| Retired(name.into()))
     }
 }
 
-pub(super) struct Contents {
-    pub tree: String,
-    /// Untracked folders that are repositories of their own, which a tree cannot hold.
-    pub repositories: Vec<String>,
+const RETIRED: &str = ".freed";
+
+/// The files of a worktree that is no more.
+pub(super) struct Retired(PathBuf);
+
+impl Retired {
+    /// Also deletes what is left of others, whose deletion was cut off.
+    pub fn delete(self) -> io::Result<()> {
+        let home = self.0.parent().unwrap_or(&self.0);
+        let siblings = home.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+        remove_all(&self.0)?;
+        siblings.filter(|path| path.to_string_lossy().ends_with(RETIRED)).for_each(|path| drop(remove_all(&path)));
+        // The project's folder goes with its last worktree.
+        let _ = fs::remove_dir(home);
+        Ok(())
+    }
+}
+
+/// Removes a file or a folder, also one that a package manager has made read-only.
+pub(super) fn remove_all(path: &Path) -> io::Result<()> {
+    let path: PathBuf = path.components().collect();
+    let Ok(found) = path.symlink_metadata() else { return Ok(()) };
+    if !found.is_dir() {
+        return fs::remove_file(path);
+    }
+    let mut pending = vec![path.clone()];
+    while let Some(folder) = pending.pop() {
+        let _ = fs::set_permissions(&folder, PermissionsExt::from_mode(0o700));
+        let entries = folder.read_dir().into_iter().flatten().flatten();
+        pending.extend(
+            entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())).map(|entry| entry.path()),
+        );
+    }
+    fs::remove_dir_all(path)
 }

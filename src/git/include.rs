@@ -4,6 +4,7 @@ use super::command::literal;
 use super::folder::Folder;
 use super::{GitResult, Repository};
 use crate::base::paths::DIR_NAME;
+use crate::change::Paths;
 use crate::document::read_text;
 use std::path::Path;
 use std::{fs, io};
@@ -11,8 +12,9 @@ use std::{fs, io};
 const LIST: &str = ".worktreeinclude";
 
 impl Repository {
-    /// Both have gitignore's syntax. A file that the worktree tracks is left alone.
-    pub fn copy_included(&self, folder: &Folder, patterns: &[String]) -> GitResult<()> {
+    /// The files to copy into `folder`. Both lists have gitignore's syntax. A file that the worktree tracks is left out.
+    pub(super) fn included(&self, folder: &Folder, patterns: &[String]) -> GitResult<Paths> {
+        let mut included = Paths::new();
         for (base, extra) in [(&self.top, &[][..]), (&self.paths.root, patterns)] {
             let mut lines = extra.to_vec();
             if base.join(LIST).exists() {
@@ -20,15 +22,20 @@ impl Repository {
                 lines.extend(text.split(['\n', '\r']).map(str::to_owned));
             }
             for path in self.untracked_matching(base, &lines)? {
-                let fault = |error| format!("{path} cannot be copied into the worktree: {error}");
-                let to = folder.path.join(&path);
-                if to.symlink_metadata().is_err() || folder.git().run(&["ls-files", "--", &literal(&path)])?.is_empty()
-                {
-                    copy(&self.top.join(&path), &to).map_err(fault)?;
+                let is_there = folder.path.join(&path).symlink_metadata().is_ok();
+                if !is_there || folder.git().run(&["ls-files", "--", &literal(&path)])?.is_empty() {
+                    included.insert(path);
                 }
             }
         }
-        Ok(())
+        Ok(included)
+    }
+
+    pub(super) fn copy_into(&self, folder: &Folder, paths: &Paths) -> GitResult<()> {
+        paths.iter().try_for_each(|path| {
+            let fault = |error| format!("{path} cannot be copied into the worktree: {error}");
+            copy(&self.top.join(path), &folder.path.join(path)).map_err(fault)
+        })
     }
 
     /// From the top of the checkout. The patterns start from `base`.

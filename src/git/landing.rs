@@ -1,12 +1,17 @@
 //! Moving the target branch to a merge that has been checked. This is the only code that changes the user's checkout.
 
 use super::command::literal;
+use super::contents::joined;
 use super::repository::{branch_ref, target_ref};
 use super::{Git, GitResult, Repository};
-use crate::board::merge::MergeProblem;
+use crate::board::merge::{DETACHED, MergeProblem};
+use crate::change::{CommitId, History};
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
+
+/// With more paths than this, looking at the whole checkout is as quick, and a command line may not hold them.
+const MOST_NAMED: usize = 200;
 
 pub enum Landing {
     Landed,
@@ -17,7 +22,7 @@ pub enum Landing {
 impl Repository {
     /// The checkout that has `target` as its current branch, if one has.
     fn checkout_on(&self, target: &str) -> GitResult<Option<PathBuf>> {
-        if target == "HEAD" {
+        if target == DETACHED || self.git().current_branch().as_deref() == Some(target) {
             return Ok(Some(self.top.clone()));
         }
         let wanted = format!("branch {}", branch_ref(target));
@@ -26,41 +31,54 @@ impl Repository {
             if let Some(path) = field.strip_prefix("worktree ") {
                 folder = Some(PathBuf::from(path));
             } else if field == wanted {
-                return Ok(if self.git().current_branch().as_deref() == Some(target) {
-                    Some(self.top.clone())
-                } else {
-                    folder
-                });
+                return Ok(folder);
             }
         }
         Ok(None)
     }
 
-    /// Refuses a merge that would overwrite a changed, untracked or ignored file. git alone spares no ignored one.
-    pub fn check_room(&self, target: &str, onto: &str, commit: &str) -> std::result::Result<(), MergeProblem> {
-        let rebased = ["rebase-merge", "rebase-apply"].into_iter().find_map(|state| {
-            let file = self.git().run(&["rev-parse", "--git-path", &format!("{state}/head-name")]).ok()?;
-            fs::read_to_string(self.top.join(file)).ok()
-        });
-        if rebased.is_some_and(|name| target == "HEAD" || name.trim_end() == branch_ref(target)) {
-            return Err("a rebase is unfinished in your checkout: continue or abort it".to_owned().into());
+    /// Refuses a merge while the user is in the midst of something that it would upset.
+    pub fn check_at_rest(&self, target: &str) -> GitResult<()> {
+        if self.git_dir.join("BISECT_LOG").exists() {
+            return Err("you are bisecting in your checkout: end that with `git bisect reset`".to_owned());
         }
-        let Some(checkout) = self.checkout_on(target)? else { return Ok(()) };
+        let states = ["rebase-merge", "rebase-apply"].into_iter();
+        let mut rebased =
+            states.filter_map(|state| fs::read_to_string(self.git_dir.join(state).join("head-name")).ok());
+        match rebased.any(|name| target == DETACHED || name.trim_end() == branch_ref(target)) {
+            true => Err("a rebase is unfinished in your checkout: continue or abort it".to_owned()),
+            false => Ok(()),
+        }
+    }
+
+    /// Refuses a merge that would overwrite a changed, untracked or ignored file. git alone spares no ignored one.
+    /// Returns the checkout that the merge would change, if there is one.
+    pub fn check_room(
+        &self,
+        target: &str,
+        onto: &CommitId,
+        commit: &CommitId,
+    ) -> Result<Option<PathBuf>, MergeProblem> {
+        let Some(checkout) = self.checkout_on(target)? else { return Ok(None) };
         let git = Git::unattended(&checkout);
-        let status = git.paths(&[
+        let incoming = self.differences(&self.tree(onto)?, &self.tree(commit)?)?;
+        let mut args = vec![
             "status",
             "--porcelain",
             "-z",
             "--no-renames",
             "--untracked-files=no",
             "--ignore-submodules=all",
-        ])?;
+            "--",
+        ];
+        let paths: Vec<String> = incoming.iter().map(|file| literal(&file.path)).collect();
+        args.extend(paths.iter().map(String::as_str).filter(|_| paths.len() <= MOST_NAMED));
+        let status = git.paths(&args)?;
         let changed: BTreeSet<&str> = status.iter().filter_map(|entry| entry.get(3..)).collect();
-        let incoming = git.differences(onto, commit)?;
         let tracked: BTreeSet<&str> =
             incoming.iter().filter(|file| file.old.is_some()).map(|file| file.path.as_str()).collect();
         let mut in_the_way = BTreeSet::new();
-        for file in &incoming {
+        for file in incoming.iter() {
             let path = file.path.as_str();
             if changed.contains(path) {
                 in_the_way.insert(path);
@@ -70,8 +88,8 @@ impl Repository {
             let is_taken = match on_disk(path) {
                 None => false,
                 Some(found) if !found.is_dir() => file.old.is_none(),
-                Some(_) if new.is_submodule && file.old.as_ref().is_some_and(|old| old.is_submodule) => false,
-                Some(_) if file.old.as_ref().is_some_and(|old| old.is_submodule) => {
+                Some(_) if new.is_submodule() && file.old.as_ref().is_some_and(|old| old.is_submodule()) => false,
+                Some(_) if file.old.as_ref().is_some_and(|old| old.is_submodule()) => {
                     checkout.join(path).join(".git").exists()
                 }
                 Some(_) => !git.paths(&["ls-files", "-z", "--others", "--", &literal(path)])?.is_empty(),
@@ -84,19 +102,19 @@ impl Repository {
                 }));
         }
         match in_the_way.is_empty() {
-            true => Ok(()),
+            true => Ok(Some(checkout.clone())),
             false => Err(MergeProblem::WouldOverwrite(in_the_way.into_iter().map(str::to_owned).collect())),
         }
     }
 
     /// Fast-forwards `target` from `onto` to `commit`.
-    pub fn land(&self, target: &str, onto: &str, commit: &str) -> std::result::Result<Landing, MergeProblem> {
-        let position = || self.git().commit_of(&target_ref(target));
-        if position().as_deref() != Some(onto) {
+    pub fn land(&self, target: &str, onto: &CommitId, commit: &CommitId) -> Result<Landing, MergeProblem> {
+        let position = || self.commit_of(&target_ref(target));
+        self.check_at_rest(target)?;
+        if position()?.as_ref() != Some(onto) {
             return Ok(Landing::TargetMoved);
         }
-        self.check_room(target, onto, commit)?;
-        let checkout = self.checkout_on(target)?;
+        let checkout = self.check_room(target, onto, commit)?;
         let moved = match &checkout {
             Some(checkout) => Git::as_user(checkout).run_to_its_end(&[
                 "merge",
@@ -114,42 +132,60 @@ impl Repository {
                 "--no-write-fetch-head",
                 "--no-recurse-submodules",
                 ".",
-                &format!("{commit}:{}", branch_ref(target)),
+                &format!("{}:{}", commit.0, branch_ref(target)),
             ]),
         };
-        match (position(), moved) {
-            (Some(now), _) if self.git().is_ancestor(commit, &now) => Ok(Landing::Landed),
-            (now, _) if now.as_deref() != Some(onto) => Ok(Landing::TargetMoved),
-            (_, moved) => {
-                if let Some(checkout) = checkout {
-                    take_back(&checkout, onto, commit)?;
-                }
-                Err(moved.err().unwrap_or_else(|| format!("{target} did not move")).into())
-            }
+        // Ctrl-C may have ended the git that reads refs.
+        self.rest();
+        let now = position()?;
+        if now.as_ref().map_or(Ok(false), |now| self.is_ancestor(commit, now))? {
+            return Ok(Landing::Landed);
+        }
+        if let Some(checkout) = checkout {
+            self.take_back(&checkout, onto, commit)?;
+        }
+        match now.as_ref() == Some(onto) {
+            true => Err(moved.err().unwrap_or_else(|| format!("{target} did not move")).into()),
+            false => Ok(Landing::TargetMoved),
         }
     }
-}
 
-/// A checkout that fails midway, as when a filter does, leaves some files written. Only those are put back.
-fn take_back(checkout: &Path, onto: &str, commit: &str) -> GitResult<()> {
-    let git = Git::unattended(checkout);
-    for file in git.differences(onto, commit)? {
-        let place = checkout.join(&file.path);
-        let found = match fs::read_link(&place) {
-            Ok(link) => git.run_with_input(&["hash-object", "--stdin"], link.as_os_str().as_encoded_bytes()).ok(),
-            Err(_) => git.run(&["hash-object", "--", &file.path]).ok(),
-        };
-        let is_written = found.is_some() && found == file.new.map(|new| new.object);
-        match file.old {
-            Some(_) if is_written || place.symlink_metadata().is_err() => {
-                drop(git.run(&["restore", "--source", onto, "--staged", "--worktree", "--", &literal(&file.path)])?)
+    /// A checkout that fails, or whose branch moves under it, leaves some files written or cut short. Only those are
+    /// put back, and all are removed first, so that there is room on a full disk.
+    fn take_back(&self, checkout: &Path, onto: &CommitId, commit: &CommitId) -> GitResult<()> {
+        let git = Git::unattended(checkout);
+        let incoming = self.differences(&self.tree(onto)?, &self.tree(commit)?)?;
+        let mut touched = Vec::new();
+        for file in incoming.iter() {
+            let place = checkout.join(&file.path);
+            let found = match fs::read_link(&place) {
+                Ok(link) => Some(link.into_os_string().into_encoded_bytes()),
+                Err(_) => fs::read(&place).ok(),
+            };
+            let content =
+                |commit: &CommitId| git.bytes(&["cat-file", "--filters", &format!("{}:{}", commit.0, file.path)]).ok();
+            match found {
+                Some(found) if content(onto).as_ref() == Some(&found) => {}
+                Some(found) if content(commit).is_some_and(|new| new.starts_with(&found)) => {
+                    fs::remove_file(&place).map_err(|error| error.to_string())?;
+                    place.ancestors().skip(1).take_while(|folder| fs::remove_dir(folder).is_ok()).for_each(drop);
+                }
+                Some(_) => continue,
+                None => {}
             }
-            None if is_written => {
-                fs::remove_file(&place).map_err(|error| error.to_string())?;
-                git.run(&["update-index", "--force-remove", "--", &file.path])?;
-            }
-            _ => {}
+            touched.push(file.path.as_str());
         }
+        if touched.is_empty() {
+            return Ok(());
+        }
+        let pathspecs = joined(touched.iter().map(|path| literal(path)));
+        let unstaged =
+            git.run_with_input(&["reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul"], &pathspecs);
+        let mut missing = git.paths(&["ls-files", "-z", "--deleted"])?;
+        missing.retain(|path| touched.contains(&path.as_str()));
+        git.run_with_input(&["checkout-index", "-z", "--stdin"], &joined(missing))?;
+        // On a full disk the index cannot be written, and so the merge did not write it either.
+        let staged = git.paths(&["diff-index", "--cached", "--name-only", "-z", "HEAD"])?;
+        if staged.iter().any(|path| touched.contains(&path.as_str())) { unstaged.map(drop) } else { Ok(()) }
     }
-    Ok(())
 }

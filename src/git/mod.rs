@@ -1,21 +1,30 @@
-//! Every call of git.
+//! Every call of git. The rules for changes are in `change`, and this gives them a real repository.
 
 pub mod changes;
 pub mod cleanup;
 pub mod collect;
 mod command;
+pub mod commits;
+mod contents;
 pub mod folder;
 pub mod guard;
+mod history;
 mod include;
 pub mod landing;
+pub mod leash;
+mod leftovers;
 mod markers;
-pub mod merging;
+mod objects;
 pub mod publish;
+mod record;
 mod repository;
+mod saving;
 mod specs;
+pub mod staging;
 pub mod start;
 mod submodules;
 pub mod survey;
+mod upgrade;
 
 pub use command::{Git, GitResult};
 pub use repository::{Branch, Repository, branch_ref, target_ref};

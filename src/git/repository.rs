@@ -1,14 +1,21 @@
-//! The project's repository, and the tasks' branches in it.
+//! The project's repository: its refs and commits, and the tasks' branches in it.
 
+use super::command::Difference;
+use super::objects::{Commit, Reader};
 use super::{Git, GitResult};
 use crate::base::paths::BoardPaths;
 use crate::base::waiting::{Tell, explaining};
-use crate::board::merge::Landed;
+use crate::board::merge::DETACHED;
 use crate::board::worktree::Worktree;
-use crate::board::{Board, TaskIx};
-use std::collections::BTreeSet;
+use crate::change::{CommitId, LogEntry};
+use std::cell::{OnceCell, RefCell};
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::path::PathBuf;
+use std::rc::Rc;
+
+/// How many of the places that a branch has been at are known to be its own.
+const REFLOG_DEPTH: &str = "--max-count=200";
 
 pub struct Repository {
     pub paths: BoardPaths,
@@ -18,18 +25,47 @@ pub struct Repository {
     pub prefix: String,
     /// The `.git` folder that all of its worktrees share.
     pub common: PathBuf,
+    /// git's folder for the user's checkout alone.
+    pub(super) git_dir: PathBuf,
+    pub(super) hooks: PathBuf,
     tell: Tell,
+    reader: RefCell<Option<Reader>>,
+    pub(super) known: Known,
+}
+
+/// Answers about commits, which never change, and about the user.
+#[derive(Default)]
+pub(super) struct Known {
+    commits: RefCell<BTreeMap<CommitId, Rc<Commit>>>,
+    differences: RefCell<BTreeMap<[String; 2], Rc<[Difference]>>>,
+    pub ancestry: RefCell<BTreeMap<[CommitId; 2], bool>>,
+    pub logs: RefCell<BTreeMap<[CommitId; 2], Rc<[LogEntry]>>>,
+    /// The board's commits from before it marked them, of the records that have been read.
+    pub unmarked_interim: RefCell<BTreeSet<CommitId>>,
+    pub has_identity: OnceCell<bool>,
+    pub signs: OnceCell<bool>,
+}
+
+#[derive(Clone)]
+pub struct Branch {
+    pub name: String,
+    pub tip: CommitId,
 }
 
 pub fn branch_ref(branch: &str) -> String {
     format!("refs/heads/{branch}")
 }
 
+/// The ref of a merge's target.
+pub fn target_ref(target: &str) -> String {
+    if target == DETACHED { target.to_owned() } else { branch_ref(target) }
+}
+
 impl Repository {
     pub fn open(paths: &BoardPaths) -> GitResult<Repository> {
-        let args = ["rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir", "--show-prefix"];
-        let found = Git::unattended(&paths.root)
-            .run(&args)
+        let places = ["--show-toplevel", "--git-common-dir", "--git-dir", "--git-path", "hooks", "--show-prefix"];
+        let found = Git::as_user(&paths.root)
+            .run(&[&["rev-parse", "--path-format=absolute"], &places[..]].concat())
             .map_err(|fault| format!("`workspace: worktree` needs a git repository with a commit ({fault})"))?;
         let mut lines = found.lines();
         let mut next = || lines.next().unwrap_or("");
@@ -37,8 +73,12 @@ impl Repository {
             paths: paths.clone(),
             top: next().into(),
             common: next().into(),
+            git_dir: next().into(),
+            hooks: next().into(),
             prefix: next().to_owned(),
             tell: |_| {},
+            reader: RefCell::default(),
+            known: Known::default(),
         })
     }
 
@@ -49,6 +89,11 @@ impl Repository {
 
     pub fn git(&self) -> Git<'_> {
         Git::unattended(&self.top)
+    }
+
+    /// Leaves no git running. A keeper would take one for a process of its task.
+    pub fn rest(&self) {
+        self.reader.take();
     }
 
     /// Waits until no other process of this board changes the tasks' branches, as git's own locks fail instead.
@@ -68,80 +113,84 @@ impl Repository {
         Some(file)
     }
 
-    /// The task's branch and its last commit, if it has one.
-    pub fn branch_of(&self, tree: &Worktree) -> Option<Branch> {
-        tree.branch_names()
-            .into_iter()
-            .find_map(|name| Some(Branch { tip: self.git().commit_of(&branch_ref(&name))?, name }))
+    /// The commit that a ref or an id names, if there is one.
+    pub(super) fn look_up(&self, name: &str) -> GitResult<Option<Rc<Commit>>> {
+        if let Some(commit) = self.known.commits.borrow().get(&CommitId(name.to_owned())) {
+            return Ok(Some(commit.clone()));
+        }
+        let mut reader = self.reader.take().map_or_else(|| Reader::start(self.git()), Ok)?;
+        let found = reader.commit(name)?.map(Rc::new);
+        self.reader.replace(Some(reader));
+        self.known.commits.borrow_mut().extend(found.iter().map(|commit| (commit.id.clone(), commit.clone())));
+        Ok(found)
     }
 
-    /// Whether `head` has just the files that the task started from.
-    pub(super) fn is_empty(&self, tree: &Worktree, head: &str) -> bool {
-        let git = self.git();
-        git.tree_of(&tree.base_ref()).is_ok_and(|base| git.tree_of(head) == Ok(base))
+    pub fn commit_of(&self, name: &str) -> GitResult<Option<CommitId>> {
+        Ok(self.look_up(name)?.map(|commit| commit.id.clone()))
     }
 
-    /// The ref of the branch that the task started from, or else of the one that is checked out.
-    pub(super) fn target_of(&self, tree: &Worktree) -> String {
-        let recorded = tree.target.as_deref().map(branch_ref).filter(|name| self.git().commit_of(name).is_some());
-        recorded.or_else(|| self.git().current_branch().as_deref().map(branch_ref)).unwrap_or("HEAD".to_owned())
+    pub(super) fn read(&self, commit: &CommitId) -> GitResult<Rc<Commit>> {
+        self.look_up(commit)?.ok_or_else(|| format!("the commit {} is gone", commit.0))
     }
 
-    /// The unmerged ancestors of `ix` whose whole branch is in `head`, each with its last commit.
-    pub fn carried_by(&self, board: &Board, ix: TaskIx, head: &str) -> Vec<(TaskIx, String)> {
-        let carried = |other: TaskIx| {
-            let tip = self.branch_of(&Worktree::alone(board, other))?.tip;
-            self.git().is_ancestor(&tip, head).then_some((other, tip))
+    /// What differs between two commits or trees, which are given by their ids.
+    pub(super) fn differences(&self, from: &str, to: &str) -> GitResult<Rc<[Difference]>> {
+        let tree = |id: &str| {
+            let commits = self.known.commits.borrow();
+            commits.get(&CommitId(id.to_owned())).map_or_else(|| id.to_owned(), |commit| commit.tree.0.clone())
         };
-        board.unmerged_ancestors(ix).into_iter().filter_map(carried).collect()
+        let key = [tree(from), tree(to)];
+        if let Some(known) = self.known.differences.borrow().get(&key) {
+            return Ok(known.clone());
+        }
+        let found: Rc<[Difference]> =
+            if key[0] == key[1] { Rc::new([]) } else { self.git().differences(from, to)?.into() };
+        self.known.differences.borrow_mut().insert(key, found.clone());
+        Ok(found)
     }
 
-    /// How many commits that are no task's work a merge of `ix` would bring, as when it started from another branch.
-    pub fn foreign_commits(&self, board: &Board, ix: TaskIx, target: &str) -> usize {
-        let lineage = board.unmerged_ancestors(ix).into_iter().chain([ix]).map(|other| Worktree::of(board, other));
-        let bases: Vec<String> = lineage
-            .filter(|tree| tree.parents.is_empty() && tree.spawner.is_none())
-            .map(|tree| tree.base_ref())
-            .collect();
-        let target = format!("^{}", target_ref(target));
-        let args: Vec<&str> =
-            ["rev-list", "--count", &target].into_iter().chain(bases.iter().map(String::as_str)).collect();
-        self.git().run(&args).ok().and_then(|count| count.parse().ok()).unwrap_or(0)
+    /// The task's branch and its last commit, if it has one.
+    pub fn branch_of(&self, tree: &Worktree) -> GitResult<Option<Branch>> {
+        for name in tree.branch_names() {
+            if let Some(tip) = self.commit_of(&branch_ref(&name))? {
+                return Ok(Some(Branch { name, tip }));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The ref of the task's target, or of the current branch if that is gone, with its commit.
+    pub fn target_of(&self, tree: &Worktree) -> GitResult<(String, CommitId)> {
+        if let Some(name) = tree.target.as_deref().map(branch_ref)
+            && let Some(tip) = self.commit_of(&name)?
+        {
+            return Ok((name, tip));
+        }
+        let name = self.git().current_branch().as_deref().map_or(DETACHED.to_owned(), branch_ref);
+        let tip = self.commit_of(&name)?;
+        Ok((name, tip.ok_or("`workspace: worktree` needs a git repository with a commit (there is no commit yet)")?))
+    }
+
+    /// The tip of the task's target, and then the other commits that it and its upstream are or have been at. A
+    /// commit that a person has since amended or reset away is still no work of the task's.
+    pub(super) fn target_history(&self, tree: &Worktree) -> GitResult<Vec<CommitId>> {
+        let git = self.git();
+        let (name, tip) = self.target_of(tree)?;
+        let upstream = git.run(&["for-each-ref", "--format=%(upstream)", &name])?;
+        let mut commits = vec![tip];
+        for name in [&name].into_iter().chain(Some(&upstream).filter(|name| !name.is_empty())) {
+            let Some(tip) = self.commit_of(name)? else { continue };
+            let earlier = git.run(&["rev-list", "--walk-reflogs", REFLOG_DEPTH, name, "--"])?;
+            commits.extend([tip].into_iter().chain(earlier.lines().map(|line| CommitId(line.to_owned()))));
+        }
+        Ok(commits)
     }
 
     /// A path from the top of the checkout, as it is from the project root.
-    pub(super) fn path_from_root(&self, path: String) -> String {
+    pub fn path_from_root(&self, path: String) -> String {
         match path.strip_prefix(&self.prefix) {
             Some(inside) => inside.to_owned(),
             None => "../".repeat(self.prefix.matches('/').count()) + &path,
         }
     }
-
-    /// `target`, as if the work in `landed` had been merged into it with its history. Merging against this
-    /// finds no false conflict with work that was squashed or signed anew.
-    pub(super) fn with_landed_history(&self, target: &str, landed: &[Landed]) -> GitResult<String> {
-        let git = self.git();
-        let is_hidden = |landed: &&Landed| {
-            git.commit_of(&landed.head).is_some()
-                && !git.is_ancestor(&landed.head, target)
-                && git.is_ancestor(&landed.commit, target)
-        };
-        let heads: BTreeSet<&str> = landed.iter().filter(is_hidden).map(|landed| landed.head.as_str()).collect();
-        if heads.is_empty() {
-            return Ok(target.to_owned());
-        }
-        let parents: Vec<&str> = std::iter::once(target).chain(heads).collect();
-        git.commit_tree(&git.tree_of(target)?, &parents, "Join the history of work that has been merged")
-    }
-}
-
-#[derive(Clone)]
-pub struct Branch {
-    pub name: String,
-    pub tip: String,
-}
-
-/// The ref of a merge's target, which is a branch or a detached `HEAD`.
-pub fn target_ref(target: &str) -> String {
-    if target == "HEAD" { target.to_owned() } else { branch_ref(target) }
 }

@@ -1,17 +1,22 @@
-//! Where a task's work starts: its ancestors' unmerged work, or else the current branch.
+//! A worktree's part in an attempt: giving it its base, and taking the result from it.
 
-use super::folder::Folder;
-use super::repository::{Branch, branch_ref, target_ref};
-use super::{Git, GitResult, Repository, submodules};
+use super::collect::{Author, Obstacle};
+use super::folder::{Folder, Phase};
+use super::record::{Conflict, Record};
+use super::{GitResult, Repository, submodules};
 use crate::board::TaskIx;
-use crate::board::merge::{Checkout, Landed};
+use crate::board::merge::{Checkout, SaveCause};
 use crate::board::worktree::Worktree;
-use std::collections::BTreeSet;
+use crate::change::start::{Based, Start};
+use crate::change::{Change, CommitId, History, Paths, Source};
+use std::fs::File;
 use std::path::Path;
+
+const SUBJECTS_SHOWN: &str = "--max-count=5";
 
 /// Why a task cannot start.
 pub enum CannotStart {
-    /// The work of these parents does not merge, in these files.
+    /// The work of these tasks does not merge, in these files.
     Conflict {
         parents: Vec<TaskIx>,
         files: Vec<String>,
@@ -25,246 +30,308 @@ impl From<String> for CannotStart {
     }
 }
 
-/// A task's worktree, registered and perhaps not yet filled.
-pub struct Opened {
+/// A task's worktree, for as long as an attempt has it.
+pub struct Workplace {
+    pub repository: Repository,
     pub folder: Folder,
-    /// The commit that holds all the work that it builds on.
-    base: String,
-    /// If its own work is to be set aside for a redo, the ref that will say that this has been done.
-    redo_mark: Option<String>,
-}
-
-/// An ancestor's work, and the commit that holds it.
-struct Inheritance<'a> {
-    from: &'a Worktree,
-    /// A ref where there is one, so that conflict markers name the task.
-    name: String,
-    commit: String,
+    tree: Worktree,
+    record: Record,
+    above: Vec<Source>,
+    /// Whether this attempt gave it its first base.
+    is_new: bool,
+    _in_use: File,
 }
 
 impl Repository {
-    /// Makes the task's branch and registers its worktree under `home`, unless it has them.
-    pub fn open_worktree(&self, tree: &Worktree, home: &Path) -> std::result::Result<Opened, CannotStart> {
-        let git = self.git();
-        let head = git.commit_of("HEAD").ok_or_else(|| {
-            "`workspace: worktree` needs a git repository with a commit (there is no commit yet)".to_owned()
-        })?;
-        let _turn = self.take_turn();
-        let mut inherited = Vec::new();
-        for parent in &tree.parents {
-            inherited.extend(self.inheritance(parent)?);
+    /// Gives the task a base and a branch, and registers its worktree under `home`, unless it has them.
+    pub fn open_worktree(self, tree: &Worktree, home: &Path) -> Result<Workplace, CannotStart> {
+        let turn = self.take_turn();
+        let mut tree = tree.clone();
+        let (target_ref, target) = self.target_of(&tree)?;
+        tree.target = target_ref.strip_prefix("refs/heads/").map(str::to_owned);
+        let mut above = self.sources_above(&tree, |other| tree.nearest.contains(&other.task))?;
+        self.check_resolved_above(&tree, &above)?;
+        let stored = self.load(&tree, &above)?;
+        if stored.as_ref().is_none_or(|record| record.is_dropped(&tree) || record.has_stale_files) {
+            self.take_spawners_files(&tree, &mut above)?;
         }
-        let existing = self.folder(&tree.name);
-        let branch = self.branch_of(tree);
-        if let Some(folder) = &existing {
-            folder.clear_locks(self, branch.as_ref().map(|branch| branch.name.as_str()));
-            self.forget_stale_conflict(tree, folder, &inherited)?;
-        }
-        let redo_mark = tree.outdated_seq.map(|seq| format!("refs/dagboard/redone/{}-{seq}", tree.uuid));
-        let redo_mark = redo_mark.filter(|mark| git.commit_of(mark).is_none());
-        let earlier_base =
-            branch.as_ref().filter(|_| redo_mark.is_none()).and_then(|_| git.commit_of(&tree.base_ref()));
-        let start = match (earlier_base, inherited.iter().find(|work| !self.holds(&head, work))) {
-            (Some(base), _) => base,
-            (None, Some(unmerged)) => unmerged.commit.clone(),
-            (None, None) => {
-                tree.spawner.as_ref().map(|spawner| self.snapshot(spawner)).transpose()?.flatten().unwrap_or(head)
-            }
-        };
-        let base = self.merge_inherited(tree, start, &inherited)?;
-        let branch = match branch {
-            Some(branch) => branch,
+        let is_new = stored.is_none();
+        let record = match stored {
+            Some(record) => record,
             None => {
-                git.run(&["update-ref", &tree.base_ref(), &base])?;
-                self.create_branch(tree, &base)?
+                let record = self.rebased(&tree, &above, &tree.source(None), &target)?;
+                self.store(&tree, &record)?;
+                record
             }
         };
-        let folder = match existing {
+        let folder = match self.folder(&tree.name) {
             Some(folder) => folder,
-            None => self.add_folder(&tree.name, home, Some(&branch.name), &branch.tip)?,
+            None => self.add_task_folder(&tree, &record, home)?,
         };
-        Ok(Opened { folder, base, redo_mark })
+        folder.clear_locks(&self, self.branch_of(&tree)?.as_ref().map(|branch| branch.name.as_str()));
+        let in_use = folder.take_into_use()?;
+        drop(turn);
+        self.rest();
+        Ok(Workplace { repository: self, folder, tree, record, above, is_new, _in_use: in_use })
     }
 
-    /// A commit with what a task has just now. It may be running, so its worktree and branch are left alone.
-    fn snapshot(&self, tree: &Worktree) -> GitResult<Option<String>> {
-        let Some(branch) = self.branch_of(tree) else { return Ok(None) };
-        let git = self.git();
-        let contents =
-            self.folder(&tree.name).filter(Folder::is_filled).map(|folder| folder.read_tree()).transpose()?;
-        match contents {
-            Some(contents) if contents.tree != git.tree_of(&branch.tip)? => {
-                git.commit_tree(&contents.tree, &[&branch.tip], &format!("Work so far of {}", tree.label)).map(Some)
-            }
-            _ => Ok(Some(branch.tip)),
-        }
+    fn add_task_folder(&self, tree: &Worktree, record: &Record, home: &Path) -> GitResult<Folder> {
+        let branch = self.branch_of(tree)?.map_or_else(|| self.store(tree, record), Ok)?;
+        self.add_folder(&tree.name, home, Some(&branch.name), &branch.tip)
     }
 
-    fn inheritance<'a>(&self, parent: &'a Worktree) -> GitResult<Option<Inheritance<'a>>> {
-        Ok(match (self.collect_from_person(parent)?, &parent.landed) {
-            (Some(branch), _) => Some(Inheritance { from: parent, name: branch_ref(&branch.name), commit: branch.tip }),
-            (None, Some(landed)) => {
-                Some(Inheritance { from: parent, name: landed.commit.clone(), commit: landed.commit.clone() })
-            }
-            (None, None) if parent.has_had_branch => {
-                let [name, _] = parent.branch_names();
-                return Err(format!(
-                    "the branch {name}, with the work of {}, is gone: bring it back, or retry that task",
-                    parent.label
-                ));
-            }
-            (None, None) => None,
-        })
-    }
-
-    /// Whether `commit` has that work, with its history or squashed.
-    fn holds(&self, commit: &str, work: &Inheritance) -> bool {
-        let is_landed_in =
-            |landed: &Landed| landed.head == work.commit && self.git().is_ancestor(&landed.commit, commit);
-        self.git().is_ancestor(&work.commit, commit) || work.from.landed.as_ref().is_some_and(is_landed_in)
-    }
-
-    /// If a rival was done again before anyone worked on their reconciliation, it starts afresh.
-    /// Merging into the old conflict would nest markers, or keep them where the conflict is gone.
-    fn forget_stale_conflict(&self, tree: &Worktree, folder: &Folder, inherited: &[Inheritance]) -> GitResult<()> {
-        let git = folder.git();
-        let (Some(_), Some(base)) = (&tree.reconciles, git.commit_of(&tree.base_ref())) else { return Ok(()) };
-        let Some(moved) = inherited.iter().find(|work| !self.holds(&base, work)) else { return Ok(()) };
-        if folder.is_filled()
-            && git.commit_of("HEAD").as_ref() == Some(&base)
-            && folder.read_tree()?.tree == git.tree_of(&base)?
-        {
-            git.run(&["reset", "--hard", "--quiet", &moved.commit, "--"])?;
-            git.run(&["update-ref", &tree.base_ref(), &moved.commit])?;
+    /// Its spawner may be running, so that worktree and branch are left alone.
+    fn take_spawners_files(&self, tree: &Worktree, above: &mut [Source]) -> GitResult<()> {
+        let is_spawner = |other: &Worktree| Some(other.uuid) == tree.spawner && !other.is_done;
+        let Some(at) = tree.above.iter().position(is_spawner) else { return Ok(()) };
+        let spawner = &tree.above[at];
+        if let Some(record) = self.load(spawner, &above[..at])?.filter(|record| !record.is_dropped(spawner)) {
+            let look = self.look(spawner, &above[..at], &record, self.filled_folder(spawner).as_ref())?;
+            above[at].work = Some(look.record.work);
         }
         Ok(())
     }
 
-    fn merge_inherited(
+    fn rebased(
         &self,
         tree: &Worktree,
-        mut base: String,
-        inherited: &[Inheritance],
-    ) -> std::result::Result<String, CannotStart> {
-        let git = self.git();
-        let mut conflicts = BTreeSet::new();
-        for work in inherited {
-            if self.holds(&base, work) {
-                continue;
+        above: &[Source],
+        task: &Source,
+        target: &CommitId,
+    ) -> Result<Record, CannotStart> {
+        match start(tree, above, task, target).rebase(self)? {
+            Based::Work(work, files) => {
+                let conflict = Conflict { files, commit: work.tip().clone(), answers: tree.answers };
+                Ok(Record { conflict: Some(conflict).filter(|it| !it.files.is_empty()), ..Record::of(*work) })
             }
-            if git.is_ancestor(&base, &work.commit) {
-                base = work.commit.clone();
-                continue;
-            }
-            let merged = git.merge_tree(&self.with_landed_history(&base, &tree.landed_above)?, &work.name)?;
-            base = git.commit_tree(
-                &merged.tree,
-                &[&base, &work.commit],
-                &format!("Merge {} for {}", work.from.label, tree.label),
-            )?;
-            conflicts.extend(merged.conflicts);
-        }
-        if conflicts.is_empty() || tree.reconciles.is_some() {
-            return Ok(base);
-        }
-        let files: Vec<String> = conflicts.into_iter().collect();
-        Err(CannotStart::Conflict { parents: rivals(git, inherited, &files), files })
-    }
-
-    /// Makes the worktree hold `base` and nothing of its own. The old work stays in its branch's history, and at `mark`.
-    fn start_afresh(&self, tree: &Worktree, folder: &Folder, base: &str, mark: &str) -> GitResult<()> {
-        let git = folder.git();
-        let _turn = self.take_turn();
-        self.commit_before_merging(tree, folder)?;
-        let old = git.run(&["rev-parse", "HEAD"])?;
-        if old != base {
-            let message = format!("Set aside the work of {} for a redo", tree.label);
-            let fresh = git.commit_tree(&git.tree_of(base)?, &[&old, base], &message)?;
-            git.run(&["reset", "--hard", "--quiet", &fresh, "--"])?;
-        }
-        git.run(&["update-ref", &tree.base_ref(), base])?;
-        git.run(&["update-ref", mark, &old])?;
-        submodules::check_out(&self.top, &folder.path)
-    }
-
-    /// Gives a filled worktree its parents' new work, and for a merge that is to be mended, the target.
-    pub fn bring_up_to_date(&self, tree: &Worktree, Opened { folder, base, redo_mark }: &Opened) -> GitResult<()> {
-        if let Some(mark) = redo_mark {
-            self.start_afresh(tree, folder, base, mark)?;
-        }
-        let git = folder.git();
-        let is_behind = git.commit_of(&tree.base_ref()).as_ref() != Some(base);
-        let is_merging = git.commit_of("MERGE_HEAD").is_some();
-        let target = tree.mends_merge_into.as_deref().and_then(|target| self.git().commit_of(&target_ref(target)));
-        let target = target.filter(|target| !is_merging && !git.is_ancestor(target, "HEAD"));
-        if !is_behind && target.is_none() {
-            return Ok(());
-        }
-        // A merge needs all that is there to be committed.
-        let _turn = self.take_turn();
-        self.commit_before_merging(tree, folder)?;
-        if is_behind {
-            if let Err(fault) = git.run(&["merge", "--ff", "--no-edit", "--no-squash", "--commit", base]) {
-                git.succeeds(&["merge", "--abort"]);
-                return Err(format!(
-                    "its parents' new work does not merge with its own; merge {base} in {} ({fault})",
-                    folder.path.display()
-                ));
-            }
-            git.run(&["update-ref", &tree.base_ref(), base])?;
-        }
-        if let Some(target) = target {
-            // The markers carry this name.
-            let name = format!("refs/dagboard/target/{}", tree.uuid);
-            git.run(&["update-ref", &name, &self.with_landed_history(&target, &tree.landed_above)?])?;
-            let merged = git.run(&["merge", "--no-ff", "--no-commit", "--no-squash", &name]);
-            git.run(&["update-ref", "-d", &name])?;
-            if git.commit_of("MERGE_HEAD").is_none() {
-                merged?;
+            Based::Rivals(rivals, files) => {
+                Err(CannotStart::Conflict { parents: tree.tasks_among(&rivals), files: files.into_iter().collect() })
             }
         }
-        submodules::check_out(&self.top, &folder.path)
     }
 
-    pub fn check_out_submodules(&self, folder: &Folder) -> GitResult<()> {
-        submodules::check_out(&self.top, &folder.path)
-    }
-
-    /// The task's worktree for a person, checked out again under `home` if `gc` has freed it.
-    pub fn reopen_worktree(&self, tree: &Worktree, branch: &Branch, home: &Path) -> GitResult<Folder> {
-        if let Some(folder) = self.folder(&tree.name) {
+    /// The task's worktree for a person, checked out again under `home` if `gc` has freed it. `None` if it has not begun.
+    pub fn reopen_worktree(&self, tree: &Worktree, home: &Path) -> GitResult<Option<Folder>> {
+        let folder = self.folder(&tree.name);
+        if folder.as_ref().is_some_and(Folder::is_in_use) {
             return Ok(folder);
         }
-        let folder = self.add_folder(&tree.name, home, Some(&branch.name), &branch.tip)?;
-        folder.git().run(&["reset", "--hard", "--quiet"])?;
-        self.check_out_submodules(&folder)?;
-        Ok(folder)
-    }
-
-    /// How the task's branch and worktree stand. `None` if it has no branch.
-    pub fn checkout_of(&self, tree: &Worktree) -> Option<Checkout> {
-        let branch = self.branch_of(tree)?;
-        Some(Checkout {
-            is_empty: self.is_empty(tree, &branch.tip),
-            path: self.folder(&tree.name).map(|folder| folder.path.display().to_string()),
-            branch: branch.name,
-            head: branch.tip,
-            target: tree.target.clone().or_else(|| self.git().current_branch()),
-        })
+        let _turn = self.take_turn();
+        let Some(mut record) = self.load(tree, &self.sources_above(tree, |_| false)?)? else { return Ok(folder) };
+        let folder = self.folder(&tree.name).map_or_else(|| self.add_task_folder(tree, &record, home), Ok)?;
+        if !folder.is_in_use() {
+            if !folder.is_filled() {
+                folder.git().run(&["reset", "--hard", "--quiet"])?;
+                submodules::check_out(&self.top, &folder.path)?;
+            }
+            // What the person does next must not be mixed with files that are no longer the task's work.
+            self.catch_up(tree, &mut record, Some(&folder))?;
+        }
+        Ok(Some(folder))
     }
 }
 
-/// The parents that touched the files in conflict.
-fn rivals(git: Git, inherited: &[Inheritance], files: &[String]) -> Vec<TaskIx> {
-    let commits = inherited.iter().map(|work| work.commit.as_str());
-    let fork = git.run(&["merge-base", "--octopus"].into_iter().chain(commits).collect::<Vec<_>>()).unwrap_or_default();
-    let touches = |work: &&Inheritance| {
-        git.differences(&fork, &work.commit).is_ok_and(|changed| changed.iter().any(|file| files.contains(&file.path)))
-    };
-    let mut rivals: Vec<TaskIx> = inherited.iter().filter(touches).map(|work| work.from.task).collect();
-    if rivals.len() < 2 {
-        rivals = inherited.iter().map(|work| work.from.task).collect();
+fn start<'a>(tree: &Worktree, above: &'a [Source], task: &'a Source, target: &'a CommitId) -> Start<'a> {
+    Start { task, above, spawner: tree.spawner, target, mends: tree.mends() }
+}
+
+impl Workplace {
+    /// Runs `step`, and leaves no git running.
+    fn step<T>(&mut self, step: impl FnOnce(&mut Workplace) -> T) -> T {
+        let result = step(self);
+        self.repository.rest();
+        result
     }
-    rivals.sort();
-    rivals
+
+    fn step_in_turn<T>(&mut self, step: impl FnOnce(&mut Workplace) -> T) -> T {
+        let _turn = self.repository.take_turn();
+        self.step(step)
+    }
+
+    fn collect_as(&mut self, author: Author) -> Result<(), Obstacle> {
+        self.repository.collect(&self.tree, &self.above, &mut self.record, Some(&self.folder), author)
+    }
+
+    /// Commits what is there before the board changes the folder. An unresolved conflict is for the worker to see to.
+    fn collect_first(&mut self) -> GitResult<()> {
+        match self.collect_as(Author::Worker) {
+            Err(Obstacle::CannotKeep(fault)) => Err(format!("in {}, {fault}", self.folder.path.display())),
+            Ok(()) | Err(Obstacle::Markers(_) | Obstacle::Undecided(_)) => Ok(()),
+        }
+    }
+
+    /// Gives a filled worktree a new base, if what it builds on has changed or it is to mend a merge.
+    pub fn bring_up_to_date(&mut self) -> Result<(), CannotStart> {
+        self.repository.take_back_specs(&self.folder)?;
+        if self.is_new {
+            return Ok(submodules::check_out(&self.repository.top, &self.folder.path)?);
+        }
+        self.step_in_turn(|place| {
+            submodules::check_out_missing(&place.repository.top, &place.folder.path)?;
+            place.repository.catch_up(&place.tree, &mut place.record, Some(&place.folder))?;
+            if place.needs_rebase()? {
+                place.collect_first()?;
+                if place.needs_rebase()? {
+                    place.rebase()?;
+                }
+            }
+            if place.record.has_stale_files {
+                place.repository.clear_stale_files(&place.tree, &mut place.record, &place.folder)?;
+            }
+            Ok(())
+        })
+    }
+
+    fn needs_rebase(&self) -> GitResult<bool> {
+        let Workplace { repository, tree, record, above, .. } = self;
+        // A conflict is resolved on the commit that it arose with, however far the target has moved since.
+        let target = match record.conflict {
+            Some(_) if tree.mends_merge => record.work.root.clone(),
+            _ => repository.target_of(tree)?.1,
+        };
+        let task = tree.source(Some(record.work.clone()));
+        Ok(record.has_stale_files
+            || record.work.holds_dropped_work(above)
+            || !start(tree, above, &task, &target).is_up_to_date(repository)?)
+    }
+
+    fn rebase(&mut self) -> Result<(), CannotStart> {
+        let Workplace { repository, tree, record, above, folder, .. } = self;
+        let old = record.work.clone();
+        let is_unresolved = match &record.conflict {
+            Some(conflict) => repository.is_empty(&Change::new(&conflict.commit, old.tip()))?,
+            None => false,
+        };
+        // Merging into a conflict that nobody has worked on would nest markers, or keep them where it is gone.
+        let starts_afresh = tree.is_reconciliation && is_unresolved
+            || record.has_stale_files && old.changes(repository)?.is_empty()
+            || old.holds_dropped_work(above);
+        let task = tree.source((!starts_afresh).then(|| old.clone()));
+        let new = repository.rebased(tree, above, &task, &repository.target_of(tree)?.1)?;
+        if let Some(tip) = old.tip_to_save() {
+            repository.save(tree, record, tip, SaveCause::Rebased)?;
+        }
+        let unresolved = record.conflict.take().filter(|_| !starts_afresh);
+        record.conflict = match (new.conflict, unresolved) {
+            (Some(new), Some(old)) => Some(Conflict { files: &new.files | &old.files, ..new }),
+            (new, old) => new.or(old),
+        };
+        record.work = new.work;
+        Ok(repository.restore(tree, record, folder, Some(old.tip()), SaveCause::Rebased)?)
+    }
+
+    /// Copies the files that `patterns` and `.worktreeinclude` name into the folder.
+    pub fn copy_included(&mut self, patterns: &[String]) -> GitResult<()> {
+        self.step_in_turn(|place| {
+            let paths = place.repository.included(&place.folder, patterns)?;
+            // The record comes first, so that no crash leaves a copy that counts as work.
+            if !paths.is_subset(&place.record.copied) {
+                place.record.copied.extend(paths.iter().cloned());
+                if !place.is_new {
+                    place.collect_first()?;
+                }
+                place.repository.store(&place.tree, &place.record)?;
+            }
+            place.repository.copy_into(&place.folder, &paths)
+        })
+    }
+
+    /// Runs `setup`. What it adds is nobody's work unless it is changed, whether or not it succeeds.
+    pub fn set_up<T>(&mut self, setup: impl FnOnce() -> T) -> GitResult<T> {
+        let before = self.step_in_turn(|place| {
+            if !place.is_new {
+                place.collect_first()?;
+            }
+            place.folder.set_phase(Phase::Scratch)?;
+            place.folder.ignored_files()
+        })?;
+        let result = setup();
+        self.step(|Workplace { repository, folder, record, .. }| {
+            repository.note_setup(folder, record.work.tip(), &record.copied, &before)?;
+            folder.set_phase(Phase::AtRest)
+        })?;
+        Ok(result)
+    }
+
+    pub fn lend_specs(&self) -> GitResult<()> {
+        self.repository.lend_specs(&self.folder, &self.tree.spec_files)
+    }
+
+    /// From now on, whatever is written in the folder is the worker's.
+    pub fn begin_work(&self) -> GitResult<()> {
+        self.folder.set_phase(Phase::Working)
+    }
+
+    /// From now on, whatever is written in the folder is nobody's work.
+    pub fn begin_scratch(&self) -> GitResult<()> {
+        self.folder.set_phase(Phase::Scratch)
+    }
+
+    /// Commits what a person has left there since an earlier attempt.
+    pub fn collect_edits(&mut self) -> GitResult<()> {
+        if self.is_new { Ok(()) } else { self.step_in_turn(Workplace::collect_first) }
+    }
+
+    pub fn has_moved_from(&self, checkout: &Checkout) -> bool {
+        checkout.head != self.record.work.tip().0 || checkout.saved != self.record.saved
+    }
+
+    /// Puts the folder back to the task's work.
+    pub fn end_scratch(&mut self) -> GitResult<()> {
+        self.step_in_turn(|Workplace { repository, tree, record, folder, .. }| {
+            repository.catch_up(tree, record, Some(folder))
+        })
+    }
+
+    /// Commits what the worker left. None of its processes may be alive.
+    pub fn collect(&mut self) -> Result<(), Obstacle> {
+        self.step_in_turn(|place| {
+            // This also mends the folder's link to the repository.
+            place.repository.folder(&place.tree.name).ok_or_else(|| "its worktree was deleted".to_owned())?;
+            let branch = place.repository.branch_of(&place.tree)?;
+            place.folder.clear_locks(&place.repository, branch.as_ref().map(|branch| branch.name.as_str()));
+            place.collect_as(Author::Worker)
+        })
+    }
+
+    pub fn checkout(&mut self) -> GitResult<Checkout> {
+        self.step(|place| place.repository.checkout_of(&place.tree, &place.record))
+    }
+
+    /// What the task itself has changed, from the project root.
+    pub fn changed_paths(&mut self) -> GitResult<Vec<String>> {
+        self.step(|Workplace { repository, record, .. }| {
+            let mut paths = Paths::new();
+            for layer in record.work.changes(repository)? {
+                paths.extend(repository.paths(&layer.own_change())?);
+            }
+            Ok(paths.into_iter().map(|path| repository.path_from_root(path)).collect())
+        })
+    }
+
+    /// The same, with what the tasks that it builds on have changed.
+    pub fn paths_beyond_target(&mut self) -> GitResult<Vec<String>> {
+        self.step(|Workplace { repository, record, .. }| {
+            let paths = repository.paths(&Change::new(&record.work.root, record.work.tip()))?;
+            Ok(paths.into_iter().map(|path| repository.path_from_root(path)).collect())
+        })
+    }
+
+    /// The files in which the board has left a conflict for the worker.
+    pub fn conflicts(&self) -> Vec<String> {
+        let files = self.record.conflict.iter().flat_map(|conflict| &conflict.files);
+        files.map(|path| self.repository.path_from_root(path.clone())).collect()
+    }
+
+    /// The tasks whose conflict it mends.
+    pub fn rivals(&self) -> Vec<&str> {
+        self.record.work.open.replaces.iter().map(|layer| layer.label.as_str()).collect()
+    }
+
+    /// The subjects of the target's latest commits.
+    pub fn recent_subjects(&self) -> Vec<String> {
+        let args =
+            ["rev-list", "--no-merges", SUBJECTS_SHOWN, "--no-commit-header", "--format=%s", &self.record.work.root];
+        self.repository.git().run(&args).unwrap_or_default().lines().map(str::to_owned).collect()
+    }
 }

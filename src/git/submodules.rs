@@ -22,10 +22,19 @@ fn is_checked_out(submodule: &Path) -> bool {
 
 /// Brings each submodule that `original` has checked out to its commit in `folder`.
 pub fn check_out(original: &Path, folder: &Path) -> GitResult<()> {
+    bring(original, folder, true)
+}
+
+/// The same, for those that `folder` has not checked out at all. The others may be where a worker put them.
+pub fn check_out_missing(original: &Path, folder: &Path) -> GitResult<()> {
+    bring(original, folder, false)
+}
+
+fn bring(original: &Path, folder: &Path, moves_existing: bool) -> GitResult<()> {
     for (path, commit) in listed(folder)? {
         let source = original.join(&path);
         let clone = folder.join(&path);
-        if !is_checked_out(&source) {
+        if !is_checked_out(&source) || is_checked_out(&clone) && !moves_existing {
             continue;
         }
         let inside = Git::unattended(&clone);
@@ -118,4 +127,14 @@ pub fn is_declared(folder: &Path, path: &str) -> bool {
         r"^submodule\..*\.path$",
     ]);
     declared.unwrap_or_default().iter().any(|entry| entry.split_once('\n').is_some_and(|(_, value)| value == path))
+}
+
+/// Removes from each submodule of `folder` whatever it does not track.
+pub fn clean(folder: &Path) -> GitResult<()> {
+    for clone in listed(folder)?.into_iter().map(|(path, _)| folder.join(path)).filter(|clone| is_checked_out(clone)) {
+        Git::unattended(&clone).run(&["reset", "--hard", "--quiet"])?;
+        Git::unattended(&clone).run(&["clean", "-dx", "--force", "--force", "--quiet"])?;
+        clean(&clone)?;
+    }
+    Ok(())
 }

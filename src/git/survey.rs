@@ -1,175 +1,251 @@
 //! Noticing what people have done with git behind the board's back: merges, commits, resets and moves.
 
-use super::{Git, Repository};
+use super::record::{RECORDS, Record, record_ref};
+use super::{Git, GitResult, Repository, branch_ref};
 use crate::base::paths::BoardPaths;
 use crate::base::wire;
-use crate::board::merge::{Checkout, Landed, MergeState, Observation};
+use crate::board::bundle::Bundles;
+use crate::board::merge::{MergeFinding, MergeState, Observation};
 use crate::board::worktree::Worktree;
-use crate::board::{Board, TaskIx};
-use std::collections::{BTreeMap, BTreeSet};
+use crate::board::{Board, Mission, Task, TaskIx};
+use crate::change::merged::Landings;
+use crate::change::{CommitId, History, Source};
+use crate::store::shelf;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
+use std::sync::Arc;
+use std::time::Instant;
 
-/// Holds, for each task, a checksum of the last state of things in which there was nothing to notice.
-const QUIET_AT: &str = "surveyed";
+const MEMORY: &str = "surveyed";
 
-/// What git shows of the tasks that are not running, where the board has it otherwise.
-pub fn survey(board: &Board, paths: &BoardPaths) -> Vec<Observation> {
-    let is_at_rest = |ix: &TaskIx| board[*ix].live().is_none() && !board[*ix].merge.is_in_queue();
-    let tasks: Vec<TaskIx> = board.worktree_tasks().iter().copied().filter(is_at_rest).collect();
-    if tasks.is_empty() {
-        return Vec::new();
-    }
-    let listing = ["for-each-ref", "--format=%(HEAD)%(objectname) %(refname:lstrip=2)", "refs/heads"];
-    let Ok(listed) = Git::unattended(&paths.root).run(&listing) else { return Vec::new() };
-    let branches = Branches::parse(&listed);
-    let users: Vec<_> = branches.tips.iter().filter(|(name, _)| !is_the_boards(name)).collect();
-    let shared = crc32fast::hash(format!("{:?} {users:?} {:?}", paths.root, branches.current).as_bytes());
-    let checksum = |ix: TaskIx| {
-        let task = &board[ix];
-        let has_folder =
-            task.checkout.as_ref().and_then(|checkout| checkout.path.as_ref()).map(|path| Path::new(path).exists());
-        let tip = branches.of(&Worktree::alone(board, ix));
-        let state = format!("{shared} {tip:?} {} {has_folder:?} {}", task.since_seq, task.merge == MergeState::Merged);
-        (ix, crc32fast::hash(state.as_bytes()))
-    };
-    let marker = paths.dir.join(QUIET_AT);
-    let read = || serde_json::from_slice(&fs::read(&marker).ok()?).ok();
-    let was_quiet: BTreeSet<(TaskIx, u32)> = read().unwrap_or_default();
-    let mut quiet: BTreeSet<(TaskIx, u32)> = tasks.into_iter().map(checksum).collect();
-    let due: Vec<(TaskIx, u32)> = quiet.difference(&was_quiet).copied().collect();
-    let Some(Ok(repository)) = (!due.is_empty()).then(|| Repository::open(paths)) else { return Vec::new() };
-    let landed = due.iter().filter_map(|(ix, _)| Some(board[*ix].landed.as_ref()?.commit.as_str()));
-    let Ok(astray) = repository.off_the_users_branches(landed) else { return Vec::new() };
-    let survey = Survey { repository: &repository, branches: &branches, astray };
-    let mut observations = Vec::new();
-    for entry in due {
-        let seen = survey.observe(board, entry.0);
-        if !seen.is_empty() {
-            quiet.remove(&entry);
-        }
-        observations.extend(seen);
-    }
-    // A parent that was seen to be merged by itself keeps its own commit.
-    let mut merged = BTreeSet::new();
-    observations.retain(|seen| !matches!(seen, Observation::Merged(ix, _) if !merged.insert(*ix)));
-    let _ = fs::write(marker, wire::encode(&quiet));
-    observations
+/// What the last survey found nothing new in, so that the next need not look at it again.
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+struct Memory {
+    /// For each task, a checksum of its own state, and its target's commit.
+    tasks: BTreeMap<TaskIx, (u32, Option<CommitId>)>,
+    /// The user's branches, as they were when the shelf up to the event `shelf_seq` was known to be merged.
+    branches: BTreeMap<String, CommitId>,
+    shelf_seq: u64,
 }
 
-fn is_the_boards(branch: &str) -> bool {
-    branch.starts_with("dagboard/") || branch.starts_with("dagboard-")
+/// All that a survey needs of a board. It is quick to take, and the survey runs on another thread.
+pub struct Survey {
+    tasks: Vec<(TaskIx, Arc<Task>)>,
+    missions: Vec<Arc<Mission>>,
+    shelf: Bundles,
+    /// The worktrees to take hand edits from first.
+    to_collect: Vec<Worktree>,
 }
 
-struct Branches<'a> {
-    tips: BTreeMap<&'a str, &'a str>,
-    /// The user's current branch. Trying out a task's own branch or commit is no merge.
-    current: Option<&'a str>,
+struct Subject {
+    ix: TaskIx,
+    task: Arc<Task>,
+    tree: Worktree,
+    /// Its target's tip. `None` if it is merged into a branch that is gone, or there is no branch to look at.
+    target: Option<CommitId>,
 }
 
-impl<'a> Branches<'a> {
-    fn parse(listed: &'a str) -> Branches<'a> {
-        let mut branches = Branches { tips: BTreeMap::new(), current: None };
-        for line in listed.lines() {
-            let Some((tip, name)) = line[1..].split_once(' ') else { continue };
-            branches.tips.insert(name, tip);
-            if line.starts_with('*') && !is_the_boards(name) {
-                branches.current = Some(name);
-            }
-        }
-        branches
+impl Survey {
+    /// Whether any task has work that git could know more of.
+    pub fn is_needed(board: &Board) -> bool {
+        !board.worktree_tasks().is_empty() || board.shelved().any(|bundle| bundle.has_merged_work)
     }
 
-    /// The tip and the name of a task's branch.
-    fn of(&self, tree: &Worktree) -> Option<(&'a str, String)> {
-        tree.branch_names().into_iter().find_map(|name| Some((*self.tips.get(name.as_str())?, name)))
-    }
-}
-
-struct Survey<'a> {
-    repository: &'a Repository,
-    branches: &'a Branches<'a>,
-    /// Commits that brought work, and that no branch of the user's has any more.
-    astray: BTreeSet<String>,
-}
-
-impl Survey<'_> {
-    fn observe(&self, board: &Board, ix: TaskIx) -> Vec<Observation> {
-        let task = &board[ix];
-        let tree = Worktree::alone(board, ix);
-        let found = self.branches.of(&tree);
-        let mut observations = Vec::new();
-        let checkout = match (found.clone(), task.checkout.as_deref()) {
-            (Some((tip, branch)), _) => {
-                let path = self.repository.folder(&tree.name).map(|folder| folder.path.display().to_string());
-                let is_empty = match task.checkout.as_deref() {
-                    Some(known) if known.head == tip => known.is_empty,
-                    _ => self.repository.is_empty(&tree, tip),
-                };
-                Checkout { path, branch, head: tip.to_owned(), target: tree.target.clone(), is_empty }
-            }
-            (None, Some(known)) => Checkout { path: None, ..known.clone() },
-            (None, None) => return observations,
-        };
-        // A branch that was merged by hand is often deleted at once.
-        if task.is_done() && (found.is_some() || task.merge != MergeState::Merged) {
-            let seen = self.observe_merge(board, ix, &checkout.head);
-            if let Some(Observation::Merged(_, landed)) = &seen {
-                let carried = self.repository.carried_by(board, ix, &landed.head).into_iter();
-                observations
-                    .extend(carried.map(|(other, head)| Observation::Merged(other, Landed { head, ..landed.clone() })));
-            }
-            observations.extend(seen);
-        }
-        if task.checkout.as_deref() != Some(&checkout) {
-            observations.push(Observation::Checkout(ix, checkout));
-        }
-        observations
+    pub fn of(board: &Board, to_collect: Vec<Worktree>) -> Survey {
+        let is_at_rest = |ix: &&TaskIx| board[**ix].live().is_none() && !board[**ix].merge.is_in_queue();
+        let tasks = board.worktree_tasks().iter().filter(is_at_rest).map(|&ix| (ix, board.stored().tasks[ix].clone()));
+        let shelf = board.shelved_where(|bundle| bundle.has_merged_work);
+        Survey { tasks: tasks.collect(), missions: board.stored().missions.clone(), shelf, to_collect }
     }
 
-    fn observe_merge(&self, board: &Board, ix: TaskIx, head: &str) -> Option<Observation> {
-        let task = &board[ix];
-        let git = self.repository.git();
-        let landed = task.landed.as_deref().filter(|landed| task.merge == MergeState::Merged && landed.head == head);
-        if landed.is_some_and(|landed| !self.astray.contains(&landed.commit)) {
-            return None;
+    /// What git shows where the board has it otherwise. After `enough`, the remaining tasks are left to the next survey.
+    pub fn run(self, paths: &BoardPaths, enough: Instant) -> GitResult<Vec<Observation>> {
+        if self.tasks.is_empty() && self.shelf.is_empty() {
+            return Ok(Vec::new());
         }
-        let started_from = task.checkout.as_ref().and_then(|checkout| checkout.target.as_deref());
-        let targets: BTreeSet<&str> = started_from.into_iter().chain(self.branches.current).collect();
-        let mut is_certainly_missing = false;
-        for target in targets.into_iter().filter_map(|name| self.branches.tips.get(name)) {
-            let commit = if git.is_ancestor(head, target) {
-                self.first_commit_with(head, target)
-            } else {
-                // Squashed, rebased or picked: merging it would change nothing.
-                let with_history =
-                    self.repository.with_landed_history(target, &Worktree::of(board, ix).landed_above).ok()?;
-                let merged = git.merge_tree(&with_history, head).ok()?;
-                // Work that only undoes its parent's changes nothing either, but is needed once that is merged.
-                let fork = git.run(&["merge-base", &with_history, head]).ok()?;
-                let is_an_undoing = !board.unmerged_ancestors(ix).is_empty() && git.tree_of(&fork) == git.tree_of(head);
-                if is_an_undoing || !merged.conflicts.is_empty() || git.tree_of(target).ok()? != merged.tree {
-                    is_certainly_missing |= merged.conflicts.is_empty();
-                    continue;
+        let mut repository = None;
+        let began = Instant::now();
+        for tree in &self.to_collect {
+            // What keeps an edit from being committed is said when it is needed, by a merge.
+            let _ = opened(&mut repository, paths)?.take_hand_edits(tree);
+        }
+        let enough = enough + began.elapsed();
+        let refs = Refs::read(paths)?;
+        let file = paths.dir.join(MEMORY);
+        let before: Memory =
+            fs::read(&file).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default();
+        let mut memory = Memory::default();
+        let mut due = Vec::new();
+        for (ix, task) in &self.tasks {
+            let subject = self.subject(*ix, task, &refs);
+            match before.tasks.get(ix).filter(|(checksum, _)| *checksum == refs.checksum(&subject, paths)) {
+                Some(known) if known.1 == subject.target => drop(memory.tasks.insert(*ix, known.clone())),
+                known => {
+                    memory.tasks.extend(known.map(|known| (*ix, known.clone())));
+                    due.push(subject);
                 }
-                (*target).to_owned()
-            };
-            let is_known = landed.is_some_and(|landed| landed.commit == commit);
-            return (!is_known).then(|| Observation::Merged(ix, Landed { commit, head: head.to_owned(), batch: None }));
+            }
         }
-        // After a rebase, work that was merged and then built on conflicts with its old self.
-        let is_unmerged = task.merge == MergeState::Merged && (landed.is_none() || is_certainly_missing);
-        is_unmerged.then_some(Observation::Unmerged(ix))
+        let doubted = self.doubted_shelf(&before, &refs, &mut repository, paths)?;
+        for (bundle, tasks) in shelf::read(paths, doubted).map_err(|error| error.sentence())? {
+            let merged = bundle.tasks().zip(tasks).filter(|(_, task)| task.has_merged_changes());
+            due.extend(merged.map(|(ix, task)| self.subject(ix, &task, &refs)));
+        }
+
+        let mut observations = Vec::new();
+        let mut is_shelf_sound = true;
+        if !due.is_empty() {
+            let repository = opened(&mut repository, paths)?;
+            let mut examined = repository.examine(&due, &memory, enough)?;
+            for subject in &due {
+                let seen = examined.remove(&subject.ix);
+                let is_in_memory = self.tasks.binary_search_by_key(&subject.ix, |(ix, _)| *ix).is_ok();
+                is_shelf_sound &= is_in_memory || matches!(seen, Some(None));
+                match seen {
+                    Some(None) if is_in_memory => {
+                        memory.tasks.insert(subject.ix, (refs.checksum(subject, paths), subject.target.clone()));
+                    }
+                    seen => observations.extend(seen.flatten()),
+                }
+            }
+        }
+        (memory.branches, memory.shelf_seq) = match is_shelf_sound {
+            true if self.shelf.is_empty() => (BTreeMap::new(), 0),
+            true => (refs.users_branches(), self.shelf.iter().map(|bundle| bundle.seq).max().unwrap_or(0)),
+            false => (before.branches.clone(), before.shelf_seq),
+        };
+        if memory != before {
+            let _ = fs::write(file, wire::encode(&memory));
+        }
+        Ok(observations)
     }
 
-    /// The oldest commit on the first-parent line of `target` that has `head`.
-    fn first_commit_with(&self, head: &str, target: &str) -> String {
-        let git = self.repository.git();
-        let line = git.run(&["rev-list", "--first-parent", "--reverse", target, "--not", head]).unwrap_or_default();
-        let line: Vec<&str> = line.lines().collect();
-        match line.get(line.partition_point(|commit| !git.is_ancestor(head, commit))) {
-            Some(commit) if git.commit_of(&format!("{commit}^")).as_deref() != Some(head) => (*commit).to_owned(),
-            _ => head.to_owned(),
+    fn subject(&self, ix: TaskIx, task: &Arc<Task>, refs: &Refs) -> Subject {
+        let tree = Worktree::of_task(ix, task, &self.missions[task.mission.get()].name);
+        let own = tree.target.as_deref().and_then(|name| refs.tips.get(&branch_ref(name)));
+        let current = refs.current.as_ref().filter(|_| task.merge != MergeState::Merged);
+        Subject { ix, task: task.clone(), target: own.or(current).cloned(), tree }
+    }
+
+    /// The bundles that are new, or all of them if a branch has lost commits. One that only gains some unmerges nothing.
+    fn doubted_shelf(
+        &self,
+        before: &Memory,
+        refs: &Refs,
+        repository: &mut Option<Repository>,
+        paths: &BoardPaths,
+    ) -> GitResult<Bundles> {
+        let mut has_lost_commits = false;
+        for (name, then) in before.branches.iter().filter(|_| !self.shelf.is_empty()) {
+            if let Some(now) = refs.tips.get(name).filter(|now| *now != then) {
+                has_lost_commits |= !opened(repository, paths)?.is_ancestor(then, now)?;
+            }
         }
+        Ok(self.shelf.iter().filter(|bundle| has_lost_commits || bundle.seq > before.shelf_seq).cloned().collect())
+    }
+}
+
+/// Most surveys end without needing the repository.
+fn opened<'a>(repository: &'a mut Option<Repository>, paths: &BoardPaths) -> GitResult<&'a Repository> {
+    match repository {
+        Some(repository) => Ok(repository),
+        None => Ok(repository.insert(Repository::open(paths)?)),
+    }
+}
+
+struct Refs {
+    tips: BTreeMap<String, CommitId>,
+    /// The tip of the user's current branch. Trying out a task's own branch is no merge.
+    current: Option<CommitId>,
+}
+
+fn is_users_branch(name: &str) -> bool {
+    name.strip_prefix("refs/heads/")
+        .is_some_and(|name| !name.starts_with("dagboard/") && !name.starts_with("dagboard-"))
+}
+
+impl Refs {
+    fn read(paths: &BoardPaths) -> GitResult<Refs> {
+        let listing = ["for-each-ref", "--format=%(HEAD)%(objectname) %(refname)", "refs/heads", RECORDS];
+        let mut refs = Refs { tips: BTreeMap::new(), current: None };
+        for line in Git::unattended(&paths.root).run(&listing)?.lines() {
+            let Some((tip, name)) = line[1..].split_once(' ') else { continue };
+            let tip = CommitId(tip.to_owned());
+            if line.starts_with('*') && is_users_branch(name) {
+                refs.current = Some(tip.clone());
+            }
+            refs.tips.insert(name.to_owned(), tip);
+        }
+        Ok(refs)
+    }
+
+    fn users_branches(&self) -> BTreeMap<String, CommitId> {
+        self.tips.clone().into_iter().filter(|(name, _)| is_users_branch(name)).collect()
+    }
+
+    fn checksum(&self, Subject { task, tree, .. }: &Subject, paths: &BoardPaths) -> u32 {
+        let [usual, flat] = tree.branch_names().map(|name| branch_ref(&name));
+        let tips = [usual, flat, record_ref(tree)].map(|name| self.tips.get(&name));
+        let has_folder = task.checkout.as_ref().and_then(|it| it.path.as_ref()).map(|path| Path::new(path).exists());
+        let board = (task.since_seq, task.dropped_seq, task.merge == MergeState::Merged, &task.checkout);
+        crc32fast::hash(format!("{:?} {tips:?} {has_folder:?} {board:?}", paths.root).as_bytes())
+    }
+}
+
+impl Repository {
+    /// For each subject that there was time for, what is new about it.
+    fn examine(
+        &self,
+        subjects: &[Subject],
+        memory: &Memory,
+        enough: Instant,
+    ) -> GitResult<BTreeMap<TaskIx, Option<Observation>>> {
+        let mut landed_on: BTreeMap<&CommitId, Vec<CommitId>> = BTreeMap::new();
+        for Subject { task, target, .. } in subjects {
+            if let (Some(target), Some(landed)) = (target, &task.landed) {
+                landed_on.entry(target).or_default().push(CommitId(landed.commit.clone()));
+            }
+        }
+        landed_on.iter().try_for_each(|(target, commits)| self.learn_ancestry(commits, target))?;
+
+        let mut examined = BTreeMap::new();
+        let mut records: Vec<(&Subject, Record, Source)> = Vec::new();
+        for subject in subjects.iter().take_while(|_| Instant::now() < enough) {
+            let tree = &subject.tree;
+            let looked =
+                self.load(tree, &[]).and_then(|it| it.map(|record| self.look(tree, &[], &record, None)).transpose());
+            match looked {
+                Ok(Some(look)) => records.push((subject, look.record.clone(), tree.source(Some(look.record.work)))),
+                Ok(None) => drop(examined.insert(subject.ix, None)),
+                // One task's damaged record must not hide what became of the others.
+                Err(fault) => tracing::warn!(fault, "a task's work cannot be read"),
+            }
+        }
+        let mut landings = Landings::new(self, records.iter().map(|(.., source)| source));
+        for (subject, ..) in records.iter().filter(|(subject, ..)| subject.task.merge != MergeState::Merged) {
+            landings
+                .searched
+                .extend(memory.tasks.get(&subject.ix).and_then(|known| Some((subject.task.uuid, known.1.clone()?))));
+        }
+        // Later tasks come first, as an earlier one may have been merged inside them.
+        for (subject, record, _) in records.iter().rev() {
+            if Instant::now() >= enough && !examined.is_empty() {
+                break;
+            }
+            let Subject { ix, task, tree, target } = subject;
+            let checkout = self.checkout_of(tree, record)?;
+            let finding = match target.as_ref().filter(|_| task.is_done() && !record.is_dropped(tree)) {
+                Some(target) => {
+                    landings.look_inside(&record.work, target)?;
+                    MergeFinding::of(task, &checkout, landings.find_all(&record.work, target)?)
+                }
+                None => None,
+            };
+            let is_news = finding.is_some() || task.checkout.as_deref() != Some(&checkout);
+            examined.insert(*ix, is_news.then(|| Observation { ix: *ix, task: task.clone(), checkout, finding }));
+        }
+        Ok(examined)
     }
 }

@@ -1,10 +1,12 @@
 //! The loop that feeds the engine. It sleeps until there is input or a deadline, commits all that
 //! is waiting as one group, and only then answers and runs effects.
 
+use super::git_jobs::{GitJobs, READERS_PATIENCE, Ticket};
 use super::input::{Input, PeerId};
 use super::keepers::Keepers;
 use super::merges::Merges;
 use super::peers::Peers;
+use super::queries::GitNeed;
 use super::silence::Lookout;
 use super::{Lock, alerts, queries};
 use crate::base::error::{Error, Result};
@@ -12,13 +14,16 @@ use crate::base::paths::BoardPaths;
 use crate::base::sys::{self, ClockOffset};
 use crate::base::units::{Delay, Millis, Time};
 use crate::board::bundle::Bundles;
-use crate::board::event::Record;
-use crate::board::setup::{Scope, Setup};
+use crate::board::event::{Event, Record, TaskEvent};
+use crate::board::merge::Observation;
+use crate::board::setup::{QueueWorker, Scope, Setup};
+use crate::board::worktree::Worktree;
 use crate::board::{AttemptId, Board, MissionIx, Status};
 use crate::engine::command::{Caller, Command, Receipt, Reply};
 use crate::engine::keepers::{KeeperControl, KeeperUpdate};
 use crate::engine::{Effect, Engine};
-use crate::git::survey::survey;
+use crate::git::survey::Survey;
+use crate::merger::Turn;
 use crate::present::feed::EventView;
 use crate::protocol::connection::HostRole;
 use crate::protocol::host::{CommandRequest, Greeting, Request, Response, RunOverrides, Subscription};
@@ -47,8 +52,15 @@ struct Group {
     receipts: Vec<Receipt>,
     new_watchers: Vec<PeerId>,
     gone: Vec<PeerId>,
-    /// A person asks how things stand, which git may know better.
-    needs_survey: bool,
+}
+
+/// A request that waits for a survey.
+struct Deferred {
+    peer: PeerId,
+    request: Request,
+    ticket: Ticket,
+    /// When it goes on without one.
+    until: Option<Time>,
 }
 
 pub struct Dispatcher {
@@ -60,6 +72,8 @@ pub struct Dispatcher {
     settings: Watched,
     keepers: Keepers,
     merges: Merges,
+    git: GitJobs,
+    deferred: Vec<Deferred>,
     lookout: Lookout,
     peers: Peers,
     inputs: UnboundedSender<Input>,
@@ -96,6 +110,8 @@ impl Dispatcher {
             uncommitted_updates: ended
                 .map(|(attempt, ending)| (attempt, KeeperUpdate::Ended(Box::new(ending))))
                 .collect(),
+            git: GitJobs::new(&board),
+            deferred: Vec::new(),
             engine: Engine::new(board, uuid::Uuid::new_v4().as_u64_pair().0),
             settings: Watched::new(&paths.root),
             binary: sys::own_path(),
@@ -179,6 +195,8 @@ impl Dispatcher {
             self.checkpoint_at,
             self.lookout.deadline(),
             self.merges.deadline(board),
+            self.git.deadline(),
+            self.deferred.iter().filter_map(|deferred| deferred.until).min(),
             self.keepers.deadline(),
             may_depend_on_settings.then_some(recheck),
         ];
@@ -193,6 +211,8 @@ impl Dispatcher {
             self.waiting.iter_mut().for_each(|(_, _, asked)| *asked = *asked + jump);
             self.checkpoint_at = self.checkpoint_at.map(|due| due + jump);
             self.merges.follow_clock(jump);
+            self.git.follow_clock(jump);
+            self.deferred.iter_mut().for_each(|deferred| deferred.until = deferred.until.map(|until| until + jump));
         }
         self.engine.follow_clock(now, self.keepers.skipped(clock));
         now
@@ -212,15 +232,18 @@ impl Dispatcher {
         for input in inputs {
             self.take(input, now, &mut group);
         }
+        self.resume_deferred(now, &mut group);
         self.update_setup();
-        if self.merges.is_survey_due(now) || group.needs_survey {
-            self.engine.observe(now, survey(self.engine.board(), &self.paths));
-        }
         self.engine.advance(now);
         self.lookout.look_if_due(&mut self.engine, &self.paths, now);
         let records = self.commit(&group.receipts);
         self.merges.start_next(self.engine.board(), &self.paths, &self.overrides, &self.inputs, now);
-        self.merges.plan_survey(self.engine.board(), now);
+        for record in &records {
+            if let Event::Task(ix, TaskEvent::Merged(_)) = record.event {
+                self.git.note_merged(ix);
+            }
+        }
+        self.git.advance(self.engine.board(), &self.paths, &self.inputs, now);
 
         self.announce(records, &group.new_watchers);
         for (peer, reply) in group.replies {
@@ -265,37 +288,7 @@ impl Dispatcher {
     fn take(&mut self, input: Input, now: Time, group: &mut Group) {
         match input {
             Input::Request(peer, Err(error)) => self.peers.send(peer, Response::Failed(error)),
-            Input::Request(peer, Ok(Request::Command(order))) => {
-                let reply = self.obey(*order, now, group);
-                group.replies.push((peer, reply));
-            }
-            Input::Request(peer, Ok(Request::Stop { interrupt })) => {
-                if interrupt {
-                    let _ = self.engine.command(now, &Caller::Person, Command::InterruptAll);
-                }
-                self.stop_requests.push((peer, interrupt));
-            }
-            Input::Request(peer, Ok(Request::Watch(Subscription { mission: Some(mission), .. })))
-                if mission.get() >= self.engine.board().missions().len() =>
-            {
-                let error = Error::storage("the mission is no longer on the board").hint("run the plan again");
-                self.peers.send(peer, Response::Failed(error));
-            }
-            Input::Request(peer, Ok(request)) => {
-                if let Err(error) = self.unshelve(|board| queries::shelved_reach(board, &request)) {
-                    return self.peers.send(peer, Response::Failed(error));
-                }
-                if let Request::Watch(subscription) = &request {
-                    self.overrides.extend(subscription.mission.zip(subscription.overrides.clone()));
-                    self.peers.subscribe(peer, subscription.clone());
-                    group.new_watchers.push(peer);
-                }
-                group.needs_survey |= matches!(
-                    request,
-                    Request::State | Request::Watch(_) | Request::Task { caller: Caller::Person, .. }
-                );
-                self.waiting.push((peer, request, now));
-            }
+            Input::Request(peer, Ok(request)) => self.receive(peer, request, now, group),
             Input::Gone(peer) => {
                 self.peers.subscribe(peer, Default::default());
                 group.gone.push(peer);
@@ -311,9 +304,81 @@ impl Dispatcher {
                     self.hear(attempt, KeeperUpdate::Ended(Box::new(ending)), now);
                 }
             }
+            Input::Surveyed(observations) => self.observe(observations, now),
+            Input::Freed => {
+                self.git.freeing_ended();
+                self.git.ask([]);
+            }
             Input::HookEnded(fault) => self.hook_fault = fault,
             Input::MergerEnded => self.merges.ended(),
             Input::Leave => self.is_leaving = true,
+        }
+    }
+
+    /// Serves `request`, unless it must first wait for git.
+    fn receive(&mut self, peer: PeerId, request: Request, now: Time, group: &mut Group) {
+        if let Err(error) = self.unshelve(|board| queries::shelved_reach(board, &request)) {
+            return self.peers.send(peer, Response::Failed(error));
+        }
+        let board = self.engine.board();
+        let (ticket, until) = match queries::git_need(board, &request).filter(|_| Survey::is_needed(board)) {
+            Some(GitNeed::News) if !self.git.is_stuck(now) => (self.git.ask([]), Some(now + READERS_PATIENCE)),
+            Some(GitNeed::Edits(tasks)) => (self.git.ask(tasks.into_iter().map(|ix| Worktree::of(board, ix))), None),
+            _ => return self.serve(peer, request, now, group),
+        };
+        self.deferred.push(Deferred { peer, request, ticket, until });
+    }
+
+    fn resume_deferred(&mut self, now: Time, group: &mut Group) {
+        self.deferred.retain(|deferred| !group.gone.contains(&deferred.peer));
+        let is_due = |deferred: &mut Deferred| {
+            self.git.is_answered(deferred.ticket) || deferred.until.is_some_and(|until| until <= now)
+        };
+        for Deferred { peer, request, .. } in self.deferred.extract_if(.., is_due).collect::<Vec<_>>() {
+            self.serve(peer, request, now, group);
+        }
+    }
+
+    fn serve(&mut self, peer: PeerId, request: Request, now: Time, group: &mut Group) {
+        match request {
+            Request::Command(order) => {
+                let reply = self.obey(*order, now, group);
+                group.replies.push((peer, reply));
+            }
+            Request::Stop { interrupt } => {
+                if interrupt {
+                    let _ = self.engine.command(now, &Caller::Person, Command::InterruptAll);
+                }
+                self.stop_requests.push((peer, interrupt));
+            }
+            Request::Watch(Subscription { mission: Some(mission), .. })
+                if mission.get() >= self.engine.board().missions().len() =>
+            {
+                let error = Error::storage("the mission is no longer on the board").hint("run the plan again");
+                self.peers.send(peer, Response::Failed(error));
+            }
+            request => {
+                if let Err(error) = self.unshelve(|board| queries::shelved_reach(board, &request)) {
+                    return self.peers.send(peer, Response::Failed(error));
+                }
+                if let Request::Watch(subscription) = &request {
+                    self.overrides.extend(subscription.mission.zip(subscription.overrides.clone()));
+                    self.peers.subscribe(peer, subscription.clone());
+                    group.new_watchers.push(peer);
+                    if Survey::is_needed(self.engine.board()) {
+                        self.git.ask([]);
+                    }
+                }
+                self.waiting.push((peer, request, now));
+            }
+        }
+    }
+
+    fn observe(&mut self, observations: Vec<Observation>, now: Time) {
+        self.git.survey_ended();
+        match self.unshelve(|board| board.shelved_among(observations.iter().map(|seen| seen.ix))) {
+            Ok(()) => self.engine.observe(now, observations),
+            Err(error) => tracing::warn!(fault = error.message, "what git shows cannot be taken in"),
         }
     }
 
@@ -381,6 +446,10 @@ impl Dispatcher {
                 .filter_map(|subscription| subscription.mission)
                 .collect(),
             root: self.paths.root.display().to_string(),
+            queue_worker: match self.engine.board().next_merge() {
+                Some(_) => Turn::holder(&self.paths),
+                None => QueueWorker::Nobody,
+            },
             trouble: faults.into_iter().flatten().next(),
         });
     }
@@ -453,6 +522,7 @@ impl Dispatcher {
 
     async fn close(mut self, lock: Lock) {
         tracing::info!("closing the board");
+        self.git.close();
         if lock.is_void() {
             return finish(self.peers.close()).await;
         }

@@ -2,6 +2,7 @@
 
 use crate::base::error::Result;
 use crate::board::AttemptId;
+use crate::board::merge::Observation;
 use crate::engine::keepers::{Ending, KeeperUpdate};
 use crate::protocol::host::Request;
 
@@ -16,5 +17,7 @@ pub enum Input {
     KeeperTooNew(KeeperName),
     HookEnded(Option<String>),
     MergerEnded,
+    Surveyed(Vec<Observation>),
+    Freed,
     Leave,
 }

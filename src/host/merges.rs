@@ -1,10 +1,9 @@
-//! The host's part in merging: starting a process for the next merge, and knowing when to look at git again.
+//! The host's part in merging: starting a process for the next merge.
 
 use super::input::Input;
 use crate::base::paths::BoardPaths;
 use crate::base::sys;
 use crate::base::units::{Millis, Skew, Time};
-use crate::board::setup::Scope;
 use crate::board::{Board, MissionIx, TaskIx};
 use crate::protocol::host::RunOverrides;
 use std::collections::BTreeMap;
@@ -13,21 +12,17 @@ use tokio::sync::mpsc::UnboundedSender;
 
 /// How soon to try again with a merge that its process left where it was.
 const TRY_AGAIN: Millis = Millis::secs(1);
-/// How often to look for merges made by hand, while work is unmerged.
-const SURVEY_EVERY: Millis = Millis::secs(5);
 
 #[derive(Default)]
 pub struct Merges {
     is_running: bool,
     /// The merge that the last process was for, and when it may have another.
     last: Option<(TaskIx, Time)>,
-    survey_at: Option<Time>,
 }
 
 impl Merges {
     pub fn deadline(&self, board: &Board) -> Option<Time> {
-        let again = self.last.filter(|(ix, _)| !self.is_running && due(board) == Some(*ix)).map(|(_, at)| at);
-        again.into_iter().chain(self.survey_at).min()
+        self.last.filter(|(ix, _)| !self.is_running && due(board) == Some(*ix)).map(|(_, at)| at)
     }
 
     /// The process outlives the host, as a keeper does. It has the environment that was lent for the task's mission.
@@ -64,25 +59,14 @@ impl Merges {
 
     pub fn follow_clock(&mut self, jump: Skew) {
         self.last = self.last.map(|(ix, again)| (ix, again + jump));
-        self.survey_at = self.survey_at.map(|at| at + jump);
     }
 
     pub fn ended(&mut self) {
         self.is_running = false;
     }
-
-    pub fn is_survey_due(&mut self, now: Time) -> bool {
-        self.survey_at.take_if(|at| *at <= now).is_some()
-    }
-
-    pub fn plan_survey(&mut self, board: &Board, now: Time) {
-        if board.has_unmerged_work() && board.setup.scope == Scope::Everything {
-            self.survey_at.get_or_insert(now + SURVEY_EVERY);
-        }
-    }
 }
 
 /// The next merge, if this host is to start work for any that is queued.
 fn due(board: &Board) -> Option<TaskIx> {
-    board.next_merge().filter(|_| board.merge_queue().any(|ix| board.setup.scope.covers(board[ix].mission)))
+    board.next_merge().filter(|_| board.hosts_merges())
 }

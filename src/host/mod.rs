@@ -3,6 +3,7 @@
 mod alerts;
 
 mod dispatcher;
+mod git_jobs;
 mod halt;
 mod input;
 mod keepers;

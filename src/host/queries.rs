@@ -6,6 +6,7 @@ use crate::board::bundle::Bundles;
 use crate::board::setup::Scope;
 use crate::board::{Board, TaskIx};
 
+use crate::engine::command::{Caller, Command, SubmitMode};
 use crate::engine::keepers::KeeperControl;
 use crate::present::view::{OwnView, TaskView};
 use crate::present::why::Explainer;
@@ -21,9 +22,44 @@ pub fn shelved_reach(board: &Board, request: &Request) -> Bundles {
         Request::Task { name, caller } => board.shelved_named(name, caller.home(board)),
         Request::Own(attempt) => board.shelved_named(&attempt.task, None),
         Request::Control(task) | Request::AwaitTask { task, .. } => board.shelved_among([*task]),
-        Request::State | Request::Watch(_) | Request::AwaitStopped(_) | Request::Command(_) | Request::Stop { .. } => {
-            Vec::new()
+        Request::Collect(tasks) => board.shelved_among(tasks.iter().copied()),
+        Request::State
+        | Request::Recorded
+        | Request::Watch(_)
+        | Request::AwaitStopped(_)
+        | Request::Command(_)
+        | Request::Stop { .. } => Vec::new(),
+    }
+}
+
+/// What a request needs to know of git, before it is seen to.
+pub enum GitNeed {
+    /// A person asks how things stand, which git may know better. It does without if git is slow.
+    News,
+    /// The hand edits in these worktrees.
+    Edits(Vec<TaskIx>),
+}
+
+pub fn git_need(board: &Board, request: &Request) -> Option<GitNeed> {
+    // Whether failed work is dropped depends on whether a person has edited it.
+    let failed = |wanted: &dyn Fn(TaskIx) -> bool| {
+        let tasks = board.worktree_tasks().iter().copied().filter(|&ix| board[ix].has_failed_work() && wanted(ix));
+        Some(Vec::from_iter(tasks)).filter(|tasks| !tasks.is_empty()).map(GitNeed::Edits)
+    };
+    match request {
+        Request::State | Request::Task { caller: Caller::Person, .. } => Some(GitNeed::News),
+        Request::Collect(tasks) => {
+            let is_at_rest = |ix: &TaskIx| board.worktree_tasks().contains(ix) && board[*ix].is_done();
+            Some(GitNeed::Edits(tasks.iter().copied().filter(is_at_rest).collect()))
         }
+        Request::Command(order) => match &order.command {
+            Command::Resolve { task, .. } => failed(&|ix| board.find(task, None).is_ok_and(|found| found == ix)),
+            Command::Submit { mode: SubmitMode::Backlog(reading), .. } if reading.is_sync => {
+                failed(&|ix| reading.mission.as_ref() == Some(&board.mission_of(ix).name))
+            }
+            _ => None,
+        },
+        _ => None,
     }
 }
 
@@ -40,7 +76,10 @@ fn try_answer(board: &Board, request: &Request, asked: Time, now: Time) -> Resul
     let known = |ix: TaskIx| board.get(ix).map(|_| ix).ok_or_else(|| Error::refused("no such task"));
     let is_stopping = |ix: &TaskIx| board.get(*ix).and_then(|task| task.live()).is_some_and(|live| live.stop.is_some());
     Ok(match request {
-        Request::State | Request::Watch(_) => Some(Response::State(Box::new(BoardState::of(board)))),
+        Request::State | Request::Recorded | Request::Watch(_) => {
+            Some(Response::State(Box::new(BoardState::of(board))))
+        }
+        Request::Collect(_) => Some(Response::Done),
         Request::Task { name, caller } => Some(view(board.find(name, caller.home(board))?)),
         Request::Own(attempt) => Some(Response::Own(Box::new(OwnView::new(board, attempt.live_on(board)?, now)))),
         Request::Control(ix) => Some(Response::Control(KeeperControl::of(board, known(*ix)?))),

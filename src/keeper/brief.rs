@@ -11,6 +11,7 @@ use crate::board::spec::TaskSpec;
 use crate::board::task::Origin;
 use crate::board::{Actor, Board, State, Task, TaskIx};
 use crate::output::envelope::EnvelopeKind;
+use crate::settings::AgentKind;
 
 const PLAYBOOK: &str = include_str!("playbook.txt");
 /// The part that only a coordinator gets.
@@ -73,6 +74,27 @@ pub fn compose(board: &Board, ix: TaskIx, spec: &TaskSpec, extras: Extras) -> St
         brief.reporting(spec);
     }
     brief.text
+}
+
+/// The sections on a worktree that the keeper adds, as they need git. `subjects` are the target's latest.
+pub fn of_worktree(conflicts: &[String], subjects: &[String], agent: Option<AgentKind>) -> String {
+    let mut text = String::new();
+    if let Some(files) = bullets(conflicts.iter().take(MOST_LISTED)) {
+        text += &format!(
+            "\n## Conflicts to resolve first\n\nThe board has applied changes that conflict in these files. Keep the intent of each side, and leave no marker. You need not commit.\n{files}\n"
+        );
+    }
+    if !subjects.is_empty() {
+        let how = match agent {
+            Some(AgentKind::Command) => "`task complete --commit-message TEXT`",
+            _ => "`commit_message` in task_complete",
+        };
+        text += &format!(
+            "\n## The commit message\n\nYour change is merged as one commit, with the task's title and your summary. Give a better message with {how}, in the style of the project's latest subjects:\n{}\n",
+            fenced(&subjects.iter().map(|subject| head(subject, 200)).collect::<Vec<_>>().join("\n"))
+        );
+    }
+    text
 }
 
 struct Brief<'a> {
@@ -258,8 +280,8 @@ impl Brief<'_> {
 
     fn redo(&mut self) {
         let outdated = self.task.attempts.iter().filter(|attempt| attempt.started_seq < self.task.outdated_seq).count();
-        let old_work = if self.task.spec.in_worktree() && self.task.landed.is_none() {
-            "Your worktree has been started afresh from your parents' new work; the old work is in its history."
+        let old_work = if self.task.spec.in_worktree() {
+            "Your worktree has been started afresh from your parents' new work, and has none of your old work."
         } else {
             "What it left in the files is still there, so bring that in line."
         };

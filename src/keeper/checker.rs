@@ -29,7 +29,9 @@ const ASK_EVERY: Duration = Duration::from_millis(100);
 #[strum(serialize_all = "snake_case")]
 pub enum Purpose {
     Setup,
+    Hook,
     Verify,
+    Measure,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -51,7 +53,8 @@ pub struct Checklist {
 
 #[derive(Serialize, Deserialize)]
 pub enum Finding {
-    Passed,
+    /// With what the last one printed.
+    Passed(String),
     Failed(Box<Check>, String),
     Stopped,
 }
@@ -159,6 +162,7 @@ pub fn serve() -> io::Result<()> {
     }
     let lease = PortLease::take(&list.paths);
     let mut log = Log::continuing(list.paths.merge_log(list.task));
+    let mut printed = String::new();
     let run = |check: &Check| {
         let mut command = Command::new("/bin/sh");
         super::job::leave_attempt(&mut command);
@@ -166,11 +170,14 @@ pub fn serve() -> io::Result<()> {
         command.env("PWD", &check.folder).envs(&check.variables).env(MARKER, list.mark());
         command.envs(lease.iter().map(|lease| (port::VARIABLE, lease.port.to_string())));
         match script::run_logged(&mut keeper, &mut log, check.purpose.into(), &check.script, command, check.limits) {
-            Ok(()) => None,
+            Ok(output) => {
+                printed = output;
+                None
+            }
             Err(ScriptFault::Failed(how)) => Some(Finding::Failed(Box::new(check.clone()), how)),
             Err(ScriptFault::Stopped) => Some(Finding::Stopped),
         }
     };
-    let finding = list.checks.iter().find_map(run).unwrap_or(Finding::Passed);
+    let finding = list.checks.iter().find_map(run).unwrap_or(Finding::Passed(printed));
     io::stdout().write_all(&wire::encode(&finding))
 }

@@ -93,9 +93,10 @@ fn verify(attempt: &mut Attempt, script: &str) -> Result<(), Halt> {
     attempt.keeper.tell(KeeperUpdate::Activity(Activity::Verifying { command: script.to_owned() }));
     let command = attempt.job.command(&shell(script), &attempt.folder).map_err(failed)?;
     let limits = Limits::of_check(&attempt.job.spec);
-    script::run_logged(attempt.keeper, &mut attempt.log, "verify", script, command, limits).map_err(|fault| match fault
-    {
-        ScriptFault::Failed(how) => failed(how),
-        ScriptFault::Stopped => Halt::Stopped,
+    script::run_logged(attempt.keeper, &mut attempt.log, "verify", script, command, limits).map(drop).map_err(|fault| {
+        match fault {
+            ScriptFault::Failed(how) => failed(how),
+            ScriptFault::Stopped => Halt::Stopped,
+        }
     })
 }

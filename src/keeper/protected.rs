@@ -1,19 +1,19 @@
 //! Seeing, before a measure runs, that the mission has left alone what its rubric protects.
 
 use super::gates::any_match;
-use super::workspace::OpenWorktree;
 use crate::base::glob;
 use crate::base::text::listed;
 use crate::engine::keepers::Exit;
 use crate::git::Git;
+use crate::git::start::Workplace;
 use crate::protocol::job::Protected;
 use std::collections::BTreeSet;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-pub fn check(protected: &Protected, worktree: Option<&OpenWorktree>, root: &Path) -> Result<(), Exit> {
+pub fn check(protected: &Protected, worktree: Option<&mut Workplace>, root: &Path) -> Result<(), Exit> {
     let mut changed: BTreeSet<String> = match worktree {
-        Some(worktree) => worktree.incoming_paths().map_err(Exit::CannotLaunch)?.into_iter().collect(),
+        Some(worktree) => worktree.paths_beyond_target().map_err(Exit::CannotLaunch)?.into_iter().collect(),
         None => changed_in_place(protected, root),
     };
     let matcher = glob::matcher(protected.globs.iter().cloned());

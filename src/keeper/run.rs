@@ -3,8 +3,7 @@
 use super::attempt::{Attempt, shell, stopped};
 use super::log::Log;
 use super::strays::StrayWatch;
-use super::workspace::OpenWorktree;
-use super::{Keeper, agent, gates};
+use super::{Keeper, agent, gates, workspace};
 use crate::base::paths::AttemptFile;
 use crate::base::sys;
 use crate::board::spec::Work;
@@ -19,15 +18,17 @@ pub fn attempt(keeper: &mut Keeper, job: &Job) -> Ending {
 
 fn try_run(keeper: &mut Keeper, job: &Job) -> Result<Ending, Exit> {
     let mut log = Log::new(job.file(AttemptFile::Log));
-    let worktree =
-        job.worktree.as_ref().map(|worktree| OpenWorktree::prepare(keeper, job, worktree, &mut log)).transpose()?;
+    let mut worktree =
+        job.worktree.as_ref().map(|worktree| workspace::prepare(keeper, job, worktree, &mut log)).transpose()?;
+    let briefed = worktree.as_ref().map(|place| workspace::briefed(job, place));
+    let job = briefed.as_ref().unwrap_or(job);
     let workspace = match (&worktree, &job.callers_worktree) {
-        (Some(worktree), _) => worktree.root(),
-        (None, Some(name)) => super::workspace::borrow(job, name)?,
+        (Some(place), _) => workspace::root(place),
+        (None, Some(name)) => workspace::borrow(job, name)?,
         (None, None) => job.paths.root.clone(),
     };
     if let Some(protected) = job.protected.as_ref().filter(|protected| !protected.globs.is_empty()) {
-        super::protected::check(protected, worktree.as_ref(), &workspace)?;
+        super::protected::check(protected, worktree.as_mut(), &workspace)?;
     }
     let folder = job.spec.cwd.as_ref().map_or(workspace.clone(), |cwd| workspace.join(cwd));
     if !folder.is_dir() {
@@ -38,39 +39,46 @@ fn try_run(keeper: &mut Keeper, job: &Job) -> Result<Ending, Exit> {
     }
     let strays = StrayWatch::begin(job);
     let mut attempt = Attempt { keeper, job, log, folder };
-    let mut ending = match (&job.spec.work, &job.agent) {
-        _ if let Some(said) = &job.unchecked => {
-            attempt.log.line("[dagboard] an earlier attempt finished the work, so only its checks are run");
-            Ending { said: said.clone(), ..Ending::default() }
-        }
-        (Work::Shell(script), _) => attempt.run_worker(&shell(script))?,
-        (Work::Argv(argv), _) => attempt.run_worker(argv)?,
-        (Work::Agent(_), Some(agent)) => agent::run(&mut attempt, agent)?,
-        (Work::Manual, _) => Ending::default(),
-        (Work::Agent(_) | Work::Ask(_), _) => return Err(Exit::CannotLaunch("there is no program to run".to_owned())),
-    };
+    // A measure or a judge only looks at the work.
+    let began = worktree.as_ref().map(|place| if job.is_examiner { place.begin_scratch() } else { place.begin_work() });
+    began.transpose().map_err(Exit::CannotLaunch)?;
+    let worked = work(&mut attempt);
+    let obstacle = worktree.as_mut().and_then(|place| place.collect().err());
+    let mut ending = worked?;
     if let Exit::Crashed(error) = &mut ending.exit
         && !attempt.folder.is_dir()
     {
         *error = format!("its folder {} was deleted while it ran; {error}", attempt.folder.display());
     }
-    worktree.iter().filter(|_| job.is_examiner).for_each(OpenWorktree::discard_leftovers);
-    let obstacle = worktree.as_ref().and_then(OpenWorktree::collect);
-    let question =
-        worktree.as_ref().filter(|_| job.spec.work == Work::Manual).and_then(|tree| tree.question(obstacle.as_ref()));
-    if let Some(question) = question {
+    if let (Work::Manual, Some(place), Some(obstacle)) = (&job.spec.work, &worktree, &obstacle)
+        && let Some(question) = workspace::question(place, obstacle)
+    {
         ending.exit = Exit::Asks(question);
     }
     if job.spec.has_gates()
         && let Stance::Claims { product, .. } = attempt.keeper.control.stance(&job.spec, &ending)
     {
-        let is_verified = obstacle.is_none() && !job.spec.verify.is_empty();
-        gates::check(&mut attempt, &mut ending, &product, obstacle);
-        worktree.iter().filter(|_| is_verified).for_each(OpenWorktree::discard_leftovers);
+        let verified = worktree.as_mut().filter(|_| obstacle.is_none() && !job.spec.verify.is_empty());
+        workspace::checking(verified, || gates::check(&mut attempt, &mut ending, &product, obstacle));
     }
-    if let Some(worktree) = &worktree {
-        worktree.describe(&mut ending);
+    if let Some(place) = &mut worktree {
+        workspace::describe(place, &mut ending);
     }
     ending.undone = strays.undone();
     Ok(ending)
+}
+
+fn work(attempt: &mut Attempt) -> Result<Ending, Exit> {
+    let job = attempt.job;
+    match (&job.spec.work, &job.agent) {
+        _ if let Some(said) = &job.unchecked => {
+            attempt.log.line("[dagboard] an earlier attempt finished the work, so only its checks are run");
+            Ok(Ending { said: said.clone(), ..Ending::default() })
+        }
+        (Work::Shell(script), _) => attempt.run_worker(&shell(script)),
+        (Work::Argv(argv), _) => attempt.run_worker(argv),
+        (Work::Agent(_), Some(agent)) => agent::run(attempt, agent),
+        (Work::Manual, _) => Ok(Ending::default()),
+        (Work::Agent(_) | Work::Ask(_), _) => Err(Exit::CannotLaunch("there is no program to run".to_owned())),
+    }
 }

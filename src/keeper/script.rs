@@ -25,7 +25,7 @@ pub fn run_logged(
     script: &str,
     command: Command,
     limits: Limits,
-) -> Result<(), ScriptFault> {
+) -> Result<String, ScriptFault> {
     log.line(&format!("[dagboard] {purpose}: {script}"));
     let started = Instant::now();
     let ran = run(keeper, log, command, limits);
@@ -33,7 +33,8 @@ pub fn run_logged(
     ran
 }
 
-pub fn run(keeper: &mut Keeper, log: &mut Log, mut command: Command, limits: Limits) -> Result<(), ScriptFault> {
+/// Returns the end of its standard output.
+pub fn run(keeper: &mut Keeper, log: &mut Log, mut command: Command, limits: Limits) -> Result<String, ScriptFault> {
     keeper.catch_up();
     if keeper.must_stop() {
         return Err(ScriptFault::Stopped);
@@ -46,7 +47,7 @@ pub fn run(keeper: &mut Keeper, log: &mut Log, mut command: Command, limits: Lim
     {
         ProcessEnd { cut: Some(CutShort::Ordered), .. } => return Err(ScriptFault::Stopped),
         ran => match exit_of(ran, "") {
-            Exit::Success => return Ok(()),
+            Exit::Success => return Ok(capture.stdout.text()),
             Exit::Crashed(how) | Exit::TimedOut(how) => how,
             _ => ran.status.to_string(),
         },

@@ -3,114 +3,116 @@
 use super::attempt::{shell, stopped};
 use super::log::Log;
 use super::script::{self, ScriptFault};
-use super::{Keeper, Limits};
+use super::{Keeper, Limits, brief};
 use crate::base::text::listed;
 use crate::board::attempt::Activity;
-use crate::board::worktree::Worktree;
 use crate::engine::keepers::{Ending, Exit, KeeperUpdate};
+use crate::git::Repository;
 use crate::git::collect::Obstacle;
-use crate::git::folder::Folder;
-use crate::git::start::CannotStart;
-use crate::git::{GitResult, Repository};
+use crate::git::start::{CannotStart, Workplace};
 use crate::protocol::job::{Job, WorktreeJob};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 
-pub struct OpenWorktree<'a> {
-    repository: Repository,
-    tree: &'a Worktree,
-    folder: Folder,
-}
-
-impl<'a> OpenWorktree<'a> {
-    pub fn prepare(
-        keeper: &mut Keeper,
-        job: &Job,
-        WorktreeJob { tree, settings }: &'a WorktreeJob,
-        log: &mut Log,
-    ) -> Result<OpenWorktree<'a>, Exit> {
-        let repository = Repository::open(&job.paths).map_err(Exit::CannotLaunch)?;
-        let opened = repository.open_worktree(tree, &settings.dir).map_err(|cause| match cause {
+impl From<CannotStart> for Exit {
+    fn from(cause: CannotStart) -> Exit {
+        match cause {
             CannotStart::Conflict { parents, files } => Exit::Conflict { parents, files },
             CannotStart::Fault(fault) => Exit::CannotLaunch(fault),
-        })?;
-        if let Some(checkout) = repository.checkout_of(tree) {
-            keeper.tell(KeeperUpdate::Checkout(checkout));
         }
-        let folder = &opened.folder;
-        // The task's timeout is for its work.
-        let limits = Limits { timeout: None, ..Limits::of_check(&job.spec) };
-        let blame = |what: String| {
-            move |fault| match fault {
-                ScriptFault::Failed(how) => Exit::CannotLaunch(format!("{what}: {how}")),
-                ScriptFault::Stopped => stopped(),
-            }
+    }
+}
+
+pub fn prepare(
+    keeper: &mut Keeper,
+    job: &Job,
+    WorktreeJob { tree, settings }: &WorktreeJob,
+    log: &mut Log,
+) -> Result<Workplace, Exit> {
+    let repository = Repository::open(&job.paths).map_err(Exit::CannotLaunch)?;
+    let mut place = repository.open_worktree(tree, &settings.dir)?;
+    let mut told = place.checkout().map_err(Exit::CannotLaunch)?;
+    keeper.tell(KeeperUpdate::Checkout(told.clone()));
+    // The task's timeout is for its work.
+    let limits = Limits { timeout: None, ..Limits::of_check(&job.spec) };
+    let blame = |what: String| {
+        move |fault| match fault {
+            ScriptFault::Failed(how) => Exit::CannotLaunch(format!("{what}: {how}")),
+            ScriptFault::Stopped => stopped(),
+        }
+    };
+    if !place.folder.is_filled() {
+        let mut filling = place.folder.filling();
+        filling.process_group(0).envs(&job.variables);
+        script::run(keeper, log, filling, limits).map_err(blame("its worktree cannot be checked out".to_owned()))?;
+    }
+    place.bring_up_to_date()?;
+    if place.has_moved_from(&told) {
+        told = place.checkout().map_err(Exit::CannotLaunch)?;
+        keeper.tell(KeeperUpdate::Checkout(told));
+    }
+    if !place.folder.is_set_up() {
+        place.copy_included(&settings.copy).map_err(Exit::CannotLaunch)?;
+        let root = root(&place);
+        let mut run = |line: &String| {
+            keeper.tell(KeeperUpdate::Activity(Activity::SettingUp { command: line.clone() }));
+            let command = job.command(&shell(line), &root).map_err(Exit::CannotLaunch)?;
+            let ran = script::run_logged(keeper, log, "setup", line, command, limits);
+            ran.map(drop).map_err(blame(format!("setup `{line}` failed")))
         };
-        if !folder.is_filled() {
-            let mut filling = folder.filling();
-            filling.process_group(0).envs(&job.variables);
-            script::run(keeper, log, filling, limits)
-                .map_err(blame("its worktree cannot be checked out".to_owned()))?;
+        if !settings.setup.is_empty() {
+            place.set_up(|| settings.setup.iter().try_for_each(&mut run)).map_err(Exit::CannotLaunch)??;
+            keeper.tell(KeeperUpdate::Activity(Activity::Working));
         }
-        repository.take_back_specs(folder).map_err(Exit::CannotLaunch)?;
-        repository.bring_up_to_date(tree, &opened).map_err(Exit::CannotLaunch)?;
-        if !folder.is_set_up() {
-            repository.check_out_submodules(folder).map_err(Exit::CannotLaunch)?;
-            repository.copy_included(folder, &settings.copy).map_err(Exit::CannotLaunch)?;
-            for line in &settings.setup {
-                keeper.tell(KeeperUpdate::Activity(Activity::SettingUp { command: line.clone() }));
-                let command = job.command(&shell(line), &folder.workspace(&repository)).map_err(Exit::CannotLaunch)?;
-                script::run_logged(keeper, log, "setup", line, command, limits)
-                    .map_err(blame(format!("setup `{line}` failed")))?;
-            }
-            folder.finish_setup().map_err(Exit::CannotLaunch)?;
-            if !settings.setup.is_empty() {
-                keeper.tell(KeeperUpdate::Activity(Activity::Working));
-            }
-        }
-        repository.lend_specs(folder, &tree.spec_files).map_err(Exit::CannotLaunch)?;
-        keeper.catch_up();
-        Ok(OpenWorktree { repository, tree, folder: opened.folder })
+        place.folder.finish_setup().map_err(Exit::CannotLaunch)?;
     }
+    if job.is_examiner {
+        place.collect_edits().map_err(Exit::CannotLaunch)?;
+    }
+    place.lend_specs().map_err(Exit::CannotLaunch)?;
+    keeper.catch_up();
+    Ok(place)
+}
 
-    /// The folder that stands for the project root.
-    pub fn root(&self) -> PathBuf {
-        self.folder.workspace(&self.repository)
-    }
+/// The folder that stands for the project root.
+pub fn root(place: &Workplace) -> PathBuf {
+    place.folder.workspace(&place.repository)
+}
 
-    /// All that differs between its work and the target branch.
-    pub fn incoming_paths(&self) -> GitResult<Vec<String>> {
-        self.repository.incoming_paths(self.tree, &self.folder.git().commit_of("HEAD").unwrap_or_default())
-    }
+/// `job`, with what only git can say added to its briefs.
+pub fn briefed(job: &Job, place: &Workplace) -> Job {
+    let subjects = if job.agent.is_some() && !job.is_examiner { place.recent_subjects() } else { Vec::new() };
+    let more = brief::of_worktree(&place.conflicts(), &subjects, job.agent.as_ref().map(|agent| agent.settings.kind));
+    let mut job = job.clone();
+    job.brief += &more;
+    job.agent.iter_mut().flat_map(|agent| &mut agent.resume).for_each(|resume| resume.brief += &more);
+    job
+}
 
-    /// Commits what the worker left.
-    pub fn collect(&self) -> Option<Obstacle> {
-        self.repository.collect_from_worker(self.tree).err()
-    }
+/// What a person who reconciles is asked, while there is a conflict.
+pub fn question(place: &Workplace, obstacle: &Obstacle) -> Option<String> {
+    let (Obstacle::Markers(files) | Obstacle::Undecided(files)) = obstacle else { return None };
+    Some(format!(
+        "{} conflict in {}. Resolve that in {}, then unblock this task.",
+        listed(place.rivals(), 10),
+        listed(files, 20),
+        place.folder.path.display()
+    ))
+}
 
-    /// What a person who reconciles is asked, while there is a conflict.
-    pub fn question(&self, obstacle: Option<&Obstacle>) -> Option<String> {
-        let (Obstacle::Markers(files) | Obstacle::Undecided(files)) = obstacle? else { return None };
-        let tasks = listed(self.tree.parents.iter().map(|parent| &parent.label), 10);
-        Some(format!(
-            "{tasks} conflict in {}. Resolve that in {}, then unblock this task.",
-            listed(files, 20),
-            self.folder.path.display()
-        ))
+/// Runs `checks`. What they write is nobody's work, and must not be taken for a person's later.
+pub fn checking(place: Option<&mut Workplace>, checks: impl FnOnce()) {
+    let Some(place) = place else { return checks() };
+    let began = place.begin_scratch();
+    checks();
+    if let Err(fault) = began.and(place.end_scratch()) {
+        tracing::warn!(fault, "what the checks left stays for now");
     }
+}
 
-    /// What the checks wrote is nobody's work, and must not be taken for a person's later.
-    pub fn discard_leftovers(&self) {
-        if let Err(fault) = self.folder.discard_changes() {
-            tracing::warn!(fault, "what the checks left stays");
-        }
-    }
-
-    pub fn describe(&self, ending: &mut Ending) {
-        ending.checkout = self.repository.checkout_of(self.tree);
-        ending.changed =
-            ending.checkout.as_ref().and_then(|checkout| self.repository.changed_paths(self.tree, &checkout.head).ok());
-    }
+pub fn describe(place: &mut Workplace, ending: &mut Ending) {
+    ending.checkout = place.checkout().ok();
+    ending.changed = place.changed_paths().ok();
 }
 
 /// The folder that stands for the project root in another task's worktree.

@@ -54,15 +54,14 @@ pub fn call(
                 Ok(Report::Block { question: required(reason, "reason")?, options: options.unwrap_or_default() })
             }),
         ),
-        Tool::TaskComplete => report(
-            client,
-            read(arguments).and_then(|CompleteArgs { result, result_metadata }| {
-                Ok(Report::Complete {
-                    summary: Some(required(result, "result")?),
-                    metadata: result_metadata.map(unwrapped),
-                })
-            }),
-        ),
+        Tool::TaskComplete => {
+            let completion = read(arguments).and_then(|CompleteArgs { result, result_metadata, commit_message }| {
+                let summary = Some(required(result, "result")?);
+                let report = Report::Complete { summary, metadata: result_metadata.map(unwrapped) };
+                Ok((report, commit_message.filter(|text| !text.trim().is_empty())))
+            });
+            Ok(said(client.complete(completion)?).into())
+        }
         Tool::TaskFail => report(
             client,
             read(arguments).and_then(|FailArgs { reason }| Ok(Report::Fail { reason: required(reason, "reason")? })),
@@ -202,17 +201,21 @@ fn diff(client: &mut Client, paths: &BoardPaths, name: Option<String>) -> Result
         .board_with(|board| name.iter().flat_map(|name| board.shelved_named(name, caller.home(board))).collect())?;
     let own = client.attempt().ok().map(|own| own.live_on(&board)).transpose()?;
     let (ix, extent) = match (name, own) {
-        (None, Some(own)) if board[own].spec.in_worktree() => (own, Extent::Whole),
-        (None, Some(own)) => (board.spawner_in_worktree(own).unwrap_or(own), Extent::Whole),
+        (None, Some(own)) if board[own].spec.in_worktree() => (own, Extent::Folder),
+        (None, Some(own)) => (board.spawner_in_worktree(own).unwrap_or(own), Extent::Folder),
         (name, own) => (board.find(&required(name, "task_id")?, own.map(|own| board[own].mission))?, Extent::Own),
     };
     if !board[ix].spec.in_worktree() {
         return Err(Error::refused(format!("{} has no worktree", board[ix].id))
             .hint("name a task that has one, or read the files"));
     }
-    let diff = Repository::open(paths)
-        .and_then(|repository| repository.diff(&Worktree::of(&board, ix), extent, DiffForm::Patch));
-    Ok(diff.map_err(Error::refused)?.filter(|diff| !diff.is_empty()).unwrap_or("Nothing has been changed.".to_owned()))
+    let repository = Repository::open(paths).map_err(Error::refused)?;
+    let snapshot = repository.snapshot(&Worktree::of(&board, ix));
+    let diff = snapshot.and_then(|snapshot| snapshot.map(|it| it.diff(extent, DiffForm::Patch)).transpose());
+    Ok(match diff.map_err(Error::refused)?.filter(|diff| !diff.is_empty()) {
+        Some(diff) => String::from_utf8_lossy(&diff).into_owned(),
+        None => "Nothing has been changed.".to_owned(),
+    })
 }
 
 fn own(client: &mut Client, action: OwnAction) -> Result<Value> {

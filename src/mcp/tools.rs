@@ -90,6 +90,8 @@ record! {
         result | "summary": String,
         /// Structured output, such as {"accuracy": 0.91}. Later tasks, the schema and the rubric read this.
         result_metadata | "metadata": Value,
+        /// For work in a worktree: the message of the one commit that will merge it. Default: the title and the result.
+        commit_message: String,
     }
 }
 

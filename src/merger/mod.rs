@@ -1,53 +1,51 @@
 //! Working off the merge queue: build a merge aside, check it there, and only then move the target.
 //!
 //! `dagboard merge` does this itself, and a host starts a process to do it. Each step is journalled before it is
-//! taken, so whoever comes after a crash goes on from there.
+//! taken. Whoever comes after a crash builds the merge again, and so finds what the target has already.
 
 mod checks;
+pub mod contents;
+mod turn;
+mod verdict;
+
+pub use turn::Turn;
 
 use crate::base::error::{Code, Error, Result};
 use crate::base::paths::BoardPaths;
 use crate::base::sys;
-use crate::board::merge::{Landed, MergeProblem, MergeRequest, MergeState};
+use crate::base::text::shell_word;
+use crate::board::bundle::Bundles;
+use crate::board::merge::{MergeProblem, MergeRequest, MergeState};
+use crate::board::spec::MergeWhen;
 use crate::board::worktree::Worktree;
 use crate::board::{Board, TaskIx};
+use crate::change::{Change, History};
 use crate::engine::command::{Command, MergeCommand, MergeStep};
+use crate::git::commits::{Built, Draft, Message};
 use crate::git::landing::Landing;
-use crate::git::merging::Draft;
+use crate::git::staging::{Hook, Stage};
 use crate::git::{Repository, target_ref};
 use crate::keeper::checker::{self, Check, Checklist, Finding, Purpose};
-use crate::present::merge::{MergeStatus, commit_message};
 use crate::protocol::client::Client;
 use crate::settings::Settings;
 use crate::store::journal;
-use std::fs::File;
-use std::path::Path;
-
-/// The right to work off the queue. It is given up when dropped, or when the process dies.
-pub struct Turn {
-    _lock: File,
-}
-
-impl Turn {
-    /// `None` if another process has it.
-    pub fn take(paths: &BoardPaths) -> Result<Option<Turn>> {
-        let lock = File::create(paths.merge_lock()).and_then(sys::try_lock).map_err(|error| paths.unusable(error))?;
-        Ok(lock.map(|lock| Turn { _lock: lock }))
-    }
-
-    pub fn wait_for(paths: &BoardPaths) -> Result<Turn> {
-        let take = || File::create(paths.merge_lock()).and_then(|lock| lock.lock().map(|()| Turn { _lock: lock }));
-        take().map_err(|error| paths.unusable(error))
-    }
-}
+use contents::Contents;
 
 /// The name of the worktree in which merges are checked. Several boards may share a repository.
 pub fn worktree_name(board: &Board) -> String {
     format!("merge-{:08x}", board.missions().next().map_or(0, |first| board[first].created.0 as u32))
 }
 
+/// What the next merge needs of the shelf: the work that was merged unasked before it, for its checks.
+pub fn shelved_for_next(board: &Board) -> Bundles {
+    let Some(next) = board.next_merge().filter(|&ix| board[ix].spec.merge == MergeWhen::Auto) else {
+        return Vec::new();
+    };
+    board.shelved_where(|bundle| bundle.mission == board[next].mission && bundle.has_merged_work)
+}
+
 /// Whoever waits for a merge.
-pub trait Audience {
+pub trait MergeWatcher {
     /// Told before the checks begin.
     fn checking(&mut self, _task: &str, _scripts: &[&str]) {}
 
@@ -56,12 +54,14 @@ pub trait Audience {
     }
 }
 
-impl Audience for () {}
+impl MergeWatcher for () {}
 
 pub struct Merger<'a> {
     pub paths: &'a BoardPaths,
     pub client: &'a mut Client,
-    pub audience: &'a mut dyn Audience,
+    /// The error is why there is none.
+    pub repository: std::result::Result<&'a Repository, &'a String>,
+    pub watcher: &'a mut dyn MergeWatcher,
 }
 
 /// Why a merge did not land.
@@ -71,6 +71,8 @@ enum Halt {
     Unwanted,
     Board(Error),
 }
+
+type Step<T> = std::result::Result<T, Halt>;
 
 impl From<MergeProblem> for Halt {
     fn from(problem: MergeProblem) -> Halt {
@@ -84,7 +86,7 @@ impl From<String> for Halt {
     }
 }
 
-/// One task's merge, as the board stood when its turn came.
+/// One task's merge, as the board stood when it was built.
 struct Merge<'a> {
     board: &'a Board,
     ix: TaskIx,
@@ -96,10 +98,10 @@ impl Merger<'_> {
     pub fn merge(&mut self, _turn: &Turn, board: &Board, ix: TaskIx) -> Result<()> {
         let Some(request) = board[ix].merge.queued_request() else { return Ok(()) };
         let merge = Merge { board, ix, request };
-        let step = match self.land(&merge) {
+        let step = match self.land_in_the_end(&merge) {
             Ok(finish) => finish,
             // Ctrl-C also ends the git that was running, which is no fault of the work.
-            Err(Halt::Problem(_)) if self.audience.is_impatient() => MergeStep::Requeue,
+            Err(Halt::Problem(_)) if self.watcher.is_impatient() => MergeStep::Requeue,
             Err(Halt::Problem(problem)) => MergeStep::Stop(problem),
             Err(Halt::Unwanted) => MergeStep::Requeue,
             Err(Halt::Board(error)) => return Err(error),
@@ -110,124 +112,203 @@ impl Merger<'_> {
         }
     }
 
-    fn tell(&mut self, merge: &Merge, step: MergeStep) -> std::result::Result<(), Halt> {
-        let told = self.client.command(Command::Merge(MergeCommand::Step {
-            task: merge.ix,
-            batch: merge.request.batch,
-            step,
-        }));
-        self.client.hang_up();
+    fn tell(&mut self, merge: &Merge, step: MergeStep) -> Step<()> {
+        let step = MergeCommand::Step { task: merge.ix, batch: merge.request.batch, step };
+        let told = self.client.command(Command::Merge(step));
         told.map(drop).map_err(|error| if error.code == Code::Refused { Halt::Unwanted } else { Halt::Board(error) })
     }
 
-    fn land(&mut self, merge: &Merge) -> std::result::Result<MergeStep, Halt> {
-        let target = &merge.request.target;
-        let repository = Repository::open(self.paths).map(|repository| repository.telling(self.client.tell));
-        if let (Ok(repository), MergeState::Landing(_, landed)) = (&repository, &merge.board[merge.ix].merge)
-            && repository.git().is_ancestor(&landed.commit, &target_ref(target))
-        {
-            return Ok(merge.finish(repository, Landed::clone(landed)));
-        }
-        self.tell(merge, MergeStep::Check)?;
-        let repository = repository?;
-        let settings = Settings::load(&self.paths.root).map_err(|error| error.sentence())?;
-        let tree = Worktree::of(merge.board, merge.ix);
+    /// Builds the merge again for as long as the target or the work changes under it.
+    fn land_in_the_end(&mut self, merge: &Merge) -> Step<MergeStep> {
+        let mut later: Option<Board> = None;
         loop {
-            let draft = repository.draft_merge(&tree, target, merge.request.is_verified)?;
-            let landed = |commit| Landed { commit, head: draft.head.clone(), batch: Some(merge.request.batch) };
-            if draft.is_empty(&repository) {
-                let earlier = tree
-                    .landed
-                    .as_ref()
-                    .map(|landed| &landed.commit)
-                    .filter(|commit| repository.git().is_ancestor(commit, &draft.onto));
-                return Ok(merge.finish(&repository, landed(earlier.unwrap_or(&draft.onto).clone())));
+            let merge = Merge { board: later.as_ref().unwrap_or(merge.board), ..*merge };
+            if let Some(finish) = self.land(&merge)? {
+                return Ok(finish);
             }
-            let commit = self.build_and_check(merge, &repository, &settings, &draft)?;
-            if self.audience.is_impatient() {
+            let board = self.client.recorded_with(shelved_for_next).map_err(Halt::Board)?;
+            if !board.get(merge.ix).is_some_and(|task| is_under_way(&task.merge)) {
                 return Err(Halt::Unwanted);
             }
-            self.tell(merge, MergeStep::Land(landed(commit.clone())))?;
-            match repository.land(target, &draft.onto, &commit)? {
-                Landing::Landed => return Ok(merge.finish(&repository, landed(commit))),
-                Landing::TargetMoved => self.tell(merge, MergeStep::Check)?,
-            }
+            later = Some(board);
         }
     }
 
-    /// Returns the commit that passed.
+    /// `None` if it has to be built again.
+    fn land(&mut self, merge: &Merge) -> Step<Option<MergeStep>> {
+        let Merge { board, ix, request } = *merge;
+        let mut tree = Worktree::of(board, ix);
+        match &board[ix].merge {
+            // The target may have moved before a crash. A person must not withdraw a merge that has happened.
+            MergeState::Landing(_, landed) if self.has_landed(request, &landed.commit) => {
+                tree.landed = Some((**landed).clone())
+            }
+            _ => self.tell(merge, MergeStep::Check)?,
+        }
+        let repository = self.repository.map_err(String::clone)?;
+        let settings = Settings::load(&self.paths.root).map_err(|error| error.sentence())?;
+        repository.check_at_rest(&request.target)?;
+        let onto = repository.commit_of(&target_ref(&request.target))?;
+        let onto = onto.ok_or_else(|| format!("there is no branch {}", request.target))?;
+        let draft = repository.draft_merge(&tree, &onto, request.is_verified)?;
+        let contents = Contents::new(board, ix, &draft);
+        let is_empty = repository.is_empty(&Change::new(&onto, draft.result()))? && draft.parts().len() < 2;
+        let built = match is_empty {
+            true => repository.build(&draft, &contents.messages(true, None))?,
+            false => self.build_and_check(merge, repository, &settings, &draft)?,
+        };
+        let (landed, carried) = contents.landings(&built, request.batch);
+        if built.tip != onto {
+            repository.audit(&draft, &built)?;
+            if self.watcher.is_impatient() {
+                return Err(Halt::Unwanted);
+            }
+            let land = MergeStep::Land { landed: landed.clone(), brings: contents.brings(), seen: board.seq() };
+            match self.tell(merge, land) {
+                Err(Halt::Unwanted) => return Ok(None),
+                told => told?,
+            }
+            if let Landing::TargetMoved = repository.land(&request.target, &onto, &built.tip)? {
+                return Ok(None);
+            }
+        }
+        Ok(Some(MergeStep::Finish { landed, carried }))
+    }
+
+    fn has_landed(&self, request: &MergeRequest, commit: &str) -> bool {
+        let is_ancestor = ["merge-base", "--is-ancestor", commit, &target_ref(&request.target)];
+        self.repository.is_ok_and(|repository| repository.git().succeeds(&is_ancestor))
+    }
+
+    /// Returns the commits that passed.
     fn build_and_check(
         &mut self,
         merge: &Merge,
         repository: &Repository,
         settings: &Settings,
         draft: &Draft,
-    ) -> std::result::Result<String, Halt> {
-        let request = merge.request;
-        let is_squashed = request.squash.unwrap_or(settings.merge.squash);
-        let mut message = request.message.clone().unwrap_or_else(|| commit_message(merge.board, merge.ix, is_squashed));
-        let checks =
-            if request.is_verified { checks::of(merge.board, merge.ix, request, settings) } else { Vec::new() };
-        let has_hooks = request.is_verified && repository.has_merge_hooks();
-        // Found now, so that nobody waits out the checks for a merge that cannot land.
-        repository.check_room(&request.target, &draft.onto, &draft.tree)?;
-        if checks.is_empty() && !has_hooks {
-            return Ok(repository.commit_merge(draft, is_squashed, &message, None)?);
+    ) -> Step<Built> {
+        let Merge { board, ix, request } = *merge;
+        let contents = Contents::new(board, ix, draft);
+        let mut messages = contents.messages(request.squash.unwrap_or(settings.merge.squash), request.message.as_ref());
+        if !request.is_verified {
+            return Ok(repository.build(draft, &messages)?);
+        }
+        verdict::check_protected(board, ix, repository, draft)?;
+        let remeasure = verdict::remeasure(board, ix, repository, draft)?;
+        let edited = if settings.merge.verify.is_some() { contents.edited(repository)? } else { Vec::new() };
+        let checks = checks::of(board, ix, request, settings, &contents.brings(), &edited);
+        let [before_commit, on_message] =
+            [Hook::PreMergeCommit, Hook::CommitMsg].map(|hook| repository.hook_script(hook));
+        if checks.is_empty() && remeasure.is_none() && before_commit.is_none() && on_message.is_none() {
+            return Ok(repository.build(draft, &messages)?);
         }
 
+        // What follows can take long, and a stand-in for a host would keep a real one out meanwhile.
+        self.client.hang_up();
+        // Found now, so that nobody waits out the checks for a merge that cannot land.
+        repository.check_room(&request.target, draft.onto(), draft.result())?;
         checker::await_any_checks(self.paths).map_err(|error| Halt::Board(self.paths.unusable(error)))?;
-        let _ = std::fs::remove_file(self.paths.merge_log(merge.board[merge.ix].uuid));
-        let scripts: Vec<&str> = checks.iter().map(|check| check.script.as_str()).collect();
-        self.audience.checking(&merge.board.name(merge.ix), &scripts);
-        let folder = repository.stage_merge(draft, &worktree_name(merge.board), &settings.worktree.dir)?;
-        repository.copy_included(&folder, &settings.worktree.copy)?;
-        let root = folder.workspace(repository);
+        let _ = std::fs::remove_file(self.paths.merge_log(board[ix].uuid));
+        let all = checks.iter().chain(remeasure.iter().map(|remeasure| &remeasure.check));
+        self.watcher.checking(&board.name(ix), &Vec::from_iter(all.map(|check| check.script.as_str())));
+        let worktree = &settings.worktree;
+        let stage =
+            repository.stage(&worktree_name(board), &worktree.dir, &worktree.copy, draft.onto(), draft.result())?;
         // Hooks need the tools that `setup` installs, as checks do.
-        self.run(merge, &root, checks::setup(merge.board, merge.ix, settings))?;
-        if has_hooks {
-            message = repository.run_merge_hooks(&folder, &message)?;
+        if !worktree.setup.is_empty() {
+            self.run(merge, &stage, checks::setup(board, ix, settings))?;
+            stage.note_setup()?;
         }
-        let commit = repository.commit_merge(draft, is_squashed, &message, Some(&folder))?;
-        self.run(merge, &root, checks)?;
-        Ok(commit)
+        let hook = |script: &str| vec![checks::of_project(board, ix, Purpose::Hook, script)];
+        before_commit.map(|script| self.run(merge, &stage, hook(&script))).transpose()?;
+        for (Message { text, of_merge }, task) in messages.iter_mut().zip(contents.authors()) {
+            let Some(script) = &on_message else { break };
+            let script = format!("{script} -- {}", shell_word(&stage.message_file().to_string_lossy()));
+            *text = self.pass_message(merge, &stage, hook(&script), task, text)?;
+            if let Some(of_merge) = of_merge {
+                *of_merge = self.pass_message(merge, &stage, hook(&script), task, of_merge)?;
+            }
+        }
+        let built = repository.build(draft, &messages)?;
+        stage.check_out(&built.tip)?;
+        self.run(merge, &stage, checks).map_err(|halt| blame_absent_work(halt, draft))?;
+        if let Some(remeasure) = remeasure {
+            remeasure.judge(&self.run(merge, &stage, vec![remeasure.check.clone()])?)?;
+        }
+        Ok(built)
     }
 
-    fn run(&mut self, merge: &Merge, root: &Path, mut checks: Vec<Check>) -> std::result::Result<(), Halt> {
+    /// Returns the message for the commit of `task` as the `commit-msg` hook leaves it.
+    fn pass_message(
+        &mut self,
+        merge: &Merge,
+        stage: &Stage,
+        hook: Vec<Check>,
+        task: TaskIx,
+        text: &str,
+    ) -> Step<String> {
+        let file = stage.message_file();
+        std::fs::write(&file, format!("{text}\n")).map_err(|error| error.to_string())?;
+        match self.find(merge, stage, hook)? {
+            Ok(_) => Ok(std::fs::read_to_string(file).map_err(|error| error.to_string())?),
+            Err((_, output)) => Err(MergeProblem::MessageRefused { task, output }.into()),
+        }
+    }
+
+    /// Returns what the last of `checks` printed.
+    fn run(&mut self, merge: &Merge, stage: &Stage, checks: Vec<Check>) -> Step<String> {
+        self.find(merge, stage, checks)?.map_err(|(check, output)| match check.purpose {
+            Purpose::Setup => format!("setup `{}` failed where the merge is checked: {output}", check.script).into(),
+            Purpose::Hook => format!("the pre-merge-commit hook refused it: {output}").into(),
+            Purpose::Verify | Purpose::Measure => MergeProblem::CheckFailed { command: check.script, output }.into(),
+        })
+    }
+
+    /// What the last of `checks` printed, or the one that failed and how.
+    fn find(
+        &mut self,
+        merge: &Merge,
+        stage: &Stage,
+        mut checks: Vec<Check>,
+    ) -> Step<std::result::Result<String, (Box<Check>, String)>> {
         if checks.is_empty() {
-            return Ok(());
+            return Ok(Ok(String::new()));
         }
         for check in &mut checks {
-            check.folder = root.join(&check.folder).components().collect();
+            check.folder = stage.root().join(&check.folder).components().collect();
             check.variables.insert("DAGBOARD_BIN".to_owned(), sys::own_path().display().to_string());
             check.variables.insert("DAGBOARD_DIR".to_owned(), self.paths.dir.display().to_string());
         }
         let list = Checklist { paths: self.paths.clone(), task: merge.board[merge.ix].uuid, checks };
-        let name = merge.board.full_name(merge.ix);
         let mut looked_at = None;
         let is_wanted = || {
             let length = journal::length(&self.paths.journal());
             let mut is_checking = || {
-                let view = self.client.task(&name);
+                let board = self.client.recorded_with(|_| Vec::new());
                 self.client.hang_up();
-                view.is_ok_and(|view| view.merge.is_some_and(|merge| merge.state == MergeStatus::Checking))
+                board.is_ok_and(|board| board.get(merge.ix).is_some_and(|task| is_under_way(&task.merge)))
             };
-            !self.audience.is_impatient() && (looked_at.replace(length) == Some(length) || is_checking())
+            !self.watcher.is_impatient() && (looked_at.replace(length) == Some(length) || is_checking())
         };
         match list.run(is_wanted).map_err(|error| format!("its checks could not be run: {error}"))? {
-            Finding::Passed => Ok(()),
+            Finding::Passed(output) => Ok(Ok(output)),
+            Finding::Failed(check, output) => Ok(Err((check, output))),
             Finding::Stopped => Err(Halt::Unwanted),
-            Finding::Failed(check, output) => Err(match check.purpose {
-                Purpose::Setup => {
-                    format!("setup `{}` failed where the merge is checked: {output}", check.script).into()
-                }
-                Purpose::Verify => MergeProblem::CheckFailed { command: check.script, output }.into(),
-            }),
         }
     }
 }
 
-impl Merge<'_> {
-    fn finish(&self, repository: &Repository, landed: Landed) -> MergeStep {
-        MergeStep::Finish { carried: repository.carried_by(self.board, self.ix, &landed.head), landed }
+fn is_under_way(merge: &MergeState) -> bool {
+    matches!(merge, MergeState::Checking(_) | MergeState::Landing(..))
+}
+
+/// Work that passed on top of something else may fail only for the lack of that.
+fn blame_absent_work(halt: Halt, draft: &Draft) -> Halt {
+    match halt {
+        Halt::Problem(MergeProblem::CheckFailed { command, .. }) if !draft.plan.absent.is_empty() => {
+            MergeProblem::RestsOn { tasks: draft.plan.absent.clone(), failed_check: Some(command) }.into()
+        }
+        other => other,
     }
 }

@@ -140,6 +140,7 @@ impl Record {
                     | Done(_)
                     | Cancelled(_)
                     | Budget(_)
+                    | Dropped
                     | Merged(_)
                     | Merge(MergeState::Unmerged | MergeState::Queued(_) | MergeState::Stopped(..))
             ),
@@ -211,6 +212,8 @@ fn of_task(board: &Board, event: &TaskEvent) -> Words {
         TaskEvent::Checkout(checkout) => {
             (EventKind::TaskWorktree, Some(format!("{} at {}", checkout.branch, checkout.head)))
         }
+        TaskEvent::Dropped => (EventKind::TaskDropped, None),
+        TaskEvent::CommitMessage(text) => (EventKind::TaskCommitMessage, Some(text.clone())),
         TaskEvent::Merge(state) => of_merge(state),
         TaskEvent::Merged(landed) => (EventKind::TaskMerged, Some(landed.commit.clone())),
     }

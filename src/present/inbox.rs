@@ -1,6 +1,6 @@
 //! The inbox in words and as JSON, with the commands that deal with each item.
 
-use super::merge::{Stoppage, merge_verbs};
+use super::merge::{Stoppage, merge_verbs, stranded_words};
 use super::request::RequestView;
 use super::why::Explainer;
 use crate::base::text::{counted, head, listed, shell_word};
@@ -45,6 +45,7 @@ impl Need {
             Need::TaskBudget(_) | Need::MissionBudget(_) => "has spent its budget",
             Need::Plan(_) => "has a plan to approve",
             Need::Merge(ix) if board[ix].merge == MergeState::Unmerged => "is ready to merge",
+            Need::Merge(ix) if board[ix].merge.is_in_queue() => "waits to be merged",
             Need::Merge(_) => "could not be merged",
             Need::Request(ix) if board[ix].wanted_permission().is_some() => "asks permission",
             Need::Request(_) => "asks",
@@ -74,6 +75,7 @@ impl Need {
             },
             Need::Merge(ix) => match &board[ix].merge {
                 MergeState::Stopped(request, problem) => Stoppage(request, problem).to_string(),
+                merge if merge.is_in_queue() => stranded_words(board),
                 _ => board[ix].product.as_deref().map(Product::gist).unwrap_or_default(),
             },
             Need::Request(ix) => board[ix].request().map(|open| open.request.asked.to_string()).unwrap_or_default(),

@@ -1,7 +1,8 @@
 //! Merges in words and as JSON.
 
 use crate::base::text::{self, gist, listed, shell_word};
-use crate::board::merge::{Checkout, MergeProblem, MergeRequest, MergeState};
+use crate::board::merge::{Checkout, MergeProblem, MergeRequest, MergeState, SaveCause};
+use crate::board::setup::QueueWorker;
 use crate::board::{Board, Task, TaskIx};
 use crate::engine::command::{Command, MergeCommand};
 use serde::{Deserialize, Serialize};
@@ -13,11 +14,53 @@ pub struct WorktreeView {
     pub path: Option<String>,
     pub branch: String,
     pub head: String,
+    /// The refs of what the board has taken out of it, the oldest first.
+    #[serde(default)]
+    pub saved: Vec<SavedView>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SavedView {
+    #[serde(rename = "ref")]
+    pub reference: String,
+    pub cause: SaveCause,
+}
+
+impl Display for SavedView {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let what = match self.cause {
+            SaveCause::Dropped => "work that was dropped",
+            SaveCause::Rebased => "its work before it got a new base",
+            SaveCause::Leftovers => "what was written there while its checks ran",
+            SaveCause::Freed => "what was uncommitted when its worktree was freed",
+        };
+        write!(f, "{what}: {}", self.reference)
+    }
+}
+
+impl WorktreeView {
+    /// What has been saved, and how to get it back.
+    pub fn saved_lines(&self) -> Vec<String> {
+        const MOST_SHOWN: usize = 5;
+        let latest = self.saved[self.saved.len().saturating_sub(MOST_SHOWN)..].iter();
+        let way_back = self
+            .saved
+            .last()
+            .map(|saved| format!("get a file back with `git restore --source {} -- PATH`", saved.reference));
+        latest.map(ToString::to_string).chain(way_back).collect()
+    }
 }
 
 impl From<&Checkout> for WorktreeView {
     fn from(checkout: &Checkout) -> Self {
-        WorktreeView { path: checkout.path.clone(), branch: checkout.branch.clone(), head: checkout.head.clone() }
+        let saved =
+            checkout.saved.iter().map(|saved| SavedView { reference: saved.reference.clone(), cause: saved.cause });
+        WorktreeView {
+            path: checkout.path.clone(),
+            branch: checkout.branch.clone(),
+            head: checkout.head.clone(),
+            saved: saved.collect(),
+        }
     }
 }
 
@@ -33,6 +76,7 @@ pub enum MergeStatus {
     Conflict,
     Failed,
     Merged,
+    Empty,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -48,6 +92,7 @@ impl MergeView {
     pub fn of(task: &Task) -> Option<MergeView> {
         let view = |state| MergeView { state, commit: None, problem: None };
         task.spec.in_worktree().then(|| match &task.merge {
+            MergeState::Unmerged | MergeState::Merged if task.is_done() && task.is_empty() => view(MergeStatus::Empty),
             MergeState::Unmerged => view(MergeStatus::Unmerged),
             MergeState::Queued(_) => view(MergeStatus::Queued),
             MergeState::Checking(_) | MergeState::Landing(..) => view(MergeStatus::Checking),
@@ -84,6 +129,23 @@ impl Display for Stoppage<'_> {
                 listed(paths, 20)
             ),
             MergeProblem::Other(cause) => f.write_str(cause),
+            MergeProblem::RestsOn { tasks, failed_check } => {
+                write!(f, "it builds on the work of {}, which is not done or not part of it, and ", listed(tasks, 10))?;
+                match failed_check {
+                    Some(command) => write!(f, "without that it fails the check `{command}`"),
+                    None => write!(f, "does not apply to {target} without that"),
+                }
+            }
+            MergeProblem::MessageRefused { output, .. } => write!(f, "the commit-msg hook refused a message: {output}"),
+            MergeProblem::Protected(paths) => {
+                write!(f, "it changes {}, which its mission's rubric protects", listed(paths, 10))
+            }
+            MergeProblem::Unjudged(tasks) => write!(
+                f,
+                "the work of {} was edited after its mission's verdict, and a merge cannot ask an agent for another",
+                listed(tasks, 10)
+            ),
+            MergeProblem::Detached => f.write_str("it began on a detached HEAD, so it has no branch to land on"),
         }
     }
 }
@@ -115,48 +177,95 @@ fn fix_instructions(request: &MergeRequest, problem: &MergeProblem) -> String {
         MergeProblem::Conflict(_) | MergeProblem::Markers(_) => {
             "Resolve every conflict marker, keeping the intent of both sides."
         }
+        MergeProblem::RestsOn { .. } => "Make your work stand without the work that it was built on.",
         _ => "Change your work so that this check passes, keeping what is already on the branch.",
     };
     format!(
-        "Your work could not be merged: {}\n\nThe board has merged {target} into your worktree. {what} You need not commit.",
+        "Your work could not be merged: {}\n\nThe board has put your work on {target} as that now stands. {what} You need not commit.",
         Stoppage(request, problem)
     )
 }
 
-/// The message of the commit that merges a task.
-pub fn commit_message(board: &Board, ix: TaskIx, is_squashed: bool) -> String {
+/// With its references filled in.
+fn subject(board: &Board, ix: TaskIx) -> String {
     let task = &board[ix];
     // A measure or a judge only carries its mission's work.
-    if let Some(goal) = board.mission_of(ix).spec.goal.as_ref().filter(|_| task.is_examiner()) {
-        let heading = if is_squashed { String::new() } else { format!("Merge {}\n\n", board.mission_of(ix).name) };
-        return format!("{heading}{}", gist(goal, 200));
+    let goal = board.mission_of(ix).spec.goal.as_deref().filter(|_| task.is_examiner());
+    gist(&goal.map_or_else(|| board.filled_title(ix), str::to_owned), 200)
+}
+
+/// The message of the commit with the change of `ix`, which has those of `replaced` inside it.
+pub fn commit_message(board: &Board, ix: TaskIx, replaced: &[TaskIx]) -> String {
+    let task = &board[ix];
+    let mut others: Vec<TaskIx> = Vec::new();
+    replaced.iter().for_each(|other| others.extend((!others.contains(other)).then_some(other)));
+    let mut paragraphs = match &task.commit_message {
+        Some(given) => vec![text::plain(given.trim()).into_owned()],
+        None => {
+            let subject = match task.is_reconciliation() && !others.is_empty() {
+                true => gist(&others.iter().map(|&other| subject(board, other)).collect::<Vec<_>>().join("; "), 200),
+                false => subject(board, ix),
+            };
+            let summary = text::plain(text::head(task.result().unwrap_or("").trim(), 4000)).into_owned();
+            let body = Some(summary).filter(|summary| !summary.is_empty() && *summary != subject);
+            [subject].into_iter().chain(body).collect()
+        }
+    };
+    if !others.is_empty() {
+        let line = |&other: &TaskIx| format!("\n- {}: {}", board.full_name(other), subject(board, other));
+        paragraphs.push(format!(
+            "This mends a conflict in, and brings, the work of:{}",
+            String::from_iter(others.iter().map(line))
+        ));
     }
-    let title = gist(task.title(), 200);
-    if !is_squashed {
-        let body = if title == task.id { String::new() } else { format!("\n\n{title}") };
-        return format!("Merge {}{body}", board.full_name(ix));
+    paragraphs.join("\n\n")
+}
+
+/// The message of the merge commit that keeps the own commits of its worker.
+pub fn merge_message(board: &Board, ix: TaskIx) -> String {
+    let subject = subject(board, ix);
+    let body = if subject == board[ix].id { String::new() } else { format!("\n\n{subject}") };
+    format!("Merge {}{body}", board.full_name(ix))
+}
+
+/// Why nothing is working on a queued merge.
+pub fn stranded_words(board: &Board) -> String {
+    match board.setup.queue_worker {
+        QueueWorker::Suspended { pid } => {
+            format!("process {pid}, which works off the merge queue, is suspended: `kill -CONT {pid}` lets it go on")
+        }
+        QueueWorker::Nobody | QueueWorker::AtWork => {
+            "it is in the merge queue, and nothing is working that off".to_owned()
+        }
     }
-    let summary = text::plain(text::head(task.result().unwrap_or("").trim(), 4000)).into_owned();
-    if summary.is_empty() || summary == title { title } else { format!("{title}\n\n{summary}") }
 }
 
 /// The verbs that get the work of `ix` merged, the likeliest first.
 pub fn merge_verbs(board: &Board, ix: TaskIx) -> Vec<String> {
     let name = shell_word(&board.name(ix)).into_owned();
-    let MergeState::Stopped(request, problem) = &board[ix].merge else {
+    let Some(request) = board[ix].merge.request() else {
         return vec![format!("diff {name} --all"), format!("merge {name}")];
     };
     let is_usual =
         board[ix].checkout.as_ref().is_some_and(|checkout| checkout.target.as_ref() == Some(&request.target));
-    let into = if is_usual || request.target == "HEAD" {
-        String::new()
-    } else {
-        format!(" --into {}", shell_word(&request.target))
-    };
-    let again = format!("merge {name}{into}{}", if request.squash == Some(true) { " --squash" } else { "" });
-    match (problem.is_in_the_work(), board[ix].spec.agent()) {
-        (true, Some(_)) => vec![format!("merge {name} --fix")],
-        (true, None) => vec![format!("shell {name}"), again],
-        (false, _) => vec![again],
+    let into = if is_usual { String::new() } else { format!(" --into {}", shell_word(&request.target)) };
+    let squash = request.squash.map_or("", |squash| if squash { " --squash" } else { " --no-squash" });
+    let again = format!("merge {name}{into}{squash}");
+    let MergeState::Stopped(_, problem) = &board[ix].merge else { return vec![again] };
+    match (&**problem, board[ix].spec.agent()) {
+        (MergeProblem::MessageRefused { task, .. }, _) => {
+            let first = format!("merge {}{into}{squash} --message \"TEXT\"", shell_word(&board.name(*task)));
+            [first].into_iter().chain((*task != ix).then_some(again)).collect()
+        }
+        (MergeProblem::Protected(_) | MergeProblem::Unjudged(_), _) => {
+            vec![format!("diff {name} --all"), format!("{again} --no-verify")]
+        }
+        (MergeProblem::Detached, _) => vec![format!("merge {name} --into BRANCH")],
+        (MergeProblem::RestsOn { tasks, .. }, _) => {
+            tasks.iter().take(1).map(|task| format!("show {}", shell_word(task))).chain([again]).collect()
+        }
+        (problem, Some(_)) if problem.is_in_the_work() => vec![format!("merge {name} --fix")],
+        (problem, None) if problem.is_in_the_work() => vec![format!("shell {name}"), again],
+        _ => vec![again],
     }
 }

@@ -56,12 +56,13 @@ impl RedoPlan {
     /// What is cancelled, and what is left alone.
     pub fn remarks(&self, board: &Board) -> Vec<String> {
         let left = |wanted| self.left.iter().filter(|(_, why)| *why == wanted).map(|(ix, _)| *ix).collect();
-        let groups: [(&str, Vec<TaskIx>); 5] = [
+        let groups: [(&str, Vec<TaskIx>); 6] = [
             ("Already merged, and left alone", left(Left::Merged)),
             ("Marked done without a run, and left alone", left(Left::DoneElsewhere)),
             ("Built on those, and so left alone too", left(Left::Downstream)),
             ("Cancelled, unless their spawner adds them again", self.dropped.clone()),
             ("Left done, unless their spawner adds them again", left(Left::Spawned)),
+            ("Their changes are dropped, and saved", self.stale.clone()),
         ];
         let remark = |(what, tasks): (&str, Vec<TaskIx>)| {
             format!("{what}: {}.", listed(tasks.iter().map(|&ix| &board[ix].id), MOST_NAMED))

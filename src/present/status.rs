@@ -2,6 +2,7 @@
 
 use super::forecast::ForecastView;
 use crate::base::moment::Calendar;
+use crate::base::text::counted;
 use crate::board::inbox::Need;
 use crate::board::merge::MergeState;
 use crate::board::{Board, Status};
@@ -47,6 +48,8 @@ impl StatusView {
         ];
         let mut parts: Vec<String> =
             counts.into_iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}")).collect();
+        let stranded = board.stranded_merges().count();
+        parts.extend((stranded > 0).then(|| format!("{} stalled", counted(stranded, "merge"))));
         parts.extend((total > 0).then(|| format!("{finished}/{total} finished")));
         parts.extend(forecast.as_ref().and_then(|forecast| forecast.expected_end(calendar)));
         parts.extend((!hosted && running + ready > 0).then(|| "no host".to_owned()));

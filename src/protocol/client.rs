@@ -169,6 +169,15 @@ impl Client {
         })
     }
 
+    /// The same for a completion, with the message for the task's commit if it gives one.
+    pub fn complete(&mut self, completion: Result<(Report, Option<String>)>) -> Result<Reply> {
+        let report = completion.and_then(|(report, message)| {
+            let named = message.map(|text| self.command(Command::Own(OwnAction::CommitMessage(text))));
+            named.transpose().map(|_| report)
+        });
+        self.report(report)
+    }
+
     /// Gives the command, and returns once the processes that it stops are gone.
     pub fn command_and_wait(&mut self, command: Command) -> Result<Reply> {
         let reply = self.command(command)?;
@@ -186,7 +195,17 @@ impl Client {
 
     /// The board, less what is on its shelf.
     pub fn open_work(&mut self) -> Result<Board> {
-        match self.request(Request::State)? {
+        self.state(Request::State)
+    }
+
+    /// Like [`Client::board_with`], for a caller that asks git itself.
+    pub fn recorded_with(&mut self, pick: impl Fn(&Board) -> Bundles) -> Result<Board> {
+        let mut board = self.state(Request::Recorded)?;
+        shelf::load(&self.paths, &mut board, pick).map(|()| board)
+    }
+
+    fn state(&mut self, request: Request) -> Result<Board> {
+        match self.request(request)? {
             Response::State(state) => state.into_board(&self.paths),
             _ => Err(unexpected()),
         }

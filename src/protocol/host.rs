@@ -43,7 +43,8 @@ impl Greeting {
 
     /// Refuses a request whose answer this version would misread.
     pub fn check(&self, request: &Request) -> Result<()> {
-        let needs_state = matches!(request, Request::State | Request::Watch(_));
+        let needs_state =
+            matches!(request, Request::State | Request::Recorded | Request::Collect(_) | Request::Watch(_));
         if self.command_protocol == COMMAND_PROTOCOL && (!needs_state || self.state_protocol == Some(PROTOCOL)) {
             return Ok(());
         }
@@ -65,7 +66,12 @@ impl Greeting {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Request {
     Command(Box<CommandRequest>),
+    /// Answered once git has been asked what people have done with it, or that has taken too long.
     State,
+    /// The state, without a look at git.
+    Recorded,
+    /// Answered once what people have left in these tasks' worktrees is part of their work.
+    Collect(Vec<TaskIx>),
     Task {
         name: String,
         caller: Caller,

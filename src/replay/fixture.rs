@@ -246,7 +246,7 @@ impl FromNode for MergeStatus {
         word(
             node,
             problems,
-            &[Unmerged, Queued, Checking, Conflict, Failed, Merged].map(|status| (status.into(), status)),
+            &[Unmerged, Queued, Checking, Conflict, Failed, Merged, Empty].map(|status| (status.into(), status)),
         )
     }
 }

@@ -47,13 +47,7 @@ impl ScriptedMerges {
     pub fn checkout_of(&self, board: &Board, ix: TaskIx) -> Option<Checkout> {
         (self.is_in_play && board[ix].spec.in_worktree()).then(|| {
             let [branch, _] = Worktree::alone(board, ix).branch_names();
-            Checkout {
-                path: None,
-                branch,
-                head: commit_of(&board[ix]),
-                target: Some(TARGET.to_owned()),
-                is_empty: false,
-            }
+            Checkout { branch, head: commit_of(&board[ix]), target: Some(TARGET.to_owned()), ..Checkout::default() }
         })
     }
 
@@ -84,18 +78,15 @@ impl ScriptedMerges {
             }
             (Some((_, until)), _) if now < until => return Ok(()),
             (_, Some(problem)) => MergeStep::Stop(problem.clone()),
-            (_, None) => MergeStep::Finish {
-                landed: Landed {
+            (_, None) => {
+                let landed = |task| Landed {
                     commit: commit_of(&board[ix]),
-                    head: commit_of(&board[ix]),
+                    head: commit_of(&board[task]),
                     batch: Some(request.batch),
-                },
-                carried: board
-                    .unmerged_ancestors(ix)
-                    .into_iter()
-                    .map(|other| (other, commit_of(&board[other])))
-                    .collect(),
-            },
+                };
+                let carried = board.unmerged_ancestors(ix).into_iter().map(|other| (other, landed(other))).collect();
+                MergeStep::Finish { landed: landed(ix), carried }
+            }
         };
         let step = MergeCommand::Step { task: ix, batch: request.batch, step };
         engine.command(now, &Caller::Person, Command::Merge(step)).map(drop)

@@ -56,7 +56,7 @@ pub struct MergeSettings {
 
 impl Default for MergeSettings {
     fn default() -> Self {
-        MergeSettings { squash: false, verify: None, pr: ["gh", "pr", "create", "--fill"].map(str::to_owned).into() }
+        MergeSettings { squash: true, verify: None, pr: ["gh", "pr", "create", "--fill"].map(str::to_owned).into() }
     }
 }
 

@@ -10,7 +10,7 @@ use crate::base::error::Result;
 use crate::base::paths::BoardPaths;
 use crate::board::Board;
 use std::fs::{self, File, OpenOptions};
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, Seek, SeekFrom, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
@@ -25,7 +25,7 @@ pub fn bring_up_to_date(paths: &BoardPaths, notices: &mut Vec<String>) -> Result
         return Ok(());
     }
     let upgraded = paths.dir.join("journal.jsonl.upgrading");
-    let replaced = convert(paths, &upgraded).and_then(|()| swap_in(paths, &upgraded, old_format));
+    let replaced = convert(paths, &upgraded, old_format).and_then(|()| swap_in(paths, &upgraded, old_format));
     tracing::info!(old_format, ?replaced, "upgrade");
     replaced.map_err(|error| {
         let _ = fs::remove_file(&upgraded);
@@ -34,17 +34,29 @@ pub fn bring_up_to_date(paths: &BoardPaths, notices: &mut Vec<String>) -> Result
 }
 
 /// Every commit keeps its sequence numbers and its receipts.
-fn convert(paths: &BoardPaths, upgraded: &Path) -> io::Result<()> {
+fn convert(paths: &BoardPaths, upgraded: &Path, old_format: u64) -> io::Result<()> {
     let file = OpenOptions::new().write(true).create(true).truncate(true).mode(0o600).open(upgraded)?;
     let mut to = BufWriter::new(file);
     to.write_all(&journal::header(format::CURRENT))?;
+    if old_format == 1 {
+        convert_format_1(paths, &mut to)?;
+    } else {
+        // The formats since have only added to it, so its commits stay as they are.
+        let mut from = File::open(paths.journal())?;
+        from.seek(SeekFrom::Start(journal::header(old_format).len() as u64))?;
+        io::copy(&mut from, &mut to)?;
+    }
+    to.into_inner()?.sync_all()
+}
+
+fn convert_format_1(paths: &BoardPaths, to: &mut impl Write) -> io::Result<()> {
     let mut from = Reader::open(&paths.journal(), 0)?;
     let mut board = Board::default();
     while let Some(commit) = from.next_stored::<v1::Commit>(board.seq())? {
         let (records, receipts) = v1::load_commit(commit, &mut board);
         to.write_all(&journal::encode(&board, &records, &receipts)?)?;
     }
-    to.into_inner()?.sync_all()
+    Ok(())
 }
 
 fn swap_in(paths: &BoardPaths, upgraded: &Path, old_format: u64) -> io::Result<()> {

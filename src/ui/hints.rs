@@ -3,7 +3,7 @@
 use super::component::Scene;
 use super::keys::Action;
 use super::review::Notes;
-use super::target::{can_be_merged, can_be_told, is_approvable, is_cancellable, is_fixable, is_retriable};
+use super::target::{can_be_told, is_approvable, is_cancellable, is_fixable, is_retriable};
 use crate::board::block::BlockKind;
 use crate::board::inbox::Need;
 use crate::board::{Status, Task};
@@ -55,7 +55,8 @@ pub fn everywhere(action: Action, scene: &Scene) -> Option<&'static str> {
         }
         Action::Retry if task.is_some_and(is_fixable) && selection.marked.is_empty() => Some("have it mended"),
         Action::Merge if target.tasks().is_empty() => (!target.to_merge(board).is_empty()).then_some("merge mission"),
-        Action::Merge => for_tasks(can_be_merged, "merge", "merge marked"),
+        Action::Merge if target.to_merge(board).is_empty() => None,
+        Action::Merge => Some(if target.marked.is_empty() { "merge" } else { "merge marked" }),
         Action::Edit if task?.can_be_edited() && !task?.status().is_finished() => Some("edit"),
         Action::Hold if task?.is_held => Some("release"),
         Action::Hold => for_tasks(Task::can_be_held, "hold", "hold marked"),

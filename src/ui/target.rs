@@ -64,10 +64,10 @@ impl Target {
                     .mergeable_in(mission)
                     .into_iter()
                     .chain(in_review)
-                    .filter(|&ix| can_be_merged(&board[ix]))
+                    .filter(|&ix| can_be_merged(board, ix))
                     .collect()
             }
-            None => self.tasks_where(board, can_be_merged),
+            None => self.tasks().iter().copied().filter(|&ix| can_be_merged(board, ix)).collect(),
         }
     }
 
@@ -87,7 +87,7 @@ pub fn task_need(board: &Board, ix: TaskIx) -> Option<Need> {
         Status::Blocked | Status::Failed => Some(Need::Task(ix)),
         Status::Running if board[ix].request().is_some() => Some(Need::Request(ix)),
         Status::Running if board[ix].quiet().is_some() => Some(Need::Quiet(ix)),
-        Status::Done => is_mergeable(&board[ix]).then_some(Need::Merge(ix)),
+        Status::Done => is_mergeable(board, ix).then_some(Need::Merge(ix)),
         _ => board.out_of_budget().contains(&ix).then_some(Need::TaskBudget(ix)),
     }
 }
@@ -122,8 +122,9 @@ pub fn is_cancellable(task: &Task) -> bool {
     !task.status().is_finished() || task.merge.can_be_withdrawn()
 }
 
-pub fn is_mergeable(task: &Task) -> bool {
-    task.is_done() && task.checkout.is_some() && matches!(task.merge, MergeState::Unmerged | MergeState::Stopped(..))
+pub fn is_mergeable(board: &Board, ix: TaskIx) -> bool {
+    let is_waiting = matches!(board[ix].merge, MergeState::Unmerged | MergeState::Stopped(..));
+    is_waiting && board[ix].checkout.is_some() && board.has_work_to_merge(ix)
 }
 
 pub fn awaits_review(task: &Task) -> bool {
@@ -131,8 +132,8 @@ pub fn awaits_review(task: &Task) -> bool {
 }
 
 /// Now, or once it is approved.
-pub fn can_be_merged(task: &Task) -> bool {
-    is_mergeable(task) || awaits_review(task) && task.checkout.is_some()
+pub fn can_be_merged(board: &Board, ix: TaskIx) -> bool {
+    is_mergeable(board, ix) || awaits_review(&board[ix]) && board[ix].checkout.is_some()
 }
 
 /// Whether its merge stopped on something that its agent can mend.

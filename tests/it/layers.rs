@@ -6,11 +6,11 @@ use std::path::Path;
 use syn::visit::Visit;
 
 /// A module may import only those before it.
-const LAYERS: [&str; 18] = [
-    "base", "output", "board", "engine", "present", "document", "plan", "settings", "store", "protocol", "git",
-    "keeper", "merger", "host", "ui", "replay", "mcp", "cli",
+const LAYERS: [&str; 19] = [
+    "base", "change", "output", "board", "engine", "present", "document", "plan", "settings", "store", "protocol",
+    "git", "keeper", "merger", "host", "ui", "replay", "mcp", "cli",
 ];
-const PURE: [&str; 4] = ["output", "board", "engine", "present"];
+const PURE: [&str; 5] = ["change", "output", "board", "engine", "present"];
 const IMPURE_PATHS: [&str; 12] = [
     "tokio",
     "sled",

@@ -12,7 +12,7 @@ pub use clock::{ClockOffset, now, read_clock};
 pub use family::{Family, Marks};
 pub use signals::{ending_signals, is_ignored, on_signals};
 pub use sockets::with_short_path;
-pub use table::{Process, can_list_processes};
+pub use table::{Process, can_list_processes, is_a_current_folder};
 pub use tether::Tether;
 
 use std::ffi::OsStr;

@@ -487,6 +487,9 @@ pub enum Verb {
         /// Also delete the branches that are merged
         #[arg(long)]
         branches: bool,
+        /// Also free the worktrees that would be kept. What is uncommitted is saved, and ignored files are deleted
+        #[arg(long)]
+        force: bool,
     },
     /// Print a shell's completions
     #[command(
@@ -580,16 +583,16 @@ pub struct MergeArgs {
     /// All the done work of this mission
     #[arg(long, value_name = "NAME")]
     pub mission: Option<String>,
-    /// Land each task as one commit, with its title and summary
+    /// Land each task as one commit, whatever the settings say
     #[arg(long)]
     pub squash: bool,
-    /// Keep the tasks' own commits, whatever the settings say
+    /// Keep the commits that the workers made
     #[arg(long, conflicts_with = "squash")]
     pub no_squash: bool,
-    /// The commit message
+    /// The message of the named task's commit
     #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
     pub message: Option<String>,
-    /// The branch to merge into [default: the current one]
+    /// The branch to merge into, or HEAD for a detached one [default: the current one]
     #[arg(long, value_name = "BRANCH")]
     pub into: Option<String>,
     /// Run no checks and no hooks

@@ -28,6 +28,9 @@ pub enum TaskVerb {
         /// Its output
         #[arg(long, value_name = "JSON", allow_hyphen_values = true)]
         metadata: Option<String>,
+        /// The message of the commit that merges its change [default: its title and summary]
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        commit_message: Option<String>,
     },
     /// Report that the task cannot be done; it is not tried again
     #[command(after_help = "Example:\n  dagboard task fail \"The database is unreachable\"")]

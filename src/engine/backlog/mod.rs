@@ -44,6 +44,8 @@ struct Tally {
     taken_up: usize,
     /// Tasks in review whose work was done under the old definition.
     outdated: Vec<TaskIx>,
+    /// What becomes of the changes of the tasks that are resolved.
+    fates: Vec<String>,
 }
 
 impl Engine {
@@ -95,6 +97,7 @@ impl Engine {
             self.reopen(mission);
         }
         warnings.extend((!tally.outdated.is_empty()).then(|| self.outdated_warning(&tally.outdated)));
+        warnings.append(&mut tally.fates);
         warnings.extend(plan.unseen_work());
         let message = self.describe_import(mission, earlier.is_none(), &tally);
         Ok(Reply { mission: Some(mission), warnings, ..Reply::saying(message) })

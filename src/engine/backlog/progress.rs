@@ -56,7 +56,7 @@ impl Engine {
             Some(Imported::Done(_)) if task.was_sent_back() => return false,
             Some(Imported::Done(result)) => {
                 tally.resolved += 1;
-                self.resolve_closed(ix, result);
+                tally.fates.extend(self.resolve_closed(ix, result));
             }
             Some(_) if task.cancel_cause().is_some() => {}
             Some(Imported::Cancelled) => {
@@ -75,17 +75,18 @@ impl Engine {
         true
     }
 
-    fn resolve_closed(&mut self, ix: TaskIx, result: &str) {
+    /// Returns what becomes of its change, if it has one.
+    fn resolve_closed(&mut self, ix: TaskIx, result: &str) -> Option<String> {
         if self.board[ix].attempts.is_empty() {
-            return self.start_as(ix, &Imported::Done(result.to_owned()));
+            self.start_as(ix, &Imported::Done(result.to_owned()));
+            return None;
         }
-        self.task_event(ix, TaskEvent::Resolved);
+        let fate = self.resolve_work(ix);
         if self.board[ix].product.is_none() {
             self.produce(ix, Product::of_text(result));
         }
         self.finish(ix, Acceptance::Resolved);
-        // Nobody has accepted what its attempts left, so `merge: auto` must not land it.
-        self.withdraw_merge(ix);
+        fate.map(|fate| format!("{}: {fate}", self.board[ix].id))
     }
 }
 

@@ -61,9 +61,9 @@ impl RedoWitness {
     pub fn observe(&mut self, board: &Board, record: &Record) {
         let Event::Task(ix, event) = &record.event else { return };
         match event {
-            // Nobody resets a branch here, so only a redo could do this.
-            TaskEvent::Merge(MergeState::Unmerged) => {
-                assert!(board[*ix].merge != MergeState::Merged, "merged work was taken back")
+            // The board itself does this when it notices a reset.
+            TaskEvent::Merge(MergeState::Unmerged) if record.actor != Actor::Board => {
+                assert!(!board[*ix].has_merged_changes(), "merged work was taken back")
             }
             TaskEvent::Redone { root, .. } => {
                 assert!(board[*ix].merge != MergeState::Merged, "merged work was redone");

@@ -77,7 +77,7 @@ pub(super) fn spec(random: &mut Rng) -> TaskSpec {
         3 | 4 => Work::Agent("lead".to_owned()),
         _ => Work::Shell("x".to_owned()),
     };
-    let in_worktree = random.u8(..4) == 0;
+    let in_worktree = random.u8(..3) == 0;
     let mut names = |names: &[&str], one_in| some(random, names, one_in).into_iter().map(str::to_owned).collect();
     TaskSpec {
         edits: names(&GLOBS, 8),
@@ -150,6 +150,12 @@ impl World {
         }
         if self.one_in(8) {
             self.ask_for_merge();
+        }
+        if self.one_in(10) {
+            self.change_main();
+        }
+        if self.one_in(10) {
+            self.survey();
         }
         if !self.is_faulty {
             return if let Some(attempt) = attempt { self.exit(attempt) } else { self.attend() };
@@ -411,7 +417,10 @@ impl World {
         ];
         let has_only_begun = task.live().is_some_and(|live| live.report.is_none())
             && task.attempts.last().is_some_and(|last| !last.acted);
+        let real_conflict = self.trees.conflict_of(attempt.task).filter(|_| has_only_begun);
         let exit = match () {
+            () if let Some(conflict) = real_conflict => conflict,
+            () if self.trees.conflict_of(attempt.task).is_some() => Exit::CannotLaunch("a conflict".to_owned()),
             () if task.spec.in_worktree() && task.parents.len() > 1 && has_only_begun && self.one_in(2) => conflict,
             () if self.one_in(4) => pick(&mut self.random, &faults),
             () => Exit::Success,
@@ -424,6 +433,8 @@ impl World {
         };
         let changed = self.one_in(4).then(|| vec![CHANGED_PATH.to_owned()]);
         let undone = if self.one_in(4) { task.strays() } else { Vec::new() };
+        let has_worked = !matches!(exit, Exit::Conflict { .. } | Exit::CannotLaunch(_));
+        let checkout = has_worked.then(|| self.work_in_tree(attempt.task)).flatten();
         self.report(
             attempt,
             KeeperUpdate::Ended(Box::new(Ending {
@@ -431,7 +442,7 @@ impl World {
                 gates,
                 changed,
                 undone,
-                checkout: super::merges::checkout(&task),
+                checkout,
                 ..Ending::new(self.now, exit)
             })),
         );

@@ -1,5 +1,6 @@
 //! What must be true of a board after every commit.
 
+use super::tree_witness::TreeWitness;
 use super::witness::Witness;
 use crate::base::units::Time;
 use crate::board::attempt::Stop;
@@ -19,7 +20,7 @@ use std::sync::LazyLock;
 static IS_TRACED: LazyLock<bool> = LazyLock::new(|| std::env::var_os("DAGBOARD_SEED").is_some());
 
 /// Applies the events one by one, checking what only the moment of each can show.
-pub fn replay(replica: &mut Board, witness: &mut Witness, records: &[Record], setup: &Setup) {
+pub fn replay(replica: &mut Board, witness: &mut Witness, trees: &mut TreeWitness, records: &[Record], setup: &Setup) {
     replica.setup = setup.clone();
     for record in records {
         assert_eq!(record.seq, replica.seq() + 1, "sequence numbers rise by one");
@@ -27,6 +28,7 @@ pub fn replay(replica: &mut Board, witness: &mut Witness, records: &[Record], se
             println!("{} {:?} {:?}", record.seq, record.actor, record.event);
         }
         witness.observe(replica, record);
+        trees.observe(replica, record);
         match &record.event {
             Event::Task(ix, TaskEvent::Started(_)) => check_start(replica, *ix),
             Event::Task(ix, TaskEvent::Redefined(_)) => assert!(

@@ -1,31 +1,44 @@
 //! The merge queue in the simulator: a person who asks, a process that works it off and may be killed, and the
 //! promises that the queue keeps, stated from the events alone.
 
-use super::World;
+use super::trees::landed;
+use super::{Planted, World};
 use crate::board::event::{Event, Record, TaskEvent};
-use crate::board::merge::{Checkout, Landed, MergeProblem, MergeRequest, MergeState};
-use crate::board::{Board, Task, TaskIx};
+use crate::board::merge::{Landed, MergeProblem, MergeRequest, MergeState};
+use crate::board::worktree::Worktree;
+use crate::board::{Board, TaskIx};
+use crate::change::land::{self, Refusal};
+use crate::change::model::{Files, MARKERS};
+use crate::change::{CommitId, History};
 use crate::engine::command::{Caller, Command, MergeCommand, MergeStep};
 use crate::present::merge::fix_command;
 use std::collections::{BTreeMap, BTreeSet};
 
-pub fn checkout(task: &Task) -> Option<Checkout> {
-    let head = task.attempts.len().to_string();
-    task.spec.in_worktree().then(|| Checkout {
-        is_empty: false,
-        path: None,
-        branch: task.id.clone(),
-        head,
-        target: Some("main".to_owned()),
-    })
-}
-
 /// What the merging process remembers. The board may have moved on without its knowing.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Merging {
     task: TaskIx,
     batch: u64,
-    may_land: bool,
+    phase: Phase,
+}
+
+#[derive(Clone)]
+enum Phase {
+    Checking,
+    Checked(Built),
+    /// The board has been told, and the target moves once that is committed.
+    Landing(Built),
+    Landed(Built),
+}
+
+#[derive(Clone)]
+struct Built {
+    onto: CommitId,
+    tip: CommitId,
+    checked: Files,
+    landings: BTreeMap<TaskIx, Landed>,
+    brings: Vec<TaskIx>,
+    seen: u64,
 }
 
 impl World {
@@ -45,25 +58,99 @@ impl World {
         if self.one_in(10) {
             self.merging = None;
         }
+        let Some(Merging { task, batch, phase }) = self.merging.take() else {
+            let board = self.engine.board();
+            let Some(task) = board.next_merge() else { return };
+            let batch = board[task].merge.queued_request().unwrap().batch;
+            return self.tell_merge_step(task, batch, MergeStep::Check, Some(Phase::Checking));
+        };
+        // A real process reads only what has been committed.
+        if !self.engine.pending().is_empty() && matches!(phase, Phase::Checking) || matches!(phase, Phase::Landing(_)) {
+            return self.merging = Some(Merging { task, batch, phase });
+        }
+        let own = |built: &Built| built.landings.get(&task).cloned().unwrap_or(landed(&built.tip, &built.tip, batch));
+        let (step, next) = match phase {
+            Phase::Checking if !self.engine.board()[task].merge.is_in_queue() => return,
+            Phase::Checking => match self.build(task, batch) {
+                Ok(_) if self.one_in(5) => (MergeStep::Stop(MergeProblem::Markers(vec!["a".to_owned()])), None),
+                Ok(built) => return self.merging = Some(Merging { task, batch, phase: Phase::Checked(built) }),
+                Err(problem) => (MergeStep::Stop(problem), None),
+            },
+            Phase::Checked(built) => {
+                let land = MergeStep::Land { landed: own(&built), brings: built.brings.clone(), seen: built.seen };
+                (land, Some(Phase::Landing(built)))
+            }
+            Phase::Landing(built) | Phase::Landed(built) => {
+                let carried = built.landings.clone().into_iter().filter(|(other, _)| *other != task).collect();
+                (MergeStep::Finish { landed: own(&built), carried }, None)
+            }
+        };
+        self.tell_merge_step(task, batch, step, next);
+    }
+
+    fn tell_merge_step(&mut self, task: TaskIx, batch: u64, step: MergeStep, next: Option<Phase>) {
+        let command = Command::Merge(MergeCommand::Step { task, batch, step });
+        let told = self.engine.command(self.now, &Caller::Person, command);
+        self.merging = next.filter(|_| told.is_ok()).map(|phase| Merging { task, batch, phase });
+    }
+
+    fn build(&self, ix: TaskIx, batch: u64) -> Result<Built, MergeProblem> {
+        let (board, trees) = (self.engine.board(), &self.trees);
+        let (tree, model, onto) = (Worktree::of(board, ix), &trees.model, trees.tip().clone());
+        let sources = trees.sources(&tree);
+        let Ok(plan) = land::plan(model, &sources, &onto);
+        let stack = plan.map(|plan| plan.stack).map_err(|refusal| match refusal {
+            Refusal::Conflict(files) => MergeProblem::Conflict(files.into_iter().collect()),
+            Refusal::RestsOn(tasks) => MergeProblem::RestsOn { tasks, failed_check: None },
+        })?;
+        if model.files(stack.top()).values().any(|text| text == MARKERS) {
+            return Err(MergeProblem::Markers(Vec::new()));
+        }
+        let task_of = |uuid| tree.above.iter().chain([&tree]).find(|other| other.uuid == uuid).map(|other| other.task);
+        let (mut tip, mut made, mut brought) = (onto.clone(), Vec::new(), stack.present.clone());
+        for step in &stack.steps {
+            tip = model.write(model.files(&step.commit), &[&tip], None);
+            made.push(tip.clone());
+            brought.push((step.layer.clone(), tip.clone()));
+        }
+        assert_eq!(land::audit(model, &stack, &tip, &made), Ok(None), "the audit refused a sound merge");
+        trees.witness.check_built(board, ix, &model.files(&tip));
+        if let Some(work) =
+            sources.last().and_then(|own| own.work.as_ref()).filter(|_| self.planted == Planted::LandsTheFolder)
+        {
+            tip = model.write(model.files(work.tip()), &[&onto], None);
+        }
+        let layers =
+            brought.iter().flat_map(|(layer, commit)| layer.with_replaced().into_iter().map(move |it| (it, commit)));
+        let landings =
+            layers.filter_map(|(layer, commit)| Some((task_of(layer.task)?, landed(&layer.change.tip, commit, batch))));
+        let brings = stack.layers().flat_map(|layer| layer.with_replaced()).filter_map(|layer| task_of(layer.task));
+        let brings = brings.filter(|&other| board[other].is_done()).collect();
+        Ok(Built { checked: model.files(&tip), onto, tip, landings: landings.collect(), brings, seen: board.seq() })
+    }
+
+    /// The board has durably been told of a landing, so the target moves, unless it has moved by itself.
+    pub(super) fn move_the_target(&mut self) {
+        let is_landing = |merging: &mut Merging| matches!(merging.phase, Phase::Landing(_));
+        let Some(Merging { task, batch, phase: Phase::Landing(mut built) }) = self.merging.take_if(is_landing) else {
+            return;
+        };
+        let trees = &mut self.trees;
+        if built.onto != *trees.tip() {
+            let change = crate::change::Change::new(&built.onto, &built.tip);
+            let Ok((tip, _)) = trees.model.applied(trees.tip(), &change, "again");
+            if self.planted != Planted::SkipsTheSecondCheck {
+                return;
+            }
+            built.tip = tip;
+        }
+        // Other work may have been taken back in the very commit that told of the landing, and after it.
         let board = self.engine.board();
-        let begun = || {
-            let task = board.next_merge()?;
-            Some(Merging { task, batch: board[task].merge.queued_request()?.batch, may_land: false })
-        };
-        let Some(merging) = self.merging.or_else(begun) else { return };
-        let Merging { task, batch, may_land } = merging;
-        let landed = Landed { commit: format!("{batch}"), head: String::new(), batch: Some(batch) };
-        let (is_stopped, has_target_moved) = (self.one_in(3), self.one_in(6));
-        let (step, next) = match self.merging {
-            None => (MergeStep::Check, Some(merging)),
-            Some(_) if is_stopped => (MergeStep::Stop(MergeProblem::Conflict(vec!["a".to_owned()])), None),
-            Some(_) if has_target_moved => (MergeStep::Check, Some(Merging { may_land: false, ..merging })),
-            Some(_) if may_land => (MergeStep::Finish { landed, carried: Vec::new() }, None),
-            Some(_) => (MergeStep::Land(landed), Some(Merging { may_land: true, ..merging })),
-        };
-        let told =
-            self.engine.command(self.now, &Caller::Person, Command::Merge(MergeCommand::Step { task, batch, step }));
-        self.merging = next.filter(|_| told.is_ok());
+        if built.brings.iter().all(|&ix| board[ix].is_done() && board[ix].dropped_seq <= built.seen) {
+            trees.witness.check_landing(board, task, &trees.model.files(&built.tip), &built.checked);
+        }
+        trees.move_main(built.tip.clone());
+        self.merging = Some(Merging { task, batch, phase: Phase::Landed(built) });
     }
 }
 

@@ -11,6 +11,8 @@ mod inputs;
 mod invariants;
 mod merges;
 mod shelf;
+mod tree_witness;
+mod trees;
 mod witness;
 
 use super::command::{Caller, Command};
@@ -55,6 +57,16 @@ enum Planted {
     TrustsOldFigures,
     /// A keeper says that its agent heard every message, though it passed none on.
     DropsAMessage,
+    /// What a worker merges in from the target counts as its own work.
+    KeepsWhatWasMergedIn,
+    /// A merge takes the files of the task's worktree, and not its change.
+    LandsTheFolder,
+    /// A merge whose target has moved is built again, and not checked again.
+    SkipsTheSecondCheck,
+    MissesAReset,
+    KeepsDroppedWork,
+    /// A worktree gets a new base, and what it had is not saved.
+    SavesNothing,
 }
 
 struct World {
@@ -75,6 +87,7 @@ struct World {
     echoes: Vec<(AttemptId, KeeperUpdate)>,
     conversations: BTreeMap<AttemptId, ConversationState>,
     merging: Option<merges::Merging>,
+    trees: trees::Trees,
     is_faulty: bool,
     planted: Planted,
 }
@@ -99,6 +112,7 @@ impl World {
             echoes: Vec::new(),
             conversations: BTreeMap::new(),
             merging: None,
+            trees: trees::Trees::new(planted),
             is_faulty: true,
             planted,
         }
@@ -163,11 +177,12 @@ impl World {
         }
         let (records, effects, _) = self.engine.commit();
         self.unacknowledged.clear();
-        invariants::replay(&mut self.replica, &mut self.witness, &records, &self.setup);
+        invariants::replay(&mut self.replica, &mut self.witness, &mut self.trees.witness, &records, &self.setup);
         if !(self.planted == Planted::LosesACommit && self.one_in(20)) {
             self.journal.extend(records);
         }
         merges::check(self.engine.board());
+        self.move_the_target();
         invariants::check(self.engine.board(), &self.replica, self.now);
         self.look_back_and_ahead();
         if self.one_in(10) {
@@ -191,6 +206,9 @@ impl World {
             if let Effect::Launch(attempt) = effect {
                 assert!(self.processes.keys().all(|other| other.task != attempt.task), "a task has two live attempts");
                 self.processes.insert(attempt, self.engine.board()[attempt.task].attempts.len());
+                if self.engine.board()[attempt.task].spec.in_worktree() {
+                    self.trees.open(self.engine.board(), attempt.task);
+                }
             }
         }
     }
@@ -265,6 +283,7 @@ fn simulate(seed: u64, planted: Planted) -> Result<(), String> {
             world.step();
         }
         world.settle();
+        world.trees.check_nothing_is_lost();
         world.checkpoint = Snapshot::default();
         world.restart();
     };
@@ -312,6 +331,12 @@ fn planted_bugs_are_caught() {
         (Planted::ForgetsABreach, "breach that nobody approved"),
         (Planted::TrustsOldFigures, "older than the work"),
         (Planted::DropsAMessage, "message unheard"),
+        (Planted::KeepsWhatWasMergedIn, "not what its task did"),
+        (Planted::LandsTheFolder, "a path that is not its own"),
+        (Planted::SkipsTheSecondCheck, "not what was checked"),
+        (Planted::MissesAReset, "its target lacks its work"),
+        (Planted::KeepsDroppedWork, "dropped work"),
+        (Planted::SavesNothing, "deleted, and not saved"),
     ] {
         assert!(
             (0..1000).any(|seed| simulate(seed, planted).is_err_and(|failure| failure.contains(check))),

@@ -169,10 +169,9 @@ fn resolve(id: &str) -> Command {
 
 fn checkout(head: &str) -> Checkout {
     Checkout {
-        path: None,
         branch: "dagboard/a".to_owned(),
         head: head.to_owned(),
         target: Some("main".to_owned()),
-        is_empty: false,
+        ..Checkout::default()
     }
 }

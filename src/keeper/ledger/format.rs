@@ -1,5 +1,5 @@
-//! A ledger as it is stored: one note a line. Version 2 starts with a line that says so, and is otherwise
-//! version 1 with more optional fields.
+//! A ledger as it is stored: one note a line. From version 2 on it starts with a line that gives the version.
+//! Each version is the one before with more optional fields.
 
 use crate::base::sys;
 use crate::board;
@@ -9,7 +9,7 @@ use crate::store::format::v2::{Checkout, Permission, Session, Usage, WorkerOutpu
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
-pub const VERSION: u32 = 2;
+pub const VERSION: u32 = 3;
 
 #[derive(Serialize, Deserialize)]
 pub enum Line {

@@ -1,12 +1,12 @@
-//! The stored forms of a board, one file a version. They are apart from the working types, so that changing
-//! one of those fails to compile here instead of changing what is written.
+//! The stored forms of a board. They are apart from the working types, so that changing one of those fails to
+//! compile here instead of changing what is written. A format that only adds to the one before shares its types.
 
 pub mod convert;
 pub mod v1;
 pub mod v2;
 
 /// The format that this version writes.
-pub const CURRENT: u64 = 2;
+pub const CURRENT: u64 = 3;
 
 #[cfg(test)]
 mod tests {
@@ -33,9 +33,11 @@ mod tests {
 
     #[test]
     fn a_kept_board_of_each_format_holds_every_kind_of_event() {
+        let added_in_3 = v2::TaskEvent::VARIANTS.iter().position(|kind| *kind == "dropped").unwrap();
         let boards: [_; CURRENT as usize] = [
             ("format-1-every-event", v1::TaskEvent::VARIANTS, v1::MissionEvent::VARIANTS),
-            ("format-2-every-event", v2::TaskEvent::VARIANTS, v2::MissionEvent::VARIANTS),
+            ("format-2-every-event", &v2::TaskEvent::VARIANTS[..added_in_3], v2::MissionEvent::VARIANTS),
+            ("format-3-every-event", v2::TaskEvent::VARIANTS, v2::MissionEvent::VARIANTS),
         ];
         for (board, of_tasks, of_missions) in boards {
             let every_kind: BTreeSet<String> = (of_tasks.iter().map(|kind| format!("task.{kind}")))

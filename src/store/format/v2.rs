@@ -1,4 +1,4 @@
-//! Format 2: the journal's commits. Once released, it may gain variants and optional fields, and nothing else.
+//! The journal's commits from format 2 on. Each later format adds variants and optional fields, and nothing else.
 
 pub mod snapshot;
 
@@ -591,6 +591,7 @@ stored! {
         has_schema: bool = default,
         verify: Vec<String> = default,
         commit: Option<String> = default,
+        base: Option<String> = default,
     }
 
     enum Acceptance = acceptance::Acceptance {
@@ -623,8 +624,23 @@ stored! {
         path: Option<String> = default,
         branch: String,
         head: String,
+        base: Option<String> = default,
         target: Option<String> = default,
         is_empty: bool = default,
+        is_edited: bool = default,
+        saved: Vec<Saved> = default,
+    }
+
+    enum SaveCause = merge::SaveCause {
+        Dropped,
+        Rebased,
+        Leftovers,
+        Freed,
+    }
+
+    struct Saved = merge::Saved {
+        reference: String,
+        cause: SaveCause,
     }
 
     struct MergeRequest = merge::MergeRequest {
@@ -649,6 +665,11 @@ stored! {
         CheckFailed { command: String, output: String },
         WouldOverwrite(paths: Vec<String>),
         Other(cause: String),
+        RestsOn { tasks: Vec<String>, failed_check: Option<String> },
+        MessageRefused { task: u32, output: String },
+        Protected(paths: Vec<String>),
+        Unjudged(tasks: Vec<String>),
+        Detached,
     }
 
     #[derive(Default)]
@@ -721,6 +742,8 @@ stored! {
         Merge(state: MergeState),
         Merged(landed: Landed),
         Budget(event: BudgetEvent),
+        Dropped,
+        CommitMessage(text: String),
     }
 
     #[expect(clippy::large_enum_variant, reason = "nearly all events are the large kind, and none is kept")]

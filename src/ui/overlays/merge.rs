@@ -3,7 +3,6 @@
 use super::dialog;
 use crate::base::error::Error;
 use crate::base::text::{counted, listed};
-use crate::board::graph::reach;
 use crate::board::merge::{MergeRequest, MergeState};
 use crate::board::{Board, TaskIx};
 use crate::engine::command::{Command, MergeCommand};
@@ -97,11 +96,11 @@ impl Overlay for MergeDialog {
         }
         let board = &scene.model.board;
         let named: BTreeSet<TaskIx> = self.groups.iter().flat_map(|(_, tasks)| tasks).copied().collect();
-        let above = reach(named.iter().copied(), |ix| board[ix].parents.iter().copied());
+        let above = BTreeSet::from_iter(board.lineage(named.iter().copied()));
         let carried = listed(
             above
                 .difference(&named)
-                .filter(|&&ix| board.has_work_to_merge(ix))
+                .filter(|&&ix| board.has_work_to_merge(ix) && !board[ix].is_empty())
                 .map(|&ix| widgets::fit_name(&board[ix].id, 24)),
             5,
         );

@@ -5,6 +5,7 @@ use super::task_line;
 use crate::base::text::{listed, shell_word};
 use crate::board::task::Origin;
 use crate::board::{State, Status, TaskIx};
+use crate::present::merge::WorktreeView;
 use crate::ui::keys::Action;
 use crate::ui::model::Model;
 use crate::ui::widgets::{self, Lines, add_section};
@@ -126,6 +127,10 @@ fn place_fields(model: &Model, ix: TaskIx) -> Lines {
         ("Verify", spec.verify.join("; ")),
         ("Workspace", if spec.in_worktree() { folder.unwrap_or("its own worktree".to_owned()) } else { String::new() }),
         ("Branch", task.checkout.as_ref().map(|checkout| checkout.branch.clone()).unwrap_or_default()),
+        (
+            "Saved",
+            task.checkout.as_deref().map(|it| WorktreeView::from(it).saved_lines().join("; ")).unwrap_or_default(),
+        ),
         ("Launcher", spec.launcher.clone().unwrap_or_default()),
     ];
     let filled = fields.into_iter().filter(|(_, value)| !value.is_empty());

@@ -90,6 +90,12 @@ pub fn note(model: &Model, ix: TaskIx) -> (String, Style) {
 }
 
 pub fn merge_note(task: &Task, theme: &Theme) -> Option<(String, Style)> {
+    if task.is_done() && task.is_empty() && matches!(task.merge, MergeState::Unmerged | MergeState::Merged) {
+        return Some((
+            if task.is_dropped() { "its work was dropped" } else { "changed nothing" }.to_owned(),
+            theme.muted,
+        ));
+    }
     let style = match task.merge {
         MergeState::Stopped(..) => theme.error(),
         MergeState::Merged => theme.muted,

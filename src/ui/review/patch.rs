@@ -172,17 +172,8 @@ impl File {
     }
 }
 
-/// A reviewer must see that there is a character which a terminal would act on or hide.
 fn visible(line: &str) -> String {
-    let mut shown = String::with_capacity(line.len().min(LINE_BYTES));
-    for letter in text::head(line, LINE_BYTES).chars() {
-        match letter {
-            '\t' => shown.push_str("    "),
-            '\r' => shown.push('␍'),
-            _ if text::is_unsafe(letter) => shown.extend(letter.escape_unicode()),
-            _ => shown.push(letter),
-        }
-    }
+    let mut shown = text::visible(text::head(line, LINE_BYTES)).replace('\t', "    ");
     if line.len() > LINE_BYTES {
         shown += &format!("… and {} more bytes", line.len() - LINE_BYTES);
     }

@@ -3,6 +3,7 @@
 use super::colours;
 use super::patch::Patch;
 use crate::base::paths::BoardPaths;
+use crate::board::acceptance::Checks;
 use crate::board::block::Answer;
 use crate::board::merge::MergeState;
 use crate::board::worktree::Worktree;
@@ -47,18 +48,17 @@ pub fn last_reviewed_attempt(task: &Task) -> Option<usize> {
 pub struct ChangeSource {
     tree: Worktree,
     has_run: bool,
-    /// The commit that a person saw as they last sent the work back.
-    reviewed: Option<String>,
-    checked: Option<String>,
+    /// They name the change that a person saw as they last sent the work back.
+    reviewed: Option<Checks>,
+    checked: Option<Checks>,
 }
 
 impl ChangeSource {
     pub fn of(board: &Board, ix: TaskIx) -> ChangeSource {
         let task = &board[ix];
         let reviewed = last_reviewed_attempt(task)
-            .and_then(|number| task.attempts.get(number.checked_sub(1)?)?.end.as_ref()?.checks.commit.clone());
-        let checked =
-            task.passed_checks().and_then(|checks| checks.commit.clone()).filter(|_| task.merge != MergeState::Merged);
+            .and_then(|number| Some(Checks::clone(&task.attempts.get(number.checked_sub(1)?)?.end.as_ref()?.checks)));
+        let checked = task.passed_checks().cloned().filter(|_| task.merge != MergeState::Merged);
         ChangeSource { tree: Worktree::of(board, ix), has_run: !task.attempts.is_empty(), reviewed, checked }
     }
 
@@ -71,15 +71,16 @@ impl ChangeSource {
 
     fn ask_git(&self, paths: &BoardPaths) -> GitResult<Changes> {
         let repository = Repository::open(paths)?;
-        let diff = |extent| repository.diff(&self.tree, extent, DiffForm::Patch).map(Option::unwrap_or_default);
-        let own = diff(Extent::Own)?;
+        let Some(snapshot) = repository.snapshot(&self.tree)? else { return Ok(Changes::default()) };
+        let text = |bytes: Vec<u8>| String::from_utf8_lossy(&bytes).into_owned();
+        let own = snapshot.diff(Extent::Own, DiffForm::Patch)?;
         // A task that only checks its parents' work is reviewed by that work.
-        let all = if own.is_empty() { diff(Extent::Whole)? } else { own };
-        let since = |commit: &Option<String>| repository.diff_since(&self.tree, commit.as_ref()?).ok()?;
+        let all = text(if own.is_empty() { snapshot.diff(Extent::Incoming, DiffForm::Patch)? } else { own });
+        let since = |checks: &Option<Checks>| snapshot.diff_since(checks.as_ref()?).ok()?.map(text);
         let unchecked =
             Patch::parse(&since(&self.checked).unwrap_or_default()).files.into_iter().map(|file| file.path).collect();
         Ok(Changes {
-            conflicts: repository.conflicts_with_target(&self.tree),
+            conflicts: snapshot.conflicts().ok().flatten(),
             unchecked,
             ..Changes::new(&all, since(&self.reviewed).as_deref())
         })

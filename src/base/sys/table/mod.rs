@@ -3,6 +3,8 @@
 mod portable;
 mod procfs;
 
+pub use portable::is_a_current_folder;
+
 use rustix::process::{Pid, Signal};
 use serde::{Deserialize, Serialize};
 use std::sync::LazyLock;

@@ -40,3 +40,11 @@ fn entry_of(process: &sysinfo::Process) -> Option<Entry> {
         is_suspended: matches!(process.status(), ProcessStatus::Stop | ProcessStatus::Tracing),
     })
 }
+
+/// Whether `folder`, or one inside it, is the current folder of any process that can be seen.
+pub fn is_a_current_folder(folder: &std::path::Path) -> bool {
+    let Ok(mut system) = System::new() else { return false };
+    let details = ProcessRefreshKind::nothing().without_tasks().with_cwd(UpdateKind::Always);
+    system.refresh_processes_specifics(ProcessesToUpdate::All, true, details);
+    system.processes().values().any(|process| process.cwd().is_some_and(|cwd| cwd.starts_with(folder)))
+}

@@ -1,4 +1,4 @@
-//! Format 2: the state that the events add up to, as sled holds it.
+//! The state that the events add up to, as sled holds it.
 
 use super::{EarlyAnswer, Quiet, Run};
 use crate::board::bundle;
@@ -14,7 +14,7 @@ use std::collections::BTreeMap;
 use uuid::Uuid;
 
 /// Raised whenever a record here, or an event, gains something.
-pub const VERSION: u32 = 2;
+pub const VERSION: u32 = 3;
 
 /// Written with every batch.
 #[derive(Default, Serialize, Deserialize)]
@@ -212,6 +212,8 @@ stored! {
         early_answer: Option<EarlyAnswer> = default,
         redone_seq: u64 = default,
         outdated_seq: u64 = default,
+        dropped_seq: u64 = default,
+        commit_message: Option<String> = default,
         item: Option<Item> = default,
     }
 }
@@ -227,6 +229,7 @@ pub struct Bundle {
     /// Done, cancelled, spawned and archived.
     counts: [usize; 4],
     has_lost_work: bool,
+    has_merged_work: bool,
 }
 
 impl Load<bundle::Bundle> for Bundle {
@@ -239,6 +242,7 @@ impl Load<bundle::Bundle> for Bundle {
             latest,
             counts: [done, cancelled, spawned, archived],
             has_lost_work,
+            has_merged_work,
         } = self;
         bundle::Bundle {
             place: place.load(),
@@ -251,6 +255,7 @@ impl Load<bundle::Bundle> for Bundle {
             spawned,
             archived,
             has_lost_work,
+            has_merged_work,
             ids: Default::default(),
         }
     }
@@ -269,6 +274,7 @@ impl Save<bundle::Bundle> for Bundle {
             spawned,
             archived,
             has_lost_work,
+            has_merged_work,
             ids: _,
         } = bundle;
         Bundle {
@@ -279,6 +285,7 @@ impl Save<bundle::Bundle> for Bundle {
             latest: latest.0,
             counts: [done, cancelled, spawned, archived],
             has_lost_work,
+            has_merged_work,
         }
     }
 }
