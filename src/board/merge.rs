@@ -1,8 +1,7 @@
 //! A task's branch, and how far its work is on the way to the user's.
 
-use super::{Task, TaskIx};
+use super::TaskIx;
 use crate::base::is_default;
-use crate::change::CommitId;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
@@ -196,31 +195,5 @@ impl MergeState {
 
     pub fn is_in_queue(&self) -> bool {
         self.queued_request().is_some()
-    }
-}
-
-/// What git shows of a task.
-pub struct Observation {
-    pub ix: TaskIx,
-    /// The task as it was when git was asked. If it has changed since, the answer may be out of date.
-    pub task: Arc<Task>,
-    pub checkout: Checkout,
-    pub finding: Option<MergeFinding>,
-}
-
-pub enum MergeFinding {
-    Merged(Landed),
-    Unmerged,
-}
-
-impl MergeFinding {
-    /// What is new in `found`, which has the tip of the task's change and the commit that brought it to its target.
-    pub fn of(task: &Task, checkout: &Checkout, found: Option<(CommitId, CommitId)>) -> Option<MergeFinding> {
-        let known = task.landed.as_deref().filter(|_| task.merge == MergeState::Merged);
-        let Some((CommitId(head), CommitId(commit))) = found else {
-            return (task.merge == MergeState::Merged && !checkout.is_empty).then_some(MergeFinding::Unmerged);
-        };
-        let landed = Landed { commit, head, batch: known.and_then(|known| known.batch) };
-        (known != Some(&landed)).then_some(MergeFinding::Merged(landed))
     }
 }

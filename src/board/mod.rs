@@ -22,6 +22,7 @@ mod lineage;
 pub mod locks;
 pub mod merge;
 pub mod mission;
+pub mod observation;
 pub mod permission;
 pub mod progress;
 pub mod queue;

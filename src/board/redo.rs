@@ -109,7 +109,7 @@ impl Board {
         let kept = downstream.into_iter().filter(|ix| !affected.contains(ix) && self[*ix].has_begun());
         plan.left.extend(kept.map(|ix| (ix, self[ix].reason_to_leave().unwrap_or(Left::Downstream))));
         self.set_aside_spawned(&mut plan);
-        plan.stale.retain(|&ix| self[ix].has_worktree_work());
+        plan.stale.retain(|&ix| self[ix].has_worktree_work() || self[ix].checkout.is_some());
         let touched = [&plan.again, &plan.woken, &plan.dropped, &plan.stale];
         touched.into_iter().flatten().try_for_each(|&ix| self.check_is_free(ix))?;
         Ok(plan)

@@ -116,7 +116,8 @@ pub(super) fn find<H: History>(
     Ok(None)
 }
 
-fn find_itself_or_rewrite<H: History>(
+/// `landing` if `target` has it, or else what an amend or a rebase has made of it. It made `change`.
+pub fn find_itself_or_rewrite<H: History>(
     history: &H,
     change: &Change,
     landing: &CommitId,

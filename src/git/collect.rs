@@ -9,7 +9,7 @@ use crate::base::sys;
 use crate::base::text::{listed, shell_word};
 use crate::board::merge::SaveCause;
 use crate::board::worktree::Worktree;
-use crate::change::merged::Landings;
+use crate::change::merged::{Landings, find_itself_or_rewrite};
 use crate::change::{Change, CommitId, History, Source, TreeId};
 use std::fmt;
 
@@ -138,8 +138,12 @@ impl Repository {
             return Ok(on_branch.clone());
         }
         // The worktree was taken off its branch. Both lines of work are kept.
-        let merged = self.git().merge_tree(on_branch, &left)?;
-        if !merged.conflicts.is_empty() {
+        let mut merged = self.git().merge_tree(on_branch, &left)?;
+        let on_its_branch = Change::new(&record.work.open.change.base, on_branch);
+        if !merged.conflicts.is_empty() && find_itself_or_rewrite(self, &on_its_branch, on_branch, head)?.is_some() {
+            // It conflicts only with its own earlier self.
+            merged.tree = contents.tree.clone();
+        } else if !merged.conflicts.is_empty() {
             let [usual, _] = tree.branch_names();
             return Err(format!(
                 "it is off its branch, with work that conflicts with that branch in {}: commit the work, switch to {}, and merge it there",

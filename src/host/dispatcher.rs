@@ -15,7 +15,7 @@ use crate::base::sys::{self, ClockOffset};
 use crate::base::units::{Delay, Millis, Time};
 use crate::board::bundle::Bundles;
 use crate::board::event::{Event, Record, TaskEvent};
-use crate::board::merge::Observation;
+use crate::board::observation::Observation;
 use crate::board::setup::{QueueWorker, Scope, Setup};
 use crate::board::worktree::Worktree;
 use crate::board::{AttemptId, Board, MissionIx, Status};

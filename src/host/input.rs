@@ -2,7 +2,7 @@
 
 use crate::base::error::Result;
 use crate::board::AttemptId;
-use crate::board::merge::Observation;
+use crate::board::observation::Observation;
 use crate::engine::keepers::{Ending, KeeperUpdate};
 use crate::protocol::host::Request;
 

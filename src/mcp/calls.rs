@@ -213,7 +213,7 @@ fn diff(client: &mut Client, paths: &BoardPaths, name: Option<String>) -> Result
     let snapshot = repository.snapshot(&Worktree::of(&board, ix));
     let diff = snapshot.and_then(|snapshot| snapshot.map(|it| it.diff(extent, DiffForm::Patch)).transpose());
     Ok(match diff.map_err(Error::refused)?.filter(|diff| !diff.is_empty()) {
-        Some(diff) => String::from_utf8_lossy(&diff).into_owned(),
+        Some(diff) => String::from_utf8_lossy(&diff).trim_end_matches('\n').to_owned(),
         None => "Nothing has been changed.".to_owned(),
     })
 }

@@ -121,7 +121,7 @@ record! {
 record! {
     /// Merges.
     pub struct MergeEntry {
-        /// Whether a task lands as one commit. Default: false.
+        /// Whether a task lands as one commit. False keeps the commits that its worker made. Default: true.
         squash: bool,
         /// Shell commands that a merge must pass. Default: the `verify` of the tasks being merged.
         verify: Vec<String>,

@@ -7,6 +7,7 @@ mod support;
 
 mod backlog;
 mod dispatch;
+mod git;
 mod screen;
 mod year;
 
@@ -19,6 +20,7 @@ fn main() {
     let groups: [(&str, fn()); _] = [
         ("dispatch", dispatch::beside_make),
         ("workflow", dispatch::workflow),
+        ("git", git::beside_bare_git),
         ("scale", dispatch::scale),
         ("verbs", dispatch::verbs),
         ("import", backlog::scale),

@@ -67,6 +67,8 @@ tasks:
   - {id: left, workspace: worktree, run: echo left > same.txt}
   - {id: right, workspace: worktree, run: echo right > same.txt}
   - {id: joins, workspace: worktree, run: "true", parents: [left, right]}
+  - {id: named, workspace: worktree, run: "touch named; dagboard task complete --commit-message 'Add named'"}
+  - {id: dropped, workspace: worktree, run: touch half; exit 1, max_attempts: 1}
   - {id: leaves, run: "true", parents: [fails]}
   - {id: unwanted, run: "true", parents: [fails]}
 END
@@ -82,6 +84,7 @@ dagboard mission budget work --tokens 9000
 dagboard mission budget work --task fails --cost 1
 run work.yaml
 dagboard approve after
+dagboard resolve dropped --result "not needed"
 dagboard merge left
 dagboard merge right || true
 dagboard cancel unwanted --reason "it left the plan"

@@ -104,7 +104,7 @@ fn a_silent_agent_is_listed_until_it_prints_and_nothing_else_changes() {
 }
 
 #[test]
-fn a_redo_starts_each_worktree_from_the_new_work_keeps_the_old_commits_and_leaves_merged_work() {
+fn a_redo_starts_each_worktree_from_the_new_work_saves_the_old_work_and_leaves_merged_work() {
     let project = with_identity(
         r#"
   - {id: which, ask: Which?}
@@ -141,7 +141,11 @@ fn a_redo_starts_each_worktree_from_the_new_work_keeps_the_old_commits_and_leave
     project.ok(&["logs", "b", "--attempt", "1"]);
     project.ok(&["merge", "b"]);
     assert_eq!(sh(&project, "cat word copy landed; ls only-*"), "euros\neuros\ndollars\nonly-euros");
-    assert_eq!(sh(&project, &format!("git merge-base --is-ancestor {old} HEAD; git show {old}:word")), "dollars");
+    let saved = project.show("a")["worktree"]["saved"][0]["ref"].clone();
+    assert_eq!(
+        sh(&project, &format!("git rev-parse {saved}; git log --format= --name-only main | grep -c dollars || true")),
+        old + "\n0"
+    );
 }
 
 #[test]
@@ -157,7 +161,7 @@ fn a_redo_passes_through_a_task_that_changed_no_file() {
         project.ok(&["submit", "plan.yaml"]);
         project.ok(&["unblock", "which", "--context", "dollars"]);
         project.ok(&["wait"]);
-        assert_eq!(project.show("design")["merge"]["state"], "merged");
+        assert_eq!(project.show("design")["merge"]["state"], "empty");
         project.ok(&["redo", "design", "--dry-run"]);
         project.ok(&["redo", "which", "--context", "euros"]);
         project.ok(&["wait"]);

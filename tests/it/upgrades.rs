@@ -80,7 +80,7 @@ fn files(project: &Project) -> BTreeMap<PathBuf, Vec<u8>> {
 
 #[test]
 fn a_kept_board_opens_whole_from_both_copies_and_from_each_alone() {
-    for name in ["format-1", "format-1-every-event", "format-2-every-event"] {
+    for name in ["format-1", "format-1-every-event", "format-2-every-event", "format-3-every-event"] {
         for lost in [None, Some("store"), Some("journal.jsonl")] {
             let project = project_with(name);
             if let Some(lost) = lost {
@@ -97,7 +97,7 @@ fn work_goes_on_after_an_upgrade_and_the_old_journal_is_kept() {
     let project = project_with("format-1");
     let old = project.read(JOURNAL);
     project.ok(&["logs", "asks"]).prints("looked everywhere");
-    assert!(project.read(JOURNAL).starts_with("{\"dagboard\":\"journal\",\"version\":2}\n"));
+    assert!(project.read(JOURNAL).starts_with("{\"dagboard\":\"journal\",\"version\":3}\n"));
     assert_eq!(project.read(".dagboard/journal.jsonl.format-1"), old);
     project.ok(&["unblock", "open", "--context", "Yes"]);
     let _host = project.serve(&[]);
@@ -219,7 +219,7 @@ fn whatever_a_newer_version_wrote_is_refused_and_left_untouched() {
         },
         &|project| project.write(".dagboard/keepers/0123.jsonl", "{\"Version\":99}\n{\"Hatched\":1}\n"),
     ];
-    for name in ["format-1-every-event", "format-2-every-event"] {
+    for name in ["format-1-every-event", "format-2-every-event", "format-3-every-event"] {
         for sign in signs {
             let project = project_with(name);
             project.write(".dagboard/host.lock", "");

@@ -1,14 +1,18 @@
 //! Tasks in git worktrees of a real repository: inheriting work, conflicts, `diff`, `merge` and `gc`.
 
+mod changes;
 mod merging;
+mod oracle;
 mod promises;
 mod setup;
+mod upgrades;
 mod users_git;
 
 use crate::supervising::{agent, has, run};
 use crate::support::{Project, Ran};
 use serde_json::json;
 use std::path::PathBuf;
+use std::sync::Mutex;
 
 #[track_caller]
 fn git(project: &Project, args: &[&str]) -> String {
@@ -48,6 +52,24 @@ fn merge_state(project: &Project, id: &str) -> String {
 #[track_caller]
 fn folder(project: &Project, id: &str) -> PathBuf {
     project.ok(&["diff", id, "--json"]).json()["folder"].as_str().unwrap().into()
+}
+
+/// `DAGBOARD_GIT_SEEDS=N` runs N seeds on every core, and `DAGBOARD_GIT_SEED=S` runs one.
+fn for_each_seed(try_seed: fn(u64)) {
+    const DEFAULT_SEEDS: u64 = 6;
+    let number = |name| std::env::var(name).ok().map(|value| value.parse::<u64>().unwrap());
+    let all = 0..number("DAGBOARD_GIT_SEEDS").unwrap_or(DEFAULT_SEEDS);
+    let seeds = Mutex::new(number("DAGBOARD_GIT_SEED").map_or(all, |seed| seed..seed + 1));
+    let fail = || {
+        let seeds = std::iter::from_fn(|| seeds.lock().unwrap().next());
+        Vec::from_iter(seeds.filter(|&seed| std::panic::catch_unwind(|| try_seed(seed)).is_err()))
+    };
+    let failed: Vec<u64> = std::thread::scope(|scope| {
+        let threads =
+            Vec::from_iter((0..std::thread::available_parallelism().unwrap().get()).map(|_| scope.spawn(fail)));
+        threads.into_iter().flat_map(|thread| thread.join().unwrap()).collect()
+    });
+    assert!(failed.is_empty(), "failed with DAGBOARD_GIT_SEED in {failed:?}");
 }
 
 #[test]

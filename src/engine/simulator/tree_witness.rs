@@ -86,7 +86,11 @@ impl TreeWitness {
     fn ancestors(board: &Board, ix: TaskIx) -> BTreeSet<TaskIx> {
         let ancestors = board.ancestors(ix);
         let spawned = reach(ancestors.iter().copied(), |other| board.spawned(other).iter().copied());
-        ancestors.into_iter().chain(spawned).filter(|&other| other != ix && board[other].is_done()).collect()
+        ancestors
+            .into_iter()
+            .chain(spawned)
+            .filter(|&other| other != ix && board[other].is_done() && board[other].spec.in_worktree())
+            .collect()
     }
 
     /// A worktree starts with the work of its done ancestors and its own, and with none that was dropped.

@@ -3,7 +3,8 @@
 
 use super::tree_witness::{CONTESTED, TreeWitness};
 use super::{Planted, World};
-use crate::board::merge::{Checkout, Landed, MergeFinding, MergeState, Observation};
+use crate::board::merge::{Checkout, Landed, MergeState};
+use crate::board::observation::{MergeFinding, Observation};
 use crate::board::worktree::Worktree;
 use crate::board::{Board, TaskIx};
 use crate::change::merged::Landings;

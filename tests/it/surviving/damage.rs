@@ -190,7 +190,7 @@ fn a_journal_cut_anywhere_in_its_last_commits_opens_to_a_whole_command() {
 #[test]
 fn a_newer_format_is_refused_untouched() {
     let (project, _) = lived_in();
-    project.write(JOURNAL, project.read(JOURNAL).replacen("\"version\":2", "\"version\":3", 1));
+    project.write(JOURNAL, project.read(JOURNAL).replacen("\"version\":3", "\"version\":4", 1));
     let before = files(&project);
     for verb in [&["list"][..], &["add", "--", "true"], &["run", "plan.yaml"], &["serve"], &["stop"], &["gc"]] {
         project.run(verb).exits(4).complains("upgrade dagboard");

@@ -306,13 +306,13 @@ fn a_failed_check_is_not_escaped_by_asking_again_or_by_merging_unasked() {
 }
 
 #[test]
-fn a_merge_warns_of_another_branchs_commits_and_works_on_a_detached_head() {
+fn a_merge_brings_none_of_another_branchs_commits_and_goes_onto_a_detached_head_only_if_asked() {
     let project = with_identity("- {id: a, run: touch a.txt}");
     sh(&project, "git switch -qc trial; touch trial.txt; git add trial.txt; git commit -qm Trial");
     run(&project).exits(0);
-    sh(&project, "git switch -q main");
-    project.ok(&["diff", "a", "--all", "--stat"]).prints("trial.txt");
-    sh(&project, "git switch -q --detach");
-    project.ok(&["merge", "a"]).complains("started from 1 commit that HEAD lacks").prints("merged a");
-    assert!(project.path("a.txt").exists());
+    sh(&project, "git switch -q --detach main");
+    project.ok(&["diff", "a", "--all", "--stat"]).prints("1 file changed");
+    project.run(&["merge", "a"]).exits(1).complains("--into HEAD");
+    project.ok(&["merge", "a", "--into", "HEAD"]).prints("merged a");
+    assert_eq!(sh(&project, "git diff --name-only main HEAD; git log --format=%s"), "a.txt\na\nStart");
 }

@@ -1,14 +1,11 @@
-//! The three promises about git, under random workers, a random user, and killed hosts.
-//!
-//! `DAGBOARD_GIT_SEEDS=N` runs N seeds, and `DAGBOARD_GIT_SEED=S` runs one.
+//! Every kind of file that a random worker leaves is kept, and a merge overwrites nothing of a random user's.
 
-use super::{merge_state, sh, with_identity};
+use super::{for_each_seed, merge_state, sh, with_identity};
 use crate::supervising::{has, run};
 use crate::support::{Project, until};
 use fastrand::Rng;
 use std::collections::BTreeMap;
 
-const DEFAULT_SEEDS: u64 = 6;
 const TASKS: usize = 4;
 /// Notes each commit that passes. It fails for `odd` and `even` together, and does first what `meanwhile` says.
 const CHECK: &str = "if mv ~/meanwhile ~/now 2> /dev/null; then sh ~/now; fi
@@ -162,7 +159,7 @@ fn check_holds(project: &Project, commit: &str, works: &[Work], task: usize) {
 }
 
 fn merge(project: &Project, id: &str, random: &mut Rng) {
-    let args = if random.bool() { vec!["merge", id, "--squash"] } else { vec!["merge", id] };
+    let args = if random.bool() { vec!["merge", id, "--no-squash"] } else { vec!["merge", id] };
     let own = own_files(project);
     if random.u8(..4) == 0 {
         project.write("../meanwhile", "echo > ~/checking; sleep 60");
@@ -180,7 +177,7 @@ fn merge(project: &Project, id: &str, random: &mut Rng) {
     let before = checkout(project);
     let merged = project.run(&args);
     sh(project, "rm -f ~/meanwhile");
-    assert_eq!(merged.code, i32::from(merge_state(project, id) != "merged"), "{merged:?}");
+    assert_eq!(merged.code, i32::from(!["merged", "empty"].contains(&&*merge_state(project, id))), "{merged:?}");
     let is_expected =
         ["conflicts with", "fails the check", "is dirty"].iter().any(|cause| merged.stderr.contains(cause));
     assert!(merged.code == 0 || is_expected, "{merged:?}");
@@ -217,16 +214,12 @@ fn try_seed(seed: u64) {
         }
     }
     let passed = project.read("../passed");
-    for line in sh(&project, "git log --first-parent --format='%H %s' start..main").lines() {
-        assert!(line.ends_with(" User") || passed.contains(&line[..40]), "{line} is on main, and never passed");
+    for line in sh(&project, "git log --walk-reflogs --format='%H %gs' main").lines() {
+        assert!(line.contains(" commit") || passed.contains(&line[..40]), "main moved to {line}, which never passed");
     }
 }
 
 #[test]
 fn no_work_is_lost_only_merges_touch_the_checkout_and_what_lands_was_checked() {
-    let number = |name| std::env::var(name).ok().map(|value| value.parse::<u64>().unwrap());
-    let seeds = number("DAGBOARD_GIT_SEED")
-        .map_or(0..number("DAGBOARD_GIT_SEEDS").unwrap_or(DEFAULT_SEEDS), |seed| seed..seed + 1);
-    let failed: Vec<u64> = seeds.filter(|&seed| std::panic::catch_unwind(|| try_seed(seed)).is_err()).collect();
-    assert!(failed.is_empty(), "failed with DAGBOARD_GIT_SEED in {failed:?}");
+    for_each_seed(try_seed);
 }

@@ -37,7 +37,7 @@ fn every_commit_that_lands_is_signed_and_hooks_have_their_say() {
             &project,
             "git rev-list base..main | git cat-file --batch | grep -c '^gpgsig'; git rev-list --count base..main"
         ),
-        "3\n3"
+        "2\n2"
     );
     assert_eq!(merge_state(&project, "a"), "merged");
 }
