@@ -57,7 +57,9 @@ impl<'a, H: History> Landings<'a, H> {
         // The board's own merge told of each change that it brought.
         if !self.remembered.contains_key(&key(open)) {
             let whole = Change::new(&work.root, work.tip());
-            if let Some(commit) = find(self.history, &whole, None, self.searched.get(&open.task), target)? {
+            if let Some(commit) = find(self.history, &whole, None, self.searched.get(&open.task), target)?
+                && self.has_every_step(work, &commit)?
+            {
                 brought.extend(work.below.iter().chain([open]).map(|layer| (layer, commit.clone())));
             }
         }
@@ -65,6 +67,19 @@ impl<'a, H: History> Landings<'a, H> {
             self.with_another.extend(layer.with_replaced().into_iter().map(|inner| (key(inner), commit.clone())));
         }
         Ok(())
+    }
+
+    /// A change that takes back part of an earlier one leaves no trace in their sum, so a commit with only the earlier
+    /// one has that sum too.
+    fn has_every_step(&self, work: &Work, commit: &CommitId) -> Result<bool, H::Error> {
+        let mut step = work.root.clone();
+        for layer in &work.below {
+            step = self.history.applied(&step, &layer.change, &layer.label)?.0;
+            if !self.history.holds(commit, &Change::new(&step, work.tip()))? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     /// The tip of the task's latest change and the commit that brought it, if `target` has all of its changes.

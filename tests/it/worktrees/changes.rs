@@ -87,6 +87,20 @@ fn a_worker_that_resets_or_rebases_keeps_its_parents_work_and_its_own_deletions(
 }
 
 #[test]
+fn work_that_takes_back_part_of_its_parents_is_not_merged_by_merging_the_parent() {
+    let project = with_identity(
+        "- {id: adds, run: touch kept doomed}
+- {id: removes, parents: [adds], run: rm doomed}
+- {id: looks, parents: [removes], run: 'true'}",
+    );
+    run(&project).exits(0);
+    project.ok(&["merge", "adds"]);
+    assert_eq!(project.show("removes")["merge"]["state"], "unmerged");
+    project.ok(&["merge", "looks"]);
+    assert_eq!(files_on_main(&project), "kept");
+}
+
+#[test]
 fn an_edit_follows_a_file_that_the_target_has_renamed() {
     let project = with_identity("- {id: a, run: echo more >> file}");
     run(&project).exits(0);
@@ -384,7 +398,14 @@ fn a_merge_that_nothing_works_on_is_in_status_inbox_and_wait() {
     let merge = project.spawn(&["merge", "a"]);
     project.until_pid("pid");
     project.ok(&["inbox"]).prints("nothing needs you");
-    signal(merge.pid(), Signal::STOP);
+    until("it is suspended at a moment when it does not stand in for a host", || {
+        signal(merge.pid(), Signal::CONT);
+        std::thread::yield_now();
+        signal(merge.pid(), Signal::STOP);
+        let stat = || std::fs::read_to_string(format!("/proc/{}/stat", merge.pid())).unwrap();
+        until("it has stopped", || stat().contains(") T ").then_some(()));
+        std::fs::File::open(project.path(".dagboard/host.lock")).unwrap().try_lock().ok()
+    });
     until("it is named", || {
         project.ok(&["inbox"]).stdout.contains(&format!("kill -CONT {}", merge.pid())).then_some(())
     });
