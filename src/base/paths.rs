@@ -11,7 +11,6 @@ pub const DIR_NAME: &str = ".dagboard";
 pub const DIAGNOSTIC_LOG: &str = "debug.log";
 /// In git's own folder for a task's worktree, the file that holds the project's path.
 pub const PROJECT_POINTER: &str = "dagboard-project";
-pub const SHELF: &str = "shelf";
 pub const SETTINGS_FILE: &str = "dagboard.toml";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -118,7 +117,12 @@ impl BoardPaths {
 
     /// The finished tasks that are read only when they are asked for.
     pub fn shelf(&self) -> PathBuf {
-        self.store().join(SHELF)
+        self.store().join("shelf")
+    }
+
+    /// sled's folder.
+    pub fn state(&self) -> PathBuf {
+        self.store().join("state")
     }
 
     pub fn diagnostic_log(&self) -> PathBuf {

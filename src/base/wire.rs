@@ -4,6 +4,11 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::io::{self, BufRead, Write};
 
+/// The version of all that passes between two processes of dagboard, which must have the same. It is raised in any
+/// release that changes a message, or a type that one carries. Only the greetings, the request to stop a host, its
+/// answer, and the first two lines of a keeper's ledger never change.
+pub const PROTOCOL: u32 = 3;
+
 pub fn encode(message: &impl Serialize) -> Vec<u8> {
     // Our types have string keys and no custom failures, so this cannot fail.
     let mut line = serde_json::to_vec(message).unwrap_or_default();

@@ -112,8 +112,6 @@ pub struct AgentRules {
 pub enum Hearing {
     #[default]
     Never,
-    /// It runs one turn in one process, so it hears in its next attempt.
-    NextAttempt,
     BetweenTurns,
     MidTurn,
 }

@@ -90,7 +90,7 @@ fn check_board(project: &mut Project, salvage: bool) -> Result<String> {
     }
     let board = project.whole_board()?;
     // A bundle that could not be read has been noted, and the next open mends it.
-    if store::shelf::is_marked_damaged(&paths.store()) {
+    if store::shelf::is_marked_damaged(&paths) {
         if host.is_some() {
             return Err(Error::storage(format!("{} is corrupt", paths.shelf().display())).hint(MENDING));
         }

@@ -10,7 +10,7 @@ use crate::board::Board;
 use crate::board::spec::Plan;
 use crate::engine::command::{Command, SubmitMode};
 use crate::host::watch::{Hosting, Update, Watch};
-use crate::keeper::checker;
+use crate::keeper::{Ledger, checker};
 use crate::protocol::connection::{Connection, HostRole};
 use crate::protocol::environment::Environment;
 use crate::protocol::host::{Request, RunOverrides, Subscription};
@@ -209,7 +209,11 @@ pub fn serve(project: &mut Project, jobs: Option<usize>, until_done: bool, detac
 pub fn stop(project: &mut Project, now: bool) -> Result<()> {
     project.only_for_people("stop the board")?;
     if project.paths.exists() {
-        project.client.request(Request::Stop { interrupt: now })?;
+        let meets_other_version = || Ledger::check_keepers(&project.paths).is_err();
+        let met_other_version = meets_other_version();
+        let mut stop = || project.client.request(Request::Stop { interrupt: now });
+        // Attempts under another version are ended by a signal. Only then can the board be opened.
+        stop().or_else(|error| if met_other_version && !meets_other_version() { stop() } else { Err(error) })?;
     }
     let host = project.client.lasting_host()?;
     let server = project.client.server();

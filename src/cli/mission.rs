@@ -18,10 +18,10 @@ pub fn run(project: &mut Project, verb: MissionVerb) -> Result<()> {
         MissionVerb::List(json) => return list(project, json),
         MissionVerb::Show { name, json } => return show(project, &name, json),
         MissionVerb::Report { name, json } => return report(project, &name, json),
-        MissionVerb::Pause { name, reason } => (name, reason.map_or(MissionAction::Pause, MissionAction::PauseBecause)),
+        MissionVerb::Pause { name, reason } => (name, MissionAction::Pause(reason)),
         MissionVerb::Resume { name } => (name, MissionAction::Resume),
         MissionVerb::Cancel { name, reason } => {
-            (name, reason.map_or(MissionAction::Cancel, MissionAction::CancelBecause))
+            (name, MissionAction::Cancel(reason))
         }
         MissionVerb::Amend { name, accept: true, .. } => (name, MissionAction::AcceptRubric),
         MissionVerb::Amend { name, reject: true, .. } => (name, MissionAction::RejectRubric),

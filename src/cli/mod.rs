@@ -152,10 +152,10 @@ const NO_HOST: &str =
 
 fn run(cli: Cli) -> Result<Code> {
     if let Some(Verb::Keeper { ledger, on_node, checks }) = &cli.verb {
-        let kept = match (ledger, on_node) {
-            _ if *checks => keeper::checker::serve(),
-            (Some(ledger), _) => keeper::run(ledger, FALLBACK),
-            (None, protocol) => keeper::run_on_node(protocol.unwrap_or_default()),
+        let kept = match ledger {
+            _ if *on_node => keeper::run_on_node(),
+            Some(ledger) if !checks => keeper::run(ledger, FALLBACK),
+            _ => keeper::checker::serve(),
         };
         return kept.map(|()| Code::Success).map_err(Error::storage);
     }

@@ -5,7 +5,7 @@ use crate::base::units::{Millis, Skew, Time};
 use crate::board::budget::{Gauge, Level, Resource};
 use crate::board::causes::Interruption;
 use crate::board::event::{BudgetEvent, MissionEvent, TaskEvent};
-use crate::board::{AttemptId, Board, MissionIx, Status, Task, TaskIx};
+use crate::board::{AttemptId, MissionIx, Status, Task};
 use std::collections::{BTreeMap, BTreeSet};
 
 impl Engine {
@@ -87,9 +87,4 @@ fn is_spending(task: &Task) -> bool {
     task.live().is_some_and(|live| {
         live.report.is_none() && !matches!(live.activity, crate::board::attempt::Activity::Verifying { .. })
     })
-}
-
-/// When the task's or its mission's time is spent, if the attempt that `ix` is on goes on.
-pub(super) fn out_of_time(board: &Board, ix: TaskIx) -> Option<Time> {
-    board.budget_left(ix, Resource::Time).map(|left| board[ix].counted_since() + Millis(left))
 }

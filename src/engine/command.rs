@@ -175,8 +175,6 @@ pub enum SubmitMode {
     /// The same, and lift a hold left by Ctrl-C.
     Run,
     Fresh,
-    /// What the first release sends for a backlog.
-    Import,
     /// The plan is a backlog, and its tasks are that backlog's items.
     Backlog(Box<Reading>),
 }
@@ -200,7 +198,6 @@ pub struct NewTask {
     /// The caller waits for it, and lends it its slot and locks.
     pub delegated: bool,
     /// It said which workspace it wants, so it does not follow the work before it into a worktree.
-    #[serde(default)]
     pub has_chosen_workspace: bool,
 }
 
@@ -212,11 +209,10 @@ pub enum Retried {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum MissionAction {
-    Pause,
-    PauseBecause(String),
+    /// With the reason, as a cancel has it too.
+    Pause(Option<String>),
     Resume,
-    Cancel,
-    CancelBecause(String),
+    Cancel(Option<String>),
     Amend(Amendment),
     AcceptRubric,
     RejectRubric,
@@ -262,12 +258,12 @@ pub enum OwnAction {
 impl Command {
     /// Whether its purpose is to end processes, which must happen even if it cannot be recorded.
     pub fn ends_processes(&self) -> bool {
-        use MissionAction::{Cancel, CancelBecause, Interrupt};
+        use MissionAction::{Cancel, Interrupt};
         matches!(
             self,
             Command::Cancel { .. }
                 | Command::InterruptAll
-                | Command::Mission { action: Cancel | CancelBecause(_) | Interrupt, .. }
+                | Command::Mission { action: Cancel(_) | Interrupt, .. }
         )
     }
 
@@ -299,7 +295,6 @@ impl Command {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
 pub struct Reply {
     pub message: String,
     pub warnings: Vec<String>,
@@ -310,7 +305,6 @@ pub struct Reply {
     /// Tasks whose processes are being ended.
     pub stopping: Vec<TaskIx>,
     /// Tasks whose merges it took out of the queue, which ends their checks.
-    #[serde(default)]
     pub withdrawn: Vec<Uuid>,
     /// Whether the command made work ready to start.
     pub has_ready_work: bool,

@@ -20,13 +20,10 @@ pub struct KeeperControl {
     /// A plain exit would yield, so the gates would be run too early.
     pub would_yield: bool,
     /// Only a rubric can finish it, so even a report that it is complete yields.
-    #[serde(default)]
     pub always_yields: bool,
     /// What it completed with in an earlier attempt, which a plain exit claims again.
     pub standing: Option<Arc<Product>>,
-    /// When a time budget runs out, for a keeper that has no host to stop it.
-    pub out_of_time: Option<Time>,
-    /// The same, counted from the attempt's start, which no jump of the clock moves. The first release has none.
+    /// How long after the attempt's start a time budget runs out, for a keeper that has no host to stop it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub time_allowed: Option<Millis>,
     /// Those that its agent has yet to hear.
@@ -43,7 +40,6 @@ pub struct KeeperControl {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum KeeperUpdate {
     Progress(String),
-    #[serde(rename = "Phase")]
     Activity(Activity),
     /// All that the agent's stream has shown of this attempt so far.
     Metered(Usage),

@@ -16,11 +16,9 @@ impl Engine {
     pub(super) fn steer(&mut self, name: &str, action: MissionAction) -> Result<Reply> {
         let ix = self.board.find_mission(name)?;
         match action {
-            MissionAction::Pause => self.pause(ix, None),
-            MissionAction::PauseBecause(reason) => self.pause(ix, Some(reason)),
+            MissionAction::Pause(reason) => self.pause(ix, reason),
             MissionAction::Resume => self.resume(ix),
-            MissionAction::Cancel => self.cancel_mission(ix, None),
-            MissionAction::CancelBecause(reason) => self.cancel_mission(ix, Some(reason)),
+            MissionAction::Cancel(reason) => self.cancel_mission(ix, reason),
             MissionAction::Amend(amendment) => self.amend(ix, amendment),
             MissionAction::AcceptRubric => self.accept_rubric(ix),
             MissionAction::RejectRubric => self.reject_rubric(ix, None),

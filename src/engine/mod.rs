@@ -173,7 +173,6 @@ impl Engine {
         }
         match command {
             Command::Submit { plan, mode: SubmitMode::Backlog(reading) } => self.import(*plan, *reading),
-            Command::Submit { plan, mode: SubmitMode::Import } => self.import_unplaced(*plan),
             Command::Submit { plan, mode } => self.submit(*plan, mode),
             Command::Add(task) => self.add(*task),
             Command::Unblock { task, context, question } => self.unblock(&task, context, question),

@@ -84,7 +84,7 @@ impl Command {
 
 fn of_plan(board: &Board, plan: &Plan, mode: &SubmitMode) -> Bundles {
     let continued = match mode {
-        SubmitMode::Import | SubmitMode::Backlog(_) => {
+        SubmitMode::Backlog(_) => {
             return board.shelved_where(|bundle| board[bundle.mission].imported_as().is_some());
         }
         SubmitMode::Fresh => None,

@@ -2,7 +2,7 @@
 //! engine asks, to know what follows.
 
 use super::keepers::{Ending, Exit, KeeperControl};
-use super::{budgets, spawner};
+use super::spawner;
 use crate::base::units::Millis;
 use crate::board::block::Question;
 use crate::board::budget::Resource;
@@ -36,7 +36,6 @@ impl KeeperControl {
             would_yield: standing.is_none() && spawner::would_yield(board, ix),
             always_yields: board.is_under_rubric(ix),
             standing,
-            out_of_time: budgets::out_of_time(board, ix),
             time_allowed: board.budget_left(ix, Resource::Time).map(Millis),
             messages: task.unheard().cloned().collect(),
             decision: task

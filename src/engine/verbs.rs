@@ -36,8 +36,7 @@ impl Engine {
         if self.caller().is_some() && kind == BlockKind::Review {
             return Err(Error::refused(format!("{name} awaits a person's review")).hint("leave it to them"));
         }
-        // A script's answer is its author's. An agent's is nobody's.
-        if self.caller().is_some_and(|caller| self.board[caller].spec.agent().is_some()) && kind == BlockKind::Ask {
+        if self.caller().is_some() && kind == BlockKind::Ask {
             return Err(Error::refused(format!("{name} is a question for a person"))
                 .hint("end your turn: you are woken with their answer"));
         }

@@ -299,7 +299,7 @@ impl Dispatcher {
                     self.hear(attempt, KeeperUpdate::Ended(Box::new(ending)), now);
                 }
             }
-            Input::KeeperTooNew(name) => {
+            Input::KeeperOfOtherVersion(name) => {
                 if let Some((attempt, ending)) = self.keepers.refuse(&name) {
                     self.hear(attempt, KeeperUpdate::Ended(Box::new(ending)), now);
                 }

@@ -14,7 +14,7 @@ pub enum Input {
     Gone(PeerId),
     Update(AttemptId, KeeperUpdate),
     KeeperGone(KeeperName, Box<(Option<AttemptId>, Ending)>),
-    KeeperTooNew(KeeperName),
+    KeeperOfOtherVersion(KeeperName),
     HookEnded(Option<String>),
     MergerEnded,
     Surveyed(Vec<Observation>),

@@ -12,7 +12,7 @@ use crate::engine::Engine;
 use crate::engine::command::{Caller, Command};
 use crate::engine::keepers::{Ending, Exit, KeeperControl, KeeperUpdate};
 use crate::keeper::{LastAttempt, Ledger, StopOrder};
-use crate::protocol::PROTOCOL;
+use crate::base::wire::PROTOCOL;
 use crate::protocol::job::Job;
 use crate::protocol::keeper::{FromKeeper, ToKeeper};
 use std::collections::{BTreeMap, BTreeSet};
@@ -88,10 +88,12 @@ impl Keepers {
                 ledger.discard();
                 continue;
             };
-            // A keeper of the first release keeps no count, so jumps are followed from here on.
             let recorded = board[attempt.task].attempts.last().map(|attempt| attempt.skipped).unwrap_or_default();
-            let since = last_attempt.clock().unwrap_or_else(|| sys::read_clock().1.before(recorded));
-            self.timings.insert(attempt, last_attempt.skipped().map_or(Timing::Since(since), Timing::Ended));
+            let timing = match (last_attempt.skipped(), last_attempt.clock()) {
+                (None, Some(began)) => Timing::Since(began),
+                (skipped, _) => Timing::Ended(skipped.unwrap_or(recorded)),
+            };
+            self.timings.insert(attempt, timing);
             match stream.map(|stream| self.connect(ledger.clone(), stream, None)) {
                 Some(Ok(keeper)) => {
                     keeper.attempt = Some(attempt);
@@ -174,8 +176,8 @@ impl Keepers {
             let mut ready = Some(ready);
             while let Ok(Some(line)) = lines.next_line().await {
                 match serde_json::from_str(&line) {
-                    Ok(FromKeeper::Greeting { protocol }) if protocol > PROTOCOL => {
-                        let _ = inputs.send(Input::KeeperTooNew(ledger.name()));
+                    Ok(FromKeeper::Greeting { protocol }) if protocol != PROTOCOL => {
+                        let _ = inputs.send(Input::KeeperOfOtherVersion(ledger.name()));
                         break;
                     }
                     Ok(FromKeeper::Greeting { .. }) => {
@@ -298,12 +300,12 @@ impl Keepers {
         Some((attempt, ending))
     }
 
-    /// A keeper of a newer version is given no job. Returns the end of the attempt that it was started for.
+    /// A keeper of another version is given no job. Returns the end of the attempt that it was started for.
     pub fn refuse(&mut self, name: &KeeperName) -> Option<(AttemptId, Ending)> {
         let keeper = self.keepers.get_mut(name).filter(|keeper| keeper.is_ours)?;
         keeper.is_lost = true;
         let cause =
-            "its keeper is from a newer version of dagboard than the host; run `dagboard stop`, and start it again";
+            "its keeper is from another version of dagboard than the host; run `dagboard stop`, and start it again";
         Some((keeper.attempt?, Ending::new(sys::now(), Exit::CannotLaunch(cause.to_owned()))))
     }
 

@@ -50,6 +50,7 @@ impl Lock {
     /// `None` if another process has it.
     pub fn take(paths: &BoardPaths) -> Result<Option<Lock>> {
         check_versions(paths)?;
+        Ledger::check_keepers(paths)?;
         paths.create()?;
         let file = OpenOptions::new().create(true).truncate(false).write(true).mode(0o600).open(paths.lock());
         Ok(file.and_then(sys::try_lock).map_err(|error| paths.unusable(error))?.map(|file| Lock { file }))

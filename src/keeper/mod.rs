@@ -32,7 +32,6 @@ use crate::base::paths::DIAGNOSTIC_LOG;
 use crate::base::{diagnostics, sys};
 use crate::board::attempt::Activity;
 use crate::engine::keepers::{Ending, Exit, KeeperUpdate};
-use crate::protocol::PROTOCOL;
 use crate::protocol::connection::Fallback;
 use crate::protocol::job::Job;
 use link::Link;
@@ -74,13 +73,8 @@ pub fn run(ledger: &Path, fallback: Fallback) -> io::Result<()> {
 }
 
 /// The main function of a keeper on a cluster's node. Its standard streams lead to the keeper that ran `srun`.
-pub fn run_on_node(wanted_protocol: u32) -> io::Result<()> {
-    let link = Link::over_standard_streams()?;
-    if wanted_protocol != PROTOCOL {
-        // A keeper of version 1 reads no greeting, and looks for these very words.
-        return Err(io::Error::other("this node has another version of dagboard"));
-    }
-    let mut keeper = Keeper::new(link, None)?;
+pub fn run_on_node() -> io::Result<()> {
+    let mut keeper = Keeper::new(Link::over_standard_streams()?, None)?;
 
     let Some(mut job) = keeper.next_job() else { return Ok(()) };
     keeper.marks.variable = Some(job.marker());

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 /// What a keeper gets beyond its task's `grace`, before it counts as stuck.
 const SLACK: Duration = Duration::from_secs(5);
-/// For a keeper that has not said how long it needs.
+/// For a keeper that has yet to begin its attempt.
 const USUAL_TIME_TO_STOP: Millis = Millis::secs(5);
 
 /// An order to stop that a keeper has been given.
@@ -32,7 +32,7 @@ impl StopOrder {
     /// Gives the order by a signal, which needs neither a host nor room on the disk.
     pub fn signal(last_attempt: &LastAttempt) -> Option<StopOrder> {
         let (keeper, attempt) = last_attempt.keeper().zip(last_attempt.attempt())?;
-        keeper.send(if last_attempt.time_to_stop().is_some() { HALT } else { Signal::TERM });
+        keeper.send(HALT);
         Some(StopOrder::sent(keeper, attempt))
     }
 

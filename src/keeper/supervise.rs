@@ -209,11 +209,8 @@ impl Keeper {
     }
 
     /// When a time budget runs out.
-    fn out_of_time(&self, now: Instant) -> Option<Instant> {
-        match self.control.time_allowed {
-            Some(allowed) => Some(self.began.0 + allowed.duration()),
-            None => self.control.out_of_time.map(|at| now + at.since(sys::now()).duration()),
-        }
+    fn out_of_time(&self) -> Option<Instant> {
+        self.control.time_allowed.map(|allowed| self.began.0 + allowed.duration())
     }
 
     /// Sleeps until something happens. Returns which of `pipes` can be read.
@@ -266,7 +263,7 @@ impl Keeper {
             let circumstances = Circumstances {
                 control: &self.control,
                 must_stop: self.must_stop(),
-                out_of_time: self.out_of_time(now).filter(|_| !self.link.is_connected()),
+                out_of_time: self.out_of_time().filter(|_| !self.link.is_connected()),
                 is_aborted: observer.wants_abort(),
                 stood_still: observer.stood_still(now),
             };

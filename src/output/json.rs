@@ -1,4 +1,4 @@
-//! A worker's JSON, kept as text, and on disk if it is large. As a tree it would take up to fifty times the room.
+//! A worker's JSON, kept as text, and compressed if it is large. As a tree it would take up to fifty times the room.
 
 use std::fmt::{self, Display};
 
@@ -7,29 +7,29 @@ use serde_json::Value;
 use serde_transcode::transcode;
 
 use crate::base::limits;
-use crate::base::spill::Spillable;
+use crate::base::packed::PackedText;
 
 /// One valid value, with no spaces between its parts. It is written and read as that value, not as a string.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Json(Spillable);
+pub struct Json(PackedText);
 
 impl Json {
     /// `None` unless all of `text` is one value within the limits.
     pub fn parse(text: &str) -> Option<Json> {
         let json: Json = serde_json::from_str(text).ok()?;
-        (json.bytes() <= limits::TEXT_BYTES && depth(&json.0.read().ok()?) <= limits::NESTING).then_some(json)
+        (json.bytes() <= limits::TEXT_BYTES && depth(&json.0.text()) <= limits::NESTING).then_some(json)
     }
 
     pub fn value(&self) -> Value {
-        serde_json::from_str(&self.0.read().unwrap_or_default()).unwrap_or_default()
+        serde_json::from_str(&self.0.text()).unwrap_or_default()
     }
 
     pub fn bytes(&self) -> usize {
-        self.0.bytes()
+        self.0.length()
     }
 
     pub fn is_object(&self) -> bool {
-        self.0.read().is_ok_and(|text| text.starts_with('{'))
+        self.0.text().starts_with('{')
     }
 }
 
@@ -51,7 +51,7 @@ fn depth(json: &str) -> usize {
 
 impl From<&Value> for Json {
     fn from(value: &Value) -> Json {
-        Json(Spillable::new(&value.to_string()))
+        Json(PackedText::new(&value.to_string()))
     }
 }
 
@@ -61,15 +61,14 @@ impl Display for Json {
         if f.alternate() {
             f.write_str(&serde_json::to_string_pretty(self).map_err(|_| fmt::Error)?)
         } else {
-            f.write_str(&self.0.read().map_err(|_| fmt::Error)?)
+            f.write_str(&self.0.text())
         }
     }
 }
 
 impl Serialize for Json {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let text = self.0.read().map_err(serde::ser::Error::custom)?;
-        transcode(&mut serde_json::Deserializer::from_str(&text), serializer)
+        transcode(&mut serde_json::Deserializer::from_str(&self.0.text()), serializer)
     }
 }
 
@@ -77,7 +76,7 @@ impl<'de> Deserialize<'de> for Json {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Json, D::Error> {
         let mut text = Vec::new();
         transcode(deserializer, &mut serde_json::Serializer::new(&mut text)).map_err(serde::de::Error::custom)?;
-        Ok(Json(Spillable::new(&String::from_utf8_lossy(&text))))
+        Ok(Json(PackedText::new(&String::from_utf8_lossy(&text))))
     }
 }
 

@@ -1,7 +1,7 @@
 //! What clients and the host say to each other.
 
 use super::environment::Environment;
-use super::{COMMAND_PROTOCOL, PROTOCOL};
+use crate::base::wire::PROTOCOL;
 use crate::base::error::{Error, Result};
 use crate::base::paths::BoardPaths;
 use crate::board::event::Record;
@@ -13,14 +13,10 @@ use crate::present::view::{OwnView, TaskView};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-/// The host's first line on every connection. It only gains fields, so any two versions can tell each other apart.
+/// The host's first line on every connection. Its shape never changes, so any two versions can tell each other apart.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Greeting {
-    #[serde(rename = "protocol")]
-    pub command_protocol: u32,
-    /// A host that names none speaks version 1.
-    #[serde(default)]
-    pub state_protocol: Option<u32>,
+    pub protocol: u32,
     pub version: String,
     pub pid: u32,
     /// It starts no work, and leaves once one verb is served.
@@ -32,8 +28,7 @@ pub struct Greeting {
 impl Greeting {
     pub fn new(is_brief: bool, offset: u64) -> Greeting {
         Greeting {
-            command_protocol: COMMAND_PROTOCOL,
-            state_protocol: Some(PROTOCOL),
+            protocol: PROTOCOL,
             version: env!("CARGO_PKG_VERSION").to_owned(),
             pid: std::process::id(),
             is_brief,
@@ -41,25 +36,15 @@ impl Greeting {
         }
     }
 
-    /// Refuses a request whose answer this version would misread.
+    /// Refuses to ask a host of another version anything but to stop.
     pub fn check(&self, request: &Request) -> Result<()> {
-        let needs_state =
-            matches!(request, Request::State | Request::Recorded | Request::Collect(_) | Request::Watch(_));
-        if self.command_protocol == COMMAND_PROTOCOL && (!needs_state || self.state_protocol == Some(PROTOCOL)) {
+        if self.protocol == PROTOCOL || matches!(request, Request::Stop { .. }) {
             return Ok(());
         }
-        let is_newer = self.command_protocol > COMMAND_PROTOCOL || self.state_protocol > Some(PROTOCOL);
-        let error = Error::storage(format!(
-            "the board's host is {} version of dagboard ({}), which cannot talk to this one",
-            if is_newer { "a newer" } else { "an older" },
-            self.version
-        ));
-        Err(error.hint(match is_newer {
-            true => "upgrade dagboard".to_owned(),
-            false => {
-                format!("end it with `dagboard stop` or `kill {}`, and start it again; running tasks go on", self.pid)
-            }
-        }))
+        let Greeting { pid, version, .. } = self;
+        let own = env!("CARGO_PKG_VERSION");
+        Err(Error::storage(format!("the board's host (process {pid}) is dagboard {version}, and this is {own}"))
+            .hint("nothing was changed; end that host with `dagboard stop`, and start it again"))
     }
 }
 
@@ -77,7 +62,6 @@ pub enum Request {
         caller: Caller,
     },
     Own(AttemptName),
-    #[serde(rename = "Orders")]
     Control(TaskIx),
     /// Answered with the state, then with every change.
     Watch(Subscription),
@@ -88,6 +72,7 @@ pub enum Request {
         task: TaskIx,
         seconds: u64,
     },
+    /// Any version takes this from any other.
     Stop {
         interrupt: bool,
     },
@@ -124,7 +109,6 @@ pub struct RunOverrides {
 
 /// The work that a watcher wants started for as long as it watches.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
 pub struct Subscription {
     pub everything: bool,
     /// It has just lost a host, as other clients may have.
@@ -142,7 +126,6 @@ pub enum Response {
     State(Box<BoardState>),
     Task(Box<TaskView>),
     Own(Box<OwnView>),
-    #[serde(rename = "Orders")]
     Control(KeeperControl),
     Done,
     /// To watchers: one commit's events, and the setup if it changed.
@@ -154,8 +137,6 @@ pub enum Response {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct BoardState {
-    /// Version 1 called this `snapshot`, so its clients fail to read the state instead of misreading it.
-    #[serde(rename = "board")]
     pub snapshot: Snapshot,
     pub setup: Setup,
 }

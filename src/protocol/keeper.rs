@@ -9,7 +9,6 @@ use serde::{Deserialize, Serialize};
 #[derive(Debug, Serialize, Deserialize)]
 pub enum ToKeeper {
     Run(Box<Job>),
-    #[serde(rename = "Orders")]
     Control(AttemptId, Box<KeeperControl>),
     /// On a cluster's node: the answer to a worker's request.
     Relayed(u64, Box<Response>),
@@ -18,9 +17,8 @@ pub enum ToKeeper {
 #[derive(Debug, Serialize, Deserialize)]
 pub enum FromKeeper {
     /// Its first message to each host. It can now be found and adopted, so it may be given a job.
-    /// The shape never changes, so that any version can tell a newer one.
+    /// The shape never changes, so that any version can tell another.
     Greeting { protocol: u32 },
-    #[serde(rename = "News")]
     Update(AttemptId, KeeperUpdate),
     /// From a cluster's node: a worker's request, for the host.
     Relay(u64, Box<Request>),

@@ -1,13 +1,11 @@
 //! The merge queue of a replay. No git is run: each merge takes a second, and ends as its task's script says.
 
-use super::fixture::{Script, Step, Verb};
+use super::fixture::Script;
 use crate::base::error::Result;
 use crate::base::units::{Millis, Time};
 use crate::board::merge::{Checkout, Landed, MergeProblem, MergeState};
-use crate::board::spec::{MergeWhen, Plan};
 use crate::board::worktree::Worktree;
 use crate::board::{Board, Task, TaskIx};
-use crate::document::At;
 use crate::engine::Engine;
 use crate::engine::command::{Caller, Command, MergeCommand, MergeStep};
 use std::collections::BTreeMap;
@@ -17,8 +15,6 @@ const CHECKING: Millis = Millis::secs(1);
 
 #[derive(Default)]
 pub struct ScriptedMerges {
-    /// Without it no task has a branch, so a fixture about something else ends with an empty inbox.
-    pub is_in_play: bool,
     problems: BTreeMap<TaskIx, MergeProblem>,
     /// The merge that is being checked, and until when.
     under_way: Option<(TaskIx, Time)>,
@@ -28,24 +24,9 @@ fn commit_of(task: &Task) -> String {
     format!("{:032x}{:08x}", task.uuid.as_u128(), task.attempts.len())
 }
 
-/// Whether it has a script, a step or a task that concerns a merge.
-pub fn is_about_merging(scripts: &BTreeMap<String, At<Vec<Script>>>, steps: &[At<Step>], plan: Option<&Plan>) -> bool {
-    let step_merges = |step: &Step| {
-        step.person.as_ref().is_some_and(|person| matches!(person.verb, Some(Verb::Merge | Verb::Fix)))
-            || step.until.iter().chain(&step.expect).any(|wanted| wanted.merge.is_some())
-            || step.keys.as_ref().is_some_and(|keys| keys.split_whitespace().any(|key| key == "M"))
-    };
-    steps.iter().any(|step| step_merges(&step.value))
-        || scripts
-            .values()
-            .flat_map(|scripts| &scripts.value)
-            .any(|script| script.merge_conflict.is_some() || script.merge_fails.is_some())
-        || plan.is_some_and(|plan| plan.tasks.iter().any(|task| task.spec.merge == MergeWhen::Auto))
-}
-
 impl ScriptedMerges {
-    pub fn checkout_of(&self, board: &Board, ix: TaskIx) -> Option<Checkout> {
-        (self.is_in_play && board[ix].spec.in_worktree()).then(|| {
+    pub fn checkout_of(board: &Board, ix: TaskIx) -> Option<Checkout> {
+        board[ix].spec.in_worktree().then(|| {
             let [branch, _] = Worktree::alone(board, ix).branch_names();
             Checkout { branch, head: commit_of(&board[ix]), target: Some(TARGET.to_owned()), ..Checkout::default() }
         })

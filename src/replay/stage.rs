@@ -115,9 +115,7 @@ impl Stage {
         app.replace_board(engine.board().clone(), Hosting::Here, Vec::new());
         app.arrive(Some(START), false);
         let Size { columns, rows } = size.or(fixture.size.map(|size| size.0)).unwrap_or_default();
-        let merges = super::merges::is_about_merging(&scripts, &fixture.steps.unwrap_or_default(), plan.as_ref());
         let mut workers = Workers::new(scripts, plan.as_ref(), files, problems);
-        workers.merges.is_in_play = merges;
         workers.permission_timeout = settings.permission_timeout;
         Ok(Stage {
             engine,

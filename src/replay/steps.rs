@@ -82,7 +82,7 @@ impl Stage {
                 task().map_or_else(|_| steer(MissionAction::Approve), |task| Command::Approve { task, question: None })
             }
             Verb::Cancel => task().map_or_else(
-                |_| steer(MissionAction::Cancel),
+                |_| steer(MissionAction::Cancel(None)),
                 |task| Command::Cancel { tasks: vec![task], cascade: false, reason: text },
             ),
             Verb::Retry => Command::Retry { tasks: Retried::Named(vec![task()?]), context: text, agent: None },
@@ -108,7 +108,7 @@ impl Stage {
             Verb::Hold => Command::Hold(vec![task()?]),
             Verb::Release => Command::Release { tasks: vec![task()?], with_parents: false },
             Verb::Archive => Command::Archive(Finished::Named(vec![task()?])),
-            Verb::Pause => steer(MissionAction::Pause),
+            Verb::Pause => steer(MissionAction::Pause(None)),
             Verb::Resume => steer(MissionAction::Resume),
             Verb::Revise => steer(MissionAction::Revise(text.ok_or_else(|| missing("text"))?)),
             Verb::Budget => steer(MissionAction::Budget {

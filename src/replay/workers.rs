@@ -295,7 +295,7 @@ impl Workers {
             .or(limit)
             .unwrap_or(ending.exit);
         if !matches!(ending.exit, Exit::Conflict { .. } | Exit::CannotLaunch(_)) {
-            ending.checkout = self.merges.checkout_of(engine.board(), ix);
+            ending.checkout = ScriptedMerges::checkout_of(engine.board(), ix);
         }
         engine.keeper_update(now, attempt, KeeperUpdate::Ended(Box::new(Ending { at: now, ..ending })));
         Ok(())

@@ -77,16 +77,10 @@ impl Agent {
         self.may_ask && !self.tools().is_empty()
     }
 
-    /// The argument that keeps it from holding a conversation, so that it runs one turn at a time.
-    pub fn one_shot_cause(&self) -> Option<&str> {
-        (self.kind == AgentKind::Codex).then(|| CodexArgs::translate(&self.args).err()).flatten()
-    }
-
     pub fn hearing(&self) -> Hearing {
         match self.kind {
             AgentKind::Command => Hearing::Never,
             AgentKind::Acp => Hearing::BetweenTurns,
-            AgentKind::Codex if self.one_shot_cause().is_some() => Hearing::NextAttempt,
             AgentKind::Claude | AgentKind::Codex => Hearing::MidTurn,
         }
     }
@@ -192,6 +186,9 @@ pub(super) fn define(name: &str, known: Option<Agent>, entry: AgentEntry) -> (Ag
             format!("the prices of agent `{name}` lack `input` or `output`"),
             "give both, in dollars for a million tokens",
         ));
+    }
+    if let (AgentKind::Codex, Err(refused)) = (agent.kind, CodexArgs::translate(&agent.args)) {
+        faults.push((format!("the `args` of agent `{name}` have {refused}"), refused.cure()));
     }
     let is_built_in = matches!(agent.kind, AgentKind::Claude | AgentKind::Codex);
     let ineffective = [

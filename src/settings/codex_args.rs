@@ -11,9 +11,28 @@ pub struct CodexArgs {
     pub writable: Vec<String>,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
+pub enum RefusedArg<'a> {
+    #[error("`{0}`, which `codex app-server` does not take")]
+    Unknown(&'a str),
+    #[error("`{0}` with no value")]
+    NoValue(&'a str),
+    #[error("`--sandbox {0}`, in which the board cannot guard its settings")]
+    Sandbox(&'a str),
+}
+
+impl RefusedArg<'_> {
+    pub fn cure(self) -> &'static str {
+        match self {
+            Self::Unknown(_) => "write what it sets as `\"-c\", \"KEY=VALUE\"`, with the key from Codex's config.toml",
+            Self::NoValue(_) => "give it one, or leave it out",
+            Self::Sandbox(_) => "write `network = true` for the network, and `\"--add-dir\", \"PATH\"` in `args` for each folder",
+        }
+    }
+}
+
 impl CodexArgs {
-    /// The error is the first argument that has no such form.
-    pub fn translate(args: &[String]) -> Result<CodexArgs, &str> {
+    pub fn translate(args: &[String]) -> Result<CodexArgs, RefusedArg<'_>> {
         let mut translated = CodexArgs::default();
         let mut rest = args.iter().map(String::as_str);
         while let Some(arg) = rest.next() {
@@ -24,23 +43,23 @@ impl CodexArgs {
                 }
             };
             let mut value = || {
-                Some(attached).filter(|value| !value.is_empty()).or_else(|| rest.next()).map(str::to_owned).ok_or(arg)
+                Some(attached).filter(|value| !value.is_empty()).or_else(|| rest.next()).ok_or(RefusedArg::NoValue(arg))
             };
             match flag {
-                "-c" | "--config" | "--enable" | "--disable" => translated.passed.extend([flag.to_owned(), value()?]),
-                "-m" | "--model" => translated.model = Some(value()?),
+                "-c" | "--config" | "--enable" | "--disable" => translated.passed.extend([flag, value()?].map(str::to_owned)),
+                "-m" | "--model" => translated.model = Some(value()?.to_owned()),
                 "-s" | "--sandbox" => {
-                    translated.profile = Some(match value()?.as_str() {
+                    translated.profile = Some(match value()? {
                         "read-only" => ":read-only",
                         "workspace-write" => ":workspace",
-                        _ => return Err(arg),
+                        other => return Err(RefusedArg::Sandbox(other)),
                     })
                 }
-                "--add-dir" => translated.writable.push(value()?),
+                "--add-dir" => translated.writable.push(value()?.to_owned()),
                 // These concern only how `exec` starts and prints.
                 "--json" | "--skip-git-repo-check" => {}
-                "--color" => drop(value()?),
-                _ => return Err(arg),
+                "--color" => _ = value()?,
+                _ => return Err(RefusedArg::Unknown(arg)),
             }
         }
         Ok(translated)
@@ -64,7 +83,7 @@ mod tests {
             CodexArgs::translate(&words("-ca=1 --enable=x -m big --sandbox read-only --add-dir /data --json")),
             Ok(translated)
         );
-        assert_eq!(CodexArgs::translate(&words("-m big --profile work")), Err("--profile"));
-        assert_eq!(CodexArgs::translate(&words("-s danger-full-access")), Err("-s"));
+        assert_eq!(CodexArgs::translate(&words("-m big --profile work")), Err(RefusedArg::Unknown("--profile")));
+        assert_eq!(CodexArgs::translate(&words("-s danger-full-access")), Err(RefusedArg::Sandbox("danger-full-access")));
     }
 }

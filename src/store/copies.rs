@@ -2,11 +2,9 @@
 
 use super::journal::{self, Position, Remainder, Scan};
 use super::seal::Seal;
-use super::snapshot::{SnapshotDb, SnapshotFault};
 use super::{format, versions};
 use crate::base::error::{Error, Result};
 use crate::base::paths::BoardPaths;
-use crate::board::Snapshot;
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::os::unix::fs::OpenOptionsExt;
@@ -27,7 +25,7 @@ pub fn make_journal_sound(paths: &BoardPaths, notices: &mut Vec<String>) -> Resu
 }
 
 pub struct Survey {
-    pub seal: Seal,
+    seal: Seal,
     pub journal: Scan,
     pub history: Scan,
 }
@@ -65,30 +63,18 @@ impl Survey {
     }
 }
 
-pub fn open_state(folder: &Path, seal: &Seal) -> Result<(SnapshotDb, Snapshot, Position), SnapshotFault> {
-    let opened = SnapshotDb::open(folder)?;
-    match opened.2.seq {
-        seq if seq < seal.state_seq => {
-            Err(SnapshotFault::Damaged(format!("it holds only {seq} of {} events", seal.state_seq)))
-        }
-        _ => Ok(opened),
-    }
-}
-
 /// Puts a sound journal in place of the faulty one, and says what was done.
 fn mend_journal(paths: &BoardPaths, survey: &Survey, fault: &str) -> Result<String> {
     let io = |error| paths.unusable(error);
     let Scan { sound, remainder } = survey.journal;
     if !paths.store().exists() && remainder != Remainder::Damaged && sound.seq > 0 {
-        Seal::write(paths, sound, 0, 0);
+        Seal::write(paths, sound, 0);
         return Ok(format!(
             "the journal was cut short ({fault}) and there is no store to mend it from; the board is as it was at event {}",
             sound.seq
         ));
     }
-    if let Some(store_fault) =
-        survey.history_fault().map_or_else(|| state_fault(paths, survey), |fault| Ok(Some(fault))).map_err(io)?
-    {
+    if let Some(store_fault) = survey.history_fault() {
         return Err(both_damaged(paths, fault, &store_fault));
     }
     // The history may lack the last commits, which the journal may still have whole.
@@ -105,39 +91,7 @@ fn mend_journal(paths: &BoardPaths, survey: &Survey, fault: &str) -> Result<Stri
     Ok(format!("the journal was damaged ({fault}) and was rebuilt from the store; nothing was lost{kept}"))
 }
 
-/// Opening sled rewrites its files, so while the journal is in doubt only a copy is opened.
-fn state_fault(paths: &BoardPaths, survey: &Survey) -> io::Result<Option<String>> {
-    if !paths.store().exists() {
-        return Ok(Some("it is missing".to_owned()));
-    }
-    // An older format's sled is never read, so only its history counts.
-    if journal::version(&paths.history()) != Some(format::CURRENT) {
-        return Ok(None);
-    }
-    let copy = tempfile::tempdir()?;
-    copy_folder(&paths.store(), copy.path())?;
-    match open_state(copy.path(), &survey.seal) {
-        Ok(_) => Ok(None),
-        Err(SnapshotFault::Damaged(fault)) => Ok(Some(fault)),
-        Err(SnapshotFault::Unavailable(error)) => Err(error),
-    }
-}
-
-fn copy_folder(from: &Path, to: &Path) -> io::Result<()> {
-    fs::create_dir_all(to)?;
-    for entry in fs::read_dir(from)? {
-        let entry = entry?;
-        let copy = to.join(entry.file_name());
-        if entry.file_type()?.is_dir() {
-            copy_folder(&entry.path(), &copy)?;
-        } else {
-            fs::copy(entry.path(), copy)?;
-        }
-    }
-    Ok(())
-}
-
-pub fn both_damaged(paths: &BoardPaths, journal: &str, store: &str) -> Error {
+fn both_damaged(paths: &BoardPaths, journal: &str, store: &str) -> Error {
     Error::storage(format!("both copies of the board in {} are damaged. The journal: {journal}. The store: {store}", paths.dir.display()))
         .hint("nothing was changed; restore the folder from a backup, or keep what is still whole with `dagboard doctor --salvage`")
 }
@@ -167,7 +121,7 @@ fn splice_copies(paths: &BoardPaths) -> io::Result<String> {
     if paths.store().exists() {
         set_aside(&paths.store())?;
     }
-    Seal::write(paths, reached, 0, 0);
+    Seal::write(paths, reached, 0);
     Ok(format!(
         "kept {} of at least {} events; the damaged copies are in {}",
         reached.seq,

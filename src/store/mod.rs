@@ -8,7 +8,7 @@ mod overflow;
 mod recover;
 mod seal;
 pub mod shelf;
-mod snapshot;
+mod state;
 mod upgrade;
 mod versions;
 
@@ -24,8 +24,7 @@ use crate::board::{Board, Changes};
 use crate::engine::command::{Receipt, Reply};
 use journal::{Position, Reader};
 use seal::{Seal, Stamps};
-use snapshot::Unsaved;
-use snapshot::{Checkpoint, SnapshotDb};
+use state::{Checkpoint, StateDb, Unsaved};
 
 use std::fs::{File, OpenOptions};
 use std::io;
@@ -47,8 +46,8 @@ pub struct Store {
     /// Without sled nothing would remember what was shelved.
     can_shelve: bool,
     saved_seq: u64,
-    /// sled's one writer. It returns the last sequence number that it flushed, and the state if that is still sound.
-    writer: (mpsc::Sender<Checkpoint>, JoinHandle<(u64, Option<SnapshotDb>)>),
+    /// sled's one writer. It returns the state if that is still sound.
+    writer: (mpsc::Sender<Checkpoint>, JoinHandle<Option<StateDb>>),
 }
 
 impl Store {
@@ -81,7 +80,7 @@ impl Store {
             unsaved: Unsaved::default(),
             can_shelve: state.is_some(),
             saved_seq,
-            writer: (checkpoints, std::thread::spawn(move || write_checkpoints(state, saved_seq, &inbox))),
+            writer: (checkpoints, std::thread::spawn(move || save_checkpoints(state, &inbox))),
         };
         if let Some(history) =
             store.history.as_ref().filter(|file| file.metadata().is_ok_and(|file| file.len() > store.history_len))
@@ -219,56 +218,27 @@ impl Store {
         let is_untouched = self.is_untouched();
         let (checkpoints, writer) = self.writer;
         drop(checkpoints);
-        let (state_seq, state) = writer.join().unwrap_or((0, None));
-        if state.is_some_and(|state| state.is_bloated(&self.paths.store())) {
+        if writer.join().ok().flatten().is_some_and(|state| state.is_bloated()) {
             let everything = Checkpoint::of(board, Unsaved::everything(board), self.end.offset);
-            if let Err(error) = renew(&self.paths, everything) {
-                tracing::warn!(%error, "sled keeps the room that it no longer needs");
+            if let Err(error) = StateDb::empty(&self.paths).and_then(|mut state| state.save(everything)) {
+                tracing::warn!(%error, "the next open rebuilds the state");
             }
         }
         // The seal must not claim more than a power cut would leave.
         let is_durable = self.history.is_some_and(|history| history.sync_data().is_ok());
         let whole_commits = if is_durable && self.history_len == self.end.offset { self.history_len } else { 0 };
-        Seal::write(&self.paths, self.end, whole_commits, state_seq);
+        Seal::write(&self.paths, self.end, whole_commits);
         if !is_untouched {
             Seal::break_stamps(&self.paths);
         }
     }
 }
 
-/// Writes the state anew beside the store, and swaps the two in one step, so that a kill leaves one or the other.
-fn renew(paths: &BoardPaths, everything: Checkpoint) -> io::Result<()> {
-    use rustix::fs::{CWD, RenameFlags, renameat_with};
-    let aside = paths.dir.join("store.new");
-    let _ = std::fs::remove_dir_all(&aside);
-    let swap = || {
-        SnapshotDb::create(&aside, everything)?;
-        for file in [paths.history(), paths.shelf()].iter().filter(|file| file.exists()) {
-            std::fs::hard_link(file, aside.join(file.file_name().unwrap_or_default()))?;
-        }
-        Ok(renameat_with(CWD, &aside, CWD, paths.store(), RenameFlags::EXCHANGE)?)
-    };
-    swap().and(std::fs::remove_dir_all(&aside))
-}
-
 /// If sled fails, it is left behind, and the next open catches it up from the journal.
-fn write_checkpoints(
-    mut state: Option<SnapshotDb>,
-    mut flushed: u64,
-    checkpoints: &mpsc::Receiver<Checkpoint>,
-) -> (u64, Option<SnapshotDb>) {
-    for checkpoint in checkpoints {
-        let seq = checkpoint.head.seq;
-        match state.as_mut().map(|state| state.write(checkpoint)) {
-            Some(Ok(())) => flushed = seq,
-            Some(Err(error)) => {
-                tracing::warn!(%error, "sled is left behind");
-                state = None;
-            }
-            None => {}
-        }
-    }
-    (flushed, state)
+fn save_checkpoints(state: Option<StateDb>, checkpoints: &mpsc::Receiver<Checkpoint>) -> Option<StateDb> {
+    let mut state = state?;
+    let saved = checkpoints.iter().try_for_each(|checkpoint| state.save(checkpoint));
+    saved.inspect_err(|error| tracing::warn!(%error, "sled is left behind")).ok().map(|()| state)
 }
 
 /// Checks every commit of both copies, whatever the seal says. Returns what is wrong.

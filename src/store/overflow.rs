@@ -1,10 +1,9 @@
 //! Records that are too large for sled, which would hold each several times over in memory.
 //!
-//! Such a record has a file of its own in the store, and sled keeps only that file's name.
+//! Such a record has a file of its own in sled's folder, and sled keeps only that file's name.
 
 use std::collections::BTreeSet;
-use std::fs::{self, File};
-use std::io::{self, Write};
+use std::{fs, io};
 use std::path::Path;
 
 pub(super) const THRESHOLD: usize = 256 << 10;
@@ -24,14 +23,13 @@ pub(super) fn named_by(value: &[u8]) -> Option<&str> {
 /// Returns the file's name.
 pub(super) fn write(folder: &Path, record: &[u8]) -> io::Result<String> {
     let (name, unfinished) = (name_for(record), folder.join(PREFIX));
-    let mut file = File::create(&unfinished)?;
-    file.write_all(record)?;
-    file.sync_data()?;
+    fs::write(&unfinished, record)?;
     fs::rename(unfinished, folder.join(&name)).map(|()| name)
 }
 
-pub(super) fn read(folder: &Path, name: &str) -> Option<Vec<u8>> {
-    fs::read(folder.join(name)).ok().filter(|record| name_for(record) == name)
+pub(super) fn read(folder: &Path, name: &str) -> io::Result<Vec<u8>> {
+    let record = fs::read(folder.join(name))?;
+    if name_for(&record) == name { Ok(record) } else { Err(io::Error::other(format!("{name} is corrupt"))) }
 }
 
 pub(super) fn remove_all_but(folder: &Path, kept: &BTreeSet<&str>) -> io::Result<()> {

@@ -16,7 +16,6 @@ pub type Stamps = [Stamp; 2];
 pub struct Seal {
     pub journal: Position,
     pub history_len: u64,
-    pub state_seq: u64,
     stamps: Stamps,
 }
 
@@ -39,8 +38,8 @@ impl Seal {
     }
 
     /// Failing to write it costs only a slower open.
-    pub fn write(paths: &BoardPaths, journal: Position, history_len: u64, state_seq: u64) {
-        Seal { journal, history_len, state_seq, stamps: stamps(paths) }.save(paths);
+    pub fn write(paths: &BoardPaths, journal: Position, history_len: u64) {
+        Seal { journal, history_len, stamps: stamps(paths) }.save(paths);
     }
 
     /// Makes the next open check both copies in full.

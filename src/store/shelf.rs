@@ -4,25 +4,22 @@ use std::collections::BTreeMap;
 use std::fs::{File, OpenOptions};
 use std::io::{self, BufReader};
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
-use std::path::Path;
 use std::sync::Arc;
 
 use flate2::Compression;
 use flate2::bufread::DeflateDecoder;
 use flate2::write::DeflateEncoder;
 
-use super::format::convert::{Load, Save};
-use super::format::v2::snapshot as stored;
 use super::journal::Reader;
 use crate::base::error::Result;
-use crate::base::paths::{BoardPaths, SHELF};
+use crate::base::paths::BoardPaths;
 use crate::base::wire;
 use crate::board::bundle::{Bundle, Bundles, Place, Unpacked};
 use crate::board::event::Record;
 use crate::board::setup::Setup;
 use crate::board::{Board, Task};
 
-/// Left by whoever could not read a bundle. The next host then rebuilds the store.
+/// Left by whoever could not read a bundle. The next host then rebuilds the state.
 const DAMAGE_MARK: &str = "shelf.damaged";
 const COMPRESSION_LEVEL: u32 = 2;
 
@@ -35,7 +32,7 @@ pub(super) fn write(paths: &BoardPaths, board: &Board, bundles: Vec<Bundle>) -> 
         let ids: Vec<u8> = bundle.ids.iter().flat_map(|hash| hash.to_le_bytes()).collect();
         let mut lines = DeflateEncoder::new(Vec::new(), Compression::new(COMPRESSION_LEVEL));
         for ix in bundle.tasks() {
-            wire::write(&mut lines, &<stored::Task as Save<Task>>::save(&board[ix]))?;
+            wire::write(&mut lines, &board[ix])?;
         }
         let tasks = lines.finish()?;
         let place = Place {
@@ -64,9 +61,9 @@ fn ids_length(bundle: &Bundle) -> usize {
     bundle.size() * size_of::<u32>()
 }
 
-/// Gives each of `bundles` its ids, from the store in `folder`. Returns those whose ids cannot be read.
-pub(super) fn read_ids(folder: &Path, bundles: &mut Bundles) -> Bundles {
-    let Some(Ok(file)) = (!bundles.is_empty()).then(|| File::open(folder.join(SHELF))) else { return bundles.clone() };
+/// Gives each of `bundles` its ids. Returns those whose ids cannot be read.
+pub(super) fn read_ids(paths: &BoardPaths, bundles: &mut Bundles) -> Bundles {
+    let Some(Ok(file)) = (!bundles.is_empty()).then(|| File::open(paths.shelf())) else { return bundles.clone() };
     let mut unreadable = Vec::new();
     for bundle in bundles {
         match read_checked(&file, bundle.place.offset, ids_length(bundle), bundle.place.ids_crc) {
@@ -83,11 +80,17 @@ fn read_tasks(file: &File, bundle: &Bundle) -> Option<Vec<Arc<Task>>> {
     let Place { offset, tasks_len, tasks_crc, .. } = bundle.place;
     let packed = read_checked(file, offset + ids_length(bundle) as u64, tasks_len, tasks_crc)?;
     let mut lines = BufReader::new(DeflateDecoder::new(&packed[..]));
-    bundle.tasks().map(|_| Some(wire::read::<stored::Task>(&mut lines).ok()?.load())).collect()
+    bundle.tasks().map(|_| wire::read(&mut lines).ok()).collect()
 }
 
-pub fn is_marked_damaged(folder: &Path) -> bool {
-    folder.join(DAMAGE_MARK).exists()
+pub fn is_marked_damaged(paths: &BoardPaths) -> bool {
+    paths.store().join(DAMAGE_MARK).exists()
+}
+
+/// For a state that is made afresh, and so has no bundles.
+pub(super) fn remove(paths: &BoardPaths) {
+    let _ = std::fs::remove_file(paths.shelf());
+    let _ = std::fs::remove_file(paths.store().join(DAMAGE_MARK));
 }
 
 /// Reads the tasks of `bundles`. What the shelf has lost comes from the journal, which takes longer.
@@ -141,7 +144,7 @@ pub fn load(paths: &BoardPaths, board: &mut Board, pick: impl Fn(&Board) -> Bund
 
 /// Makes a board of a host's state.
 pub fn open(paths: &BoardPaths, mut state: crate::board::Snapshot, setup: Setup) -> Result<Board> {
-    let unlisted = read_ids(&paths.store(), &mut state.shelf);
+    let unlisted = read_ids(paths, &mut state.shelf);
     let mut board = Board::restore(state, setup);
     // With no ids to go by, only its tasks can say which names it has.
     load(paths, &mut board, |board| unlisted.iter().filter(|bundle| !board.is_in_memory(bundle)).cloned().collect())?;

@@ -1,10 +1,8 @@
 //! Telling which version wrote a board, before anything of it is touched.
 
-use super::format::v2::snapshot::VERSION;
 use super::format::{self, v1, v2};
 use super::journal::{self, Reader};
 use super::seal::Seal;
-use super::snapshot;
 use crate::base::error::{NewerVersion, Result};
 use crate::base::paths::BoardPaths;
 use serde::de::DeserializeOwned;
@@ -17,24 +15,23 @@ pub fn stored_format(paths: &BoardPaths) -> u64 {
     of(paths.journal()).or_else(|| of(paths.history())).unwrap_or(format::CURRENT)
 }
 
-/// Refuses a board whose journal or snapshot says that it is newer. It reads two headers, and needs no lock.
+/// Refuses a board whose journal says that it is newer. It reads a header, and needs no lock.
 pub fn check_format(paths: &BoardPaths) -> Result<()> {
-    let newer = |what, found: u64, known: u64| {
-        Err(paths.too_new(&NewerVersion(format!("its {what} has version {found}, and this one reads up to {known}"))))
-    };
-    match (stored_format(paths), snapshot::version(&paths.store())) {
-        (found, _) if found > format::CURRENT => newer("journal", found, format::CURRENT),
-        (_, Some(found)) if found > VERSION => newer("snapshot", found.into(), VERSION.into()),
-        _ => Ok(()),
+    match stored_format(paths) {
+        ..=format::CURRENT => Ok(()),
+        found => Err(paths.too_new(&NewerVersion(format!(
+            "its journal has version {found}, and this one reads up to {}",
+            format::CURRENT
+        )))),
     }
 }
 
 /// Refuses a board with a sound commit that this version cannot read. What this version sealed is not read again.
 pub fn check_contents(paths: &BoardPaths) -> Result<()> {
     let seal = Seal::read(paths);
-    match snapshot::version(&paths.store()) {
-        Some(VERSION) if seal.is_unbroken(paths) => Ok(()),
-        Some(VERSION) => check_commits_after(paths, seal.journal.seq),
+    match stored_format(paths) {
+        format::CURRENT if seal.is_unbroken(paths) => Ok(()),
+        format::CURRENT => check_commits_after(paths, seal.journal.seq),
         _ => check_every_commit(paths),
     }
 }

@@ -256,7 +256,7 @@ fn toggle_archived(context: &mut Context) -> Vec<Request> {
 fn toggle_pause(context: &Context) -> Vec<Request> {
     let board = &context.model.board;
     let Some(ix) = context.target.mission else { return Vec::new() };
-    let action = if board[ix].pause.is_some() { MissionAction::Resume } else { MissionAction::Pause };
+    let action = if board[ix].pause.is_some() { MissionAction::Resume } else { MissionAction::Pause(None) };
     vec![Request::Send(commands::steer(board, ix, action))]
 }
 

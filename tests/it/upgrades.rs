@@ -5,10 +5,12 @@
 //! released format is never made again.
 
 use crate::running::files_under;
-use crate::support::{Background, Project, Ran, is_alive, sample, skipped, until};
+use crate::support::{Project, Ran, is_alive, sample, until};
 use serde_json::Value;
 use std::collections::BTreeMap;
-use std::fs;
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader, Write};
+use std::os::unix::net::UnixListener;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
@@ -207,15 +209,12 @@ fn append_commit(project: &Project, file: &str, event: &str) {
 fn whatever_a_newer_version_wrote_is_refused_and_left_untouched() {
     let unknown_kind = r#"{"task":[0,{"teleported":{"to":"Mars"}}]}"#;
     let unknown_field = r#"{"task":[0,{"used":{"usage":{"joules":3},"metered":false}}]}"#;
-    let signs: [&dyn Fn(&Project); 5] = [
+    let signs: [&dyn Fn(&Project); 4] = [
         &|project| append_commit(project, JOURNAL, unknown_kind),
         &|project| append_commit(project, JOURNAL, unknown_field),
         &|project| {
             append_commit(project, HISTORY, unknown_kind);
             project.write(JOURNAL, project.read(JOURNAL).replacen("formal", "f0rmal", 1));
-        },
-        &|project| {
-            project.write(".dagboard/store/version.json", format!(r#"{{"version":99,"complement":{}}}"#, !99_u32))
         },
         &|project| project.write(".dagboard/keepers/0123.jsonl", "{\"Version\":99}\n{\"Hatched\":1}\n"),
     ];
@@ -235,59 +234,59 @@ fn whatever_a_newer_version_wrote_is_refused_and_left_untouched() {
     }
 }
 
-/// The last release's binary, which `.ci/run` builds.
-fn release() -> Option<String> {
-    let binary = std::env::var("DAGBOARD_TEST_RELEASE").ok();
-    if binary.is_none() {
-        skipped("DAGBOARD_TEST_RELEASE does not name the last release's binary");
-    }
-    binary
-}
-
-/// The release hosts three attempts, which wait for the file `go`.
-fn under_the_release(binary: &str) -> (Project, Background) {
-    let project = Project::with_plan(&format!(
-        r#"tasks:
-  - id: reports
-    verify: [test -e go]
-    run: echo $$ > reports.pid; until [ -e go ]; do sleep 0.02; done; {binary} task complete old-client; echo no
-  - {{id: ends-alone, run: 'echo $$ > alone.pid; until [ -e alone ]; do sleep 0.02; done; echo alone'}}
-  - {{id: cancelled, run: 'echo $$ > cancelled.pid; exec sleep 999'}}"#
-    ));
-    Ran::of(&mut project.program(binary, &["submit", "plan.yaml"])).exits(0);
-    let host = Background::of(&mut project.program(binary, &["serve"]));
-    for name in ["reports.pid", "alone.pid", "cancelled.pid"] {
-        project.until_pid(name);
-    }
-    (project, host)
+/// Stands in for a host of another protocol, and returns the requests that it gets until it is told to stop.
+fn host_of_another_version(project: &Project) -> std::thread::JoinHandle<Vec<String>> {
+    let listener = UnixListener::bind(project.path(".dagboard/host.sock")).unwrap();
+    std::thread::spawn(move || {
+        let mut requests = Vec::new();
+        for mut stream in listener.incoming().map(Result::unwrap) {
+            writeln!(stream, r#"{{"protocol":1,"version":"0.1.0","pid":4711,"is_brief":false,"offset":0}}"#).unwrap();
+            requests.extend(BufReader::new(&stream).lines().next().map(Result::unwrap));
+            if !requests.is_empty() {
+                writeln!(stream, r#""Done""#).unwrap();
+                break;
+            }
+        }
+        requests
+    })
 }
 
 #[test]
-fn attempts_under_the_releases_keepers_go_on_across_the_upgrade() {
-    let Some(binary) = release() else { return };
-    let (project, old_host) = under_the_release(&binary);
-    drop(old_host);
-    project.write("alone", "");
-    until("it has ended with no host", || (!is_alive(project.until_pid("alone.pid"))).then_some(()));
-
-    let _host = project.serve(&[]);
-    assert_eq!(project.until_status("ends-alone", "done")["result"], "alone");
-    project.ok(&["cancel", "cancelled"]);
-    assert!(!is_alive(project.until_pid("cancelled.pid")));
-    project.write("go", "");
-    assert_eq!(project.until_status("reports", "done")["result"], "old-client");
-    assert_eq!(project.outcomes("reports"), ["done"]);
-    Ran::of(&mut project.program(&binary, &["list"])).exits(4);
-}
-
-#[test]
-fn the_releases_host_takes_commands_from_this_version_and_is_not_upgraded_under() {
-    let Some(binary) = release() else { return };
-    let (project, mut old_host) = under_the_release(&binary);
-    project.ok(&["cancel", "cancelled"]);
-    assert_eq!(project.show("cancelled")["status"], "cancelled");
-    project.run(&["list"]).exits(4).complains("older version").complains("dagboard stop");
+fn a_host_of_another_version_is_named_and_asked_nothing_but_to_stop() {
+    let project = project_with("format-2-every-event");
+    let before = project.read(JOURNAL);
+    let host = host_of_another_version(&project);
+    for verb in [&["add", "--hold", "--", "true"][..], &["list"], &["show", "asks"]] {
+        project.run(verb).exits(4).complains("process 4711").complains("0.1.0").complains("dagboard stop");
+    }
     project.ok(&["stop"]);
-    old_host.exit_code();
-    assert_eq!(project.list().len(), 3);
+    assert_eq!(host.join().unwrap(), [r#"{"Stop":{"interrupt":false}}"#]);
+    assert_eq!(project.read(JOURNAL), before);
+}
+
+#[test]
+fn a_keeper_of_another_version_is_named_and_can_be_stopped_and_its_ledger_is_collected() {
+    let project = Project::with_plan(
+        "tasks:
+- {id: ends, run: 'echo $$ > ends.pid; until [ -e go ]; do sleep 0.02; done; echo alone'}
+- {id: stays, run: 'echo $$ > stays.pid; exec sleep 999'}",
+    );
+    project.ok(&["submit", "plan.yaml"]);
+    let host = project.serve(&[]);
+    let [ends, stays] = ["ends.pid", "stays.pid"].map(|name| project.until_pid(name));
+    drop(host);
+    let mut ledgers = files_under(&project.path(".dagboard/keepers"));
+    ledgers.retain(|path| path.extension().is_some_and(|end| end == "jsonl"));
+    for ledger in &ledgers {
+        File::options().write(true).open(ledger).unwrap().write_all(br#"{"Version":2}"#).unwrap();
+    }
+    project.write("go", "");
+    until("one has ended", || ledgers.iter().find(|path| fs::read_to_string(path).unwrap().contains("Ended")));
+    let before = project.read(JOURNAL);
+    project.run(&["list"]).exits(4).complains("another version").complains("stop --now");
+    assert!(project.read(JOURNAL) == before && is_alive(stays) && !is_alive(ends));
+
+    project.ok(&["stop", "--now"]);
+    assert!(!is_alive(stays));
+    assert_eq!([project.outcomes("ends"), project.outcomes("stays")], [["done"], ["interrupted"]]);
 }

@@ -19,10 +19,6 @@ impl ClockOffset {
     pub fn since(self, earlier: ClockOffset) -> Skew {
         Skew(self.0.saturating_sub(earlier.0))
     }
-
-    pub fn before(self, jump: Skew) -> ClockOffset {
-        ClockOffset(self.0.saturating_sub(jump.0))
-    }
 }
 
 pub fn read_clock() -> (Time, ClockOffset) {

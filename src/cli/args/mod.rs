@@ -519,8 +519,8 @@ pub enum Verb {
         checks: bool,
         #[arg(required_unless_present_any = ["on_node", "checks"])]
         ledger: Option<PathBuf>,
-        #[arg(long, value_name = "PROTOCOL")]
-        on_node: Option<u32>,
+        #[arg(long)]
+        on_node: bool,
     },
 }
 

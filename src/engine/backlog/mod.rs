@@ -103,17 +103,6 @@ impl Engine {
         Ok(Reply { mission: Some(mission), warnings, ..Reply::saying(message) })
     }
 
-    /// For a client of the first release, which does not say where its backlog is.
-    pub(super) fn import_unplaced(&mut self, plan: Plan) -> Result<Reply> {
-        let mut missions = self.board.missions().rev().map(|ix| &self.board[ix]);
-        let earlier = missions.find(|mission| mission.imported_as() == Some(&plan.name));
-        let agent = plan.tasks.iter().find_map(|task| task.spec.agent()).map(str::to_owned);
-        let unplaced = BacklogSource { format: Format::Beads, path: None, tag: None, agent, hold: false };
-        let source = earlier.and_then(|mission| mission.source.clone()).unwrap_or(unplaced);
-        let mission = earlier.map(|mission| mission.name.clone());
-        self.import(plan, Reading { source, mission, is_sync: false })
-    }
-
     fn known_items(&self, mission: MissionIx) -> Vec<(TaskIx, Arc<Item>)> {
         let board = &self.board;
         let imported = board.members(mission).iter().filter(|&&ix| board[ix].origin == Origin::Plan);

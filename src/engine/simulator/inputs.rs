@@ -43,7 +43,7 @@ fn budget(random: &mut Rng) -> Budget {
 }
 
 pub fn setup(random: &mut Rng) -> Setup {
-    let hearing = pick(random, &[Hearing::Never, Hearing::NextAttempt, Hearing::BetweenTurns, Hearing::MidTurn]);
+    let hearing = pick(random, &[Hearing::Never, Hearing::BetweenTurns, Hearing::MidTurn]);
     let solo = AgentRules { hearing, concurrency: Some(1), budget: budget(random), ..AgentRules::default() };
     let agents = [
         ("solo", solo),
@@ -173,7 +173,7 @@ impl World {
             (13, _) => {
                 let jump = Skew(pick(&mut self.random, &[-3_600_000, -10, 3_600_000]));
                 self.now = self.now + jump;
-                // A keeper of the first release keeps no count, so some jumps go unnoticed.
+                // A jump goes unnoticed if the machine is restarted before its keeper has noted it.
                 if !self.one_in(3) {
                     let board = self.engine.board();
                     let with_jump = |ix: TaskIx| {

@@ -46,7 +46,6 @@ fn a_budget_runs_out_after_the_same_work_whichever_way_the_clock_jumps() {
         assert_eq!([rig.task("a").worked(rig.now), rig.mission_worked()], [Millis::secs(600); 2]);
         assert_eq!(rig.control("a").time_allowed, Some(Millis::secs(3600)));
         assert_eq!(rig.control("b").time_allowed, Some(Millis::secs(7200)));
-        assert_eq!(rig.control("a").out_of_time, Some(rig.now + Millis::secs(3000)));
         for _ in 0..4 {
             rig.advance();
         }

@@ -271,7 +271,6 @@ impl Observer for Conversation<'_> {
     }
 
     fn tick(&mut self, now: Instant, keeper: &mut Keeper) -> Option<Instant> {
-        let next_look = self.dialect.look_around(&mut self.transcript).map(|delay| now + delay);
         if self.closed.is_none() && !keeper.must_stop() {
             self.pass_messages(&keeper.control);
             if self.transcript.turn == Turn::Ended {
@@ -291,7 +290,7 @@ impl Observer for Conversation<'_> {
         let let_go = self.closed.zip(self.dialect.patience()).map(|(closed, patience)| closed + patience);
         self.is_aborted |= self.transcript.is_hopeless || let_go.is_some_and(|due| due <= now);
         let abort = if self.is_aborted { (!was_aborted).then_some(now) } else { let_go };
-        [self.log.deadline(), self.stream.deadline(), next_look, expiry, abort].into_iter().flatten().min()
+        [self.log.deadline(), self.stream.deadline(), expiry, abort].into_iter().flatten().min()
     }
 
     fn wants_abort(&self) -> bool {

@@ -72,11 +72,6 @@ trait Dialect {
         None
     }
 
-    /// Takes what the program tells outside its stream. Returns how soon to look again.
-    fn look_around(&mut self, _transcript: &mut Transcript) -> Option<Duration> {
-        None
-    }
-
     /// The program has exited, and this is the end of its standard error.
     fn conclude(&mut self, _stderr: &str, _transcript: &mut Transcript) {}
 }
@@ -89,8 +84,7 @@ pub fn caveats(agent: &Agent) -> Vec<String> {
         AgentKind::Codex => codex::caveat(agent),
         AgentKind::Acp => acp::caveat(agent),
     };
-    let one_shot = agent.one_shot_cause().map(|arg| format!("it runs one-shot, as `codex app-server` has nothing like `{arg}`: it cannot ask, it hears only between attempts, and the settings are not guarded from it"));
-    unenforced.into_iter().chain(one_shot).collect()
+    Vec::from_iter(unenforced)
 }
 
 /// The oldest version of the agent's program that the tests have run.

@@ -1,4 +1,4 @@
-//! A ledger as it is stored: one note a line. From version 2 on it starts with a line that gives the version.
+//! A ledger as it is stored: one note a line. From version 2 on it starts with a line that gives its keeper's protocol.
 //! Each version is the one before with more optional fields.
 
 use crate::base::sys;
@@ -9,11 +9,9 @@ use crate::store::format::v2::{Checkout, Permission, Session, Usage, WorkerOutpu
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
-pub const VERSION: u32 = 3;
-
 #[derive(Serialize, Deserialize)]
 pub enum Line {
-    /// Its shape never changes, so that any version can tell a newer one.
+    /// Its shape never changes, so that any version can tell another.
     Version(u32),
     Began(Began),
     Spawned(Process),
@@ -35,7 +33,7 @@ pub struct Began {
     pub ledger: PathBuf,
     /// The resource limit that marks the keeper's descendants.
     pub limit: Option<u64>,
-    /// The milliseconds that its processes may take to end. A keeper that gives them takes orders by signal too.
+    /// The milliseconds that its processes may take to end.
     pub time_to_stop: Option<u64>,
     /// The clock's offset.
     pub clock: Option<i64>,

@@ -60,7 +60,7 @@ impl LastAttempt {
         self.began_on_this_boot().map(|began| began.keeper.load())
     }
 
-    /// How long after an order to stop its processes may live. `None` from a keeper of the first release.
+    /// How long after an order to stop its processes may live.
     pub fn time_to_stop(&self) -> Option<Millis> {
         self.began.as_ref()?.time_to_stop.map(Millis)
     }

@@ -6,16 +6,16 @@ mod last_attempt;
 
 pub use last_attempt::LastAttempt;
 
-use crate::base::error::{NewerVersion, Result};
+use crate::base::error::{Error, NewerVersion, Result};
 use crate::base::paths::BoardPaths;
 use crate::base::sys::{self, ClockOffset, Marks, Process, Tether};
 use crate::base::units::{Millis, Skew};
-use crate::base::wire;
+use crate::base::wire::{self, PROTOCOL};
 use crate::board::AttemptId;
 use crate::board::budget::Usage;
 use crate::engine::keepers::Ending;
 use crate::store::format::convert::{Load, Save};
-use format::{Began, Line, VERSION};
+use format::{Began, Line};
 use rustix::process::Signal;
 use std::fs::{File, OpenOptions};
 use std::io;
@@ -98,16 +98,27 @@ impl Ledger {
 
     /// Refuses a board that has a newer keeper's ledger. Misreading one could run its attempt twice.
     pub fn check_versions(paths: &BoardPaths) -> Result<()> {
-        for ledger in Ledger::all(paths) {
-            if let Some(&Line::Version(version)) = ledger.lines().first()
-                && version > VERSION
-            {
-                let sign =
-                    format!("the ledger {} has version {version}, and this one reads up to {VERSION}", ledger.name());
-                return Err(paths.too_new(&NewerVersion(sign)));
-            }
+        let newer = Ledger::all(paths).into_iter().find(|ledger| ledger.protocol() > Some(PROTOCOL));
+        newer.map_or(Ok(()), |ledger| {
+            Err(paths.too_new(&NewerVersion(format!("the ledger {} is of a later protocol", ledger.name()))))
+        })
+    }
+
+    /// Refuses a board on which an attempt still runs under a keeper that this version cannot talk to.
+    pub fn check_keepers(paths: &BoardPaths) -> Result<()> {
+        let others = Ledger::all(paths).into_iter().filter(|it| it.protocol() != Some(PROTOCOL) && it.is_held());
+        let at_work = others.map(|ledger| ledger.read()).filter(|it| !it.has_ended() && !it.is_copy);
+        let pids: Vec<String> = at_work.filter_map(|it| Some(it.keeper()?.pid.to_string())).collect();
+        if pids.is_empty() {
+            return Ok(());
         }
-        Ok(())
+        let pids = crate::base::text::listed(pids, 10);
+        Err(Error::storage(format!("work still runs under another version of dagboard (process {pids})"))
+            .hint("nothing was changed; let it end, or interrupt it with `dagboard stop --now`"))
+    }
+
+    fn protocol(&self) -> Option<u32> {
+        if let Some(Line::Version(version)) = self.lines().first() { Some(*version) } else { None }
     }
 
     fn lines(&self) -> Vec<Line> {
@@ -201,7 +212,7 @@ impl LedgerWriter {
             self.length = 0;
         }
         if self.length == 0 {
-            self.append(&Line::Version(VERSION))?;
+            self.append(&Line::Version(PROTOCOL))?;
         }
         let began = Began {
             attempt: Save::save(&attempt),

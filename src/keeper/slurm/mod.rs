@@ -14,7 +14,7 @@ use crate::base::units::Millis;
 use crate::base::wire::{self, Lines};
 use crate::board::attempt::Activity;
 use crate::engine::keepers::{Ending, Exit, KeeperControl, KeeperUpdate};
-use crate::protocol::PROTOCOL;
+use crate::base::wire::PROTOCOL;
 use crate::protocol::client::Client;
 use crate::protocol::connection::Fallback;
 use crate::protocol::host::{Request, Response};
@@ -52,7 +52,7 @@ pub fn run(keeper: &mut Keeper, job: &Job, launcher: &Launcher, fallback: Fallba
 fn submit(keeper: &mut Keeper, job: &Job, launcher: &Launcher, name: &str, fallback: Fallback) -> Result<Ending, Exit> {
     check_args(&launcher.args).map_err(Exit::CannotLaunch)?;
     let ours = ["srun", "--unbuffered", "--ntasks=1", "--job-name", name].map(str::to_owned);
-    let remote = [job.binary.display().to_string(), "keeper".to_owned(), "--on-node".to_owned(), PROTOCOL.to_string()];
+    let remote = [job.binary.display().to_string(), "keeper".to_owned(), "--on-node".to_owned()];
     let mut command =
         job.command(&[&ours[..], &launcher.args, &remote].concat(), &job.paths.root).map_err(Exit::CannotLaunch)?;
     leave_outer_job(job, &mut command);
@@ -167,7 +167,11 @@ impl Observer for Bridge<'_> {
     fn stdout(&mut self, bytes: &[u8], keeper: &mut Keeper) {
         for line in self.lines.push(bytes) {
             match serde_json::from_slice(&line) {
-                Ok(FromKeeper::Greeting { protocol }) if protocol != PROTOCOL => self.has_other_version = true,
+                Ok(FromKeeper::Greeting { protocol }) if protocol != PROTOCOL => {
+                    self.has_other_version = true;
+                    // It waits for a job until its input ends.
+                    self.to_node = mpsc::channel().0;
+                }
                 Ok(FromKeeper::Greeting { .. }) => {
                     self.has_started = true;
                     // srun has already carried the environment over, and added Slurm's own to it.

@@ -29,7 +29,7 @@ pub enum CancelDialog {
 impl CancelDialog {
     fn command(&self, board: &Board, cascade: bool) -> Command {
         match self {
-            CancelDialog::Mission(ix) => commands::steer(board, *ix, MissionAction::Cancel),
+            CancelDialog::Mission(ix) => commands::steer(board, *ix, MissionAction::Cancel(None)),
             CancelDialog::Tasks(tasks) => {
                 // Some may have finished while the question was up. If all have, the refusal says so.
                 let open: Vec<TaskIx> = tasks

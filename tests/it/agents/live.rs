@@ -17,8 +17,7 @@ tests! {
         its_own_question_is_answered,
         its_plan_shows_on_the_card,
         a_usage_limit_is_waited_out,
-        args_that_cannot_be_translated_run_one_shot,
-    ];
+        ];
     gemini: Gemini [a_preset_needs_no_settings];
     opencode: Opencode [a_preset_needs_no_settings, its_plan_shows_on_the_card];
     _ [
@@ -254,20 +253,6 @@ fn a_usage_limit_is_waited_out(bench: &Bench) {
     until("it has been limited", || bench.project.run(&["show", "job"]).stdout.find("rate limited"));
     assert_has(&bench.project.show("job")["why"], "usage limit resets in 2h");
     assert_eq!(bench.project.outcomes("job"), ["rate_limited"]);
-}
-
-fn args_that_cannot_be_translated_run_one_shot(bench: &Bench) {
-    let project = &bench.project;
-    bench.job("args = ['--ignore-rules']");
-    Ran::of(&mut bench.command(&["agents"])).prints("one-shot").prints("--ignore-rules");
-    bench.model.script("job", 1, [Await(project.path("told")), Say("Too late.")]);
-    let mut run = bench.attend();
-    until_asked(bench, 1);
-    project.ok(&["tell", "job", "Paint it teal"]).prints("when its turn ends");
-    project.write("told", "");
-    assert_eq!(run.exit_code(), 0);
-    assert_eq!(project.outcomes("job"), ["interrupted", "done"]);
-    ["Paint it teal", "Too late."].iter().for_each(|text| assert_has(&last_request(bench, 2), text));
 }
 
 fn a_preset_needs_no_settings(bench: &Bench) {

@@ -11,7 +11,7 @@ use std::path::PathBuf;
 
 const JOURNAL: &str = ".dagboard/journal.jsonl";
 const HISTORY: &str = ".dagboard/store/history.jsonl";
-const SLED: &str = ".dagboard/store/db";
+const SLED: &str = ".dagboard/store/state/db";
 
 type Files = BTreeMap<PathBuf, Vec<u8>>;
 
@@ -67,7 +67,7 @@ fn damage_to_either_copy_is_mended_and_told_once() {
         |bytes| bytes.clear(),
         |bytes| bytes.iter_mut().skip(100).step_by(499).for_each(|byte| *byte ^= 4),
     ];
-    for name in [JOURNAL, HISTORY, SLED] {
+    for name in [JOURNAL, HISTORY] {
         for damage in damages {
             restore(&project, &sound);
             spoil(&project, name, damage);
@@ -82,21 +82,24 @@ fn damage_to_either_copy_is_mended_and_told_once() {
 }
 
 #[test]
-fn what_a_kill_leaves_while_sled_opens_is_no_damage() {
+fn whatever_is_wrong_with_sled_the_state_is_rebuilt_and_the_journal_can_be_mended() {
     let (project, tasks) = lived_in();
-    project.write(".dagboard/store/snap.00000000FFFFFFFF.generating", "");
-    assert_eq!(opens_whole(&project, &tasks).stderr, "");
-
-    // At the very first open, sled writes its configuration and then the checksum that ends it.
-    for path in files_under(&project.path(".dagboard/store")) {
-        if !["conf", "version.json", "history.jsonl"].iter().any(|name| path.ends_with(name)) {
-            fs::remove_file(path).unwrap();
-        }
+    let sound = files(&project);
+    let faults: [&dyn Fn(); 4] = [
+        &|| spoil(&project, SLED, Vec::clear),
+        &|| spoil(&project, SLED, |bytes| bytes.iter_mut().step_by(99).for_each(|byte| *byte ^= 4)),
+        &|| spoil(&project, ".dagboard/store/state/conf", |bytes| bytes.truncate(bytes.len() - 4)),
+        &|| project.write(".dagboard/store/state/snap.00000000FFFFFFFF.generating", ""),
+    ];
+    for fault in faults {
+        restore(&project, &sound);
+        fault();
+        assert_eq!((opens_whole(&project, &tasks).stderr.as_str(), set_aside(&project)), ("", 0));
+        restore(&project, &sound);
+        fault();
+        spoil(&project, JOURNAL, |bytes| flip_line(bytes, 1));
+        opens_whole(&project, &tasks).complains("rebuilt from the store");
     }
-    fs::remove_file(project.path(".dagboard/seal.json")).unwrap();
-    spoil(&project, ".dagboard/store/conf", |bytes| bytes.truncate(bytes.len() - 4));
-    assert_eq!(opens_whole(&project, &tasks).stderr, "");
-    assert_eq!(set_aside(&project), 0);
 }
 
 #[test]

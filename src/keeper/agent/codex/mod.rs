@@ -1,6 +1,5 @@
-//! Codex: what its two forms share. It runs as `app-server`, or one-shot as `exec` if its `args` need that.
+//! Codex, which runs as `app-server`.
 
-mod exec;
 mod home;
 mod profile;
 mod server;
@@ -18,10 +17,9 @@ const LOGIN: &str = "run `codex login`, or set its API key";
 const ALWAYS_OFF: [&str; 5] = ["multi_agent", "goals", "image_generation", "apps", "plugins"];
 
 pub(super) fn dialect(setting: Setting<'_>) -> Box<dyn Dialect + '_> {
-    match CodexArgs::translate(&setting.agent.settings.args) {
-        Ok(args) => Box::new(server::AppServer::new(setting, args)),
-        Err(_) => Box::new(exec::Exec::new(setting)),
-    }
+    // The settings have refused any that cannot be translated.
+    let args = CodexArgs::translate(&setting.agent.settings.args).unwrap_or_default();
+    Box::new(server::AppServer::new(setting, args))
 }
 
 pub fn takeover_args(agent: &Agent, session: &str) -> Vec<String> {
@@ -42,8 +40,8 @@ pub fn takeover_args(agent: &Agent, session: &str) -> Vec<String> {
         .collect()
 }
 
-/// The arguments that both forms take. `may_ask` offers its own tool for questions.
-fn common_args(Setting { job, agent, .. }: Setting, may_ask: bool) -> Vec<String> {
+/// `may_ask` offers its own tool for questions.
+fn config_args(Setting { job, agent, .. }: Setting, may_ask: bool) -> Vec<String> {
     let settings = &agent.settings;
     let environment: Vec<String> =
         server_environment(job).iter().map(|(name, value)| format!("{name}={}", quoted(value))).collect();
@@ -94,13 +92,10 @@ fn other_servers_off(job: &Job, agent: &Agent) -> Vec<String> {
 
 /// A whole conversation's tokens. The input includes what was cached.
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 struct Totals {
-    #[serde(alias = "inputTokens")]
     input_tokens: u64,
-    #[serde(alias = "cachedInputTokens")]
     cached_input_tokens: u64,
-    #[serde(alias = "outputTokens")]
     output_tokens: u64,
 }
 

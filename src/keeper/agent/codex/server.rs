@@ -1,6 +1,6 @@
 //! Codex as `codex app-server`, which speaks JSON-RPC.
 
-use super::{LOGIN, Totals, common_args, profile, script_in};
+use super::{LOGIN, Totals, config_args, profile, script_in};
 use crate::base::text;
 use crate::base::units::Time;
 use crate::board::conversation::Decision;
@@ -46,7 +46,7 @@ impl Dialect for AppServer<'_> {
     fn prepare(&self, command: &mut Command) {
         command
             .arg("app-server")
-            .args(common_args(self.setting, self.setting.agent.settings.asks()))
+            .args(config_args(self.setting, self.setting.agent.settings.asks()))
             .args(&self.args.passed);
     }
 
