@@ -7,7 +7,7 @@ use super::causes::CancelCause;
 use super::conversation::{Message, OpenRequest};
 use super::event::{BudgetEvent, Event, MissionEvent, Record, TaskEvent};
 use super::index::MissionIndex;
-use super::merge::{Landed, MergeState};
+use super::merge::{Landed, Mending, MergeState};
 use super::mission::Approval;
 use super::permission::Grant;
 use super::rubric::Verdict;
@@ -88,32 +88,35 @@ impl Board {
             _ => record.at,
         };
         self.edit(ix, |task| {
-            task.phase = match &state {
+            task.spawning.phase = match &state {
                 State::Blocked(block) if block.kind() == BlockKind::Review => SpawnerPhase::InReview,
                 State::Blocked(block) if block.kind().is_approvable() => SpawnerPhase::Disputed,
-                State::Done(_) | State::Cancelled(_) => SpawnerPhase::Planning,
-                State::Awaiting => task.phase,
-                _ => task.phase.queued(),
+                State::Done { .. } | State::Cancelled { .. } => SpawnerPhase::Planning,
+                State::Awaiting => task.spawning.phase,
+                _ => task.spawning.phase.queued(),
             };
             task.is_untold =
                 is_news(&state) && task.spawner().is_some_and(|spawner| record.actor != Actor::Task(spawner));
             // A task that is reopened has new work to merge.
-            task.commit_message.take_if(|_| task.merge == MergeState::Merged);
-            if !matches!(task.merge, MergeState::Fixing(..)) {
-                task.merge = MergeState::Unmerged;
-            }
-            task.is_held &= !state.status().is_finished();
+            let was_merged = task.is_merged();
+            task.commit_message.take_if(|_| was_merged);
             task.early_answer.take_if(|_| state.status().is_finished() || state.status() == Status::Blocked);
-            task.archived = None;
+            let mending = Mending::of(task.merge());
             task.state = state;
+            set_merge(task, mending.as_ref().map_or(&MergeState::Unmerged, Mending::state));
             task.since = record.at;
             task.since_seq = record.seq;
         });
         self.clock_mission(self[ix].mission, at);
     }
 
+    fn wait(&mut self, ix: TaskIx, is_held: bool, record: &Record) {
+        self.forget_unchecked(ix);
+        self.enter(ix, State::Todo { is_held }, record);
+    }
+
     fn await_spawned(&mut self, ix: TaskIx, phase: SpawnerPhase, record: &Record) {
-        self.edit(ix, |task| task.phase = phase);
+        self.edit(ix, |task| task.spawning.phase = phase);
         self.enter(ix, State::Awaiting, record);
     }
 
@@ -134,14 +137,14 @@ impl Board {
             TaskEvent::Added(identity, definition) => self.add(ix, identity, definition, record),
             TaskEvent::Redefined(definition) => self.redefine(ix, definition),
             TaskEvent::Linked(item) => self.edit(ix, |task| task.item = Some(item.clone())),
-            TaskEvent::Waiting => {
-                self.forget_unchecked(ix);
-                self.enter(ix, State::Todo, record);
+            TaskEvent::Waiting => self.wait(ix, self[ix].is_held(), record),
+            TaskEvent::Held | TaskEvent::Released if self[ix].is_todo() => {
+                self.edit(ix, |task| task.state = State::Todo { is_held: *event == TaskEvent::Held })
             }
-            TaskEvent::Held => self.edit(ix, |task| task.is_held = true),
-            TaskEvent::Released => self.edit(ix, |task| task.is_held = false),
-            TaskEvent::Archived => self.edit(ix, |task| task.archived = Some(record.at)),
-            TaskEvent::Unarchived => self.edit(ix, |task| task.archived = None),
+            TaskEvent::Held => self.wait(ix, true, record),
+            TaskEvent::Released => {}
+            TaskEvent::Archived => self.edit(ix, |task| set_archived(task, Some(record.at))),
+            TaskEvent::Unarchived => self.edit(ix, |task| set_archived(task, None)),
             TaskEvent::Ready(delay) => self.enter(ix, State::Ready { delay: *delay }, record),
             TaskEvent::Started(kind) => self.start(ix, *kind, record),
             TaskEvent::Progress(text) => self.edit_live(ix, |live| live.progress = Some(text.clone())),
@@ -188,27 +191,28 @@ impl Board {
                 self.edit(ix, |task| {
                     take_back_messages(task);
                     task.attempts.pop();
-                    task.state = State::Todo;
+                    task.state = State::Todo { is_held: false };
                 });
-                self.enter(ix, State::Todo, record);
+                self.enter(ix, State::Todo { is_held: false }, record);
             }
             TaskEvent::Produced(product) => self.edit(ix, |task| {
                 task.product = product.clone();
                 if product.is_none() {
-                    task.phase = SpawnerPhase::Planning;
+                    task.spawning.phase = SpawnerPhase::Planning;
                 }
             }),
             TaskEvent::Yielded => self.await_spawned(ix, SpawnerPhase::Yielded, record),
             TaskEvent::Completed => self.await_spawned(ix, SpawnerPhase::Completed, record),
             TaskEvent::Rechecking => self.edit(ix, |task| {
                 task.unchecked = Some(Arc::default());
-                task.phase = SpawnerPhase::Rechecking;
+                task.spawning.phase = SpawnerPhase::Rechecking;
             }),
-            TaskEvent::Woken => self.edit(ix, |task| task.wakes += 1),
+            TaskEvent::Woken => self.edit(ix, |task| task.spawning.wakes += 1),
             TaskEvent::Blocked(block) => self.enter(ix, State::Blocked(block.clone()), record),
             TaskEvent::Answered(text) => self.note_answer(ix, AnswerKind::Unblocked, text.clone(), record),
             TaskEvent::Retried(text) => {
-                let had_ended = matches!(self[ix].state, State::Done(_) | State::Cancelled(CancelCause::Asked { .. }));
+                let had_ended =
+                    self[ix].is_done() || matches!(self[ix].cancel_cause(), Some(CancelCause::Asked { .. }));
                 let kind = if had_ended { AnswerKind::Reopened } else { AnswerKind::Retried };
                 self.note_answer(ix, kind, text.clone(), record);
             }
@@ -219,16 +223,22 @@ impl Board {
             TaskEvent::Resolved => self.note_answer(ix, AnswerKind::Resolved, None, record),
             TaskEvent::Failed(fault) => self.enter(ix, State::Failed(fault.clone()), record),
             TaskEvent::Done(acceptance) => {
-                self.enter(ix, State::Done(acceptance.clone()), record);
+                self.enter(
+                    ix,
+                    State::Done { acceptance: acceptance.clone(), merge: MergeState::Unmerged, archived: None },
+                    record,
+                );
                 if acceptance.checks().is_some() {
                     self.stored.head.remember_run(&self.stored.tasks[ix]);
                 }
             }
-            TaskEvent::Cancelled(cause) => self.enter(ix, State::Cancelled(cause.clone()), record),
+            TaskEvent::Cancelled(cause) => {
+                self.enter(ix, State::Cancelled { cause: cause.clone(), archived: None }, record)
+            }
             TaskEvent::Checkout(checkout) => self.edit(ix, |task| task.checkout = Some(checkout.clone())),
             TaskEvent::Merge(state) => self.edit(ix, |task| {
-                task.archived.take_if(|_| state.is_in_queue());
-                task.merge = state.clone();
+                set_archived(task, task.archived().filter(|_| !state.is_in_queue()));
+                set_merge(task, state);
             }),
             TaskEvent::Merged(landed) => self.note_merged(ix, landed),
             TaskEvent::Dropped => self.edit(ix, |task| drop_work(task, record.seq)),
@@ -256,7 +266,7 @@ impl Board {
             parents,
             weight,
             earlier_run,
-            state: State::Todo,
+            state: State::Todo { is_held: false },
             since: record.at,
             since_seq: record.seq,
             attempts: Vec::new(),
@@ -264,20 +274,15 @@ impl Board {
             product: None,
             account: Account::default(),
             unchecked: None,
-            phase: SpawnerPhase::Planning,
+            spawning: Default::default(),
             checkout: None,
-            merge: MergeState::Unmerged,
+            mending: None,
             landed: None,
-            wakes: 0,
             is_untold: false,
             messages: Vec::new(),
             permitted: Vec::new(),
-            is_held: false,
-            archived: None,
             early_answer: None,
-            redone_seq: 0,
-            outdated_seq: 0,
-            dropped_seq: 0,
+            taken_back: Default::default(),
             commit_message: None,
             item: None,
         };
@@ -293,8 +298,8 @@ impl Board {
     fn forget_unchecked(&mut self, ix: TaskIx) {
         self.edit(ix, |task| {
             task.unchecked = None;
-            if task.phase == SpawnerPhase::Rechecking {
-                task.phase = SpawnerPhase::Listening;
+            if task.spawning.phase == SpawnerPhase::Rechecking {
+                task.spawning.phase = SpawnerPhase::Listening;
             }
         });
     }
@@ -414,11 +419,10 @@ impl Board {
     fn note_redo(&mut self, ix: TaskIx, root: TaskIx, text: Option<String>, record: &Record) {
         self.note_answer(ix, AnswerKind::Reopened, text, record);
         self.edit(ix, |task| {
-            task.phase = SpawnerPhase::Planning;
-            task.wakes = 0;
-            task.redone_seq = record.seq;
+            task.spawning = Default::default();
+            task.taken_back.redone = record.seq;
             if ix != root {
-                task.outdated_seq = record.seq;
+                task.taken_back.outdated = record.seq;
                 drop_work(task, record.seq);
             }
         });
@@ -426,11 +430,11 @@ impl Board {
 
     /// The branch that the merge was told to land on is the task's target from now on.
     fn note_merged(&mut self, ix: TaskIx, landed: &Arc<Landed>) {
-        let requests = || self.merge_queue().filter_map(|queued| self[queued].merge.queued_request());
+        let requests = || self.merge_queue().filter_map(|queued| self[queued].merge().queued_request());
         let request = requests().find(|request| Some(request.batch) == landed.batch);
         let target = request.map(|request| request.branch().map(str::to_owned));
         self.edit(ix, |task| {
-            task.merge = MergeState::Merged;
+            set_merge(task, &MergeState::Merged);
             task.landed = Some(landed.clone());
             if let (Some(checkout), Some(target)) = (&mut task.checkout, target) {
                 Arc::make_mut(checkout).target = target;
@@ -517,8 +521,21 @@ impl Board {
     }
 }
 
+fn set_merge(task: &mut Task, to: &MergeState) {
+    match &mut task.state {
+        State::Done { merge, .. } => (*merge, task.mending) = (to.clone(), None),
+        _ => task.mending = Mending::of(to),
+    }
+}
+
+fn set_archived(task: &mut Task, to: Option<Time>) {
+    if let State::Done { archived, .. } | State::Cancelled { archived, .. } = &mut task.state {
+        *archived = to;
+    }
+}
+
 fn drop_work(task: &mut Task, seq: u64) {
-    task.dropped_seq = seq;
+    task.taken_back.dropped = seq;
     task.commit_message = None;
     if let Some(checkout) = task.checkout.as_mut().map(Arc::make_mut) {
         (checkout.is_empty, checkout.is_edited) = (true, false);

@@ -108,7 +108,7 @@ impl Board {
         });
         items.extend(self.quiet().map(Need::Quiet).map(|need| Item { need, holds_up: holds_up(need) }));
         let mut unmerged: Vec<TaskIx> = self.awaiting_merge().collect();
-        unmerged.sort_by_key(|&ix| (self[ix].merge == MergeState::Unmerged, self[ix].since_seq));
+        unmerged.sort_by_key(|&ix| (self[ix].merge() == &MergeState::Unmerged, self[ix].since_seq));
         items.extend(unmerged.into_iter().map(|ix| Item { need: Need::Merge(ix), holds_up: 0 }));
         items
     }

@@ -3,7 +3,6 @@
 use super::budget::Level;
 use super::bundle::Bundle;
 use super::by_task::ByTask;
-use super::merge::MergeState;
 use super::queue::{Queue, QueuePosition, set_member};
 use super::spawner::SpawnerPhase;
 use super::{State, Status, Task, TaskIx};
@@ -103,7 +102,7 @@ impl Index {
         let step = |count: &mut usize| *count = if present { *count + 1 } else { *count - 1 };
         let mission_index = &mut self.missions[task.mission.get()];
         step(&mut mission_index.counts[task.status() as usize]);
-        if task.is_held {
+        if task.is_held() {
             set_member(&mut mission_index.held, ix, present);
         }
         set_member(&mut self.by_status[task.status() as usize], ix, present);
@@ -115,11 +114,11 @@ impl Index {
         }
         if task.has_worktree_work() {
             set_member(&mut self.worktree_tasks, ix, present);
-            if task.is_done() && task.merge != MergeState::Merged {
+            if task.is_done() && !task.is_merged() {
                 set_member(&mut self.unmerged, ix, present);
             }
         }
-        if let Some(request) = task.merge.queued_request() {
+        if let Some(request) = task.merge().queued_request() {
             set_member(&mut self.merge_queue, (request.batch, request.position, ix), present);
         }
         match &task.state {
@@ -132,8 +131,10 @@ impl Index {
                 self.queue.set(task, QueuePosition::new(ix, task, self.links[ix].rank), present)
             }
             State::Awaiting => set_member(&mut self.awaiting, ix, present),
-            State::Blocked(_) if task.phase == SpawnerPhase::InReview => set_member(&mut self.awaiting, ix, present),
-            State::Done(_) if !task.spec.in_worktree() => {
+            State::Blocked(_) if task.spawning.phase == SpawnerPhase::InReview => {
+                set_member(&mut self.awaiting, ix, present)
+            }
+            State::Done { .. } if !task.spec.in_worktree() => {
                 for path in task.product.iter().flat_map(|product| &product.changed) {
                     let tasks = self.changed_by.entry(path.clone()).or_default();
                     set_member(tasks, ix, present);

@@ -30,7 +30,7 @@ impl Task {
 
     /// Whether its work has been dropped, and it has done none since.
     pub fn is_dropped(&self) -> bool {
-        self.attempts.last().is_some_and(|attempt| attempt.started_seq < self.dropped_seq) && self.is_empty()
+        self.attempts.last().is_some_and(|attempt| attempt.started_seq < self.taken_back.dropped) && self.is_empty()
     }
 
     fn has_change(&self) -> bool {
@@ -90,7 +90,7 @@ impl Board {
 
     /// The merge to see to next: one that is under way, or else the first in the queue.
     pub fn next_merge(&self) -> Option<TaskIx> {
-        self.merge_queue().min_by_key(|&ix| matches!(self[ix].merge, MergeState::Queued(_)))
+        self.merge_queue().min_by_key(|&ix| matches!(self[ix].merge(), MergeState::Queued(_)))
     }
 
     /// Whether the host is to start a process for the next merge.
@@ -113,10 +113,7 @@ impl Board {
         let task = &self[ix];
         let is_blind = !task.spec.in_worktree()
             && !task.spec.is_ask()
-            && task
-                .parents
-                .iter()
-                .any(|&parent| self[parent].spec.in_worktree() && self[parent].merge != MergeState::Merged);
+            && task.parents.iter().any(|&parent| self[parent].spec.in_worktree() && !self[parent].is_merged());
         is_blind.then(|| super::spec::unseen_work_warning(&task.id))
     }
 
@@ -145,7 +142,7 @@ impl Board {
         let statuses = Status::ALL.into_iter().filter(|status| !status.is_finished() && self.has_unmerged_work());
         let unfinished = statuses.flat_map(|status| self.with_status(status)).copied();
         let last = self.last_unmerged(unfinished.filter(|&ix| self[ix].spec.in_worktree()));
-        let unqueued = last.into_iter().filter(|&ix| self[ix].checkout.is_some() && !self[ix].merge.is_in_queue());
+        let unqueued = last.into_iter().filter(|&ix| self[ix].checkout.is_some() && !self[ix].merge().is_in_queue());
         unqueued.chain(self.stranded_merges())
     }
 
@@ -161,7 +158,7 @@ impl Board {
         if !self.has_unmerged_work() {
             return Vec::new();
         }
-        let is_in_sight = |ix: &TaskIx| self[*ix].archived.is_none() && !self[*ix].is_dropped();
+        let is_in_sight = |ix: &TaskIx| self[*ix].archived().is_none() && !self[*ix].is_dropped();
         let unmerged = || self.index.unmerged.iter().copied().filter(is_in_sight);
         let carried = BTreeSet::from_iter(self.lineage(unmerged().chain(unfinished)));
         // A measure or a judge only carries its mission's work, so the latest stands for them all.

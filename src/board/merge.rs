@@ -197,3 +197,17 @@ impl MergeState {
         self.queued_request().is_some()
     }
 }
+
+/// The one state of a merge that a task keeps while it is not done: its agent mends what stopped that.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Mending(Box<MergeState>);
+
+impl Mending {
+    pub fn of(state: &MergeState) -> Option<Mending> {
+        matches!(state, MergeState::Fixing(..)).then(|| Mending(state.clone().into()))
+    }
+
+    pub fn state(&self) -> &MergeState {
+        &self.0
+    }
+}

@@ -1,6 +1,6 @@
 //! What git shows of a task, where the board has it otherwise.
 
-use super::merge::{Checkout, Landed, MergeState};
+use super::merge::{Checkout, Landed};
 use super::{Task, TaskIx};
 use crate::change::CommitId;
 use std::sync::Arc;
@@ -21,9 +21,9 @@ pub enum MergeFinding {
 impl MergeFinding {
     /// What is new in `found`, which has the tip of the task's change and the commit that brought it to its target.
     pub fn of(task: &Task, checkout: &Checkout, found: Option<(CommitId, CommitId)>) -> Option<MergeFinding> {
-        let known = task.landed.as_deref().filter(|_| task.merge == MergeState::Merged);
+        let known = task.landed.as_deref().filter(|_| task.is_merged());
         let Some((CommitId(head), CommitId(commit))) = found else {
-            return (task.merge == MergeState::Merged && !checkout.is_empty).then_some(MergeFinding::Unmerged);
+            return (task.is_merged() && !checkout.is_empty).then_some(MergeFinding::Unmerged);
         };
         let landed = Landed { commit, head, batch: known.and_then(|known| known.batch) };
         (known != Some(&landed)).then_some(MergeFinding::Merged(landed))

@@ -77,7 +77,7 @@ impl Board {
             Status::Running => Progress::Moving,
             Status::Ready if self.hold(ix).is_none() => Progress::Moving,
             Status::Ready | Status::Blocked => Progress::Held,
-            Status::Todo if self[ix].is_held => Progress::Held,
+            Status::Todo if self[ix].is_held() => Progress::Held,
             Status::Todo | Status::Failed | Status::Cancelled => Progress::Failed,
             Status::Done => Progress::Succeeded,
         }
@@ -111,7 +111,7 @@ impl Board {
 
     /// The unfinished tasks that `ix` is directly waiting for.
     pub fn waits_for(&self, ix: TaskIx) -> impl Iterator<Item = TaskIx> + '_ {
-        let parents = if self[ix].state == State::Todo { &self[ix].parents[..] } else { &[] };
+        let parents = if self[ix].is_todo() { &self[ix].parents[..] } else { &[] };
         let parents = parents.iter().copied().filter(|&parent| !self[parent].is_done());
         let handed_out = matches!(self[ix].state, State::Awaiting).then(|| self.handed_out(ix));
         let open = handed_out.into_iter().flatten().filter(|&other| !self[other].status().is_finished());
@@ -120,7 +120,7 @@ impl Board {
 
     /// The cancelled tasks that others still wait for.
     pub fn stranding(&self) -> impl Iterator<Item = TaskIx> + '_ {
-        let strands = |ix: &TaskIx| self.children(*ix).iter().any(|&child| self[child].state == State::Todo);
+        let strands = |ix: &TaskIx| self.children(*ix).iter().any(|&child| self[child].is_todo());
         self.with_status(Status::Cancelled).iter().copied().filter(strands)
     }
 

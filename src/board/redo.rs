@@ -6,7 +6,7 @@ use super::block::BlockKind;
 use super::graph::reach;
 use super::merge::MergeState;
 use super::task::Origin;
-use super::{Board, State, Status, Task, TaskIx};
+use super::{Board, Status, Task, TaskIx};
 use crate::base::error::{Error, Result};
 use crate::base::text::shell_word;
 use std::collections::BTreeSet;
@@ -45,13 +45,13 @@ impl Task {
 
     /// The merge of a task that changed nothing brings only the work that it builds on.
     pub fn has_merged_changes(&self) -> bool {
-        self.merge == MergeState::Merged && !self.is_empty()
+        self.is_merged() && !self.is_empty()
     }
 
     fn reason_to_leave(&self) -> Option<Left> {
-        match self.state {
+        match self.acceptance() {
             _ if self.has_merged_changes() => Some(Left::Merged),
-            State::Done(Acceptance::Resolved | Acceptance::Imported) => Some(Left::DoneElsewhere),
+            Some(Acceptance::Resolved | Acceptance::Imported) => Some(Left::DoneElsewhere),
             _ => None,
         }
     }
@@ -168,7 +168,7 @@ impl Board {
 
     fn check_is_free(&self, ix: TaskIx) -> Result<()> {
         let task = &self[ix];
-        if matches!(task.merge, MergeState::Landing(..)) {
+        if matches!(task.merge(), MergeState::Landing(..)) {
             return Err(Error::refused(format!("{} is being merged", task.id)).hint("try again in a moment"));
         }
         if task.block_kind() == Some(BlockKind::TakenOver) || task.is_being_taken_over() {

@@ -38,7 +38,7 @@ struct Needs {
 
 impl Needs {
     fn of(board: &Board) -> Needs {
-        let requests = board.worktree_tasks().iter().filter_map(|&ix| board[ix].merge.request());
+        let requests = board.worktree_tasks().iter().filter_map(|&ix| board[ix].merge().request());
         let open =
             Status::ALL.into_iter().filter(|status| !status.is_finished()).flat_map(|status| board.with_status(status));
         Needs {
@@ -49,12 +49,12 @@ impl Needs {
 
     fn can_do_without(&self, board: &Board, ix: TaskIx) -> bool {
         let task = &board[ix];
-        let is_merged_or_put_away = match task.merge {
+        let is_merged_or_put_away = match task.merge() {
             MergeState::Merged => {
                 task.landed.as_ref().and_then(|landed| landed.batch).is_none_or(|batch| !self.batches.contains(&batch))
             }
-            MergeState::Unmerged => task.archived.is_some() || !board.has_work_to_merge(ix),
-            _ => task.archived.is_some(),
+            MergeState::Unmerged => task.archived().is_some() || !board.has_work_to_merge(ix),
+            _ => task.archived().is_some(),
         };
         let has_shared_changes =
             !task.spec.in_worktree() && task.product.as_ref().is_some_and(|product| !product.changed.is_empty());
@@ -144,9 +144,9 @@ impl Board {
             done: count(Task::is_done),
             cancelled: count(|task| !task.is_done()),
             spawned: count(|task| task.spawner().is_some()),
-            archived: count(|task| task.archived.is_some()),
+            archived: count(|task| task.archived().is_some()),
             has_lost_work: count(Task::is_lost) > 0,
-            has_merged_work: count(|task| task.merge == MergeState::Merged) > 0,
+            has_merged_work: count(|task| task.is_merged()) > 0,
             ids: ids.into(),
             ..Bundle::default()
         }

@@ -5,6 +5,13 @@ use serde::{Deserialize, Serialize};
 /// After this many answers in a row from a spawner, its child's question is for a person.
 pub const MOST_ROUNDS_WITH_SPAWNER: usize = 10;
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Spawning {
+    pub phase: SpawnerPhase,
+    /// How often it has been woken by what it spawned.
+    pub wakes: u32,
+}
+
 /// `engine::spawner::next_step` says what follows each phase. A task that spawns nothing never yields or waits.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum SpawnerPhase {

@@ -7,9 +7,9 @@ use super::block::{Answer, AnswerKind, Block, BlockKind};
 use super::budget::Account;
 use super::causes::{CancelCause, Fault};
 use super::conversation::{Asked, Message, OpenRequest};
-use super::merge::{Checkout, Landed, MergeState};
+use super::merge::{Checkout, Landed, Mending, MergeState};
 use super::permission::{Permission, Rule};
-use super::spawner::{MOST_ROUNDS_WITH_SPAWNER, SpawnerPhase};
+use super::spawner::{MOST_ROUNDS_WITH_SPAWNER, Spawning};
 use super::spec::TaskSpec;
 use super::{Actor, MissionIx, TaskIx};
 use crate::base::units::{Delay, Millis, Time};
@@ -71,8 +71,8 @@ impl std::fmt::Display for Status {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum State {
     /// A parent is not done, or it is held. Leaves for `Ready` when neither is so.
-    Todo,
-    /// A spawner that waits for what it spawned. Its [`SpawnerPhase`] says how it leaves.
+    Todo { is_held: bool },
+    /// A spawner that waits for what it spawned. Its [`Spawning`] says how it leaves.
     Awaiting,
     /// It queues, perhaps after a delay. Leaves for `Running`, or for `Blocked` if it is an `ask` or cannot start.
     Ready { delay: Option<Delay> },
@@ -82,22 +82,22 @@ pub enum State {
     Blocked(Box<Block>),
     /// It is out of attempts. Leaves by a retry.
     Failed(Fault),
-    /// Leaves only by being reopened.
-    Done(Acceptance),
+    /// Leaves only by being reopened. `archived` is when a person put it out of sight.
+    Done { acceptance: Acceptance, merge: MergeState, archived: Option<Time> },
     /// Any state but `Done` can lead here. Leaves by a retry.
-    Cancelled(CancelCause),
+    Cancelled { cause: CancelCause, archived: Option<Time> },
 }
 
 impl State {
     pub fn status(&self) -> Status {
         match self {
-            State::Todo | State::Awaiting => Status::Todo,
+            State::Todo { .. } | State::Awaiting => Status::Todo,
             State::Ready { .. } => Status::Ready,
             State::Running(_) => Status::Running,
             State::Blocked(_) => Status::Blocked,
             State::Failed(_) => Status::Failed,
-            State::Done(_) => Status::Done,
-            State::Cancelled(_) => Status::Cancelled,
+            State::Done { .. } => Status::Done,
+            State::Cancelled { .. } => Status::Cancelled,
         }
     }
 }
@@ -149,6 +149,17 @@ pub struct Definition {
     pub earlier_run: Option<Run>,
 }
 
+/// The latest events that took a task's work back. Each is 0 if there has been none.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct TakenBack {
+    /// A redo reached it.
+    pub redone: u64,
+    /// A redo of something that it built on. None of its work from before then counts.
+    pub outdated: u64,
+    /// What it had done in its worktree was dropped.
+    pub dropped: u64,
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Task {
     pub uuid: Uuid,
@@ -179,16 +190,15 @@ pub struct Task {
     #[serde(default, skip_serializing_if = "is_default")]
     pub unchecked: Option<Arc<Claim>>,
     #[serde(default, skip_serializing_if = "is_default")]
-    pub phase: SpawnerPhase,
+    pub spawning: Spawning,
     #[serde(default, skip_serializing_if = "is_default")]
     pub checkout: Option<Arc<Checkout>>,
+    /// While it is not done.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub merge: MergeState,
+    pub(super) mending: Option<Mending>,
     /// Its latest merge, which stays known if it is reopened.
     #[serde(default, skip_serializing_if = "is_default")]
     pub landed: Option<Arc<Landed>>,
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub wakes: u32,
     /// It blocked or ended, and its spawner has not been told.
     #[serde(default, skip_serializing_if = "is_default")]
     pub is_untold: bool,
@@ -196,23 +206,10 @@ pub struct Task {
     pub messages: Vec<Message>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub permitted: Vec<Rule>,
-    /// It stays `Todo` until a person releases it.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub is_held: bool,
-    /// When a person put it out of sight. Only a finished task is.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub archived: Option<Time>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub early_answer: Option<Box<EarlyAnswer>>,
-    /// The event of the latest redo that reached it, or 0.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub redone_seq: u64,
-    /// The same, for a redo of something that it built on. None of its work from before then counts.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub outdated_seq: u64,
-    /// The event that last dropped what it had done in its worktree, or 0.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub dropped_seq: u64,
+    pub taken_back: TakenBack,
     #[serde(default, skip_serializing_if = "is_default")]
     pub commit_message: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -225,7 +222,39 @@ impl Task {
     }
 
     pub fn is_done(&self) -> bool {
-        matches!(self.state, State::Done(_))
+        matches!(self.state, State::Done { .. })
+    }
+
+    pub fn is_todo(&self) -> bool {
+        matches!(self.state, State::Todo { .. })
+    }
+
+    /// Whether it stays in todo until a person releases it.
+    pub fn is_held(&self) -> bool {
+        matches!(self.state, State::Todo { is_held: true })
+    }
+
+    pub fn acceptance(&self) -> Option<&Acceptance> {
+        if let State::Done { acceptance, .. } = &self.state { Some(acceptance) } else { None }
+    }
+
+    pub fn archived(&self) -> Option<Time> {
+        match self.state {
+            State::Done { archived, .. } | State::Cancelled { archived, .. } => archived,
+            _ => None,
+        }
+    }
+
+    pub fn merge(&self) -> &MergeState {
+        match (&self.state, &self.mending) {
+            (State::Done { merge, .. }, _) => merge,
+            (_, Some(mending)) => mending.state(),
+            (_, None) => &MergeState::Unmerged,
+        }
+    }
+
+    pub fn is_merged(&self) -> bool {
+        matches!(self.merge(), MergeState::Merged)
     }
 
     pub fn title(&self) -> &str {
@@ -297,7 +326,7 @@ impl Task {
     /// Whether it has nothing under way that a hold would undo.
     pub fn can_be_held(&self) -> bool {
         let is_waiting =
-            matches!(self.state, State::Todo | State::Ready { .. }) || self.block_kind() == Some(BlockKind::Ask);
+            matches!(self.state, State::Todo { .. } | State::Ready { .. }) || self.block_kind() == Some(BlockKind::Ask);
         is_waiting && self.does_the_work() && !self.is_delegated()
     }
 
@@ -307,7 +336,7 @@ impl Task {
             && self.block_kind() != Some(BlockKind::TakenOver)
             && self.does_the_work()
             && !self.is_reconciliation()
-            && !self.merge.is_in_queue()
+            && !self.merge().is_in_queue()
     }
 
     pub fn is_being_taken_over(&self) -> bool {
@@ -334,7 +363,7 @@ impl Task {
 
     /// Whether it had ended, and a person asked for more work on it.
     pub fn was_sent_back(&self) -> bool {
-        self.redone_seq > 0
+        self.taken_back.redone > 0
             || self.answers.iter().any(|answer| answer.kind == AnswerKind::Reopened && answer.text.is_some())
     }
 
@@ -366,7 +395,7 @@ impl Task {
 
     pub fn cancel_cause(&self) -> Option<&CancelCause> {
         match &self.state {
-            State::Cancelled(cause) => Some(cause),
+            State::Cancelled { cause, .. } => Some(cause),
             _ => None,
         }
     }
@@ -441,7 +470,7 @@ impl Task {
     /// The gates that its present result has passed.
     pub fn passed_checks(&self) -> Option<&Checks> {
         match &self.state {
-            State::Done(acceptance) => acceptance.checks(),
+            State::Done { acceptance, .. } => acceptance.checks(),
             _ if self.product.is_some() => Some(&self.attempts.last()?.end.as_ref()?.checks),
             _ => None,
         }

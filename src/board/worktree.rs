@@ -73,7 +73,7 @@ impl Worktree {
     pub fn of_task(ix: TaskIx, task: &Task, mission: &str) -> Worktree {
         let id = format!("{}-{:08x}", slug(&task.id), task.uuid.as_fields().0);
         let last_say = task.answers.iter().rposition(|answer| answer.kind != AnswerKind::Retried);
-        let mended_merge = match &task.merge {
+        let mended_merge = match task.merge() {
             MergeState::Fixing(request, _) => Some(request),
             _ => None,
         };
@@ -99,7 +99,7 @@ impl Worktree {
                 .filter(|&last| task.answers[last].kind != AnswerKind::Reopened)
                 .map_or(0, |last| last + 1),
             mends_merge: mended_merge.is_some(),
-            epoch: task.dropped_seq,
+            epoch: task.taken_back.dropped,
             landed: task.landed.as_deref().cloned(),
             spec_files: Vec::new(),
             above: Vec::new(),
@@ -121,7 +121,7 @@ impl Worktree {
         };
         // Work that builds on unmerged work is bound for the same branch, whichever is checked out by now.
         if board[ix].checkout.is_none() {
-            let unmerged = tree.above.iter().rev().filter(|other| board[other.task].merge != MergeState::Merged);
+            let unmerged = tree.above.iter().rev().filter(|other| !board[other.task].is_merged());
             tree.target = unmerged.filter_map(|other| other.target.clone()).next();
         }
         tree

@@ -117,7 +117,7 @@ fn logs(board: &Board, paths: &BoardPaths, is_old: &dyn Fn(TaskIx) -> bool) -> V
         let kinds = [AttemptFile::Brief, AttemptFile::Log, AttemptFile::Stream];
         let of_attempts = (1..=board[ix].attempts.len())
             .flat_map(move |number| kinds.map(|kind| paths.attempt_file(uuid, number, kind)));
-        let is_merged = board[ix].merge == MergeState::Merged;
+        let is_merged = board[ix].is_merged();
         of_attempts.chain([paths.merge_log(uuid), paths.merge_check_lock(uuid)].into_iter().filter(move |_| is_merged))
     };
     let of_mission = |mission: MissionIx| {
@@ -148,7 +148,7 @@ fn reason(keep: &Keep) -> String {
 /// Its worktree, and then its branch, which can only go once no worktree has it.
 fn of_task(repository: &Repository, board: &Board, ix: TaskIx, is_old: bool, options: Options) -> Vec<Item> {
     let tree = Worktree::alone(board, ix);
-    let is_settled = matches!(board[ix].merge, MergeState::Unmerged | MergeState::Merged);
+    let is_settled = matches!(board[ix].merge(), MergeState::Unmerged | MergeState::Merged);
     let mut items = Vec::new();
     if let Some(folder) = repository.folder(&tree.name) {
         let keep = (is_old && is_settled).then(|| repository.reason_to_keep(&tree, &folder, &board[ix].spec)).flatten();
@@ -167,7 +167,7 @@ fn of_task(repository: &Repository, board: &Board, ix: TaskIx, is_old: bool, opt
             yields_to_force,
         });
     }
-    let has_nothing_to_merge = board[ix].merge == MergeState::Merged || board[ix].is_done() && board[ix].is_empty();
+    let has_nothing_to_merge = board[ix].is_merged() || board[ix].is_done() && board[ix].is_empty();
     if options.branches
         && is_old
         && is_settled

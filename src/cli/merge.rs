@@ -71,7 +71,7 @@ fn with_hand_edits(project: &mut Project, mission: &str) -> Result<Board> {
     let board = project.client.board_with(|_| Vec::new())?;
     let seems_settled = |ix: &TaskIx| {
         let has_folder = board[*ix].checkout.as_ref().is_some_and(|checkout| checkout.path.is_some());
-        has_folder && board[*ix].is_done() && (board[*ix].merge == MergeState::Merged || board[*ix].is_empty())
+        has_folder && board[*ix].is_done() && (board[*ix].is_merged() || board[*ix].is_empty())
     };
     let tasks: Vec<TaskIx> =
         board.members(board.find_mission(mission)?).iter().copied().filter(seems_settled).collect();
@@ -147,13 +147,13 @@ fn see_through(
         let needed =
             |board: &Board| [board.shelved_among(tasks.iter().copied()), merger::shelved_for_next(board)].concat();
         let board = project.client.recorded_with(needed)?;
-        for ix in tasks.extract_if(.., |ix| !board[*ix].merge.is_in_queue()) {
+        for ix in tasks.extract_if(.., |ix| !board[*ix].merge().is_in_queue()) {
             report.tell(&board, ix);
         }
         let Some(next) = board.next_merge().filter(|_| !tasks.is_empty()) else {
             return Ok(if report.has_failure { Code::Refused } else { Code::Success });
         };
-        let request = board[next].merge.queued_request().cloned();
+        let request = board[next].merge().queued_request().cloned();
         let left = listed(tasks.iter().map(|&ix| board.name(ix)), 10);
         if report.is_impatient() {
             project.client.command(Command::Merge(MergeCommand::Withdraw(tasks)))?;
@@ -222,7 +222,7 @@ impl Report<'_> {
     /// Says how the merge of `ix` ended.
     fn tell(&mut self, board: &Board, ix: TaskIx) {
         let name = board.name(ix);
-        let error = match (&board[ix].merge, board[ix].landed.as_deref()) {
+        let error = match (board[ix].merge(), board[ix].landed.as_deref()) {
             (MergeState::Merged, Some(landed)) => return self.tell_merged(board, ix, landed),
             (MergeState::Stopped(request, problem) | MergeState::Fixing(request, problem), ..) => {
                 let verbs: Vec<String> =
@@ -271,7 +271,7 @@ fn hand_back(project: &mut Project, board: &Board, tasks: &[TaskIx], mission: Op
     let tasks: Vec<TaskIx> = tasks
         .iter()
         .copied()
-        .filter(|&ix| mission.is_none() || board[ix].merge.fault_in_the_work().is_some())
+        .filter(|&ix| mission.is_none() || board[ix].merge().fault_in_the_work().is_some())
         .collect();
     if let (Some(name), true) = (mission, tasks.is_empty()) {
         return Err(Error::refused(format!("no merge of {name} has a conflict or a failed check"))

@@ -20,9 +20,7 @@ pub fn run(project: &mut Project, verb: MissionVerb) -> Result<()> {
         MissionVerb::Report { name, json } => return report(project, &name, json),
         MissionVerb::Pause { name, reason } => (name, MissionAction::Pause(reason)),
         MissionVerb::Resume { name } => (name, MissionAction::Resume),
-        MissionVerb::Cancel { name, reason } => {
-            (name, MissionAction::Cancel(reason))
-        }
+        MissionVerb::Cancel { name, reason } => (name, MissionAction::Cancel(reason)),
         MissionVerb::Amend { name, accept: true, .. } => (name, MissionAction::AcceptRubric),
         MissionVerb::Amend { name, reject: true, .. } => (name, MissionAction::RejectRubric),
         MissionVerb::Amend { name, require, rubric, judge, measure, max_iterations, .. } => {

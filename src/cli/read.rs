@@ -45,7 +45,7 @@ pub fn list(
     let mut tasks = tasks_of(&board, mission)?;
     tasks.retain(|&ix| statuses.is_empty() || statuses.contains(&board[ix].status()));
     let matching = tasks.len();
-    tasks.retain(|&ix| all || board[ix].archived.is_none());
+    tasks.retain(|&ix| all || board[ix].archived().is_none());
     let archived = matching - tasks.len();
     let views = TaskView::all(&board, tasks.iter().copied(), now);
     if json.json {

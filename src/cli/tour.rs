@@ -2,7 +2,6 @@
 
 use crate::board::Board;
 use crate::board::block::{AnswerKind, BlockKind};
-use crate::board::merge::MergeState;
 use crate::board::task::Status;
 
 const STEPS: usize = 7;
@@ -18,10 +17,10 @@ pub fn guide(board: &Board) -> String {
             && answer.block.as_ref().is_some_and(|block| block.kind() == BlockKind::Review)
     });
     match (task.status(), task.block_kind()) {
-        _ if task.merge == MergeState::Merged => {
+        _ if task.is_merged() => {
             "That is the loop: your idea is on main. X archives it, ? has all keys, q quits.".to_owned()
         }
-        _ if task.merge.is_in_queue() => step(7, "the board checks the merged code before main moves."),
+        _ if task.merge().is_in_queue() => step(7, "the board checks the merged code before main moves."),
         (Status::Done, _) => step(7, "select your task, and press M and y to merge it."),
         (Status::Failed | Status::Cancelled, _) => {
             step(1, "your task has stopped. Select it and press r, or n for another.")

@@ -14,7 +14,7 @@ impl Engine {
         let is_named = matches!(which, Finished::Named(_));
         let mut tasks = self.select(which)?;
         let board = &self.board;
-        let can_go = |ix: &TaskIx| board[*ix].status().is_finished() && !board[*ix].merge.is_in_queue();
+        let can_go = |ix: &TaskIx| board[*ix].status().is_finished() && !board[*ix].merge().is_in_queue();
         match tasks.iter().find(|ix| is_named && !can_go(ix)) {
             Some(&ix) if board[ix].is_done() => {
                 return Err(Error::refused(format!("{} is being merged", board[ix].id)).hint("let that finish"));
@@ -29,7 +29,7 @@ impl Engine {
             }
             None => {}
         }
-        tasks.retain(|ix| can_go(ix) && board[*ix].archived.is_none());
+        tasks.retain(|ix| can_go(ix) && board[*ix].archived().is_none());
         let unmerged: BTreeSet<TaskIx> = tasks.iter().copied().filter(|&ix| board.has_work_to_merge(ix)).collect();
         let ids = self.ids(&Vec::from_iter(unmerged.iter().copied()));
         let warning = match (unmerged.is_empty(), is_named) {
@@ -56,11 +56,11 @@ impl Engine {
         let mut tasks = match which {
             Some(which) => self.select(which)?,
             None => {
-                let latest = board.tasks().filter_map(|ix| board[ix].archived).max();
-                board.tasks().filter(|&ix| board[ix].archived == latest).collect()
+                let latest = board.tasks().filter_map(|ix| board[ix].archived()).max();
+                board.tasks().filter(|&ix| board[ix].archived() == latest).collect()
             }
         };
-        tasks.retain(|&ix| board[ix].archived.is_some());
+        tasks.retain(|&ix| board[ix].archived().is_some());
         for &ix in &tasks {
             self.task_event(ix, TaskEvent::Unarchived);
         }

@@ -202,7 +202,7 @@ impl Engine {
             Disposition::Yielded(_) | Disposition::MissionFailed(_) => AttemptResult::Yielded,
             // A spawner that only heard news, and goes back to waiting, claimed nothing new.
             Disposition::Succeeded(_)
-                if task.phase == SpawnerPhase::Listening
+                if task.spawning.phase == SpawnerPhase::Listening
                     && task.unchecked.is_none()
                     && live.report.is_none()
                     && spawner::would_yield(&self.board, ix) =>

@@ -18,7 +18,7 @@ impl Engine {
         let named = self.find_all(names)?;
         for &ix in &named {
             self.check_owned(ix, "cancel")?;
-            let has_merge_to_withdraw = self.caller().is_none() && self.board[ix].merge.can_be_withdrawn();
+            let has_merge_to_withdraw = self.caller().is_none() && self.board[ix].merge().can_be_withdrawn();
             if self.board[ix].is_done() && !has_merge_to_withdraw {
                 return Err(self.wrong_status(ix, "a done task cannot be cancelled"));
             }
@@ -69,7 +69,7 @@ impl Engine {
     pub(super) fn cancel_each(&mut self, tasks: &[TaskIx], cause: CancelCause) -> Vec<TaskIx> {
         for &ix in tasks {
             match &self.board[ix].state {
-                State::Done(_) | State::Cancelled(_) => {}
+                State::Done { .. } | State::Cancelled { .. } => {}
                 State::Running(live) if matches!(live.stop, Some(Stop::Cancel(_))) => {}
                 State::Running(_) => self.stop(ix, Stop::Cancel(cause.clone())),
                 _ => self.task_event(ix, TaskEvent::Cancelled(cause.clone())),

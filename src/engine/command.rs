@@ -261,9 +261,7 @@ impl Command {
         use MissionAction::{Cancel, Interrupt};
         matches!(
             self,
-            Command::Cancel { .. }
-                | Command::InterruptAll
-                | Command::Mission { action: Cancel(_) | Interrupt, .. }
+            Command::Cancel { .. } | Command::InterruptAll | Command::Mission { action: Cancel(_) | Interrupt, .. }
         )
     }
 

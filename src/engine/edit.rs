@@ -67,7 +67,7 @@ impl Engine {
         if is_to_be_held {
             self.check_can_hold(ix)?;
         }
-        if new.spec == *task.spec && !has_new_parents && is_to_be_held == task.is_held {
+        if new.spec == *task.spec && !has_new_parents && is_to_be_held == task.is_held() {
             return Ok(Reply::saying(format!("that changes nothing for {}", task.id)));
         }
 
@@ -98,8 +98,8 @@ impl Engine {
         self.task_event(ix, TaskEvent::Redefined(definition));
         let task = &self.board[ix];
         match &task.state {
-            State::Todo | State::Ready { .. } => Aftermath::StartsAfresh,
-            State::Awaiting if task.phase == SpawnerPhase::Completed => Aftermath::StartsAfresh,
+            State::Todo { .. } | State::Ready { .. } => Aftermath::StartsAfresh,
+            State::Awaiting if task.spawning.phase == SpawnerPhase::Completed => Aftermath::StartsAfresh,
             State::Blocked(block) if block.kind() == BlockKind::Ask => Aftermath::StartsAfresh,
             State::Blocked(block) if block.kind().is_approvable() => {
                 if has_new_grounds || !self.board.parents_done(ix) {
@@ -119,7 +119,7 @@ impl Engine {
         match () {
             () if task.can_be_edited() => Ok(()),
             () if task.live().is_some() => Err(self.wrong_status(ix, "a running task cannot be edited")),
-            () if task.merge.is_in_queue() => {
+            () if task.merge().is_in_queue() => {
                 Err(refused("it is being merged").hint("let that finish, or cancel the merge"))
             }
             () if task.is_reconciliation() => {
@@ -157,7 +157,7 @@ impl Engine {
         if spec.budget != old.budget && self.board.task_budget(ix) != spec.budget.or(self.board.task_budget(ix)) {
             self.task_event(ix, TaskEvent::Budget(BudgetEvent::Set(spec.budget)));
         }
-        if spec.merge != old.merge && self.board[ix].merge == MergeState::Unmerged && self.board[ix].is_done() {
+        if spec.merge != old.merge && self.board[ix].merge() == &MergeState::Unmerged && self.board[ix].is_done() {
             self.queue_if_due(ix);
         }
     }

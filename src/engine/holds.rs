@@ -32,7 +32,7 @@ impl Engine {
     pub(super) fn release(&mut self, names: &[String], with_parents: bool) -> Result<Reply> {
         let named = self.find_all(names)?;
         let board = &self.board;
-        let upstream = board.upstream(&named).into_iter().filter(|&ix| board[ix].is_held);
+        let upstream = board.upstream(&named).into_iter().filter(|&ix| board[ix].is_held());
         let (tasks, still_held): (Vec<TaskIx>, Vec<TaskIx>) =
             upstream.partition(|ix| with_parents || named.contains(ix));
         let warning = (!still_held.is_empty()).then(|| {
@@ -50,7 +50,10 @@ impl Engine {
     }
 
     pub(super) fn set_held(&mut self, ix: TaskIx, is_held: bool) {
-        if self.board[ix].is_held != is_held {
+        if self.board[ix].is_held() != is_held {
+            if !self.board[ix].is_todo() {
+                self.task_event(ix, TaskEvent::Waiting);
+            }
             self.task_event(ix, if is_held { TaskEvent::Held } else { TaskEvent::Released });
             self.enqueue(ix);
         }

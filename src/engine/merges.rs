@@ -46,7 +46,7 @@ impl Engine {
             if task.attempts.is_empty() {
                 return Err(Error::refused(format!("{name} never ran, so it has no branch")).hint("merge its parents"));
             }
-            let in_the_way = match (&task.merge, task.merge.queued_request()) {
+            let in_the_way = match (task.merge(), task.merge().queued_request()) {
                 (_, Some(earlier)) if earlier.target != request.target => format!("queued for {}", earlier.target),
                 (MergeState::Checking(earlier) | MergeState::Landing(earlier, _), _) if !earlier.serves(&request) => {
                     "being merged, with other flags".to_owned()
@@ -58,7 +58,7 @@ impl Engine {
         }
         let batch = self.board.seq() + 1;
         for (position, &ix) in tasks.iter().enumerate() {
-            let stopped_in = match &self.board[ix].merge {
+            let stopped_in = match self.board[ix].merge() {
                 MergeState::Checking(_) | MergeState::Landing(..) => continue,
                 MergeState::Stopped(earlier, _) | MergeState::Queued(earlier) => {
                     [&earlier.stopped_in[..], &[earlier.batch]].concat()
@@ -83,10 +83,10 @@ impl Engine {
     pub(super) fn queue_if_due(&mut self, ix: TaskIx) {
         let task = &self.board[ix];
         let is_auto = task.spec.merge == MergeWhen::Auto && self.board.has_work_to_merge(ix);
-        let next = match (&task.merge, &task.checkout) {
+        let next = match (task.merge(), &task.checkout) {
             // Its work has passed no gate, so only a person's own command may land it.
-            (MergeState::Fixing(..), _) if task.state == State::Done(Acceptance::Resolved) => MergeState::Unmerged,
-            _ if task.state == State::Done(Acceptance::Resolved) => return,
+            (MergeState::Fixing(..), _) if task.acceptance() == Some(&Acceptance::Resolved) => MergeState::Unmerged,
+            _ if task.acceptance() == Some(&Acceptance::Resolved) => return,
             (MergeState::Fixing(request, _), _) => MergeState::Queued(request.clone()),
             (_, Some(checkout)) if is_auto => {
                 let request = MergeRequest::plain(checkout.target_or_head());
@@ -103,7 +103,7 @@ impl Engine {
 
     /// Returns whether it did.
     pub(super) fn withdraw_merge(&mut self, ix: TaskIx) -> bool {
-        let can = self.board.get(ix).is_some_and(|task| task.merge.can_be_withdrawn());
+        let can = self.board.get(ix).is_some_and(|task| task.merge().can_be_withdrawn());
         if can {
             self.task_event(ix, TaskEvent::Merge(MergeState::Unmerged));
         }
@@ -113,7 +113,7 @@ impl Engine {
     /// Puts the merge that is being checked back in the queue, which ends its checks.
     pub(super) fn interrupt_merges(&mut self) {
         for ix in self.board.merge_queue().collect::<Vec<_>>() {
-            if let MergeState::Checking(request) = &self.board[ix].merge {
+            if let MergeState::Checking(request) = self.board[ix].merge() {
                 self.task_event(ix, TaskEvent::Merge(MergeState::Queued(request.clone())));
             }
         }
@@ -121,9 +121,9 @@ impl Engine {
 
     fn step_merge(&mut self, ix: TaskIx, batch: u64, step: MergeStep) -> Result<()> {
         let no_longer = || Error::refused("that merge is no longer in the queue");
-        let state = self.board.get(ix).map(|task| &task.merge).ok_or_else(no_longer)?;
+        let state = self.board.get(ix).map(|task| task.merge()).ok_or_else(no_longer)?;
         let request = state.queued_request().filter(|request| request.batch == batch).ok_or_else(no_longer)?.clone();
-        let is_under_way = |other: TaskIx| other != ix && !matches!(self.board[other].merge, MergeState::Queued(_));
+        let is_under_way = |other: TaskIx| other != ix && !matches!(self.board[other].merge(), MergeState::Queued(_));
         let next = match (step, state) {
             (MergeStep::Check, _) if self.board.merge_queue().any(is_under_way) => {
                 return Err(Error::refused("another merge is under way"));
@@ -132,7 +132,7 @@ impl Engine {
             (_, MergeState::Queued(_)) => return Err(no_longer()),
             (MergeStep::Requeue, _) => MergeState::Queued(request),
             (MergeStep::Land { landed, brings, seen }, _) => {
-                let is_as_seen = |task: &Task| task.is_done() && task.since_seq.max(task.dropped_seq) <= seen;
+                let is_as_seen = |task: &Task| task.is_done() && task.since_seq.max(task.taken_back.dropped) <= seen;
                 if !brings.iter().all(|&other| self.board.get(other).is_some_and(is_as_seen)) {
                     return Err(Error::refused("work that this merge brings has been taken back"));
                 }
@@ -161,7 +161,7 @@ impl Engine {
         let task = &self.board[ix];
         let word = shell_word(name);
         let Some((request, problem)) =
-            task.merge.fault_in_the_work().map(|(request, problem)| (request.clone(), problem.clone()))
+            task.merge().fault_in_the_work().map(|(request, problem)| (request.clone(), problem.clone()))
         else {
             return Err(Error::refused(format!("{name} has no conflict or failed check to mend"))
                 .hint(format!("`dagboard merge {word}` tries the merge")));

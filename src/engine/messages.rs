@@ -71,7 +71,7 @@ impl Engine {
         let name = self.board.name(ix);
         self.check_open(task.mission)?;
         match &task.state {
-            State::Done(_) | State::Cancelled(_) => Err(self.wrong_status(ix, "would never hear it")),
+            State::Done { .. } | State::Cancelled { .. } => Err(self.wrong_status(ix, "would never hear it")),
             _ if matches!(task.spec.work, Work::Ask(_) | Work::Manual) => {
                 Err(Error::refused(format!("{name} is for a person to do, so nobody would hear it"))
                     .hint(format!("answer it with `dagboard unblock {} --context TEXT`", shell_word(&name))))

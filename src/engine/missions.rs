@@ -177,8 +177,8 @@ impl Engine {
         }
         let (status, reason) = match self.coordinator(ix).map(|coordinator| &board[coordinator]) {
             Some(coordinator) => match &coordinator.state {
-                State::Done(_) => (MissionStatus::Done, coordinator.result().map(str::to_owned)),
-                State::Cancelled(_) => (MissionStatus::Cancelled, Some("its coordinator was cancelled".to_owned())),
+                State::Done { .. } => (MissionStatus::Done, coordinator.result().map(str::to_owned)),
+                State::Cancelled { .. } => (MissionStatus::Cancelled, Some("its coordinator was cancelled".to_owned())),
                 _ => return,
             },
             None if board.unfinished(ix) > 0 || board.size(ix) == 0 => return,

@@ -289,8 +289,8 @@ impl Engine {
 
     /// Makes `ix` ready, or `todo` if it is held or a parent is not done.
     fn enqueue(&mut self, ix: TaskIx) {
-        match (self.board.parents_done(ix) && !self.board[ix].is_held, &self.board[ix].state) {
-            (true, State::Ready { delay: None }) | (false, State::Todo) => {}
+        match (self.board.parents_done(ix) && !self.board[ix].is_held(), &self.board[ix].state) {
+            (true, State::Ready { delay: None }) | (false, State::Todo { .. }) => {}
             (true, _) => self.task_event(ix, TaskEvent::Ready(None)),
             (false, _) => self.task_event(ix, TaskEvent::Waiting),
         }
@@ -303,7 +303,7 @@ impl Engine {
             engine.reconcile_overlaps(ix);
             engine.queue_if_due(ix);
             let board = &engine.board;
-            let released = |child: &TaskIx| board[*child].state == State::Todo && board.parents_done(*child);
+            let released = |child: &TaskIx| board[*child].is_todo() && board.parents_done(*child);
             for child in board.children(ix).iter().copied().filter(released).collect::<Vec<_>>() {
                 engine.enqueue(child);
             }

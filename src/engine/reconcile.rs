@@ -122,7 +122,7 @@ fn ran_at_once(board: &Board, a: TaskIx, b: TaskIx, now: Time) -> bool {
 
 /// The nearest descendants of `tasks` that have not started and that `wanted` picks.
 fn unstarted_below(board: &Board, tasks: &[TaskIx], wanted: impl Fn(TaskIx) -> bool) -> BTreeSet<TaskIx> {
-    let is_unstarted = |ix: TaskIx| matches!(board[ix].state, State::Todo | State::Ready { .. });
+    let is_unstarted = |ix: TaskIx| matches!(board[ix].state, State::Todo { .. } | State::Ready { .. });
     let is_frontier = |ix: TaskIx| is_unstarted(ix) && wanted(ix);
     let below = reach(tasks.iter().copied(), |ix| {
         (!is_frontier(ix)).then(|| board.children(ix)).into_iter().flatten().copied()

@@ -25,7 +25,7 @@ impl Engine {
         let plan = self.board.redo_plan(root)?;
         let reopened = [&plan.again[..], &plan.woken].concat();
         let in_queue =
-            reopened.iter().chain(&plan.stale).map(|&ix| &self.board[ix]).filter(|task| task.merge.is_in_queue());
+            reopened.iter().chain(&plan.stale).map(|&ix| &self.board[ix]).filter(|task| task.merge().is_in_queue());
         let withdrawn = in_queue.map(|task| task.uuid).collect();
 
         self.reopen(mission);
@@ -75,7 +75,7 @@ impl Engine {
 
     /// A person asked for the old work to be merged, and has not seen the new.
     fn forget_merge(&mut self, ix: TaskIx) {
-        if self.board[ix].merge != MergeState::Unmerged {
+        if self.board[ix].merge() != &MergeState::Unmerged {
             self.task_event(ix, TaskEvent::Merge(MergeState::Unmerged));
         }
     }
@@ -94,13 +94,14 @@ impl Engine {
         let task = &self.board[ix];
         let Some(caller) = self.caller().filter(|&caller| task.spawner() == Some(caller)) else { return false };
         let is_stale = task.cancel_cause() == Some(&CancelCause::SpawnerRedone)
-            || task.is_done() && task.since_seq < self.board[caller].redone_seq;
+            || task.is_done() && task.since_seq < self.board[caller].taken_back.redone;
         let is_unaffected = |later: &TaskIx| {
             let later = &self.board[*later];
-            matches!(later.state, State::Todo | State::Cancelled(_))
+            matches!(later.state, State::Todo { .. } | State::Cancelled { .. })
                 || later.status() == Status::Done && later.spawner() == Some(caller)
         };
-        let is_unmerged = matches!(task.merge, MergeState::Unmerged | MergeState::Merged) && !task.has_merged_changes();
+        let is_unmerged =
+            matches!(task.merge(), MergeState::Unmerged | MergeState::Merged) && !task.has_merged_changes();
         is_stale && is_unmerged && self.board.descendants(ix).iter().all(is_unaffected)
     }
 

@@ -166,8 +166,10 @@ impl Engine {
                 self.cancel_each(&[ix], CancelCause::Superseded);
                 verdict
             }
-            State::Done(_) if figures(&self.board, ix).is_none() => sent_back("it printed no JSON object".to_owned()),
-            State::Done(_) => Ok(ix),
+            State::Done { .. } if figures(&self.board, ix).is_none() => {
+                sent_back("it printed no JSON object".to_owned())
+            }
+            State::Done { .. } => Ok(ix),
             _ => {
                 self.block(coordinator, Block::Stalled(Stall::NoVerdict { judge: task.id.clone() }));
                 return None;

@@ -92,14 +92,16 @@ impl Untold {
                 Untold::Nothing
             }
             State::Blocked(_) | State::Failed(_) => Untold::Alarm,
-            State::Done(Acceptance::Resolved) => Untold::UnforeseenEnd,
-            State::Done(_) if was_reopened() => Untold::UnforeseenEnd,
-            State::Done(_) => Untold::ForeseenEnd,
-            State::Cancelled(CancelCause::Asked { by: Actor::Task(by), .. }) if Some(*by) == child.spawner() => {
+            State::Done { acceptance: Acceptance::Resolved, .. } => Untold::UnforeseenEnd,
+            State::Done { .. } if was_reopened() => Untold::UnforeseenEnd,
+            State::Done { .. } => Untold::ForeseenEnd,
+            State::Cancelled { cause: CancelCause::Asked { by: Actor::Task(by), .. }, .. }
+                if Some(*by) == child.spawner() =>
+            {
                 Untold::ForeseenEnd
             }
-            State::Cancelled(_) => Untold::UnforeseenEnd,
-            State::Todo | State::Awaiting | State::Ready { .. } | State::Running(_) => Untold::Nothing,
+            State::Cancelled { .. } => Untold::UnforeseenEnd,
+            State::Todo { .. } | State::Awaiting | State::Ready { .. } | State::Running(_) => Untold::Nothing,
         }
     }
 }
@@ -108,7 +110,7 @@ impl HandedOut {
     fn by(board: &Board, ix: TaskIx) -> HandedOut {
         let of = |other: TaskIx| match board[other].status() {
             Status::Ready | Status::Running => HandedOut::Moving,
-            Status::Todo if board[other].is_held => HandedOut::Blocked,
+            Status::Todo if board[other].is_held() => HandedOut::Blocked,
             Status::Blocked => HandedOut::Blocked,
             Status::Failed => HandedOut::Failed,
             Status::Todo | Status::Done | Status::Cancelled => HandedOut::Settled,
@@ -219,7 +221,7 @@ impl Engine {
         if self.board[ix].state == State::Awaiting && situation.untold != Untold::Alarm && self.propose_plan(ix) {
             return;
         }
-        match next_step(self.board[ix].phase, situation) {
+        match next_step(self.board[ix].spawning.phase, situation) {
             Step::Wait => {}
             Step::Wake => self.wake(ix),
             Step::JudgeRound => self.close_round(ix),

@@ -29,7 +29,7 @@ pub enum Stance {
 impl KeeperControl {
     pub fn of(board: &Board, ix: TaskIx) -> KeeperControl {
         let task = &board[ix];
-        let standing = if task.phase.has_standing_claim() { task.product.clone() } else { None };
+        let standing = if task.spawning.phase.has_standing_claim() { task.product.clone() } else { None };
         KeeperControl {
             stop: task.live().is_none_or(|live| live.stop.is_some()),
             report: task.live().and_then(|live| live.report.clone()),

@@ -188,7 +188,7 @@ impl Engine {
             }
         }
         for ix in to_enqueue {
-            if ix < first_new || self.board[ix].state == State::Todo {
+            if ix < first_new || self.board[ix].is_todo() {
                 self.enqueue(ix);
             }
         }
@@ -248,7 +248,7 @@ impl Engine {
             let task = &board[*ix];
             task.attempts.is_empty()
                 || task.block_kind() == Some(BlockKind::Launch)
-                || matches!(task.state, State::Todo | State::Ready { .. })
+                || matches!(task.state, State::Todo { .. } | State::Ready { .. })
         };
         let (dropped, open): (Vec<TaskIx>, Vec<TaskIx>) =
             board.members(mission).iter().copied().filter(has_left).partition(holds_nothing);

@@ -192,7 +192,7 @@ impl Engine {
                 .is_some_and(|answer| answer.by == Actor::Person && answer.after == task.attempts.len());
         let retries = task.answers.iter().rev().take_while(|answer| answer.by != Actor::Person).count();
         let holds_others_work =
-            |later: &TaskIx| self.board[*later].state != State::Todo && self.check_owned(*later, "retry").is_err();
+            |later: &TaskIx| !self.board[*later].is_todo() && self.check_owned(*later, "retry").is_err();
         let fault = match () {
             () if self.board[caller].live().is_some_and(|live| live.stop.is_some()) => "you are being stopped",
             () if is_settled_by_person => "a person has settled it",
@@ -239,7 +239,7 @@ impl Engine {
             return Err(Error::refused(format!("{} runs a command and has no goal to give an agent", task.id))
                 .hint("retry it without --agent"));
         }
-        if matches!(task.merge, MergeState::Landing(..)) {
+        if matches!(task.merge(), MergeState::Landing(..)) {
             return Err(Error::refused(format!("{} is being merged", task.id)).hint("try again in a moment"));
         }
         match task.status() {
@@ -253,7 +253,7 @@ impl Engine {
                 let is_under_way = |&ix: &TaskIx| match self.board[ix].state {
                     State::Running(_) | State::Awaiting => true,
                     State::Blocked(ref block) if **block == Block::TakenOver => true,
-                    State::Done(_) => !self.board[ix].is_reconciliation(),
+                    State::Done { .. } => !self.board[ix].is_reconciliation(),
                     _ => self.board.spawned(ix).iter().any(|&child| self.board[child].status() != Status::Cancelled),
                 };
                 let done_spawners = self.board.spawners(ix).filter(|&by| self.board[by].is_done());

@@ -5,7 +5,6 @@ use super::{Git, GitResult, Repository, branch_ref};
 use crate::base::paths::BoardPaths;
 use crate::base::wire;
 use crate::board::bundle::Bundles;
-use crate::board::merge::MergeState;
 use crate::board::observation::{MergeFinding, Observation};
 use crate::board::worktree::Worktree;
 use crate::board::{Board, Mission, Task, TaskIx};
@@ -55,7 +54,7 @@ impl Survey {
     }
 
     pub fn of(board: &Board, to_collect: Vec<Worktree>) -> Survey {
-        let is_at_rest = |ix: &&TaskIx| board[**ix].live().is_none() && !board[**ix].merge.is_in_queue();
+        let is_at_rest = |ix: &&TaskIx| board[**ix].live().is_none() && !board[**ix].merge().is_in_queue();
         let tasks = board.worktree_tasks().iter().filter(is_at_rest).map(|&ix| (ix, board.stored().tasks[ix].clone()));
         let shelf = board.shelved_where(|bundle| bundle.has_merged_work);
         Survey { tasks: tasks.collect(), missions: board.stored().missions.clone(), shelf, to_collect }
@@ -126,7 +125,7 @@ impl Survey {
     fn subject(&self, ix: TaskIx, task: &Arc<Task>, refs: &Refs) -> Subject {
         let tree = Worktree::of_task(ix, task, &self.missions[task.mission.get()].name);
         let own = tree.target.as_deref().and_then(|name| refs.tips.get(&branch_ref(name)));
-        let current = refs.current.as_ref().filter(|_| task.merge != MergeState::Merged);
+        let current = refs.current.as_ref().filter(|_| !task.is_merged());
         Subject { ix, task: task.clone(), target: own.or(current).cloned(), tree }
     }
 
@@ -190,7 +189,7 @@ impl Refs {
         let [usual, flat] = tree.branch_names().map(|name| branch_ref(&name));
         let tips = [usual, flat, record_ref(tree)].map(|name| self.tips.get(&name));
         let has_folder = task.checkout.as_ref().and_then(|it| it.path.as_ref()).map(|path| Path::new(path).exists());
-        let board = (task.since_seq, task.dropped_seq, task.merge == MergeState::Merged, &task.checkout);
+        let board = (task.since_seq, task.taken_back.dropped, task.is_merged(), &task.checkout);
         crc32fast::hash(format!("{:?} {tips:?} {has_folder:?} {board:?}", paths.root).as_bytes())
     }
 }
@@ -225,7 +224,7 @@ impl Repository {
             }
         }
         let mut landings = Landings::new(self, records.iter().map(|(.., source)| source));
-        for (subject, ..) in records.iter().filter(|(subject, ..)| subject.task.merge != MergeState::Merged) {
+        for (subject, ..) in records.iter().filter(|(subject, ..)| !subject.task.is_merged()) {
             landings
                 .searched
                 .extend(memory.tasks.get(&subject.ix).and_then(|known| Some((subject.task.uuid, known.1.clone()?))));

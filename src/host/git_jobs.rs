@@ -4,7 +4,6 @@
 use super::input::Input;
 use crate::base::paths::BoardPaths;
 use crate::base::units::{Millis, Skew, Time};
-use crate::board::merge::MergeState;
 use crate::board::setup::Scope;
 use crate::board::worktree::Worktree;
 use crate::board::{Board, TaskIx};
@@ -146,7 +145,7 @@ impl GitJobs {
     fn start_freeing(&mut self, board: &Board, paths: &BoardPaths, inputs: &UnboundedSender<Input>, now: Time) {
         let has_landed = |ix: &TaskIx| {
             board.get(*ix).is_some_and(|task| {
-                task.merge == MergeState::Merged
+                task.is_merged()
                     && task.landed.as_ref().is_some_and(|landed| landed.batch.is_some())
                     && task.checkout.as_ref().is_some_and(|checkout| checkout.path.is_some())
             })

@@ -152,7 +152,7 @@ impl Brief<'_> {
             let said = match &other.state {
                 State::Blocked(block) => Some(("It asks", block.to_string())),
                 State::Failed(fault) => Some(("Its error", fault.to_string())),
-                State::Cancelled(cause) => cause.reason().map(|reason| ("The reason", reason)),
+                State::Cancelled { cause, .. } => cause.reason().map(|reason| ("The reason", reason)),
                 _ => other.result().filter(|result| !result.is_empty()).map(|result| ("Its result", result.to_owned())),
             };
             let metadata =
@@ -279,7 +279,8 @@ impl Brief<'_> {
     }
 
     fn redo(&mut self) {
-        let outdated = self.task.attempts.iter().filter(|attempt| attempt.started_seq < self.task.outdated_seq).count();
+        let outdated =
+            self.task.attempts.iter().filter(|attempt| attempt.started_seq < self.task.taken_back.outdated).count();
         let old_work = if self.task.spec.in_worktree() {
             "Your worktree has been started afresh from your parents' new work, and has none of your old work."
         } else {

@@ -90,7 +90,7 @@ impl Job {
             ("DAGBOARD_MISSION", Some(board.mission_of(ix).name.clone())),
             ("DAGBOARD_TASK", Some(task.id.clone())),
             ("DAGBOARD_ATTEMPT", Some(task.attempts.len().to_string())),
-            ("DAGBOARD_WAKE", Some(task.wakes.to_string())),
+            ("DAGBOARD_WAKE", Some(task.spawning.wakes.to_string())),
             ("DAGBOARD_ANSWER", answer.map(str::to_owned)),
             ("DAGBOARD_MODEL", as_command.and_then(|agent| agent.model.clone())),
             (MARKER, Some(format!("{}-{}", task.uuid, attempt.serial))),
@@ -193,7 +193,7 @@ fn resumable(task: &Task) -> Option<Session> {
         .attempts
         .iter()
         .rev()
-        .filter(|attempt| attempt.kind == AttemptKind::Work && attempt.started_seq > task.outdated_seq)
+        .filter(|attempt| attempt.kind == AttemptKind::Work && attempt.started_seq > task.taken_back.outdated)
         .filter_map(|attempt| attempt.end.as_ref());
     let end = ends.find(|end| !end.result.failed_to_start() || end.session.is_some())?;
     let goes_on = match &end.result {

@@ -1,6 +1,6 @@
 //! A draft's changes, in terms of the board's tasks.
 
-use crate::board::merge::{Landed, MergeState};
+use crate::board::merge::Landed;
 use crate::board::{Board, TaskIx};
 use crate::change::{CommitId, History, Layer};
 use crate::git::commits::{Built, Draft, Message};
@@ -102,7 +102,7 @@ impl<'a> Contents<'a> {
         }
         let own = landings.remove(&self.ix).unwrap_or_else(|| landed(&built.tip, &built.tip));
         let is_news = |(task, landed): &(TaskIx, Landed)| {
-            let known = board[*task].landed.as_deref().filter(|_| board[*task].merge == MergeState::Merged);
+            let known = board[*task].landed.as_deref().filter(|_| board[*task].is_merged());
             known.is_none_or(|known| (&known.commit, &known.head) != (&landed.commit, &landed.head))
         };
         (own, landings.into_iter().filter(is_news).collect())

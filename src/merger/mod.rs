@@ -96,7 +96,7 @@ struct Merge<'a> {
 impl Merger<'_> {
     /// Takes the merge of `ix` as far as it goes. How it ended is on the board.
     pub fn merge(&mut self, _turn: &Turn, board: &Board, ix: TaskIx) -> Result<()> {
-        let Some(request) = board[ix].merge.queued_request() else { return Ok(()) };
+        let Some(request) = board[ix].merge().queued_request() else { return Ok(()) };
         let merge = Merge { board, ix, request };
         let step = match self.land_in_the_end(&merge) {
             Ok(finish) => finish,
@@ -127,7 +127,7 @@ impl Merger<'_> {
                 return Ok(finish);
             }
             let board = self.client.recorded_with(shelved_for_next).map_err(Halt::Board)?;
-            if !board.get(merge.ix).is_some_and(|task| is_under_way(&task.merge)) {
+            if !board.get(merge.ix).is_some_and(|task| is_under_way(task.merge())) {
                 return Err(Halt::Unwanted);
             }
             later = Some(board);
@@ -138,7 +138,7 @@ impl Merger<'_> {
     fn land(&mut self, merge: &Merge) -> Step<Option<MergeStep>> {
         let Merge { board, ix, request } = *merge;
         let mut tree = Worktree::of(board, ix);
-        match &board[ix].merge {
+        match board[ix].merge() {
             // The target may have moved before a crash. A person must not withdraw a merge that has happened.
             MergeState::Landing(_, landed) if self.has_landed(request, &landed.commit) => {
                 tree.landed = Some((**landed).clone())
@@ -287,7 +287,7 @@ impl Merger<'_> {
             let mut is_checking = || {
                 let board = self.client.recorded_with(|_| Vec::new());
                 self.client.hang_up();
-                board.is_ok_and(|board| board.get(merge.ix).is_some_and(|task| is_under_way(&task.merge)))
+                board.is_ok_and(|board| board.get(merge.ix).is_some_and(|task| is_under_way(task.merge())))
             };
             !self.watcher.is_impatient() && (looked_at.replace(length) == Some(length) || is_checking())
         };

@@ -44,7 +44,7 @@ fn present_fields(board: &Board, ix: TaskIx) -> Fields {
     let parents = task.parents.iter().map(|&parent| board[parent].id.clone()).collect();
     let entry = entry_of(
         &task.id,
-        &TaskSpec { hold: task.is_held, ..TaskSpec::clone(&task.spec) },
+        &TaskSpec { hold: task.is_held(), ..TaskSpec::clone(&task.spec) },
         parents,
         &TaskSpec::default(),
     );

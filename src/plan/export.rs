@@ -76,7 +76,7 @@ fn task_entry(board: &Board, ix: TaskIx, keeps_parent: impl Fn(TaskIx) -> bool) 
     let parents = task.parents.iter().filter(|&&parent| keeps_parent(parent));
     entry_of(
         &task.id,
-        &TaskSpec { hold: task.is_held, ..TaskSpec::clone(&task.spec) },
+        &TaskSpec { hold: task.is_held(), ..TaskSpec::clone(&task.spec) },
         parents.map(|&parent| board[parent].id.clone()).collect(),
         &board.setup.rules.defaults.for_task(false).spec,
     )

@@ -44,8 +44,8 @@ impl Need {
         match self {
             Need::TaskBudget(_) | Need::MissionBudget(_) => "has spent its budget",
             Need::Plan(_) => "has a plan to approve",
-            Need::Merge(ix) if board[ix].merge == MergeState::Unmerged => "is ready to merge",
-            Need::Merge(ix) if board[ix].merge.is_in_queue() => "waits to be merged",
+            Need::Merge(ix) if board[ix].merge() == &MergeState::Unmerged => "is ready to merge",
+            Need::Merge(ix) if board[ix].merge().is_in_queue() => "waits to be merged",
             Need::Merge(_) => "could not be merged",
             Need::Request(ix) if board[ix].wanted_permission().is_some() => "asks permission",
             Need::Request(_) => "asks",
@@ -73,7 +73,7 @@ impl Need {
                 State::Failed(fault) => fault.to_string(),
                 _ => String::new(),
             },
-            Need::Merge(ix) => match &board[ix].merge {
+            Need::Merge(ix) => match board[ix].merge() {
                 MergeState::Stopped(request, problem) => Stoppage(request, problem).to_string(),
                 merge if merge.is_in_queue() => stranded_words(board),
                 _ => board[ix].product.as_deref().map(Product::gist).unwrap_or_default(),
@@ -96,7 +96,9 @@ impl Need {
                 Some(block) => block.point(),
                 None => super::failure::point(&self.text(board, now)),
             },
-            Need::Merge(ix) if board[ix].merge != MergeState::Unmerged => super::failure::point(&self.text(board, now)),
+            Need::Merge(ix) if board[ix].merge() != &MergeState::Unmerged => {
+                super::failure::point(&self.text(board, now))
+            }
             Need::Merge(_) | Need::Quiet(_) => self.text(board, now),
             Need::Request(ix) => board[ix].request().map(|open| open.request.asked.point()).unwrap_or_default(),
             Need::Plan(ix) => counted(board.proposal(ix).len(), "task"),

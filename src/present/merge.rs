@@ -91,7 +91,7 @@ pub struct MergeView {
 impl MergeView {
     pub fn of(task: &Task) -> Option<MergeView> {
         let view = |state| MergeView { state, commit: None, problem: None };
-        task.spec.in_worktree().then(|| match &task.merge {
+        task.spec.in_worktree().then(|| match task.merge() {
             MergeState::Unmerged | MergeState::Merged if task.is_done() && task.is_empty() => view(MergeStatus::Empty),
             MergeState::Unmerged => view(MergeStatus::Unmerged),
             MergeState::Queued(_) => view(MergeStatus::Queued),
@@ -167,7 +167,7 @@ impl MergeState {
 
 /// The command that hands the stopped merge of `ix` back to its agent.
 pub fn fix_command(board: &Board, ix: TaskIx) -> Command {
-    let context = board[ix].merge.fault_in_the_work().map(|(request, problem)| fix_instructions(request, problem));
+    let context = board[ix].merge().fault_in_the_work().map(|(request, problem)| fix_instructions(request, problem));
     Command::Merge(MergeCommand::Fix { task: board.name(ix), context: context.unwrap_or_default() })
 }
 
@@ -243,7 +243,7 @@ pub fn stranded_words(board: &Board) -> String {
 /// The verbs that get the work of `ix` merged, the likeliest first.
 pub fn merge_verbs(board: &Board, ix: TaskIx) -> Vec<String> {
     let name = shell_word(&board.name(ix)).into_owned();
-    let Some(request) = board[ix].merge.request() else {
+    let Some(request) = board[ix].merge().request() else {
         return vec![format!("diff {name} --all"), format!("merge {name}")];
     };
     let is_usual =
@@ -251,7 +251,7 @@ pub fn merge_verbs(board: &Board, ix: TaskIx) -> Vec<String> {
     let into = if is_usual { String::new() } else { format!(" --into {}", shell_word(&request.target)) };
     let squash = request.squash.map_or("", |squash| if squash { " --squash" } else { " --no-squash" });
     let again = format!("merge {name}{into}{squash}");
-    let MergeState::Stopped(_, problem) = &board[ix].merge else { return vec![again] };
+    let MergeState::Stopped(_, problem) = board[ix].merge() else { return vec![again] };
     match (&**problem, board[ix].spec.agent()) {
         (MergeProblem::MessageRefused { task, .. }, _) => {
             let first = format!("merge {}{into}{squash} --message \"TEXT\"", shell_word(&board.name(*task)));

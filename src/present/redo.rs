@@ -37,8 +37,8 @@ impl RedoPlan {
             _ if self.woken.contains(&ix) => Some("hears how its tasks end"),
             _ if task.spec.is_ask() => Some("asks you again"),
             Status::Running => Some("is stopped first"),
-            _ if task.merge.is_in_queue() => Some("leaves the merge queue"),
-            _ if task.attempts.iter().all(|attempt| attempt.started_seq < task.redone_seq) => {
+            _ if task.merge().is_in_queue() => Some("leaves the merge queue"),
+            _ if task.attempts.iter().all(|attempt| attempt.started_seq < task.taken_back.redone) => {
                 Some("has yet to run since the last redo")
             }
             _ => None,
@@ -74,8 +74,9 @@ impl RedoPlan {
 /// Of their attempts since they were last redone.
 fn last_cost(board: &Board, tasks: &[TaskIx], now: Time) -> Option<String> {
     let attempts = || {
-        let latest =
-            |&ix: &TaskIx| board[ix].attempts.iter().filter(move |attempt| attempt.started_seq > board[ix].redone_seq);
+        let latest = |&ix: &TaskIx| {
+            board[ix].attempts.iter().filter(move |attempt| attempt.started_seq > board[ix].taken_back.redone)
+        };
         tasks.iter().flat_map(latest)
     };
     attempts().next()?;

@@ -31,7 +31,7 @@ impl StatusView {
         let (ready_to_merge, stopped): (Vec<Need>, Vec<Need>) = board
             .awaiting_merge()
             .map(Need::Merge)
-            .partition(|need| need.task().is_some_and(|ix| board[ix].merge == MergeState::Unmerged));
+            .partition(|need| need.task().is_some_and(|ix| board[ix].merge() == &MergeState::Unmerged));
         let needs = board.needs().count() + stopped.len();
         let open = || board.missions().filter(|&ix| board[ix].end.is_none());
         let total = open().map(|ix| board.size(ix)).sum();

@@ -29,9 +29,9 @@ impl Explainer {
     pub fn of(&mut self, board: &Board, ix: TaskIx, now: Time) -> Option<String> {
         let task = &board[ix];
         let why = match &task.state {
-            State::Done(_) | State::Cancelled(_) => return None,
-            State::Todo if task.is_held => format!("is on hold: release {}", task.id),
-            State::Todo | State::Awaiting => self.waiting(board, ix, now),
+            State::Done { .. } | State::Cancelled { .. } => return None,
+            State::Todo { .. } if task.is_held() => format!("is on hold: release {}", task.id),
+            State::Todo { .. } | State::Awaiting => self.waiting(board, ix, now),
             State::Ready { .. } => ready(board, ix, now),
             State::Running(live) => {
                 task.quiet_words(now).map_or_else(|| running(board, ix, live), |words| format!("quiet: {words}"))
@@ -64,7 +64,7 @@ impl Explainer {
                     "waits for the tasks that you added, before its round is judged".to_owned()
                 }
                 (_, None) => "waits to be woken".to_owned(),
-                _ if board[ix].state != State::Todo => format!("waits for what it spawned: {}", direct()),
+                _ if !board[ix].is_todo() => format!("waits for what it spawned: {}", direct()),
                 (_, Some(status @ (Status::Running | Status::Ready))) if count == 1 => {
                     format!("waits for {}, which is {status}", direct())
                 }
@@ -102,7 +102,7 @@ impl Explainer {
             *self = Explainer { seq: board.seq(), roots: BTreeMap::new() };
         }
         let is_stuck = |ix: &TaskIx| {
-            stuck_kinds.contains(&board[*ix].status()) || board[*ix].is_held || board.out_of_budget().contains(ix)
+            stuck_kinds.contains(&board[*ix].status()) || board[*ix].is_held() || board.out_of_budget().contains(ix)
         };
         // The tasks being looked into, each with those that it waits for and that have not been yet.
         let mut path = Vec::new();

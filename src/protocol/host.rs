@@ -1,9 +1,9 @@
 //! What clients and the host say to each other.
 
 use super::environment::Environment;
-use crate::base::wire::PROTOCOL;
 use crate::base::error::{Error, Result};
 use crate::base::paths::BoardPaths;
+use crate::base::wire::PROTOCOL;
 use crate::board::event::Record;
 use crate::board::setup::Setup;
 use crate::board::{Board, MissionIx, Snapshot, TaskIx};

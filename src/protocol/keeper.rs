@@ -18,7 +18,9 @@ pub enum ToKeeper {
 pub enum FromKeeper {
     /// Its first message to each host. It can now be found and adopted, so it may be given a job.
     /// The shape never changes, so that any version can tell another.
-    Greeting { protocol: u32 },
+    Greeting {
+        protocol: u32,
+    },
     Update(AttemptId, KeeperUpdate),
     /// From a cluster's node: a worker's request, for the host.
     Relay(u64, Box<Request>),

@@ -47,8 +47,8 @@ impl ScriptedMerges {
     /// Takes the step that is due, if one is.
     pub fn advance(&mut self, engine: &mut Engine, now: Time) -> Result<()> {
         let board = engine.board();
-        self.under_way.take_if(|(ix, _)| !matches!(board[*ix].merge, MergeState::Checking(_)));
-        let Some((ix, request)) = board.next_merge().and_then(|ix| Some((ix, board[ix].merge.queued_request()?)))
+        self.under_way.take_if(|(ix, _)| !matches!(board[*ix].merge(), MergeState::Checking(_)));
+        let Some((ix, request)) = board.next_merge().and_then(|ix| Some((ix, board[ix].merge().queued_request()?)))
         else {
             return Ok(());
         };

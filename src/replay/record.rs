@@ -300,12 +300,12 @@ impl Recorder {
         let on_it = |verb, text: Option<&String>| step(verb, Some(task.id.clone()), text.cloned());
         let step = match event {
             TaskEvent::Merge(MergeState::Queued(_))
-                if !task.merge.is_in_queue() && !matches!(task.merge, MergeState::Fixing(..)) =>
+                if !task.merge().is_in_queue() && !matches!(task.merge(), MergeState::Fixing(..)) =>
             {
                 on_it(Verb::Merge, None)
             }
             TaskEvent::Merge(MergeState::Fixing(..)) => on_it(Verb::Fix, None),
-            TaskEvent::Retried(_) if task.is_done() && matches!(task.merge, MergeState::Fixing(..)) => return,
+            TaskEvent::Retried(_) if task.is_done() && matches!(task.merge(), MergeState::Fixing(..)) => return,
             TaskEvent::Answered(text) if task.block().is_some() => on_it(Verb::Unblock, text.as_ref()),
             TaskEvent::Retried(None) if task.block().is_some() => on_it(Verb::Unblock, None),
             TaskEvent::Retried(text) if self.past.parents_done(ix) || task.status() != Status::Failed => {
@@ -338,7 +338,7 @@ impl Recorder {
         };
         let below = &self.past.descendants(ix) | &reach([ix], |ix| self.past.spawned(ix).iter().copied());
         let mut until = self.progress_of(below.into_iter().chain([ix]));
-        if !matches!(task.state, State::Todo | State::Ready { .. } | State::Running(_)) {
+        if !matches!(task.state, State::Todo { .. } | State::Ready { .. } | State::Running(_)) {
             until.status.get_or_insert_default().insert(task.id.clone(), task.status());
         }
         if matches!(step.verb, Some(Verb::Fix)) {

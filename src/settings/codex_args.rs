@@ -26,7 +26,9 @@ impl RefusedArg<'_> {
         match self {
             Self::Unknown(_) => "write what it sets as `\"-c\", \"KEY=VALUE\"`, with the key from Codex's config.toml",
             Self::NoValue(_) => "give it one, or leave it out",
-            Self::Sandbox(_) => "write `network = true` for the network, and `\"--add-dir\", \"PATH\"` in `args` for each folder",
+            Self::Sandbox(_) => {
+                "write `network = true` for the network, and `\"--add-dir\", \"PATH\"` in `args` for each folder"
+            }
         }
     }
 }
@@ -46,7 +48,9 @@ impl CodexArgs {
                 Some(attached).filter(|value| !value.is_empty()).or_else(|| rest.next()).ok_or(RefusedArg::NoValue(arg))
             };
             match flag {
-                "-c" | "--config" | "--enable" | "--disable" => translated.passed.extend([flag, value()?].map(str::to_owned)),
+                "-c" | "--config" | "--enable" | "--disable" => {
+                    translated.passed.extend([flag, value()?].map(str::to_owned))
+                }
                 "-m" | "--model" => translated.model = Some(value()?.to_owned()),
                 "-s" | "--sandbox" => {
                     translated.profile = Some(match value()? {
@@ -84,6 +88,9 @@ mod tests {
             Ok(translated)
         );
         assert_eq!(CodexArgs::translate(&words("-m big --profile work")), Err(RefusedArg::Unknown("--profile")));
-        assert_eq!(CodexArgs::translate(&words("-s danger-full-access")), Err(RefusedArg::Sandbox("danger-full-access")));
+        assert_eq!(
+            CodexArgs::translate(&words("-s danger-full-access")),
+            Err(RefusedArg::Sandbox("danger-full-access"))
+        );
     }
 }

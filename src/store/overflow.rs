@@ -3,8 +3,8 @@
 //! Such a record has a file of its own in sled's folder, and sled keeps only that file's name.
 
 use std::collections::BTreeSet;
-use std::{fs, io};
 use std::path::Path;
+use std::{fs, io};
 
 pub(super) const THRESHOLD: usize = 256 << 10;
 /// No record starts so, as records are JSON.

@@ -224,7 +224,7 @@ fn toggle_hold(context: &Context) -> Vec<Request> {
     let names = commands::names(board, &tasks);
     let command = match () {
         () if tasks.is_empty() => return decline("only a task that waits to start can be held", context),
-        () if tasks.iter().all(|&ix| board[ix].is_held) => Command::Release { tasks: names, with_parents: false },
+        () if tasks.iter().all(|&ix| board[ix].is_held()) => Command::Release { tasks: names, with_parents: false },
         () => Command::Hold(names),
     };
     vec![Request::Send(command), Request::ClearMarks]
@@ -243,7 +243,7 @@ fn toggle_archived(context: &mut Context) -> Vec<Request> {
     if tasks.is_empty() {
         return vec![Request::Error("only finished work can be archived".to_owned())];
     }
-    if tasks.iter().all(|&ix| board[ix].archived.is_some()) {
+    if tasks.iter().all(|&ix| board[ix].archived().is_some()) {
         return vec![
             Request::Send(Command::Unarchive(Some(Finished::Named(commands::names(board, &tasks))))),
             Request::ClearMarks,

@@ -49,7 +49,7 @@ impl Query {
         };
         let wants_archived =
             |term: &Term| term.subject == Subject::Status && !term.values.is_empty() && term.takes(ARCHIVED);
-        (task.archived.is_none() || self.terms.iter().any(wants_archived)) && self.terms.iter().all(passes)
+        (task.archived().is_none() || self.terms.iter().any(wants_archived)) && self.terms.iter().all(passes)
     }
 
     /// What is wrong, if it names a status that there is not.
@@ -72,8 +72,8 @@ const ARCHIVED: &str = "archived";
 /// A second name for how it stands, where its card shows more than its status.
 fn shown_name(task: &Task) -> &'static str {
     match () {
-        () if task.archived.is_some() => ARCHIVED,
-        () if task.is_held => "held",
+        () if task.archived().is_some() => ARCHIVED,
+        () if task.is_held() => "held",
         () if task.request().is_some() => Status::Blocked.name(),
         () => task.status().name(),
     }

@@ -120,7 +120,7 @@ impl Listing {
         self.fill_columns(board);
         self.fill_timeline(board);
         self.inbox = OnceCell::new();
-        let is_stopped = |ix: &TaskIx| board[*ix].merge != MergeState::Unmerged;
+        let is_stopped = |ix: &TaskIx| board[*ix].merge() != &MergeState::Unmerged;
         let (stopped, ready): (Vec<TaskIx>, Vec<TaskIx>) = board.awaiting_merge().partition(is_stopped);
         self.need_count = board.needs().count() + stopped.len();
         self.merge_count = ready.len();

@@ -119,11 +119,11 @@ pub fn is_retriable(task: &Task) -> bool {
 }
 
 pub fn is_cancellable(task: &Task) -> bool {
-    !task.status().is_finished() || task.merge.can_be_withdrawn()
+    !task.status().is_finished() || task.merge().can_be_withdrawn()
 }
 
 pub fn is_mergeable(board: &Board, ix: TaskIx) -> bool {
-    let is_waiting = matches!(board[ix].merge, MergeState::Unmerged | MergeState::Stopped(..));
+    let is_waiting = matches!(board[ix].merge(), MergeState::Unmerged | MergeState::Stopped(..));
     is_waiting && board[ix].checkout.is_some() && board.has_work_to_merge(ix)
 }
 
@@ -138,5 +138,5 @@ pub fn can_be_merged(board: &Board, ix: TaskIx) -> bool {
 
 /// Whether its merge stopped on something that its agent can mend.
 pub fn is_fixable(task: &Task) -> bool {
-    task.merge.fault_in_the_work().is_some() && task.spec.agent().is_some()
+    task.merge().fault_in_the_work().is_some() && task.spec.agent().is_some()
 }

@@ -5,7 +5,7 @@ use crate::base::text::{self, listed};
 use crate::board::acceptance::Acceptance;
 use crate::board::backlog::ItemState;
 use crate::board::graph::reach;
-use crate::board::{Board, MissionIx, State, TaskIx};
+use crate::board::{Board, MissionIx, TaskIx};
 use crate::cli::output;
 use crate::document::{Patch, Source};
 use crate::plan::import::{Backlog, Closing};
@@ -41,7 +41,7 @@ impl<'a> WayBack<'a> {
         let mut way_back = WayBack::default();
         for &ix in board.members(mission) {
             let task = &board[ix];
-            let is_done_here = task.is_done() && task.state != State::Done(Acceptance::Imported);
+            let is_done_here = task.is_done() && task.acceptance() != Some(&Acceptance::Imported);
             let item =
                 task.item.as_ref().filter(|item| is_done_here && !item.is_absent && task.since_seq > item.reopened_seq);
             let Some(closing) = item.and_then(|item| closings.get(item.id.as_str())) else { continue };

@@ -10,7 +10,7 @@ use super::edit::Aftermath;
 use super::submit::{change_list, check_size};
 use crate::base::error::Result;
 use crate::base::text::counted;
-use crate::board::backlog::{BacklogSource, Digest, Format, Item, ItemState};
+use crate::board::backlog::{Digest, Item, ItemState};
 use crate::board::block::BlockKind;
 use crate::board::event::{MissionEvent, TaskEvent};
 use crate::board::mission::{IMPORTED, Pause};
@@ -88,7 +88,7 @@ impl Engine {
             self.follow_progress(entry, &reading, &mut tally);
         }
         for entry in &entries {
-            if entry.before.is_none() && self.board[entry.ix].state == State::Todo {
+            if entry.before.is_none() && self.board[entry.ix].is_todo() {
                 self.enqueue(entry.ix);
             }
         }
@@ -175,7 +175,7 @@ impl Engine {
                 Aftermath::GoesOn => {}
             }
         }
-        if starts_holding && self.board[entry.ix].can_be_held() && !task.is_held {
+        if starts_holding && self.board[entry.ix].can_be_held() && !task.is_held() {
             tally.changed += usize::from(self.board[entry.ix].spec == task.spec);
             self.set_held(entry.ix, true);
         }

@@ -64,7 +64,7 @@ impl Engine {
                 let note = Some("it was cancelled in its backlog".to_owned());
                 self.cancel_each(&[ix], CancelCause::Asked { by: self.actor, note });
             }
-            Some(Imported::Blocked(_)) if task.is_held => return false,
+            Some(Imported::Blocked(_)) if task.is_held() => return false,
             Some(Imported::Blocked(reason)) if task.can_be_held() => {
                 tally.put_off += 1;
                 self.block(ix, Block::Deferred(reason.clone()));
@@ -95,8 +95,8 @@ pub(super) fn implied_state(task: &Task) -> ItemState {
     let was_put_off =
         |answer: &Answer| answer.kind == AnswerKind::Unblocked && matches!(answer.block, Some(Block::Deferred(_)));
     match &task.state {
-        State::Done(Acceptance::Imported) => ItemState::Done,
-        State::Cancelled(CancelCause::BeforeImport) => ItemState::Cancelled,
+        State::Done { acceptance: Acceptance::Imported, .. } => ItemState::Done,
+        State::Cancelled { cause: CancelCause::BeforeImport, .. } => ItemState::Cancelled,
         _ if task.block_kind() == Some(BlockKind::Deferred) || task.answers.iter().any(was_put_off) => {
             ItemState::PutOff
         }

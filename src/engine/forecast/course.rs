@@ -189,7 +189,7 @@ fn answer_for(board: &Board, subject: Subject) -> Option<Command> {
     let task = &board[ix];
     let name = || board.full_name(ix);
     Some(match task.block_kind() {
-        _ if task.is_held => Command::Release { tasks: vec![name()], with_parents: false },
+        _ if task.is_held() => Command::Release { tasks: vec![name()], with_parents: false },
         _ if task.request().is_some() => Command::Deny { task: name(), context: None, question: None },
         _ if board.out_of_budget().contains(&ix) => {
             steer(task.mission, MissionAction::Budget { task: Some(task.id.clone()), budget: UNLIMITED })

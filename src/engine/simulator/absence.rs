@@ -66,7 +66,7 @@ impl RedoWitness {
                 assert!(!board[*ix].has_merged_changes(), "merged work was taken back")
             }
             TaskEvent::Redone { root, .. } => {
-                assert!(board[*ix].merge != MergeState::Merged, "merged work was redone");
+                assert!(!board[*ix].is_merged(), "merged work was redone");
                 let is_reached = || built_on(board, *root).contains(ix);
                 assert!(
                     ix == root || record.actor != Actor::Person || is_reached(),

@@ -257,7 +257,7 @@ impl World {
                 use MissionAction::*;
                 let budget = Budget { task: None, budget: budget(&mut self.random) };
                 let actions = [
-                    Pause,
+                    Pause(None),
                     Resume,
                     Resume,
                     Resume,
@@ -272,7 +272,7 @@ impl World {
                     }),
                     budget.clone(),
                     budget,
-                    Cancel,
+                    Cancel(None),
                 ];
                 Command::Mission { name, action: pick(&mut self.random, &actions) }
             }
@@ -286,7 +286,7 @@ impl World {
         let old = &board[board.find(&task, None).unwrap()];
         let before = (TaskSpec::clone(&old.spec), old.parents.clone());
         let spec =
-            if self.random.bool() { spec } else { TaskSpec { priority: 7, hold: old.is_held, ..before.0.clone() } };
+            if self.random.bool() { spec } else { TaskSpec { priority: 7, hold: old.is_held(), ..before.0.clone() } };
         let parents =
             if self.random.bool() { parents } else { old.parents.iter().map(|&ix| board[ix].id.clone()).collect() };
         Command::Edit(Box::new(Edit { task, before, spec, parents }))
@@ -330,7 +330,7 @@ impl World {
         let stranded = board.with_status(Status::Todo).iter().copied().find(is_stranded).map(cancel);
         let held = board
             .tasks()
-            .find(|&ix| board[ix].is_held)
+            .find(|&ix| board[ix].is_held())
             .map(|ix| Command::Release { tasks: vec![board.full_name(ix)], with_parents: false });
         if let Some(command) = paused.or(needed).or(stranded).or(held) {
             self.command(&Caller::Person, command);

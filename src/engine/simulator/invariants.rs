@@ -102,14 +102,14 @@ pub fn check(board: &Board, replica: &Board, now: Time) {
             "{}: every unfinished task has a why",
             task.id
         );
-        assert!(!task.is_held || task.state == State::Todo, "{} is held, and not in todo", task.id);
+
         assert!(
-            task.archived.is_none() || task.status().is_finished() && !task.merge.is_in_queue(),
+            task.archived().is_none() || !task.merge().is_in_queue(),
             "{} is out of sight with work under way",
             task.id
         );
         match task.state {
-            State::Todo => assert!(task.is_held || !board.parents_done(ix), "{} waits for nothing", task.id),
+            State::Todo { .. } => assert!(task.is_held() || !board.parents_done(ix), "{} waits for nothing", task.id),
             State::Ready { .. } => assert!(board.parents_done(ix), "{} is ready before its parents", task.id),
             _ => {}
         }

@@ -47,7 +47,7 @@ impl World {
         let Some(&ix) = self.random.choice(board.worktree_tasks()) else { return };
         let tasks = vec![board.full_name(ix)];
         let command = match self.random.u8(..4) {
-            _ if board[ix].merge.fault_in_the_work().is_some() && self.random.bool() => fix_command(board, ix),
+            _ if board[ix].merge().fault_in_the_work().is_some() && self.random.bool() => fix_command(board, ix),
             0 => Command::Cancel { tasks, cascade: false, reason: None },
             _ => Command::Merge(MergeCommand::Queue { tasks, request: MergeRequest::plain("main".to_owned()) }),
         };
@@ -61,7 +61,7 @@ impl World {
         let Some(Merging { task, batch, phase }) = self.merging.take() else {
             let board = self.engine.board();
             let Some(task) = board.next_merge() else { return };
-            let batch = board[task].merge.queued_request().unwrap().batch;
+            let batch = board[task].merge().queued_request().unwrap().batch;
             return self.tell_merge_step(task, batch, MergeStep::Check, Some(Phase::Checking));
         };
         // A real process reads only what has been committed.
@@ -70,7 +70,7 @@ impl World {
         }
         let own = |built: &Built| built.landings.get(&task).cloned().unwrap_or(landed(&built.tip, &built.tip, batch));
         let (step, next) = match phase {
-            Phase::Checking if !self.engine.board()[task].merge.is_in_queue() => return,
+            Phase::Checking if !self.engine.board()[task].merge().is_in_queue() => return,
             Phase::Checking => match self.build(task, batch) {
                 Ok(_) if self.one_in(5) => (MergeStep::Stop(MergeProblem::Markers(vec!["a".to_owned()])), None),
                 Ok(built) => return self.merging = Some(Merging { task, batch, phase: Phase::Checked(built) }),
@@ -146,7 +146,7 @@ impl World {
         }
         // Other work may have been taken back in the very commit that told of the landing, and after it.
         let board = self.engine.board();
-        if built.brings.iter().all(|&ix| board[ix].is_done() && board[ix].dropped_seq <= built.seen) {
+        if built.brings.iter().all(|&ix| board[ix].is_done() && board[ix].taken_back.dropped <= built.seen) {
             trees.witness.check_landing(board, task, &trees.model.files(&built.tip), &built.checked);
         }
         trees.move_main(built.tip.clone());
@@ -202,10 +202,10 @@ pub fn check(board: &Board) {
     for ix in board.tasks() {
         let task = &board[ix];
         let is_on_its_way =
-            task.merge.is_in_queue() || matches!(task.merge, MergeState::Merged | MergeState::Stopped(..));
-        assert!(!is_on_its_way || task.is_done(), "{} is not done, and its merge is {:?}", task.id, task.merge);
+            task.merge().is_in_queue() || matches!(task.merge(), MergeState::Merged | MergeState::Stopped(..));
+        assert!(!is_on_its_way || task.is_done(), "{} is not done, and its merge is {:?}", task.id, task.merge());
         assert!(
-            !(task.is_done() && matches!(task.merge, MergeState::Fixing(..))),
+            !(task.is_done() && matches!(task.merge(), MergeState::Fixing(..))),
             "{} was mended, and did not rejoin the queue",
             task.id
         );

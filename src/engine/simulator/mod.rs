@@ -186,18 +186,7 @@ impl World {
         invariants::check(self.engine.board(), &self.replica, self.now);
         self.look_back_and_ahead();
         if self.one_in(10) {
-            let stored = self.engine.board().stored();
-            self.checkpoint = Snapshot {
-                tasks: stored
-                    .tasks
-                    .iter()
-                    .map(|(ix, task)| (ix, through_disk::<v2::snapshot::Task, _>(task)))
-                    .collect(),
-                task_count: stored.task_count,
-                shelf: Vec::new(),
-                missions: through_disk::<Vec<v2::snapshot::Mission>, _>(&stored.missions),
-                head: through_disk::<v2::snapshot::Head, _>(&stored.head),
-            };
+            self.checkpoint = serde_json::from_slice(&crate::base::wire::encode(self.engine.board().stored())).unwrap();
         }
         for effect in effects {
             if self.one_in(30) {

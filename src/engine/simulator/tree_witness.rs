@@ -56,14 +56,17 @@ impl TreeWitness {
                     let is_spared =
                         other == *root || board[other].has_merged_changes() || !board[other].has_worktree_work();
                     let last_start = board[other].attempts.last().map(|attempt| attempt.started_seq);
-                    assert!(is_spared || Some(board[other].dropped_seq) > last_start, "a redo left old work in place");
+                    assert!(
+                        is_spared || Some(board[other].taken_back.dropped) > last_start,
+                        "a redo left old work in place"
+                    );
                 }
             }
             TaskEvent::Dropped => dropped.push(*ix),
             TaskEvent::Done(_) if board[*ix].has_worktree_work() && !board[*ix].is_reconciliation() => {
                 let has_failed = matches!(board[*ix].status(), Status::Failed | Status::Cancelled);
                 assert!(
-                    !has_failed || board[*ix].dropped_seq > board[*ix].since_seq,
+                    !has_failed || board[*ix].taken_back.dropped > board[*ix].since_seq,
                     "failed work was resolved and kept"
                 );
             }
@@ -144,7 +147,7 @@ impl TreeWitness {
         let files = self.files_of(ix);
         let is_on_main = files.iter().all(|file| self.main.contains_key(file));
         assert!(!is_merged || is_on_main, "{} is merged, and its target lacks its work", board[ix].id);
-        let has_landed = board[ix].merge == MergeState::Unmerged && !files.is_empty() && is_on_main;
+        let has_landed = board[ix].merge() == &MergeState::Unmerged && !files.is_empty() && is_on_main;
         let is_whole =
             || board[ix].landed.as_ref().zip(board[ix].checkout.as_ref()).is_some_and(|(it, now)| it.head == now.head);
         assert!(!(has_landed && is_whole()), "{} is not merged, and its target has its work", board[ix].id);

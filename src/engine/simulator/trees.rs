@@ -3,7 +3,7 @@
 
 use super::tree_witness::{CONTESTED, TreeWitness};
 use super::{Planted, World};
-use crate::board::merge::{Checkout, Landed, MergeState};
+use crate::board::merge::{Checkout, Landed};
 use crate::board::observation::{MergeFinding, Observation};
 use crate::board::worktree::Worktree;
 use crate::board::{Board, TaskIx};
@@ -165,7 +165,7 @@ impl World {
     /// The board looks at what has become of its work.
     pub(super) fn survey(&mut self) {
         let (board, trees) = (self.engine.board(), &self.trees);
-        let is_at_rest = |ix: &TaskIx| board[*ix].is_done() && !board[*ix].merge.is_in_queue();
+        let is_at_rest = |ix: &TaskIx| board[*ix].is_done() && !board[*ix].merge().is_in_queue();
         let tasks: Vec<TaskIx> = board.worktree_tasks().iter().copied().filter(is_at_rest).collect();
         let observe = |&ix: &TaskIx| {
             let tree = Worktree::alone(board, ix);
@@ -180,7 +180,7 @@ impl World {
         self.engine.observe(self.now, observations);
         let board = self.engine.board();
         for ix in tasks {
-            self.trees.witness.check_merged(board, ix, board[ix].merge == MergeState::Merged);
+            self.trees.witness.check_merged(board, ix, board[ix].is_merged());
         }
     }
 }

@@ -146,12 +146,12 @@ impl Witness {
             let of_child = notes(child);
             let is_told = of_child.ended < own.heard_up_to || of_child.was_seen || of_child.was_cancelled_by_spawner;
             match &board[child].state {
-                State::Todo | State::Awaiting => {}
+                State::Todo { .. } | State::Awaiting => {}
                 _ if !board[child].status().is_finished() => {
                     panic!("{} is done while what it spawned is open", task.id)
                 }
                 _ if is_told => {}
-                State::Done(acceptance) if *acceptance != Acceptance::Resolved && of_child.times_done == 1 => {
+                State::Done { acceptance, .. } if *acceptance != Acceptance::Resolved && of_child.times_done == 1 => {
                     let needs_check = !task.spec.verify.is_empty() && !task.spec.in_worktree();
                     assert!(
                         !needs_check || of_child.ended < own.checked_up_to,

@@ -1,9 +1,9 @@
 //! A change outside a task's boundaries stays until it is approved or put back.
 
 use super::*;
+use crate::board::Status;
 use crate::board::acceptance::Acceptance;
 use crate::board::block::Block;
-use crate::board::{State, Status};
 use crate::engine::keepers::{Ending, Exit, Gates};
 
 const STRAYED: &str = "STATUS: DONE\nCHANGED_PATHS: settings.txt";
@@ -53,7 +53,7 @@ fn it_ends_when_the_change_is_put_back() {
     rig.end("a", printing(STRAYED));
     rig.person(unblock("a", "Put it back")).unwrap();
     rig.end("a", Ending { undone: vec!["settings.txt".to_owned()], ..printing(IN_BOUNDS) });
-    assert!(matches!(rig.task("a").state, State::Done(Acceptance::Checked(_))));
+    assert!(matches!(rig.task("a").acceptance(), Some(Acceptance::Checked(_))));
 }
 
 #[test]
@@ -65,7 +65,7 @@ fn an_approved_one_is_not_asked_about_again_and_is_on_record() {
     rig.person(approve("a")).unwrap();
     rig.exit("part");
     rig.exit("a");
-    assert!(matches!(rig.task("a").state, State::Done(Acceptance::Overridden(_))));
+    assert!(matches!(rig.task("a").acceptance(), Some(Acceptance::Overridden(_))));
 }
 
 #[test]

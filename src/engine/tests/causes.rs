@@ -1,8 +1,8 @@
 //! Words are for the record: no reason, question or summary changes what the board does.
 
 use super::*;
+use crate::board::Status;
 use crate::board::acceptance::{Acceptance, Checks};
-use crate::board::{State, Status};
 use crate::engine::command::OwnAction;
 use crate::engine::keepers::Ending;
 use crate::output::product::Report;
@@ -34,7 +34,7 @@ fn a_result_has_passed_only_the_gates_that_ran_on_it() {
     let checks = Checks { verify: vec!["check".to_owned()], commit: Some("abc".to_owned()), ..Checks::default() };
     let mut approved = in_review();
     approved.person(approve("a")).unwrap();
-    assert_eq!(approved.task("a").state, State::Done(Acceptance::Approved(checks.into())));
+    assert_eq!(approved.task("a").acceptance(), Some(&Acceptance::Approved(checks.into())));
     let mut resolved = in_review();
     resolved.person(resolve("a")).unwrap();
     assert_eq!(resolved.task("a").passed_checks(), None);

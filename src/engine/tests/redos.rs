@@ -58,7 +58,7 @@ fn a_redone_spawner_plans_anew_and_what_it_adds_again_runs_again() {
     rig.person(redo("lead", "otherwise")).unwrap();
     rig.exit("dropped");
     assert_eq!(
-        (rig.status("lead"), rig.status("dropped"), rig.task("lead").wakes),
+        (rig.status("lead"), rig.status("dropped"), rig.task("lead").spawning.wakes),
         (Status::Running, Status::Cancelled, 0)
     );
     rig.spawn("lead", "kept");

@@ -62,7 +62,7 @@ fn lead_in(phase: SpawnerPhase) -> Rig {
             rig.end("lead", Ending { changed: Some(vec!["outside".to_owned()]), ..printing("") });
         }
     }
-    assert_eq!(rig.task("lead").phase, phase);
+    assert_eq!(rig.task("lead").spawning.phase, phase);
     rig
 }
 
@@ -161,7 +161,7 @@ fn each_phase_and_each_thing_that_can_happen_in_it() {
         let found = match lead.status() {
             Status::Done => Done,
             Status::Cancelled => Cancelled,
-            status => Is(lead.phase, status),
+            status => Is(lead.spawning.phase, status),
         };
         assert_eq!(found, expected, "{phase:?}, then {happenings:?}");
     }
@@ -209,7 +209,7 @@ fn a_spawner_is_not_woken_for_its_own_cancel() {
     rig.worker("lead", Command::Cancel { tasks: vec!["part".to_owned()], cascade: false, reason: None }).unwrap();
     rig.exit("part");
     rig.complete("lead");
-    assert_eq!(rig.task("lead").phase, SpawnerPhase::InReview);
+    assert_eq!(rig.task("lead").spawning.phase, SpawnerPhase::InReview);
 }
 
 #[test]
@@ -239,7 +239,7 @@ fn a_child_that_keeps_asking_reaches_a_person_after_ten_answers() {
         rig.exit("lead");
     }
     rig.ask("part", "The password?");
-    assert_eq!(rig.task("lead").phase, SpawnerPhase::Yielded);
+    assert_eq!(rig.task("lead").spawning.phase, SpawnerPhase::Yielded);
     assert_eq!(rig.engine.board().needs().collect::<Vec<_>>(), [Need::Task(rig.ix("part"))]);
 
     rig.person(unblock("part", "swordfish")).unwrap();

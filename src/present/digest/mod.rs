@@ -81,7 +81,7 @@ impl Digest<'_> {
     }
 
     fn is_ready_to_merge(&self, item: &Item) -> bool {
-        matches!(item.need, Need::Merge(ix) if self.board[ix].merge == crate::board::merge::MergeState::Unmerged)
+        matches!(item.need, Need::Merge(ix) if self.board[ix].merge() == &crate::board::merge::MergeState::Unmerged)
     }
 
     fn usage(&self) -> UsageView {

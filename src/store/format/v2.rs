@@ -1,6 +1,5 @@
 //! The journal's commits from format 2 on. Each later format adds variants and optional fields, and nothing else.
 
-
 use super::convert::{Load, Save, stored};
 use crate::base::units;
 use crate::board::quiet;

@@ -35,7 +35,7 @@ impl CancelDialog {
                 let open: Vec<TaskIx> = tasks
                     .iter()
                     .copied()
-                    .filter(|&ix| board[ix].status() != Status::Done || board[ix].merge.can_be_withdrawn())
+                    .filter(|&ix| board[ix].status() != Status::Done || board[ix].merge().can_be_withdrawn())
                     .collect();
                 let tasks = commands::names(board, if open.is_empty() { tasks } else { &open });
                 Command::Cancel { tasks, cascade, reason: None }

@@ -28,7 +28,7 @@ impl MergeDialog {
     pub fn new(board: &Board, tasks: &[TaskIx]) -> MergeDialog {
         let mut groups: Vec<(MergeRequest, Vec<TaskIx>)> = Vec::new();
         for &ix in tasks {
-            let request = match (&board[ix].merge, &board[ix].checkout) {
+            let request = match (board[ix].merge(), &board[ix].checkout) {
                 (MergeState::Stopped(request, _), _) => MergeRequest {
                     batch: 0,
                     position: 0,

@@ -74,15 +74,11 @@ impl TellBox {
             }
             None if self.interrupts => "INTERRUPT: each stops what it is doing, and hears this at once.",
             None => "Each hears this as soon as it can.",
-            Some(Hearing::Never) if self.interrupts => {
-                "INTERRUPT: it is stopped, and starts again with this."
-            }
+            Some(Hearing::Never) if self.interrupts => "INTERRUPT: it is stopped, and starts again with this.",
             Some(_) if self.interrupts => "INTERRUPT: it stops what it is doing, and hears this at once.",
             Some(Hearing::Never) => "A running command cannot hear. Press Tab to start it again with this.",
             Some(Hearing::MidTurn) => "It hears this at its next step.",
-            Some(Hearing::BetweenTurns) => {
-                "Its program cannot hear within a turn, so this waits for the turn's end."
-            }
+            Some(Hearing::BetweenTurns) => "Its program cannot hear within a turn, so this waits for the turn's end.",
         }
     }
 }

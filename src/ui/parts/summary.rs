@@ -19,8 +19,8 @@ pub fn lines(model: &Model, ix: TaskIx) -> Lines {
     let markdown = |text: Option<&String>| text.map(|text| widgets::markdown(text, theme)).unwrap_or_default();
     let plain = |text: Option<String>| text.map(|text| widgets::plain_lines(&text, Style::new())).unwrap_or_default();
     let mut lines = match &task.state {
-        State::Cancelled(cause) => plain(cause.reason().map(|reason| format!("cancelled: {reason}"))),
-        State::Done(_) => merge_lines(model, ix),
+        State::Cancelled { cause, .. } => plain(cause.reason().map(|reason| format!("cancelled: {reason}"))),
+        State::Done { .. } => merge_lines(model, ix),
         _ => widgets::plain_lines(&model.why(ix).unwrap_or_default(), theme.status(task.status())),
     };
     lines.extend(board.task_gauges(ix, model.now).into_iter().map(|gauge| widgets::gauge(gauge, 12, theme)));
@@ -49,7 +49,7 @@ pub fn merge_lines(model: &Model, ix: TaskIx) -> Lines {
     let task = &model.board[ix];
     let Some((summary, style)) = task_line::merge_note(task, &model.theme) else { return Lines::new() };
     let mut lines = widgets::plain_lines(&summary, style);
-    if let Some((request, _)) = task.merge.fault_in_the_work().filter(|_| task.spec.agent().is_none()) {
+    if let Some((request, _)) = task.merge().fault_in_the_work().filter(|_| task.spec.agent().is_none()) {
         let advice = format!(
             "Mend it in `dagboard shell {}`, starting with `git merge {}`.",
             shell_word(&model.board.name(ix)),

@@ -54,7 +54,7 @@ pub fn headline(model: &Model, ix: TaskIx, width: usize) -> Line<'static> {
     let task = &model.board[ix];
     let name = Some(model.board.name(ix)).filter(|name| name != task.title());
     let Facts { worker, clock, others } = Facts::of(model, ix);
-    let status = format!("{}{}", task.status(), if task.archived.is_some() { ", archived" } else { "" });
+    let status = format!("{}{}", task.status(), if task.archived().is_some() { ", archived" } else { "" });
     let facts: Vec<String> = name.into_iter().chain([status, worker]).chain(clock).chain(others).collect();
     let facts = facts.join(" · ");
     let title = widgets::fit_name(task.title(), (width * 3 / 5).max(width.saturating_sub(facts.len() + 4)));
@@ -72,8 +72,8 @@ pub fn note(model: &Model, ix: TaskIx) -> (String, Style) {
     let theme = &model.theme;
     let why = || model.why(ix).unwrap_or_default();
     match &task.state {
-        State::Done(_) => merge_note(task, theme).unwrap_or_else(|| result_note(task, theme)),
-        State::Cancelled(cause) => {
+        State::Done { .. } => merge_note(task, theme).unwrap_or_else(|| result_note(task, theme)),
+        State::Cancelled { cause, .. } => {
             (cause.reason().map_or("cancelled".to_owned(), |reason| format!("cancelled: {reason}")), theme.muted)
         }
         State::Blocked(_) | State::Failed(_) => (why(), theme.status(task.status())),
@@ -90,18 +90,18 @@ pub fn note(model: &Model, ix: TaskIx) -> (String, Style) {
 }
 
 pub fn merge_note(task: &Task, theme: &Theme) -> Option<(String, Style)> {
-    if task.is_done() && task.is_empty() && matches!(task.merge, MergeState::Unmerged | MergeState::Merged) {
+    if task.is_done() && task.is_empty() && matches!(task.merge(), MergeState::Unmerged | MergeState::Merged) {
         return Some((
             if task.is_dropped() { "its work was dropped" } else { "changed nothing" }.to_owned(),
             theme.muted,
         ));
     }
-    let style = match task.merge {
+    let style = match task.merge() {
         MergeState::Stopped(..) => theme.error(),
         MergeState::Merged => theme.muted,
         _ => theme.status(Status::Running),
     };
-    Some((task.merge.summary()?, style))
+    Some((task.merge().summary()?, style))
 }
 
 fn has_nothing_to_report(live: &LiveAttempt) -> bool {
@@ -141,11 +141,11 @@ pub fn sign(model: &Model, ix: TaskIx) -> Span<'static> {
     let Model { board, theme, .. } = model;
     let task = &board[ix];
     let sign = widgets::sign(shown_status(task), theme);
-    match task.merge {
-        _ if task.is_held => sign.content("‖ "),
+    match task.merge() {
+        _ if task.is_held() => sign.content("‖ "),
         _ if task.quiet().is_some() => Span::styled("~ ", theme.warning().bold()),
         MergeState::Stopped(..) => Span::styled("↑ ", theme.error().bold()),
-        _ if task.merge.is_in_queue() => Span::styled("↑ ", theme.status(Status::Running).bold()),
+        _ if task.merge().is_in_queue() => Span::styled("↑ ", theme.status(Status::Running).bold()),
         _ if task.checkout.is_some() && board.has_work_to_merge(ix) => sign.content("↑ "),
         _ => sign,
     }
@@ -165,15 +165,15 @@ pub fn particular(model: &Model, ix: TaskIx) -> (String, Style) {
                 format!("{}: {point}", need.headline(board)).trim_end_matches([':', ' ']).to_owned()
             }
         }
-        (_, Some(need @ Need::Merge(_))) if task.merge != MergeState::Unmerged => {
+        (_, Some(need @ Need::Merge(_))) if task.merge() != &MergeState::Unmerged => {
             format!("not merged: {}", need.point(board, model.now))
         }
-        (State::Todo, _) if task.is_held => String::new(),
-        (State::Cancelled(cause), _) => cause.reason().unwrap_or_default(),
+        (State::Todo { .. }, _) if task.is_held() => String::new(),
+        (State::Cancelled { cause, .. }, _) => cause.reason().unwrap_or_default(),
         (State::Running(live), _) if has_nothing_to_report(live) && !task.has_unheard() => {
             task.spec.command_line().filter(|command| command != task.title()).unwrap_or_default()
         }
-        (State::Done(_), _) if matches!(task.merge, MergeState::Queued(_)) => {
+        (State::Done { .. }, _) if matches!(task.merge(), MergeState::Queued(_)) => {
             let place = board.merge_queue().position(|other| other == ix).unwrap_or(0) + 1;
             return (format!("{place} of {} in the merge queue", board.merge_queue().count()), theme.muted);
         }
@@ -185,7 +185,7 @@ pub fn particular(model: &Model, ix: TaskIx) -> (String, Style) {
 /// The status whose sign and colour stand for a need.
 pub fn need_status(board: &Board, need: Need) -> Status {
     match need.task() {
-        Some(ix) if board[ix].is_done() && board[ix].merge == MergeState::Unmerged => Status::Done,
+        Some(ix) if board[ix].is_done() && board[ix].merge() == &MergeState::Unmerged => Status::Done,
         Some(ix) if board[ix].status() == Status::Failed => Status::Failed,
         _ => Status::Blocked,
     }

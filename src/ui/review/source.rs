@@ -5,7 +5,6 @@ use super::patch::Patch;
 use crate::base::paths::BoardPaths;
 use crate::board::acceptance::Checks;
 use crate::board::block::Answer;
-use crate::board::merge::MergeState;
 use crate::board::worktree::Worktree;
 use crate::board::{Actor, Board, Task, TaskIx};
 use crate::git::changes::{DiffForm, Extent};
@@ -58,7 +57,7 @@ impl ChangeSource {
         let task = &board[ix];
         let reviewed = last_reviewed_attempt(task)
             .and_then(|number| Some(Checks::clone(&task.attempts.get(number.checked_sub(1)?)?.end.as_ref()?.checks)));
-        let checked = task.passed_checks().cloned().filter(|_| task.merge != MergeState::Merged);
+        let checked = task.passed_checks().cloned().filter(|_| !task.is_merged());
         ChangeSource { tree: Worktree::of(board, ix), has_run: !task.attempts.is_empty(), reviewed, checked }
     }
 

@@ -41,7 +41,7 @@ pub fn fields(board: &Board, ix: TaskIx) -> Fields {
         (Field::Priority, text((spec.priority != 0).then(|| spec.priority.to_string()), 1, "0; higher starts first")),
     ];
     fields.extend(gate_fields(spec));
-    fields.extend([(Field::Hold, Entry::switch(task.is_held)), (Field::Other, Entry::text("", 1, OTHER))]);
+    fields.extend([(Field::Hold, Entry::switch(task.is_held())), (Field::Other, Entry::text("", 1, OTHER))]);
     Fields(fields)
 }
 

@@ -2,7 +2,6 @@
 
 use crate::base::text::listed;
 use crate::board::budget::{Gauge, Level};
-use crate::board::merge::MergeState;
 use crate::board::{Status, TaskIx};
 use crate::ui::canvas::{Canvas, Clickable};
 use crate::ui::component::Scene;
@@ -146,7 +145,7 @@ impl Card {
             return card;
         }
 
-        let label = if task.merge == MergeState::Merged { "merged" } else { likeness::label(task.title()) };
+        let label = if task.is_merged() { "merged" } else { likeness::label(task.title()) };
         Card {
             title: card.title.content(label.to_owned()),
             short_title: label.to_owned(),

@@ -1,6 +1,5 @@
 //! The cards of one column, in order. Like tasks can share a card.
 
-use crate::board::merge::MergeState;
 use crate::board::{Board, Status, Task, TaskIx};
 use crate::ui::likeness;
 use crate::ui::listing::waits_for_a_person;
@@ -22,12 +21,12 @@ impl<'a> Kind<&'a str> {
     /// `None` for a task that is at work or waits for a person, which always has a card of its own.
     pub fn of(task: &'a Task) -> Option<Self> {
         let is_quiet = matches!(task.status(), Status::Todo | Status::Ready)
-            || task.status().is_finished() && (task.checkout.is_none() || task.merge == MergeState::Merged);
-        let stem = (task.merge != MergeState::Merged).then(|| likeness::stem(task.title()));
+            || task.status().is_finished() && (task.checkout.is_none() || task.is_merged());
+        let stem = (!task.is_merged()).then(|| likeness::stem(task.title()));
         (is_quiet && !waits_for_a_person(task)).then_some(Kind {
             mission: task.mission.0,
             status: task.status() as usize,
-            is_held: task.is_held,
+            is_held: task.is_held(),
             stem,
         })
     }

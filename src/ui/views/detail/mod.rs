@@ -61,7 +61,7 @@ impl Detail {
     /// Work in a worktree that waits for review or for a merge opens on its diff.
     pub fn open(board: &Board, ix: TaskIx) -> Vec<Request> {
         let mut detail = Detail::new(ix, Vec::new());
-        let is_to_merge = is_mergeable(board, ix) && board[ix].merge == MergeState::Unmerged;
+        let is_to_merge = is_mergeable(board, ix) && board[ix].merge() == &MergeState::Unmerged;
         if is_to_merge || awaits_review(&board[ix]) && board[ix].spec.in_worktree() {
             detail.open_tab(Tab::Diff);
         }

@@ -55,13 +55,13 @@ fn findings(task: &Task, changes: Option<&Changes>) -> Vec<(Status, String)> {
     if !strays.is_empty() {
         findings.push((Status::Failed, format!("out of bounds: {}", listed(&strays, 3))));
     }
-    if matches!(task.merge, MergeState::Stopped(..)) {
-        findings.extend(task.merge.summary().map(|summary| (Status::Failed, failure::point(&summary))));
+    if matches!(task.merge(), MergeState::Stopped(..)) {
+        findings.extend(task.merge().summary().map(|summary| (Status::Failed, failure::point(&summary))));
     }
     let target = task.checkout.as_ref().map(|checkout| checkout.target_or_head()).unwrap_or_default();
     let conflicts = changes
         .and_then(|changes| changes.conflicts.as_deref())
-        .filter(|_| matches!(task.merge, MergeState::Unmerged | MergeState::Fixing(..)));
+        .filter(|_| matches!(task.merge(), MergeState::Unmerged | MergeState::Fixing(..)));
     if let Some(files @ [_, ..]) = conflicts {
         findings.push((Status::Failed, format!("conflicts with {target} in {}", listed(files, 3))));
     }
