@@ -1,7 +1,7 @@
 //! When a person last looked at the board, which is where a digest begins.
 
-use crate::base::paths::BoardPaths;
-use crate::base::units::Time;
+use super::paths::BoardPaths;
+use super::units::Time;
 
 const FILE: &str = "looked";
 

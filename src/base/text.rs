@@ -1,6 +1,8 @@
 //! Making untrusted text safe and short enough to show.
 
+use pulldown_cmark::{CodeBlockKind, Event, Tag};
 use std::borrow::Cow;
+use std::ops::Range;
 
 /// Drops escape sequences and control characters, keeping newlines and tabs.
 pub fn plain(text: &str) -> Cow<'_, str> {
@@ -35,36 +37,52 @@ fn filter(text: &str, keep_colours: bool) -> Cow<'_, str> {
     if !text.contains(is_unsafe) {
         return Cow::Borrowed(text);
     }
-    let mut out = String::with_capacity(text.len());
-    let mut rest = text;
-    while let Some(at) = rest.find(is_unsafe) {
-        out.push_str(&rest[..at]);
-        let (sequence, tail) = rest[at..].split_at(sequence_len(&rest[at..]));
-        let parameters = sequence.strip_prefix("\x1b[").and_then(|s| s.strip_suffix('m'));
-        if keep_colours && parameters.is_some_and(|p| p.bytes().all(|b| matches!(b, b'0'..=b';'))) {
-            out.push_str(sequence);
-        } else if sequence == "\r" && !tail.starts_with(['\n', '\r']) && !out.is_empty() && !out.ends_with('\n') {
-            out.push('\n');
-        }
-        rest = tail;
+    let mut kept = Kept { text: String::with_capacity(text.len()), keep_colours, has_return: false };
+    for line in text.split_inclusive('\n') {
+        // Each line has a parser of its own, so that a sequence that is never closed hides no more than that.
+        let mut parser: anstyle_parse::Parser = anstyle_parse::Parser::default();
+        line.bytes().for_each(|byte| parser.advance(&mut kept, byte));
+        kept.has_return &= !line.ends_with('\n');
+        kept.push(if line.ends_with('\n') { "\n" } else { "" });
     }
-    out.push_str(rest);
-    Cow::Owned(out)
+    Cow::Owned(kept.text)
 }
 
-/// The length of the control character or escape sequence that `text` starts with.
-fn sequence_len(text: &str) -> usize {
-    match text.as_bytes() {
-        [0x1b, b'[', rest @ ..] => {
-            let parameters = rest.iter().take_while(|b| matches!(b, 0x20..=0x3f)).count();
-            2 + parameters + usize::from(matches!(rest.get(parameters), Some(0x40..=0x7e)))
+struct Kept {
+    text: String,
+    keep_colours: bool,
+    /// A carriage return that no newline follows starts a line.
+    has_return: bool,
+}
+
+impl Kept {
+    fn push(&mut self, more: &str) {
+        if std::mem::take(&mut self.has_return) && !self.text.is_empty() && !self.text.ends_with('\n') {
+            self.text.push('\n');
         }
-        [0x1b, b']' | b'P' | b'_' | b'^' | b'X', rest @ ..] => {
-            2 + rest.iter().take_while(|b| !matches!(b, 0x07 | 0x1b | b'\n')).count()
+        self.text.push_str(more);
+    }
+}
+
+impl anstyle_parse::Perform for Kept {
+    fn print(&mut self, letter: char) {
+        if !is_unsafe(letter) {
+            self.push(letter.encode_utf8(&mut [0; 4]));
         }
-        [0x1b, b'(' | b')', 0x20..=0x7e, ..] => 3,
-        [0x1b, 0x20..=0x7e, ..] => 2,
-        _ => text.chars().next().map_or(0, char::len_utf8),
+    }
+
+    fn execute(&mut self, byte: u8) {
+        self.has_return |= byte == b'\r';
+        if byte == b'\t' {
+            self.push("\t");
+        }
+    }
+
+    fn csi_dispatch(&mut self, parameters: &anstyle_parse::Params, intermediates: &[u8], is_cut: bool, action: u8) {
+        if self.keep_colours && action == b'm' && intermediates.is_empty() && !is_cut {
+            let written = |parts: &[u16]| Vec::from_iter(parts.iter().map(u16::to_string)).join(":");
+            self.push(&format!("\x1b[{}m", Vec::from_iter(parameters.iter().map(written)).join(";")));
+        }
     }
 }
 
@@ -125,25 +143,17 @@ pub fn shell_word(word: &str) -> Cow<'_, str> {
 
 /// The bodies of the Markdown code fences in `text`, each with its byte offset and language.
 pub fn fences(text: &str) -> Vec<Fence<'_>> {
-    let mut found = Vec::new();
-    let mut open: Option<(&str, &str, usize)> = None;
-    let mut offset = 0;
-    for line in text.split_inclusive('\n') {
-        let trimmed = line.trim();
-        let language = trimmed.trim_start_matches(if trimmed.starts_with('~') { '~' } else { '`' });
-        let mark = &trimmed[..trimmed.len() - language.len()];
-        let is_fence = mark.len() >= 3 && line.len() - line.trim_start().len() < 4;
-        match open {
-            None if is_fence && !language.contains('`') => open = Some((mark, language.trim(), offset + line.len())),
-            Some((opener, named, start)) if is_fence && language.is_empty() && mark.starts_with(opener) => {
-                found.push(Fence { language: named, offset: start, body: &text[start..offset] });
-                open = None;
-            }
-            _ => {}
-        }
-        offset += line.len();
-    }
-    found
+    // To Markdown, a fence that a model has put inside a tag such as `<answer>` would be part of some HTML.
+    let without_tags = text.replace('<', "(");
+    let fence = |(event, range): (Event, Range<usize>)| {
+        let Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))) = event else { return None };
+        let (opener, rest) = text[range.clone()].split_once('\n')?;
+        let body = rest.trim_end().trim_end_matches(['`', '~']).trim_end_matches(' ');
+        let language = opener.trim_start_matches(['`', '~']).trim();
+        let is_closed = body.len() < rest.trim_end().len();
+        is_closed.then_some(Fence { language, offset: range.start + opener.len() + 1, body })
+    };
+    pulldown_cmark::Parser::new(&without_tags).into_offset_iter().filter_map(fence).collect()
 }
 
 pub struct Fence<'a> {
@@ -173,6 +183,13 @@ mod tests {
     #[test]
     fn a_lone_carriage_return_starts_a_line() {
         assert_eq!(plain("10%\r20%\r\ndone"), "10%\n20%\ndone");
+    }
+
+    #[test]
+    fn a_fence_is_found_in_a_list_and_in_a_tag_if_it_is_closed() {
+        let text = "- a\n  ```json\n  1\n  ```\n\n<answer>\n~~~\n<2\n~~~\n</answer>\n```\n3";
+        let found = fences(text).into_iter().map(|fence| (fence.language, fence.body, &text[fence.offset..][..2]));
+        assert_eq!(Vec::from_iter(found), [("json", "  1\n", "  "), ("", "<2\n", "<2")]);
     }
 
     #[test]

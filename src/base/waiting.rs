@@ -23,3 +23,6 @@ pub fn explaining<T>(tell: Tell, purpose: impl FnOnce() -> String + Send, wait: 
         result
     })
 }
+
+pub const WAITING_FOR_ENDS: &str =
+    "waiting for the processes to end; any that ignore TERM are killed after their `grace`";

@@ -1,18 +1,18 @@
 //! The only way that a board changes: by applying an event.
 
-use super::attempt::{Attempt, AttemptEnd, AttemptKind, AttemptResult, LiveAttempt};
-use super::block::{Answer, AnswerKind, BlockKind};
-use super::budget::Account;
-use super::causes::CancelCause;
-use super::conversation::{Message, OpenRequest};
 use super::event::{BudgetEvent, Event, MissionEvent, Record, TaskEvent};
 use super::index::MissionIndex;
-use super::merge::{Landed, Mending, MergeState};
+use super::merging::merge::{Landed, Mending, MergeState};
 use super::mission::Approval;
-use super::permission::Grant;
-use super::rubric::Verdict;
+use super::mission::budget::Account;
+use super::mission::rubric::Verdict;
 use super::setup::Setup;
-use super::spawner::SpawnerPhase;
+use super::steering::conversation::{Message, OpenRequest};
+use super::steering::permission::Grant;
+use super::task::attempt::{Attempt, AttemptEnd, AttemptKind, AttemptResult, LiveAttempt};
+use super::task::block::{Answer, AnswerKind, BlockKind};
+use super::task::causes::CancelCause;
+use super::task::spawner::SpawnerPhase;
 use super::task::{Definition, Identity};
 use super::{Actor, Board, Mission, MissionIx, State, Status, Task, TaskIx};
 use crate::base::units::{Skew, Time};

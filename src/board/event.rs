@@ -1,22 +1,21 @@
 //! Everything that can happen to a board. `store::format` has the forms in which they are stored.
 
-use super::acceptance::Acceptance;
-use super::attempt::{Activity, AttemptEnd, AttemptKind, Stop};
-use super::backlog::{BacklogSource, Item};
-use super::block::Block;
-use super::budget::{Budget, Gauge, Level, Usage};
-use super::causes::{CancelCause, Fault};
-use super::conversation::{Decision, PlanStep, Request};
-use super::merge::{Checkout, Landed, MergeState};
+use super::merging::merge::{Checkout, Landed, MergeState};
+use super::mission::budget::{Budget, Gauge, Level, Usage};
+use super::mission::rubric::Verdict;
 use super::mission::{End, Pause};
-use super::permission::Rule;
-use super::rubric::Verdict;
-use super::spec::{Coordination, MissionSpec};
+use super::plans::backlog::{BacklogSource, Item};
+use super::plans::spec::{Coordination, MissionSpec};
+use super::steering::conversation::{Decision, PlanStep, Request};
+use super::steering::permission::Rule;
+use super::task::acceptance::Acceptance;
+use super::task::attempt::{Activity, AttemptEnd, AttemptKind, Stop};
+use super::task::block::{Block, EarlyAnswer};
+use super::task::causes::{CancelCause, Fault};
+use super::task::quiet::Quiet;
 use super::task::{Definition, Identity};
 use super::{Actor, MissionIx, TaskIx};
 use crate::base::units::{Delay, Skew, Time};
-use crate::board::block::EarlyAnswer;
-use crate::board::quiet::Quiet;
 use crate::output::product::{Product, Report};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;

@@ -1,13 +1,13 @@
 //! Everything that can be worked out from the tasks, kept in step so that nothing scans them.
 
-use super::budget::Level;
-use super::bundle::Bundle;
-use super::by_task::ByTask;
-use super::queue::{Queue, QueuePosition, set_member};
-use super::spawner::SpawnerPhase;
+use super::mission::budget::Level;
+use super::scheduling::queue::{Queue, QueuePosition, set_member};
+use super::shelf::bundle::Bundle;
+use super::shelf::by_task::ByTask;
+use super::task::block::Block;
+use super::task::spawner::SpawnerPhase;
 use super::{State, Status, Task, TaskIx};
 use crate::base::units::Millis;
-use crate::board::block::Block;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 

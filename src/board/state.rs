@@ -1,17 +1,16 @@
 //! The board: all tasks and missions, and ways to look them up.
 
-use super::budget::{Budget, Gauge, Resource};
-use super::bundle::Bundles;
-use super::by_task::ByTask;
 use super::index::{Index, MissionIndex};
-use super::permission::{Grant, Rule};
-use super::queue::{Queue, QueuePosition};
+use super::mission::COORDINATOR;
+use super::mission::budget::{Budget, Gauge, Resource};
+use super::scheduling::queue::{Queue, QueuePosition};
 use super::setup::Setup;
+use super::shelf::bundle::Bundles;
+use super::shelf::by_task::ByTask;
+use super::steering::permission::{Grant, Rule};
+use super::task::attempt::Run;
 use super::{AttemptId, Mission, MissionIx, Status, Task, TaskIx};
-use crate::base::error::{Error, Result};
-use crate::base::text;
 use crate::base::units::{Delay, Millis, Time};
-use crate::board::attempt::Run;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -186,10 +185,9 @@ impl Board {
     /// All that a person has allowed the agent of `ix` beyond its tools.
     pub fn rules_for(&self, ix: TaskIx) -> Vec<Rule> {
         let task = &self[ix];
-        let lasting = self
-            .grants()
-            .iter()
-            .filter(|grant| task.spec.agent() == Some(&grant.agent) && task.origin != super::task::Origin::Coordinator);
+        let lasting = self.grants().iter().filter(|grant| {
+            task.spec.agent() == Some(&grant.agent) && task.origin != crate::board::task::Origin::Coordinator
+        });
         lasting.map(|grant| &grant.rule).chain(&task.permitted).cloned().collect()
     }
 
@@ -198,12 +196,13 @@ impl Board {
         self.stored.task_count
     }
 
+    /// `None` also for a task on the shelf.
     pub fn get(&self, ix: TaskIx) -> Option<&Task> {
         self.stored.tasks.get(ix).map(Arc::as_ref)
     }
 
-    /// Those that are in memory.
-    pub fn tasks(&self) -> impl DoubleEndedIterator<Item = TaskIx> {
+    /// All that are unfinished, and the finished ones that are not on the shelf just now. No decision may rest on which.
+    pub fn tasks_in_memory(&self) -> impl DoubleEndedIterator<Item = TaskIx> {
         self.stored.tasks.iter().map(|(ix, _)| ix)
     }
 
@@ -215,12 +214,12 @@ impl Board {
         &self[self[ix].mission]
     }
 
-    /// Those that are in memory.
-    pub fn members(&self, mission: MissionIx) -> &[TaskIx] {
+    /// Like [`Board::tasks_in_memory`].
+    pub fn members_in_memory(&self, mission: MissionIx) -> &[TaskIx] {
         &self.mission_index(mission).members
     }
 
-    pub fn member(&self, mission: MissionIx, id: &str) -> Option<TaskIx> {
+    pub(super) fn member_in_memory(&self, mission: MissionIx, id: &str) -> Option<TaskIx> {
         self.mission_index(mission).ids.get(id).copied()
     }
 
@@ -314,6 +313,15 @@ impl Board {
             .is_some_and(|agent| agent.confined || agent.uses_tools && is_coordinator)
     }
 
+    pub fn coordinator(&self, mission: MissionIx) -> Option<TaskIx> {
+        self[mission].spec.coordination.as_ref().and_then(|_| self.member_in_memory(mission, COORDINATOR))
+    }
+
+    /// The parent of `ix` that has this id.
+    pub fn parent_named(&self, ix: TaskIx, id: &str) -> Option<TaskIx> {
+        self.member_in_memory(self[ix].mission, id)
+    }
+
     /// Whether `ix` is a coordinator that only its rubric can finish.
     pub fn is_under_rubric(&self, ix: TaskIx) -> bool {
         self[ix].origin == crate::board::task::Origin::Coordinator && self.mission_of(ix).rubric().is_some()
@@ -360,56 +368,8 @@ impl Board {
     /// The shortest name that a verb accepts for this task.
     pub fn name(&self, ix: TaskIx) -> String {
         let id = &self[ix].id;
-        let shared = self.missions().any(|mission| self.member(mission, id).is_some_and(|other| other != ix))
+        let shared = self.missions().any(|mission| self.member_in_memory(mission, id).is_some_and(|other| other != ix))
             || self.shelved_with_id(id, None).next().is_some();
         if shared || id.starts_with('-') { self.full_name(ix) } else { id.clone() }
-    }
-
-    pub fn mission_named(&self, name: &str) -> Option<MissionIx> {
-        self.missions().find(|&ix| self[ix].name == name)
-    }
-
-    /// The mission that running this plan again continues.
-    pub fn latest_mission_of(&self, plan: &str) -> Option<MissionIx> {
-        self.missions().rev().find(|&ix| self[ix].plan == plan).or(self.mission_named(plan))
-    }
-
-    pub fn find_mission(&self, name: &str) -> Result<MissionIx> {
-        self.mission_named(name).ok_or_else(|| {
-            let names = self.missions().map(|ix| self[ix].name.as_str());
-            Error::refused(format!("no mission `{name}`")).hint(match text::nearest(name, names) {
-                Some(near) => format!("did you mean `{near}`?"),
-                None => "`dagboard mission list` shows them all".to_owned(),
-            })
-        })
-    }
-
-    /// Finds `mission/id`, a bare id or a UUID. A bare id is looked for in `home` first.
-    pub fn find(&self, name: &str, home: Option<MissionIx>) -> Result<TaskIx> {
-        let (missions, id): (Vec<MissionIx>, &str) = match name.split_once('/') {
-            Some((mission, id)) => (vec![self.find_mission(mission)?], id),
-            None => match home.and_then(|home| self.member(home, name)) {
-                Some(ix) => return Ok(ix),
-                None => (self.missions().collect(), name),
-            },
-        };
-        match missions.iter().filter_map(|&mission| self.member(mission, id)).collect::<Vec<_>>()[..] {
-            [only] => Ok(only),
-            [] => self.find_uuid(name).ok_or_else(|| {
-                let ids =
-                    missions.iter().flat_map(|&mission| self.mission_index(mission).ids.keys()).map(String::as_str);
-                Error::refused(format!("no task `{name}`")).hint(match text::nearest(id, ids) {
-                    Some(near) => format!("did you mean `{near}`?"),
-                    None => "`dagboard list` shows them all".to_owned(),
-                })
-            }),
-            ref several => Err(Error::refused(format!("`{name}` is in more than one mission"))
-                .hint(format!("name one of {}", text::listed(several.iter().map(|&ix| self.full_name(ix)), 20)))),
-        }
-    }
-
-    fn find_uuid(&self, text: &str) -> Option<TaskIx> {
-        let uuid: uuid::Uuid = text.parse().ok()?;
-        self.tasks().find(|&ix| self[ix].uuid == uuid)
     }
 }

@@ -17,9 +17,11 @@ pub struct Plan {
 }
 
 /// What a built merge has and must not.
-#[derive(Debug, PartialEq)]
+#[derive(Debug, PartialEq, thiserror::Error)]
 pub enum Excess {
+    #[error("change {}", crate::base::text::listed(.0, 10))]
     Paths(Paths),
+    #[error("bring the commit {}", .0.0)]
     Commit(CommitId),
 }
 

@@ -1,18 +1,19 @@
 //! The work that `run` or `wait` follows, and the summary that it ends with.
 
-use super::output;
-use crate::base::error::Code;
+use super::{BoardPaths, output};
+use crate::base::error::{Code, Result};
 use crate::base::sys;
 use crate::base::text::counted;
-use crate::board::bundle::Bundles;
-use crate::board::inbox::Need;
-use crate::board::progress::Progress;
+use crate::board::away::inbox::Need;
+use crate::board::mission::progress::Progress;
 use crate::board::setup::QueueWorker;
+use crate::board::shelf::Lookup;
 use crate::board::{Board, MissionIx, Status, TaskIx};
 use crate::present::handover::handover;
 use crate::present::inbox::{item_story, stranding_story, waiting_stories};
 use crate::present::view::MissionView;
 use crate::present::why::Explainer;
+use crate::store::shelf;
 use std::collections::BTreeSet;
 
 const MOST_IN_SUMMARY: usize = 20;
@@ -62,25 +63,19 @@ impl Awaited {
         match self {
             Awaited::Tasks { tasks, .. } => tasks.iter().copied().filter(is_open).collect(),
             Awaited::Missions(missions) => {
-                let open = missions.iter().flat_map(|&mission| board.members(mission)).copied().filter(is_open);
+                let open = missions.iter().flat_map(|&mission| board.open_members(mission));
                 open.filter(|&ix| !board.children(ix).iter().any(is_open)).collect()
             }
         }
     }
 
-    /// What it takes to sum up the awaited missions, or to list all their tasks.
-    pub fn shelved(&self, board: &Board, lists_tasks: bool) -> Bundles {
-        let Awaited::Missions(missions) = self else { return Vec::new() };
-        let has_verdicts = |ix: MissionIx| !board[ix].verdicts.is_empty();
-        board
-            .shelved_where(|bundle| (lists_tasks || has_verdicts(bundle.mission)) && missions.contains(&bundle.mission))
-    }
-
-    pub fn tasks(&self, board: &Board) -> Vec<TaskIx> {
-        match self {
-            Awaited::Missions(missions) => missions.iter().flat_map(|&ix| board.members(ix)).copied().collect(),
-            Awaited::Tasks { tasks, .. } => tasks.clone(),
-        }
+    pub fn tasks(&self, board: &Board) -> Lookup<Vec<TaskIx>> {
+        let Awaited::Tasks { tasks, .. } = self else {
+            let missions = self.missions(board);
+            board.has_bundles(|bundle| missions.contains(&bundle.mission))?;
+            return Ok(missions.into_iter().flat_map(|ix| board.members_in_memory(ix)).copied().collect());
+        };
+        Ok(tasks.clone())
     }
 
     fn missions(&self, board: &Board) -> BTreeSet<MissionIx> {
@@ -92,9 +87,12 @@ impl Awaited {
 }
 
 /// Prints how the work stands and what to type next.
-pub fn conclude(board: &Board, awaited: &mut Awaited) -> Code {
+pub fn conclude(paths: &BoardPaths, board: &mut Board, awaited: &mut Awaited) -> Result<Code> {
     let now = sys::now();
     let missions = awaited.missions(board);
+    let views: Vec<MissionView> = shelf::answer(paths, board, |board| {
+        missions.iter().map(|&ix| MissionView::new(board, ix, now)).collect::<Lookup<_>>()
+    })?;
     let upstream = match &awaited {
         Awaited::Tasks { tasks, .. } => {
             let mut explainer = Explainer::default();
@@ -106,9 +104,7 @@ pub fn conclude(board: &Board, awaited: &mut Awaited) -> Code {
         }
         Awaited::Missions(_) => None,
     };
-    for &ix in &missions {
-        let view = MissionView::new(board, ix, now);
-
+    for (&ix, view) in missions.iter().zip(views) {
         if upstream.is_none() {
             let spent = view.usage.usage.summary().map(|usage| format!(", {usage}")).unwrap_or_default();
             output::say(format!(
@@ -138,5 +134,5 @@ pub fn conclude(board: &Board, awaited: &mut Awaited) -> Code {
     if items.len() > MOST_IN_SUMMARY {
         output::say(format!("\nand {}\n  $ dagboard inbox", counted(items.len() - MOST_IN_SUMMARY, "other")));
     }
-    awaited.progress(board).code()
+    Ok(awaited.progress(board).code())
 }

@@ -4,12 +4,13 @@ use super::{Project, output};
 use crate::base::error::Result;
 use crate::base::sys;
 use crate::base::text::listed;
-use crate::board::backlog::BacklogSource;
-use crate::board::spec::Plan;
+use crate::board::plans::backlog::BacklogSource;
+use crate::board::plans::spec::Plan;
+use crate::board::shelf::Archive;
 use crate::board::task::Origin;
 use crate::board::{Board, MissionIx};
 use crate::engine::Engine;
-use crate::engine::command::{Caller, Command, Reading, Reply, SubmitMode};
+use crate::engine::command::{Caller, Command, Reading, Reply, Submit, SubmitMode};
 use crate::git::Repository;
 use crate::plan::import::{Backlog, Terms};
 use crate::settings::Settings;
@@ -32,23 +33,23 @@ impl Submission {
     }
 
     fn into_command(self) -> Command {
-        Command::Submit { plan: Box::new(self.plan), mode: SubmitMode::Backlog(Box::new(self.reading)) }
+        Submit { plan: self.plan, mode: SubmitMode::Backlog(Box::new(self.reading)) }.into()
     }
 
     /// Returns the reply, and the board as it then is.
-    pub fn submit(self, project: &mut Project) -> Result<(Reply, Board)> {
+    pub fn submit(self, project: &mut Project) -> Result<(Reply, Archive)> {
         let reply = project.client.command(self.into_command())?;
-        Ok((reply, project.whole_board()?))
+        Ok((reply, project.archive()?))
     }
 
     /// The same on a copy of `board`, so that a dry run follows the very rules that a real one does.
-    pub fn rehearse(self, board: &Board, settings: &Settings) -> Result<(Reply, Board)> {
+    pub fn rehearse(self, board: &Archive, settings: &Settings) -> Result<(Reply, Archive)> {
         let mut copy = Board::restore(board.stored().clone(), board.setup.clone());
         copy.setup.rules = settings.rules();
         let mut engine = Engine::new(copy, 0);
         let reply = engine.command(sys::now(), &Caller::Person, self.into_command())?;
         let board = engine.board();
-        Ok((reply, Board::restore(board.stored().clone(), board.setup.clone())))
+        Ok((reply, Archive::load(Board::restore(board.stored().clone(), board.setup.clone()), |_| Ok(Vec::new()))?))
     }
 
     /// A worktree gets the spec files that it lacks, but has the committed version of the others.
@@ -70,7 +71,7 @@ impl Submission {
 }
 
 /// The agent that was chosen for the mission. An earlier release recorded it only in the tasks.
-pub fn agent_of(board: &Board, mission: MissionIx) -> Option<String> {
+pub fn agent_of(board: &Archive, mission: MissionIx) -> Option<String> {
     if let Some(source) = &board[mission].source {
         return source.agent.clone();
     }

@@ -1,19 +1,18 @@
 //! Changing cards and putting them away: `edit` and `archive`.
 
+use super::Project;
+use super::args::ArchiveArgs;
 use crate::base::editor;
 use crate::base::error::{Error, Result};
-use crate::cli::Project;
-use crate::cli::args::ArchiveArgs;
 use crate::document::Source;
-use crate::engine::command::{Command, Finished};
+use crate::engine::command::{Archive, Finished, Unarchive};
 use crate::plan::edit::{self, Fields};
 use std::io::Write;
 
 pub fn edit(project: &mut Project, id: &str, settings: &[String]) -> Result<()> {
     project.only_for_people("edit a task")?;
     project.settings()?;
-    let board = project.board_for(&[id])?;
-    let ix = board.find(id, None)?;
+    let (board, ix) = project.find(id)?;
     // The board's refusal comes before anything is typed.
     if !settings.is_empty() || !board[ix].can_be_edited() {
         let mut changes = Fields::new();
@@ -41,8 +40,8 @@ pub fn edit(project: &mut Project, id: &str, settings: &[String]) -> Result<()> 
 pub fn archive(project: &mut Project, args: ArchiveArgs) -> Result<()> {
     let named = (!args.ids.is_empty()).then_some(Finished::Named(args.ids));
     let which = named.or(args.mission.map(Finished::InMission)).or(args.done.then_some(Finished::All));
-    project.order(match which {
-        Some(which) if !args.undo => Command::Archive(which),
-        which => Command::Unarchive(which),
-    })
+    match which {
+        Some(which) if !args.undo => project.order(Archive(which)),
+        which => project.order(Unarchive(which)),
+    }
 }

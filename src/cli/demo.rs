@@ -6,8 +6,8 @@ use super::{Project, hosting, output, tour};
 use crate::base::error::{Code, Error, Result};
 use crate::base::paths::BoardPaths;
 use crate::board::Board;
-use crate::board::inbox::Need;
-use crate::engine::command::{Command, MissionAction};
+use crate::board::away::inbox::Need;
+use crate::engine::command::{Cancel, Command, MissionAction, Steer, Unblock};
 use crate::git::{Git, GitResult};
 use crate::protocol::host::Request;
 use crate::ui::{Guide, QuitChoice};
@@ -105,8 +105,8 @@ fn say_where(folder: tempfile::TempDir) {
 fn answer(board: &Board, need: Need) -> Command {
     let name = need.name(board);
     match need.task().and_then(|ix| board[ix].block()) {
-        Some(block) => Command::Unblock { task: name, context: block.options().first().cloned(), question: None },
-        None if need.task().is_some() => Command::Cancel { tasks: vec![name], cascade: true, reason: None },
-        None => Command::Mission { name, action: MissionAction::Approve },
+        Some(block) => Unblock { task: name, context: block.options().first().cloned(), question: None }.into(),
+        None if need.task().is_some() => Cancel { tasks: vec![name], cascade: true, reason: None }.into(),
+        None => Steer { name, action: MissionAction::Approve }.into(),
     }
 }

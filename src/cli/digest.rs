@@ -1,20 +1,17 @@
 //! `digest`: what happened while the person was away.
 
-use crate::store::shelf;
-use std::io::IsTerminal;
-
-use unicode_width::UnicodeWidthStr;
-
 use super::args::Json;
 use super::{Project, calendar, output};
 use crate::base::error::{Error, Result};
 use crate::base::looked;
-use crate::board::absence::Absence;
+use crate::board::away::absence::Absence;
 use crate::engine::command::Caller;
 use crate::engine::forecast::Forecaster;
 use crate::present::digest::{Digest, Entry, Line};
-use crate::store::journal;
+use crate::store::{journal, shelf};
 use crate::ui::fit;
+use std::io::IsTerminal;
+use unicode_width::UnicodeWidthStr;
 
 /// The size of the page where it is not printed to a terminal.
 const PLAIN_SIZE: (usize, usize) = (80, 24);
@@ -30,7 +27,7 @@ pub fn run(project: &mut Project, since: Option<&str>, json: Json) -> Result<()>
     let paths = &project.paths;
     let since = chosen.or(looked::read(paths)).or(board.start_of_current_work()).unwrap_or(calendar.now);
     let records = journal::since(&paths.journal(), since, board.seq()).map_err(|error| paths.unusable(error))?;
-    shelf::load(paths, &mut board, |board| board.shelved_for(&records))?;
+    shelf::answer(paths, &mut board, |board| board.has_subjects_of(&records))?;
     let outlook = Forecaster::of(&board, calendar.now).outlook();
     let digest = Digest {
         board: &board,

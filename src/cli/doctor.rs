@@ -88,7 +88,7 @@ fn check_board(project: &mut Project, salvage: bool) -> Result<String> {
     if let (Some(fault), Some(_)) = (faults.first(), host) {
         return Err(Error::storage(fault).hint(MENDING));
     }
-    let board = project.whole_board()?;
+    let board = project.archive()?;
     // A bundle that could not be read has been noted, and the next open mends it.
     if store::shelf::is_marked_damaged(&paths) {
         if host.is_some() {
@@ -135,7 +135,7 @@ fn check_settings(project: &Project, settings: &Settings) -> Vec<Finding> {
             .and(found("scancel"))
             .and(found("srun"))
             .map_err(|fault| format!("{fault}; install Slurm's client"));
-        let tools = crate::keeper::slurm::check_args(&launcher.args).and(tools);
+        let tools = crate::keeper::slurm::args::check_args(&launcher.args).and(tools);
         findings.push(finding(format!("launcher {name}"), tools, Health::Problem));
     }
     findings.extend(settings.on_event.iter().map(|hook| finding("on_event", found(&hook[0]), Health::Problem)));
@@ -171,7 +171,7 @@ fn check_processes() -> Option<Finding> {
         ("they cannot be listed here, so a cancel reaches only a worker's own process group", Health::Problem)
     } else if sys::boot_id().is_none() {
         ("this system does not tell one boot from another, so less is ended after a keeper is killed", Health::Note)
-    } else if sys::is_portable() && sys::Tether::lsof().is_none() {
+    } else if sys::is_portable() && sys::MarkerFile::lsof().is_none() {
         ("lsof is missing, so a daemon that clears its environment can outlive its task; install it", Health::Note)
     } else {
         return None;

@@ -1,28 +1,27 @@
 //! `forecast`: how far the work gets by itself, and when.
 
 use super::args::ForecastArgs;
-use super::{NO_HOST, Project, calendar, output};
+use super::{NO_HOST, Project, Refusal, calendar, output};
 use crate::base::error::Result;
-use crate::base::text::counted;
-use crate::base::text::shell_word;
-use crate::board::Board;
-use crate::board::MissionIx;
+use crate::base::text::{counted, shell_word};
 use crate::board::setup::Scope;
-use crate::engine::forecast::Forecast;
-use crate::engine::forecast::{Forecaster, Subject};
-use crate::present::forecast::ForecastView;
+use crate::board::{Board, MissionIx};
+use crate::engine::forecast::{Forecast, Forecaster, Subject};
+use crate::present::forecast::{ForecastView, ForecastWords, StopWords};
 use crate::present::inbox::waiting_stories;
+use crate::store::shelf;
 
 const MOST_STOPS: usize = 20;
 
 pub fn run(project: &mut Project, args: ForecastArgs) -> Result<()> {
-    let board = project.board_for(&args.answered)?;
-    let mission = args.mission.as_deref().map(|name| board.find_mission(name)).transpose()?;
-    let subject = |name: &String| match (board.find(name, mission), board.mission_named(name)) {
-        (Err(_), Some(mission)) => Ok(Subject::Mission(mission)),
-        (found, _) => found.map(Subject::Task),
+    let (mut board, mission) =
+        project.look_up(|board| args.mission.as_ref().map(|name| board.find_mission(name)).transpose())?;
+    let subject = |board: &Board, name: &String| match board.find(name, mission) {
+        Err(Refusal::Error(_)) if board.is_mission_name(name) => board.find_mission(name).map(Subject::Mission),
+        found => found.map(Subject::Task),
     };
-    let answered: Vec<Subject> = args.answered.iter().map(subject).collect::<Result<_>>()?;
+    let subjects = |board: &Board| args.answered.iter().map(|name| subject(board, name)).collect::<Result<Vec<_>, _>>();
+    let answered = shelf::answer(&project.paths, &mut board, subjects)?;
     let calendar = calendar();
     let forecaster = Forecaster::new(board.stored().clone(), board.setup.clone(), calendar.now, args.jobs.get());
     let forecast = forecaster.forecast(mission, &answered);

@@ -1,20 +1,23 @@
 //! `gc`: freeing what nothing needs any more.
 
 use super::{Project, output};
-use crate::base::error::Result;
+use crate::base::error::{Error, Result};
 use crate::base::paths::{AttemptFile, BoardPaths};
 use crate::base::sys;
 use crate::base::text::listed;
 use crate::base::units::Millis;
-use crate::board::merge::MergeState;
-use crate::board::worktree::Worktree;
+use crate::board::merging::merge::MergeState;
+use crate::board::merging::worktree::Worktree;
+use crate::board::shelf::Archive;
 use crate::board::{Board, MissionIx, TaskIx};
 use crate::git::cleanup::Keep;
 use crate::git::folder::Folder;
-use crate::git::{Branch, GitResult, Repository};
-use crate::merger::{self, Turn};
+use crate::git::{Branch, Repository};
+use crate::merger;
+use crate::protocol::turn::Turn;
 use indicatif::HumanBytes;
 use std::path::{Path, PathBuf};
+use walkdir::WalkDir;
 
 enum Garbage {
     Files(Vec<PathBuf>),
@@ -42,7 +45,7 @@ pub struct Options {
 pub fn run(project: &mut Project, options: Options) -> Result<()> {
     let Options { dry_run, older_than, branches, force } = options;
     project.only_for_people("free files")?;
-    let board = project.whole_board()?;
+    let board = project.archive()?;
     let paths = &project.paths;
     let now = sys::now();
     let is_old = |ix: TaskIx| board[ix].status().is_finished() && now.since(board[ix].since) >= older_than;
@@ -94,24 +97,29 @@ fn row(item: &Item, with_branches: bool) -> [String; 3] {
     [HumanBytes(item.bytes).to_string(), item.what.clone(), action]
 }
 
-fn free(garbage: Garbage, board: &Board, repository: Option<&Repository>, force: bool) -> GitResult<()> {
+fn free(garbage: Garbage, board: &Board, repository: Option<&Repository>, force: bool) -> Result<()> {
     match (garbage, repository) {
-        (Garbage::Files(files), _) => {
-            files.iter().try_for_each(std::fs::remove_file).map_err(|error| format!("a log cannot be removed: {error}"))
-        }
+        (Garbage::Files(files), _) => files
+            .iter()
+            .try_for_each(std::fs::remove_file)
+            .map_err(|error| Error::storage(format!("a log cannot be removed: {error}"))),
         (Garbage::Folder(ix), Some(repository)) => {
             match repository.free(&Worktree::of(board, ix), &board[ix].spec, force)? {
-                Some(keep) => Err(format!("the worktree of {} stays after all: {}", board.name(ix), reason(&keep))),
+                Some(keep) => Err(Error::refused(format!(
+                    "the worktree of {} stays after all: {}",
+                    board.name(ix),
+                    reason(&keep)
+                ))),
                 None => Ok(()),
             }
         }
-        (Garbage::MergeFolder(folder), Some(repository)) => repository.remove_folder(folder),
-        (Garbage::Branch(tree, branch), Some(repository)) => repository.delete_branch(&tree, &branch),
+        (Garbage::MergeFolder(folder), Some(repository)) => Ok(repository.remove_folder(folder)?),
+        (Garbage::Branch(tree, branch), Some(repository)) => Ok(repository.delete_branch(&tree, &branch)?),
         (_, None) => Ok(()),
     }
 }
 
-fn logs(board: &Board, paths: &BoardPaths, is_old: &dyn Fn(TaskIx) -> bool) -> Vec<Item> {
+fn logs(board: &Archive, paths: &BoardPaths, is_old: &dyn Fn(TaskIx) -> bool) -> Vec<Item> {
     let of_task = |ix: TaskIx| {
         let uuid = board[ix].uuid;
         let kinds = [AttemptFile::Brief, AttemptFile::Log, AttemptFile::Stream];
@@ -137,7 +145,7 @@ fn logs(board: &Board, paths: &BoardPaths, is_old: &dyn Fn(TaskIx) -> bool) -> V
 fn reason(keep: &Keep) -> String {
     match keep {
         Keep::InUse => "a process works in it".to_owned(),
-        Keep::CannotSave(fault) => fault.clone(),
+        Keep::CannotSave(fault) => fault.to_string(),
         Keep::Uncommitted => "it has uncommitted changes".to_owned(),
         Keep::OffItsBranch => "it is not on its branch".to_owned(),
         Keep::Artifacts => "it holds declared artifacts".to_owned(),
@@ -174,7 +182,7 @@ fn of_task(repository: &Repository, board: &Board, ix: TaskIx, is_old: bool, opt
         && has_nothing_to_merge
         && items.iter().all(|item| item.garbage.is_ok())
         && let Ok(Some(branch)) = repository.branch_of(&tree)
-        && repository.is_merged(&tree) == Ok(true)
+        && repository.is_merged(&tree).unwrap_or(false)
     {
         let what = format!("branch {}", branch.name);
         let garbage = Ok(Garbage::Branch(Box::new(Worktree::of(board, ix)), branch));
@@ -184,16 +192,6 @@ fn of_task(repository: &Repository, board: &Board, ix: TaskIx, is_old: bool, opt
 }
 
 fn size(path: &Path) -> u64 {
-    let mut pending = vec![path.to_owned()];
-    let mut bytes = 0;
-    while let Some(path) = pending.pop() {
-        match path.symlink_metadata() {
-            Ok(entry) if entry.is_dir() => {
-                pending.extend(std::fs::read_dir(path).into_iter().flatten().flatten().map(|entry| entry.path()))
-            }
-            Ok(entry) => bytes += entry.len(),
-            Err(_) => {}
-        }
-    }
-    bytes
+    let entries = WalkDir::new(path).follow_root_links(false).into_iter().flatten();
+    entries.filter_map(|entry| entry.metadata().ok()).filter(|found| !found.is_dir()).map(|found| found.len()).sum()
 }

@@ -24,8 +24,7 @@ pub fn run(project: &mut Project, format: GraphFormat, rails: bool, mission: Opt
     if rails && !matches!(format, GraphFormat::Text) {
         return Err(Error::bad_input("--rails is a form of the text format").hint("leave out --format"));
     }
-    let board = project.board_of(mission)?;
-    let tasks = crate::cli::read::tasks_of(&board, mission)?;
+    let (board, tasks) = project.look_up(|board| crate::cli::read::tasks_of(board, mission))?;
     match format {
         _ if json.json => {
             let nodes = tasks.iter().map(

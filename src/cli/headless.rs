@@ -5,16 +5,15 @@ use super::progress::ProgressPrinter;
 use super::{Project, output};
 use crate::base::error::{Code, Error, Result};
 use crate::base::sys;
-use crate::board::inbox::Need;
-use crate::board::progress::Progress;
+use crate::board::away::inbox::Need;
+use crate::board::mission::progress::Progress;
 use crate::board::setup::Setup;
 use crate::board::{Board, Status};
-use crate::engine::command::{Command, MissionAction};
-use crate::host::watch::{Hosting, Update, Watch};
+use crate::client::watch::{Hosting, Update, Watch};
+use crate::engine::command::{Command, MissionAction, Steer};
 use crate::present::inbox::item_story;
 use crate::protocol::host::Subscription;
-use crate::store::journal;
-use crate::store::shelf;
+use crate::store::{journal, shelf};
 use std::collections::BTreeSet;
 use std::sync::mpsc;
 
@@ -84,9 +83,7 @@ pub fn run(
                 // A state comes without the events that led to it. Missing them costs only their lines.
                 let missed =
                     journal::between(&project.paths.journal(), offset, board.seq(), fresh.seq()).unwrap_or_default();
-                shelf::load(&project.paths, &mut fresh, |fresh| {
-                    [fresh.shelved_for(&missed), awaited.shelved(fresh, false)].concat()
-                })?;
+                shelf::answer(&project.paths, &mut fresh, |fresh| fresh.has_subjects_of(&missed))?;
                 match board.seq() {
                     0 => printer.open(&fresh, missed),
                     _ => printer.show(&fresh, &missed),
@@ -108,11 +105,11 @@ pub fn run(
             Input::CtrlC => {
                 is_interrupted = true;
                 if board.missions().len() <= mission.get() {
-                    board = project.board_with(|board| awaited.shelved(board, false))?;
+                    board = project.open_work()?;
                 }
                 let name = board[mission].name.clone();
-                project.client.command_and_wait(Command::Mission { name, action: MissionAction::Interrupt })?;
-                board = project.board_with(|board| awaited.shelved(board, false))?;
+                project.client.command_and_wait(Steer { name, action: MissionAction::Interrupt })?;
+                board = project.open_work()?;
                 break;
             }
         }
@@ -142,7 +139,7 @@ pub fn run(
     project.release();
     let is_alone = watch.is_hosting() || !is_hosted;
     drop(watch);
-    let code = conclude(&board, &mut awaited);
+    let code = conclude(&project.paths, &mut board, &mut awaited)?;
     if is_interrupted {
         output::say("interrupted: run the plan again to go on");
         return Ok(Code::Interrupted);

@@ -7,16 +7,16 @@ use crate::base::error::{Code, Error, Result};
 use crate::base::sys::{self, Process};
 use crate::base::waiting::QUIET;
 use crate::board::Board;
-use crate::board::spec::Plan;
-use crate::engine::command::{Command, SubmitMode};
-use crate::host::watch::{Hosting, Update, Watch};
+use crate::board::plans::spec::Plan;
+use crate::client::connection::Connection;
+use crate::client::host_wait::HostWait;
+use crate::client::watch::{Hosting, Update, Watch};
+use crate::engine::command::{Submit, SubmitMode};
+use crate::host::HostRole;
 use crate::keeper::{Ledger, checker};
-use crate::protocol::connection::{Connection, HostRole};
 use crate::protocol::environment::Environment;
 use crate::protocol::host::{Request, RunOverrides, Subscription};
-use crate::protocol::vigil::Vigil;
-use crate::store::journal;
-use crate::store::shelf;
+use crate::store::{journal, shelf};
 use crate::ui::{self, Opening, QuitChoice};
 use std::io::IsTerminal;
 use std::process::Stdio;
@@ -77,8 +77,7 @@ pub fn start(project: &mut Project, plan: Plan, jobs: Option<usize>, fresh: bool
     // An upgrade rewrites the journal, so only its length afterwards means anything.
     let offset = before_hosting.or_else(length).unwrap_or(0);
     let overrides = RunOverrides { environment: Environment::current(), jobs };
-    let command =
-        Command::Submit { plan: Box::new(plan), mode: if fresh { SubmitMode::Fresh } else { SubmitMode::Run } };
+    let command = Submit { plan, mode: if fresh { SubmitMode::Fresh } else { SubmitMode::Run } }.into();
     let reply = project.client.command_with_overrides(command, (!is_host).then(|| overrides.clone()))?;
     project.release();
     warnings.extend(reply.warnings);
@@ -144,8 +143,8 @@ pub fn part(project: &Project, choice: QuitChoice, jobs: Option<usize>) -> Resul
     let mut child = spawned.map_err(|error| failed(error.to_string()))?;
     let started = Instant::now();
     let mut tell = output::note;
-    let mut vigil = Vigil::new(&project.paths, &mut tell);
-    while Connection::open(&project.paths.socket(), &mut vigil)?.is_none_or(|connection| connection.greeting.is_brief) {
+    let mut wait = HostWait::new(&project.paths, &mut tell);
+    while Connection::open(&project.paths.socket(), &mut wait)?.is_none_or(|connection| connection.greeting.is_brief) {
         match child.try_wait() {
             Ok(Some(status)) if status.success() => break,
             Ok(Some(status)) => return Err(failed(status.to_string())),

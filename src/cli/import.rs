@@ -6,10 +6,11 @@ use super::{Project, output};
 use crate::base::error::{Error, Result};
 use crate::base::text::{counted, listed, shell_word};
 use crate::base::{limits, sys};
-use crate::board::backlog::{BacklogSource, Format};
+use crate::board::MissionIx;
 use crate::board::graph::stages;
-use crate::board::spec::{Imported, Plan};
-use crate::board::{Board, MissionIx};
+use crate::board::plans::backlog::{BacklogSource, Format};
+use crate::board::plans::spec::{Imported, Plan};
+use crate::board::shelf::Archive;
 use crate::engine::command::Reading;
 use crate::plan::import::{self, Backlog, Input, Surroundings};
 use serde::Serialize;
@@ -45,7 +46,7 @@ pub fn run(project: &mut Project, args: ImportArgs) -> Result<()> {
     if !settings.defaults.parents.is_empty() {
         output::warnings(["the `parents` of [defaults] do not apply: a backlog has its own order"]);
     }
-    let before = project.whole_board()?;
+    let before = project.archive()?;
     let path = input.path.as_ref().map(|path| around.name_of(path));
     // Every tag is checked before any is imported.
     let prepare = |backlog: &Backlog| {
@@ -95,7 +96,7 @@ fn rename(backlogs: &mut [Backlog], name: &str) {
 
 /// What is not said again stays as the earlier import had it.
 fn reading_of(
-    board: &Board,
+    board: &Archive,
     root: &Path,
     backlog: &Backlog,
     path: Option<String>,
@@ -119,7 +120,7 @@ fn reading_of(
 
 /// The mission that this backlog became before. Another backlog that only shares its name is not that.
 fn earlier_mission(
-    board: &Board,
+    board: &Archive,
     root: &Path,
     source: &BacklogSource,
     name: &str,
@@ -152,7 +153,7 @@ fn earlier_mission(
     Ok(found.copied())
 }
 
-fn next_step(board: &Board, ix: MissionIx) -> String {
+fn next_step(board: &Archive, ix: MissionIx) -> String {
     let mission = &board[ix];
     let held = board.held_in(ix);
     let first = held.iter().find(|&&task| board.parents_done(task)).or(held.first());
@@ -220,7 +221,7 @@ struct FoundView {
 }
 
 fn list(project: &mut Project, json: Json) -> Result<()> {
-    let board = project.whole_board()?;
+    let board = project.archive()?;
     let root = &project.paths.root;
     let mut found = Vec::new();
     for candidate in import::candidates(root) {

@@ -130,7 +130,7 @@ pub fn events(project: &mut Project, since: u64, follow: bool, json: Json) -> Re
     while follow && !project.paths.exists() {
         std::thread::sleep(LOOK_AGAIN);
     }
-    let mut board = project.board_with(|board| board.shelved_where(|bundle| bundle.seq > since))?;
+    let (mut board, ()) = project.look_up(|board| board.has_bundles(|bundle| bundle.seq > since))?;
     if !project.paths.exists() {
         return Ok(());
     }
@@ -145,7 +145,7 @@ pub fn events(project: &mut Project, since: u64, follow: bool, json: Json) -> Re
             std::thread::sleep(LOOK_AGAIN);
             continue;
         };
-        shelf::load(&project.paths, &mut board, |board| board.shelved_for(&commit.records))?;
+        shelf::answer(&project.paths, &mut board, |board| board.has_subjects_of(&commit.records))?;
         for record in commit.records.iter().filter(|record| follow || record.seq <= last) {
             if record.seq > board.seq() {
                 board.apply(record);

@@ -5,18 +5,20 @@ use super::{Project, output};
 use crate::base::error::{Code, Error, Result};
 use crate::base::sys;
 use crate::base::text::{self, gist, listed, shell_word};
-use crate::board::merge::{DETACHED, Landed, MergeRequest, MergeState};
+use crate::board::merging::merge::{DETACHED, Landed, MergeRequest, MergeState};
 use crate::board::mission::MissionStatus;
 use crate::board::setup::QueueWorker;
+use crate::board::shelf::Refusal;
 use crate::board::{Board, Mission, TaskIx};
 use crate::change::{Change, CommitId, History};
-use crate::engine::command::{Command, MergeCommand};
+use crate::engine::command::MergeCommand;
 use crate::git::changes::DiffForm;
-use crate::git::{Git, Repository, branch_ref, target_ref};
-use crate::merger::{self, MergeWatcher, Merger, Turn};
+use crate::git::{Git, GitError, Repository, branch_ref, target_ref};
+use crate::merger::{MergeWatcher, Merger};
 use crate::present::merge::{Stoppage, fix_command, merge_verbs, stranded_words};
 use crate::protocol::host::Request;
-use crate::store::journal;
+use crate::protocol::turn::Turn;
+use crate::store::{journal, shelf};
 use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -28,14 +30,7 @@ const LOOK_AGAIN: Duration = Duration::from_millis(50);
 pub fn run(project: &mut Project, args: MergeArgs) -> Result<Code> {
     project.only_for_people("merge")?;
     project.settings()?;
-    let board = match &args.mission {
-        Some(name) => with_hand_edits(project, name)?,
-        None => project.board_for(&args.ids)?,
-    };
-    let mut tasks: Vec<TaskIx> = match &args.mission {
-        Some(name) => board.mergeable_in(board.find_mission(name)?),
-        None => args.ids.iter().map(|id| board.find(id, None)).collect::<Result<_>>()?,
-    };
+    let (board, mut tasks) = chosen(project, &args)?;
     let mut seen = BTreeSet::new();
     tasks.retain(|ix| seen.insert(*ix));
     if args.fix {
@@ -62,24 +57,32 @@ pub fn run(project: &mut Project, args: MergeArgs) -> Result<Code> {
     // Taken first, so that the checks run here, in the caller's environment, and not under a host.
     let turn = Turn::take(&project.paths)?;
     let names = tasks.iter().map(|&ix| board.name(ix)).collect();
-    project.client.command(Command::Merge(MergeCommand::Queue { tasks: names, request }))?;
+    project.client.command(MergeCommand::Queue { tasks: names, request })?;
     see_through(project, turn, tasks, &mut report)
 }
 
-/// The board, once it knows of edits in the worktrees of those of the mission's tasks that seem to need no merge.
-fn with_hand_edits(project: &mut Project, mission: &str) -> Result<Board> {
-    let board = project.client.board_with(|_| Vec::new())?;
-    let seems_settled = |ix: &TaskIx| {
-        let has_folder = board[*ix].checkout.as_ref().is_some_and(|checkout| checkout.path.is_some());
-        has_folder && board[*ix].is_done() && (board[*ix].is_merged() || board[*ix].is_empty())
+/// The tasks to merge, once the board knows of edits in the worktrees of those that seem to need no merge.
+fn chosen(project: &mut Project, args: &MergeArgs) -> Result<(Board, Vec<TaskIx>)> {
+    let find = |board: &Board| {
+        let mission = args.mission.as_ref().map(|name| board.find_mission(name)).transpose()?;
+        Ok::<_, Refusal>((mission, args.ids.iter().map(|id| board.find(id, None)).collect::<Result<Vec<_>, _>>()?))
     };
-    let tasks: Vec<TaskIx> =
-        board.members(board.find_mission(mission)?).iter().copied().filter(seems_settled).collect();
-    if tasks.is_empty() {
-        return Ok(board);
+    let mut board = project.client.open_work()?;
+    let (mission, named) = shelf::answer(&project.paths, &mut board, find)?;
+    let seems_settled = |ix: &TaskIx| {
+        let task = &board[*ix];
+        let has_folder = task.checkout.as_ref().is_some_and(|checkout| checkout.path.is_some());
+        let is_chosen = Some(task.mission) == mission || named.contains(ix);
+        is_chosen && has_folder && task.is_done() && (task.is_merged() || task.is_empty())
+    };
+    let settled: Vec<TaskIx> = board.worktree_tasks().iter().copied().filter(seems_settled).collect();
+    if !settled.is_empty() {
+        project.client.request(Request::Collect(settled))?;
+        board = project.client.recorded()?;
+        shelf::answer(&project.paths, &mut board, find)?;
     }
-    project.client.request(Request::Collect(tasks))?;
-    project.client.recorded_with(|_| Vec::new())
+    let tasks = mission.map_or(named, |mission| board.mergeable_in(mission));
+    Ok((board, tasks))
 }
 
 fn unmet_rubric(mission: &Mission) -> Option<String> {
@@ -118,7 +121,7 @@ fn request(args: &MergeArgs, repository: Option<&Repository>) -> Result<MergeReq
             // The merge itself says what is wrong with the repository.
             None => DETACHED.to_owned(),
             Some(None) => {
-                repository.iter().try_for_each(|it| it.check_at_rest(DETACHED)).map_err(Error::refused)?;
+                repository.iter().try_for_each(|it| it.check_at_rest(DETACHED))?;
                 return Err(Error::refused("your checkout is on no branch")
                     .hint("switch to one, or name one with --into; `--into HEAD` merges onto the detached commit"));
             }
@@ -144,9 +147,8 @@ fn see_through(
     let mut said = None;
     loop {
         let length = journal::length(&project.paths.journal());
-        let needed =
-            |board: &Board| [board.shelved_among(tasks.iter().copied()), merger::shelved_for_next(board)].concat();
-        let board = project.client.recorded_with(needed)?;
+        let mut board = project.client.recorded()?;
+        shelf::answer(&project.paths, &mut board, |board| board.has_tasks(tasks.iter().copied()))?;
         for ix in tasks.extract_if(.., |ix| !board[*ix].merge().is_in_queue()) {
             report.tell(&board, ix);
         }
@@ -156,7 +158,7 @@ fn see_through(
         let request = board[next].merge().queued_request().cloned();
         let left = listed(tasks.iter().map(|&ix| board.name(ix)), 10);
         if report.is_impatient() {
-            project.client.command(Command::Merge(MergeCommand::Withdraw(tasks)))?;
+            project.client.command(MergeCommand::Withdraw(tasks))?;
             output::say(format!("interrupted: took {left} out of the merge queue"));
             return Ok(Code::Interrupted);
         }
@@ -171,7 +173,7 @@ fn see_through(
             tried = Some((next, request));
             let repository = report.repository;
             Merger { paths: &project.paths, client: &mut project.client, repository, watcher: report }
-                .merge(turn, &board, next)?;
+                .merge(turn, board, next)?;
             continue;
         }
         project.release();
@@ -196,7 +198,7 @@ fn see_through(
 }
 
 struct Report<'a> {
-    repository: std::result::Result<&'a Repository, &'a String>,
+    repository: std::result::Result<&'a Repository, &'a GitError>,
     target: String,
     /// Where the target stood when the command began.
     before: Option<CommitId>,
@@ -240,7 +242,7 @@ impl Report<'_> {
         let name = board.name(ix);
         let commit = CommitId(landed.commit.clone());
         let Some((repository, before)) = self.repository.ok().zip(self.before.as_ref()) else { return };
-        let is_new = |commit: &CommitId| repository.is_ancestor(commit, before) == Ok(false);
+        let is_new = |commit: &CommitId| repository.is_ancestor(commit, before).is_ok_and(|it| !it);
         let commit_of = |other: TaskIx| Some(CommitId(board[other].landed.as_ref()?.commit.clone()));
         let came_along = |other: &TaskIx| {
             board[*other].has_merged_changes()
@@ -291,11 +293,11 @@ pub fn for_host(project: &mut Project, ix: TaskIx) -> Result<()> {
     let turn = Turn::wait_for(&project.paths)?;
     // While this waited, the host may have been stopped.
     let is_hosted = project.client.lasting_host()?.is_some();
-    let board = project.client.recorded_with(merger::shelved_for_next)?;
+    let board = project.client.recorded()?;
     if !is_hosted || board.next_merge() != Some(ix) {
         return Ok(());
     }
     let repository = Repository::open(&project.paths);
     Merger { paths: &project.paths, client: &mut project.client, repository: repository.as_ref(), watcher: &mut () }
-        .merge(&turn, &board, ix)
+        .merge(&turn, board, ix)
 }

@@ -4,13 +4,13 @@ use super::args::{Json, MissionVerb, StartArgs};
 use super::{Project, output};
 use crate::base::error::Result;
 use crate::base::sys;
-
-use crate::engine::command::{Amendment, Command, MissionAction};
+use crate::engine::command::{Amendment, MissionAction, Steer};
 use crate::plan::MissionDraft;
 use crate::present::handover::handover;
 use crate::present::inbox::item_story;
 use crate::present::report::MissionReport;
 use crate::present::view::MissionView;
+use crate::store::shelf;
 
 pub fn run(project: &mut Project, verb: MissionVerb) -> Result<()> {
     let (name, action) = match verb {
@@ -40,7 +40,7 @@ pub fn run(project: &mut Project, verb: MissionVerb) -> Result<()> {
         MissionVerb::Revise { name, context } => (name, MissionAction::Revise(context)),
         MissionVerb::Budget { name, task, budget } => (name, MissionAction::Budget { task, budget: budget.into() }),
     };
-    project.order(Command::Mission { name, action })
+    project.order(Steer { name, action })
 }
 
 fn start(project: &mut Project, args: StartArgs) -> Result<()> {
@@ -61,8 +61,10 @@ fn start(project: &mut Project, args: StartArgs) -> Result<()> {
 }
 
 fn list(project: &mut Project, json: Json) -> Result<()> {
-    let board = project.whole_board()?;
-    let views: Vec<MissionView> = board.missions().map(|ix| MissionView::new(&board, ix, sys::now())).collect();
+    let (_, views): (_, Vec<MissionView>) = project.look_up(|board| {
+        board.has_bundles(|bundle| !board[bundle.mission].verdicts.is_empty())?;
+        board.missions().map(|ix| MissionView::new(board, ix, sys::now())).collect()
+    })?;
     if json.json {
         output::json(&views);
     } else if views.is_empty() {
@@ -84,10 +86,9 @@ fn list(project: &mut Project, json: Json) -> Result<()> {
 }
 
 fn show(project: &mut Project, name: &str, json: Json) -> Result<()> {
-    let board = project.board_of(Some(name))?;
-    let ix = board.find_mission(name)?;
+    let (mut board, ix) = project.look_up(|board| board.find_mission(name))?;
     let now = sys::now();
-    let view = MissionView::new(&board, ix, now);
+    let view = shelf::answer(&project.paths, &mut board, |board| MissionView::new(board, ix, now))?;
     if json.json {
         output::json(&view);
         return Ok(());
@@ -127,10 +128,9 @@ fn show(project: &mut Project, name: &str, json: Json) -> Result<()> {
 }
 
 fn report(project: &mut Project, name: &str, json: Json) -> Result<()> {
-    let board = project.board_of(Some(name))?;
-    let ix = board.find_mission(name)?;
+    let (mut board, ix) = project.look_up(|board| board.find_mission(name))?;
     let now = sys::now();
-    let report = MissionReport::new(&board, ix, now);
+    let report = shelf::answer(&project.paths, &mut board, |board| MissionReport::new(board, ix, now))?;
     if json.json {
         output::json(&report)
     } else {

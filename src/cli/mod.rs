@@ -38,18 +38,18 @@ use crate::base::diagnostics;
 use crate::base::error::{Code, Error, Result};
 use crate::base::moment::Calendar;
 use crate::base::paths::BoardPaths;
-use crate::board::Board;
-use crate::board::TaskIx;
-use crate::board::bundle::Bundles;
-use crate::engine::command::{Addressee, Caller, Command, Retried};
-use crate::host::FALLBACK;
+use crate::board::shelf::{Archive, Refusal};
+use crate::board::{Board, TaskIx};
+use crate::client::Client;
+use crate::engine::command::{
+    Addressee, Approve, ApproveAlways, Caller, Cancel, Command, Deny, Hold, Release, Retried, Retry, Revoke, Tell,
+    Unblock,
+};
 use crate::keeper;
-use crate::protocol::client::Client;
 use crate::settings::Settings;
 use crate::store::shelf;
 use args::{Cli, TellArgs, Verb};
-use clap::CommandFactory;
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use std::process::ExitCode;
 
 /// Runs the command line of this process, and returns its exit code.
@@ -75,7 +75,7 @@ struct Project {
 
 impl Project {
     fn at(paths: BoardPaths) -> Project {
-        let mut client = Client::new(&paths, FALLBACK);
+        let mut client = Client::new(&paths);
         client.tell = output::note;
         Project { client, paths }
     }
@@ -91,24 +91,19 @@ impl Project {
         board
     }
 
-    /// The same, with those bundles of the shelf that `pick` asks for.
-    fn board_with(&mut self, pick: impl Fn(&Board) -> Bundles) -> Result<Board> {
+    /// The board, with as much of its shelf as it takes to answer `question`.
+    fn look_up<T, E: Into<Refusal>>(&mut self, question: impl FnMut(&Board) -> Result<T, E>) -> Result<(Board, T)> {
         let mut board = self.open_work()?;
-        shelf::load(&self.paths, &mut board, pick).map(|()| board)
+        shelf::answer(&self.paths, &mut board, question).map(|answer| (board, answer))
     }
 
-    /// With whatever it takes to find these tasks.
-    fn board_for(&mut self, names: &[impl AsRef<str>]) -> Result<Board> {
-        self.board_with(|board| names.iter().flat_map(|name| board.shelved_named(name.as_ref(), None)).collect())
+    fn find(&mut self, name: &str) -> Result<(Board, TaskIx)> {
+        self.look_up(|board| board.find(name, None))
     }
 
-    /// With all of the mission that has this name, or with no name, whole.
-    fn board_of(&mut self, mission: Option<&str>) -> Result<Board> {
-        self.board_with(|board| board.shelved_in_named(mission))
-    }
-
-    fn whole_board(&mut self) -> Result<Board> {
-        self.board_with(Board::all_shelved)
+    fn archive(&mut self) -> Result<Archive> {
+        let board = self.open_work()?;
+        shelf::archive(&self.paths, board)
     }
 
     fn release(&mut self) {
@@ -117,7 +112,7 @@ impl Project {
     }
 
     /// Gives a command, waits for any processes that it stops, and prints the reply.
-    fn order(&mut self, command: Command) -> Result<()> {
+    fn order(&mut self, command: impl Into<Command>) -> Result<()> {
         let reply = self.client.command_and_wait(command)?;
         let is_unhosted = self.client.lasting_host().is_ok_and(|host| host.is_none());
         let has_work = is_unhosted && self.client.caller == Caller::Person && reply.has_ready_work;
@@ -153,8 +148,8 @@ const NO_HOST: &str =
 fn run(cli: Cli) -> Result<Code> {
     if let Some(Verb::Keeper { ledger, on_node, checks }) = &cli.verb {
         let kept = match ledger {
-            _ if *on_node => keeper::run_on_node(),
-            Some(ledger) if !checks => keeper::run(ledger, FALLBACK),
+            _ if *on_node => crate::launcher::run_on_node(),
+            Some(ledger) if !checks => crate::launcher::run(ledger),
             _ => keeper::checker::serve(),
         };
         return kept.map(|()| Code::Success).map_err(Error::storage);
@@ -185,8 +180,8 @@ fn dispatch(project: &mut Project, verb: Verb) -> Result<Code> {
         Verb::Check { plan, json } => plans::check(project, &plan, json),
         Verb::Add(args) => plans::add(project, *args),
         Verb::Edit { id, set } => cards::edit(project, &id, &set),
-        Verb::Hold { ids } => project.order(Command::Hold(ids)),
-        Verb::Release { ids, with_parents } => project.order(Command::Release { tasks: ids, with_parents }),
+        Verb::Hold { ids } => project.order(Hold { tasks: ids }),
+        Verb::Release { ids, with_parents } => project.order(Release { tasks: ids, with_parents }),
         Verb::Archive(args) => cards::archive(project, args),
         Verb::Import(args) => import::run(project, args),
         Verb::Sync(args) => return sync::run(project, args),
@@ -204,27 +199,25 @@ fn dispatch(project: &mut Project, verb: Verb) -> Result<Code> {
         Verb::Events { follow, since, json } => logs::events(project, since, follow, json),
         Verb::Unblock { id, context, context_file } => {
             let context = context_file.map(|path| crate::document::read_text(&path)).transpose()?.or(context);
-            project.order(Command::Unblock { task: id, context, question: None })
+            project.order(Unblock { task: id, context, question: None })
         }
-        Verb::Approve { id, always: true, request } => {
-            project.order(Command::ApproveAlways { task: id, question: request })
-        }
-        Verb::Deny { id, context } => project.order(Command::Deny { task: id, context, question: None }),
+        Verb::Approve { id, always: true, request } => project.order(ApproveAlways { task: id, question: request }),
+        Verb::Deny { id, context } => project.order(Deny { task: id, context, question: None }),
         Verb::Grants { revoke, json } if revoke.is_empty() => grants::list(project, json),
-        Verb::Grants { revoke, .. } => project.order(Command::Revoke(revoke)),
+        Verb::Grants { revoke, .. } => project.order(Revoke(revoke)),
         Verb::Tell(TellArgs { first, text, mission, interrupt }) => {
             let to = mission.map_or_else(|| Addressee::Task(first.clone()), Addressee::Mission);
-            project.order(Command::Tell { to, text: text.unwrap_or(first), interrupts: interrupt })
+            project.order(Tell { to, text: text.unwrap_or(first), interrupts: interrupt })
         }
         Verb::Takeover { id, then } => takeover::run(project, &id, then),
-        Verb::Approve { id, always: false, request } => project.order(Command::Approve { task: id, question: request }),
-        Verb::Cancel { ids, cascade, reason } => project.order(Command::Cancel { tasks: ids, cascade, reason }),
-        Verb::Retry { ids, failed, context, agent } => project.order(Command::Retry {
+        Verb::Approve { id, always: false, request } => project.order(Approve { task: id, question: request }),
+        Verb::Cancel { ids, cascade, reason } => project.order(Cancel { tasks: ids, cascade, reason }),
+        Verb::Retry { ids, failed, context, agent } => project.order(Retry {
             tasks: if failed { Retried::AllFailed } else { Retried::Named(ids) },
             context,
             agent,
         }),
-        Verb::Resolve { id, result } => project.order(Command::Resolve { task: id, result }),
+        Verb::Resolve { id, result } => worktrees::resolve(project, id, result),
         Verb::Mission(verb) => mission::run(project, verb),
         Verb::Task(verb) => task::run(project, verb),
         Verb::Graph { format, rails, mission, json } => graph::run(project, format, rails, mission.as_deref(), json),

@@ -5,9 +5,9 @@ use super::{Project, output};
 use crate::base::error::{Error, Result};
 use crate::base::text::{counted, listed};
 use crate::board::graph::stages;
-use crate::board::spec::Plan;
+use crate::board::plans::spec::Plan;
 use crate::document::{Problems, Source};
-use crate::engine::command::{Command, NewTask, SubmitMode};
+use crate::engine::command::{NewTask, Submit, SubmitMode};
 use crate::plan::{self, Context};
 use serde_json::json;
 use std::collections::BTreeSet;
@@ -36,10 +36,7 @@ pub fn load(project: &Project, args: &PlanArgs) -> Result<(Plan, Vec<String>)> {
 
 pub fn submit(project: &mut Project, args: &PlanArgs, fresh: bool) -> Result<()> {
     let (plan, _) = load(project, args)?;
-    project.order(Command::Submit {
-        plan: Box::new(plan),
-        mode: if fresh { SubmitMode::Fresh } else { SubmitMode::Continue },
-    })
+    project.order(Submit { plan, mode: if fresh { SubmitMode::Fresh } else { SubmitMode::Continue } })
 }
 
 pub fn check(project: &Project, args: &PlanArgs, json: Json) -> Result<()> {
@@ -85,7 +82,7 @@ pub fn add(project: &mut Project, args: AddArgs) -> Result<()> {
     let mut problems = Problems::default();
     let entry = plan::edit::read_fields(fields, &mut problems);
     let task = NewTask { mission: args.mission, ..plan::single_task(entry, &defaults, problems)? };
-    let reply = project.client.command(Command::Add(Box::new(task)))?;
+    let reply = project.client.command(task)?;
     project.release();
     if let Some((_, id)) = reply.added {
         output::say(id);
@@ -95,7 +92,7 @@ pub fn add(project: &mut Project, args: AddArgs) -> Result<()> {
 }
 
 pub fn export(project: &mut Project, mission: Option<&str>, fixture: bool) -> Result<()> {
-    let board = project.whole_board()?;
+    let board = project.archive()?;
     let mission = match (mission, &board.missions().collect::<Vec<_>>()[..]) {
         (Some(name), _) => board.find_mission(name)?,
         (None, [only]) => *only,

@@ -4,7 +4,7 @@ use super::output;
 use crate::base::text::{listed, plain};
 use crate::board::event::{Event, Record, TaskEvent};
 use crate::board::{Actor, Board, MissionIx, Status};
-use crate::present::feed::EventView;
+use crate::present::feed::{EventView, RecordNews};
 use indicatif::{ProgressBar, ProgressStyle};
 
 /// A line for each notable event, above a bar where standard error is a terminal.

@@ -1,28 +1,26 @@
 //! Reading the board: `list`, `show` and `inbox`.
 
 use super::args::Json;
-use super::{Project, output};
-use crate::base::error::Error;
-use crate::base::error::Result;
+use super::{Project, Refusal, output};
+use crate::base::error::{Error, Result};
 use crate::base::moment::Moment;
 use crate::base::sys;
-use crate::base::text::counted;
-use crate::base::text::gist;
+use crate::base::text::{counted, gist};
 use crate::base::units::Time;
-use crate::board::history::History;
+use crate::board::away::history::History;
 use crate::board::{Board, Status, TaskIx};
 use crate::engine::forecast::Forecaster;
 use crate::present::inbox::{ItemView, item_story, stranding_story, waiting_stories};
 use crate::present::merge::MergeStatus;
 use crate::present::view::{AttemptView, TaskView};
 use crate::present::why::Explainer;
-use crate::store::journal;
+use crate::store::{journal, shelf};
 
 /// The tasks of one mission, or of all.
-pub fn tasks_of(board: &Board, mission: Option<&str>) -> Result<Vec<TaskIx>> {
+pub fn tasks_of(board: &Board, mission: Option<&str>) -> Result<Vec<TaskIx>, Refusal> {
     Ok(match mission {
-        Some(name) => board.members(board.find_mission(name)?).to_vec(),
-        None => board.tasks().collect(),
+        Some(name) => board.members(board.find_mission(name)?)?.to_vec(),
+        None => board.tasks()?.collect(),
     })
 }
 
@@ -35,14 +33,16 @@ pub fn list(
     json: Json,
 ) -> Result<()> {
     let is_past = at.is_some();
-    let (board, now) = match at {
+    let (mut board, now) = match at {
         Some(moment) => board_at(project, moment)?,
-        None if !statuses.is_empty() && !statuses.iter().any(|status| status.is_finished()) => {
-            (project.open_work()?, sys::now())
-        }
-        None => (project.board_of(mission)?, sys::now()),
+        None => (project.open_work()?, sys::now()),
     };
-    let mut tasks = tasks_of(&board, mission)?;
+    let wants_finished = statuses.is_empty() || statuses.iter().any(|status| status.is_finished());
+    let mut tasks = shelf::answer(&project.paths, &mut board, |board| match mission {
+        _ if wants_finished => tasks_of(board, mission),
+        Some(name) => Ok(board.open_members(board.find_mission(name)?).collect()),
+        None => Ok(board.tasks_in_memory().collect()),
+    })?;
     tasks.retain(|&ix| statuses.is_empty() || statuses.contains(&board[ix].status()));
     let matching = tasks.len();
     tasks.retain(|&ix| all || board[ix].archived().is_none());

@@ -3,12 +3,13 @@
 use super::{Project, output};
 use crate::base::error::Result;
 use crate::base::sys;
-use crate::engine::command::Command;
+use crate::engine::command::Redo;
+use crate::present::redo::RedoWords;
 
 pub fn run(project: &mut Project, id: String, context: Option<String>, dry_run: bool) -> Result<()> {
     project.only_for_people("take work back")?;
-    let board = project.board_for(&[&id])?;
-    let plan = board.redo_plan(board.find(&id, None)?)?;
+    let (board, ix) = project.find(&id)?;
+    let plan = board.redo_plan(ix)?;
     let now = sys::now();
     plan.old_answer(&board).iter().for_each(output::say);
     output::say(plan.headline(&board, now));
@@ -19,7 +20,7 @@ pub fn run(project: &mut Project, id: String, context: Option<String>, dry_run: 
     }
     plan.remarks(&board).iter().for_each(output::say);
     match context.filter(|_| !dry_run) {
-        Some(context) => project.order(Command::Redo { task: id, context }),
+        Some(context) => project.order(Redo { task: id, context }),
         None => Ok(()),
     }
 }

@@ -5,7 +5,7 @@ use super::{Project, output, roster, worktrees};
 use crate::base::error::{Error, Result};
 use crate::base::sys;
 use crate::base::text::shell_word;
-use crate::engine::command::Command;
+use crate::engine::command::{Approve, TakeOver, Unblock};
 use crate::keeper::agent::takeover_command;
 
 const WAS_TAKEN_OVER: &str = "A person has worked on this task with you meanwhile. Go on from how things stand now.";
@@ -13,8 +13,7 @@ const WAS_TAKEN_OVER: &str = "A person has worked on this task with you meanwhil
 pub fn run(project: &mut Project, id: &str, then: Option<Afterwards>) -> Result<()> {
     project.only_for_people("take over a conversation")?;
     let settings = project.settings()?;
-    let board = project.board_for(&[id])?;
-    let ix = board.find(id, None)?;
+    let (board, ix) = project.find(id)?;
     let task = &board[ix];
     let name = board.full_name(ix);
     let root = project.paths.root.clone();
@@ -27,7 +26,7 @@ pub fn run(project: &mut Project, id: &str, then: Option<Afterwards>) -> Result<
         },
     )?;
     let program = roster::locate(&argv[0], &root).map_err(|fault| Error::refused(fault).hint("put it on your PATH"))?;
-    project.order(Command::TakeOver { task: name.clone() })?;
+    project.order(TakeOver { task: name.clone() })?;
 
     let workspace = worktrees::folder_of(project, &name)?;
     let folder = task.spec.cwd.as_ref().map_or(workspace.clone(), |cwd| workspace.join(cwd));
@@ -44,9 +43,9 @@ pub fn run(project: &mut Project, id: &str, then: Option<Afterwards>) -> Result<
     }
     match then.unwrap_or_else(ask) {
         Afterwards::GoOn => {
-            project.order(Command::Unblock { task: name, context: Some(WAS_TAKEN_OVER.to_owned()), question: None })
+            project.order(Unblock { task: name, context: Some(WAS_TAKEN_OVER.to_owned()), question: None })
         }
-        Afterwards::Gates => project.order(Command::Approve { task: name, question: None }),
+        Afterwards::Gates => project.order(Approve { task: name, question: None }),
         Afterwards::Leave => {
             output::say(format!(
                 "{0} stays yours\n  $ dagboard unblock {0}   # let it go on\n  $ dagboard approve {0}   # run its gates",

@@ -5,8 +5,8 @@ use super::{Project, output};
 use crate::base::error::{Error, Result};
 use crate::base::paths::BoardPaths;
 use crate::base::text;
-use crate::board::budget::Usage;
-use crate::engine::command::{Command, OwnAction};
+use crate::board::mission::budget::Usage;
+use crate::engine::command::OwnAction;
 use crate::output::product::Report;
 use clap::{ArgMatches, CommandFactory};
 
@@ -20,12 +20,10 @@ pub fn run(project: &mut Project, verb: TaskVerb) -> Result<()> {
             client.complete(completion(summary, metadata).map(|report| (report, commit_message)))
         }
         TaskVerb::Fail { reason } => client.report(Ok(Report::Fail { reason })),
-        TaskVerb::Progress { text } => client.command(Command::Own(OwnAction::Progress(text))),
-        TaskVerb::Usage { tokens, cost } => client.command(Command::Own(OwnAction::Usage(Usage {
-            tokens: tokens.unwrap_or(0),
-            cost,
-            is_estimate: false,
-        }))),
+        TaskVerb::Progress { text } => client.command(OwnAction::Progress(text)),
+        TaskVerb::Usage { tokens, cost } => {
+            client.command(OwnAction::Usage(Usage { tokens: tokens.unwrap_or(0), cost, is_estimate: false }))
+        }
     };
     // Nothing goes to standard output, which may be the task's result.
     output::warnings(&reply?.warnings);

@@ -1,15 +1,15 @@
 //! The line that leads a new user through `demo`, from an idea to merged code. Each fits 80 columns.
 
 use crate::board::Board;
-use crate::board::block::{AnswerKind, BlockKind};
 use crate::board::task::Status;
+use crate::board::task::block::{AnswerKind, BlockKind};
 
 const STEPS: usize = 7;
 
 /// It follows the newest task that the person gave to an agent.
 pub fn guide(board: &Board) -> String {
     let step = |number: usize, text: &str| format!("Tour {number}/{STEPS}: {text}");
-    let Some(task) = board.tasks().rev().map(|ix| &board[ix]).find(|task| task.spec.agent().is_some()) else {
+    let Some(task) = board.tasks_in_memory().rev().map(|ix| &board[ix]).find(|task| task.spec.agent().is_some()) else {
         return step(1, "press n, type an idea such as \"Greet by name\", and press Enter.");
     };
     let was_sent_back = task.answers.iter().any(|answer| {

@@ -2,15 +2,15 @@
 
 use super::awaited::{Awaited, conclude};
 use super::headless::report_trouble;
-use super::{NO_HOST, Project, output};
+use super::{NO_HOST, Project, Refusal, output};
 use crate::base::error::{Code, Error, Result};
 use crate::base::paths::BoardPaths;
 use crate::base::sys;
 use crate::base::units::Millis;
-use crate::board::progress::Progress;
+use crate::board::mission::progress::Progress;
 use crate::board::{Board, MissionIx, TaskIx};
-use crate::engine::command::{Command, OwnAction};
-use crate::host::watch::{Hosting, Update, Watch};
+use crate::client::watch::{Hosting, Update, Watch};
+use crate::engine::command::OwnAction;
 use crate::present::view::TaskView;
 use crate::protocol::holder::Holder;
 use crate::protocol::host::Subscription;
@@ -44,19 +44,16 @@ pub fn run(
         }
         host => host?.is_some(),
     };
-    let caller = project.client.caller.clone();
-    let mut board =
-        project.board_with(|board| ids.iter().flat_map(|id| board.shelved_named(id, caller.home(board))).collect())?;
+    let mut board = project.open_work()?;
     report_trouble(&Board::default(), Some(&board.setup));
     let waiter = project.client.attempt().ok().and_then(|own| own.live_on(&board).ok());
-    let awaited = choose(&board, ids, mission, waiter)?;
-    shelf::load(&project.paths, &mut board, |board| awaited.shelved(board, json))?;
+    let awaited = shelf::answer(&project.paths, &mut board, |board| choose(board, ids, mission, waiter))?;
     let (sender, inputs) = mpsc::channel();
     let borrowers = if waiter.is_some() { awaited.unfinished_ends(&board) } else { Vec::new() };
     if !borrowers.is_empty() {
         let sender = sender.clone();
         sys::on_signals(&[SIGINT, SIGTERM], move |_| drop(sender.send(Input::Signal)));
-        project.client.command(Command::Own(OwnAction::Wait(borrowers.clone())))?;
+        project.client.command(OwnAction::Wait(borrowers.clone()))?;
         project.release();
     }
     let watch = Watch::new(&project.paths, None);
@@ -66,17 +63,18 @@ pub fn run(
     }
     let cut_short = waiting.follow(&project.paths, &inputs, timeout);
     if !borrowers.is_empty() {
-        project.client.command(Command::Own(OwnAction::StopWaiting(borrowers)))?;
+        project.client.command(OwnAction::StopWaiting(borrowers))?;
     }
     let cut_short = cut_short?;
     let Waiting { board, awaited, .. } = &mut waiting;
     if json {
-        output::json(&TaskView::all(board, awaited.tasks(board), sys::now()).collect::<Vec<_>>());
+        let tasks = shelf::answer(&project.paths, board, |board| awaited.tasks(board))?;
+        output::json(&TaskView::all(board, tasks, sys::now()).collect::<Vec<_>>());
     }
     let code = match cut_short {
         Some(code) => return Ok(code),
         None if json => awaited.progress(board).code(),
-        None => conclude(board, awaited),
+        None => conclude(&project.paths, board, awaited)?,
     };
     if code == Code::Held && waiting.abandon_at.is_some() {
         output::remark("note", NO_HOST);
@@ -89,7 +87,7 @@ fn is_held_up(paths: &BoardPaths) -> bool {
     Holder::of(paths).is_some_and(|holder| holder.process.is_alive())
 }
 
-fn choose(board: &Board, ids: &[String], mission: Option<&str>, waiter: Option<TaskIx>) -> Result<Awaited> {
+fn choose(board: &Board, ids: &[String], mission: Option<&str>, waiter: Option<TaskIx>) -> Result<Awaited, Refusal> {
     let tasks = match (mission, waiter) {
         (Some(name), _) => return Ok(Awaited::Missions(vec![board.find_mission(name)?])),
         (None, None) if ids.is_empty() => {
@@ -103,7 +101,7 @@ fn choose(board: &Board, ids: &[String], mission: Option<&str>, waiter: Option<T
         (None, Some(waiter)) if ids.is_empty() => board.spawned(waiter).to_vec(),
         (None, _) => {
             let home = waiter.map(|ix| board[ix].mission);
-            ids.iter().map(|id| board.find(id, home)).collect::<Result<_>>()?
+            ids.iter().map(|id| board.find(id, home)).collect::<Result<_, _>>()?
         }
     };
     Ok(Awaited::Tasks { tasks, witness: None, waiter })

@@ -5,13 +5,15 @@ use super::{Project, output};
 use crate::base::error::{Error, Result};
 use crate::base::sys;
 use crate::base::text::shell_word;
-use crate::board::merge::MergeRequest;
-use crate::board::worktree::Worktree;
+use crate::board::merging::merge::MergeRequest;
+use crate::board::merging::worktree::Worktree;
 use crate::board::{Board, TaskIx};
+use crate::engine::command::Resolve;
 use crate::git::changes::{DiffForm, Extent};
 use crate::git::{Branch, Repository};
 use crate::merger::contents::Contents;
 use crate::present::merge::Stoppage;
+use crate::protocol::host::Request;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::Command;
@@ -29,8 +31,7 @@ fn no_branch(id: &str) -> Error {
 }
 
 fn find(project: &mut Project, id: &str) -> Result<Found> {
-    let board = project.board_for(&[id])?;
-    let ix = board.find(id, None)?;
+    let (board, ix) = project.find(id)?;
     Found::new(project, board, ix)
 }
 
@@ -40,7 +41,7 @@ impl Found {
             return Err(Error::refused(format!("{} has no worktree: it works in the shared folder", board.name(ix)))
                 .hint("give it `workspace: worktree`"));
         }
-        let repository = Repository::open(&project.paths).map_err(Error::refused)?.telling(output::note);
+        let repository = Repository::open(&project.paths)?.telling(output::note);
         Ok(Found { tree: Worktree::of(&board, ix), board, ix, repository })
     }
 
@@ -48,19 +49,20 @@ impl Found {
     fn branch_as_it_would_land(&self, is_squashed: bool) -> Result<Branch> {
         let Found { board, ix, tree, repository } = self;
         let name = board.name(*ix);
-        let (target, onto) = repository.target_of(tree).map_err(Error::refused)?;
+        let (target, onto) = repository.target_of(tree)?;
         let request = MergeRequest::plain(target.trim_start_matches("refs/heads/").to_owned());
         let draft = repository.draft_merge(tree, &onto, true).map_err(|problem| {
             Error::refused(format!("{name} was not sent: {}", Stoppage(&request, &problem)))
                 .hint(format!("mend it in `dagboard shell {}`, and run this again", shell_word(&name)))
         })?;
         let messages = Contents::new(board, *ix, &draft).messages(is_squashed, None);
-        let built = repository.build(&draft, &messages).map_err(Error::refused)?;
+        let built = repository.build(&draft, &messages)?;
         if built.tip == onto {
             return Err(Error::refused(format!("{name} has no change that {} lacks", request.target))
                 .hint(format!("`dagboard show {}` says how it stands", shell_word(&name))));
         }
-        repository.audit(&draft, &built).and_then(|()| repository.adopt(tree, &draft, &built)).map_err(Error::refused)
+        repository.audit(&draft, &built)?;
+        Ok(repository.adopt(tree, &draft, &built)?)
     }
 
     /// The folder that stands for the project root, checked out again if it has been freed.
@@ -70,7 +72,7 @@ impl Found {
             Some(folder) => folder.path,
             None => project.settings()?.worktree.dir,
         };
-        let folder = self.repository.reopen_worktree(&self.tree, &home).map_err(Error::refused)?;
+        let folder = self.repository.reopen_worktree(&self.tree, &home)?;
         Ok(folder.ok_or_else(|| no_branch(&self.board.name(self.ix)))?.workspace(&self.repository))
     }
 }
@@ -78,18 +80,18 @@ impl Found {
 pub fn diff(project: &mut Project, id: &str, all: bool, stat: bool, json: Json) -> Result<()> {
     let Found { board, ix, tree, repository } = find(project, id)?;
     let form = if stat { DiffForm::Stat } else { DiffForm::Patch };
-    let mut snapshot = repository.snapshot(&tree).map_err(Error::refused)?.ok_or_else(|| no_branch(id))?;
-    let own = snapshot.diff(Extent::Own, form).map_err(Error::refused)?;
+    let mut snapshot = repository.snapshot(&tree)?.ok_or_else(|| no_branch(id))?;
+    let own = snapshot.diff(Extent::Own, form)?;
     // `merge` goes into the current branch, whichever the task started from.
-    repository.commit_of("HEAD").map_err(Error::refused)?.into_iter().for_each(|head| snapshot.aim_at(head));
+    repository.commit_of("HEAD")?.into_iter().for_each(|head| snapshot.aim_at(head));
     let whole = match all || own.is_empty() {
-        true => snapshot.diff(Extent::Incoming, form).map_err(Error::refused)?,
+        true => snapshot.diff(Extent::Incoming, form)?,
         false => Vec::new(),
     };
     // A task that only checks its parents' work is reviewed by that work.
     let shown = if all || own.is_empty() { &whole } else { &own };
     if json.json {
-        let branch = repository.branch_of(&tree).map_err(Error::refused)?.map(|branch| branch.name);
+        let branch = repository.branch_of(&tree)?.map(|branch| branch.name);
         let branch = branch.or(board[ix].checkout.as_ref().map(|checkout| checkout.branch.clone()));
         // Programs expect a path here, even of a worktree that has been freed.
         let folder = repository
@@ -118,8 +120,7 @@ pub fn diff(project: &mut Project, id: &str, all: bool, stat: bool, json: Json) 
 }
 
 pub(super) fn folder_of(project: &mut Project, id: &str) -> Result<PathBuf> {
-    let board = project.board_for(&[id])?;
-    let ix = board.find(id, None)?;
+    let (board, ix) = project.find(id)?;
     match board[ix].spec.in_worktree() {
         true => Found::new(project, board, ix)?.workspace(project),
         false => Ok(project.paths.root.clone()),
@@ -154,9 +155,10 @@ pub fn pull_request(project: &mut Project, id: &str) -> Result<()> {
     let program = sys::find_program(&argv[0], std::env::var_os("PATH").as_deref(), &folder);
     let program =
         program.map_err(|fault| Error::refused(fault).hint("install it, or set `pr` under [merge] in the settings"))?;
-    let remote = repository.remote_for(tree).map_err(Error::refused)?;
+    let remote = repository.remote_for(tree)?;
+    let replaced = repository.pushed_earlier(tree, &remote)?;
     let branch = found.branch_as_it_would_land(settings.squash)?;
-    repository.push(&remote, &branch).map_err(Error::refused)?;
+    repository.push(&remote, &branch, replaced)?;
     output::say(format!("pushed {} to {remote}", branch.name));
     let ran = Command::new(program).args(&argv[1..]).current_dir(&folder).env("PWD", &folder).status();
     let failed = |how: String| {
@@ -167,4 +169,14 @@ pub fn pull_request(project: &mut Project, id: &str) -> Result<()> {
         status if status.success() => Ok(()),
         status => Err(failed(status.to_string())),
     }
+}
+
+/// Returns once the worktree no longer has any work that this drops.
+pub fn resolve(project: &mut Project, id: String, result: String) -> Result<()> {
+    project.order(Resolve { task: id.clone(), result })?;
+    let (board, ix) = project.find(&id)?;
+    if board[ix].is_dropped() {
+        project.client.request(Request::Collect(vec![ix]))?;
+    }
+    Ok(())
 }

@@ -1,8 +1,8 @@
 //! The `key: value` lines between two `---` at the top of a Markdown file. They are often not quite YAML, so each
 //! key is read by itself.
 
+use super::node::Flavour;
 use super::{Node, Source, same_word, yaml};
-use crate::document::node::Flavour;
 use std::ops::Range;
 
 pub struct FrontMatter<'a> {

@@ -1,7 +1,7 @@
 //! JSON, with comments and trailing commas and no other liberty.
 
-use crate::document::Fault;
-use crate::document::node::{Flavour, Meter, Node, check_depth, check_length};
+use super::Fault;
+use super::node::{Flavour, Meter, Node, check_depth, check_length};
 use jsonc_parser::tokens::Token;
 use jsonc_parser::{Scanner, ScannerOptions};
 

@@ -1,7 +1,7 @@
 //! The tree that every syntax is parsed into.
 
+use super::Fault;
 use crate::base::limits;
-use crate::document::Fault;
 use serde_json::Value;
 use std::rc::Rc;
 

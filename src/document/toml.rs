@@ -1,7 +1,7 @@
 //! TOML.
 
-use crate::document::Fault;
-use crate::document::node::{Flavour, Meter, Node, check_depth, check_length, too_deep};
+use super::Fault;
+use super::node::{Flavour, Meter, Node, check_depth, check_length, too_deep};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 

@@ -1,7 +1,7 @@
 //! YAML, with aliases and merge keys. No scalar is converted here, so none loses its spelling.
 
-use crate::document::Fault;
-use crate::document::node::{Flavour, Meter, Node, check_depth, check_length, too_deep};
+use super::Fault;
+use super::node::{Flavour, Meter, Node, check_depth, check_length, too_deep};
 use granit_parser::{Event, Parser, ScalarStyle};
 use std::collections::BTreeMap;
 

@@ -3,21 +3,20 @@
 use super::folder::{Folder, Phase};
 use super::record::Record;
 use super::repository::Branch;
-use super::{GitResult, Repository, submodules};
+use super::{GitError, GitResult, Repository, submodules};
 use crate::base::sys;
-use crate::board::merge::SaveCause;
-use crate::board::spec::TaskSpec;
-use crate::board::worktree::Worktree;
+use crate::board::merging::merge::SaveCause;
+use crate::board::merging::worktree::Worktree;
+use crate::board::plans::spec::TaskSpec;
 use crate::change::History;
 use crate::change::merged::Landings;
 
 /// Why a finished task's worktree stays.
-#[derive(Clone, PartialEq)]
 pub enum Keep {
     /// An attempt has it, or another process works in it.
     InUse,
     /// This says what git cannot save of it.
-    CannotSave(String),
+    CannotSave(GitError),
     Uncommitted,
     OffItsBranch,
     Artifacts,
@@ -44,7 +43,7 @@ impl Repository {
             return Ok(None);
         }
         submodules::keep_commits(&self.top, &folder.path)?;
-        let record = self.load(tree, &[])?.ok_or("the repository has no record of its work")?;
+        let record = self.load(tree, &[])?.ok_or_else(|| GitError::WorkGone(tree.label.clone()))?;
         let contents = self.contents_of(folder, &record.copied)?;
         let committed = contents.head.as_ref().map(|head| self.tree(head)).transpose()?;
         if !contents.repositories.is_empty() || committed != Some(contents.tree) || folder.phase() == Phase::Scratch {
@@ -73,13 +72,16 @@ impl Repository {
     }
 
     /// Frees the task's worktree, unless there is a reason to keep it by now, which is returned. With `is_forced`,
-    /// what is uncommitted is saved, and what git ignores is deleted.
+    /// what is uncommitted is kept, and what git ignores is deleted.
     pub fn free(&self, tree: &Worktree, spec: &TaskSpec, is_forced: bool) -> GitResult<Option<Keep>> {
         let turn = self.take_turn();
         let Some(folder) = self.folder(&tree.name) else { return Ok(None) };
         match self.reason_to_keep(tree, &folder, spec) {
             Some(keep) if !is_forced || !keep.yields_to_force() => return Ok(Some(keep)),
-            Some(Keep::Uncommitted | Keep::OffItsBranch) => {
+            // What can be is made part of its change, which then has all that `diff` showed.
+            Some(Keep::Uncommitted | Keep::OffItsBranch)
+                if self.collect_by_hand(tree, &self.sources_above(tree, |_| false)?).is_err() =>
+            {
                 let mut record = self.whole_record(tree)?;
                 let contents = self.contents_of(&folder, &record.copied)?;
                 self.save_contents(tree, &mut record, (&folder, &contents), &[], SaveCause::Freed)?;
@@ -93,7 +95,7 @@ impl Repository {
     /// With what has been committed on its branch since.
     fn whole_record(&self, tree: &Worktree) -> GitResult<Record> {
         let above = self.sources_above(tree, |_| false)?;
-        let record = self.load(tree, &above)?.ok_or("the repository has no record of its work")?;
+        let record = self.load(tree, &above)?.ok_or_else(|| GitError::WorkGone(tree.label.clone()))?;
         Ok(self.look(tree, &above, &record, None)?.record)
     }
 
@@ -106,9 +108,7 @@ impl Repository {
         let place = folder.path.clone();
         let retired = folder.retire();
         drop(turn);
-        retired
-            .and_then(|retired| retired.delete())
-            .map_err(|error| format!("{} cannot be removed: {error}", place.display()))
+        retired.and_then(|retired| retired.delete()).map_err(|error| GitError::CannotRemove(place, error))
     }
 
     /// git refuses a branch that is checked out anywhere. The record keeps its commits.

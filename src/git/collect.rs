@@ -4,44 +4,13 @@ use super::contents::Contents;
 use super::folder::{Folder, Phase};
 use super::record::{Conflict, Record};
 use super::repository::{Branch, branch_ref};
-use super::{GitResult, Repository, markers, submodules};
+use super::{GitError, GitResult, Repository, markers, submodules};
 use crate::base::sys;
-use crate::base::text::{listed, shell_word};
-use crate::board::merge::SaveCause;
-use crate::board::worktree::Worktree;
+use crate::base::text::shell_word;
+use crate::board::merging::merge::SaveCause;
+use crate::board::merging::worktree::Worktree;
 use crate::change::merged::{Landings, find_itself_or_rewrite};
 use crate::change::{Change, CommitId, History, Source, TreeId};
-use std::fmt;
-
-/// Why a worktree's work is not yet a result.
-pub enum Obstacle {
-    /// These files still have conflict markers.
-    Markers(Vec<String>),
-    /// These were in conflict, can hold no markers, and are as git left them.
-    Undecided(Vec<String>),
-    /// This says what cannot be committed, and the way out.
-    CannotKeep(String),
-}
-
-impl From<String> for Obstacle {
-    fn from(fault: String) -> Obstacle {
-        Obstacle::CannotKeep(fault)
-    }
-}
-
-impl fmt::Display for Obstacle {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Obstacle::Markers(files) => write!(f, "conflict markers remain in: {}", listed(files, 20)),
-            Obstacle::Undecided(files) => write!(
-                f,
-                "the conflict in {} can hold no markers, and nobody has chosen a side: leave there the version to keep",
-                listed(files, 20)
-            ),
-            Obstacle::CannotKeep(fault) => f.write_str(fault),
-        }
-    }
-}
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Author {
@@ -145,11 +114,10 @@ impl Repository {
             merged.tree = contents.tree.clone();
         } else if !merged.conflicts.is_empty() {
             let [usual, _] = tree.branch_names();
-            return Err(format!(
-                "it is off its branch, with work that conflicts with that branch in {}: commit the work, switch to {}, and merge it there",
-                listed(&merged.conflicts, 10),
-                branch.map_or(&usual, |branch| &branch.name)
-            ));
+            return Err(GitError::OffItsBranch {
+                files: Vec::from_iter(merged.conflicts),
+                branch: branch.map_or(usual, |it| it.name.clone()),
+            });
         }
         self.commit(&merged.tree, &[on_branch, &left], &format!("Join work done off the branch of {}", tree.label))
     }
@@ -173,10 +141,10 @@ impl Repository {
         record: &mut Record,
         folder: Option<&Folder>,
         author: Author,
-    ) -> Result<(), Obstacle> {
+    ) -> GitResult<()> {
         self.catch_up(tree, record, folder)?;
         if folder.is_some_and(Folder::is_rebasing) {
-            return Err("a rebase is unfinished: continue or abort it".to_owned().into());
+            return Err(GitError::Rebasing);
         }
         let Look { record: mut next, contents, has_other_files } = self.look(tree, above, record, folder)?;
         next.is_edited &= author == Author::Person;
@@ -199,7 +167,7 @@ impl Repository {
         let has_changed = next != *record;
         *record = next;
         let Some((folder, contents)) = folder.zip(contents) else {
-            return has_changed.then(|| self.store(tree, record)).transpose().map_err(Obstacle::from).and(resolved);
+            return has_changed.then(|| self.store(tree, record)).transpose().and(resolved);
         };
         let kept = self.check_can_keep(record, folder, &contents);
         if has_other_files && kept.is_ok() {
@@ -210,7 +178,7 @@ impl Repository {
             self.put_on_branch(tree, record, (folder, &contents), has_changed)?;
         }
         folder.set_phase(Phase::AtRest)?;
-        kept.map_err(Obstacle::from).and(resolved)
+        kept.and(resolved)
     }
 
     /// Stores `record`, whose tip has the files of the folder, and makes that the folder's `HEAD`.
@@ -250,28 +218,25 @@ impl Repository {
             }
         }
         if !repositories.is_empty() {
-            let paths = listed(&repositories, 10);
-            return Err(format!(
-                "{paths} is a git repository of its own, so its files cannot be committed: remove its .git folder, ignore it, or make it a submodule"
-            ));
+            return Err(GitError::NestedRepositories(repositories));
         }
         submodules::keep_commits(&self.top, &folder.path)
     }
 
     /// Files that can hold no markers are resolved by changing them, or by a person's word.
-    pub(super) fn check_resolved(&self, tree: &Worktree, record: &Record) -> Result<(), Obstacle> {
+    pub(super) fn check_resolved(&self, tree: &Worktree, record: &Record) -> GitResult<()> {
         let Some(Conflict { files, commit, answers }) = &record.conflict else { return Ok(()) };
         let change = &record.work.open.change;
         let mut marked = markers::left_in(self.git(), &change.tip, files)?;
         marked.extend(markers::added(self, &change.base, &change.tip, false)?);
         if !marked.is_empty() {
-            return Err(Obstacle::Markers(marked.into_iter().collect()));
+            return Err(GitError::Markers(marked.into_iter().collect()));
         }
         let untouched = files - &self.paths(&Change::new(commit, &change.tip))?;
         if untouched.is_empty() || tree.answers_to_last_say > *answers {
             return Ok(());
         }
-        Err(Obstacle::Undecided(untouched.into_iter().collect()))
+        Err(GitError::Undecided(untouched.into_iter().collect()))
     }
 
     /// The work of a task that is not running, with what a person has left in its worktree. `None` if it has none.
@@ -283,7 +248,7 @@ impl Repository {
             return Ok(Some(record));
         }
         let collected = self.collect(tree, above, &mut record, folder.as_ref(), Author::Person);
-        collected.map(|()| Some(record)).map_err(|obstacle| in_worktree(tree, folder.as_ref(), &obstacle))
+        collected.map(|()| Some(record)).map_err(|obstacle| in_worktree(tree, folder.as_ref(), obstacle))
     }
 
     /// Makes what a person has left in the task's worktree part of its work.
@@ -310,7 +275,7 @@ impl Repository {
                 Some(_) if other.is_done && takes_edits(other) => self.collect_by_hand(other, &sources)?,
                 Some(record) => Some(self.look(other, &sources, &record, None)?.record),
                 None if other.is_done && other.known_head.is_some() && other.landed.is_none() => {
-                    return Err(format!("the repository no longer has the work of {}: retry that task", other.label));
+                    return Err(GitError::WorkGone(other.label.clone()));
                 }
                 None => None,
             };
@@ -324,17 +289,17 @@ impl Repository {
         for (at, other) in tree.above.iter().enumerate().filter(|(_, other)| other.is_done && other.landed.is_none()) {
             if let (Some(record), Some(work)) = (self.load(other, &above[..at])?, above[at].work.clone()) {
                 let resolved = self.check_resolved(other, &Record { work, ..record });
-                resolved.map_err(|obstacle| in_worktree(other, self.filled_folder(other).as_ref(), &obstacle))?;
+                resolved.map_err(|obstacle| in_worktree(other, self.filled_folder(other).as_ref(), obstacle))?;
             }
         }
         Ok(())
     }
 }
 
-fn in_worktree(tree: &Worktree, folder: Option<&Folder>, obstacle: &Obstacle) -> String {
+fn in_worktree(tree: &Worktree, folder: Option<&Folder>, obstacle: GitError) -> GitError {
     let place = match folder {
         Some(folder) => folder.path.display().to_string(),
         None => format!("`dagboard shell {}` opens it", shell_word(&tree.label)),
     };
-    format!("in the worktree of {} ({place}), {obstacle}", tree.label)
+    GitError::Inside(format!("the worktree of {} ({place})", tree.label), obstacle.into())
 }

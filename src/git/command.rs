@@ -1,6 +1,6 @@
 //! Running git.
 
-use super::leash;
+use super::{GitError, GitResult, leash};
 use crate::base::sys;
 use crate::base::units::Time;
 use crate::change::{Applied, CommitId, Paths, TreeId};
@@ -8,9 +8,6 @@ use std::io::{Seek, Write};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, Output, Stdio};
-
-/// The error is git's complaint, or ours, for a person to read.
-pub type GitResult<T> = std::result::Result<T, String>;
 
 /// No setting of the user's may change what the board concludes, or reach into a submodule.
 const ALWAYS: [&str; 4] =
@@ -66,7 +63,7 @@ impl<'a> Git<'a> {
     }
 
     fn output(self, args: &[&str]) -> GitResult<Output> {
-        finish(&mut self.command(args)).map_err(cannot_run)
+        finish(&mut self.command(args)).map_err(GitError::CannotRun)
     }
 
     pub fn bytes(self, args: &[&str]) -> GitResult<Vec<u8>> {
@@ -91,12 +88,12 @@ impl<'a> Git<'a> {
             file.rewind()?;
             finish(self.command(args).stdin(file))
         };
-        read(args, run().map_err(cannot_run)?)
+        read(args, run().map_err(GitError::CannotRun)?)
     }
 
     /// In a process group of its own, so that Ctrl-C cannot stop it halfway.
     pub fn run_to_its_end(self, args: &[&str]) -> GitResult<String> {
-        read(args, finish(self.command(args).process_group(0)).map_err(cannot_run)?)
+        read(args, finish(self.command(args).process_group(0)).map_err(GitError::CannotRun)?)
     }
 
     pub fn succeeds(self, args: &[&str]) -> bool {
@@ -150,10 +147,7 @@ impl<'a> Git<'a> {
                 }
                 Ok(Applied { tree, conflicts })
             }
-            _ => Err(format!(
-                "git merge-tree failed (it needs git 2.38 or later): {}",
-                String::from_utf8_lossy(&output.stderr).trim()
-            )),
+            _ => Err(GitError::CannotMerge(String::from_utf8_lossy(&output.stderr).trim().to_owned())),
         }
     }
 
@@ -210,10 +204,6 @@ pub fn literal(path: &str) -> String {
     format!(":(literal){path}")
 }
 
-pub(super) fn cannot_run(error: std::io::Error) -> String {
-    format!("git cannot be run: {error}")
-}
-
 fn finish(command: &mut Command) -> std::io::Result<Output> {
     let (child, _tie) = leash::spawn(command.stdout(Stdio::piped()).stderr(Stdio::piped()))?;
     child.wait_with_output()
@@ -228,7 +218,7 @@ fn checked(args: &[&str], output: Output) -> GitResult<Vec<u8>> {
     if output.status.success() {
         Ok(output.stdout)
     } else {
-        Err(format!("git {} failed: {}", args[0], text(complaint)))
+        Err(GitError::Failed { command: args[0].to_owned(), complaint: text(complaint) })
     }
 }
 

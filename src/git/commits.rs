@@ -3,10 +3,10 @@
 use super::history::INTERIM;
 use super::objects::Commit;
 use super::record::Record;
-use super::{Git, GitResult, Repository, markers};
-use crate::board::merge::MergeProblem;
-use crate::board::worktree::Worktree;
-use crate::change::land::{self, Excess, Plan, Refusal};
+use super::{Git, GitError, GitResult, Repository, markers};
+use crate::board::merging::merge::MergeProblem;
+use crate::board::merging::worktree::Worktree;
+use crate::change::land::{self, Plan, Refusal};
 use crate::change::stack::Step;
 use crate::change::{Change, CommitId, History, Layer, Source, TreeId, Work};
 use std::collections::BTreeMap;
@@ -33,12 +33,6 @@ pub struct Message {
     pub text: String,
     /// For the merge commit that keeps its worker's own commits. `None` makes one commit of them.
     pub of_merge: Option<String>,
-}
-
-impl From<String> for MergeProblem {
-    fn from(fault: String) -> MergeProblem {
-        MergeProblem::Other(fault)
-    }
 }
 
 impl Draft {
@@ -70,7 +64,7 @@ impl Repository {
     pub fn draft_merge(&self, tree: &Worktree, onto: &CommitId, is_strict: bool) -> Result<Draft, MergeProblem> {
         let turn = self.take_turn();
         let mut sources = self.sources_above(tree, |_| true)?;
-        let own = self.collect_by_hand(tree, &sources)?.ok_or_else(|| format!("{} has no branch", tree.label))?;
+        let own = self.collect_by_hand(tree, &sources)?.ok_or_else(|| GitError::WorkGone(tree.label.clone()))?;
         drop(turn);
         let mut records = BTreeMap::new();
         for (at, other) in tree.above.iter().enumerate() {
@@ -128,12 +122,7 @@ impl Repository {
 
     /// Refuses `built` if it has anything that the changes of `draft` do not account for.
     pub fn audit(&self, draft: &Draft, built: &Built) -> GitResult<()> {
-        let excess = match land::audit(self, &draft.plan.stack, &built.tip, &built.made)? {
-            None => return Ok(()),
-            Some(Excess::Paths(paths)) => format!("change {}", crate::base::text::listed(&paths, 10)),
-            Some(Excess::Commit(commit)) => format!("bring the commit {}", commit.0),
-        };
-        Err(format!("the merge would {excess}, which is no part of the work that it is for; merge that by hand"))
+        land::audit(self, &draft.plan.stack, &built.tip, &built.made)?.map_or(Ok(()), |it| Err(GitError::Excess(it)))
     }
 
     /// Copies the worker's own commits for `change` onto `onto`, each as the difference that it made. One that does
@@ -202,6 +191,6 @@ impl Repository {
         let is_signed = is_for_user && self.signs();
         let written =
             Git::as_user(&self.top).with_environment(&environment).commit_tree(tree, parents, message, is_signed);
-        written.map_err(|fault| if is_signed { format!("its commits could not be signed: {fault}") } else { fault })
+        written.map_err(|fault| if is_signed { GitError::Unsigned(fault.into()) } else { fault })
     }
 }

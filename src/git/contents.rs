@@ -1,8 +1,8 @@
 //! What is in a worktree, as a tree.
 
 use super::command::Entry;
-use super::folder::{Folder, io_fault};
-use super::{Git, GitResult, Repository};
+use super::folder::Folder;
+use super::{Git, GitError, GitResult, Repository};
 use crate::change::{CommitId, History, Paths, TreeId};
 use std::fs::{self, File};
 use std::path::Path;
@@ -31,7 +31,7 @@ pub(super) struct Index {
 
 impl Index {
     pub fn empty(place: &Path) -> GitResult<Index> {
-        let folder = tempfile::tempdir_in(place).map_err(io_fault)?;
+        let folder = tempfile::tempdir_in(place)?;
         Ok(Index { path: folder.path().join("index").to_string_lossy().into_owned(), _folder: folder })
     }
 
@@ -43,7 +43,7 @@ impl Index {
             fs::copy(folder.admin.join("index"), &index.path)?;
             File::options().write(true).open(&index.path)?.set_modified(modified)
         };
-        copy().map_err(io_fault).map(|()| index)
+        copy().map_err(GitError::Write).map(|()| index)
     }
 
     pub fn run(&self, git: Git, args: &[&str], input: &[u8]) -> GitResult<String> {
@@ -67,7 +67,10 @@ pub(super) fn joined<P: AsRef<[u8]>>(paths: impl IntoIterator<Item = P>) -> Vec<
 impl Contents {
     /// Makes the worktree's own index have the tree.
     pub fn stage(&self, folder: &Folder) -> GitResult<()> {
-        self.index.iter().try_for_each(|index| fs::rename(&index.path, folder.admin.join("index"))).map_err(io_fault)
+        self.index
+            .iter()
+            .try_for_each(|index| fs::rename(&index.path, folder.admin.join("index")))
+            .map_err(GitError::Write)
     }
 }
 

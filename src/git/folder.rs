@@ -3,7 +3,7 @@
 //! git's own list of worktrees says where each one is, so no setting or variable can hide one later.
 
 use super::repository::branch_ref;
-use super::{Git, GitResult, Repository};
+use super::{Git, GitError, GitResult, Repository};
 use crate::base::paths::{PROJECT_POINTER, linked_git_dir};
 use crate::base::{sys, wire};
 use crate::change::{CommitId, History, Paths};
@@ -46,10 +46,6 @@ pub(super) enum Phase {
     Scratch,
 }
 
-pub(super) fn io_fault(error: io::Error) -> String {
-    format!("the worktree cannot be written: {error}")
-}
-
 impl Repository {
     /// The worktree called `name`. Mends its links if the project has moved, and lets go of it if the
     /// project is a copy and the original still has it.
@@ -79,14 +75,16 @@ impl Repository {
         // What git knows of a folder that has been deleted would push the new one to another name.
         let _ = fs::remove_dir_all(self.common.join("worktrees").join(name));
         // Copied secrets lie below.
-        DirBuilder::new().recursive(true).mode(0o700).create(path.parent().unwrap_or(home)).map_err(|error| {
-            format!("no worktree can be made in {} ({error}): set another `dir` under [worktree]", home.display())
-        })?;
+        DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(path.parent().unwrap_or(home))
+            .map_err(|error| GitError::NoPlace(home.to_owned(), error))?;
         let place = path.to_string_lossy();
         let mut args = vec!["worktree", "add", "--quiet", "--force", "--no-checkout", "--lock", "--reason", UNFINISHED];
         args.extend(branch.map_or(vec!["--detach", &place, commit], |branch| vec![&place, branch]));
         self.git().run(&args)?;
-        let folder = self.folder(name).ok_or_else(|| format!("git did not register the worktree {place}"))?;
+        let folder = self.folder(name).ok_or(GitError::FolderGone)?;
         let is_attached =
             |branch| fs::read_to_string(folder.admin.join("HEAD")).is_ok_and(|head| head.trim_end().ends_with(branch));
         if let Some(branch) = branch.filter(|branch| !is_attached(*branch)) {
@@ -95,7 +93,7 @@ impl Repository {
         // git-crypt looks for its keys in each worktree's own git folder.
         let keys = self.git_dir.join("git-crypt");
         if keys.is_dir() {
-            std::os::unix::fs::symlink(keys, folder.admin.join("git-crypt")).map_err(io_fault)?;
+            std::os::unix::fs::symlink(keys, folder.admin.join("git-crypt"))?;
         }
         Ok(folder)
     }
@@ -112,7 +110,7 @@ impl Repository {
         let added = differences.iter().filter(|file| file.old.is_none());
         let mut provided: BTreeMap<String, String> = folder.note(PROVIDED);
         provided.extend(added.filter_map(|file| Some((file.path.clone(), file.new.as_ref()?.object.clone()))));
-        fs::write(folder.admin.join(PROVIDED), wire::encode(&provided)).map_err(io_fault)?;
+        fs::write(folder.admin.join(PROVIDED), wire::encode(&provided))?;
         folder.note_ignored_since(ignored)
     }
 }
@@ -159,12 +157,12 @@ impl Folder {
     pub fn finish_setup(&self) -> GitResult<()> {
         fs::write(self.admin.join(SET_UP), "")
             .and_then(|()| fs::remove_file(self.admin.join("locked")))
-            .map_err(io_fault)
+            .map_err(GitError::Write)
     }
 
     /// Makes `copy` and `setup` due again.
     pub(super) fn forget_setup(&self) -> GitResult<()> {
-        fs::write(self.admin.join("locked"), UNFINISHED).map_err(io_fault)?;
+        fs::write(self.admin.join("locked"), UNFINISHED)?;
         [PROVIDED, IGNORED, LENT].iter().for_each(|list| drop(fs::remove_file(self.admin.join(list))));
         Ok(())
     }
@@ -180,7 +178,7 @@ impl Folder {
         let added = self.ignored_files()?.into_iter().filter(|path| before.binary_search(path).is_err());
         let mut ignored = self.ignored_from_setup();
         ignored.extend(added.map(|path| path.to_string_lossy().into_owned()));
-        fs::write(self.admin.join(IGNORED), wire::encode(&ignored)).map_err(io_fault)
+        fs::write(self.admin.join(IGNORED), wire::encode(&ignored)).map_err(GitError::Write)
     }
 
     pub(super) fn ignored_from_setup(&self) -> Paths {
@@ -214,7 +212,7 @@ impl Folder {
     pub(super) fn set_phase(&self, phase: Phase) -> GitResult<()> {
         use std::os::unix::fs::FileExt;
         let name = format!("{:8}", <&str>::from(phase));
-        self.phase_file().and_then(|file| file.write_all_at(name.as_bytes(), 0)).map_err(io_fault)
+        self.phase_file().and_then(|file| file.write_all_at(name.as_bytes(), 0)).map_err(GitError::Write)
     }
 
     fn phase_file(&self) -> io::Result<File> {
@@ -223,7 +221,7 @@ impl Folder {
 
     /// It is in use until the result is dropped, or the process dies.
     pub(super) fn take_into_use(&self) -> GitResult<File> {
-        self.phase_file().and_then(|file| file.lock().map(|()| file)).map_err(io_fault)
+        self.phase_file().and_then(|file| file.lock().map(|()| file)).map_err(GitError::Write)
     }
 
     pub(super) fn is_in_use(&self) -> bool {
@@ -294,13 +292,8 @@ pub(super) fn remove_all(path: &Path) -> io::Result<()> {
     if !found.is_dir() {
         return fs::remove_file(path);
     }
-    let mut pending = vec![path.clone()];
-    while let Some(folder) = pending.pop() {
-        let _ = fs::set_permissions(&folder, PermissionsExt::from_mode(0o700));
-        let entries = folder.read_dir().into_iter().flatten().flatten();
-        pending.extend(
-            entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir())).map(|entry| entry.path()),
-        );
+    for folder in walkdir::WalkDir::new(&path).into_iter().flatten().filter(|entry| entry.file_type().is_dir()) {
+        let _ = fs::set_permissions(folder.path(), PermissionsExt::from_mode(0o700));
     }
     fs::remove_dir_all(path)
 }

@@ -1,6 +1,6 @@
 //! What the rules for changes need, from git.
 
-use super::{GitResult, Repository};
+use super::{GitError, GitResult, Repository};
 use crate::change::{Applied, Change, CommitId, History, LogEntry, Paths, Stamp, TreeId};
 use std::rc::Rc;
 
@@ -66,7 +66,7 @@ fn marker_name(label: &str, commit: &CommitId) -> String {
 }
 
 impl History for Repository {
-    type Error = String;
+    type Error = GitError;
 
     fn tree(&self, commit: &CommitId) -> GitResult<TreeId> {
         Ok(self.read(commit)?.tree.clone())

@@ -2,7 +2,7 @@
 
 use super::command::literal;
 use super::folder::Folder;
-use super::{GitResult, Repository};
+use super::{GitError, GitResult, Repository};
 use crate::base::paths::DIR_NAME;
 use crate::change::Paths;
 use crate::document::read_text;
@@ -18,7 +18,7 @@ impl Repository {
         for (base, extra) in [(&self.top, &[][..]), (&self.paths.root, patterns)] {
             let mut lines = extra.to_vec();
             if base.join(LIST).exists() {
-                let text = read_text(&base.join(LIST)).map_err(|error| error.sentence())?;
+                let text = read_text(&base.join(LIST))?;
                 lines.extend(text.split(['\n', '\r']).map(str::to_owned));
             }
             for path in self.untracked_matching(base, &lines)? {
@@ -33,7 +33,7 @@ impl Repository {
 
     pub(super) fn copy_into(&self, folder: &Folder, paths: &Paths) -> GitResult<()> {
         paths.iter().try_for_each(|path| {
-            let fault = |error| format!("{path} cannot be copied into the worktree: {error}");
+            let fault = |error| GitError::CannotCopy(path.clone(), error);
             copy(&self.top.join(path), &folder.path.join(path)).map_err(fault)
         })
     }

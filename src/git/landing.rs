@@ -3,8 +3,8 @@
 use super::command::literal;
 use super::contents::joined;
 use super::repository::{branch_ref, target_ref};
-use super::{Git, GitResult, Repository};
-use crate::board::merge::{DETACHED, MergeProblem};
+use super::{Git, GitError, GitResult, Repository};
+use crate::board::merging::merge::{DETACHED, MergeProblem};
 use crate::change::{CommitId, History};
 use std::collections::BTreeSet;
 use std::fs;
@@ -40,13 +40,13 @@ impl Repository {
     /// Refuses a merge while the user is in the midst of something that it would upset.
     pub fn check_at_rest(&self, target: &str) -> GitResult<()> {
         if self.git_dir.join("BISECT_LOG").exists() {
-            return Err("you are bisecting in your checkout: end that with `git bisect reset`".to_owned());
+            return Err(GitError::Bisecting);
         }
         let states = ["rebase-merge", "rebase-apply"].into_iter();
         let mut rebased =
             states.filter_map(|state| fs::read_to_string(self.git_dir.join(state).join("head-name")).ok());
         match rebased.any(|name| target == DETACHED || name.trim_end() == branch_ref(target)) {
-            true => Err("a rebase is unfinished in your checkout: continue or abort it".to_owned()),
+            true => Err(GitError::RebasingTarget),
             false => Ok(()),
         }
     }
@@ -145,7 +145,7 @@ impl Repository {
             self.take_back(&checkout, onto, commit)?;
         }
         match now.as_ref() == Some(onto) {
-            true => Err(moved.err().unwrap_or_else(|| format!("{target} did not move")).into()),
+            true => Err(moved.err().unwrap_or_else(|| GitError::DidNotMove(target.to_owned())).into()),
             false => Ok(Landing::TargetMoved),
         }
     }
@@ -167,7 +167,7 @@ impl Repository {
             match found {
                 Some(found) if content(onto).as_ref() == Some(&found) => {}
                 Some(found) if content(commit).is_some_and(|new| new.starts_with(&found)) => {
-                    fs::remove_file(&place).map_err(|error| error.to_string())?;
+                    fs::remove_file(&place)?;
                     place.ancestors().skip(1).take_while(|folder| fs::remove_dir(folder).is_ok()).for_each(drop);
                 }
                 Some(_) => continue,

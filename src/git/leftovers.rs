@@ -6,6 +6,7 @@ use crate::change::Paths;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use walkdir::{DirEntry, WalkDir};
 
 /// Folders that tools fill by themselves, and that have no `CACHEDIR.TAG` to say so.
 const CACHES: [&str; 16] = [
@@ -45,19 +46,15 @@ impl Folder {
         Ok(self.files_under(paths.filter(|path| !is_in_cache(path)).collect()))
     }
 
-    /// The files and links at or under `pending`, less caches and the insides of repositories.
-    pub(super) fn files_under(&self, mut pending: Vec<PathBuf>) -> Vec<PathBuf> {
-        let mut files = Vec::new();
-        while let Some(path) = pending.pop() {
-            let place = self.path.join(&path);
-            match place.symlink_metadata() {
-                _ if is_cache(&place) || path.ends_with(".git") => {}
-                Ok(found) if found.is_dir() => pending
-                    .extend(place.read_dir().into_iter().flatten().flatten().map(|entry| path.join(entry.file_name()))),
-                Ok(found) if found.is_file() || found.is_symlink() => files.push(path),
-                _ => {}
-            }
-        }
+    /// The files and links at or under `paths`, less caches and the insides of repositories.
+    pub(super) fn files_under(&self, paths: Vec<PathBuf>) -> Vec<PathBuf> {
+        let is_wanted = |entry: &DirEntry| !is_cache(entry.path()) && entry.file_name() != ".git";
+        let walk =
+            |path| WalkDir::new(self.path.join(path)).follow_root_links(false).into_iter().filter_entry(is_wanted);
+        let entries =
+            paths.iter().flat_map(walk).flatten().filter(|it| it.file_type().is_file() || it.path_is_symlink());
+        let mut files =
+            Vec::from_iter(entries.filter_map(|it| Some(it.path().strip_prefix(&self.path).ok()?.to_owned())));
         files.sort();
         files
     }

@@ -6,6 +6,7 @@ pub mod collect;
 mod command;
 pub mod commits;
 mod contents;
+mod error;
 pub mod folder;
 pub mod guard;
 mod history;
@@ -26,5 +27,6 @@ mod submodules;
 pub mod survey;
 mod upgrade;
 
-pub use command::{Git, GitResult};
+pub use command::Git;
+pub use error::{GitError, GitResult};
 pub use repository::{Branch, Repository, branch_ref, target_ref};

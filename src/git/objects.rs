@@ -1,8 +1,7 @@
 //! Reading refs and commits through one `git cat-file`, which answers in a fiftieth of the time that a new git takes.
 
-use super::command::cannot_run;
 use super::leash::{self, Tie};
-use super::{Git, GitResult};
+use super::{Git, GitError, GitResult};
 use crate::change::{CommitId, Stamp, TreeId};
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::process::{Child, ChildStdout, Stdio};
@@ -54,8 +53,8 @@ impl Reader {
     pub fn start(git: Git) -> GitResult<Reader> {
         let mut command = git.command(&["cat-file", "--batch"]);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
-        let (mut child, tie) = leash::spawn(&mut command).map_err(cannot_run)?;
-        let answers = BufReader::new(child.stdout.take().ok_or("git has no output")?);
+        let (mut child, tie) = leash::spawn(&mut command).map_err(GitError::CannotRun)?;
+        let answers = BufReader::new(child.stdout.take().expect("it is piped"));
         Ok(Reader { child, answers, _tie: tie })
     }
 
@@ -64,7 +63,7 @@ impl Reader {
         if name.contains('\n') {
             return Ok(None);
         }
-        self.ask(name).map_err(|error| format!("git cat-file failed: {error}"))
+        self.ask(name).map_err(GitError::CannotRun)
     }
 
     fn ask(&mut self, name: &str) -> io::Result<Option<Commit>> {

@@ -2,20 +2,21 @@
 
 use super::commits::{Built, Draft};
 use super::repository::{Branch, branch_ref};
-use super::{Git, GitResult, Repository};
-use crate::board::merge::SaveCause;
-use crate::board::worktree::Worktree;
-use crate::change::{History, Work};
+use super::{Git, GitError, GitResult, Repository};
+use crate::board::merging::merge::SaveCause;
+use crate::board::merging::worktree::Worktree;
+use crate::change::{CommitId, History, Work};
 use std::process::Stdio;
 
 impl Repository {
     /// Makes `built` the task's branch, as the program that opens a pull request reads its title from there.
     pub fn adopt(&self, tree: &Worktree, draft: &Draft, built: &Built) -> GitResult<Branch> {
         let _turn = self.take_turn();
-        let mut record = self.collect_by_hand(tree, &draft.sources)?.ok_or("it has no branch")?;
+        let mut record =
+            self.collect_by_hand(tree, &draft.sources)?.ok_or_else(|| GitError::WorkGone(tree.label.clone()))?;
         let old = record.work.clone();
         if draft.work_of(tree.uuid) != Some(&old) {
-            return Err(format!("{} was edited meanwhile; run this again", tree.label));
+            return Err(GitError::EditedMeanwhile(tree.label.clone()));
         }
         let parts = draft.parts();
         let others = parts.iter().position(|steps| steps[0].layer.task == tree.uuid).unwrap_or(parts.len());
@@ -43,18 +44,31 @@ impl Repository {
         self.store(tree, &record)
     }
 
+    /// The commit that the task's branch has on `remote`. A push may replace it only if all of it was the task's work.
+    pub fn pushed_earlier(&self, tree: &Worktree, remote: &str) -> GitResult<Option<CommitId>> {
+        let (Some(record), Some(branch)) = (self.load(tree, &[])?, self.branch_of(tree)?) else { return Ok(None) };
+        let name = format!("{remote}/{}", branch.name);
+        let Some(pushed) = self.commit_of(&format!("refs/remotes/{name}"))? else { return Ok(None) };
+        let saved = record.saved.iter().rev().map(|saved| saved.reference.as_str());
+        for own in [&*branch.tip, record.work.tip()].into_iter().chain(saved) {
+            if self.commit_of(own)?.map_or(Ok(false), |own| self.is_ancestor(&pushed, &own))? {
+                return Ok(Some(pushed));
+            }
+        }
+        Err(GitError::OthersCommits(name))
+    }
+
     /// It talks to the terminal, as a push may ask for a key.
-    pub fn push(&self, remote: &str, branch: &Branch) -> GitResult<()> {
+    pub fn push(&self, remote: &str, branch: &Branch, replaced: Option<CommitId>) -> GitResult<()> {
         let git = self.git();
         let tip = &branch.tip.0;
         let name = branch_ref(&branch.name);
-        // An earlier push sent another commit for the same change.
-        let mut push =
-            Git::as_user(&self.top).command(&["push", "--force-with-lease", "--", remote, &format!("{tip}:{name}")]);
+        let lease = format!("--force-with-lease={name}:{}", replaced.as_deref().unwrap_or(""));
+        let mut push = Git::as_user(&self.top).command(&["push", &lease, "--", remote, &format!("{tip}:{name}")]);
         match push.stdin(Stdio::inherit()).status() {
             Ok(status) if status.success() => {}
-            Ok(_) => return Err(format!("git could not push {} to {remote}", branch.name)),
-            Err(error) => return Err(format!("git cannot be run: {error}")),
+            Ok(_) => return Err(GitError::NotPushed { branch: branch.name.clone(), remote: remote.to_owned() }),
+            Err(error) => return Err(GitError::CannotRun(error)),
         }
         git.run(&["config", &format!("branch.{}.remote", branch.name), remote])?;
         git.run(&["config", &format!("branch.{}.merge", branch.name), &name])?;
@@ -72,13 +86,10 @@ impl Repository {
         let remotes: Vec<&str> = remotes.lines().collect();
         match (chosen, &remotes[..]) {
             (Some(name), _) => Ok(name),
-            (None, []) => Err("the repository has no remote: add one with `git remote add origin URL`".to_owned()),
+            (None, []) => Err(GitError::NoRemote),
             (None, [only]) => Ok((*only).to_owned()),
             (None, several) if several.contains(&"origin") => Ok("origin".to_owned()),
-            (None, _) => {
-                Err("the repository has several remotes: choose one with `git config remote.pushDefault NAME`"
-                    .to_owned())
-            }
+            (None, _) => Err(GitError::SeveralRemotes),
         }
     }
 }

@@ -2,9 +2,9 @@
 //! changes both it and the branch, with or without a host.
 
 use super::repository::{Branch, branch_ref};
-use super::{GitResult, Repository};
-use crate::board::merge::{Checkout, SaveCause, Saved};
-use crate::board::worktree::Worktree;
+use super::{GitError, GitResult, Repository};
+use crate::board::merging::merge::{Checkout, SaveCause, Saved};
+use crate::board::merging::worktree::Worktree;
 use crate::change::{CommitId, History, Layer, Paths, Source, Work};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
@@ -80,9 +80,8 @@ impl Repository {
     /// `above` has the tasks that it builds on. `None` if it has not begun.
     pub(super) fn load(&self, tree: &Worktree, above: &[Source]) -> GitResult<Option<Record>> {
         let record = match self.look_up(&record_ref(tree))? {
-            Some(commit) => serde_json::from_str(commit.message.lines().nth(2).unwrap_or("")).map_err(|error| {
-                format!("the record of {} at {} is unreadable: {error}", tree.label, record_ref(tree))
-            })?,
+            Some(commit) => serde_json::from_str(commit.message.lines().nth(2).unwrap_or(""))
+                .map_err(|error| GitError::UnreadableRecord(record_ref(tree), error))?,
             None => self.upgrade(tree, above)?,
         };
         self.known
@@ -95,7 +94,7 @@ impl Repository {
     /// Stores `record`, and moves the task's branch to its tip.
     pub(super) fn store(&self, tree: &Worktree, record: &Record) -> GitResult<Branch> {
         let tip = record.work.tip();
-        let json = serde_json::to_string(record).map_err(|error| error.to_string())?;
+        let json = serde_json::to_string(record).map_err(std::io::Error::from)?;
         let message = format!("The board's record of {}\n\n{json}", tree.label);
         let commit = self.commit(&self.tree(tip)?, &Vec::from_iter(record.commits()), &message)?;
         let update = |name: String| {

@@ -2,11 +2,11 @@
 
 use super::command::Difference;
 use super::objects::{Commit, Reader};
-use super::{Git, GitResult};
+use super::{Git, GitError, GitResult};
 use crate::base::paths::BoardPaths;
 use crate::base::waiting::{Tell, explaining};
-use crate::board::merge::DETACHED;
-use crate::board::worktree::Worktree;
+use crate::board::merging::merge::DETACHED;
+use crate::board::merging::worktree::Worktree;
 use crate::change::{CommitId, LogEntry};
 use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
@@ -66,7 +66,7 @@ impl Repository {
         let places = ["--show-toplevel", "--git-common-dir", "--git-dir", "--git-path", "hooks", "--show-prefix"];
         let found = Git::as_user(&paths.root)
             .run(&[&["rev-parse", "--path-format=absolute"], &places[..]].concat())
-            .map_err(|fault| format!("`workspace: worktree` needs a git repository with a commit ({fault})"))?;
+            .map_err(|fault| GitError::NoRepository(fault.into()))?;
         let mut lines = found.lines();
         let mut next = || lines.next().unwrap_or("");
         Ok(Repository {
@@ -130,7 +130,7 @@ impl Repository {
     }
 
     pub(super) fn read(&self, commit: &CommitId) -> GitResult<Rc<Commit>> {
-        self.look_up(commit)?.ok_or_else(|| format!("the commit {} is gone", commit.0))
+        self.look_up(commit)?.ok_or_else(|| GitError::CommitGone(commit.clone()))
     }
 
     /// What differs between two commits or trees, which are given by their ids.
@@ -168,7 +168,7 @@ impl Repository {
         }
         let name = self.git().current_branch().as_deref().map_or(DETACHED.to_owned(), branch_ref);
         let tip = self.commit_of(&name)?;
-        Ok((name, tip.ok_or("`workspace: worktree` needs a git repository with a commit (there is no commit yet)")?))
+        Ok((name, tip.ok_or(GitError::NoCommit)?))
     }
 
     /// The tip of the task's target, and then the other commits that it and its upstream are or have been at. A

@@ -1,12 +1,12 @@
 //! Putting a worktree back to its task's work. Whatever that takes out of it is saved first.
 
 use super::contents::{Contents, Index};
-use super::folder::{Folder, Phase, io_fault, remove_all};
+use super::folder::{Folder, Phase, remove_all};
 use super::record::Record;
 use super::repository::branch_ref;
 use super::{GitResult, Repository, submodules};
-use crate::board::merge::{SaveCause, Saved};
-use crate::board::worktree::Worktree;
+use crate::board::merging::merge::{SaveCause, Saved};
+use crate::board::merging::worktree::Worktree;
 use crate::change::{CommitId, History, TreeId};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -116,7 +116,7 @@ impl Repository {
             let branch = self.store(tree, record)?;
             stored = Some(record.clone());
             contents.stage(folder)?;
-            contents.repositories.iter().try_for_each(|path| remove_all(&folder.path.join(path))).map_err(io_fault)?;
+            contents.repositories.iter().try_for_each(|path| remove_all(&folder.path.join(path)))?;
             if folder.is_rebasing() {
                 git.run(&["rebase", "--quit"])?;
             }
@@ -157,12 +157,12 @@ impl Repository {
         let leftovers = folder.leftovers(&record.copied)?;
         if !leftovers.is_empty() {
             let contents = self.contents_of(folder, &record.copied)?;
-            self.save_contents(tree, record, (folder, &contents), &leftovers, SaveCause::Dropped)?;
+            self.save_contents(tree, record, (folder, &contents), &leftovers, SaveCause::Ignored)?;
         }
         folder.forget_setup()?;
         let untracked = folder.git().bytes(&["ls-files", "-z", "--others", "--directory"])?;
         for path in untracked.split(|&byte| byte == 0).filter(|path| !path.is_empty()) {
-            remove_all(&folder.path.join(std::ffi::OsStr::from_bytes(path))).map_err(io_fault)?;
+            remove_all(&folder.path.join(std::ffi::OsStr::from_bytes(path)))?;
         }
         record.has_stale_files = false;
         self.store(tree, record).map(drop)

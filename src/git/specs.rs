@@ -4,33 +4,28 @@
 //! stop at the original in the user's checkout.
 
 use super::folder::{Folder, LENT};
-use super::{Git, GitResult, Repository};
+use super::{Git, GitError, GitResult, Repository};
 use crate::base::paths::DIR_NAME;
 use crate::base::wire;
 use std::fs;
 use std::path::{Component, Path};
+use walkdir::{DirEntry, WalkDir};
 
 impl Repository {
     /// Copies in what the worktree lacks of `paths`, which are files or folders and start from the project root.
     pub fn lend_specs(&self, folder: &Folder, paths: &[String]) -> GitResult<()> {
         let is_inside = |path: &&String| Path::new(path).components().all(|step| matches!(step, Component::Normal(_)));
-        let mut pending: Vec<String> =
-            paths.iter().filter(is_inside).map(|path| format!("{}{path}", self.prefix)).collect();
+        let is_wanted = |entry: &DirEntry| entry.file_name() != ".git" && entry.file_name() != DIR_NAME;
+        let walk = |path| WalkDir::new(self.top.join(&self.prefix).join(path)).into_iter().filter_entry(is_wanted);
         let mut lent = folder.lent();
         let mut copies = Vec::new();
-        while let Some(path) = pending.pop() {
-            let from = self.top.join(&path);
-            if from.symlink_metadata().is_ok_and(|found| found.is_dir()) {
-                let entries = from.read_dir().into_iter().flatten().flatten();
-                let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
-                pending.extend(
-                    names.filter(|name| name != ".git" && name != DIR_NAME).map(|name| format!("{path}/{name}")),
-                );
-            } else if from.is_file()
+        for from in paths.iter().filter(is_inside).flat_map(walk).flatten().map(DirEntry::into_path) {
+            if let Some(path) = from.strip_prefix(&self.top).ok().and_then(Path::to_str).map(str::to_owned)
+                && from.is_file()
                 && folder.path.join(&path).symlink_metadata().is_err()
                 && !is_beyond_link(folder, &path)
             {
-                let content = fs::read(&from).map_err(|error| format!("{path} cannot be read: {error}"))?;
+                let content = fs::read(&from).map_err(|error| GitError::CannotCopy(path.clone(), error))?;
                 let object = folder.git().run_with_input(&["hash-object", "--stdin", "--path", &path], &content)?;
                 lent.insert(path.clone(), object);
                 copies.push((folder.path.join(path), content));
@@ -47,7 +42,7 @@ impl Repository {
                 fs::write(to, content)
             })
         };
-        write().map_err(|error| format!("its spec files cannot be copied into the worktree: {error}"))
+        write().map_err(GitError::Write)
     }
 
     /// Removes the copies that are as they were lent. They may be out of date, and would be in the way of a merge.
@@ -57,8 +52,7 @@ impl Repository {
             let is_unchanged = git.run(&["hash-object", "--", &path]).is_ok_and(|found| found == object);
             if is_unchanged && !git.has_committed(&path) {
                 git.run(&["update-index", "--force-remove", "--", &path])?;
-                fs::remove_file(folder.path.join(&path))
-                    .map_err(|error| format!("{path} cannot be removed: {error}"))?;
+                fs::remove_file(folder.path.join(&path)).map_err(|error| GitError::CannotRemove(path.into(), error))?;
             }
         }
         Ok(())

@@ -1,6 +1,6 @@
 //! The merge queue's own worktree, in which hooks and checks run.
 
-use super::folder::{Folder, io_fault, remove_all};
+use super::folder::{Folder, remove_all};
 use super::{GitResult, Repository, submodules};
 use crate::base::text::shell_word;
 use crate::change::{CommitId, Paths};
@@ -51,7 +51,7 @@ impl Repository {
         git.run(&["read-tree", "--reset", "-u", result])?;
         git.run(&["clean", "-d", "--force", "--force", "--quiet"])?;
         for path in folder.leftovers(&Paths::new())? {
-            remove_all(&folder.path.join(&path)).map_err(io_fault)?;
+            remove_all(&folder.path.join(&path))?;
             let emptied =
                 path.ancestors().skip(1).take_while(|parent| fs::remove_dir(folder.path.join(parent)).is_ok());
             emptied.for_each(drop);

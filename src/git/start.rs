@@ -1,32 +1,35 @@
 //! A worktree's part in an attempt: giving it its base, and taking the result from it.
 
-use super::collect::{Author, Obstacle};
+use super::collect::Author;
 use super::folder::{Folder, Phase};
 use super::record::{Conflict, Record};
-use super::{GitResult, Repository, submodules};
+use super::{GitError, GitResult, Repository, submodules};
 use crate::board::TaskIx;
-use crate::board::merge::{Checkout, SaveCause};
-use crate::board::worktree::Worktree;
+use crate::board::merging::merge::{Checkout, SaveCause};
+use crate::board::merging::worktree::Worktree;
 use crate::change::start::{Based, Start};
 use crate::change::{Change, CommitId, History, Paths, Source};
+use crate::engine::attempts::keepers::Exit;
 use std::fs::File;
 use std::path::Path;
 
 const SUBJECTS_SHOWN: &str = "--max-count=5";
 
 /// Why a task cannot start.
+#[derive(derive_more::From)]
 pub enum CannotStart {
     /// The work of these tasks does not merge, in these files.
-    Conflict {
-        parents: Vec<TaskIx>,
-        files: Vec<String>,
-    },
-    Fault(String),
+    Conflict { parents: Vec<TaskIx>, files: Vec<String> },
+    #[from]
+    Fault(GitError),
 }
 
-impl From<String> for CannotStart {
-    fn from(fault: String) -> CannotStart {
-        CannotStart::Fault(fault)
+impl From<CannotStart> for Exit {
+    fn from(cause: CannotStart) -> Exit {
+        match cause {
+            CannotStart::Conflict { parents, files } => Exit::Conflict { parents, files },
+            CannotStart::Fault(fault) => fault.into(),
+        }
     }
 }
 
@@ -148,15 +151,17 @@ impl Workplace {
         self.step(step)
     }
 
-    fn collect_as(&mut self, author: Author) -> Result<(), Obstacle> {
+    fn collect_as(&mut self, author: Author) -> GitResult<()> {
         self.repository.collect(&self.tree, &self.above, &mut self.record, Some(&self.folder), author)
     }
 
     /// Commits what is there before the board changes the folder. An unresolved conflict is for the worker to see to.
     fn collect_first(&mut self) -> GitResult<()> {
         match self.collect_as(Author::Worker) {
-            Err(Obstacle::CannotKeep(fault)) => Err(format!("in {}, {fault}", self.folder.path.display())),
-            Ok(()) | Err(Obstacle::Markers(_) | Obstacle::Undecided(_)) => Ok(()),
+            Err(fault) if fault.unresolved().is_none() => {
+                Err(GitError::Inside(self.folder.path.display().to_string(), fault.into()))
+            }
+            _ => Ok(()),
         }
     }
 
@@ -284,10 +289,10 @@ impl Workplace {
     }
 
     /// Commits what the worker left. None of its processes may be alive.
-    pub fn collect(&mut self) -> Result<(), Obstacle> {
+    pub fn collect(&mut self) -> GitResult<()> {
         self.step_in_turn(|place| {
             // This also mends the folder's link to the repository.
-            place.repository.folder(&place.tree.name).ok_or_else(|| "its worktree was deleted".to_owned())?;
+            place.repository.folder(&place.tree.name).ok_or(GitError::FolderGone)?;
             let branch = place.repository.branch_of(&place.tree)?;
             place.folder.clear_locks(&place.repository, branch.as_ref().map(|branch| branch.name.as_str()));
             place.collect_as(Author::Worker)

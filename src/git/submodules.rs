@@ -1,6 +1,7 @@
 //! A worktree's submodules. Each is a clone of the user's own, which needs no network and has their unpushed commits.
 
-use super::{Git, GitResult};
+use super::error::SubmoduleFault;
+use super::{Git, GitError, GitResult};
 use std::fs;
 use std::path::Path;
 
@@ -57,7 +58,9 @@ fn bring(original: &Path, folder: &Path, moves_existing: bool) -> GitResult<()> 
         if inside.commit_of(&commit).is_none() {
             fetch(&clone, &source, &commit)
                 .or_else(|_| inside.run(&["fetch", "--quiet", "origin", &commit]).map(drop))
-                .map_err(|fault| format!("the submodule {path} lacks the commit {commit} ({fault})"))?;
+                .map_err(|fault| {
+                    GitError::Submodule(path.clone(), SubmoduleFault::LacksCommit(commit.clone(), fault.into()))
+                })?;
         }
         if is_new || inside.commit_of("HEAD").as_ref() != Some(&commit) {
             inside.run(&["checkout", "--quiet", "--detach", &commit])?;
@@ -93,20 +96,18 @@ pub fn keep_commits(original: &Path, folder: &Path) -> GitResult<()> {
         let clone = folder.join(&path);
         if !is_checked_out(&clone) {
             if fs::read_dir(&clone).is_ok_and(|mut files| files.next().is_some()) {
-                return Err(format!(
-                    "{path} is a submodule that is not checked out, and has files in it: move them elsewhere"
-                ));
+                return Err(GitError::Submodule(path, SubmoduleFault::HasStrayFiles));
             }
             continue;
         }
         let inside = Git::unattended(&clone);
         if !inside.run(&["status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=none"])?.is_empty() {
-            return Err(format!("the submodule {path} has uncommitted changes: commit them there, or undo them"));
+            return Err(GitError::Submodule(path, SubmoduleFault::Uncommitted));
         }
         let head = inside.run(&["rev-parse", "HEAD"])?;
         if !is_checked_out(&source) {
             if !inside.run(&["rev-list", "--max-count=1", "HEAD", "--not", "--remotes", "--tags"])?.is_empty() {
-                return Err(format!("the submodule {path} has commits that exist nowhere else: push them"));
+                return Err(GitError::Submodule(path, SubmoduleFault::Unpushed));
             }
         } else if Git::unattended(&source).commit_of(&head).is_none() {
             fetch(&source, &clone, &head)?;

@@ -4,9 +4,9 @@ use super::record::{RECORDS, Record, record_ref};
 use super::{Git, GitResult, Repository, branch_ref};
 use crate::base::paths::BoardPaths;
 use crate::base::wire;
-use crate::board::bundle::Bundles;
-use crate::board::observation::{MergeFinding, Observation};
-use crate::board::worktree::Worktree;
+use crate::board::merging::observation::{MergeFinding, Observation};
+use crate::board::merging::worktree::Worktree;
+use crate::board::shelf::bundle::Bundles;
 use crate::board::{Board, Mission, Task, TaskIx};
 use crate::change::merged::Landings;
 use crate::change::{CommitId, History, Source};
@@ -48,15 +48,10 @@ struct Subject {
 }
 
 impl Survey {
-    /// Whether any task has work that git could know more of.
-    pub fn is_needed(board: &Board) -> bool {
-        !board.worktree_tasks().is_empty() || board.shelved().any(|bundle| bundle.has_merged_work)
-    }
-
     pub fn of(board: &Board, to_collect: Vec<Worktree>) -> Survey {
         let is_at_rest = |ix: &&TaskIx| board[**ix].live().is_none() && !board[**ix].merge().is_in_queue();
         let tasks = board.worktree_tasks().iter().filter(is_at_rest).map(|&ix| (ix, board.stored().tasks[ix].clone()));
-        let shelf = board.shelved_where(|bundle| bundle.has_merged_work);
+        let shelf = board.shelved().filter(|bundle| bundle.has_merged_work).cloned().collect();
         Survey { tasks: tasks.collect(), missions: board.stored().missions.clone(), shelf, to_collect }
     }
 
@@ -89,7 +84,7 @@ impl Survey {
             }
         }
         let doubted = self.doubted_shelf(&before, &refs, &mut repository, paths)?;
-        for (bundle, tasks) in shelf::read(paths, doubted).map_err(|error| error.sentence())? {
+        for (bundle, tasks) in shelf::read(paths, doubted)? {
             let merged = bundle.tasks().zip(tasks).filter(|(_, task)| task.has_merged_changes());
             due.extend(merged.map(|(ix, task)| self.subject(ix, &task, &refs)));
         }
@@ -220,7 +215,7 @@ impl Repository {
                 Ok(Some(look)) => records.push((subject, look.record.clone(), tree.source(Some(look.record.work)))),
                 Ok(None) => drop(examined.insert(subject.ix, None)),
                 // One task's damaged record must not hide what became of the others.
-                Err(fault) => tracing::warn!(fault, "a task's work cannot be read"),
+                Err(fault) => tracing::warn!(%fault, "a task's work cannot be read"),
             }
         }
         let mut landings = Landings::new(self, records.iter().map(|(.., source)| source));

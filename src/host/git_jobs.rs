@@ -2,10 +2,11 @@
 //! own, one of a kind at a time, so the host never waits for git.
 
 use super::input::Input;
+use super::logic::News;
 use crate::base::paths::BoardPaths;
 use crate::base::units::{Millis, Skew, Time};
+use crate::board::merging::worktree::Worktree;
 use crate::board::setup::Scope;
-use crate::board::worktree::Worktree;
 use crate::board::{Board, TaskIx};
 use crate::git::Repository;
 use crate::git::leash::Leash;
@@ -15,10 +16,6 @@ use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 use tokio::sync::mpsc::UnboundedSender;
 
-/// How often to look for merges made by hand, while work is unmerged.
-const SURVEY_EVERY: Millis = Millis::secs(5);
-/// How long a read of the board waits for a survey. Then it gets what the board knows.
-pub const READERS_PATIENCE: Millis = Millis::secs(5);
 /// When a survey stops with what it has, so that a reader gets that much.
 const ENOUGH: Duration = Duration::from_secs(4);
 /// When a job's git is ended.
@@ -33,12 +30,12 @@ struct Job {
 }
 
 impl Job {
-    fn start(now: Time, inputs: &UnboundedSender<Input>, work: impl FnOnce(&Leash) -> Input + Send + 'static) -> Job {
+    fn start(now: Time, inputs: &UnboundedSender<Input>, work: impl FnOnce(&Leash) -> News + Send + 'static) -> Job {
         let (leash, inputs) = (Leash::default(), inputs.clone());
         let held = leash.clone();
         let thread = std::thread::spawn(move || {
             held.hold();
-            let _ = inputs.send(work(&held));
+            let _ = inputs.send(Input::News(work(&held)));
         });
         Job { leash, thread, began: now }
     }
@@ -48,19 +45,10 @@ impl Job {
     }
 }
 
-/// Stands for a survey that begins after it was asked for.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
-pub struct Ticket(u64);
-
-#[derive(Default)]
 pub struct GitJobs {
+    paths: BoardPaths,
+    inputs: UnboundedSender<Input>,
     survey: Option<Job>,
-    /// How many surveys have begun, ended and been asked for.
-    begun: u64,
-    ended: u64,
-    wanted: u64,
-    survey_at: Option<Time>,
-    to_collect: Vec<Worktree>,
     freeing: Option<Job>,
     /// The tasks that have landed, and whose worktrees have yet to be looked at.
     to_free: BTreeSet<TaskIx>,
@@ -68,29 +56,12 @@ pub struct GitJobs {
 
 impl GitJobs {
     /// Work may have landed while there was no host.
-    pub fn new(board: &Board) -> GitJobs {
-        GitJobs { to_free: board.worktree_tasks().clone(), ..GitJobs::default() }
-    }
-
-    /// Asks for a survey, which first takes the hand edits from the worktrees of `to_collect`.
-    pub fn ask(&mut self, to_collect: impl IntoIterator<Item = Worktree>) -> Ticket {
-        self.to_collect.extend(to_collect);
-        self.wanted = self.begun + 1;
-        Ticket(self.wanted)
-    }
-
-    pub fn is_answered(&self, ticket: Ticket) -> bool {
-        ticket <= Ticket(self.ended)
-    }
-
-    /// Whether git has been so slow that a reader would wait in vain.
-    pub fn is_stuck(&self, now: Time) -> bool {
-        self.survey.as_ref().is_some_and(|job| now.since(job.began) >= READERS_PATIENCE)
+    pub fn new(board: &Board, paths: BoardPaths, inputs: UnboundedSender<Input>) -> GitJobs {
+        GitJobs { paths, inputs, survey: None, freeing: None, to_free: board.worktree_tasks().clone() }
     }
 
     pub fn survey_ended(&mut self) {
         self.survey = None;
-        self.ended = self.begun;
     }
 
     pub fn freeing_ended(&mut self) {
@@ -102,47 +73,36 @@ impl GitJobs {
     }
 
     pub fn deadline(&self) -> Option<Time> {
-        self.survey.iter().chain(&self.freeing).filter_map(Job::deadline).chain(self.survey_at).min()
+        self.survey.iter().chain(&self.freeing).filter_map(Job::deadline).min()
     }
 
     pub fn follow_clock(&mut self, jump: Skew) {
-        self.survey_at = self.survey_at.map(|at| at + jump);
         self.survey.iter_mut().chain(&mut self.freeing).for_each(|job| job.began = job.began + jump);
     }
 
     /// Starts what is due, and ends what is overdue.
-    pub fn advance(&mut self, board: &Board, paths: &BoardPaths, inputs: &UnboundedSender<Input>, now: Time) {
+    pub fn advance(&mut self, board: &Board, now: Time) {
         for job in self.survey.iter().chain(&self.freeing).filter(|job| job.deadline().is_some_and(|end| end <= now)) {
             tracing::warn!("git took too long, and is ended");
             job.leash.pull();
         }
-        if self.survey_at.take_if(|at| *at <= now).is_some() {
-            self.ask([]);
-        }
-        if self.survey.is_none() && self.wanted > self.begun {
-            self.start_survey(board, paths, inputs, now);
-        }
-        if self.survey.is_none() && board.setup.scope == Scope::Everything && board.has_unmerged_work() {
-            self.survey_at.get_or_insert(now + SURVEY_EVERY);
-        }
         if self.freeing.is_none() && board.setup.scope != Scope::Nothing {
-            self.start_freeing(board, paths, inputs, now);
+            self.start_freeing(board, now);
         }
     }
 
-    fn start_survey(&mut self, board: &Board, paths: &BoardPaths, inputs: &UnboundedSender<Input>, now: Time) {
-        self.begun += 1;
-        let survey = Survey::of(board, std::mem::take(&mut self.to_collect));
-        let paths = paths.clone();
-        self.survey = Some(Job::start(now, inputs, move |leash| {
+    pub fn start_survey(&mut self, board: &Board, to_collect: Vec<Worktree>, now: Time) {
+        let survey = Survey::of(board, to_collect);
+        let paths = self.paths.clone();
+        self.survey = Some(Job::start(now, &self.inputs, move |leash| {
             let seen = survey.run(&paths, Instant::now() + ENOUGH);
-            let seen = seen.inspect_err(|fault| tracing::warn!(fault, "git could not be surveyed"));
+            let seen = seen.inspect_err(|fault| tracing::warn!(%fault, "git could not be surveyed"));
             // A git that was ended may have been taken to say no.
-            Input::Surveyed(seen.ok().filter(|_| !leash.is_pulled()).unwrap_or_default())
+            News::Surveyed(seen.ok().filter(|_| !leash.is_pulled()).unwrap_or_default())
         }));
     }
 
-    fn start_freeing(&mut self, board: &Board, paths: &BoardPaths, inputs: &UnboundedSender<Input>, now: Time) {
+    fn start_freeing(&mut self, board: &Board, now: Time) {
         let has_landed = |ix: &TaskIx| {
             board.get(*ix).is_some_and(|task| {
                 task.is_merged()
@@ -155,14 +115,14 @@ impl GitJobs {
         if trees.is_empty() {
             return;
         }
-        let paths = paths.clone();
-        self.freeing = Some(Job::start(now, inputs, move |_| {
+        let paths = self.paths.clone();
+        self.freeing = Some(Job::start(now, &self.inputs, move |_| {
             for repository in Repository::open(&paths).iter() {
                 for fault in trees.iter().filter_map(|(tree, spec)| repository.free(tree, spec, false).err()) {
-                    tracing::warn!(fault, "a worktree could not be freed");
+                    tracing::warn!(%fault, "a worktree could not be freed");
                 }
             }
-            Input::Freed
+            News::Freed
         }));
     }
 

@@ -4,14 +4,13 @@ use crate::base::error::Error;
 use crate::base::paths::BoardPaths;
 use crate::base::sys;
 use crate::base::text::{counted, listed};
-use crate::base::waiting::{QUIET, Tell};
-use crate::board::attempt::Stop;
+use crate::base::waiting::{QUIET, Tell, WAITING_FOR_ENDS};
+use crate::board::task::attempt::Stop;
 use crate::board::{AttemptId, Board};
 use crate::engine::Engine;
 use crate::engine::command::{Caller, Command};
 use crate::keeper::{Ledger, StopOrder, checker};
 use crate::protocol::host::{CommandRequest, Request};
-use crate::protocol::vigil::WAITING_FOR_ENDS;
 use crate::store::journal::Reader;
 use std::fs::File;
 use std::io;
@@ -43,7 +42,9 @@ pub fn halt(paths: &BoardPaths, request: &Request, fault: Error, tell: Tell) -> 
         return fault;
     }
     let done = match request {
-        Request::Command(order) if order.command != Command::InterruptAll => halt_chosen(paths, order, tell),
+        Request::Command(order) if !matches!(order.command, Command::InterruptAll(_)) => {
+            halt_chosen(paths, order, tell)
+        }
         _ => halt_all(paths, tell),
     };
     match done {

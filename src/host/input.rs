@@ -1,23 +1,18 @@
 //! What wakes the dispatcher.
 
-use crate::base::error::Result;
+use super::logic::{News, PeerId};
+use crate::base::error::Error;
 use crate::board::AttemptId;
-use crate::board::observation::Observation;
-use crate::engine::keepers::{Ending, KeeperUpdate};
-use crate::protocol::host::Request;
+use crate::engine::attempts::keepers::Ending;
 
-pub type PeerId = u64;
 pub type KeeperName = std::sync::Arc<str>;
 
 pub enum Input {
-    Request(PeerId, Result<Request>),
-    Gone(PeerId),
-    Update(AttemptId, KeeperUpdate),
+    News(News),
+    /// A client sent something that is no request.
+    Unreadable(PeerId, Error),
     KeeperGone(KeeperName, Box<(Option<AttemptId>, Ending)>),
     KeeperOfOtherVersion(KeeperName),
     HookEnded(Option<String>),
     MergerEnded,
-    Surveyed(Vec<Observation>),
-    Freed,
-    Leave,
 }

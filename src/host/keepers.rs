@@ -2,16 +2,14 @@
 
 use super::halt::CancelNote;
 use super::input::{Input, KeeperName};
-use super::silence::last_written;
+use super::last_output::last_written;
+use super::logic::News;
 use crate::base::paths::BoardPaths;
 use crate::base::sys::{self, ClockOffset, Process};
 use crate::base::units::{Millis, Skew, Time};
-use crate::base::wire;
-use crate::base::wire::PROTOCOL;
+use crate::base::wire::{self, PROTOCOL};
 use crate::board::{AttemptId, Board, Status};
-use crate::engine::Engine;
-use crate::engine::command::{Caller, Command};
-use crate::engine::keepers::{Ending, Exit, KeeperControl, KeeperUpdate};
+use crate::engine::attempts::keepers::{Ending, Exit, KeeperControl, KeeperUpdate};
 use crate::keeper::{LastAttempt, Ledger, StopOrder};
 use crate::protocol::job::Job;
 use crate::protocol::keeper::{FromKeeper, ToKeeper};
@@ -136,7 +134,7 @@ impl Keepers {
             Err(error) => {
                 let ending =
                     Ending::new(sys::now(), Exit::Crashed(format!("its keeper could not be started: {error}")));
-                let _ = self.inputs.send(Input::Update(attempt, KeeperUpdate::Ended(Box::new(ending))));
+                let _ = self.inputs.send(Input::News(News::Update(attempt, KeeperUpdate::Ended(Box::new(ending)))));
             }
         }
     }
@@ -186,7 +184,7 @@ impl Keepers {
                         }
                     }
                     Ok(FromKeeper::Update(attempt, update)) => {
-                        let _ = inputs.send(Input::Update(attempt, update));
+                        let _ = inputs.send(Input::News(News::Update(attempt, update)));
                     }
                     Ok(FromKeeper::Relay(..)) | Err(_) => {}
                 }
@@ -267,20 +265,12 @@ impl Keepers {
         })
     }
 
-    /// Returns whether the attempt was cancelled while the board could not be told.
-    pub fn find_cancel_note(&mut self, attempt: AttemptId) -> bool {
+    pub fn find_cancel_note(&mut self, attempt: AttemptId) {
         self.cancelled.extend(CancelNote::of(&self.paths, attempt).exists().then_some(attempt));
-        self.cancelled.contains(&attempt)
     }
 
-    /// Tells the board of those cancels. It does so at every step, since a full disk undoes it.
-    pub fn cancel_noted(&self, engine: &mut Engine, now: Time) {
-        for attempt in &self.cancelled {
-            if engine.board().live_attempt(attempt.task) == Some(*attempt) {
-                let tasks = vec![engine.board().full_name(attempt.task)];
-                let _ = engine.command(now, &Caller::Person, Command::Cancel { tasks, cascade: false, reason: None });
-            }
-        }
+    pub fn cancelled(&self) -> impl Iterator<Item = AttemptId> {
+        self.cancelled.iter().copied()
     }
 
     /// A keeper has gone, and `last` is what its ledger says. Returns the end of the attempt that it had.

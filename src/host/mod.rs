@@ -4,25 +4,26 @@ mod alerts;
 
 mod dispatcher;
 mod git_jobs;
-mod halt;
+pub mod halt;
 mod input;
 mod keepers;
+mod last_output;
+mod logic;
 mod merges;
 mod peers;
 
-mod queries;
 pub mod register;
-mod silence;
-pub mod watch;
+
+pub use logic::HostRole;
 
 use crate::base::error::{Error, Result};
 use crate::base::paths::BoardPaths;
 use crate::base::{diagnostics, sys};
 use crate::board::Board;
 use crate::board::setup::Setup;
+use crate::board::shelf::without_shelf;
 use crate::engine::Engine;
 use crate::keeper::Ledger;
-use crate::protocol::connection::{Fallback, HostRole, LocalHost};
 use crate::protocol::holder::Holder;
 use crate::protocol::host::{Request, Response};
 use crate::settings::Watched;
@@ -67,17 +68,9 @@ impl Lock {
     }
 }
 
-pub const FALLBACK: Fallback = Fallback { start, rehearse, halt: halt::halt };
-
-fn start(paths: &BoardPaths, role: HostRole, notices: &mut Vec<String>) -> Result<Option<LocalHost>> {
-    let Some(lock) = Lock::take(paths)? else { return Ok(None) };
-    let (host, mended) = Host::start(paths, lock, role)?;
-    notices.extend(mended);
-    Ok(Some(Box::new(host)))
-}
-
 /// Tries the request on an empty board, so that neither a read nor a refusal creates one.
-fn rehearse(paths: &BoardPaths, request: &Request) -> Result<Option<Response>> {
+/// `None` if the request would change it.
+pub fn rehearse(paths: &BoardPaths, request: &Request) -> Result<Option<Response>> {
     let now = sys::now();
     let mut engine = Engine::new(Board::default(), 0);
     engine.set_setup(Setup { rules: Watched::new(&paths.root).rules().clone(), ..Setup::default() });
@@ -86,22 +79,20 @@ fn rehearse(paths: &BoardPaths, request: &Request) -> Result<Option<Response>> {
             let reply = engine.command(now, &order.caller, order.command.clone())?;
             Ok(engine.pending().is_empty().then_some(Response::Reply(reply)))
         }
-        query => match queries::answer(engine.board(), query, now, now) {
-            Some(Response::Failed(error)) => Err(error),
-            answer => Ok(answer.or(Some(Response::Done))),
-        },
+        query => Ok(without_shelf(logic::queries::answer(engine.board(), query, now, now))?.or(Some(Response::Done))),
     }
 }
 
 /// A host on a thread of this process. Dropping it closes the board; attempts go on.
-struct Host {
+pub struct Host {
     inputs: mpsc::UnboundedSender<Input>,
     thread: Option<JoinHandle<()>>,
 }
 
 impl Host {
-    /// Also returns what had to be mended in the store.
-    fn start(paths: &BoardPaths, lock: Lock, role: HostRole) -> Result<(Host, Vec<String>)> {
+    /// `None` if another process has the lock. What had to be mended in the store is added to `told`.
+    pub fn start(paths: &BoardPaths, role: HostRole, told: &mut Vec<String>) -> Result<Option<Host>> {
+        let Some(lock) = Lock::take(paths)? else { return Ok(None) };
         diagnostics::start(paths.diagnostic_log(), "host");
         let (store, board, notices) = Store::open(paths)?;
         if let Err(error) = crate::git::guard::protect_board(paths) {
@@ -123,13 +114,14 @@ impl Host {
             tokio::task::LocalSet::new().block_on(&runtime, dispatch);
             runtime.shutdown_background();
         });
-        Ok((Host { inputs, thread: Some(thread) }, notices))
+        told.extend(notices);
+        Ok(Some(Host { inputs, thread: Some(thread) }))
     }
 }
 
 impl Drop for Host {
     fn drop(&mut self) {
-        let _ = self.inputs.send(Input::Leave);
+        let _ = self.inputs.send(Input::News(logic::News::Leave));
         let _ = self.thread.take().map(JoinHandle::join);
     }
 }

@@ -1,9 +1,10 @@
 //! The host's side of its clients' connections. No client can stall it or fill its memory.
 
-use super::input::{Input, PeerId};
+use super::input::Input;
+use super::logic::{News, PeerId};
 use crate::base::error::Error;
 use crate::base::wire;
-use crate::protocol::host::{Request, Response, Subscription};
+use crate::protocol::host::{Greeting, Request, Response};
 use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::io::{self, BufWriter, Write};
@@ -35,22 +36,20 @@ struct Peer {
     backlog: Rc<Cell<usize>>,
     reader: JoinHandle<()>,
     writer: JoinHandle<()>,
-    subscription: Option<Subscription>,
 }
 
-#[derive(Default)]
 pub struct Peers {
     peers: BTreeMap<PeerId, Peer>,
     last_id: PeerId,
+    inputs: UnboundedSender<Input>,
 }
 
 impl Peers {
-    pub fn admit(
-        &mut self,
-        stream: UnixStream,
-        greeting: &crate::protocol::host::Greeting,
-        inputs: UnboundedSender<Input>,
-    ) {
+    pub fn new(inputs: UnboundedSender<Input>) -> Peers {
+        Peers { peers: BTreeMap::new(), last_id: 0, inputs }
+    }
+
+    pub fn admit(&mut self, stream: UnixStream, greeting: &Greeting) {
         if !stream.peer_cred().is_ok_and(|peer| [0, rustix::process::geteuid().as_raw()].contains(&peer.uid())) {
             return;
         }
@@ -58,9 +57,9 @@ impl Peers {
         let (from, to) = stream.into_split();
         let (outbox, outgoing) = unbounded_channel();
         let backlog = Rc::new(Cell::new(0));
-        let reader = spawn_local(read_requests(self.last_id, from, inputs));
+        let reader = spawn_local(read_requests(self.last_id, from, self.inputs.clone()));
         let writer = spawn_local(write_responses(to, outgoing, backlog.clone()));
-        self.peers.insert(self.last_id, Peer { outbox, backlog, reader, writer, subscription: None });
+        self.peers.insert(self.last_id, Peer { outbox, backlog, reader, writer });
         self.push(self.last_id, Outgoing::Line(wire::encode(greeting).into()));
     }
 
@@ -71,12 +70,12 @@ impl Peers {
         }
     }
 
-    pub fn send(&mut self, id: PeerId, response: Response) {
-        let is_large = matches!(response, Response::State(_));
-        self.push(
-            id,
-            if is_large { Outgoing::Large(Box::new(response)) } else { Outgoing::Line(wire::encode(&response).into()) },
-        );
+    pub fn send(&mut self, ids: &[PeerId], response: Response) {
+        if let (Response::State(_), &[id]) = (&response, ids) {
+            return self.push(id, Outgoing::Large(Box::new(response)));
+        }
+        let line: Rc<[u8]> = wire::encode(&response).into();
+        ids.iter().for_each(|&id| self.push(id, Outgoing::Line(line.clone())));
     }
 
     fn push(&mut self, id: PeerId, outgoing: Outgoing) {
@@ -84,30 +83,11 @@ impl Peers {
         if peer.backlog.get() > LONGEST_BACKLOG {
             tracing::warn!(peer = id, "dropping a client that has fallen behind");
             peer.writer.abort();
+            let _ = self.inputs.send(Input::News(News::Gone(id)));
             return self.remove(id);
         }
         peer.backlog.set(peer.backlog.get() + outgoing.weight());
         let _ = peer.outbox.send(outgoing);
-    }
-
-    /// Records what the peer wants started. It hears of changes once it has been sent the state.
-    pub fn subscribe(&mut self, id: PeerId, subscription: Subscription) {
-        self.peers.entry(id).and_modify(|peer| peer.subscription = Some(subscription));
-    }
-
-    pub fn subscriptions(&self) -> impl Iterator<Item = &Subscription> {
-        self.peers.values().filter_map(|peer| peer.subscription.as_ref())
-    }
-
-    pub fn broadcast(&mut self, response: &Response, except: &[PeerId]) {
-        let watchers = self.peers.iter().filter(|(id, peer)| peer.subscription.is_some() && !except.contains(id));
-        let watchers: Vec<PeerId> = watchers.map(|(id, _)| *id).collect();
-        if !watchers.is_empty() {
-            let line: Rc<[u8]> = wire::encode(response).into();
-            for id in watchers {
-                self.push(id, Outgoing::Line(line.clone()));
-            }
-        }
     }
 
     /// Hangs up on everyone. The tasks end once what is queued has been written.
@@ -169,12 +149,13 @@ async fn read_requests(id: PeerId, from: OwnedReadHalf, inputs: UnboundedSender<
     let mut from = BufReader::new(from);
     while let Some(request) = read_request(&mut from).await {
         let is_fault = request.is_err();
-        if inputs.send(Input::Request(id, request)).is_err() || is_fault {
+        let input = request.map_or_else(|error| Input::Unreadable(id, error), |it| Input::News(News::Request(id, it)));
+        if inputs.send(input).is_err() || is_fault {
             break;
         }
         tokio::task::yield_now().await;
     }
-    let _ = inputs.send(Input::Gone(id));
+    let _ = inputs.send(Input::News(News::Gone(id)));
 }
 
 async fn read_request(from: &mut (impl AsyncBufRead + Unpin)) -> Option<Result<Request, Error>> {

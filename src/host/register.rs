@@ -1,8 +1,7 @@
 //! The list of this user's boards, for `status --all`: a symbolic link to each project that has been hosted.
 
-use std::path::PathBuf;
-
 use crate::base::paths::{self, BoardPaths};
+use std::path::PathBuf;
 
 fn folder() -> PathBuf {
     paths::state_folder().join("boards")

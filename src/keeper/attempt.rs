@@ -1,12 +1,13 @@
 //! An attempt under way: running its programs, and reading how they ended.
 
 use super::briefing::Briefing;
+use super::job::JobSteps;
 use super::log::{Log, Tail};
 use super::{CutShort, Keeper, Limits, Observer, ProcessEnd};
 use crate::base::units::Millis;
 use crate::base::{limits, text};
-use crate::board::spec::TaskSpec;
-use crate::engine::keepers::{Ending, Exit};
+use crate::board::plans::spec::TaskSpec;
+use crate::engine::attempts::keepers::{Ending, Exit};
 use crate::output::product::WorkerOutput;
 use crate::protocol::job::Job;
 use std::io;

@@ -3,14 +3,16 @@
 use crate::base::limits;
 use crate::base::text::{fenced, head};
 use crate::base::units::{Cost, Millis};
-use crate::board::attempt::{Attempt, AttemptResult, Outcome};
-use crate::board::block::AnswerKind;
-use crate::board::budget::Resource;
-use crate::board::conversation::Message;
-use crate::board::spec::TaskSpec;
+use crate::board::mission::budget::Resource;
+use crate::board::plans::spec::TaskSpec;
+use crate::board::steering::conversation::Message;
 use crate::board::task::Origin;
+use crate::board::task::attempt::{Attempt, AttemptResult, Outcome};
+use crate::board::task::block::AnswerKind;
 use crate::board::{Actor, Board, State, Task, TaskIx};
 use crate::output::envelope::EnvelopeKind;
+use crate::present::inbox::InboxWords;
+use crate::present::words::{AnswerWords, CancelWords, ResultWords};
 use crate::settings::AgentKind;
 
 const PLAYBOOK: &str = include_str!("playbook.txt");

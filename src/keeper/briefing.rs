@@ -3,6 +3,7 @@
 //! Making a file can cost more than a short command does. So the brief is read from memory, and no
 //! copy is kept of one that a command left unread as it succeeded at once.
 
+use super::job::JobSteps;
 use super::{Keeper, Observer};
 use crate::base::paths::AttemptFile;
 use crate::protocol::job::Job;

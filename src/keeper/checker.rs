@@ -7,7 +7,7 @@ use super::port::{self, PortLease};
 use super::script::{self, ScriptFault};
 use super::{Keeper, Limits};
 use crate::base::paths::BoardPaths;
-use crate::base::sys::{self, Family, Marks, Process, Tether};
+use crate::base::sys::{self, Family, MarkerFile, Marks, Process};
 use crate::base::wire;
 use rustix::process::Signal;
 use serde::{Deserialize, Serialize};
@@ -138,7 +138,7 @@ impl Checklist {
     }
 
     fn marks(&self) -> Marks {
-        let tether = Tether(self.paths.merge_check_lock(self.task).with_extension("tether"));
+        let tether = MarkerFile(self.paths.merge_check_lock(self.task).with_extension("tether"));
         Marks { variable: Some(format!("{MARKER}={}", self.mark())), limit: None, tether: Some(tether) }
     }
 

@@ -2,11 +2,12 @@
 
 use super::Limits;
 use super::attempt::{Attempt, shell};
+use super::job::JobSteps;
 use super::script::{self, ScriptFault};
 use crate::base::{glob, text};
-use crate::board::attempt::Activity;
-use crate::engine::keepers::{Ending, Exit, Gates, KeeperUpdate};
-use crate::git::collect::Obstacle;
+use crate::board::task::attempt::Activity;
+use crate::engine::attempts::keepers::{Ending, Exit, Gates, KeeperUpdate};
+use crate::git::GitError;
 use crate::output::product::Product;
 use std::path::Path;
 
@@ -18,10 +19,10 @@ enum Halt {
 }
 
 /// Sets `ending.gates`. `obstacle` is why a worktree's work is not a result.
-pub fn check(attempt: &mut Attempt, ending: &mut Ending, product: &Product, obstacle: Option<Obstacle>) {
+pub fn check(attempt: &mut Attempt, ending: &mut Ending, product: &Product, obstacle: Option<GitError>) {
     let checked = match obstacle {
         None => run_gates(attempt, product),
-        Some(markers @ Obstacle::Markers(_)) => Err(Halt::Rejected(markers.to_string())),
+        Some(markers @ GitError::Markers(_)) => Err(Halt::Rejected(markers.to_string())),
         Some(other) => Err(Halt::Held(format!("In its worktree ({}), {other}", attempt.folder.display()))),
     };
     match checked {

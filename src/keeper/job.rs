@@ -4,17 +4,18 @@ use super::brief::{self, Extras};
 use super::port;
 use crate::base::paths::{AttemptFile, BoardPaths};
 use crate::base::units::Cost;
-use crate::board::attempt::{AttemptKind, AttemptResult, Outcome, Session};
-use crate::board::block::Block;
-use crate::board::budget::{Budget, Resource};
-use crate::board::causes::Interruption;
+use crate::board::merging::worktree::Worktree;
+use crate::board::mission::budget::{Budget, Resource};
 use crate::board::task::Origin;
-use crate::board::worktree::Worktree;
+use crate::board::task::attempt::{AttemptKind, AttemptResult, Outcome, Session};
+use crate::board::task::block::Block;
+use crate::board::task::causes::Interruption;
 use crate::board::{AttemptId, Board, Task, TaskIx};
-use crate::engine::keepers::KeeperControl;
+use crate::engine::attempts::keepers::KeeperControl;
 use crate::protocol::environment::Environment;
 use crate::protocol::job::{AgentJob, Job, Protected, Resumption, WorktreeJob};
 use crate::settings::{Agent, AgentKind, Settings};
+use extend::ext;
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -42,8 +43,9 @@ pub fn leave_attempt(command: &mut Command) {
     }
 }
 
-impl Job {
-    pub fn new(
+#[ext(name = JobSteps)]
+pub impl Job {
+    fn new(
         board: &Board,
         attempt: AttemptId,
         settings: &Settings,
@@ -126,17 +128,17 @@ impl Job {
         }
     }
 
-    pub fn file(&self, kind: AttemptFile) -> PathBuf {
+    fn file(&self, kind: AttemptFile) -> PathBuf {
         self.paths.attempt_file(self.uuid, self.number, kind)
     }
 
     /// The entry that the environment of each of its processes has.
-    pub fn marker(&self) -> String {
+    fn marker(&self) -> String {
         format!("{MARKER}={}", self.variables.get(MARKER).map_or("", String::as_str))
     }
 
     /// A variable as the attempt's processes see it.
-    pub fn inherited(&self, name: &str) -> Option<OsString> {
+    fn inherited(&self, name: &str) -> Option<OsString> {
         self.spec.env.get(name).map(OsString::from).or_else(|| match &self.environment {
             Some(environment) => environment.variables().find(|(found, _)| found == name).map(|(_, value)| value),
             None => std::env::var_os(name),
@@ -144,7 +146,7 @@ impl Job {
     }
 
     /// `argv`, ready to run in `folder` with the attempt's environment. The error says why it cannot run.
-    pub fn command(&self, argv: &[String], folder: &Path) -> Result<Command, String> {
+    fn command(&self, argv: &[String], folder: &Path) -> Result<Command, String> {
         let (program, args) = argv.split_first().ok_or("the command is empty")?;
         let search = self.inherited("PATH");
         // With a full path the standard library can use posix_spawn, which is many times faster than a fork.

@@ -2,7 +2,7 @@
 
 use crate::base::sys::{Family, Marks, Process};
 use crate::base::units::Millis;
-use crate::engine::keepers::KeeperControl;
+use crate::engine::attempts::keepers::KeeperControl;
 use crate::output::product::Report;
 use rustix::process::{Pid, Signal, WaitOptions};
 use serde::{Deserialize, Serialize};

@@ -1,7 +1,6 @@
 //! A keeper's line to its host, which may drop and be picked up by another host.
 
-use crate::base::wire::PROTOCOL;
-use crate::base::wire::{self, Lines};
+use crate::base::wire::{self, Lines, PROTOCOL};
 use crate::protocol::host::Response;
 use crate::protocol::keeper::{FromKeeper, ToKeeper};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};

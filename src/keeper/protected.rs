@@ -3,7 +3,7 @@
 use super::gates::any_match;
 use crate::base::glob;
 use crate::base::text::listed;
-use crate::engine::keepers::Exit;
+use crate::engine::attempts::keepers::Exit;
 use crate::git::Git;
 use crate::git::start::Workplace;
 use crate::protocol::job::Protected;
@@ -13,7 +13,7 @@ use std::path::Path;
 
 pub fn check(protected: &Protected, worktree: Option<&mut Workplace>, root: &Path) -> Result<(), Exit> {
     let mut changed: BTreeSet<String> = match worktree {
-        Some(worktree) => worktree.paths_beyond_target().map_err(Exit::CannotLaunch)?.into_iter().collect(),
+        Some(worktree) => worktree.paths_beyond_target()?.into_iter().collect(),
         None => changed_in_place(protected, root),
     };
     let matcher = glob::matcher(protected.globs.iter().cloned());

@@ -1,14 +1,15 @@
 //! One attempt from start to end: prepare the workspace, run the worker, then the gates.
 
 use super::attempt::{Attempt, shell, stopped};
+use super::job::JobSteps;
 use super::log::Log;
 use super::strays::StrayWatch;
 use super::{Keeper, agent, gates, workspace};
 use crate::base::paths::AttemptFile;
 use crate::base::sys;
-use crate::board::spec::Work;
-use crate::engine::keepers::{Ending, Exit};
-use crate::engine::stance::Stance;
+use crate::board::plans::spec::Work;
+use crate::engine::attempts::keepers::{Ending, Exit};
+use crate::engine::attempts::stance::Stance;
 use crate::protocol::job::Job;
 
 pub fn attempt(keeper: &mut Keeper, job: &Job) -> Ending {
@@ -41,7 +42,7 @@ fn try_run(keeper: &mut Keeper, job: &Job) -> Result<Ending, Exit> {
     let mut attempt = Attempt { keeper, job, log, folder };
     // A measure or a judge only looks at the work.
     let began = worktree.as_ref().map(|place| if job.is_examiner { place.begin_scratch() } else { place.begin_work() });
-    began.transpose().map_err(Exit::CannotLaunch)?;
+    began.transpose()?;
     let worked = work(&mut attempt);
     let obstacle = worktree.as_mut().and_then(|place| place.collect().err());
     let mut ending = worked?;

@@ -5,7 +5,7 @@ use super::log::Log;
 use super::{CutShort, Keeper, Limits, ProcessEnd};
 use crate::base::text;
 use crate::base::units::Millis;
-use crate::engine::keepers::Exit;
+use crate::engine::attempts::keepers::Exit;
 use std::process::{Command, Stdio};
 use std::time::Instant;
 

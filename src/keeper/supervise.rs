@@ -1,13 +1,14 @@
 //! Running one process and all its descendants to their end, within limits and under orders.
 
+use super::job::JobSteps;
 use super::ledger::{LedgerWriter, Note};
 use super::limits::{Circumstances, Limits, ProcessEnd, ProcessTree};
 use super::link::Link;
 use crate::base::sys::{self, ClockOffset, Marks, Process};
 use crate::base::units::Millis;
 use crate::board::AttemptId;
-use crate::board::attempt::Activity;
-use crate::engine::keepers::{ConversationState, Ending, Exit, KeeperControl, KeeperUpdate};
+use crate::board::task::attempt::Activity;
+use crate::engine::attempts::keepers::{ConversationState, Ending, Exit, KeeperControl, KeeperUpdate};
 use crate::protocol::job::Job;
 use crate::protocol::keeper::{FromKeeper, ToKeeper};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
@@ -47,10 +48,10 @@ pub trait Observer {
 }
 
 pub struct Keeper {
-    pub(super) link: Link,
-    pub(super) ledger: Option<LedgerWriter>,
+    pub link: Link,
+    pub ledger: Option<LedgerWriter>,
     /// How it knows its descendants, where the system does not hand it their orphans.
-    pub(super) marks: Marks,
+    pub marks: Marks,
     adopts_orphans: bool,
     attempt: Option<AttemptId>,
     /// When it was given the attempt, and the clock's offset then.
@@ -71,7 +72,7 @@ pub struct Keeper {
 }
 
 impl Keeper {
-    pub(super) fn new(link: Link, ledger: Option<LedgerWriter>) -> io::Result<Keeper> {
+    pub fn new(link: Link, ledger: Option<LedgerWriter>) -> io::Result<Keeper> {
         let (signals, waker) = UnixStream::pair()?;
         signals.set_nonblocking(true)?;
         let terminated = Arc::new(AtomicBool::new(false));
@@ -102,7 +103,7 @@ impl Keeper {
     }
 
     /// `None` once the host is gone: an idle keeper ends with it.
-    pub(super) fn next_job(&mut self) -> Option<Box<Job>> {
+    pub fn next_job(&mut self) -> Option<Box<Job>> {
         while self.next.is_none() && self.link.is_connected() && !self.terminated.load(Ordering::Relaxed) {
             self.wait(&[], None);
         }
@@ -111,7 +112,7 @@ impl Keeper {
 
     /// Returns whether the attempt may run. A later host would start one that is not in the ledger
     /// a second time, so on a full disk this waits for room.
-    pub(super) fn begin(&mut self, job: &Job, time_to_stop: Millis) -> bool {
+    pub fn begin(&mut self, job: &Job, time_to_stop: Millis) -> bool {
         self.marks.variable = Some(job.marker());
         let clock = self.began.1;
         let record = |ledger: &mut LedgerWriter| ledger.begin(job.attempt, job.marker(), time_to_stop, clock);
@@ -131,7 +132,7 @@ impl Keeper {
 
     /// On a full disk this process holds the only record of the end, so it stays until the ledger
     /// has it, or a host shows that it has committed it.
-    pub(super) fn end(&mut self, ending: Ending) {
+    pub fn end(&mut self, ending: Ending) {
         let note = Note::Ended(Box::new(ending.clone()));
         let skipped = sys::read_clock().1.since(self.began.1);
         let write = |ledger: &mut LedgerWriter| {

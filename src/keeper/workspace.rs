@@ -1,27 +1,18 @@
 //! An attempt's worktree: making it ready for the worker, and taking the result from it.
 
 use super::attempt::{shell, stopped};
+use super::job::JobSteps;
 use super::log::Log;
 use super::script::{self, ScriptFault};
 use super::{Keeper, Limits, brief};
 use crate::base::text::listed;
-use crate::board::attempt::Activity;
-use crate::engine::keepers::{Ending, Exit, KeeperUpdate};
-use crate::git::Repository;
-use crate::git::collect::Obstacle;
-use crate::git::start::{CannotStart, Workplace};
+use crate::board::task::attempt::Activity;
+use crate::engine::attempts::keepers::{Ending, Exit, KeeperUpdate};
+use crate::git::start::Workplace;
+use crate::git::{GitError, Repository};
 use crate::protocol::job::{Job, WorktreeJob};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
-
-impl From<CannotStart> for Exit {
-    fn from(cause: CannotStart) -> Exit {
-        match cause {
-            CannotStart::Conflict { parents, files } => Exit::Conflict { parents, files },
-            CannotStart::Fault(fault) => Exit::CannotLaunch(fault),
-        }
-    }
-}
 
 pub fn prepare(
     keeper: &mut Keeper,
@@ -29,9 +20,9 @@ pub fn prepare(
     WorktreeJob { tree, settings }: &WorktreeJob,
     log: &mut Log,
 ) -> Result<Workplace, Exit> {
-    let repository = Repository::open(&job.paths).map_err(Exit::CannotLaunch)?;
+    let repository = Repository::open(&job.paths)?;
     let mut place = repository.open_worktree(tree, &settings.dir)?;
-    let mut told = place.checkout().map_err(Exit::CannotLaunch)?;
+    let mut told = place.checkout()?;
     keeper.tell(KeeperUpdate::Checkout(told.clone()));
     // The task's timeout is for its work.
     let limits = Limits { timeout: None, ..Limits::of_check(&job.spec) };
@@ -48,11 +39,11 @@ pub fn prepare(
     }
     place.bring_up_to_date()?;
     if place.has_moved_from(&told) {
-        told = place.checkout().map_err(Exit::CannotLaunch)?;
+        told = place.checkout()?;
         keeper.tell(KeeperUpdate::Checkout(told));
     }
     if !place.folder.is_set_up() {
-        place.copy_included(&settings.copy).map_err(Exit::CannotLaunch)?;
+        place.copy_included(&settings.copy)?;
         let root = root(&place);
         let mut run = |line: &String| {
             keeper.tell(KeeperUpdate::Activity(Activity::SettingUp { command: line.clone() }));
@@ -61,15 +52,15 @@ pub fn prepare(
             ran.map(drop).map_err(blame(format!("setup `{line}` failed")))
         };
         if !settings.setup.is_empty() {
-            place.set_up(|| settings.setup.iter().try_for_each(&mut run)).map_err(Exit::CannotLaunch)??;
+            place.set_up(|| settings.setup.iter().try_for_each(&mut run))??;
             keeper.tell(KeeperUpdate::Activity(Activity::Working));
         }
-        place.folder.finish_setup().map_err(Exit::CannotLaunch)?;
+        place.folder.finish_setup()?;
     }
     if job.is_examiner {
-        place.collect_edits().map_err(Exit::CannotLaunch)?;
+        place.collect_edits()?;
     }
-    place.lend_specs().map_err(Exit::CannotLaunch)?;
+    place.lend_specs()?;
     keeper.catch_up();
     Ok(place)
 }
@@ -90,8 +81,8 @@ pub fn briefed(job: &Job, place: &Workplace) -> Job {
 }
 
 /// What a person who reconciles is asked, while there is a conflict.
-pub fn question(place: &Workplace, obstacle: &Obstacle) -> Option<String> {
-    let (Obstacle::Markers(files) | Obstacle::Undecided(files)) = obstacle else { return None };
+pub fn question(place: &Workplace, obstacle: &GitError) -> Option<String> {
+    let files = obstacle.unresolved()?;
     Some(format!(
         "{} conflict in {}. Resolve that in {}, then unblock this task.",
         listed(place.rivals(), 10),
@@ -106,7 +97,7 @@ pub fn checking(place: Option<&mut Workplace>, checks: impl FnOnce()) {
     let began = place.begin_scratch();
     checks();
     if let Err(fault) = began.and(place.end_scratch()) {
-        tracing::warn!(fault, "what the checks left stays for now");
+        tracing::warn!(%fault, "what the checks left stays for now");
     }
 }
 
@@ -117,7 +108,7 @@ pub fn describe(place: &mut Workplace, ending: &mut Ending) {
 
 /// The folder that stands for the project root in another task's worktree.
 pub fn borrow(job: &Job, name: &str) -> Result<PathBuf, Exit> {
-    let repository = Repository::open(&job.paths).map_err(Exit::CannotLaunch)?;
+    let repository = Repository::open(&job.paths)?;
     let folder =
         repository.folder(name).ok_or_else(|| Exit::CannotLaunch("its caller's worktree is gone".to_owned()))?;
     Ok(folder.workspace(&repository))

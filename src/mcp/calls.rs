@@ -8,18 +8,20 @@ use crate::base::error::{Error, Result};
 use crate::base::paths::BoardPaths;
 use crate::base::{limits, text};
 use crate::board::Status;
+use crate::board::merging::worktree::Worktree;
+use crate::board::plans::spec::{TaskSpec, Work};
 use crate::board::setup::TaskDefaults;
-use crate::board::spec::{TaskSpec, Work};
-use crate::board::worktree::Worktree;
+use crate::board::shelf::Refusal;
+use crate::client::Client;
 use crate::document::{FromNode, Node, Problems};
-use crate::engine::command::{Addressee, Command, NewTask, OwnAction, Reply, Retried};
+use crate::engine::command::{Addressee, Cancel, Command, NewTask, OwnAction, Reply, Retried, Retry, Tell, Unblock};
 use crate::git::Repository;
 use crate::git::changes::{DiffForm, Extent};
 use crate::output::product::Report;
 use crate::plan::file::TaskEntry;
 use crate::present::view::TaskView;
-use crate::protocol::client::Client;
 use crate::settings::{Agent, AgentKind, Settings};
+use crate::store::shelf;
 use rmcp::model::JsonObject;
 use serde_json::{Value, json};
 use std::num::NonZeroU32;
@@ -76,7 +78,7 @@ pub fn call(
             act_on(
                 client,
                 &task,
-                Command::Retry { tasks: Retried::Named(vec![task.clone()]), context, agent: agent_type },
+                Retry { tasks: Retried::Named(vec![task.clone()]), context, agent: agent_type }.into(),
             )
         }
         Tool::MessageTask => {
@@ -85,7 +87,7 @@ pub fn call(
             act_on(
                 client,
                 &task,
-                Command::Tell { to: Addressee::Task(task.clone()), text: required(text, "text")?, interrupts: false },
+                Tell { to: Addressee::Task(task.clone()), text: required(text, "text")?, interrupts: false }.into(),
             )
         }
         Tool::TaskProgress => {
@@ -104,14 +106,14 @@ pub fn call(
         Tool::UnblockTask => {
             let UnblockArgs { task_id, additional_context } = read(arguments)?;
             let task = required(task_id, "task_id")?;
-            act_on(client, &task, Command::Unblock { task: task.clone(), context: additional_context, question: None })
+            act_on(client, &task, Unblock { task: task.clone(), context: additional_context, question: None }.into())
         }
         Tool::CancelTask => {
             let CancelArgs { task_id, reason } = read(arguments)?;
             let task = required(task_id, "task_id")?;
-            act_on(client, &task, Command::Cancel { tasks: vec![task.clone()], cascade: false, reason })
+            act_on(client, &task, Cancel { tasks: vec![task.clone()], cascade: false, reason }.into())
         }
-        Tool::ListTasks => paged(list_tasks(client)?, read::<PageArgs>(arguments)?.page),
+        Tool::ListTasks => paged(list_tasks(client, paths)?, read::<PageArgs>(arguments)?.page),
         Tool::ListAgents => {
             none(&arguments)?;
             let settings = Settings::load(&paths.root)?;
@@ -196,15 +198,15 @@ fn paged(reply: Value, page: Option<NonZeroU32>) -> Result<Value> {
 }
 
 fn diff(client: &mut Client, paths: &BoardPaths, name: Option<String>) -> Result<String> {
-    let caller = client.caller.clone();
-    let board = client
-        .board_with(|board| name.iter().flat_map(|name| board.shelved_named(name, caller.home(board))).collect())?;
-    let own = client.attempt().ok().map(|own| own.live_on(&board)).transpose()?;
-    let (ix, extent) = match (name, own) {
-        (None, Some(own)) if board[own].spec.in_worktree() => (own, Extent::Folder),
-        (None, Some(own)) => (board.spawner_in_worktree(own).unwrap_or(own), Extent::Folder),
-        (name, own) => (board.find(&required(name, "task_id")?, own.map(|own| board[own].mission))?, Extent::Own),
-    };
+    let mut board = client.open_work()?;
+    let (ix, extent) = shelf::answer(paths, &mut board, |board| {
+        let own = client.attempt().ok().map(|own| own.live_on(board)).transpose()?;
+        Ok::<_, Refusal>(match (name.clone(), own) {
+            (None, Some(own)) if board[own].spec.in_worktree() => (own, Extent::Folder),
+            (None, Some(own)) => (board.spawner_in_worktree(own).unwrap_or(own), Extent::Folder),
+            (name, own) => (board.find(&required(name, "task_id")?, own.map(|own| board[own].mission))?, Extent::Own),
+        })
+    })?;
     if !board[ix].spec.in_worktree() {
         return Err(Error::refused(format!("{} has no worktree", board[ix].id))
             .hint("name a task that has one, or read the files"));
@@ -219,7 +221,7 @@ fn diff(client: &mut Client, paths: &BoardPaths, name: Option<String>) -> Result
 }
 
 fn own(client: &mut Client, action: OwnAction) -> Result<Value> {
-    let words = said(client.command(Command::Own(action))?);
+    let words = said(client.command(action)?);
     Ok(if words.is_empty() { "Noted.".into() } else { words.into() })
 }
 
@@ -258,12 +260,11 @@ fn hand_off(arguments: JsonObject, base: TaskSpec) -> Result<NewTask> {
 
 fn spawn(client: &mut Client, task: NewTask, wait_seconds: u64) -> Result<Value> {
     let is_lent = task.delegated && client.attempt().is_ok();
-    let (ix, id) =
-        client.command(Command::Add(Box::new(task)))?.added.ok_or_else(|| Error::storage("the task was not added"))?;
+    let (ix, id) = client.command(task)?.added.ok_or_else(|| Error::storage("the task was not added"))?;
     let view = client.await_task(ix, wait_seconds)?;
     if is_lent {
         let seen = !matches!(view.status, Status::Todo | Status::Ready | Status::Running);
-        client.command(Command::Own(OwnAction::Reclaim { task: ix, seen }))?;
+        client.command(OwnAction::Reclaim { task: ix, seen })?;
     }
     Ok(match wait_seconds {
         0 => json!({"task_id": id, "status": view.status}),
@@ -273,14 +274,12 @@ fn spawn(client: &mut Client, task: NewTask, wait_seconds: u64) -> Result<Value>
     })
 }
 
-fn list_tasks(client: &mut Client) -> Result<Value> {
-    let caller = client.caller.clone();
-    let board =
-        client.board_with(|board| caller.home(board).map_or_else(|| board.all_shelved(), |ix| board.shelved_in(ix)))?;
-    let tasks: Vec<_> = match client.attempt() {
-        Ok(own) => board.members(board[own.live_on(&board)?].mission).to_vec(),
-        Err(_) => board.tasks().collect(),
-    };
+fn list_tasks(client: &mut Client, paths: &BoardPaths) -> Result<Value> {
+    let mut board = client.open_work()?;
+    let tasks: Vec<_> = shelf::answer(paths, &mut board, |board| match client.attempt() {
+        Ok(own) => Ok::<_, Refusal>(board.members(board[own.live_on(board)?].mission)?.to_vec()),
+        Err(_) => Ok(board.tasks()?.collect()),
+    })?;
     let line = |view: TaskView| {
         let result = view.result.as_deref().map(|result| text::head(result, LISTED_RESULT_BYTES));
         json!({

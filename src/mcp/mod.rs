@@ -5,8 +5,7 @@ mod tools;
 
 use crate::base::error::{Error, Result};
 use crate::base::paths::BoardPaths;
-use crate::host::FALLBACK;
-use crate::protocol::client::Client;
+use crate::client::Client;
 use crate::protocol::job::TOOLS_LISTED;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
@@ -46,9 +45,7 @@ impl Server {
         work: impl FnOnce(&mut Client, &BoardPaths) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let paths = self.paths.clone();
-        tokio::task::spawn_blocking(move || work(&mut Client::new(&paths, FALLBACK), &paths))
-            .await
-            .map_err(Error::storage)?
+        tokio::task::spawn_blocking(move || work(&mut Client::new(&paths), &paths)).await.map_err(Error::storage)?
     }
 }
 

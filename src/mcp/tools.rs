@@ -1,10 +1,10 @@
 //! Which tools there are, who is offered them, and what they take. Models read the comments on the fields.
 
 use crate::base::error::Result;
+use crate::client::Client;
 use crate::document::record;
 use crate::engine::command::Caller;
 use crate::plan::file::TaskEntry;
-use crate::protocol::client::Client;
 use rmcp::model::JsonObject;
 use schemars::JsonSchema;
 use serde_json::{Value, json};

@@ -1,8 +1,7 @@
 //! Which commands a merge must pass. Their folders are from the project root.
 
-use crate::board::merge::MergeRequest;
-use crate::board::spec::{MergeWhen, TaskSpec, Work};
-use crate::board::{Board, Task, TaskIx};
+use crate::board::plans::spec::{TaskSpec, Work};
+use crate::board::{Board, TaskIx};
 use crate::keeper::Limits;
 use crate::keeper::checker::{Check, Purpose};
 use crate::settings::Settings;
@@ -10,21 +9,13 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 /// The settings' checks, and the `verify` of the tasks that were `edited` after they had passed it. Without those
-/// settings, the `verify` of every task that it `brings`, and of what was merged along with it: by the same
-/// command, or unasked in the same mission.
-pub fn of(
-    board: &Board,
-    ix: TaskIx,
-    request: &MergeRequest,
-    settings: &Settings,
-    brings: &[TaskIx],
-    edited: &[TaskIx],
-) -> Vec<Check> {
+/// settings, the `verify` of every task that is `concerned`: those that it brings, and those merged along with it.
+pub fn of(board: &Board, ix: TaskIx, settings: &Settings, concerned: &[TaskIx], edited: &[TaskIx]) -> Vec<Check> {
     let (mut checks, tasks) = match &settings.merge.verify {
         Some(scripts) => {
             (scripts.iter().map(|script| of_project(board, ix, Purpose::Verify, script)).collect(), edited.to_vec())
         }
-        None => (Vec::new(), [brings, &merged_along(board, ix, request)].concat()),
+        None => (Vec::new(), concerned.to_vec()),
     };
     let key = |check: &Check, spec: &TaskSpec, task| {
         // One script serves all the tasks that have it, unless it asks which task it is for.
@@ -38,17 +29,6 @@ pub fn of(
         checks.extend(own.filter(|check| seen.insert(key(check, &spec, task))));
     }
     checks
-}
-
-fn merged_along(board: &Board, ix: TaskIx, request: &MergeRequest) -> Vec<TaskIx> {
-    let merges_itself = |task: &Task| task.spec.merge == MergeWhen::Auto && task.mission == board[ix].mission;
-    let lineage = BTreeSet::from_iter(board.lineage([ix]));
-    let goes_with_it = |other: &TaskIx| {
-        let Some(batch) = board[*other].landed.as_ref().and_then(|landed| landed.batch) else { return false };
-        let is_unasked = merges_itself(&board[ix]) && merges_itself(&board[*other]) && !lineage.contains(other);
-        !board[*other].is_dropped() && (batch == request.batch || request.stopped_in.contains(&batch) || is_unasked)
-    };
-    board.worktree_tasks().iter().copied().filter(goes_with_it).collect()
 }
 
 /// It is run for every merge, as each may change what there is to install.

@@ -1,6 +1,6 @@
 //! A draft's changes, in terms of the board's tasks.
 
-use crate::board::merge::Landed;
+use crate::board::merging::merge::Landed;
 use crate::board::{Board, TaskIx};
 use crate::change::{CommitId, History, Layer};
 use crate::git::commits::{Built, Draft, Message};
@@ -90,10 +90,16 @@ impl<'a> Contents<'a> {
             .zip(&built.commits)
             .flat_map(|(steps, commit)| steps.iter().map(move |step| (&step.layer, commit)));
         let present = self.draft.plan.stack.present.iter().map(|(layer, commit)| (layer, commit));
+        let target_of = |task: TaskIx| board[task].checkout.as_ref().map(|checkout| &checkout.target);
         let mut landings = BTreeMap::new();
         for (layer, commit) in present.chain(brought) {
             for inner in layer.with_replaced() {
-                landings.extend(self.task_of(inner).map(|task| (task, landed(&inner.change.tip, commit))));
+                let Some(task) = self.task_of(inner) else { continue };
+                // One of two rivals may have landed by itself, before the work that mends their conflict.
+                let earlier =
+                    board[task].landed.as_deref().filter(|it| !inner.is(layer) && it.head == inner.change.tip.0);
+                let earlier = earlier.filter(|_| board[task].is_merged() && target_of(task) == target_of(self.ix));
+                landings.insert(task, earlier.cloned().unwrap_or_else(|| landed(&inner.change.tip, commit)));
             }
         }
         for task in self.brings().into_iter().chain([self.ix]) {

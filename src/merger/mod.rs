@@ -5,43 +5,31 @@
 
 mod checks;
 pub mod contents;
-mod turn;
 mod verdict;
-
-pub use turn::Turn;
 
 use crate::base::error::{Code, Error, Result};
 use crate::base::paths::BoardPaths;
 use crate::base::sys;
 use crate::base::text::shell_word;
-use crate::board::bundle::Bundles;
-use crate::board::merge::{MergeProblem, MergeRequest, MergeState};
-use crate::board::spec::MergeWhen;
-use crate::board::worktree::Worktree;
+use crate::board::merging::merge::{MergeProblem, MergeRequest, MergeState};
+use crate::board::merging::worktree::Worktree;
 use crate::board::{Board, TaskIx};
 use crate::change::{Change, History};
-use crate::engine::command::{Command, MergeCommand, MergeStep};
+use crate::client::Client;
+use crate::engine::command::{MergeCommand, MergeStep};
 use crate::git::commits::{Built, Draft, Message};
 use crate::git::landing::Landing;
 use crate::git::staging::{Hook, Stage};
-use crate::git::{Repository, target_ref};
+use crate::git::{GitError, Repository, target_ref};
 use crate::keeper::checker::{self, Check, Checklist, Finding, Purpose};
-use crate::protocol::client::Client;
+use crate::protocol::turn::Turn;
 use crate::settings::Settings;
-use crate::store::journal;
+use crate::store::{journal, shelf};
 use contents::Contents;
 
 /// The name of the worktree in which merges are checked. Several boards may share a repository.
 pub fn worktree_name(board: &Board) -> String {
     format!("merge-{:08x}", board.missions().next().map_or(0, |first| board[first].created.0 as u32))
-}
-
-/// What the next merge needs of the shelf: the work that was merged unasked before it, for its checks.
-pub fn shelved_for_next(board: &Board) -> Bundles {
-    let Some(next) = board.next_merge().filter(|&ix| board[ix].spec.merge == MergeWhen::Auto) else {
-        return Vec::new();
-    };
-    board.shelved_where(|bundle| bundle.mission == board[next].mission && bundle.has_merged_work)
 }
 
 /// Whoever waits for a merge.
@@ -60,7 +48,7 @@ pub struct Merger<'a> {
     pub paths: &'a BoardPaths,
     pub client: &'a mut Client,
     /// The error is why there is none.
-    pub repository: std::result::Result<&'a Repository, &'a String>,
+    pub repository: std::result::Result<&'a Repository, &'a GitError>,
     pub watcher: &'a mut dyn MergeWatcher,
 }
 
@@ -80,8 +68,8 @@ impl From<MergeProblem> for Halt {
     }
 }
 
-impl From<String> for Halt {
-    fn from(fault: String) -> Halt {
+impl From<GitError> for Halt {
+    fn from(fault: GitError) -> Halt {
         Halt::Problem(fault.into())
     }
 }
@@ -91,14 +79,15 @@ struct Merge<'a> {
     board: &'a Board,
     ix: TaskIx,
     request: &'a MergeRequest,
+    /// What has landed along with it.
+    along: &'a [TaskIx],
 }
 
 impl Merger<'_> {
     /// Takes the merge of `ix` as far as it goes. How it ended is on the board.
-    pub fn merge(&mut self, _turn: &Turn, board: &Board, ix: TaskIx) -> Result<()> {
-        let Some(request) = board[ix].merge().queued_request() else { return Ok(()) };
-        let merge = Merge { board, ix, request };
-        let step = match self.land_in_the_end(&merge) {
+    pub fn merge(&mut self, _turn: &Turn, board: Board, ix: TaskIx) -> Result<()> {
+        let Some(request) = board[ix].merge().queued_request().cloned() else { return Ok(()) };
+        let step = match self.land_in_the_end(board, ix, &request) {
             Ok(finish) => finish,
             // Ctrl-C also ends the git that was running, which is no fault of the work.
             Err(Halt::Problem(_)) if self.watcher.is_impatient() => MergeStep::Requeue,
@@ -106,50 +95,48 @@ impl Merger<'_> {
             Err(Halt::Unwanted) => MergeStep::Requeue,
             Err(Halt::Board(error)) => return Err(error),
         };
-        match self.tell(&merge, step) {
+        match self.tell(ix, &request, step) {
             Err(Halt::Board(error)) => Err(error),
             _ => Ok(()),
         }
     }
 
-    fn tell(&mut self, merge: &Merge, step: MergeStep) -> Step<()> {
-        let step = MergeCommand::Step { task: merge.ix, batch: merge.request.batch, step };
-        let told = self.client.command(Command::Merge(step));
+    fn tell(&mut self, task: TaskIx, request: &MergeRequest, step: MergeStep) -> Step<()> {
+        let step = MergeCommand::Step { task, batch: request.batch, step };
+        let told = self.client.command(step);
         told.map(drop).map_err(|error| if error.code == Code::Refused { Halt::Unwanted } else { Halt::Board(error) })
     }
 
     /// Builds the merge again for as long as the target or the work changes under it.
-    fn land_in_the_end(&mut self, merge: &Merge) -> Step<MergeStep> {
-        let mut later: Option<Board> = None;
+    fn land_in_the_end(&mut self, mut board: Board, ix: TaskIx, request: &MergeRequest) -> Step<MergeStep> {
         loop {
-            let merge = Merge { board: later.as_ref().unwrap_or(merge.board), ..*merge };
-            if let Some(finish) = self.land(&merge)? {
+            let along = shelf::answer(self.paths, &mut board, |board| board.merged_along(ix)).map_err(Halt::Board)?;
+            if let Some(finish) = self.land(&Merge { board: &board, ix, request, along: &along })? {
                 return Ok(finish);
             }
-            let board = self.client.recorded_with(shelved_for_next).map_err(Halt::Board)?;
-            if !board.get(merge.ix).is_some_and(|task| is_under_way(task.merge())) {
+            board = self.client.recorded().map_err(Halt::Board)?;
+            if !board.get(ix).is_some_and(|task| is_under_way(task.merge())) {
                 return Err(Halt::Unwanted);
             }
-            later = Some(board);
         }
     }
 
     /// `None` if it has to be built again.
     fn land(&mut self, merge: &Merge) -> Step<Option<MergeStep>> {
-        let Merge { board, ix, request } = *merge;
+        let Merge { board, ix, request, .. } = *merge;
         let mut tree = Worktree::of(board, ix);
         match board[ix].merge() {
             // The target may have moved before a crash. A person must not withdraw a merge that has happened.
             MergeState::Landing(_, landed) if self.has_landed(request, &landed.commit) => {
                 tree.landed = Some((**landed).clone())
             }
-            _ => self.tell(merge, MergeStep::Check)?,
+            _ => self.tell(ix, request, MergeStep::Check)?,
         }
-        let repository = self.repository.map_err(String::clone)?;
-        let settings = Settings::load(&self.paths.root).map_err(|error| error.sentence())?;
+        let repository = self.repository.map_err(other)?;
+        let settings = Settings::load(&self.paths.root).map_err(GitError::Unreadable)?;
         repository.check_at_rest(&request.target)?;
         let onto = repository.commit_of(&target_ref(&request.target))?;
-        let onto = onto.ok_or_else(|| format!("there is no branch {}", request.target))?;
+        let onto = onto.ok_or_else(|| GitError::NoBranch(request.target.clone()))?;
         let draft = repository.draft_merge(&tree, &onto, request.is_verified)?;
         let contents = Contents::new(board, ix, &draft);
         let is_empty = repository.is_empty(&Change::new(&onto, draft.result()))? && draft.parts().len() < 2;
@@ -164,7 +151,7 @@ impl Merger<'_> {
                 return Err(Halt::Unwanted);
             }
             let land = MergeStep::Land { landed: landed.clone(), brings: contents.brings(), seen: board.seq() };
-            match self.tell(merge, land) {
+            match self.tell(ix, request, land) {
                 Err(Halt::Unwanted) => return Ok(None),
                 told => told?,
             }
@@ -188,7 +175,7 @@ impl Merger<'_> {
         settings: &Settings,
         draft: &Draft,
     ) -> Step<Built> {
-        let Merge { board, ix, request } = *merge;
+        let Merge { board, ix, request, .. } = *merge;
         let contents = Contents::new(board, ix, draft);
         let mut messages = contents.messages(request.squash.unwrap_or(settings.merge.squash), request.message.as_ref());
         if !request.is_verified {
@@ -197,7 +184,7 @@ impl Merger<'_> {
         verdict::check_protected(board, ix, repository, draft)?;
         let remeasure = verdict::remeasure(board, ix, repository, draft)?;
         let edited = if settings.merge.verify.is_some() { contents.edited(repository)? } else { Vec::new() };
-        let checks = checks::of(board, ix, request, settings, &contents.brings(), &edited);
+        let checks = checks::of(board, ix, settings, &[&contents.brings(), merge.along].concat(), &edited);
         let [before_commit, on_message] =
             [Hook::PreMergeCommit, Hook::CommitMsg].map(|hook| repository.hook_script(hook));
         if checks.is_empty() && remeasure.is_none() && before_commit.is_none() && on_message.is_none() {
@@ -249,9 +236,9 @@ impl Merger<'_> {
         text: &str,
     ) -> Step<String> {
         let file = stage.message_file();
-        std::fs::write(&file, format!("{text}\n")).map_err(|error| error.to_string())?;
+        std::fs::write(&file, format!("{text}\n")).map_err(GitError::Write)?;
         match self.find(merge, stage, hook)? {
-            Ok(_) => Ok(std::fs::read_to_string(file).map_err(|error| error.to_string())?),
+            Ok(_) => Ok(std::fs::read_to_string(file).map_err(GitError::Write)?),
             Err((_, output)) => Err(MergeProblem::MessageRefused { task, output }.into()),
         }
     }
@@ -259,8 +246,8 @@ impl Merger<'_> {
     /// Returns what the last of `checks` printed.
     fn run(&mut self, merge: &Merge, stage: &Stage, checks: Vec<Check>) -> Step<String> {
         self.find(merge, stage, checks)?.map_err(|(check, output)| match check.purpose {
-            Purpose::Setup => format!("setup `{}` failed where the merge is checked: {output}", check.script).into(),
-            Purpose::Hook => format!("the pre-merge-commit hook refused it: {output}").into(),
+            Purpose::Setup => other(format!("setup `{}` failed where the merge is checked: {output}", check.script)),
+            Purpose::Hook => other(format!("the pre-merge-commit hook refused it: {output}")),
             Purpose::Verify | Purpose::Measure => MergeProblem::CheckFailed { command: check.script, output }.into(),
         })
     }
@@ -285,18 +272,22 @@ impl Merger<'_> {
         let is_wanted = || {
             let length = journal::length(&self.paths.journal());
             let mut is_checking = || {
-                let board = self.client.recorded_with(|_| Vec::new());
+                let board = self.client.recorded();
                 self.client.hang_up();
                 board.is_ok_and(|board| board.get(merge.ix).is_some_and(|task| is_under_way(task.merge())))
             };
             !self.watcher.is_impatient() && (looked_at.replace(length) == Some(length) || is_checking())
         };
-        match list.run(is_wanted).map_err(|error| format!("its checks could not be run: {error}"))? {
+        match list.run(is_wanted).map_err(|error| other(format!("its checks could not be run: {error}")))? {
             Finding::Passed(output) => Ok(Ok(output)),
             Finding::Failed(check, output) => Ok(Err((check, output))),
             Finding::Stopped => Err(Halt::Unwanted),
         }
     }
+}
+
+fn other(cause: impl ToString) -> Halt {
+    MergeProblem::Other(cause.to_string()).into()
 }
 
 fn is_under_way(merge: &MergeState) -> bool {

@@ -1,14 +1,14 @@
 //! Holding a merge to its mission's rubric: a verdict is on the work as it was then.
 
 use super::checks;
-use crate::board::merge::MergeProblem;
+use crate::board::merging::merge::MergeProblem;
+use crate::board::merging::worktree::Worktree;
 use crate::board::mission::MissionStatus;
-use crate::board::rubric::Rubric;
-use crate::board::spec::{TaskSpec, Work};
-use crate::board::worktree::Worktree;
+use crate::board::mission::rubric::Rubric;
+use crate::board::plans::spec::{TaskSpec, Work};
 use crate::board::{Board, TaskIx};
 use crate::change::{Change, CommitId, History, Layer};
-use crate::engine::evidence::shortfall;
+use crate::engine::missions::evidence::shortfall;
 use crate::git::Repository;
 use crate::git::commits::Draft;
 use crate::keeper::Limits;

@@ -1,13 +1,11 @@
 //! A worker's JSON, kept as text, and compressed if it is large. As a tree it would take up to fifty times the room.
 
-use std::fmt::{self, Display};
-
+use crate::base::limits;
+use crate::base::packed::PackedText;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 use serde_transcode::transcode;
-
-use crate::base::limits;
-use crate::base::packed::PackedText;
+use std::fmt::{self, Display};
 
 /// One valid value, with no spaces between its parts. It is written and read as that value, not as a string.
 #[derive(Clone, Debug, PartialEq)]

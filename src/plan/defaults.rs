@@ -2,8 +2,8 @@
 
 use super::export::entry_of;
 use super::file::TaskEntry;
+use crate::board::plans::spec::{TaskSpec, Work};
 use crate::board::setup::TaskDefaults;
-use crate::board::spec::{TaskSpec, Work};
 use std::collections::BTreeMap;
 
 pub(super) struct Defaults {

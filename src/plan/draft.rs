@@ -3,11 +3,11 @@
 use super::Context;
 use super::file::{BudgetEntry, PlanFile, RubricEntry};
 use crate::base::error::Result;
-use crate::board::budget::Budget;
-use crate::board::rubric::Requirement;
+use crate::board::mission::budget::Budget;
+use crate::board::mission::rubric::Requirement;
 use crate::board::setup::Rules;
 use crate::document::{At, Problems, Written};
-use crate::engine::command::{Command, SubmitMode};
+use crate::engine::command::{Command, Submit, SubmitMode};
 use std::num::NonZeroU32;
 
 pub struct MissionDraft {
@@ -55,7 +55,7 @@ impl MissionDraft {
             Context { rules: Some(rules), ..Context::default() },
             &mut problems,
         );
-        problems.finish_without_lines(Command::Submit { plan: Box::new(plan), mode })
+        problems.finish_without_lines(Submit { plan, mode }.into())
     }
 }
 

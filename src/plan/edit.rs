@@ -6,7 +6,7 @@ use super::file::TaskEntry;
 use super::task::single_task;
 use crate::base::error::{Error, Result};
 use crate::base::limits;
-use crate::board::spec::TaskSpec;
+use crate::board::plans::spec::TaskSpec;
 use crate::board::{Board, TaskIx};
 use crate::document::{At, FromNode, Node, Problems, Source, same_word};
 use crate::engine::command::{Command, Edit};
@@ -89,7 +89,7 @@ fn command(board: &Board, ix: TaskIx, mut entry: TaskEntry, problems: Problems) 
     }
     let new = single_task(entry, &board.setup.rules.defaults.only_checks(), problems)?;
     // An id may hold a comma, so only a text that is no id is read as a list.
-    let as_list = |name: String| match board.member(task.mission, &name) {
+    let as_list = |name: String| match board.parent_named(ix, &name) {
         Some(_) => vec![name],
         None => name
             .trim_matches(['[', ']'])
@@ -99,10 +99,11 @@ fn command(board: &Board, ix: TaskIx, mut entry: TaskEntry, problems: Problems) 
             .map(str::to_owned)
             .collect(),
     };
-    Ok(Command::Edit(Box::new(Edit {
+    Ok(Edit {
         task: board.full_name(ix),
         before: (TaskSpec::clone(&task.spec), task.parents.clone()),
         spec: new.spec,
         parents: new.parents.into_iter().flat_map(as_list).collect(),
-    })))
+    }
+    .into())
 }

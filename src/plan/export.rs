@@ -2,7 +2,8 @@
 
 use super::file::{BudgetEntry, PlanFile, RubricEntry, Run, TaskEntry};
 use crate::base::is_default;
-use crate::board::spec::{TaskSpec, Work};
+use crate::board::plans::spec::{TaskSpec, Work};
+use crate::board::shelf::Archive;
 use crate::board::task::Origin;
 use crate::board::{Board, MissionIx, TaskIx};
 use crate::document::{At, Written};
@@ -21,7 +22,7 @@ fn unplaced(items: Vec<String>) -> Vec<At<String>> {
 }
 
 /// The mission's graph as a plain plan. A coordinator that has planned nothing is written as itself.
-pub fn graph(board: &Board, mission: MissionIx) -> PlanFile {
+pub fn graph(board: &Archive, mission: MissionIx) -> PlanFile {
     let is_work = |ix: &TaskIx| {
         !matches!(board[*ix].origin, Origin::Coordinator | Origin::Judge { .. } | Origin::Measure { .. })
             && (!board[*ix].has_left_plan() || !board.children(*ix).is_empty())
@@ -31,7 +32,7 @@ pub fn graph(board: &Board, mission: MissionIx) -> PlanFile {
 }
 
 /// What people gave the mission, without the tasks that it added itself.
-pub fn submitted(board: &Board, mission: MissionIx) -> PlanFile {
+pub fn submitted(board: &Archive, mission: MissionIx) -> PlanFile {
     let Some(coordination) = board[mission].spec.coordination.clone() else {
         let is_given = |ix: &TaskIx| matches!(board[*ix].origin, Origin::Plan | Origin::Added);
         return with_tasks(
@@ -59,7 +60,7 @@ pub fn submitted(board: &Board, mission: MissionIx) -> PlanFile {
 }
 
 /// `tasks` must be in creation order.
-fn with_tasks(board: &Board, mission: MissionIx, tasks: &[TaskIx]) -> PlanFile {
+fn with_tasks(board: &Archive, mission: MissionIx, tasks: &[TaskIx]) -> PlanFile {
     let entries =
         tasks.iter().map(|&ix| At::unplaced(task_entry(board, ix, |parent| tasks.binary_search(&parent).is_ok())));
     PlanFile {

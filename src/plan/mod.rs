@@ -19,8 +19,8 @@ pub use draft::MissionDraft;
 pub use task::{settings_defaults, single_task};
 
 use crate::base::error::Result;
+use crate::board::plans::spec::Plan;
 use crate::board::setup::{Rules, TaskDefaults};
-use crate::board::spec::Plan;
 use crate::document::{FromNode, Node, Problems, Source};
 use file::PlanFile;
 

@@ -1,7 +1,7 @@
 //! Plans made of phases of minions.
 
+use super::file::{PlanFile, TaskEntry};
 use crate::document::{At, FromNode, Node, Problems, record};
-use crate::plan::file::{PlanFile, TaskEntry};
 
 record! {
     struct Phases {

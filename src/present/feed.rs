@@ -1,16 +1,18 @@
 //! Events as people and scripts read them.
 
 use super::merge::Stoppage;
+use super::words::{CancelWords, ResultWords};
 use crate::base::text;
-use crate::board::attempt::{Activity, Outcome, Stop};
-use crate::board::block::BlockKind;
-use crate::board::budget::{Gauge, Level};
 use crate::board::event::{BudgetEvent, Event, MissionEvent, Record, TaskEvent};
 use crate::board::event_kind::EventKind;
-use crate::board::merge::MergeState;
+use crate::board::merging::merge::MergeState;
 use crate::board::mission::MissionStatus;
+use crate::board::mission::budget::{Gauge, Level};
+use crate::board::task::attempt::{Activity, Outcome, Stop};
+use crate::board::task::block::BlockKind;
 use crate::board::{Actor, Board};
 use crate::output::product::Report;
+use extend::ext;
 use serde::Serialize;
 
 /// One line of `events --json`.
@@ -91,14 +93,15 @@ impl<'a> EventView<'a> {
     }
 }
 
-impl Record {
+#[ext(name = RecordNews)]
+pub impl Record {
     /// Whether it blocks a task by a person's own choice, which is no news to them.
-    pub fn is_persons_own_block(&self) -> bool {
+    fn is_persons_own_block(&self) -> bool {
         matches!(&self.event, Event::Task(_, TaskEvent::Blocked(block)) if matches!(block.kind(), BlockKind::Deferred | BlockKind::TakenOver))
     }
 
     /// Whether it calls for a person or ends a mission.
-    pub fn is_alert(&self) -> bool {
+    fn is_alert(&self) -> bool {
         let spent = |event: &BudgetEvent| matches!(event, BudgetEvent::Reached(Level::Spent, _));
         match &self.event {
             Event::Task(_, TaskEvent::Blocked(_)) => !self.is_persons_own_block(),
@@ -110,7 +113,7 @@ impl Record {
     }
 
     /// Whether a person following along would want a line for it.
-    pub fn is_notable(&self) -> bool {
+    fn is_notable(&self) -> bool {
         use TaskEvent::*;
         match &self.event {
             Event::Task(_, Added(identity, _)) => identity.origin != crate::board::task::Origin::Plan,

@@ -1,16 +1,17 @@
 //! A forecast in words and as JSON.
 
+use super::inbox::NeedWords;
 use crate::base::moment::Calendar;
 use crate::base::text::{counted, listed};
 use crate::base::units::Millis;
 use crate::board::Board;
 use crate::engine::forecast::{Forecast, Gain, Span, Stop, StopKind};
+use extend::ext;
 use serde::Serialize;
-use std::fmt::{self, Display, Formatter};
-
-const MINUTE: u64 = 60_000;
 
 /// A span as JSON. All are seconds.
+const MINUTE: u64 = 60_000;
+
 #[derive(Serialize)]
 pub struct SpanView {
     /// Null where there is too little to go by.
@@ -86,35 +87,10 @@ impl From<Gain> for GainView {
     }
 }
 
-/// To within about a tenth, which is as good as a forecast gets.
-fn rounded(time: Millis) -> Millis {
-    let step = match time.0 / MINUTE {
-        0 if time.0 < 20_000 => 1000,
-        0..2 => 5000,
-        2..20 => MINUTE,
-        20..180 => 5 * MINUTE,
-        180..720 => 15 * MINUTE,
-        _ => 60 * MINUTE,
-    };
-    Millis((time.0.saturating_add(step / 2) / step).max(1) * step)
-}
-
-impl Display for Span {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        match *self {
-            Span::Between { least, most, .. } if rounded(least) != rounded(most) => {
-                write!(f, "{} to {}", rounded(least), rounded(most))
-            }
-            Span::About(typical) | Span::Between { typical, .. } => write!(f, "about {}", rounded(typical)),
-            Span::AtLeast(time) => write!(f, "at least {}", rounded(time)),
-            Span::Unknown => f.write_str("an unknown time"),
-        }
-    }
-}
-
-impl Gain {
+#[ext(name = GainWords)]
+pub impl Gain {
     /// `frees 3 tasks, about 35m of work`. `None` if no worker would run.
-    pub fn summary(self) -> Option<String> {
+    fn summary(self) -> Option<String> {
         let tasks = counted(self.tasks, "task");
         Some(match (self.tasks, self.span?) {
             (0, Span::Unknown) => return None,
@@ -125,8 +101,9 @@ impl Gain {
     }
 }
 
-impl StopKind {
-    pub fn phrase(self) -> &'static str {
+#[ext(name = StopKindWords)]
+pub impl StopKind {
+    fn phrase(self) -> &'static str {
         match self {
             StopKind::Question => "a question",
             StopKind::Review => "a review",
@@ -139,13 +116,14 @@ impl StopKind {
     }
 }
 
-impl Forecast {
+#[ext(name = ForecastWords)]
+pub impl Forecast {
     fn verb(&self) -> &'static str {
         if self.left == 0 || self.stops.is_empty() && !self.open_ended.is_empty() { "ends" } else { "stops" }
     }
 
     /// `ends ~14:30`. `None` if nothing moves, or nothing is known.
-    pub fn expected_end(&self, calendar: &Calendar) -> Option<String> {
+    fn expected_end(&self, calendar: &Calendar) -> Option<String> {
         let at = |time: Millis| calendar.show(self.from + time);
         let when = match self.span {
             _ if self.runs == 0 => return None,
@@ -160,7 +138,7 @@ impl Forecast {
     }
 
     /// How long the work goes on by itself, and how far it gets.
-    pub fn headline(&self, calendar: &Calendar) -> String {
+    fn headline(&self, calendar: &Calendar) -> String {
         if self.runs == 0 {
             return if self.left == 0 { "No work is left." } else { "Nothing can move without you." }.to_owned();
         }
@@ -170,7 +148,7 @@ impl Forecast {
     }
 
     /// What the figures rest on, where that is little.
-    pub fn caveats(&self, board: &Board) -> Vec<String> {
+    fn caveats(&self, board: &Board) -> Vec<String> {
         let guesses = (self.guessed > 0).then(|| {
             let are = if self.guessed == 1 { "is a guess" } else { "are guesses" };
             format!(
@@ -187,9 +165,10 @@ impl Forecast {
     }
 }
 
-impl Stop {
+#[ext(name = StopWords)]
+pub impl Stop {
     /// `a question: Which currency?`
-    pub fn summary(&self, board: &Board, calendar: &Calendar) -> String {
+    fn summary(&self, board: &Board, calendar: &Calendar) -> String {
         let point = match self.need.task() {
             _ if self.is_reached => Some(self.need.point(board, calendar.now)),
             _ if self.kind == StopKind::Timeout => {

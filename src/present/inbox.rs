@@ -1,24 +1,28 @@
 //! The inbox in words and as JSON, with the commands that deal with each item.
 
+use super::forecast::{GainView, GainWords};
 use super::merge::{Stoppage, merge_verbs, stranded_words};
+use super::quiet::QuietWords;
 use super::request::RequestView;
 use super::why::Explainer;
+use super::words::{BlockWords, ProductWords};
 use crate::base::text::{counted, head, listed, shell_word};
 use crate::base::units::Time;
-use crate::board::block::{Block, BlockKind};
-use crate::board::budget::Gauge;
-use crate::board::inbox::{Item, Need};
-use crate::board::merge::MergeState;
+use crate::board::away::inbox::{Item, Need};
+use crate::board::merging::merge::MergeState;
+use crate::board::mission::budget::Gauge;
+use crate::board::task::block::{Block, BlockKind};
 use crate::board::{Board, MissionIx, State, Status, TaskIx};
 use crate::engine::forecast::Outlook;
 use crate::output::product::Product;
-use crate::present::forecast::GainView;
+use extend::ext;
 use serde::Serialize;
 
 const QUOTE_BYTES: usize = 2000;
 
-impl Need {
-    pub fn kind(self, board: &Board) -> &'static str {
+#[ext(name = NeedWords)]
+pub impl Need {
+    fn kind(self, board: &Board) -> &'static str {
         match self {
             Need::TaskBudget(_) | Need::MissionBudget(_) => "budget",
             Need::Plan(_) => "plan",
@@ -40,7 +44,7 @@ impl Need {
     }
 
     /// What follows its name in a sentence.
-    pub fn headline(self, board: &Board) -> &'static str {
+    fn headline(self, board: &Board) -> &'static str {
         match self {
             Need::TaskBudget(_) | Need::MissionBudget(_) => "has spent its budget",
             Need::Plan(_) => "has a plan to approve",
@@ -66,7 +70,7 @@ impl Need {
     }
 
     /// The question, the error, or what is asked of the person.
-    pub fn text(self, board: &Board, now: Time) -> String {
+    fn text(self, board: &Board, now: Time) -> String {
         match self {
             Need::Task(ix) => match &board[ix].state {
                 State::Blocked(block) => block.to_string(),
@@ -89,7 +93,7 @@ impl Need {
     }
 
     /// What it is about, in a line that does not repeat its headline.
-    pub fn point(self, board: &Board, now: Time) -> String {
+    fn point(self, board: &Board, now: Time) -> String {
         match self {
             Need::Task(ix) => match board[ix].block() {
                 Some(Block::Review) => board[ix].product.as_deref().map(Product::gist).unwrap_or_default(),
@@ -109,7 +113,7 @@ impl Need {
     }
 
     /// The commands that deal with it, the likeliest first.
-    pub fn commands(self, board: &Board, now: Time) -> Vec<String> {
+    fn commands(self, board: &Board, now: Time) -> Vec<String> {
         let name = shell_word(&self.name(board)).into_owned();
         let mission = shell_word(&board[self.mission(board)].name);
         let raise =
@@ -170,9 +174,10 @@ impl Need {
     }
 }
 
-impl Board {
+#[ext(name = InboxWords)]
+pub impl Board {
     /// `fix (claude, after test): Mend the parser`
-    pub fn outline(&self, ix: TaskIx) -> String {
+    fn outline(&self, ix: TaskIx) -> String {
         let task = &self[ix];
         let parents = crate::base::text::listed(task.parents.iter().map(|&parent| &self[parent].id), 12);
         let after = if parents.is_empty() { parents } else { format!(", after {parents}") };
@@ -184,7 +189,7 @@ impl Board {
     }
 
     /// What approving the task allows, beyond what its outline says. Commands are never cut.
-    pub fn particulars(&self, ix: TaskIx) -> Vec<String> {
+    fn particulars(&self, ix: TaskIx) -> Vec<String> {
         let spec = &self[ix].spec;
         let outline = self.outline(ix);
         let unsaid = |text: String| if outline.contains(&text) { String::new() } else { text };

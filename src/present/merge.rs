@@ -1,10 +1,11 @@
 //! Merges in words and as JSON.
 
 use crate::base::text::{self, gist, listed, shell_word};
-use crate::board::merge::{Checkout, MergeProblem, MergeRequest, MergeState, SaveCause};
+use crate::board::merging::merge::{Checkout, MergeProblem, MergeRequest, MergeState, SaveCause};
 use crate::board::setup::QueueWorker;
 use crate::board::{Board, Task, TaskIx};
 use crate::engine::command::{Command, MergeCommand};
+use extend::ext;
 use serde::{Deserialize, Serialize};
 use std::fmt::{self, Display, Formatter};
 
@@ -30,6 +31,7 @@ impl Display for SavedView {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let what = match self.cause {
             SaveCause::Dropped => "work that was dropped",
+            SaveCause::Ignored => "the ignored files of work that was dropped",
             SaveCause::Rebased => "its work before it got a new base",
             SaveCause::Leftovers => "what was written there while its checks ran",
             SaveCause::Freed => "what was uncommitted when its worktree was freed",
@@ -43,10 +45,9 @@ impl WorktreeView {
     pub fn saved_lines(&self) -> Vec<String> {
         const MOST_SHOWN: usize = 5;
         let latest = self.saved[self.saved.len().saturating_sub(MOST_SHOWN)..].iter();
-        let way_back = self
-            .saved
-            .last()
-            .map(|saved| format!("get a file back with `git restore --source {} -- PATH`", saved.reference));
+        let source = if let [only] = &self.saved[..] { &only.reference } else { "REF" };
+        let way_back =
+            self.saved.first().map(|_| format!("get a file back with `git restore --source {source} -- PATH`"));
         latest.map(ToString::to_string).chain(way_back).collect()
     }
 }
@@ -150,9 +151,10 @@ impl Display for Stoppage<'_> {
     }
 }
 
-impl MergeState {
+#[ext(name = MergeWords)]
+pub impl MergeState {
     /// How it stands, in a line. `None` where there is nothing to say.
-    pub fn summary(&self) -> Option<String> {
+    fn summary(&self) -> Option<String> {
         Some(match self {
             MergeState::Unmerged => return None,
             MergeState::Queued(request) => format!("queued to merge into {}", request.target),
@@ -168,7 +170,7 @@ impl MergeState {
 /// The command that hands the stopped merge of `ix` back to its agent.
 pub fn fix_command(board: &Board, ix: TaskIx) -> Command {
     let context = board[ix].merge().fault_in_the_work().map(|(request, problem)| fix_instructions(request, problem));
-    Command::Merge(MergeCommand::Fix { task: board.name(ix), context: context.unwrap_or_default() })
+    MergeCommand::Fix { task: board.name(ix), context: context.unwrap_or_default() }.into()
 }
 
 fn fix_instructions(request: &MergeRequest, problem: &MergeProblem) -> String {

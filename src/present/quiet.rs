@@ -3,11 +3,13 @@
 use crate::base::text::gist;
 use crate::base::units::{Millis, Time};
 use crate::board::Task;
-use crate::board::quiet::QuietSign;
+use crate::board::task::quiet::QuietSign;
+use extend::ext;
 
-impl Task {
+#[ext(name = QuietWords)]
+pub impl Task {
     /// `no output for 23m; last: Running the tests`
-    pub fn quiet_words(&self, now: Time) -> Option<String> {
+    fn quiet_words(&self, now: Time) -> Option<String> {
         let quiet = self.quiet()?;
         let sign = match quiet.sign {
             QuietSign::Silent { since } => format!("no output for {}", whole_minutes(now.since(since))),

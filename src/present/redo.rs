@@ -3,21 +3,23 @@
 use super::view::UsageView;
 use crate::base::text::{counted, gist, listed};
 use crate::base::units::{Millis, Time};
-use crate::board::budget::Usage;
-use crate::board::redo::{Left, RedoPlan};
+use crate::board::away::redo::{Left, RedoPlan};
+use crate::board::mission::budget::Usage;
 use crate::board::{Board, Status, TaskIx};
+use extend::ext;
 
 const MOST_NAMED: usize = 20;
 
-impl RedoPlan {
+#[ext(name = RedoWords)]
+pub impl RedoPlan {
     /// The tasks that would run or ask again. A corrected `ask` does neither.
-    pub fn to_run(&self, board: &Board) -> Vec<TaskIx> {
+    fn to_run(&self, board: &Board) -> Vec<TaskIx> {
         let runs = |ix: &TaskIx| *ix != self.root || !board[*ix].spec.is_ask();
         self.again.iter().chain(&self.woken).copied().filter(runs).collect()
     }
 
     /// `3 tasks to run again. Last time that took 42m00s and 1.2M tokens, $4.10.`
-    pub fn headline(&self, board: &Board, now: Time) -> String {
+    fn headline(&self, board: &Board, now: Time) -> String {
         let tasks = self.to_run(board);
         if tasks.is_empty() {
             return match self.left.is_empty() {
@@ -31,7 +33,7 @@ impl RedoPlan {
     }
 
     /// What happens to one of those, and what it cost.
-    pub fn fate(&self, board: &Board, ix: TaskIx, now: Time) -> String {
+    fn fate(&self, board: &Board, ix: TaskIx, now: Time) -> String {
         let task = &board[ix];
         let what = match task.status() {
             _ if self.woken.contains(&ix) => Some("hears how its tasks end"),
@@ -47,14 +49,14 @@ impl RedoPlan {
     }
 
     /// What is being taken back, if that was an answer.
-    pub fn old_answer(&self, board: &Board) -> Option<String> {
+    fn old_answer(&self, board: &Board) -> Option<String> {
         let task = &board[self.root];
         let answer = if task.spec.is_ask() { task.result() } else { task.latest_answer() };
         answer.map(|answer| format!("{} was told \"{}\".", task.id, gist(answer, 200)))
     }
 
     /// What is cancelled, and what is left alone.
-    pub fn remarks(&self, board: &Board) -> Vec<String> {
+    fn remarks(&self, board: &Board) -> Vec<String> {
         let left = |wanted| self.left.iter().filter(|(_, why)| *why == wanted).map(|(ix, _)| *ix).collect();
         let groups: [(&str, Vec<TaskIx>); 6] = [
             ("Already merged, and left alone", left(Left::Merged)),

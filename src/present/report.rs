@@ -2,8 +2,10 @@
 
 use super::handover::handover;
 use super::view::{MissionView, TaskView, UsageView};
+use super::words::{AnswerWords, TaskWords};
 use crate::base::text::{fenced, gist};
 use crate::base::units::Time;
+use crate::board::shelf::Lookup;
 use crate::board::{Board, MissionIx, TaskIx};
 use serde::Serialize;
 
@@ -35,11 +37,11 @@ struct Exchange {
 }
 
 impl MissionReport {
-    pub fn new(board: &Board, ix: MissionIx, now: Time) -> MissionReport {
-        let members = board.members(ix).iter().copied();
+    pub fn new(board: &Board, ix: MissionIx, now: Time) -> Lookup<MissionReport> {
+        let members = board.members(ix)?.iter().copied();
         let views = members.clone().zip(TaskView::all(board, members, now));
         let tasks = views.map(|(ix, view)| task_report(board, ix, view, now)).collect();
-        MissionReport { mission: MissionView::new(board, ix, now), tasks }
+        Ok(MissionReport { mission: MissionView::new(board, ix, now)?, tasks })
     }
 }
 

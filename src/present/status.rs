@@ -1,10 +1,10 @@
 //! A whole board in one line, for a prompt or a status bar.
 
-use super::forecast::ForecastView;
+use super::forecast::{ForecastView, ForecastWords};
 use crate::base::moment::Calendar;
 use crate::base::text::counted;
-use crate::board::inbox::Need;
-use crate::board::merge::MergeState;
+use crate::board::away::inbox::Need;
+use crate::board::merging::merge::MergeState;
 use crate::board::{Board, Status};
 use crate::engine::forecast::Forecaster;
 use serde::Serialize;

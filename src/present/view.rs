@@ -2,15 +2,18 @@
 
 use super::handover::{branch, figures_source};
 use super::merge::{MergeView, WorktreeView};
+use super::quiet::QuietWords;
 use super::request::{MessageView, RequestView};
 use super::why::Explainer;
+use super::words::{AttemptWords, CancelWords};
 use crate::base::text::listed;
 use crate::base::units::{Cost, Millis, Time};
-use crate::board::attempt::{Attempt, Outcome};
-use crate::board::budget::{Budget, Usage};
-use crate::board::causes::CancelCause;
 use crate::board::mission::MissionStatus;
-use crate::board::rubric::Rubric;
+use crate::board::mission::budget::{Budget, Usage};
+use crate::board::mission::rubric::Rubric;
+use crate::board::shelf::Lookup;
+use crate::board::task::attempt::{Attempt, Outcome};
+use crate::board::task::causes::CancelCause;
 use crate::board::{Board, MissionIx, Status, Task, TaskIx};
 use crate::output::json::Json;
 use crate::output::judgement::Ruling;
@@ -119,8 +122,7 @@ impl UsageView {
 
     pub fn of_mission(board: &Board, ix: MissionIx) -> UsageView {
         let usage = board[ix].account.usage;
-        let cost_is_lower_bound =
-            usage.cost.is_some() && board.members(ix).iter().any(|&task| board[task].has_unpriced_usage());
+        let cost_is_lower_bound = usage.cost.is_some() && board.has_unpriced_usage(ix);
         UsageView { cost_is_lower_bound, ..usage.into() }
     }
 }
@@ -377,10 +379,11 @@ impl VerdictView {
 }
 
 impl MissionView {
-    pub fn new(board: &Board, ix: MissionIx, now: Time) -> Self {
+    pub fn new(board: &Board, ix: MissionIx, now: Time) -> Lookup<Self> {
+        board.has_tasks(board[ix].verdicts.iter().filter_map(|verdict| verdict.verifier))?;
         let mission = &board[ix];
         let coordination = mission.spec.coordination.as_ref();
-        MissionView {
+        Ok(MissionView {
             name: mission.name.clone(),
             status: board.mission_status(ix),
             goal: mission.spec.goal.clone(),
@@ -398,7 +401,7 @@ impl MissionView {
             budget: board.mission_budget(ix).into(),
             counts: Status::ALL.into_iter().map(|status| (status, board.count(ix, status))).collect(),
             created_at: mission.created.rfc3339(),
-        }
+        })
     }
 
     /// `3 done, 1 blocked`.

@@ -1,20 +1,22 @@
 //! The sentence that says why a task is not finished, and the way out.
 
+use super::failure;
+use super::quiet::QuietWords;
+use super::request::MessageWords;
+use super::words::{AttemptWords, BlockWords};
 use crate::base::text::{counted, gist, listed};
 use crate::base::units::Time;
-use crate::board::attempt::{Activity, AttemptResult, LiveAttempt, Outcome, Stop};
-use crate::board::block::{Block, BlockKind};
-use crate::board::budget::Gauge;
-use crate::board::conversation::Asked;
-use crate::board::locks::Locks;
+use crate::board::mission::budget::Gauge;
+use crate::board::mission::progress::Hold;
 use crate::board::mission::{Approval, Pause};
-use crate::board::progress::Hold;
+use crate::board::scheduling::locks::Locks;
 use crate::board::setup::Scope;
-use crate::board::spawner::MOST_ROUNDS_WITH_SPAWNER;
+use crate::board::steering::conversation::Asked;
+use crate::board::task::attempt::{Activity, AttemptResult, LiveAttempt, Outcome, Stop};
+use crate::board::task::block::{Block, BlockKind};
+use crate::board::task::spawner::MOST_ROUNDS_WITH_SPAWNER;
 use crate::board::{Board, State, Status, TaskIx};
 use std::collections::BTreeMap;
-
-use crate::present::failure;
 
 const QUOTE: usize = 200;
 
@@ -191,7 +193,9 @@ fn ready(board: &Board, ix: TaskIx, now: Time) -> String {
         return format!("agent {agent} is rate limited: retry in {}", wait(delay.until));
     }
     locked(board, ix)
-        .or_else(|| board.crowding(&crate::board::queue::Lane::of(task), None).map(|crowding| crowding.to_string()))
+        .or_else(|| {
+            board.crowding(&crate::board::scheduling::queue::Lane::of(task), None).map(|crowding| crowding.to_string())
+        })
         .unwrap_or_else(|| "waits for a slot".to_owned())
 }
 
@@ -204,7 +208,7 @@ fn locked(board: &Board, ix: TaskIx) -> Option<String> {
     if let Some((lock, holder)) = board.with_status(Status::Running).iter().find_map(|&other| conflict(other)) {
         return Some(format!("waits for the lock on {lock}, held by {holder}"));
     }
-    if board.crowding(&crate::board::queue::Lane::of(&board[ix]), None).is_some() {
+    if board.crowding(&crate::board::scheduling::queue::Lane::of(&board[ix]), None).is_some() {
         return None;
     }
     let open = board.queue().lines().filter(|(lane, _)| board.lane_hold(lane).is_none());

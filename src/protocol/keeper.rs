@@ -3,7 +3,7 @@
 use super::host::{Request, Response};
 use super::job::Job;
 use crate::board::AttemptId;
-use crate::engine::keepers::{KeeperControl, KeeperUpdate};
+use crate::engine::attempts::keepers::{KeeperControl, KeeperUpdate};
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -1,10 +1,8 @@
-//! The messages between clients, the host and keepers, and the client that sends them.
+//! The messages between clients, the host and keepers.
 
-pub mod client;
-pub mod connection;
 pub mod environment;
 pub mod holder;
 pub mod host;
 pub mod job;
 pub mod keeper;
-pub mod vigil;
+pub mod turn;

@@ -2,10 +2,10 @@
 
 use super::fixture::{Script, ScriptedRequest};
 use crate::base::units::Time;
-use crate::board::block::Question;
-use crate::board::conversation::{Asked, Decision, PlanStep};
-use crate::board::permission::{Act, Permission};
-use crate::engine::keepers::{ConversationState, Exit, KeeperControl};
+use crate::board::steering::conversation::{Asked, Decision, PlanStep};
+use crate::board::steering::permission::{Act, Permission};
+use crate::board::task::block::Question;
+use crate::engine::attempts::keepers::{ConversationState, Exit, KeeperControl};
 
 pub struct ScriptedConversation {
     pub state: ConversationState,

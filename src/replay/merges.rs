@@ -3,11 +3,11 @@
 use super::fixture::Script;
 use crate::base::error::Result;
 use crate::base::units::{Millis, Time};
-use crate::board::merge::{Checkout, Landed, MergeProblem, MergeState};
-use crate::board::worktree::Worktree;
+use crate::board::merging::merge::{Checkout, Landed, MergeProblem, MergeState};
+use crate::board::merging::worktree::Worktree;
 use crate::board::{Board, Task, TaskIx};
 use crate::engine::Engine;
-use crate::engine::command::{Caller, Command, MergeCommand, MergeStep};
+use crate::engine::command::{Caller, MergeCommand, MergeStep};
 use std::collections::BTreeMap;
 
 pub const TARGET: &str = "main";
@@ -70,6 +70,6 @@ impl ScriptedMerges {
             }
         };
         let step = MergeCommand::Step { task: ix, batch: request.batch, step };
-        engine.command(now, &Caller::Person, Command::Merge(step)).map(drop)
+        engine.command(now, &Caller::Person, step).map(drop)
     }
 }

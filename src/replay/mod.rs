@@ -127,7 +127,7 @@ impl Replay {
 
     pub(crate) fn tasks(&self) -> Vec<TaskView> {
         let board = self.stage.engine.board();
-        TaskView::all(board, board.tasks(), self.stage.now).collect()
+        TaskView::all(board, board.tasks_in_memory(), self.stage.now).collect()
     }
 }
 

@@ -1,18 +1,17 @@
 //! Turning a real mission's events into a fixture that replays to the same end.
 
 use super::fixture::{Expectation, Fixture, PersonStep, PlanSource, Script, ScriptedFate, Step, Verb};
-use crate::board::acceptance::Acceptance;
-use crate::board::attempt::AttemptResult;
-use crate::board::attempt::{AttemptEnd, Outcome, Stop};
-use crate::board::block::{AnswerKind, BlockKind};
-use crate::board::causes::CancelCause;
-use crate::board::causes::Interruption;
 use crate::board::event::{BudgetEvent, Event, MissionEvent, Record, TaskEvent};
 use crate::board::graph::reach;
-use crate::board::merge::{MergeProblem, MergeState};
+use crate::board::merging::merge::{MergeProblem, MergeState};
 use crate::board::mission::MissionStatus;
-use crate::board::progress::Progress;
-use crate::board::spec::TaskSpec;
+use crate::board::mission::progress::Progress;
+use crate::board::plans::spec::TaskSpec;
+use crate::board::shelf::Archive;
+use crate::board::task::acceptance::Acceptance;
+use crate::board::task::attempt::{AttemptEnd, AttemptResult, Outcome, Stop};
+use crate::board::task::block::{AnswerKind, BlockKind};
+use crate::board::task::causes::{CancelCause, Interruption};
 use crate::board::task::{Definition, Identity, Origin};
 use crate::board::{Actor, Board, MissionIx, State, Status, Task, TaskIx};
 use crate::document::{At, Count, Written};
@@ -20,11 +19,12 @@ use crate::output::product::{Product, Report};
 use crate::plan::export;
 use crate::plan::file::{BudgetEntry, TaskEntry};
 use crate::present::merge::MergeView;
+use crate::present::words::{CancelWords, ResultWords};
 use crate::settings::file::{AgentEntry, SettingsFile};
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 
-pub fn record(board: &Board, mission: MissionIx, records: &[Record]) -> Fixture {
+pub fn record(board: &Archive, mission: MissionIx, records: &[Record]) -> Fixture {
     let mut recorder = Recorder {
         mission,
         past: Board::default(),
@@ -44,7 +44,7 @@ pub fn record(board: &Board, mission: MissionIx, records: &[Record]) -> Fixture 
     let is_open = |ix: &TaskIx| {
         matches!(board[*ix].status(), Status::Cancelled | Status::Todo | Status::Ready) && !board[*ix].spec.is_ask()
     };
-    let open: Vec<TaskIx> = board.members(mission).iter().copied().filter(is_open).collect();
+    let open: Vec<TaskIx> = board.members_in_memory(mission).iter().copied().filter(is_open).collect();
     for &ix in &open {
         scripts.entry(ix).or_default().push(hanging());
     }
@@ -55,7 +55,7 @@ pub fn record(board: &Board, mission: MissionIx, records: &[Record]) -> Fixture 
     }
     // What is ready but not started depends on the host, not on the mission.
     let is_settled = board.mission_progress(mission) != Progress::Moving && board[mission].pause.is_none();
-    let statuses = board.members(mission).iter().map(|&ix| (board[ix].id.clone(), board[ix].status()));
+    let statuses = board.members_in_memory(mission).iter().map(|&ix| (board[ix].id.clone(), board[ix].status()));
     let status = statuses.filter(|(_, status)| is_settled || !matches!(status, Status::Ready | Status::Todo)).collect();
     let expect = Expectation {
         status: Some(status),
@@ -86,7 +86,7 @@ fn settings(board: &Board, mission: MissionIx, jobs: usize) -> SettingsFile {
     SettingsFile {
         jobs: NonZeroU32::new(jobs as u32),
         reconciler: board.setup.rules.reconciler.clone().map(At::unplaced),
-        agents: Some(board.members(mission).iter().filter_map(entry).collect()),
+        agents: Some(board.members_in_memory(mission).iter().filter_map(entry).collect()),
         ..SettingsFile::default()
     }
 }
@@ -285,7 +285,7 @@ impl Recorder {
             self.steps.last().and_then(|step| step.person.as_ref()),
             Some(PersonStep { verb: Some(Verb::Cancel), task: None, .. })
         ) {
-            let until = self.progress_of(self.past.members(self.mission).iter().copied());
+            let until = self.progress_of(self.past.members_in_memory(self.mission).iter().copied());
             self.steps.push(Step {
                 until: Some(until),
                 person: Some(step(Verb::Cancel, None, None)),

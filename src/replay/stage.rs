@@ -7,17 +7,17 @@ use super::workers::{MemoryFiles, Workers};
 use crate::base::error::{Error, Result};
 use crate::base::moment::Calendar;
 use crate::base::units::{Millis, Time};
-use crate::board::absence::Absence;
-use crate::board::backlog::{BacklogSource, Format};
+use crate::board::away::absence::Absence;
 use crate::board::event::Record;
+use crate::board::plans::backlog::{BacklogSource, Format};
+use crate::board::plans::spec::{Imported, Plan};
 use crate::board::setup::{Scope, Setup};
-use crate::board::spec::{Imported, Plan};
 use crate::board::{Board, Status};
+use crate::client::watch::Hosting;
 use crate::document::{At, Problems, Source};
-use crate::engine::command::{Caller, Command, Reading, SubmitMode};
+use crate::engine::command::{Caller, Reading, Submit, SubmitMode};
 use crate::engine::forecast::Forecaster;
 use crate::engine::{Effect, Engine};
-use crate::host::watch::Hosting;
 use crate::plan::{self, Context};
 use crate::present::digest::{Digest, DigestView};
 use crate::settings::{Agent, AgentKind, Settings};
@@ -137,7 +137,7 @@ impl Stage {
             let source = BacklogSource { format: Format::Checklist, path: None, tag: None, agent: None, hold: true };
             let reading = Reading { source, mission: None, is_sync: false };
             let mode = if is_backlog { SubmitMode::Backlog(reading.into()) } else { SubmitMode::Run };
-            self.engine.command(self.now, &Caller::Person, Command::Submit { plan: Box::new(plan), mode })?;
+            self.engine.command(self.now, &Caller::Person, Submit { plan, mode })?;
         }
         self.show()
     }
@@ -197,7 +197,7 @@ impl Stage {
                         let first = self.journal.partition_point(|record| record.at < since);
                         EffectResult::Events(since, Ok(self.journal[first..].to_vec()))
                     }
-                    ui::Effect::Recall => EffectResult::Recalled(Ok(ui::Recollection::of(self.journal.clone()))),
+                    ui::Effect::Recall => EffectResult::Recalled(Ok(ui::HistoryCursor::of(self.journal.clone()))),
                     ui::Effect::StepIn(..)
                     | ui::Effect::Notify(_)
                     | ui::Effect::Unshelve(_)

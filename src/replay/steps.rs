@@ -1,12 +1,15 @@
 //! Performing a fixture's steps, and checking what it expects.
 
 use super::fixture::{Expectation, PersonStep, Step, Verb};
-use super::picture;
-use super::picture::Panel;
+use super::picture::{self, Panel};
 use super::stage::Stage;
 use crate::base::error::{Error, Result};
-use crate::board::merge::MergeRequest;
-use crate::engine::command::{Addressee, Caller, Command, Finished, MergeCommand, MissionAction, Retried};
+use crate::board::merging::merge::MergeRequest;
+use crate::board::shelf::without_shelf;
+use crate::engine::command::{
+    Addressee, Approve, ApproveAlways, Archive, Caller, Cancel, Command, Deny, Finished, Hold, MergeCommand,
+    MissionAction, Redo, Release, Resolve, Retried, Retry, Steer, TakeOver, Tell, Unblock,
+};
 use crate::plan::file::BudgetEntry;
 use crate::present::merge::{MergeView, fix_command};
 use crate::present::why::Explainer;
@@ -72,42 +75,43 @@ impl Stage {
         let missing = |key: &str| Error::bad_input(format!("`person` needs `{key}`"));
         let task = || step.task.clone().ok_or_else(|| missing("task"));
         let text = step.text.clone();
-        let steer = |action| Command::Mission {
-            name: board.missions().next().map(|ix| board[ix].name.clone()).unwrap_or_default(),
-            action,
+        let steer = |action| {
+            Steer { name: board.missions().next().map(|ix| board[ix].name.clone()).unwrap_or_default(), action }.into()
         };
         Ok(match step.verb.ok_or_else(|| missing("verb"))? {
-            Verb::Unblock => Command::Unblock { task: task()?, context: text, question: None },
+            Verb::Unblock => Unblock { task: task()?, context: text, question: None }.into(),
             Verb::Approve => {
-                task().map_or_else(|_| steer(MissionAction::Approve), |task| Command::Approve { task, question: None })
+                task().map_or_else(|_| steer(MissionAction::Approve), |task| Approve { task, question: None }.into())
             }
             Verb::Cancel => task().map_or_else(
                 |_| steer(MissionAction::Cancel(None)),
-                |task| Command::Cancel { tasks: vec![task], cascade: false, reason: text },
+                |task| Cancel { tasks: vec![task], cascade: false, reason: text }.into(),
             ),
-            Verb::Retry => Command::Retry { tasks: Retried::Named(vec![task()?]), context: text, agent: None },
-            Verb::Resolve => Command::Resolve { task: task()?, result: text.unwrap_or_default() },
-            Verb::Merge => Command::Merge(MergeCommand::Queue {
+            Verb::Retry => Retry { tasks: Retried::Named(vec![task()?]), context: text, agent: None }.into(),
+            Verb::Resolve => Resolve { task: task()?, result: text.unwrap_or_default() }.into(),
+            Verb::Merge => MergeCommand::Queue {
                 tasks: vec![task()?],
                 request: MergeRequest::plain(super::merges::TARGET.to_owned()),
-            }),
-            Verb::Fix => fix_command(board, board.find(&task()?, None)?),
+            }
+            .into(),
+            Verb::Fix => fix_command(board, without_shelf(board.find(&task()?, None))?),
             verb @ (Verb::Tell | Verb::Interrupt) => {
                 let mission =
                     || Addressee::Mission(board.missions().next().map(|ix| board[ix].name.clone()).unwrap_or_default());
-                Command::Tell {
+                Tell {
                     to: step.task.clone().map_or_else(mission, Addressee::Task),
                     text: text.ok_or_else(|| missing("text"))?,
                     interrupts: matches!(verb, Verb::Interrupt),
                 }
+                .into()
             }
-            Verb::Always => Command::ApproveAlways { task: task()?, question: None },
-            Verb::Deny => Command::Deny { task: task()?, context: text, question: None },
-            Verb::Takeover => Command::TakeOver { task: task()? },
-            Verb::Redo => Command::Redo { task: task()?, context: text.ok_or_else(|| missing("text"))? },
-            Verb::Hold => Command::Hold(vec![task()?]),
-            Verb::Release => Command::Release { tasks: vec![task()?], with_parents: false },
-            Verb::Archive => Command::Archive(Finished::Named(vec![task()?])),
+            Verb::Always => ApproveAlways { task: task()?, question: None }.into(),
+            Verb::Deny => Deny { task: task()?, context: text, question: None }.into(),
+            Verb::Takeover => TakeOver { task: task()? }.into(),
+            Verb::Redo => Redo { task: task()?, context: text.ok_or_else(|| missing("text"))? }.into(),
+            Verb::Hold => Hold { tasks: vec![task()?] }.into(),
+            Verb::Release => Release { tasks: vec![task()?], with_parents: false }.into(),
+            Verb::Archive => Archive(Finished::Named(vec![task()?])).into(),
             Verb::Pause => steer(MissionAction::Pause(None)),
             Verb::Resume => steer(MissionAction::Resume),
             Verb::Revise => steer(MissionAction::Revise(text.ok_or_else(|| missing("text"))?)),
@@ -128,7 +132,7 @@ impl Stage {
             }
         };
         let of_task = |id: &str, read: &dyn Fn(crate::board::TaskIx) -> String| {
-            board.find(id, None).map_or_else(|error| error.message, read)
+            without_shelf(board.find(id, None)).map_or_else(|error| error.message, read)
         };
         for (id, status) in wanted.status.iter().flatten() {
             let found = of_task(id, &|ix| board[ix].status().to_string());

@@ -7,21 +7,19 @@ use crate::base::error::{Error, Result};
 use crate::base::paths::AttemptFile;
 use crate::base::text;
 use crate::base::units::{Millis, Time};
-use crate::board::Task;
-use crate::board::budget::Usage;
+use crate::board::mission::budget::Usage;
+use crate::board::plans::spec::Plan;
 use crate::board::setup::TaskDefaults;
-use crate::board::spec::Plan;
-use crate::board::{AttemptId, TaskIx};
+use crate::board::{AttemptId, Task, TaskIx};
 use crate::document::{At, Problems};
 use crate::engine::Engine;
-use crate::engine::command::{AttemptName, Caller, Command, NewTask, OwnAction, Reply};
-use crate::engine::keepers::{Ending, Exit, Gates, KeeperControl, KeeperUpdate};
-use crate::engine::silence::LastOutput;
+use crate::engine::attempts::keepers::{Ending, Exit, Gates, KeeperControl, KeeperUpdate};
+use crate::engine::attempts::silence::LastOutput;
+use crate::engine::command::{AttemptName, Caller, Cancel, Command, NewTask, OwnAction, Reply, Unblock};
 use crate::keeper::brief;
 use crate::output::product::{Product, Report, WorkerOutput};
 use crate::plan::file::TaskEntry;
-use crate::ui::Changes;
-use crate::ui::Files;
+use crate::ui::{Changes, Files};
 use std::cell::RefCell;
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
@@ -210,17 +208,14 @@ impl Workers {
         let defaults = engine.board().setup.rules.defaults.clone();
         let add = |(entry, delegated): (TaskEntry, bool)| {
             let defaults = if delegated { &TaskDefaults::default() } else { &defaults };
-            Ok(Command::Add(Box::new(NewTask {
-                delegated,
-                ..crate::plan::single_task(entry, defaults, Problems::default())?
-            })))
+            Ok(NewTask { delegated, ..crate::plan::single_task(entry, defaults, Problems::default())? }.into())
         };
-        let answers = script.unblock.into_iter().flatten().map(|(task, text)| Command::Unblock {
-            task,
-            context: Some(text),
-            question: None,
-        });
-        let cancel = script.cancel.map(|tasks| Command::Cancel { tasks, cascade: false, reason: None });
+        let answers = script
+            .unblock
+            .into_iter()
+            .flatten()
+            .map(|(task, text)| Unblock { task, context: Some(text), question: None }.into());
+        let cancel = script.cancel.map(|tasks| Cancel { tasks, cascade: false, reason: None }.into());
         let spent = Usage {
             tokens: script.tokens.map_or(0, |tokens| tokens.0),
             cost: script.cost.map(|cost| cost.0),
@@ -231,7 +226,7 @@ impl Workers {
         let commands = (answers.map(Ok))
             .chain(spawns.map(add))
             .chain(cancel.map(Ok))
-            .chain(own.into_iter().flatten().map(|action| Ok(Command::Own(action))));
+            .chain(own.into_iter().flatten().map(|action| Ok(action.into())));
         commands.into_iter().try_for_each(|command: Result<Command>| act(engine, now, ix, command?).map(drop))
     }
 
@@ -276,7 +271,7 @@ impl Workers {
         let ix = attempt.task;
         for task in engine.board()[ix].live().map(|live| live.lends_to.clone()).unwrap_or_default() {
             let seen = !engine.board().is_moving(task);
-            act(engine, now, ix, Command::Own(OwnAction::Reclaim { task, seen }))?;
+            act(engine, now, ix, OwnAction::Reclaim { task, seen }.into())?;
         }
         let report = match (script.block.clone(), script.complete.clone(), script.metadata.clone()) {
             (Some(question), ..) => {
@@ -285,7 +280,7 @@ impl Workers {
             (None, None, None) => script.fail.clone().map(|reason| Report::Fail { reason }),
             (None, summary, metadata) => Some(Report::Complete { summary, metadata }),
         };
-        report.clone().map(|report| act(engine, now, ix, Command::Own(OwnAction::Report(report)))).transpose()?;
+        report.clone().map(|report| act(engine, now, ix, OwnAction::Report(report).into())).transpose()?;
         let limit = script.usage_limit.map(|span| Exit::RateLimited { until: Some(now + span.0) });
         let mut ending = ending(engine, ix, script, report.as_ref());
         ending.exit = self

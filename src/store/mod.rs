@@ -19,13 +19,12 @@ use crate::base::error::{Error, Result};
 use crate::base::paths::BoardPaths;
 use crate::board::event::Record;
 use crate::board::setup::Setup;
-use crate::board::shelving::Allowance;
+use crate::board::shelf::shelving::Allowance;
 use crate::board::{Board, Changes};
 use crate::engine::command::{Receipt, Reply};
 use journal::{Position, Reader};
 use seal::{Seal, Stamps};
 use state::{Checkpoint, StateDb, Unsaved};
-
 use std::fs::{File, OpenOptions};
 use std::io;
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
@@ -62,7 +61,7 @@ impl Store {
         let io = |error| paths.unusable(error);
         let mut reader = Reader::open(&paths.journal(), recovered.stored.offset).map_err(io)?;
         while let Some(commit) = reader.next_after(board.seq()).map_err(io)? {
-            shelf::load(paths, &mut board, |board| board.shelved_for(&commit.records))?;
+            shelf::answer(paths, &mut board, |board| board.has_subjects_of(&commit.records))?;
             commit.records.iter().for_each(|record| board.apply(record));
         }
         // A killed host may have left a commit unsynced, which is about to be acted on.

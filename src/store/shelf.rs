@@ -1,23 +1,22 @@
 //! The shelf's file. Bundles are added at its end and never change, so any process can read one without a lock.
 
+use super::journal::Reader;
+use crate::base::error::Result;
+use crate::base::paths::BoardPaths;
+use crate::base::wire;
+use crate::board::event::Record;
+use crate::board::setup::Setup;
+use crate::board::shelf::bundle::{Bundle, Bundles, Place, Unpacked};
+use crate::board::shelf::{Archive, Refusal, Shelved};
+use crate::board::{Board, Task};
+use flate2::Compression;
+use flate2::bufread::DeflateDecoder;
+use flate2::write::DeflateEncoder;
 use std::collections::BTreeMap;
 use std::fs::{File, OpenOptions};
 use std::io::{self, BufReader};
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::sync::Arc;
-
-use flate2::Compression;
-use flate2::bufread::DeflateDecoder;
-use flate2::write::DeflateEncoder;
-
-use super::journal::Reader;
-use crate::base::error::Result;
-use crate::base::paths::BoardPaths;
-use crate::base::wire;
-use crate::board::bundle::{Bundle, Bundles, Place, Unpacked};
-use crate::board::event::Record;
-use crate::board::setup::Setup;
-use crate::board::{Board, Task};
 
 /// Left by whoever could not read a bundle. The next host then rebuilds the state.
 const DAMAGE_MARK: &str = "shelf.damaged";
@@ -132,14 +131,23 @@ fn replay(paths: &BoardPaths, bundles: Bundles) -> io::Result<Unpacked> {
     bundles.into_iter().map(unpack).collect()
 }
 
-/// Brings into memory the bundles that `pick` asks for, until it asks for no more.
-pub fn load(paths: &BoardPaths, board: &mut Board, pick: impl Fn(&Board) -> Bundles) -> Result<()> {
-    while let wanted = pick(board)
-        && !wanted.is_empty()
-    {
-        board.take_in(read(paths, wanted)?);
+/// Asks `question` until the board has all that it needs.
+pub fn answer<T, E: Into<Refusal>>(
+    paths: &BoardPaths,
+    board: &mut Board,
+    mut question: impl FnMut(&Board) -> Result<T, E>,
+) -> Result<T> {
+    loop {
+        match question(board).map_err(E::into) {
+            Ok(answer) => return Ok(answer),
+            Err(Refusal::Error(error)) => return Err(error),
+            Err(Refusal::Shelved(Shelved(bundles))) => board.take_in(read(paths, bundles)?),
+        }
     }
-    Ok(())
+}
+
+pub fn archive(paths: &BoardPaths, board: Board) -> Result<Archive> {
+    Archive::load(board, |bundles| read(paths, bundles))
 }
 
 /// Makes a board of a host's state.
@@ -147,18 +155,20 @@ pub fn open(paths: &BoardPaths, mut state: crate::board::Snapshot, setup: Setup)
     let unlisted = read_ids(paths, &mut state.shelf);
     let mut board = Board::restore(state, setup);
     // With no ids to go by, only its tasks can say which names it has.
-    load(paths, &mut board, |board| unlisted.iter().filter(|bundle| !board.is_in_memory(bundle)).cloned().collect())?;
+    if !unlisted.is_empty() {
+        board.take_in(read(paths, unlisted)?);
+    }
     Ok(board)
 }
 
 /// Applies a host's news to a copy of its board.
 pub fn follow(paths: &BoardPaths, board: &mut Board, records: &[Record], setup: Option<Box<Setup>>) -> Result<()> {
-    load(paths, board, |board| board.shelved_for(records))?;
+    answer(paths, board, |board| board.has_subjects_of(records))?;
     board.follow(records, setup);
     Ok(())
 }
 
 /// Gives `fresh` all the tasks that its predecessor had in memory.
 pub fn carry_over(paths: &BoardPaths, earlier: &Board, fresh: &mut Board) -> Result<()> {
-    load(paths, fresh, |fresh| fresh.shelved_among(earlier.tasks()))
+    answer(paths, fresh, |fresh| fresh.has_tasks(earlier.tasks_in_memory()))
 }

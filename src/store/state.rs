@@ -8,7 +8,7 @@ use super::{overflow, shelf};
 use crate::base::paths::BoardPaths;
 use crate::base::sys;
 use crate::base::wire::PROTOCOL;
-use crate::board::bundle::Bundle;
+use crate::board::shelf::bundle::Bundle;
 use crate::board::{Board, Head, Mission, MissionIx, Snapshot, Task, TaskIx};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -66,7 +66,7 @@ pub struct Unsaved {
 impl Unsaved {
     pub fn everything(board: &Board) -> Unsaved {
         let bundles = board.shelved().map(|bundle| (bundle.place.offset, Some(bundle.clone()))).collect();
-        Unsaved { missions: board.missions().collect(), tasks: board.tasks().collect(), bundles }
+        Unsaved { missions: board.missions().collect(), tasks: board.tasks_in_memory().collect(), bundles }
     }
 }
 

@@ -5,19 +5,20 @@ use super::component::{Context, Request};
 use super::effect::{Effect, QuitChoice};
 use super::keys::{Action, ViewId};
 use super::overlays::{
-    ApproveDialog, ArchiveDialog, CancelDialog, Form, GrantDialog, Help, MergeDialog, Prompt, PromptKind, QueryBox,
-    QuitDialog, StepInDialog, TellBox,
+    ApproveDialog, ArchiveDialog, CancelDialog, Form, GrantDialog, Help, MergeDialog, MomentBox, Prompt, PromptKind,
+    QueryBox, QuitDialog, RedoBox, StepInDialog, TellBox,
 };
 use super::review::Notes;
 use super::target::{can_be_told, is_approvable, is_cancellable, is_fixable, is_retriable};
 use super::views::Detail;
-use crate::board::block::BlockKind;
-use crate::board::inbox::Need;
+use crate::board::away::inbox::Need;
+use crate::board::task::block::BlockKind;
 use crate::board::{Status, Task, TaskIx};
-use crate::engine::command::{Command, Finished, MissionAction, Retried};
-use crate::host::watch::Hosting;
+use crate::client::watch::Hosting;
+use crate::engine::command::{
+    Archive, Command, Finished, Hold, MissionAction, Release, Retried, Retry, Unarchive, Unblock,
+};
 use crate::present::merge::fix_command;
-use crate::ui::overlays::{MomentBox, RedoBox};
 
 pub fn handle(action: Action, context: &mut Context) -> Vec<Request> {
     let model = context.model;
@@ -112,11 +113,9 @@ fn pick_option(position: usize, context: &Context) -> Vec<Request> {
     let board = &context.model.board;
     let Some(ix) = context.target.task else { return Vec::new() };
     let Some(option) = board[ix].options().get(position) else { return Vec::new() };
-    let answer = Command::Unblock {
-        task: board.full_name(ix),
-        context: Some(option.clone()),
-        question: Some(board[ix].asked_seq()),
-    };
+    let answer =
+        Unblock { task: board.full_name(ix), context: Some(option.clone()), question: Some(board[ix].asked_seq()) }
+            .into();
     vec![Request::Send(answer), Request::MoveOn]
 }
 
@@ -176,14 +175,11 @@ fn retry_tasks(tasks: Vec<TaskIx>, note: Option<String>, context: &mut Context) 
     // One that could not be launched is blocked, and trying it again is an unblock with no words.
     let (unlaunched, ended): (Vec<TaskIx>, Vec<TaskIx>) =
         tasks.into_iter().partition(|&ix| board[ix].block().is_some());
-    let unblock = |task| Command::Unblock { task, context: None, question: None };
+    let unblock = |task| Unblock { task, context: None, question: None }.into();
     let mut retries: Vec<Command> = commands::names(board, &unlaunched).into_iter().map(unblock).collect();
     if !ended.is_empty() {
-        retries.push(Command::Retry {
-            tasks: Retried::Named(commands::names(board, &ended)),
-            context: note,
-            agent: None,
-        });
+        retries
+            .push(Retry { tasks: Retried::Named(commands::names(board, &ended)), context: note, agent: None }.into());
     }
     commands::send_and_move_on(retries)
 }
@@ -224,8 +220,8 @@ fn toggle_hold(context: &Context) -> Vec<Request> {
     let names = commands::names(board, &tasks);
     let command = match () {
         () if tasks.is_empty() => return decline("only a task that waits to start can be held", context),
-        () if tasks.iter().all(|&ix| board[ix].is_held()) => Command::Release { tasks: names, with_parents: false },
-        () => Command::Hold(names),
+        () if tasks.iter().all(|&ix| board[ix].is_held()) => Release { tasks: names, with_parents: false }.into(),
+        () => Hold { tasks: names }.into(),
     };
     vec![Request::Send(command), Request::ClearMarks]
 }
@@ -234,9 +230,9 @@ fn toggle_archived(context: &mut Context) -> Vec<Request> {
     let board = &context.model.board;
     let mut tasks = match context.target.mission.filter(|_| context.target.tasks().is_empty()) {
         Some(mission) if board.shelved_in_sight(mission) > 0 => {
-            return vec![Request::Send(Command::Archive(Finished::InMission(board[mission].name.clone())))];
+            return vec![Request::Send(Archive(Finished::InMission(board[mission].name.clone())).into())];
         }
-        Some(mission) => board.members(mission).to_vec(),
+        Some(mission) => board.members_in_memory(mission).to_vec(),
         None => context.target.tasks().to_vec(),
     };
     tasks.retain(|&ix| board[ix].status().is_finished());
@@ -245,7 +241,7 @@ fn toggle_archived(context: &mut Context) -> Vec<Request> {
     }
     if tasks.iter().all(|&ix| board[ix].archived().is_some()) {
         return vec![
-            Request::Send(Command::Unarchive(Some(Finished::Named(commands::names(board, &tasks))))),
+            Request::Send(Unarchive(Some(Finished::Named(commands::names(board, &tasks)))).into()),
             Request::ClearMarks,
         ];
     }

@@ -1,10 +1,10 @@
 //! A frame while it is drawn: its cells, and what a click on each part of it will mean.
 
+use super::keys::Action;
+use super::widgets;
 use crate::base::units::Time;
-use crate::board::inbox::Need;
+use crate::board::away::inbox::Need;
 use crate::board::{MissionIx, TaskIx};
-use crate::ui::keys::Action;
-use crate::ui::widgets;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 use ratatui::text::Line;

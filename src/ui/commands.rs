@@ -2,10 +2,10 @@
 
 use super::component::Request;
 use crate::board::{Board, MissionIx, TaskIx};
-use crate::engine::command::{Command, MissionAction};
+use crate::engine::command::{Command, MissionAction, Steer};
 
 pub fn steer(board: &Board, ix: MissionIx, action: MissionAction) -> Command {
-    Command::Mission { name: board[ix].name.clone(), action }
+    Steer { name: board[ix].name.clone(), action }.into()
 }
 
 pub fn names(board: &Board, tasks: &[TaskIx]) -> Vec<String> {

@@ -1,6 +1,6 @@
 //! The last pass over a frame: it leaves only the colours and characters that the terminal has.
 
-use crate::ui::theme::{ColourDepth, Theme};
+use super::theme::{ColourDepth, Theme};
 use ratatui::buffer::Buffer;
 use ratatui::style::Color;
 

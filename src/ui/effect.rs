@@ -4,11 +4,10 @@ use super::graph::{Layout, Shape};
 use super::review::Changes;
 use crate::base::error::Result;
 use crate::base::units::Time;
-use crate::board::Board;
-use crate::board::TaskIx;
-use crate::board::bundle::{Bundles, Unpacked};
+use crate::board::away::history::History;
 use crate::board::event::Record;
-use crate::board::history::History;
+use crate::board::shelf::bundle::{Bundles, Unpacked};
+use crate::board::{Board, TaskIx};
 use crate::engine::command::{Command, Reply};
 use crate::engine::forecast::Outlook;
 
@@ -61,21 +60,21 @@ pub enum EffectResult {
     Forecast(u64, Box<Outlook>),
     /// With the time that they were read from.
     Events(Time, Result<Vec<Record>>),
-    Recalled(Result<Box<Recollection>>),
+    Recalled(Result<Box<HistoryCursor>>),
     Unshelved(Result<Unpacked>),
 }
 
 /// A board's history, and a board that has been taken through all of it, which makes each later step quick.
-pub struct Recollection {
+pub struct HistoryCursor {
     pub history: History,
     pub board: Board,
 }
 
-impl Recollection {
-    pub fn of(records: Vec<Record>) -> Box<Recollection> {
+impl HistoryCursor {
+    pub fn of(records: Vec<Record>) -> Box<HistoryCursor> {
         let mut history = History::new(records);
         let mut board = Board::default();
         history.place(&mut board, history.last_seq());
-        Box::new(Recollection { history, board })
+        Box::new(HistoryCursor { history, board })
     }
 }

@@ -92,7 +92,7 @@ impl Term {
         let is_whole = |value: &str| match subject {
             Subject::Status => false,
             Subject::Agent => board.setup.rules.agents.contains_key(value),
-            Subject::Mission => board.mission_named(value).is_some(),
+            Subject::Mission => board.is_mission_name(value),
         };
         let values = values
             .split(',')

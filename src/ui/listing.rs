@@ -4,10 +4,10 @@
 use super::filter::Query;
 use crate::base::text;
 use crate::base::units::Time;
-use crate::board::budget::Level;
-use crate::board::by_task::ByTask;
-use crate::board::inbox::Item;
-use crate::board::merge::MergeState;
+use crate::board::away::inbox::Item;
+use crate::board::merging::merge::MergeState;
+use crate::board::mission::budget::Level;
+use crate::board::shelf::by_task::ByTask;
 use crate::board::{Board, MissionIx, Status, Task, TaskIx};
 use nucleo_matcher::pattern::{AtomKind, CaseMatching, Normalization, Pattern};
 use nucleo_matcher::{Config, Matcher, Utf32Str};
@@ -133,23 +133,26 @@ impl Listing {
         if self.matched_for.as_ref().is_none_or(|(shape, matched)| *shape != board.shape() || matched != text) {
             let words =
                 |ix: TaskIx| format!("{} {} {}", board[ix].id, board[ix].title(), board[ix].spec.agent().unwrap_or(""));
-            self.matches =
-                board.tasks().filter(|&ix| text.is_empty() || passes(&words(ix))).map(|ix| (ix, ())).collect();
+            self.matches = board
+                .tasks_in_memory()
+                .filter(|&ix| text.is_empty() || passes(&words(ix)))
+                .map(|ix| (ix, ()))
+                .collect();
             // Letters in order match much by chance, so they count only where the words themselves match nothing.
             if self.matches.iter().next().is_none() {
                 let mut resembles = matcher(text, AtomKind::Fuzzy);
-                self.matches = board.tasks().filter(|&ix| resembles(&words(ix))).map(|ix| (ix, ())).collect();
+                self.matches = board.tasks_in_memory().filter(|&ix| resembles(&words(ix))).map(|ix| (ix, ())).collect();
             }
             self.matched_for = Some((board.shape(), text.clone()));
         }
         self.tasks = board
-            .tasks()
+            .tasks_in_memory()
             .filter(|&ix| {
                 self.matches.get(ix).is_some() && filter.admits_mission(board[ix].mission) && query.admits(board, ix)
             })
             .collect();
         let mut is_listed = |ix: MissionIx| {
-            let mut members = board.members(ix).iter().filter(|&&task| query.admits(board, task)).peekable();
+            let mut members = board.members_in_memory(ix).iter().filter(|&&task| query.admits(board, task)).peekable();
             let is_in_sight = members.peek().is_some()
                 || (board.size(ix) == 0 || board.shelved_in_sight(ix) > 0) && !query.has_terms();
             is_in_sight && (passes(&board[ix].name) || members.any(|&task| self.matches.get(task).is_some()))

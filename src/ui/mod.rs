@@ -34,7 +34,7 @@ mod views;
 mod widgets;
 
 pub use app::App;
-pub use effect::Recollection;
+pub use effect::HistoryCursor;
 pub use effect::{Effect, EffectResult, QuitChoice};
 pub use files::Files;
 pub use graph::Layout as GraphLayout;

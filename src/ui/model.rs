@@ -1,18 +1,19 @@
 //! What the screen knows. Components only read it.
 
+use super::files::Files;
+use super::keys::KeyMap;
+use super::listing::Listing;
+use super::theme::Theme;
 use crate::base::moment::Calendar;
 use crate::base::units::{Millis, Time};
+use crate::board::away::inbox::Item;
 use crate::board::event::Record;
-use crate::board::inbox::Item;
 use crate::board::setup::Setup;
 use crate::board::{Board, Status, TaskIx};
+use crate::client::watch::Hosting;
 use crate::engine::forecast::Outlook;
-use crate::host::watch::Hosting;
+use crate::present::feed::RecordNews;
 use crate::present::why::Explainer;
-use crate::ui::files::Files;
-use crate::ui::keys::KeyMap;
-use crate::ui::listing::Listing;
-use crate::ui::theme::Theme;
 use jiff::tz::TimeZone;
 use std::cell::RefCell;
 use std::collections::{BTreeSet, VecDeque};
@@ -80,7 +81,7 @@ impl Model {
         let is_kept = |ix: TaskIx| board.get(ix).is_some_and(|task| task.uuid == self.board[ix].uuid);
         let first_created = |board: &Board| board.missions().next().map(|ix| board[ix].created);
         let is_same_board = first_created(&self.board).is_none_or(|created| first_created(board) == Some(created));
-        is_same_board && board.seq() >= self.board.seq() && self.board.tasks().next_back().is_none_or(is_kept)
+        is_same_board && board.seq() >= self.board.seq() && self.board.tasks_in_memory().next_back().is_none_or(is_kept)
     }
 
     pub fn replace_board(&mut self, board: Board, hosting: Hosting, recent: Vec<Record>) {

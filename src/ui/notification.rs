@@ -1,9 +1,8 @@
 //! Raising a desktop notification through the terminal, also from inside tmux.
 
+use crate::base::text::gist;
 use std::io::Write;
 use std::process::{Command, Stdio};
-
-use crate::base::text::gist;
 
 const LENGTH: usize = 240;
 

@@ -1,9 +1,9 @@
 //! What the person has chosen. Every view shares it, so a task stays selected from one to the next.
 
-use crate::board::inbox::Need;
-use crate::board::queue::set_member;
+use super::listing::{Filter, Listing, column_of};
+use crate::board::away::inbox::Need;
+use crate::board::scheduling::queue::set_member;
 use crate::board::{MissionIx, Status, TaskIx};
-use crate::ui::listing::{Filter, Listing, column_of};
 use std::collections::BTreeSet;
 
 /// It holds things, not positions, so that no update can move it or redirect an action.

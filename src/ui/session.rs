@@ -1,30 +1,26 @@
 //! The screen's loop: keys and the host's news go in, frames and commands come out.
 
 use super::app::App;
-use super::effect::{Effect, EffectResult, Place, QuitChoice};
+use super::effect::{Effect, EffectResult, HistoryCursor, Place, QuitChoice};
 use super::graph::Layout;
 use super::keys::KeyMap;
 use super::review::ChangeSource;
 use super::terminal::{self, Terminal};
 use super::theme::{ColourDepth, Theme};
-use super::{Guide, views};
+use super::{Guide, notification, views};
 use crate::base::error::{Error, Result};
-use crate::base::looked;
 use crate::base::paths::BoardPaths;
-use crate::base::sys;
 use crate::base::units::{Millis, Time};
+use crate::base::{looked, sys};
 use crate::board::event::Record;
+use crate::board::shelf::Shelved;
+use crate::client::Client;
+use crate::client::watch::{Update, Watch};
 use crate::engine::command::Command;
 use crate::engine::forecast::Forecaster;
-use crate::host::FALLBACK;
-use crate::host::watch::{Update, Watch};
-use crate::protocol::client::Client;
 use crate::protocol::host::Subscription;
 use crate::settings::ScreenSettings;
-use crate::store;
-use crate::store::shelf;
-use crate::ui::effect::Recollection;
-use crate::ui::notification;
+use crate::store::{self, shelf};
 use crossterm::event::Event;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
@@ -157,7 +153,7 @@ pub fn run(
 
 fn send_commands(paths: &BoardPaths, inputs: Sender<Input>) -> (Sender<(u64, Command)>, std::thread::JoinHandle<()>) {
     let (commands, queue) = mpsc::channel::<(u64, Command)>();
-    let mut client = Client::for_person(paths, FALLBACK);
+    let mut client = Client::for_person(paths);
     let thread = std::thread::spawn(move || {
         for (ticket, command) in queue {
             let reply = client.command(command);
@@ -297,8 +293,7 @@ impl Session<'_> {
     }
 
     fn unshelve_for(&mut self, records: &[Record]) -> Result<()> {
-        let needed = self.app.board().shelved_for(records);
-        if !needed.is_empty() {
+        while let Err(Shelved(needed)) = self.app.board().has_subjects_of(records) {
             self.app.take_in(shelf::read(self.paths, needed)?);
         }
         Ok(())
@@ -401,7 +396,7 @@ impl Session<'_> {
                 }
                 Effect::Recall => {
                     let read = self.reader_since(Time::default());
-                    self.in_background(move || EffectResult::Recalled(read().map(Recollection::of)));
+                    self.in_background(move || EffectResult::Recalled(read().map(HistoryCursor::of)));
                 }
                 Effect::Quit(choice) => return Ok(Some(choice)),
             }

@@ -1,11 +1,11 @@
 //! What an action is aimed at. Each view works it out from the selection in its own way.
 
 use super::selection::Selection;
-use crate::board::block::BlockKind;
-use crate::board::budget::Level;
-use crate::board::inbox::Need;
-use crate::board::merge::MergeState;
+use crate::board::away::inbox::Need;
+use crate::board::merging::merge::MergeState;
 use crate::board::mission::Approval;
+use crate::board::mission::budget::Level;
+use crate::board::task::block::BlockKind;
 use crate::board::{Board, MissionIx, Status, Task, TaskIx};
 
 pub struct Target {

@@ -1,8 +1,8 @@
 //! A short message in the corner, which goes after a while or at the next key.
 
+use super::theme::Theme;
+use super::widgets;
 use crate::base::units::{Millis, Time};
-use crate::ui::theme::Theme;
-use crate::ui::widgets;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::Line;

@@ -52,7 +52,10 @@ pub fn beside_make() {
 }
 
 pub fn workflow() {
-    let Some(path) = sample("workflows/rnaseq.json") else { return };
+    let path = sample("workflows/rnaseq.json");
+    if !path.exists() {
+        return eprintln!("the sample data is not here");
+    }
     let plan: Value = serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
     let seconds = |task: &Value| words(&task["run"])[1].parse::<f64>().unwrap();
     let mut ends: BTreeMap<&str, f64> = BTreeMap::new();
@@ -73,7 +76,10 @@ pub fn workflow() {
 }
 
 pub fn forecast() {
-    let Some(path) = sample("workflows/rnaseq.json") else { return };
+    let path = sample("workflows/rnaseq.json");
+    if !path.exists() {
+        return eprintln!("the sample data is not here");
+    }
     let project = project_with(&serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap());
     run(&project);
     for jobs in ["4", "8"] {

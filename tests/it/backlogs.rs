@@ -39,7 +39,8 @@ fn add_settings(project: &Project, settings: &str) {
 }
 
 #[test]
-fn the_samples_import_whole_and_a_sync_then_finds_no_news() {
+#[ignore = "needs the sample data"]
+fn sample_the_samples_import_whole_and_a_sync_then_finds_no_news() {
     for (name, tasks, done) in [
         ("kiro-tasks.md", 10, 4),
         ("openspec-tasks.md", 10, 3),
@@ -50,7 +51,7 @@ fn the_samples_import_whole_and_a_sync_then_finds_no_news() {
         ("gh-issues.json", 6, 1),
         ("beads-held.jsonl", 11, 1),
     ] {
-        let Some(file) = sample(&format!("formats/{name}")) else { return };
+        let file = sample(&format!("formats/{name}"));
         let project = Project::new();
         let report = project.ok(&["import", file.to_str().unwrap(), "--json"]).json();
         assert_eq!((&report[0]["tasks"], &report[0]["done"]), (&json!(tasks), &json!(done)), "{name}");

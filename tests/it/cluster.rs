@@ -1,6 +1,6 @@
 //! Tasks on a real Slurm cluster of two nodes, which `.ci/with-slurm` starts.
 
-use crate::support::{Background, Project, Ran, is_alive, signal, skipped, until};
+use crate::support::{Background, Project, Ran, is_alive, signal, until};
 use rustix::process::Signal;
 use serde_json::{Value, json};
 use std::path::Path;
@@ -21,11 +21,8 @@ apart = { kind = "slurm", args = ["unshare", "--mount", "sh", "-c", 'mount -t tm
 /// Each attempt leaves its process id, then waits for the file `go`.
 const HOLD: &str = r#"echo $$ > "$DAGBOARD_TASK.$DAGBOARD_ATTEMPT"; until [ -e go ]; do sleep 0.05; done"#;
 
-fn on_cluster(tasks: &str) -> Option<Project> {
-    let Some(clients) = std::env::var_os("DAGBOARD_TEST_SLURM") else {
-        skipped("DAGBOARD_TEST_SLURM is not set; see docs/clusters.md");
-        return None;
-    };
+fn on_cluster(tasks: &str) -> Project {
+    let clients = std::env::var_os("DAGBOARD_TEST_SLURM").expect("DAGBOARD_TEST_SLURM; see docs/clusters.md");
     crate::agents::assert_loopback_only();
     let project = Project::with_plan(&format!("defaults: {{launcher: cluster, backoff: 10ms}}\ntasks:\n{tasks}"));
     project.write("dagboard.toml", LAUNCHERS);
@@ -35,7 +32,7 @@ fn on_cluster(tasks: &str) -> Option<Project> {
     for program in ["srun", "squeue", "scancel", "scontrol"] {
         std::os::unix::fs::symlink(Path::new(&clients).join(program), bin.join(program)).unwrap();
     }
-    Some(project)
+    project
 }
 
 const RUN: [&str; 3] = ["run", "plan.yaml", "--headless"];
@@ -76,13 +73,14 @@ fn assert_has(value: &Value, text: &str) {
 }
 
 #[test]
+#[ignore = "needs Slurm"]
 fn a_fan_out_runs_on_both_nodes_and_takes_no_local_slot() {
     let tasks = r#"
 - {id: a, launcher: first, run: 'sh hold.sh; echo $SLURMD_NODENAME'}
 - {id: b, launcher: second, run: 'sh hold.sh; echo $SLURMD_NODENAME'}
 - {id: here, launcher: local, run: 'sh hold.sh; echo ${SLURM_JOB_ID:-local}'}
 - {id: join, run: [echo, '{{a.result}}', '{{b.result}}', '{{here.result}}']}"#;
-    let Some(project) = on_cluster(tasks) else { return };
+    let project = on_cluster(tasks);
     let mut run = project.spawn(&RUN);
     for name in ["a.1", "b.1", "here.1"] {
         project.until_pid(name);
@@ -94,9 +92,10 @@ fn a_fan_out_runs_on_both_nodes_and_takes_no_local_slot() {
 }
 
 #[test]
+#[ignore = "needs Slurm"]
 fn a_launcher_has_its_own_concurrency() {
     let tasks = "- {id: a, launcher: narrow, run: sh hold.sh}\n- {id: b, launcher: narrow, run: sh hold.sh}";
-    let Some(project) = on_cluster(tasks) else { return };
+    let project = on_cluster(tasks);
     let mut run = project.spawn(&RUN);
     project.until_pid("a.1");
     assert_eq!(project.show("b")["status"], "ready");
@@ -106,6 +105,7 @@ fn a_launcher_has_its_own_concurrency() {
 }
 
 #[test]
+#[ignore = "needs Slurm"]
 fn a_worker_on_a_node_gets_its_brief_asks_and_reports() {
     let tasks = r#"
 - id: job
@@ -116,7 +116,7 @@ fn a_worker_on_a_node_gets_its_brief_asks_and_reports() {
     [ -n "$DAGBOARD_ANSWER" ] || exec "$DAGBOARD_BIN" task block 'Which colour?'
     "$DAGBOARD_BIN" task usage --tokens 7
     "$DAGBOARD_BIN" task complete "$DAGBOARD_ANSWER" --metadata "{\"coats\": $COATS}""#;
-    let Some(project) = on_cluster(tasks) else { return };
+    let project = on_cluster(tasks);
     project.run(&RUN).exits(3);
     assert_eq!(project.show("job")["question"], "Which colour?");
     project.ok(&["unblock", "job", "--context", "teal"]);
@@ -126,24 +126,26 @@ fn a_worker_on_a_node_gets_its_brief_asks_and_reports() {
 }
 
 #[test]
+#[ignore = "needs Slurm"]
 fn gates_run_on_the_node() {
     let tasks = r#"
 - id: job
   run: '[ $DAGBOARD_ATTEMPT = 1 ] || echo $DAGBOARD_ATTEMPT > made; dagboard task complete made; exit 9'
   artifacts: [made]
   verify: ['[ -n "$SLURM_JOB_ID" ] && grep 3 made']"#;
-    let Some(project) = on_cluster(tasks) else { return };
+    let project = on_cluster(tasks);
     project.ok(&RUN);
     assert_eq!(project.outcomes("job"), ["rejected", "rejected", "done"]);
 }
 
 #[test]
+#[ignore = "needs Slurm"]
 fn the_boards_tools_work_from_a_node() {
     let tasks = r#"
 - id: job
   can_spawn: true
   run: '[ $DAGBOARD_WAKE != 0 ] || { cat calls; sh hold.sh; } | dagboard mcp'"#;
-    let Some(project) = on_cluster(tasks) else { return };
+    let project = on_cluster(tasks);
     let hello =
         json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "t", "version": "1"}});
     let spawn = json!({"name": "spawn_task", "arguments": {"id": "child", "run": "echo spawned"}});
@@ -161,9 +163,10 @@ fn the_boards_tools_work_from_a_node() {
 }
 
 #[test]
+#[ignore = "needs Slurm"]
 fn the_log_and_the_card_are_live() {
     let tasks = "- {id: job, run: 'echo epoch 1; dagboard task progress training; sh hold.sh; echo epoch 2 >&2'}";
-    let Some(project) = on_cluster(tasks) else { return };
+    let project = on_cluster(tasks);
     let _run = project.spawn(&RUN);
     until_why(&project, "job", ": training");
     let mut log = project.spawn(&["logs", "job", "-f"]);
@@ -173,11 +176,12 @@ fn the_log_and_the_card_are_live() {
 }
 
 #[test]
+#[ignore = "needs Slurm"]
 fn the_timeout_counts_from_the_workers_start() {
     let tasks = "
 - {id: slow, run: sh hold.sh, timeout: 3s, max_attempts: 1}
 - {id: queued, run: 'true', launcher: held, timeout: 3s}";
-    let Some(project) = on_cluster(tasks) else { return };
+    let project = on_cluster(tasks);
     let _run = project.spawn(&RUN);
     until_why(&project, "queued", "JobHeld");
     project.until_status("slow", "failed");
@@ -189,8 +193,9 @@ fn the_timeout_counts_from_the_workers_start() {
 }
 
 #[test]
+#[ignore = "needs Slurm"]
 fn cancel_ends_a_running_job() {
-    let Some(project) = on_cluster("- {id: job, run: \"trap '' TERM; sh hold.sh\", grace: 200ms}") else { return };
+    let project = on_cluster("- {id: job, run: \"trap '' TERM; sh hold.sh\", grace: 200ms}");
     let mut run = project.spawn(&RUN);
     let worker = project.until_pid("job.1");
     project.ok(&["cancel", "job"]);
@@ -200,8 +205,9 @@ fn cancel_ends_a_running_job() {
 }
 
 #[test]
+#[ignore = "needs Slurm"]
 fn cancel_withdraws_a_queued_job() {
-    let Some(project) = on_cluster("- {id: job, run: touch ran, launcher: held}") else { return };
+    let project = on_cluster("- {id: job, run: touch ran, launcher: held}");
     let _run = project.spawn(&RUN);
     let why = until_why(&project, "job", "is queued: JobHeld");
     assert!(why.starts_with(&format!("Slurm job {} ", jobs(&project, "job")[0])), "{why}");
@@ -212,8 +218,9 @@ fn cancel_withdraws_a_queued_job() {
 }
 
 #[test]
+#[ignore = "needs Slurm"]
 fn a_job_outlives_its_host_and_is_adopted() {
-    let Some(project) = on_cluster("- {id: job, run: 'sh hold.sh; echo trained'}") else { return };
+    let project = on_cluster("- {id: job, run: 'sh hold.sh; echo trained'}");
     let run = project.spawn(&RUN);
     let worker = project.until_pid("job.1");
     drop(run);
@@ -225,9 +232,10 @@ fn a_job_outlives_its_host_and_is_adopted() {
 }
 
 #[test]
+#[ignore = "needs Slurm"]
 fn a_report_made_with_no_host_is_kept() {
     let tasks = "- {id: job, run: 'sh hold.sh; dagboard task complete trained; echo $$ > reported', verify: ['true']}";
-    let Some(project) = on_cluster(tasks) else { return };
+    let project = on_cluster(tasks);
     let run = project.spawn(&RUN);
     project.until_pid("job.1");
     drop(run);
@@ -238,8 +246,9 @@ fn a_report_made_with_no_host_is_kept() {
 }
 
 #[test]
+#[ignore = "needs Slurm"]
 fn after_a_killed_keeper_the_job_is_gone_before_the_retry() {
-    let Some(project) = on_cluster("- {id: job, run: sh hold.sh}") else { return };
+    let project = on_cluster("- {id: job, run: sh hold.sh}");
     let mut run = project.spawn(&RUN);
     let worker = project.until_pid("job.1");
     let first = jobs(&project, "job").remove(0);
@@ -252,18 +261,20 @@ fn after_a_killed_keeper_the_job_is_gone_before_the_retry() {
 }
 
 #[test]
+#[ignore = "needs Slurm"]
 fn a_refused_submission_blocks_with_slurms_message() {
-    let Some(project) = on_cluster("- {id: job, run: 'true', launcher: nowhere}") else { return };
+    let project = on_cluster("- {id: job, run: 'true', launcher: nowhere}");
     project.run(&RUN).exits(3);
     assert_has(&project.show("job")["why"], "invalid partition");
     assert_eq!(project.outcomes("job"), ["blocked"]);
 }
 
 #[test]
+#[ignore = "needs Slurm"]
 fn a_job_that_slurm_ends_is_retried() {
     // A worker that saves its state at TERM and exits 0 has not finished.
     for script in ["exec sh hold.sh", "trap 'exit 0' TERM; . ./hold.sh"] {
-        let Some(project) = on_cluster(&format!("- {{id: job, run: \"{script}\"}}")) else { return };
+        let project = on_cluster(&format!("- {{id: job, run: \"{script}\"}}"));
         let mut run = project.spawn(&RUN);
         let worker = project.until_pid("job.1");
         slurm(&project, "scancel", &[&jobs(&project, "job")[0]]);
@@ -277,8 +288,9 @@ fn a_job_that_slurm_ends_is_retried() {
 }
 
 #[test]
+#[ignore = "needs Slurm"]
 fn a_queued_job_that_slurm_drops_is_retried() {
-    let Some(project) = on_cluster("- {id: job, run: 'true', launcher: held}") else { return };
+    let project = on_cluster("- {id: job, run: 'true', launcher: held}");
     let _run = project.spawn(&RUN);
     until_why(&project, "job", "JobHeld");
     slurm(&project, "scancel", &[&jobs(&project, "job")[0]]);
@@ -286,17 +298,19 @@ fn a_queued_job_that_slurm_drops_is_retried() {
 }
 
 #[test]
+#[ignore = "needs Slurm"]
 fn a_node_without_our_binary_or_the_project_blocks() {
     let tasks = "- {id: bare, run: 'true', launcher: bare}\n- {id: apart, run: 'true', launcher: apart}";
-    let Some(project) = on_cluster(tasks) else { return };
+    let project = on_cluster(tasks);
     project.run(&RUN).exits(3);
     assert_has(&project.show("bare")["question"], "the node cannot run");
     assert_has(&project.show("apart")["question"], "does not share the project folder");
 }
 
 #[test]
+#[ignore = "needs Slurm"]
 fn an_attached_run_brings_slurm_to_a_host_that_lacks_it() {
-    let Some(project) = on_cluster("- {id: job, run: 'true', launcher: held}") else { return };
+    let project = on_cluster("- {id: job, run: 'true', launcher: held}");
     let host = Background::of(project.command(&["serve"]).env("PATH", project.path("nothing")));
     host.until_prints("hosting");
     let _run = project.spawn(&RUN);
@@ -306,8 +320,9 @@ fn an_attached_run_brings_slurm_to_a_host_that_lacks_it() {
 }
 
 #[test]
+#[ignore = "needs Slurm"]
 fn an_agent_on_a_node_asks_and_hears_though_the_host_dies() {
-    let Some(project) = on_cluster("- {id: job, agent: live, goal: Make it}") else { return };
+    let project = on_cluster("- {id: job, agent: live, goal: Make it}");
     let turn = r#"case $1 in *Thanks*) dagboard task complete "$SLURMD_NODENAME" ;; *) may_run "make it" && touch made ;; esac"#;
     crate::steering::add_live_agent(&project, LAUNCHERS, turn);
     let host = project.spawn(&["run", "plan.yaml", "--wait"]);
@@ -321,12 +336,9 @@ fn an_agent_on_a_node_asks_and_hears_though_the_host_dies() {
 }
 
 #[test]
+#[ignore = "needs Slurm"]
 fn a_board_inside_a_job_submits_jobs_of_its_own_and_an_option_that_cuts_the_link_is_named() {
-    let Some(project) =
-        on_cluster("- {id: job, run: echo $SLURM_JOB_ID}\n- {id: labelled, launcher: labelled, run: 'true'}")
-    else {
-        return;
-    };
+    let project = on_cluster("- {id: job, run: echo $SLURM_JOB_ID}\n- {id: labelled, launcher: labelled, run: 'true'}");
     project.write("dagboard.toml", format!("{LAUNCHERS}labelled = {{ kind = 'slurm', args = ['-l'] }}"));
     let outer = [("SLURM_JOB_ID", "999999"), ("SLURM_JOBID", "999999"), ("SLURM_NTASKS", "4"), ("SLURM_LABELIO", "1")];
     Ran::of(project.command(&RUN).envs(outer)).exits(3);

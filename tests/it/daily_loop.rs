@@ -119,10 +119,11 @@ fn inside_tmux_a_copy_is_handed_to_it() {
 }
 
 #[test]
-fn real_workflows_fit_the_screen_as_rails() {
+#[ignore = "needs the sample data"]
+fn sample_workflows_fit_the_screen_as_rails() {
     for (name, size, is_folded) in [("sarek", "120x36", false), ("rnaseq", "200x55", true), ("montage", "200x55", true)]
     {
-        let Some(plan) = sample(&format!("workflows/{name}.json")) else { return };
+        let plan = sample(&format!("workflows/{name}.json"));
         let project = Project::new();
         project.write("fixture.json", serde_json::json!({"plan": plan, "steps": [{"keys": "2"}]}).to_string());
         let screen = project.ok(&["replay", "fixture.json", "--size", size]).stdout;

@@ -187,29 +187,31 @@ fn backlogs_that_passed_through_other_tools_keep_their_edges() {
 
 /// Runs `verb` on a file of the sample data, and returns the project and what was printed.
 #[track_caller]
-fn loaded(verb: &[&str], name: &str) -> Option<(Project, String)> {
-    let (project, file) = (Project::new(), sample(name)?);
+fn loaded(verb: &[&str], name: &str) -> (Project, String) {
+    let (project, file) = (Project::new(), sample(name));
     let printed = project.ok(&[verb, &[file.to_str().unwrap()]].concat()).stdout;
     assert_export_round_trips(&project);
-    Some((project, printed))
+    (project, printed)
 }
 
 const SUBMIT: &[&str] = &["submit", "--agent", "claude"];
 
 #[test]
-fn real_workflows_load() {
+#[ignore = "needs the sample data"]
+fn sample_workflows_load() {
     for (name, tasks) in [("sarek", 26), ("rnaseq", 197), ("montage", 1738)] {
-        let Some((_, printed)) = loaded(&["submit"], &format!("workflows/{name}.json")) else { return };
+        let (_, printed) = loaded(&["submit"], &format!("workflows/{name}.json"));
         has(printed.replace(',', ""), &format!(" {tasks} tasks"));
     }
 }
 
 #[test]
-fn a_minion_without_dependencies_waits_for_the_phase_before() {
-    let Some((project, _)) = loaded(SUBMIT, "formats/phases.json") else { return };
+#[ignore = "needs the sample data"]
+fn sample_minion_without_dependencies_waits_for_the_phase_before() {
+    let (project, _) = loaded(SUBMIT, "formats/phases.json");
     assert_eq!(project.list().len(), 4);
     assert_eq!(project.show("corr_7f3e.4")["parents"], json!(["corr_7f3e.2.1", "corr_7f3e.2.2"]));
-    let file = sample("formats/phases.json").unwrap();
+    let file = sample("formats/phases.json");
     project
         .run(&["check", file.to_str().unwrap()])
         .exits(2)
@@ -217,8 +219,9 @@ fn a_minion_without_dependencies_waits_for_the_phase_before() {
 }
 
 #[test]
-fn subtasks_run_as_a_chain_with_typed_input() {
-    let Some(file) = sample("formats/subtasks.json") else { return };
+#[ignore = "needs the sample data"]
+fn sample_subtasks_run_as_a_chain_with_typed_input() {
+    let file = sample("formats/subtasks.json");
     let project = Project::new();
     agent(&project, "worker", "", r#"dagboard task show --json > $id.json; echo '{"suppliers": ["a"]}'"#);
     project.ok(&["run", file.to_str().unwrap(), "--agent", "worker"]);
@@ -232,11 +235,12 @@ fn subtasks_run_as_a_chain_with_typed_input() {
 }
 
 #[test]
-fn a_work_split_and_a_packet_keep_their_paths_and_checks() {
-    let Some((split, _)) = loaded(SUBMIT, "formats/work-split.txt") else { return };
+#[ignore = "needs the sample data"]
+fn sample_work_split_and_a_packet_keep_their_paths_and_checks() {
+    let (split, _) = loaded(SUBMIT, "formats/work-split.txt");
     assert_eq!(edges(&split), json!({"orders table": [], "orders route": ["orders table"], "help page": []}));
     assert_eq!(split.ok(&["export"]).json()["tasks"][1]["edits"], json!(["src/routes/orders.rs"]));
-    let Some((packet, _)) = loaded(SUBMIT, "formats/task-packet.txt") else { return };
+    let (packet, _) = loaded(SUBMIT, "formats/task-packet.txt");
     let task = &packet.ok(&["export"]).json()["tasks"][0];
     assert_eq!(
         json!(["id", "reads", "edits", "out_of_scope", "verify", "expects"].map(|key| &task[key])),
@@ -254,22 +258,23 @@ fn a_work_split_and_a_packet_keep_their_paths_and_checks() {
 
 /// Imports a sample twice, and returns the project and the report of the first time.
 #[track_caller]
-fn imported(name: &str, tasks: usize) -> Option<(Project, Value)> {
-    let (project, printed) = loaded(&["import", "--json"], name)?;
+fn imported(name: &str, tasks: usize) -> (Project, Value) {
+    let (project, printed) = loaded(&["import", "--json"], name);
     let before = project.list();
     assert_eq!(before.len(), tasks);
-    project.ok(&["import", sample(name)?.to_str().unwrap()]);
+    project.ok(&["import", sample(name).to_str().unwrap()]);
     assert!(project.list() == before, "importing again changed the board");
     project.ok(&["graph"]);
-    Some((project, serde_json::from_str::<Value>(&printed).unwrap()[0].take()))
+    (project, serde_json::from_str::<Value>(&printed).unwrap()[0].take())
 }
 
 #[test]
-fn real_boards_import() {
-    let Some((beads, _)) = imported("boards/beads-cass.jsonl", 116) else { return };
+#[ignore = "needs the sample data"]
+fn sample_boards_import() {
+    let (beads, _) = imported("boards/beads-cass.jsonl", 116);
     assert_eq!(beads.list().iter().filter(|task| task["status"] == "done").count(), 93);
     let (edges, mut blocks) = (edges(&beads), 0);
-    for row in std::fs::read_to_string(sample("boards/beads-cass.jsonl").unwrap()).unwrap().lines() {
+    for row in std::fs::read_to_string(sample("boards/beads-cass.jsonl")).unwrap().lines() {
         let row: Value = serde_json::from_str(row).unwrap();
         let parents = edges[row["id"].as_str().unwrap()].as_array().unwrap();
         let links = row["dependencies"].as_array().into_iter().flatten();
@@ -280,8 +285,9 @@ fn real_boards_import() {
 }
 
 #[test]
-fn messy_beads_are_repaired() {
-    let Some((project, report)) = imported("formats/beads-messy.jsonl", 5) else { return };
+#[ignore = "needs the sample data"]
+fn sample_messy_beads_are_repaired() {
+    let (project, report) = imported("formats/beads-messy.jsonl", 5);
     assert_eq!(
         edges(&project),
         json!({"shop-1": ["shop-1.1", "shop-1.2"], "shop-1.1": [], "shop-1.2": ["shop-1.1"], "shop-3": [],
@@ -295,8 +301,9 @@ fn messy_beads_are_repaired() {
 }
 
 #[test]
-fn a_messy_task_master_file_is_repaired() {
-    let Some((project, report)) = imported("formats/taskmaster-messy.json", 7) else { return };
+#[ignore = "needs the sample data"]
+fn sample_messy_task_master_file_is_repaired() {
+    let (project, report) = imported("formats/taskmaster-messy.json", 7);
     assert_eq!(
         edges(&project),
         json!({"1": [], "2": ["2.1", "2.2", "2.3", "2.3-2", "1"], "2.1": ["2.3", "1"], "2.2": ["2.1", "1"],

@@ -1,16 +1,17 @@
-//! The import rules: imports point up the list of layers, no files import each other in a circle, and the
-//! pure modules touch nothing outside.
+//! The import rules: imports point up the list of layers, no files import each other in a circle, nothing is
+//! reached without an import, and the pure modules touch nothing outside.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use syn::visit::Visit;
 
 /// A module may import only those before it.
-const LAYERS: [&str; 19] = [
+const LAYERS: [&str; 21] = [
     "base", "change", "output", "board", "engine", "present", "document", "plan", "settings", "store", "protocol",
-    "git", "keeper", "merger", "host", "ui", "replay", "mcp", "cli",
+    "git", "keeper", "host", "client", "launcher", "merger", "ui", "replay", "mcp", "cli",
 ];
-const PURE: [&str; 5] = ["change", "output", "board", "engine", "present"];
+/// These are pure, and so is every file of `base` that they use.
+const PURE: [&str; 6] = ["change", "output", "board", "engine", "present", "host::logic"];
 const IMPURE_PATHS: [&str; 12] = [
     "tokio",
     "sled",
@@ -28,6 +29,9 @@ const IMPURE_PATHS: [&str; 12] = [
 /// Clocks, randomness, and collections whose order differs from run to run.
 const IMPURE_NAMES: [&str; 6] = ["SystemTime", "Instant", "now", "new_v4", "HashMap", "HashSet"];
 
+/// The traits whose methods are called with no import of their own.
+const STANDARD_TRAITS: [&str; 7] = ["Display", "Debug", "From", "FromStr", "Default", "Deref", "Index"];
+
 /// A path split at `::`. A module's own path starts with `crate`.
 type Segments = Vec<String>;
 
@@ -38,6 +42,10 @@ struct File {
     /// What each name that it imports stands for.
     imported: BTreeMap<String, Segments>,
     test_modules: Vec<String>,
+    /// For each `impl` block, the paths in its first line.
+    impls: Vec<Vec<Segments>>,
+    /// The fields that are bare function pointers.
+    function_fields: Vec<String>,
 }
 
 impl File {
@@ -79,6 +87,27 @@ impl Visit<'_> for File {
         }
     }
 
+    fn visit_item_impl(&mut self, item: &syn::ItemImpl) {
+        // Any other trait, like an extension, has to be imported by its callers.
+        let is_standard =
+            |(path, _): &(syn::Path, _)| STANDARD_TRAITS.iter().any(|it| path.segments.last().unwrap().ident == it);
+        let is_extension = item.attrs.iter().any(|attribute| attribute.path().is_ident("ext"));
+        if !is_extension && item.trait_.as_ref().is_none_or(is_standard) {
+            let mut named = Named::default();
+            named.visit_type(&item.self_ty);
+            item.trait_.iter().for_each(|(path, _)| named.visit_path(path));
+            self.impls.push(named.0);
+        }
+        syn::visit::visit_item_impl(self, item);
+    }
+
+    fn visit_field(&mut self, field: &syn::Field) {
+        if matches!((&field.ty, &field.vis), (syn::Type::FnPtr(_), syn::Visibility::Public(_))) {
+            self.function_fields.extend(field.ident.iter().map(ToString::to_string));
+        }
+        syn::visit::visit_field(self, field);
+    }
+
     fn visit_visibility(&mut self, _: &syn::Visibility) {}
 
     fn visit_path(&mut self, path: &syn::Path) {
@@ -93,6 +122,16 @@ impl Visit<'_> for File {
         let text = call.tokens.to_string().replace(" :: ", "::");
         let words = text.split(|c: char| !c.is_alphanumeric() && c != '_' && c != ':');
         self.paths.extend(words.filter(|word| word.contains("::")).map(segments));
+    }
+}
+
+#[derive(Default)]
+struct Named(Vec<Segments>);
+
+impl Visit<'_> for Named {
+    fn visit_path(&mut self, path: &syn::Path) {
+        self.0.push(path.segments.iter().map(|segment| segment.ident.to_string()).collect());
+        syn::visit::visit_path(self, path);
     }
 }
 
@@ -179,6 +218,46 @@ impl Crate {
         faults
     }
 
+    /// The ways in which an earlier layer could call a later one with no import.
+    fn back_doors(&self) -> Vec<String> {
+        let mut faults = Vec::new();
+        for (module, file) in &self.0 {
+            let resolved = |path: &Segments| self.resolve(module, path);
+            let is_foreign = |path: &Segments| path[0] == "crate" && path.get(1) != module.get(1);
+            let is_own = |path: &Segments| match &path[..] {
+                // A bare name that is not imported is declared in the file, or is of the prelude.
+                [bare] => !STANDARD_TRAITS.contains(&bare.as_str()),
+                _ => path[0] == "crate" && !is_foreign(path),
+            };
+            for named in file.impls.iter().map(|paths| Vec::from_iter(paths.iter().map(resolved))) {
+                if let Some(foreign) = named.iter().find(|path| is_foreign(path)).filter(|_| !named.iter().any(is_own))
+                {
+                    faults.push(format!("{} adds to {}", module.join("::"), foreign.join("::")));
+                }
+            }
+            faults.extend(
+                file.function_fields.iter().map(|field| format!("{} calls through {field}", module.join("::"))),
+            );
+        }
+        faults
+    }
+
+    /// What the pure modules use of the world outside, themselves or through `base`.
+    fn impurities(&self) -> Vec<String> {
+        let is_pure = |module: &&Segments| PURE.iter().any(|pure| module[1..].starts_with(&segments(pure)));
+        let mut pending: Vec<Segments> = self.0.keys().filter(is_pure).cloned().collect();
+        let (mut seen, mut faults) = (BTreeSet::from_iter(pending.clone()), Vec::new());
+        while let Some(module) = pending.pop() {
+            pending.extend(self.imports(&module).into_iter().filter(|it| it[1] == "base" && seen.insert(it.clone())));
+            for path in self.0[&module].paths.iter().map(|path| self.resolve(&module, path)) {
+                let is_impure = IMPURE_PATHS.iter().any(|impure| path.starts_with(&segments(impure)))
+                    || path.iter().any(|name| IMPURE_NAMES.contains(&name.as_str()));
+                faults.extend(is_impure.then(|| format!("{} uses {}", module.join("::"), path.join("::"))));
+            }
+        }
+        faults
+    }
+
     /// The files that are part of a circle, each with what it imports among them.
     fn circles(&self) -> Vec<String> {
         let mut left: BTreeMap<&Segments, _> = self.0.keys().map(|module| (module, self.imports(module))).collect();
@@ -200,15 +279,25 @@ impl Crate {
 
 #[test]
 fn the_pure_modules_use_no_runtime_store_screen_clock_or_file() {
-    let dagboard = Crate::dagboard();
-    let is_pure = |module: &Segments| module.get(1).is_some_and(|layer| PURE.contains(&layer.as_str()));
-    for (module, file) in dagboard.0.iter().filter(|(module, _)| is_pure(module)) {
-        for path in file.paths.iter().map(|path| dagboard.resolve(module, path)) {
-            let is_impure = IMPURE_PATHS.iter().any(|impure| path.starts_with(&segments(impure)))
-                || path.iter().any(|name| IMPURE_NAMES.contains(&name.as_str()));
-            assert!(!is_impure, "{} uses {}", module.join("::"), path.join("::"));
-        }
+    assert_eq!(Crate::dagboard().impurities().join("\n"), "");
+}
+
+#[test]
+fn no_layer_is_called_without_being_imported() {
+    assert_eq!(Crate::dagboard().back_doors().join("\n"), "");
+}
+
+#[test]
+fn a_method_on_another_layers_type_a_function_pointer_and_a_file_behind_base_are_seen() {
+    let with = |source| {
+        let base = [("crate", ""), ("crate::base", ""), ("crate::base::spill", "use std::fs::File;")];
+        Crate::of(base.into_iter().chain([("crate::board", ""), ("crate::present", source)]))
+    };
+    for source in ["impl crate::board::Task {}", "use crate::board::Task; impl std::fmt::Display for Task {}"] {
+        assert_eq!(with(source).back_doors(), ["crate::present adds to crate::board::Task"]);
     }
+    assert_eq!(with("pub struct A { pub start: fn() }").back_doors(), ["crate::present calls through start"]);
+    assert_eq!(with("use crate::base::spill;").impurities(), ["crate::base::spill uses std::fs::File"]);
 }
 
 #[test]

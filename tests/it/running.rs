@@ -230,8 +230,9 @@ fn an_inherited_secret_is_never_stored() {
 }
 
 #[test]
-fn a_real_workflow_keeps_its_order_and_its_slots() {
-    let Some(plan) = sample("workflows/rnaseq.json") else { return };
+#[ignore = "needs the sample data"]
+fn sample_workflow_keeps_its_order_and_its_slots() {
+    let plan = sample("workflows/rnaseq.json");
     let project = Project::new();
     project.ok(&["run", plan.to_str().unwrap(), "-j", "16"]).prints("197 done");
     let tasks = project.list();

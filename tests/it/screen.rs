@@ -191,8 +191,9 @@ fn a_bad_theme_or_key_is_shown_with_its_line_and_a_partial_theme_works() {
 }
 
 #[test]
-fn a_real_workflow_runs_to_its_end_on_the_screen() {
-    let Some(plan) = sample("workflows/rnaseq.json") else { return };
+#[ignore = "needs the sample data"]
+fn sample_workflow_runs_to_its_end_on_the_screen() {
+    let plan = sample("workflows/rnaseq.json");
     let project = Project::new();
     let mut screen = Screen::open(&project, &["run", plan.to_str().unwrap(), "-j", "32"], LARGE, &[]);
     screen.until_shows("RUNNING");
@@ -203,9 +204,10 @@ fn a_real_workflow_runs_to_its_end_on_the_screen() {
 }
 
 #[test]
-fn real_backlogs_open_on_the_board_and_in_the_graph() {
+#[ignore = "needs the sample data"]
+fn sample_backlogs_open_on_the_board_and_in_the_graph() {
     for (file, done) in [("boards/beads-cass.jsonl", "DONE 93"), ("boards/taskmaster-testcraft.json", "DONE 91")] {
-        let Some(backlog) = sample(file) else { return };
+        let backlog = sample(file);
         let project = Project::new();
         project.ok(&["import", backlog.to_str().unwrap()]);
         let mut screen = Screen::open(&project, &[], LARGE, &[]);

@@ -107,8 +107,9 @@ fn work_goes_on_after_an_upgrade_and_the_old_journal_is_kept() {
 }
 
 #[test]
-fn the_sample_board_of_the_first_release_opens_whole() {
-    let Some(archive) = sample("boards/format-1.tar.xz") else { return };
+#[ignore = "needs the sample data"]
+fn sample_board_of_the_first_release_opens_whole() {
+    let archive = sample("boards/format-1.tar.xz");
     let project = Project::new();
     Ran::of(&mut project.program("tar", &["--no-same-owner", "-xf", archive.to_str().unwrap()])).exits(0);
     copy(&project.path("format-1/project"), &project.root);

@@ -1,7 +1,7 @@
 //! Finding all that a keeper started, and nothing else. Every signal to such a process goes through here.
 
 use super::table::{self, Entry, Process};
-use super::tether::Tether;
+use super::tether::MarkerFile;
 use rustix::process::Signal;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
@@ -19,7 +19,7 @@ pub struct Marks {
     pub variable: Option<String>,
     /// One of their resource limits, which a process that clears its environment still has.
     pub limit: Option<u64>,
-    pub tether: Option<Tether>,
+    pub tether: Option<MarkerFile>,
 }
 
 impl Marks {

@@ -13,7 +13,7 @@ pub use family::{Family, Marks};
 pub use signals::{ending_signals, is_ignored, on_signals};
 pub use sockets::with_short_path;
 pub use table::{Process, can_list_processes, is_a_current_folder};
-pub use tether::Tether;
+pub use tether::MarkerFile;
 
 use std::ffi::OsStr;
 use std::fs::{File, TryLockError};

@@ -14,9 +14,9 @@ const LOWEST_DESCRIPTOR: i32 = 100;
 const LSOF: [&str; 2] = ["/usr/sbin/lsof", "/usr/bin/lsof"];
 
 #[derive(Clone, Debug)]
-pub struct Tether(pub PathBuf);
+pub struct MarkerFile(pub PathBuf);
 
-impl Tether {
+impl MarkerFile {
     /// Every process that this one starts holds the file, until the result is dropped.
     pub fn tie(&self) -> io::Result<OwnedFd> {
         let file = OpenOptions::new().create(true).append(true).mode(0o600).open(&self.0)?;
@@ -37,7 +37,7 @@ impl Tether {
     }
 
     pub(super) fn holders(&self) -> Vec<i32> {
-        let Some(program) = Tether::lsof() else { return Vec::new() };
+        let Some(program) = MarkerFile::lsof() else { return Vec::new() };
         let mut command = Command::new(program);
         command.args(["-w", "-n", "-P", "-F", "pfa", "--"]).arg(&self.0).env_clear().stdin(Stdio::null());
         command.output().map_or(Vec::new(), |output| writers(&String::from_utf8_lossy(&output.stdout)))

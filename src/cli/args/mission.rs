@@ -2,8 +2,8 @@
 
 use super::Json;
 use crate::base::units::{Cost, Millis, parse_count};
-use crate::board::budget::Budget;
-use crate::board::rubric::Requirement;
+use crate::board::mission::budget::Budget;
+use crate::board::mission::rubric::Requirement;
 use clap::{ArgGroup, Args, Subcommand};
 use std::num::NonZeroU32;
 

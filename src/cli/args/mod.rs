@@ -10,7 +10,6 @@ pub use task::TaskVerb;
 
 use crate::base::units::Millis;
 use crate::board::Status;
-
 use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;

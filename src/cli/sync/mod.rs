@@ -1,7 +1,7 @@
 //! `sync`: reading a mission's backlog again, and marking in it what is done here.
 
 mod news;
-mod way_back;
+mod write_back;
 
 use super::args::SyncArgs;
 use super::backlogs::{Submission, agent_of, say_each};
@@ -9,17 +9,18 @@ use super::{Project, output};
 use crate::base::error::{Code, Error, Result};
 use crate::base::sys;
 use crate::base::text::{listed, shell_word};
-use crate::board::backlog::{BacklogSource, Format};
-use crate::board::{Board, MissionIx};
+use crate::board::MissionIx;
+use crate::board::plans::backlog::{BacklogSource, Format};
+use crate::board::shelf::Archive;
 use crate::engine::command::Reading;
 use crate::plan::import::{self, Backlog, Input, Surroundings};
 use crate::settings::Settings;
-use way_back::WayBack;
+use write_back::WriteBack;
 
 pub fn run(project: &mut Project, args: SyncArgs) -> Result<Code> {
     let settings = project.settings()?;
     let given = args.from.as_deref().map(Input::open).transpose()?;
-    let board = project.whole_board()?;
+    let board = project.archive()?;
     let missions = chosen(project, &board, args.mission.as_deref(), given.as_ref())?;
     let mut code = Code::Success;
     for &mission in &missions {
@@ -46,7 +47,7 @@ pub fn run(project: &mut Project, args: SyncArgs) -> Result<Code> {
     Ok(code)
 }
 
-fn chosen(project: &Project, board: &Board, name: Option<&str>, given: Option<&Input>) -> Result<Vec<MissionIx>> {
+fn chosen(project: &Project, board: &Archive, name: Option<&str>, given: Option<&Input>) -> Result<Vec<MissionIx>> {
     if let Some(name) = name {
         let mission = board.find_mission(name)?;
         let not_imported = Error::refused(format!("mission {name} was not imported from a backlog"))
@@ -80,7 +81,7 @@ fn chosen(project: &Project, board: &Board, name: Option<&str>, given: Option<&I
 struct Sync<'a> {
     settings: &'a Settings,
     /// As it was before any mission's sync.
-    board: &'a Board,
+    board: &'a Archive,
     mission: MissionIx,
     is_dry_run: bool,
 }
@@ -134,13 +135,13 @@ impl Sync<'_> {
         news::say(self.board, &after, self.mission, &backlog.plan);
         output::warnings(reply.warnings.into_iter().chain(stale_specs));
 
-        let way_back = WayBack::of(&after, self.mission, &backlog, input.path.is_some());
+        let write_back = WriteBack::of(&after, self.mission, &backlog, input.path.is_some());
         if !self.is_dry_run {
-            way_back.write()?;
+            write_back.write()?;
         }
-        way_back.say(&project.paths.root, self.is_dry_run);
+        write_back.say(&project.paths.root, self.is_dry_run);
         // The board must know the file as it now is, to tell the next change to it from these ticks.
-        if let Some(path) = input.path.as_ref().filter(|_| !self.is_dry_run && way_back.has_patches()) {
+        if let Some(path) = input.path.as_ref().filter(|_| !self.is_dry_run && write_back.has_patches()) {
             self.read(project, &Input::open(path)?)?.1.submit(project)?;
         }
         Ok(())

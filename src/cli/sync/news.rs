@@ -1,9 +1,10 @@
 //! Telling a person what a sync found in the backlog, task by task.
 
 use crate::base::text::listed;
-use crate::board::backlog::ItemState;
-use crate::board::spec::Plan;
-use crate::board::{Board, MissionIx, Status, Task};
+use crate::board::plans::backlog::ItemState;
+use crate::board::plans::spec::Plan;
+use crate::board::shelf::Archive;
+use crate::board::{MissionIx, Status, Task};
 use crate::cli::output;
 use std::collections::BTreeMap;
 
@@ -63,7 +64,7 @@ impl News {
     }
 }
 
-pub fn say(before: &Board, after: &Board, mission: MissionIx, read: &Plan) {
+pub fn say(before: &Archive, after: &Archive, mission: MissionIx, read: &Plan) {
     let states: BTreeMap<&str, ItemState> =
         read.tasks.iter().map(|task| (task.id.as_str(), ItemState::of(task.imported.as_ref()))).collect();
     let mut news: BTreeMap<News, Vec<&str>> = BTreeMap::new();

@@ -3,12 +3,12 @@
 use super::Subject;
 use super::durations::{Durations, Grounds, Pace};
 use crate::base::units::{Millis, Time};
-use crate::board::budget::Budget;
-use crate::board::inbox::Need;
+use crate::board::away::inbox::Need;
+use crate::board::mission::budget::Budget;
 use crate::board::task::Origin;
 use crate::board::{AttemptId, Board, MissionIx, Status, TaskIx};
-use crate::engine::command::{Caller, Command, MissionAction, Retried};
-use crate::engine::keepers::{Ending, Exit, Gates, KeeperUpdate};
+use crate::engine::attempts::keepers::{Ending, Exit, Gates, KeeperUpdate};
+use crate::engine::command::{Approve, Caller, Command, Deny, MissionAction, Release, Retried, Retry, Steer, Unblock};
 use crate::engine::{Effect, Engine};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -72,7 +72,7 @@ impl Course {
                 runner.succeed(attempt);
             }
         }
-        Course { board: runner.engine.board, ran: runner.ran, open_ended: runner.open_ended }
+        Course { board: runner.engine.0.board, ran: runner.ran, open_ended: runner.open_ended }
     }
 }
 
@@ -82,8 +82,8 @@ impl Runner<'_> {
         loop {
             self.engine.advance(self.now);
             self.answer();
-            self.engine.records.clear();
-            let effects = std::mem::take(&mut self.engine.effects);
+            self.engine.0.records.clear();
+            let effects = std::mem::take(&mut self.engine.0.effects);
             if effects.is_empty() && !self.has_answer_to_give() {
                 break;
             }
@@ -94,18 +94,18 @@ impl Runner<'_> {
                 }
             }
         }
-        let board = &self.engine.board;
+        let board = &self.engine.0.board;
         let goes_on = |(attempt, _): &mut (AttemptId, Millis)| !is_waiting(board, attempt.task);
         self.endings.extend(self.suspended.extract_if(.., goes_on).map(|(attempt, left)| (self.now + left, attempt)));
     }
 
     fn has_answer_to_give(&self) -> bool {
-        self.unanswered.iter().any(|&subject| answer_for(&self.engine.board, subject).is_some())
+        self.unanswered.iter().any(|&subject| answer_for(&self.engine.0.board, subject).is_some())
     }
 
     fn answer(&mut self) {
         for subject in std::mem::take(&mut self.unanswered) {
-            match answer_for(&self.engine.board, subject) {
+            match answer_for(&self.engine.0.board, subject) {
                 // One that is refused frees nothing, which is what the forecast then shows.
                 Some(command) => {
                     let _ = self.engine.command(self.now, &Caller::Person, command);
@@ -117,11 +117,11 @@ impl Runner<'_> {
     }
 
     fn launch(&mut self, attempt: AttemptId) {
-        let task = &self.engine.board[attempt.task];
+        let task = &self.engine.0.board[attempt.task];
         let expected = self.durations.remaining(task, self.pace, self.now);
         let time = self.timeout_for(attempt.task).map_or(expected.time, |timeout| timeout.min(expected.time));
         self.ran.insert(attempt.task, (self.now, expected.grounds));
-        if is_waiting(&self.engine.board, attempt.task) {
+        if is_waiting(&self.engine.0.board, attempt.task) {
             self.suspended.push((attempt, time));
         } else {
             self.endings.insert((self.now + time, attempt));
@@ -130,12 +130,12 @@ impl Runner<'_> {
 
     /// Its timeout, if it is known to need longer than that.
     fn timeout_for(&self, ix: TaskIx) -> Option<Millis> {
-        let task = &self.engine.board[ix];
+        let task = &self.engine.0.board[ix];
         task.spec.timeout().filter(|&timeout| task.usual_time() > Some(timeout))
     }
 
     fn obey(&mut self, attempt: AttemptId) {
-        let live = self.engine.board[attempt.task].live().filter(|live| live.serial == attempt.serial);
+        let live = self.engine.0.board[attempt.task].live().filter(|live| live.serial == attempt.serial);
         if live.is_some_and(|live| live.stop.is_some()) {
             self.endings.retain(|(_, other)| *other != attempt);
             self.suspended.retain(|(other, _)| *other != attempt);
@@ -144,9 +144,9 @@ impl Runner<'_> {
     }
 
     fn succeed(&mut self, attempt: AttemptId) {
-        let usage = self.durations.whole(&self.engine.board[attempt.task], self.pace).usage;
+        let usage = self.durations.whole(&self.engine.0.board[attempt.task], self.pace).usage;
         self.engine.keeper_update(self.now, attempt, KeeperUpdate::Metered(usage));
-        let task = &self.engine.board[attempt.task];
+        let task = &self.engine.0.board[attempt.task];
         let exit = if task.live().is_some_and(|live| live.stop.is_some()) {
             Exit::Interrupted(String::new())
         } else if task.origin == Origin::Coordinator || task.is_examiner() {
@@ -175,7 +175,7 @@ fn is_waiting(board: &Board, ix: TaskIx) -> bool {
 
 /// What a person would do to let `subject` go on, if it waits for one.
 fn answer_for(board: &Board, subject: Subject) -> Option<Command> {
-    let steer = |ix: MissionIx, action| Command::Mission { name: board[ix].name.clone(), action };
+    let steer = |ix: MissionIx, action| Steer { name: board[ix].name.clone(), action }.into();
     let ix = match subject {
         Subject::Task(ix) => ix,
         Subject::Mission(ix) if board.is_paused_with_work(ix) => return Some(steer(ix, MissionAction::Resume)),
@@ -189,15 +189,15 @@ fn answer_for(board: &Board, subject: Subject) -> Option<Command> {
     let task = &board[ix];
     let name = || board.full_name(ix);
     Some(match task.block_kind() {
-        _ if task.is_held() => Command::Release { tasks: vec![name()], with_parents: false },
-        _ if task.request().is_some() => Command::Deny { task: name(), context: None, question: None },
+        _ if task.is_held() => Release { tasks: vec![name()], with_parents: false }.into(),
+        _ if task.request().is_some() => Deny { task: name(), context: None, question: None }.into(),
         _ if board.out_of_budget().contains(&ix) => {
             steer(task.mission, MissionAction::Budget { task: Some(task.id.clone()), budget: UNLIMITED })
         }
-        Some(kind) if kind.is_approvable() => Command::Approve { task: name(), question: None },
-        Some(_) => Command::Unblock { task: name(), context: None, question: None },
+        Some(kind) if kind.is_approvable() => Approve { task: name(), question: None }.into(),
+        Some(_) => Unblock { task: name(), context: None, question: None }.into(),
         None if task.status() == Status::Failed => {
-            Command::Retry { tasks: Retried::Named(vec![name()]), context: None, agent: None }
+            Retry { tasks: Retried::Named(vec![name()]), context: None, agent: None }.into()
         }
         None => return None,
     })

@@ -4,15 +4,17 @@ mod course;
 mod durations;
 
 use crate::base::units::{Millis, Time};
-use crate::board::attempt::{Attempt, Outcome};
-use crate::board::block::BlockKind;
-use crate::board::inbox::Need;
+use crate::board::away::inbox::Need;
 use crate::board::mission::Approval;
+use crate::board::plans::references;
 use crate::board::setup::{Scope, Setup};
-use crate::board::{Board, MissionIx, Snapshot, TaskIx, references};
+use crate::board::task::attempt::{Attempt, Outcome};
+use crate::board::task::block::BlockKind;
+use crate::board::{Board, MissionIx, Snapshot, TaskIx};
 use course::Course;
 use durations::{Durations, Grounds, Pace};
 use std::collections::BTreeMap;
+use std::fmt::{self, Display, Formatter};
 use std::sync::Arc;
 
 /// Each answer's gain takes a run of its own. They stop after this many tasks in all, so a large board stays quick.
@@ -238,4 +240,31 @@ impl StopKind {
             },
         }
     }
+}
+
+impl Display for Span {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        match *self {
+            Span::Between { least, most, .. } if rounded(least) != rounded(most) => {
+                write!(f, "{} to {}", rounded(least), rounded(most))
+            }
+            Span::About(typical) | Span::Between { typical, .. } => write!(f, "about {}", rounded(typical)),
+            Span::AtLeast(time) => write!(f, "at least {}", rounded(time)),
+            Span::Unknown => f.write_str("an unknown time"),
+        }
+    }
+}
+
+/// To within about a tenth, which is as good as a forecast gets.
+fn rounded(time: Millis) -> Millis {
+    const MINUTE: u64 = 60_000;
+    let step = match time.0 / MINUTE {
+        0 if time.0 < 20_000 => 1000,
+        0..2 => 5000,
+        2..20 => MINUTE,
+        20..180 => 5 * MINUTE,
+        180..720 => 15 * MINUTE,
+        _ => 60 * MINUTE,
+    };
+    Millis((time.0.saturating_add(step / 2) / step).max(1) * step)
 }

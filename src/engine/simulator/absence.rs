@@ -1,17 +1,16 @@
 //! The promises about time away: a mark changes nothing, the past is as it was, and a redo reaches just what it should.
 
-use std::collections::BTreeSet;
-
 use super::{Planted, World};
 use crate::base::units::Time;
-use crate::board::absence::Absence;
-use crate::board::attempt::AttemptKind;
+use crate::board::away::absence::Absence;
+use crate::board::away::history::History;
 use crate::board::event::{Event, Record, TaskEvent};
 use crate::board::graph::reach;
-use crate::board::history::History;
-use crate::board::merge::MergeState;
+use crate::board::merging::merge::MergeState;
+use crate::board::task::attempt::AttemptKind;
 use crate::board::{Actor, Board, Status, TaskIx};
 use crate::engine::forecast::Forecaster;
+use std::collections::BTreeSet;
 
 impl World {
     pub(super) fn look_for_silence(&mut self) {
@@ -77,7 +76,7 @@ impl RedoWitness {
             TaskEvent::Started(AttemptKind::Work) => {
                 self.owing.remove(ix);
             }
-            TaskEvent::Blocked(block) if **block == crate::board::block::Block::TakenOver => {
+            TaskEvent::Blocked(block) if **block == crate::board::task::block::Block::TakenOver => {
                 self.owing.remove(ix);
             }
             TaskEvent::Done(acceptance) if acceptance.checks().is_some() => {

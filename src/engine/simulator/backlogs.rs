@@ -2,10 +2,10 @@
 
 use super::World;
 use super::inputs::{pick, spec};
-use crate::board::backlog::{BacklogSource, Format};
-use crate::board::spec::{Imported, Plan, PlannedTask, TaskSpec};
+use crate::board::plans::backlog::{BacklogSource, Format};
+use crate::board::plans::spec::{Imported, Plan, PlannedTask, TaskSpec};
 use crate::board::{Task, TaskIx};
-use crate::engine::command::{Caller, Command, Reading, SubmitMode};
+use crate::engine::command::{Caller, Command, Reading, Submit, SubmitMode};
 use fastrand::Rng;
 use std::collections::BTreeMap;
 
@@ -41,22 +41,21 @@ impl World {
         let (name, format) = pick(&mut self.random, &[("spec", Format::Kiro), ("issues", Format::GitHub)]);
         let hold = self.random.u8(..4) == 0;
         let plan = backlog(&mut self.random, name, hold);
-        self.engine.now = self.now;
-        self.engine.settle();
+        crate::engine::consequences::settle(self.engine.at(self.now));
         let board = self.engine.board();
         let earlier = board.missions().find(|&ix| board[ix].imported_as() == Some(name));
-        let members = earlier.map_or(&[][..], |mission| board.members(mission));
+        let members = earlier.map_or(&[][..], |mission| board.members_in_memory(mission));
         let before: BTreeMap<TaskIx, Task> = members.iter().map(|&ix| (ix, board[ix].clone())).collect();
         let reading = Reading {
             source: BacklogSource { format, path: Some(name.to_owned()), tag: None, agent: None, hold },
             mission: earlier.map(|mission| board[mission].name.clone()),
             is_sync: earlier.is_some() && self.random.u8(..4) > 0,
         };
-        let command = Command::Submit { plan: Box::new(plan.clone()), mode: SubmitMode::Backlog(reading.into()) };
+        let command: Command = Submit { plan: plan.clone(), mode: SubmitMode::Backlog(reading.into()) }.into();
         let reply = self.engine.command(self.now, &Caller::Person, command).expect("a backlog was refused");
 
         let board = self.engine.board();
-        let items = board.members(reply.mission.unwrap()).iter().filter_map(|&ix| board[ix].item.as_ref());
+        let items = board.members_in_memory(reply.mission.unwrap()).iter().filter_map(|&ix| board[ix].item.as_ref());
         let mut present: Vec<&String> = items.filter(|item| !item.is_absent).map(|item| &item.id).collect();
         present.sort();
         assert_eq!(present, Vec::from_iter(plan.tasks.iter().map(|task| &task.id)), "each item has one task");

@@ -2,14 +2,14 @@
 
 use super::World;
 use super::inputs::pick;
-use crate::board::attempt::{AttemptKind, AttemptResult};
-use crate::board::block::{Block, Question};
-use crate::board::conversation::{Asked, Decision};
 use crate::board::event::{Event, Record, TaskEvent};
-use crate::board::permission::{Act, Permission};
+use crate::board::steering::conversation::{Asked, Decision};
+use crate::board::steering::permission::{Act, Permission};
+use crate::board::task::attempt::{AttemptKind, AttemptResult};
+use crate::board::task::block::{Block, Question};
 use crate::board::{Actor, AttemptId, Board, TaskIx};
-use crate::engine::command::{Addressee, Caller, Command};
-use crate::engine::keepers::{KeeperControl, KeeperUpdate};
+use crate::engine::attempts::keepers::{KeeperControl, KeeperUpdate};
+use crate::engine::command::{Addressee, Approve, ApproveAlways, Caller, Deny, Revoke, TakeOver, Tell};
 use std::collections::{BTreeMap, BTreeSet};
 
 pub fn permission() -> Permission {
@@ -50,7 +50,7 @@ impl World {
     pub(super) fn steer_an_agent(&mut self, caller: &Caller) {
         let board = self.engine.board();
         let running: Vec<TaskIx> = self.processes.keys().map(|attempt| attempt.task).collect();
-        let among = if running.is_empty() || self.random.bool() { board.tasks().collect() } else { running };
+        let among = if running.is_empty() || self.random.bool() { board.tasks_in_memory().collect() } else { running };
         if among.is_empty() {
             return;
         }
@@ -59,13 +59,13 @@ impl World {
         let text = format!("said at {}", board.seq());
         let interrupts = self.random.u8(..3) == 0;
         let commands = [
-            Command::Tell { to: Addressee::Task(task.clone()), text: text.clone(), interrupts },
-            Command::Tell { to: Addressee::Mission(board.mission_of(ix).name.clone()), text: text.clone(), interrupts },
-            Command::Approve { task: task.clone(), question: None },
-            Command::ApproveAlways { task: task.clone(), question: None },
-            Command::Deny { task: task.clone(), context: Some(text), question: None },
-            Command::Revoke(board.grants().iter().map(|grant| grant.id).collect()),
-            Command::TakeOver { task },
+            Tell { to: Addressee::Task(task.clone()), text: text.clone(), interrupts }.into(),
+            Tell { to: Addressee::Mission(board.mission_of(ix).name.clone()), text: text.clone(), interrupts }.into(),
+            Approve { task: task.clone(), question: None }.into(),
+            ApproveAlways { task: task.clone(), question: None }.into(),
+            Deny { task: task.clone(), context: Some(text), question: None }.into(),
+            Revoke(board.grants().iter().map(|grant| grant.id).collect()).into(),
+            TakeOver { task }.into(),
         ];
         let command = pick(&mut self.random, &commands);
         self.command(caller, command);

@@ -1,12 +1,12 @@
 //! The promise that an acceptance counts only while what it was made on stands. This keeps its own notes from the
 //! events, and asks the engine nothing.
 
-use crate::board::attempt::AttemptKind;
-use crate::board::block::Block;
 use crate::board::event::{Event, MissionEvent, Record, TaskEvent};
-use crate::board::rubric::Verdict;
-use crate::board::spec::TaskSpec;
+use crate::board::mission::rubric::Verdict;
+use crate::board::plans::spec::TaskSpec;
 use crate::board::task::Origin;
+use crate::board::task::attempt::AttemptKind;
+use crate::board::task::block::Block;
 use crate::board::{Board, MissionIx, TaskIx};
 use crate::output::judgement::Ruling;
 use std::collections::BTreeMap;
@@ -92,7 +92,8 @@ impl GroundsWitness {
         self.check_saw_all_work(board, verifier);
         if let Some(judged) = &rubric.judged {
             let is_judge = |ix: &&TaskIx| matches!(board[**ix].origin, Origin::Judge { .. });
-            let &judge = board.members(mission).iter().rfind(is_judge).expect("a mission is satisfied with no judge");
+            let &judge =
+                board.members_in_memory(mission).iter().rfind(is_judge).expect("a mission is satisfied with no judge");
             assert!(
                 board[judge].spec.goal.as_ref().unwrap().contains(&judged.text),
                 "the judge applied another rubric"
@@ -107,7 +108,7 @@ impl GroundsWitness {
         let notes = self.of(checker);
         // A person who gives the figures by hand has seen what there was at that time.
         let looked = if notes.looked == 0 { notes.done } else { notes.looked };
-        for &ix in board.members(checking.mission) {
+        for &ix in board.members_in_memory(checking.mission) {
             let task = &board[ix];
             let is_its_own = ix == checker || board.spawners(ix).any(|by| by == checker);
             if is_its_own || matches!(task.origin, Origin::Coordinator | Origin::Judge { .. } | Origin::Measure { .. })

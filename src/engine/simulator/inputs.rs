@@ -2,19 +2,21 @@
 
 use super::World;
 use crate::base::units::{Millis, Skew, Time};
-use crate::board::block::BlockKind;
-use crate::board::budget::{Budget, Usage};
-use crate::board::inbox::Need;
-use crate::board::progress::Progress;
-use crate::board::rubric::{Judged, Measure, Rubric};
+use crate::board::away::inbox::Need;
+use crate::board::mission::budget::{Budget, Usage};
+use crate::board::mission::progress::Progress;
+use crate::board::mission::rubric::{Judged, Measure, Rubric};
+use crate::board::plans::spec::{Coordination, MergeWhen, MissionSpec, Plan, PlannedTask, TaskSpec, Work, Workspace};
 use crate::board::setup::{AgentRules, Hearing, Rules, Scope, Setup};
-use crate::board::spec::{Coordination, MergeWhen, MissionSpec, Plan, PlannedTask, TaskSpec, Work, Workspace};
 use crate::board::task::Origin;
+use crate::board::task::block::BlockKind;
 use crate::board::{AttemptId, State, Status, TaskIx};
+use crate::engine::attempts::keepers::{Ending, Exit, Gates, KeeperUpdate};
 use crate::engine::command::{
-    Amendment, AttemptName, Caller, Command, Edit, Finished, MissionAction, NewTask, OwnAction, Retried, SubmitMode,
+    Amendment, Approve, Archive, AttemptName, Caller, Cancel, Command, Deny, Edit, Finished, Hold, InterruptAll,
+    MissionAction, NewTask, OwnAction, Redo, Release, Resolve, Retried, Retry, Steer, Submit, SubmitMode, Unarchive,
+    Unblock,
 };
-use crate::engine::keepers::{Ending, Exit, Gates, KeeperUpdate};
 use crate::output::product::{Report, WorkerOutput};
 use fastrand::Rng;
 use serde_json::json;
@@ -181,7 +183,7 @@ impl World {
                         skipped += jump;
                         Some((board.live_attempt(ix)?, skipped))
                     };
-                    let skipped = Vec::from_iter(board.tasks().filter_map(with_jump));
+                    let skipped = Vec::from_iter(board.tasks_in_memory().filter_map(with_jump));
                     self.engine.follow_clock(self.now, skipped);
                 }
             }
@@ -201,7 +203,7 @@ impl World {
 
     fn new_task(&mut self, mission: crate::board::MissionIx) -> NewTask {
         let board = self.engine.board();
-        let members = board.members(mission);
+        let members = board.members_in_memory(mission);
         let recent = &members[members.len().saturating_sub(4)..];
         let parents = some(&mut self.random, recent, 2).into_iter().map(|ix| board[ix].id.clone()).collect();
         NewTask {
@@ -216,7 +218,7 @@ impl World {
 
     /// A person does anything at all, sensible or not.
     fn meddle(&mut self) {
-        let tasks: Vec<TaskIx> = self.engine.board().tasks().collect();
+        let tasks: Vec<TaskIx> = self.engine.board().tasks_in_memory().collect();
         let is_new_plan = tasks.is_empty() || tasks.len() <= 25 && self.random.u8(..5) == 0;
         if tasks.len() <= 25 && self.random.u8(..6) == 0 {
             return self.read_a_backlog();
@@ -224,35 +226,30 @@ impl World {
         if is_new_plan {
             let mode = pick(&mut self.random, &[SubmitMode::Run, SubmitMode::Continue, SubmitMode::Fresh]);
             let plan = Box::new(plan(&mut self.random));
-            return self.command(&Caller::Person, Command::Submit { plan, mode });
+            return self.command(&Caller::Person, Submit { plan: *plan, mode }.into());
         }
         let mission = self.engine.board()[pick(&mut self.random, &tasks)].mission;
         let task = self.any_task(tasks);
         let name = self.engine.board()[mission].name.clone();
         let context = self.random.bool().then(|| format!("words at {}", self.engine.board().seq()));
         let command = match self.random.u8(..20) {
-            17..20 => Command::Redo { task, context: format!("instead, at {}", self.engine.board().seq()) },
-            12 => Command::Hold(vec![task]),
-            13 => Command::Release { tasks: vec![task], with_parents: self.random.bool() },
+            17..20 => Redo { task, context: format!("instead, at {}", self.engine.board().seq()) }.into(),
+            12 => Hold { tasks: vec![task] }.into(),
+            13 => Release { tasks: vec![task], with_parents: self.random.bool() }.into(),
             14 => pick(
                 &mut self.random,
-                &[
-                    Command::Archive(Finished::Named(vec![task])),
-                    Command::Archive(Finished::All),
-                    Command::Unarchive(None),
-                ],
+                &[Archive(Finished::Named(vec![task])).into(), Archive(Finished::All).into(), Unarchive(None).into()],
             ),
             15 | 16 => self.edit(task, mission),
-            0 | 1 => Command::Cancel {
-                tasks: vec![task],
-                cascade: self.random.bool(),
-                reason: Some("it left the plan".to_owned()),
-            },
-            2..5 => Command::Retry { tasks: Retried::Named(vec![task]), context, agent: None },
-            5 => Command::Unblock { task, context, question: None },
-            6 => Command::Resolve { task, result: "by hand".to_owned() },
-            7 => Command::Add(Box::new(self.new_task(mission))),
-            8 => Command::InterruptAll,
+            0 | 1 => {
+                Cancel { tasks: vec![task], cascade: self.random.bool(), reason: Some("it left the plan".to_owned()) }
+                    .into()
+            }
+            2..5 => Retry { tasks: Retried::Named(vec![task]), context, agent: None }.into(),
+            5 => Unblock { task, context, question: None }.into(),
+            6 => Resolve { task, result: "by hand".to_owned() }.into(),
+            7 => self.new_task(mission).into(),
+            8 => InterruptAll.into(),
             _ => {
                 use MissionAction::*;
                 let budget = Budget { task: None, budget: budget(&mut self.random) };
@@ -274,7 +271,7 @@ impl World {
                     budget,
                     Cancel(None),
                 ];
-                Command::Mission { name, action: pick(&mut self.random, &actions) }
+                Steer { name, action: pick(&mut self.random, &actions) }.into()
             }
         };
         self.command(&Caller::Person, command);
@@ -289,37 +286,39 @@ impl World {
             if self.random.bool() { spec } else { TaskSpec { priority: 7, hold: old.is_held(), ..before.0.clone() } };
         let parents =
             if self.random.bool() { parents } else { old.parents.iter().map(|&ix| board[ix].id.clone()).collect() };
-        Command::Edit(Box::new(Edit { task, before, spec, parents }))
+        Edit { task, before, spec, parents }.into()
     }
 
     /// A person does what the inbox and the whys ask of them.
     fn attend(&mut self) {
         let board = self.engine.board();
-        let steer = |ix: crate::board::MissionIx, action| Command::Mission { name: board[ix].name.clone(), action };
-        let cancel = |ix| Command::Cancel { tasks: vec![board.full_name(ix)], cascade: true, reason: None };
+        let steer = |ix: crate::board::MissionIx, action| Steer { name: board[ix].name.clone(), action }.into();
+        let cancel = |ix| Cancel { tasks: vec![board.full_name(ix)], cascade: true, reason: None }.into();
         let is_open = |ix: &crate::board::MissionIx| board[*ix].end.is_none();
         let paused = board
             .missions()
             .filter(is_open)
-            .find(|&ix| board[ix].pause.is_some() && self.engine.proposed_rubric(ix).is_none())
+            .find(|&ix| {
+                board[ix].pause.is_some() && crate::engine::missions::amend::proposed_rubric(board, ix).is_none()
+            })
             .map(|ix| steer(ix, MissionAction::Resume));
         let needed = board.needs().next().map(|need| match need {
             Need::Merge(_) | Need::Quiet(_) => unreachable!("it holds nothing up"),
-            Need::Request(ix) => Command::Deny { task: board.full_name(ix), context: None, question: None },
+            Need::Request(ix) => Deny { task: board.full_name(ix), context: None, question: None }.into(),
             Need::Plan(ix) => steer(ix, MissionAction::Approve),
             Need::MissionBudget(ix) => steer(ix, MissionAction::Budget { task: None, budget: PLENTY }),
             Need::TaskBudget(ix) => {
                 steer(board[ix].mission, MissionAction::Budget { task: Some(board[ix].id.clone()), budget: PLENTY })
             }
             Need::Task(ix) => match board[ix].block_kind() {
-                None => Command::Retry { tasks: Retried::Named(vec![board.full_name(ix)]), context: None, agent: None },
-                Some(kind) if kind.is_approvable() => Command::Approve { task: board.full_name(ix), question: None },
+                None => Retry { tasks: Retried::Named(vec![board.full_name(ix)]), context: None, agent: None }.into(),
+                Some(kind) if kind.is_approvable() => Approve { task: board.full_name(ix), question: None }.into(),
                 Some(BlockKind::NewRubric) if self.random.bool() => {
                     steer(board[ix].mission, MissionAction::AcceptRubric)
                 }
                 Some(BlockKind::Launch) => cancel(ix),
                 Some(_) => {
-                    Command::Unblock { task: board.full_name(ix), context: Some("this".to_owned()), question: None }
+                    Unblock { task: board.full_name(ix), context: Some("this".to_owned()), question: None }.into()
                 }
             },
         });
@@ -329,9 +328,9 @@ impl World {
         };
         let stranded = board.with_status(Status::Todo).iter().copied().find(is_stranded).map(cancel);
         let held = board
-            .tasks()
+            .tasks_in_memory()
             .find(|&ix| board[ix].is_held())
-            .map(|ix| Command::Release { tasks: vec![board.full_name(ix)], with_parents: false });
+            .map(|ix| Release { tasks: vec![board.full_name(ix)], with_parents: false }.into());
         if let Some(command) = paused.or(needed).or(stranded).or(held) {
             self.command(&Caller::Person, command);
         }
@@ -346,7 +345,7 @@ impl World {
 
     fn some_of_its_mission(&mut self, attempt: AttemptId) -> Vec<TaskIx> {
         let board = self.engine.board();
-        some(&mut self.random, board.members(board[attempt.task].mission), 4)
+        some(&mut self.random, board.members_in_memory(board[attempt.task].mission), 4)
     }
 
     /// A worker says or does something, and goes on.
@@ -357,27 +356,27 @@ impl World {
         let task = self.any_task(conflict.map_or(spawned, |conflict| vec![conflict]));
         let usage = Usage { tokens: self.random.u64(..100), ..Usage::default() };
         let command = match self.random.u8(..16) {
-            14 => Command::Own(OwnAction::Report(Report::Fail { reason: "no".to_owned() })),
-            15 => Command::Retry {
+            14 => OwnAction::Report(Report::Fail { reason: "no".to_owned() }).into(),
+            15 => Retry {
                 tasks: Retried::Named(vec![task]),
                 context: Some("again".to_owned()),
                 agent: conflict.map(|_| "solo".to_owned()),
-            },
-            12 => Command::Own(OwnAction::Wait(self.some_of_its_mission(attempt))),
-            13 => Command::Own(OwnAction::StopWaiting(self.some_of_its_mission(attempt))),
-            0 => Command::Own(OwnAction::Report(Report::Block { question: "What?".to_owned(), options: Vec::new() })),
-            1 | 2 => Command::Own(OwnAction::Report(Report::Complete {
+            }
+            .into(),
+            12 => OwnAction::Wait(self.some_of_its_mission(attempt)).into(),
+            13 => OwnAction::StopWaiting(self.some_of_its_mission(attempt)).into(),
+            0 => OwnAction::Report(Report::Block { question: "What?".to_owned(), options: Vec::new() }).into(),
+            1 | 2 => OwnAction::Report(Report::Complete {
                 summary: None,
                 metadata: Some(json!({"score": self.random.u8(..2)})),
-            })),
-            3 => Command::Own(OwnAction::Usage(usage)),
+            })
+            .into(),
+            3 => OwnAction::Usage(usage).into(),
             4 => return self.report(attempt, KeeperUpdate::Metered(usage)),
-            5 => Command::Cancel { tasks: vec![task], cascade: self.random.bool(), reason: None },
-            6 => Command::Unblock { task, context: None, question: None },
-            7 => {
-                Command::Add(Box::new(NewTask { spec: spec(&mut self.random), delegated: true, ..NewTask::default() }))
-            }
-            _ => Command::Add(Box::new(self.new_task(self.engine.board()[attempt.task].mission))),
+            5 => Cancel { tasks: vec![task], cascade: self.random.bool(), reason: None }.into(),
+            6 => Unblock { task, context: None, question: None }.into(),
+            7 => NewTask { spec: spec(&mut self.random), delegated: true, ..NewTask::default() }.into(),
+            _ => self.new_task(self.engine.board()[attempt.task].mission).into(),
         };
         self.command(&caller, command);
     }

@@ -3,14 +3,14 @@
 use super::tree_witness::TreeWitness;
 use super::witness::Witness;
 use crate::base::units::Time;
-use crate::board::attempt::Stop;
-use crate::board::block::Block;
-use crate::board::budget::{Level, Usage};
 use crate::board::event::{Event, Record, TaskEvent};
 use crate::board::graph::{reach, stages};
-use crate::board::locks::Locks;
-use crate::board::progress::Progress;
+use crate::board::mission::budget::{Level, Usage};
+use crate::board::mission::progress::Progress;
+use crate::board::scheduling::locks::Locks;
 use crate::board::setup::Setup;
+use crate::board::task::attempt::Stop;
+use crate::board::task::block::Block;
 use crate::board::{Board, State, Status, TaskIx};
 use crate::present::view::TaskView;
 use crate::present::why::Explainer;
@@ -56,7 +56,7 @@ fn check_start(board: &Board, ix: TaskIx) {
         mission.account.level != Level::Spent && task.account.level != Level::Spent,
         "a task started under a spent budget"
     );
-    let reviews = board.tasks().filter(|&other| board[other].block() == Some(&Block::Review)).count();
+    let reviews = board.tasks_in_memory().filter(|&other| board[other].block() == Some(&Block::Review)).count();
     let is_one_too_many = task.spec.review
         && task.attempts.is_empty()
         && board.setup.rules.max_waiting.is_some_and(|most| reviews >= most);
@@ -82,12 +82,12 @@ pub fn check(board: &Board, replica: &Board, now: Time) {
     assert_eq!(board.stored(), replica.stored(), "the state differs from that rebuilt from the events");
     assert!(board.is_consistent(), "the queue, the counts or the ranks are out of step");
     let waits: Vec<Vec<usize>> = board
-        .tasks()
+        .tasks_in_memory()
         .map(|ix| board[ix].parents.iter().chain(board.spawned(ix)).map(|other| other.get()).collect())
         .collect();
     assert!(stages(&waits).is_ok(), "tasks wait for each other in a circle");
     let mut explainer = Explainer::default();
-    for ix in board.tasks() {
+    for ix in board.tasks_in_memory() {
         let task = &board[ix];
         let live = task.attempts.iter().filter(|attempt| attempt.end.is_none()).count();
         assert_eq!(
@@ -115,7 +115,8 @@ pub fn check(board: &Board, replica: &Board, now: Time) {
         }
     }
     for ix in board.missions() {
-        let spent = board.members(ix).iter().fold(Usage::default(), |sum, &task| sum + board[task].account.usage);
+        let spent =
+            board.members_in_memory(ix).iter().fold(Usage::default(), |sum, &task| sum + board[task].account.usage);
         assert_eq!(board[ix].account.usage, spent, "a mission's usage is the sum of its tasks'");
         let is_stranded =
             |&task: &TaskIx| board.waits_for(task).any(|other| board[other].status() == Status::Cancelled);
@@ -125,7 +126,7 @@ pub fn check(board: &Board, replica: &Board, now: Time) {
             || board.mission_progress(ix) == Progress::Moving
             || board.needs().any(|need| need.mission(board) == ix)
             || board.are_reviews_full()
-            || board.members(ix).iter().any(is_stranded);
+            || board.members_in_memory(ix).iter().any(is_stranded);
         assert!(is_explained, "mission {} hangs silently:\n{}", board[ix].name, describe(board, now));
     }
     let can_start = board.queue().lines().any(|(lane, _)| board.lane_hold(lane).is_none());
@@ -145,5 +146,5 @@ pub fn describe(board: &Board, now: Time) -> String {
             view.why.unwrap_or_default()
         )
     };
-    TaskView::all(board, board.tasks(), now).map(line).collect()
+    TaskView::all(board, board.tasks_in_memory(), now).map(line).collect()
 }

@@ -4,13 +4,13 @@
 use super::trees::landed;
 use super::{Planted, World};
 use crate::board::event::{Event, Record, TaskEvent};
-use crate::board::merge::{Landed, MergeProblem, MergeRequest, MergeState};
-use crate::board::worktree::Worktree;
+use crate::board::merging::merge::{Landed, MergeProblem, MergeRequest, MergeState};
+use crate::board::merging::worktree::Worktree;
 use crate::board::{Board, TaskIx};
 use crate::change::land::{self, Refusal};
 use crate::change::model::{Files, MARKERS};
 use crate::change::{CommitId, History};
-use crate::engine::command::{Caller, Command, MergeCommand, MergeStep};
+use crate::engine::command::{Caller, Cancel, MergeCommand, MergeStep};
 use crate::present::merge::fix_command;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -48,8 +48,8 @@ impl World {
         let tasks = vec![board.full_name(ix)];
         let command = match self.random.u8(..4) {
             _ if board[ix].merge().fault_in_the_work().is_some() && self.random.bool() => fix_command(board, ix),
-            0 => Command::Cancel { tasks, cascade: false, reason: None },
-            _ => Command::Merge(MergeCommand::Queue { tasks, request: MergeRequest::plain("main".to_owned()) }),
+            0 => Cancel { tasks, cascade: false, reason: None }.into(),
+            _ => MergeCommand::Queue { tasks, request: MergeRequest::plain("main".to_owned()) }.into(),
         };
         self.command(&Caller::Person, command);
     }
@@ -89,7 +89,7 @@ impl World {
     }
 
     fn tell_merge_step(&mut self, task: TaskIx, batch: u64, step: MergeStep, next: Option<Phase>) {
-        let command = Command::Merge(MergeCommand::Step { task, batch, step });
+        let command = MergeCommand::Step { task, batch, step };
         let told = self.engine.command(self.now, &Caller::Person, command);
         self.merging = next.filter(|_| told.is_ok()).map(|phase| Merging { task, batch, phase });
     }
@@ -199,7 +199,7 @@ impl MergeWitness {
 }
 
 pub fn check(board: &Board) {
-    for ix in board.tasks() {
+    for ix in board.tasks_in_memory() {
         let task = &board[ix];
         let is_on_its_way =
             task.merge().is_in_queue() || matches!(task.merge(), MergeState::Merged | MergeState::Stopped(..));

@@ -15,8 +15,8 @@ mod tree_witness;
 mod trees;
 mod witness;
 
+use super::attempts::keepers::{ConversationState, Ending, KeeperControl, KeeperUpdate};
 use super::command::{Caller, Command};
-use super::keepers::{ConversationState, Ending, KeeperControl, KeeperUpdate};
 use super::{Effect, Engine};
 use crate::base::units::{Millis, Time};
 use crate::base::wire;
@@ -124,8 +124,7 @@ impl World {
 
     fn command(&mut self, caller: &Caller, command: Command) {
         // What is due anyway, after a restart or a jump of the clock, is not the command's doing.
-        self.engine.now = self.now;
-        self.engine.settle();
+        crate::engine::consequences::settle(self.engine.at(self.now));
         self.try_with_a_shelf(caller, &command);
         let before = self.engine.board().seq();
         if self.engine.command(self.now, caller, command).is_err() {
@@ -212,7 +211,7 @@ impl World {
         if let Some((coordinator, verifier)) = found {
             let judgement =
                 Judgement { result: Ruling::Satisfied, explanation: String::new(), feedback: String::new() };
-            self.engine.rule(coordinator, Some(verifier), judgement);
+            crate::engine::missions::rounds::rule(&mut self.engine.0, coordinator, Some(verifier), judgement);
         }
     }
 
@@ -225,7 +224,7 @@ impl World {
         }
         board.commit();
         assert_eq!(board.stored(), self.replica.stored(), "an acknowledged commit was lost");
-        let running: Vec<AttemptId> = board.tasks().filter_map(|ix| board.live_attempt(ix)).collect();
+        let running: Vec<AttemptId> = board.tasks_in_memory().filter_map(|ix| board.live_attempt(ix)).collect();
         self.engine = Engine::new(board, self.random.u64(..));
         for attempt in running {
             let is_found = self.processes.contains_key(&attempt) && self.planted != Planted::ForgetsAnAttempt;

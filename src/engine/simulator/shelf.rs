@@ -1,14 +1,14 @@
 //! The promise that the shelf changes nothing: a command does the same to a board that has shelved all that it can.
 
-use std::collections::BTreeSet;
-use std::sync::Arc;
-
 use super::World;
 use crate::board::Board;
-use crate::board::bundle::{Bundle, Bundles, Place};
-use crate::board::shelving::Allowance;
-use crate::engine::Engine;
+use crate::board::shelf::Shelved;
+use crate::board::shelf::bundle::{Bundle, Bundles, Place};
+use crate::board::shelf::shelving::Allowance;
 use crate::engine::command::{Caller, Command};
+use crate::engine::{Engine, Refusal};
+use std::collections::BTreeSet;
+use std::sync::Arc;
 
 /// `whole` stands for the disk.
 fn take_in(board: &mut Board, bundles: Bundles, whole: &Board) {
@@ -36,23 +36,23 @@ impl World {
             );
         }
         let mut watcher = shelved.clone();
-        while let needed = command.shelved_reach(&shelved, caller)
-            && !needed.is_empty()
-        {
-            take_in(&mut shelved, needed, whole);
-        }
-
         let [(mut shelved, with_shelf), (_, without)] = [shelved, whole.clone()].map(|mut board| {
             // Ranks are refreshed only when a task can start, or by shelving, and they order the questions.
             board.refresh_ranks();
-            let mut engine = Engine::new(board, self.engine.seed);
-            let is_obeyed = engine.command(self.now, caller, command.clone()).is_ok();
+            let mut engine = Engine::new(board, self.engine.0.seed);
+            let is_obeyed = loop {
+                match engine.try_command(self.now, caller, command.clone()) {
+                    Err(Refusal::Shelved(Shelved(needed))) => engine.with_shelf(|board| take_in(board, needed, whole)),
+                    reply => break reply.is_ok(),
+                }
+            };
             engine.advance(self.now);
-            (engine.board, (is_obeyed, engine.records))
+            (engine.0.board, (is_obeyed, engine.0.records))
         });
         assert_eq!(with_shelf, without, "{command:?} does something else to a board with a shelf");
-        let needed = watcher.shelved_for(&with_shelf.1);
-        take_in(&mut watcher, needed, whole);
+        while let Err(Shelved(needed)) = watcher.has_subjects_of(&with_shelf.1) {
+            take_in(&mut watcher, needed, whole);
+        }
         with_shelf.1.iter().for_each(|record| watcher.apply(record));
         let changed = BTreeSet::from_iter(shelved.commit().tasks.into_keys());
         shelved.put_back(&changed);

@@ -3,15 +3,15 @@
 
 use super::tree_witness::{CONTESTED, TreeWitness};
 use super::{Planted, World};
-use crate::board::merge::{Checkout, Landed};
-use crate::board::observation::{MergeFinding, Observation};
-use crate::board::worktree::Worktree;
+use crate::board::merging::merge::{Checkout, Landed};
+use crate::board::merging::observation::{MergeFinding, Observation};
+use crate::board::merging::worktree::Worktree;
 use crate::board::{Board, TaskIx};
 use crate::change::merged::Landings;
 use crate::change::model::{Files, MARKERS, Model};
 use crate::change::start::{Based, Start};
 use crate::change::{Change, CommitId, History, Source, Work};
-use crate::engine::keepers::Exit;
+use crate::engine::attempts::keepers::Exit;
 use std::collections::BTreeMap;
 
 pub struct Trees {
@@ -176,8 +176,8 @@ impl World {
             let finding = finding.filter(|_| trees.planted != Planted::MissesAReset);
             Some(Observation { ix, task: board.stored().tasks[ix].clone(), checkout, finding })
         };
-        let observations = tasks.iter().filter_map(observe).collect();
-        self.engine.observe(self.now, observations);
+        let observations: Vec<_> = tasks.iter().filter_map(observe).collect();
+        self.engine.observe(self.now, &observations).unwrap();
         let board = self.engine.board();
         for ix in tasks {
             self.trees.witness.check_merged(board, ix, board[ix].is_merged());

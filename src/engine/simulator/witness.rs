@@ -3,13 +3,13 @@
 
 use super::inputs::CHANGED_PATH;
 use crate::base::glob;
-use crate::board::acceptance::Acceptance;
-use crate::board::attempt::{AttemptKind, AttemptResult};
-use crate::board::block::Block;
-use crate::board::causes::CancelCause;
 use crate::board::event::{Event, Record, TaskEvent};
+use crate::board::task::acceptance::Acceptance;
+use crate::board::task::attempt::{AttemptKind, AttemptResult};
+use crate::board::task::block::Block;
+use crate::board::task::causes::CancelCause;
 use crate::board::{Actor, AttemptId, Board, State, Task, TaskIx};
-use crate::engine::keepers::Ending;
+use crate::engine::attempts::keepers::Ending;
 use std::collections::BTreeMap;
 
 #[derive(Default)]

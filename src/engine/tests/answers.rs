@@ -1,7 +1,7 @@
 //! Which words a worker is given.
 
 use super::*;
-use crate::engine::keepers::{Ending, Exit};
+use crate::engine::attempts::keepers::{Ending, Exit};
 
 fn answered(text: &str) -> Rig {
     let mut rig = Rig::new("tasks: [{id: a, run: x, edits: [src]}]");

@@ -2,9 +2,9 @@
 
 use super::*;
 use crate::board::Status;
-use crate::board::acceptance::Acceptance;
-use crate::board::block::Block;
-use crate::engine::keepers::{Ending, Exit, Gates};
+use crate::board::task::acceptance::Acceptance;
+use crate::board::task::block::Block;
+use crate::engine::attempts::keepers::{Ending, Exit, Gates};
 
 const STRAYED: &str = "STATUS: DONE\nCHANGED_PATHS: settings.txt";
 const IN_BOUNDS: &str = "STATUS: DONE\nCHANGED_PATHS: app.txt";

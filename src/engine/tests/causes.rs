@@ -2,10 +2,11 @@
 
 use super::*;
 use crate::board::Status;
-use crate::board::acceptance::{Acceptance, Checks};
+use crate::board::task::acceptance::{Acceptance, Checks};
+use crate::engine::attempts::keepers::Ending;
 use crate::engine::command::OwnAction;
-use crate::engine::keepers::Ending;
 use crate::output::product::Report;
+use crate::present::words::BlockWords;
 
 #[test]
 fn a_cancelled_task_stays_so_whatever_reason_was_given() {
@@ -51,7 +52,7 @@ fn a_question_is_never_read_as_an_envelope() {
 fn the_question_is_the_text_that_held_the_envelope() {
     let mut rig = Rig::new("tasks: [{id: a, run: x, expects: execution}]");
     let report = Report::Complete { summary: Some("Started on the status page".to_owned()), metadata: None };
-    rig.worker("a", Command::Own(OwnAction::Report(report))).unwrap();
+    rig.worker("a", OwnAction::Report(report).into()).unwrap();
     rig.end("a", printing("STATUS: NEEDS_CONTEXT\nCONCERNS: Which host?"));
     assert_eq!(rig.task("a").block().unwrap().to_string(), "STATUS: NEEDS_CONTEXT\nCONCERNS: Which host?");
 }

@@ -2,8 +2,8 @@
 
 use super::Rig;
 use crate::base::units::{Millis, Skew, Time};
-use crate::board::budget::Level;
-use crate::engine::keepers::{Ending, KeeperUpdate};
+use crate::board::mission::budget::Level;
+use crate::engine::attempts::keepers::{Ending, KeeperUpdate};
 
 const HOUR: i64 = 3_600_000;
 const PLAN: &str = "{budget: {time: 2h}, tasks: [{id: a, run: work, budget: {time: 1h}}, {id: b, run: work}]}";

@@ -2,8 +2,8 @@
 
 use super::{Rig, unblock};
 use crate::base::units::Millis;
-use crate::board::inbox::Need;
-use crate::engine::command::Command;
+use crate::board::away::inbox::Need;
+use crate::engine::command::Unblock;
 use crate::engine::forecast::{Forecast, Forecaster, Span, StopKind, Subject};
 
 fn minutes(count: u64) -> Millis {
@@ -83,12 +83,13 @@ fn an_answer_given_ahead_is_used_only_for_the_question_that_it_was_given_to() {
   - {id: name, ask: Name?, parents: a}",
     );
     assert!(rig.person(unblock("size", "yes")).unwrap_err().message.contains("not there yet"));
-    assert!(rig.person(Command::Unblock { task: "tone".to_owned(), context: None, question: None }).is_err());
+    assert!(rig.person(Unblock { task: "tone".to_owned(), context: None, question: None }.into()).is_err());
     rig.person(unblock("tone", "formal")).unwrap();
     rig.person(unblock("name", "Ada")).unwrap();
     assert_eq!(rig.stops(&rig.forecast(None, &[])), [("size".to_owned(), StopKind::Question)]);
 
-    std::sync::Arc::make_mut(&mut rig.plan.tasks[3].spec).work = crate::board::spec::Work::Ask("Colour?".to_owned());
+    std::sync::Arc::make_mut(&mut rig.plan.tasks[3].spec).work =
+        crate::board::plans::spec::Work::Ask("Colour?".to_owned());
     rig.submit();
     rig.exit("a");
     assert_eq!((rig.task("tone").is_done(), rig.task("tone").result()), (true, Some("formal")));

@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::board::mission::MissionStatus;
-use crate::engine::command::{Amendment, MissionAction};
+use crate::engine::command::{Amendment, MissionAction, Retry, Steer};
 
 fn mission(rubric: &str) -> Rig {
     Rig::new(&format!("{{goal: Score, coordinator: lead, approve_plan: false, rubric: {rubric}}}"))
@@ -16,7 +16,7 @@ impl Rig {
             spec: TaskSpec::new(Work::Shell("work".to_owned())),
             ..NewTask::default()
         };
-        self.person(Command::Add(Box::new(task))).unwrap();
+        self.person(task.into()).unwrap();
     }
 
     fn score(&mut self, id: &str, score: u32) {
@@ -68,7 +68,7 @@ fn a_coordinator_is_woken_for_a_conflict_and_can_hand_it_to_an_agent() {
     assert_eq!([rig.status("reconcile-1"), rig.status("coordinator")], [Status::Blocked, Status::Running]);
     assert!(rig.worker("coordinator", retry("reconcile-1", None)).is_err());
     let tasks = Retried::Named(vec!["reconcile-1".to_owned()]);
-    rig.worker("coordinator", Command::Retry { tasks, context: None, agent: Some("lead".to_owned()) }).unwrap();
+    rig.worker("coordinator", Retry { tasks, context: None, agent: Some("lead".to_owned()) }.into()).unwrap();
     rig.exit("coordinator");
     rig.exit("reconcile-1");
     rig.score("measure-1", 1);
@@ -82,7 +82,7 @@ fn amending_during_the_measure_measures_again() {
     rig.exit("coordinator");
     rig.exit("work");
     let amendment = Amendment { require: Some(vec!["score >= 2".parse().unwrap()]), ..Amendment::default() };
-    rig.person(Command::Mission { name: "plan".to_owned(), action: MissionAction::Amend(amendment) }).unwrap();
+    rig.person(Steer { name: "plan".to_owned(), action: MissionAction::Amend(amendment) }.into()).unwrap();
     rig.score("measure-1", 2);
     rig.score("measure-2", 2);
     assert_eq!(rig.mission_status(), MissionStatus::Satisfied);
@@ -94,12 +94,9 @@ fn a_verdict_waits_for_a_person_s_own_task_in_review() {
     rig.spawn("coordinator", "work");
     rig.exit("coordinator");
     let spec = TaskSpec { review: true, ..TaskSpec::new(Work::Shell("work".to_owned())) };
-    rig.person(Command::Add(Box::new(NewTask {
-        id: Some("extra".to_owned()),
-        mission: Some("plan".to_owned()),
-        spec,
-        ..NewTask::default()
-    })))
+    rig.person(
+        NewTask { id: Some("extra".to_owned()), mission: Some("plan".to_owned()), spec, ..NewTask::default() }.into(),
+    )
     .unwrap();
     rig.exit("work");
     rig.exit("extra");

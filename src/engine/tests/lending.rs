@@ -6,7 +6,7 @@ use crate::board::Status;
 use crate::engine::command::{OwnAction, Reply};
 
 fn wait(rig: &mut Rig, waiter: &str, id: &str) -> Result<Reply> {
-    rig.worker(waiter, Command::Own(OwnAction::Wait(vec![rig.ix(id)])))
+    rig.worker(waiter, OwnAction::Wait(vec![rig.ix(id)]).into())
 }
 
 #[test]
@@ -26,7 +26,7 @@ fn the_slot_is_taken_back_when_the_wait_is_given_up() {
     let plan = "tasks: [{id: waiter, run: x, priority: 1}, {id: first, run: x}, {id: last, run: x, parents: [first]}]";
     let mut rig = Rig::with_jobs(plan, 1);
     wait(&mut rig, "waiter", "last").unwrap();
-    rig.worker("waiter", Command::Own(OwnAction::StopWaiting(vec![rig.ix("last")]))).unwrap();
+    rig.worker("waiter", OwnAction::StopWaiting(vec![rig.ix("last")]).into()).unwrap();
     rig.exit("first");
     assert_eq!(rig.status("last"), Status::Ready);
 }

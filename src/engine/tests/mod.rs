@@ -12,13 +12,16 @@ mod silence;
 mod spawners;
 
 use super::Engine;
-use super::command::{AttemptName, Caller, Command, NewTask, OwnAction, Reply, Retried, SubmitMode};
-use super::keepers::{Ending, Exit, Gates, KeeperControl, KeeperUpdate};
+use super::attempts::keepers::{Ending, Exit, Gates, KeeperControl, KeeperUpdate};
+use super::command::{
+    Approve, AttemptName, Caller, Cancel, Command, NewTask, OwnAction, Reply, Resolve, Retried, Retry, Submit,
+    SubmitMode, Unblock,
+};
 use crate::base::error::Result;
 use crate::base::units::{Millis, Time};
-use crate::board::merge::Checkout;
+use crate::board::merging::merge::Checkout;
+use crate::board::plans::spec::{Plan, TaskSpec, Work};
 use crate::board::setup::{AgentRules, Rules, Scope, Setup};
-use crate::board::spec::{Plan, TaskSpec, Work};
 use crate::board::{Board, Status, Task, TaskIx};
 use crate::document::Source;
 use crate::output::product::{Report, WorkerOutput};
@@ -55,7 +58,7 @@ impl Rig {
     }
 
     fn submit(&mut self) {
-        self.person(Command::Submit { plan: Box::new(self.plan.clone()), mode: SubmitMode::Run }).unwrap();
+        self.person(Submit { plan: self.plan.clone(), mode: SubmitMode::Run }.into()).unwrap();
     }
 
     /// Jumps the clock past any backoff.
@@ -100,12 +103,12 @@ impl Rig {
         let work = if is_agent { Work::Agent("lead".to_owned()) } else { Work::Shell("work".to_owned()) };
         let spec = TaskSpec { max_attempts: Some(1), ..TaskSpec::new(work) };
         let task = NewTask { id: Some(id.to_owned()), spec, ..NewTask::default() };
-        self.worker(spawner, Command::Add(Box::new(task))).unwrap();
+        self.worker(spawner, task.into()).unwrap();
     }
 
     fn report_complete(&mut self, id: &str) {
         let report = Report::Complete { summary: Some("finished".to_owned()), metadata: None };
-        self.worker(id, Command::Own(OwnAction::Report(report))).unwrap();
+        self.worker(id, OwnAction::Report(report).into()).unwrap();
     }
 
     #[track_caller]
@@ -132,13 +135,13 @@ impl Rig {
 
     fn ask(&mut self, id: &str, question: &str) {
         let report = Report::Block { question: question.to_owned(), options: Vec::new() };
-        self.worker(id, Command::Own(OwnAction::Report(report))).unwrap();
+        self.worker(id, OwnAction::Report(report).into()).unwrap();
         self.exit(id);
     }
 
     /// Its processes, if it has any, stop at once.
     fn cancel(&mut self, id: &str, reason: Option<&str>) {
-        self.person(Command::Cancel { tasks: vec![id.to_owned()], cascade: false, reason: reason.map(str::to_owned) })
+        self.person(Cancel { tasks: vec![id.to_owned()], cascade: false, reason: reason.map(str::to_owned) }.into())
             .unwrap();
         if self.task(id).live().is_some() {
             self.end_with(id, Exit::Interrupted("stopped".to_owned()));
@@ -152,19 +155,19 @@ fn printing(output: &str) -> Ending {
 }
 
 fn unblock(id: &str, text: &str) -> Command {
-    Command::Unblock { task: id.to_owned(), context: Some(text.to_owned()), question: None }
+    Unblock { task: id.to_owned(), context: Some(text.to_owned()), question: None }.into()
 }
 
 fn approve(id: &str) -> Command {
-    Command::Approve { task: id.to_owned(), question: None }
+    Approve { task: id.to_owned(), question: None }.into()
 }
 
 fn retry(id: &str, text: Option<&str>) -> Command {
-    Command::Retry { tasks: Retried::Named(vec![id.to_owned()]), context: text.map(str::to_owned), agent: None }
+    Retry { tasks: Retried::Named(vec![id.to_owned()]), context: text.map(str::to_owned), agent: None }.into()
 }
 
 fn resolve(id: &str) -> Command {
-    Command::Resolve { task: id.to_owned(), result: "by hand".to_owned() }
+    Resolve { task: id.to_owned(), result: "by hand".to_owned() }.into()
 }
 
 fn checkout(head: &str) -> Checkout {

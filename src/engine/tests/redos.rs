@@ -2,10 +2,10 @@
 
 use super::{Rig, printing, resolve, unblock};
 use crate::board::Status;
-use crate::engine::command::Command;
+use crate::engine::command::{Command, Redo};
 
 fn redo(id: &str, text: &str) -> Command {
-    Command::Redo { task: id.to_owned(), context: text.to_owned() }
+    Redo { task: id.to_owned(), context: text.to_owned() }.into()
 }
 
 #[test]

@@ -2,9 +2,9 @@
 
 use super::Rig;
 use crate::base::units::{Millis, Time};
-use crate::board::quiet::QuietSign;
-use crate::engine::command::{Command, OwnAction};
-use crate::engine::silence::LastOutput;
+use crate::board::task::quiet::QuietSign;
+use crate::engine::attempts::silence::LastOutput;
+use crate::engine::command::OwnAction;
 
 impl Rig {
     /// Looks this many seconds after the start, when all last printed `printed` seconds after it.
@@ -38,9 +38,9 @@ fn time_spent_waiting_for_other_tasks_is_no_silence() {
     let mut rig = Rig::new("tasks: [{id: agent, agent: lead, goal: Work, estimate: 10m}, {id: other, run: x}]");
     let start = rig.now;
     let other = vec![rig.ix("other")];
-    rig.worker("agent", Command::Own(OwnAction::Wait(other.clone()))).unwrap();
+    rig.worker("agent", OwnAction::Wait(other.clone()).into()).unwrap();
     assert!(rig.marks(start, 7200, 0).is_empty());
-    rig.worker("agent", Command::Own(OwnAction::StopWaiting(other))).unwrap();
+    rig.worker("agent", OwnAction::StopWaiting(other).into()).unwrap();
     assert!(rig.marks(start, 7799, 0).is_empty());
     assert_eq!(rig.marks(start, 7800, 0), ["agent"]);
 }

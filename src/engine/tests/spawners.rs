@@ -3,10 +3,11 @@
 use super::*;
 use crate::base::units::Time;
 use crate::board::Status;
-use crate::board::attempt::AttemptKind;
-use crate::board::inbox::Need;
-use crate::board::spawner::SpawnerPhase;
-use crate::engine::keepers::{Ending, Exit, Gates};
+use crate::board::away::inbox::Need;
+use crate::board::task::attempt::AttemptKind;
+use crate::board::task::spawner::SpawnerPhase;
+use crate::engine::attempts::keepers::{Ending, Exit, Gates};
+use crate::engine::command::Cancel;
 
 /// Where `lead` stands after something has happened.
 #[derive(Debug, PartialEq)]
@@ -90,7 +91,7 @@ fn happen(rig: &mut Rig, happening: Happening) {
 #[test]
 fn each_phase_and_each_thing_that_can_happen_in_it() {
     use crate::board::Status::{Blocked, Running, Todo};
-    use crate::board::spawner::SpawnerPhase::*;
+    use crate::board::task::spawner::SpawnerPhase::*;
     use Happening::*;
     use Then::{Cancelled, Done, Is};
     let rows: [(SpawnerPhase, &[Happening], Then); 57] = [
@@ -206,7 +207,7 @@ fn a_child_that_a_person_resolves_is_news_even_after_complete() {
 #[test]
 fn a_spawner_is_not_woken_for_its_own_cancel() {
     let mut rig = lead_in(SpawnerPhase::Planning);
-    rig.worker("lead", Command::Cancel { tasks: vec!["part".to_owned()], cascade: false, reason: None }).unwrap();
+    rig.worker("lead", Cancel { tasks: vec!["part".to_owned()], cascade: false, reason: None }.into()).unwrap();
     rig.exit("part");
     rig.complete("lead");
     assert_eq!(rig.task("lead").spawning.phase, SpawnerPhase::InReview);

@@ -10,13 +10,14 @@ mod rpc;
 mod transcript;
 
 use super::attempt::{Attempt, exit_of, launch};
+use super::job::JobSteps;
 use super::log::Log;
 use super::{CutShort, briefing};
 use crate::base::paths::AttemptFile;
 use crate::base::text;
-use crate::board::attempt::Session;
-use crate::board::conversation::Decision;
-use crate::engine::keepers::{Ending, Exit};
+use crate::board::steering::conversation::Decision;
+use crate::board::task::attempt::Session;
+use crate::engine::attempts::keepers::{Ending, Exit};
 use crate::protocol::job::{AgentJob, Job, Resumption};
 use crate::settings::{Agent, AgentKind};
 use conversation::Conversation;

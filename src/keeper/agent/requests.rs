@@ -2,10 +2,11 @@
 
 use super::transcript::{Denial, Transcript};
 use super::{Dialect, Setting};
-use crate::board::conversation::{Asked, Decision};
-use crate::board::permission::{Act, Permission};
-use crate::engine::keepers::KeeperControl;
+use crate::board::steering::conversation::{Asked, Decision};
+use crate::board::steering::permission::{Act, Permission};
+use crate::engine::attempts::keepers::KeeperControl;
 use crate::settings::Tool;
+use extend::ext;
 use serde_json::Value;
 use std::time::{Duration, Instant};
 
@@ -113,9 +114,10 @@ fn by_rule(asked: &Asked, setting: Setting, control: &KeeperControl) -> Option<D
     }
 }
 
-impl Decision {
+#[ext(name = DecisionWords)]
+pub impl Decision {
     /// What the agent is told, where its program takes words.
-    pub(super) fn words(&self) -> String {
+    fn words(&self) -> String {
         match self {
             Decision::Granted => "Yes.".to_owned(),
             Decision::Answered(answer) => answer.clone(),

@@ -1,13 +1,12 @@
 //! What a program's stream has shown so far, whatever its dialect, and what is to be sent back.
 
-use crate::base::text;
 use crate::base::units::Cost;
-use crate::base::wire;
-use crate::board::block::Question;
-use crate::board::budget::Usage;
-use crate::board::conversation::{Asked, PlanStep};
-use crate::board::permission::{Act, Permission};
-use crate::engine::keepers::Exit;
+use crate::base::{text, wire};
+use crate::board::mission::budget::Usage;
+use crate::board::steering::conversation::{Asked, PlanStep};
+use crate::board::steering::permission::{Act, Permission};
+use crate::board::task::block::Question;
+use crate::engine::attempts::keepers::Exit;
 use crate::settings::Prices;
 use serde_json::Value;
 use std::collections::VecDeque;

@@ -3,7 +3,7 @@
 
 use crate::base::sys;
 use crate::board;
-use crate::engine::keepers;
+use crate::engine::attempts::keepers;
 use crate::store::format::convert::{Load, Save, stored};
 use crate::store::format::v2::{Checkout, Permission, Session, Usage, WorkerOutput};
 use serde::{Deserialize, Serialize};

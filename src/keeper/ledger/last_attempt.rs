@@ -1,11 +1,11 @@
 //! What a ledger says of its last attempt, and which processes that gives a right to signal.
 
 use super::format::Began;
-use crate::base::sys::{self, ClockOffset, Family, Marks, Process, Tether};
+use crate::base::sys::{self, ClockOffset, Family, MarkerFile, Marks, Process};
 use crate::base::units::{Millis, Skew};
 use crate::board::AttemptId;
-use crate::board::budget::Usage;
-use crate::engine::keepers::{Ending, Exit};
+use crate::board::mission::budget::Usage;
+use crate::engine::attempts::keepers::{Ending, Exit};
 use crate::store::format::convert::Load;
 
 #[derive(Default)]
@@ -13,7 +13,7 @@ pub struct LastAttempt {
     pub(super) began: Option<Began>,
     /// What its keeper started, and what it saw leave its session.
     pub(super) seen: Vec<Process>,
-    pub(super) tether: Option<Tether>,
+    pub(super) tether: Option<MarkerFile>,
     pub(super) slurm_job: Option<String>,
     pub(super) metered: Usage,
     pub(super) skipped: Skew,

@@ -8,12 +8,12 @@ pub use last_attempt::LastAttempt;
 
 use crate::base::error::{Error, NewerVersion, Result};
 use crate::base::paths::BoardPaths;
-use crate::base::sys::{self, ClockOffset, Marks, Process, Tether};
+use crate::base::sys::{self, ClockOffset, MarkerFile, Marks, Process};
 use crate::base::units::{Millis, Skew};
 use crate::base::wire::{self, PROTOCOL};
 use crate::board::AttemptId;
-use crate::board::budget::Usage;
-use crate::engine::keepers::Ending;
+use crate::board::mission::budget::Usage;
+use crate::engine::attempts::keepers::Ending;
 use crate::store::format::convert::{Load, Save};
 use format::{Began, Line};
 use rustix::process::Signal;
@@ -78,8 +78,8 @@ impl Ledger {
         self.path.with_extension("sock")
     }
 
-    pub(super) fn tether(&self) -> Tether {
-        Tether(self.path.with_extension("tether"))
+    pub fn tether(&self) -> MarkerFile {
+        MarkerFile(self.path.with_extension("tether"))
     }
 
     fn listen(&self) -> io::Result<UnixListener> {
@@ -88,7 +88,7 @@ impl Ledger {
     }
 
     /// For the keeper itself: creates the file, holds its lock, and listens for later hosts.
-    pub(super) fn open(&self) -> io::Result<(LedgerWriter, UnixListener)> {
+    pub fn open(&self) -> io::Result<(LedgerWriter, UnixListener)> {
         let file = OpenOptions::new().create_new(true).append(true).mode(0o600).open(&self.path)?;
         file.lock()?;
         let limit_mark = Marks::fresh_limit();

@@ -1,5 +1,6 @@
 //! What would cut the link between the two keepers: some of srun's options, and the variables of an outer job.
 
+use crate::keeper::job::JobSteps;
 use crate::protocol::job::Job;
 use std::process::Command;
 

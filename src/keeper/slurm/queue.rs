@@ -1,5 +1,6 @@
 //! Asking Slurm about a job, and cancelling it.
 
+use crate::keeper::job::JobSteps;
 use crate::protocol::job::Job;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};

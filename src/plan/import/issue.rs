@@ -1,7 +1,7 @@
 //! A backlog as its reader leaves it, before it is made a graph.
 
-use crate::board::backlog::Format;
-use crate::board::spec::Imported;
+use crate::board::plans::backlog::Format;
+use crate::board::plans::spec::Imported;
 use crate::document::{Patch, Source};
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;

@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::base::units::Time;
-use crate::board::spec::Imported;
+use crate::board::plans::spec::Imported;
 
 fn try_read(path: &str, bytes: &[u8]) -> Result<Backlog> {
     let source = Source::from_bytes(path, bytes.to_vec())?;
@@ -19,7 +19,7 @@ fn backlog(path: &str, text: &str) -> Backlog {
 /// Each task as `ID<PARENT,PARENT`, with `!` after a done one's id, `?` if it is put off and `#` if cancelled.
 fn graph(backlog: &Backlog) -> String {
     let tasks = &backlog.plan.tasks;
-    let line = |task: &crate::board::spec::PlannedTask| {
+    let line = |task: &crate::board::plans::spec::PlannedTask| {
         let state = match task.imported {
             None => "",
             Some(Imported::Done(_)) => "!",

@@ -1,11 +1,12 @@
 //! A plan that is submitted and exported reads as the same plan, in every syntax.
 
 use crate::base::units::Time;
-use crate::board::spec::Plan;
+use crate::board::plans::spec::Plan;
+use crate::board::shelf::Archive;
 use crate::board::{Board, MissionIx};
 use crate::document::Source;
 use crate::engine::Engine;
-use crate::engine::command::{Caller, Command, SubmitMode};
+use crate::engine::command::{Caller, Submit, SubmitMode};
 use crate::plan::{self, Context, export};
 use crate::settings::Settings;
 use proptest::prelude::*;
@@ -78,8 +79,12 @@ fn exported(plan: Plan) -> Value {
     let mut board = Board::default();
     board.setup.rules = Settings::default().rules();
     let mut engine = Engine::new(board, 0);
-    engine.command(Time(0), &Caller::Person, Command::Submit { plan: plan.into(), mode: SubmitMode::Fresh }).unwrap();
-    serde_json::to_value(export::graph(engine.board(), MissionIx(0))).unwrap()
+    engine.command(Time(0), &Caller::Person, Submit { plan, mode: SubmitMode::Fresh }).unwrap();
+    serde_json::to_value(export::graph(
+        &Archive::load(engine.board().clone(), |_| Ok(Vec::new())).unwrap(),
+        MissionIx(0),
+    ))
+    .unwrap()
 }
 
 proptest! {

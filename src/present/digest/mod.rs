@@ -9,13 +9,14 @@ use super::inbox::ItemView;
 use super::quiet::whole_minutes;
 use super::view::UsageView;
 use super::why::Explainer;
+use super::words::AttemptWords;
 use crate::base::moment::Calendar;
 use crate::base::text::{counted, gist};
-
-use crate::board::absence::{Absence, Recovery};
-use crate::board::inbox::{Item, Need};
+use crate::board::away::absence::{Absence, Recovery};
+use crate::board::away::inbox::{Item, Need};
 use crate::board::{Board, TaskIx};
 use crate::engine::forecast::Outlook;
+use extend::ext;
 use serde::Serialize;
 
 pub struct Digest<'a> {
@@ -62,7 +63,8 @@ struct RecoveryView {
     text: String,
 }
 
-impl Recovery {
+#[ext(name = RecoveryWords)]
+pub impl Recovery {
     fn task(&self) -> Option<TaskIx> {
         match self {
             Recovery::Retried { task, .. } | Recovery::Spoke { task, .. } => Some(*task),
@@ -81,7 +83,7 @@ impl Digest<'_> {
     }
 
     fn is_ready_to_merge(&self, item: &Item) -> bool {
-        matches!(item.need, Need::Merge(ix) if self.board[ix].merge() == &crate::board::merge::MergeState::Unmerged)
+        matches!(item.need, Need::Merge(ix) if self.board[ix].merge() == &crate::board::merging::merge::MergeState::Unmerged)
     }
 
     fn usage(&self) -> UsageView {

@@ -1,11 +1,14 @@
 //! The digest as one page, however much happened. The screen and the command line both draw it.
 
-use super::{Digest, whole_minutes};
+use super::{Digest, RecoveryWords, whole_minutes};
 use crate::base::text::counted;
 use crate::base::units::Millis;
-use crate::board::inbox::{Item, Need};
+use crate::board::away::inbox::{Item, Need};
 use crate::board::{Status, TaskIx};
 use crate::engine::forecast::Span;
+use crate::present::forecast::ForecastWords;
+use crate::present::inbox::NeedWords;
+use crate::present::words::ProductWords;
 
 pub enum Line {
     Title(String),

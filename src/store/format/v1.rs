@@ -6,7 +6,10 @@ pub use meaning::load_commit;
 
 use super::convert::{Load, readable};
 use crate::base::units;
-use crate::board::{self, attempt, budget, event, mission, rubric, spec, task};
+use crate::board::mission::{self, budget, rubric};
+use crate::board::plans::spec;
+use crate::board::task::{self, attempt};
+use crate::board::{self, event};
 use crate::engine::command;
 use crate::output::json::Json;
 use crate::output::{envelope, judgement, product};

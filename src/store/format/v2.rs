@@ -2,11 +2,12 @@
 
 use super::convert::{Load, Save, stored};
 use crate::base::units;
-use crate::board::quiet;
-use crate::board::{
-    self, acceptance, attempt, backlog, block, budget, causes, conversation, event, merge, mission, permission, rubric,
-    spec, task,
-};
+use crate::board::merging::merge;
+use crate::board::mission::{self, budget, rubric};
+use crate::board::plans::{backlog, spec};
+use crate::board::steering::{conversation, permission};
+use crate::board::task::{self, acceptance, attempt, block, causes, quiet};
+use crate::board::{self, event};
 use crate::engine::command;
 use crate::output::json::Json;
 use crate::output::{envelope, judgement, product};
@@ -634,6 +635,7 @@ stored! {
         Rebased,
         Leftovers,
         Freed,
+        Ignored,
     }
 
     struct Saved = merge::Saved {

@@ -1,11 +1,10 @@
 //! A whole frame: the header, the view, the footer, and whatever lies over them.
 
-use crate::ui::app::App;
+use super::App;
 use crate::ui::canvas::Canvas;
 use crate::ui::component::Scene;
-use crate::ui::degrade;
 use crate::ui::parts::{footer, header, welcome};
-use crate::ui::widgets;
+use crate::ui::{degrade, widgets};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout};
 

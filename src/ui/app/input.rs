@@ -1,11 +1,10 @@
 //! Keys, pastes and the mouse, routed to whatever is on top.
 
+use super::App;
 use super::past::Destination;
-use crate::ui::app::App;
 use crate::ui::canvas::Clickable;
 use crate::ui::component::{Context, Overlay, Request, Response, View};
-use crate::ui::keys::ViewId;
-use crate::ui::keys::{Action, Motion};
+use crate::ui::keys::{Action, Motion, ViewId};
 use crate::ui::{actions, textbox};
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, MouseButton, MouseEvent, MouseEventKind};
 use ratatui::layout::Position;

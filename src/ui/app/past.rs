@@ -3,12 +3,12 @@
 use super::App;
 use crate::base::error::Result;
 use crate::base::moment::Moment;
+use crate::board::away::history::History;
 use crate::board::event::Record;
-use crate::board::history::History;
 use crate::board::setup::Setup;
-use crate::present::feed::EventView;
+use crate::present::feed::{EventView, RecordNews};
 use crate::ui::canvas::ClickMap;
-use crate::ui::effect::{Effect, Recollection};
+use crate::ui::effect::{Effect, HistoryCursor};
 use crate::ui::model::Past;
 
 #[derive(Clone, Copy)]
@@ -59,11 +59,11 @@ impl App {
         }
     }
 
-    pub(super) fn set_out(&mut self, recalled: Result<Box<Recollection>>) {
+    pub(super) fn set_out(&mut self, recalled: Result<Box<HistoryCursor>>) {
         let Journey::Preparing { to, missed } = &mut self.journey else { return };
         let (to, missed) = (*to, std::mem::take(missed));
         self.journey = Journey::None;
-        let Recollection { mut history, mut board } = match recalled {
+        let HistoryCursor { mut history, mut board } = match recalled {
             Ok(recalled) => *recalled,
             Err(error) => return self.show_error(error.sentence()),
         };

@@ -1,8 +1,8 @@
 //! Carrying out what the components request.
 
+use super::App;
 use super::past::Destination;
 use crate::engine::command::Command;
-use crate::ui::app::App;
 use crate::ui::component::{Overlay, Request};
 use crate::ui::effect::Effect;
 use crate::ui::listing::Filter;

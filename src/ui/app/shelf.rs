@@ -2,7 +2,8 @@
 
 use super::App;
 use crate::board::Status;
-use crate::board::bundle::{Bundles, Unpacked};
+use crate::board::shelf::Shelved;
+use crate::board::shelf::bundle::{Bundles, Unpacked};
 use crate::ui::effect::Effect;
 use crate::ui::listing::column_of;
 
@@ -12,18 +13,18 @@ impl App {
         let (board, listing, selection) = (&self.model.board, &self.model.listing, &self.selection);
         let is_at_the_end = selection.task == listing.columns[column_of(Status::Done)].last().copied();
         let wanted = match selection.filter.mission {
-            Some(mission) => board.shelved_in(mission),
-            None if !selection.filter.text.is_empty() => board.all_shelved(),
+            Some(mission) => board.members(mission).err(),
+            None if !selection.filter.text.is_empty() => board.tasks().err(),
             None if is_at_the_end => {
-                Vec::from_iter(board.shelved().rfind(|bundle| bundle.archived < bundle.size()).cloned())
+                board.shelved().rfind(|bundle| bundle.archived < bundle.size()).map(|it| Shelved(vec![it.clone()]))
             }
-            None => return,
+            None => None,
         };
-        self.ask_for(wanted);
+        wanted.into_iter().for_each(|Shelved(bundles)| self.ask_for(bundles));
     }
 
     pub(super) fn ask_for(&mut self, bundles: Bundles) {
-        if !bundles.is_empty() && !std::mem::replace(&mut self.is_unshelving, true) {
+        if !std::mem::replace(&mut self.is_unshelving, true) {
             self.effects.push(Effect::Unshelve(bundles));
         }
     }

@@ -1,7 +1,7 @@
 //! Finding each task's column, and the wide fans that fold into one box.
 
+use super::Shape;
 use crate::board::graph::stages;
-use crate::ui::graph::Shape;
 use std::collections::BTreeMap;
 
 /// The fewest tasks that make a fan.

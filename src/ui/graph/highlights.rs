@@ -1,7 +1,7 @@
 //! What stands out in the graph: the selection's relatives, the critical path and the folds' tallies.
 
+use super::{Emphasis, Layout};
 use crate::board::{Board, Status, TaskIx};
-use crate::ui::graph::{Emphasis, Layout};
 use std::collections::BTreeMap;
 
 /// The order in which a folded fan's statuses call for attention.
@@ -44,8 +44,9 @@ impl Highlights {
                     .filter(|&ix| !board[ix].status().is_finished() && layout.node_of(ix).is_some())
                     .min_by_key(|&ix| std::cmp::Reverse(board.rank(ix)))
             };
-            let start =
-                longest(&mut board.tasks().filter(|&ix| board.parents_done(ix) && !board.children(ix).is_empty()));
+            let start = longest(
+                &mut board.tasks_in_memory().filter(|&ix| board.parents_done(ix) && !board.children(ix).is_empty()),
+            );
             let path = std::iter::successors(start, |&ix| longest(&mut board.children(ix).iter().copied()));
             let nodes: Vec<usize> = path.filter_map(|ix| layout.node_of(ix)).collect();
             self.critical = nodes.iter().copied().zip(nodes.iter().copied().skip(1).chain([usize::MAX])).collect();

@@ -1,9 +1,9 @@
 //! Placing boxes and lanes in columns: few crossings first, then straight lines.
 
+use super::route::{self, Net};
+use super::slot::Slot;
+use super::{Shape, Zoom, fold};
 use crate::board::TaskIx;
-use crate::ui::graph::route::{self, Net};
-use crate::ui::graph::slot::Slot;
-use crate::ui::graph::{Shape, Zoom, fold};
 use std::collections::BTreeMap;
 
 /// More lane segments than this could neither be laid out quickly nor followed by eye.

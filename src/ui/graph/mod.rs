@@ -13,9 +13,9 @@ pub use highlights::{Highlights, URGENCY};
 pub use layout::{Layout, Node};
 pub use paint::{Emphasis, Viewport};
 
+use super::theme::glyph;
+use super::widgets;
 use crate::board::{Board, TaskIx};
-use crate::ui::theme::glyph;
-use crate::ui::widgets;
 use std::collections::BTreeSet;
 use unicode_width::UnicodeWidthStr;
 

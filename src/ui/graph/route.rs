@@ -1,7 +1,7 @@
 //! Giving each line its own vertical track in the channel between two columns.
 
-use crate::ui::graph::Zoom;
-use crate::ui::graph::slot::Slot;
+use super::Zoom;
+use super::slot::Slot;
 use std::collections::BTreeMap;
 
 /// The line from one slot to all that it leads to in the next column.

@@ -1,12 +1,12 @@
 //! The question before approving work that is not in view, or has unsent notes.
 
+use super::dialog;
 use crate::base::text::counted;
 use crate::board::{Board, TaskIx};
-use crate::engine::command::Command;
+use crate::engine::command::Approve;
 use crate::ui::canvas::Canvas;
 use crate::ui::component::{Context, Overlay, Request, Scene};
 use crate::ui::keys::Action;
-use crate::ui::overlays::dialog;
 use crate::ui::{commands, widgets};
 use crossterm::event::KeyEvent;
 use ratatui::layout::Rect;
@@ -23,8 +23,7 @@ impl ApproveDialog {
 
     pub fn confirm(&self, context: &mut Context) -> Vec<Request> {
         let board = &context.model.board;
-        let approve =
-            |&(ix, seen): &(TaskIx, u64)| Command::Approve { task: board.full_name(ix), question: Some(seen) };
+        let approve = |&(ix, seen): &(TaskIx, u64)| Approve { task: board.full_name(ix), question: Some(seen) }.into();
         commands::send_and_move_on(self.reviews.iter().map(approve))
     }
 }

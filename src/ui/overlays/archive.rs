@@ -2,7 +2,7 @@
 
 use super::dialog;
 use crate::board::{Board, Status, TaskIx};
-use crate::engine::command::{Command, Finished};
+use crate::engine::command::{Archive, Finished};
 use crate::ui::canvas::Canvas;
 use crate::ui::component::{Context, Overlay, Request, Scene};
 use crate::ui::keys::Action;
@@ -37,7 +37,7 @@ impl ArchiveDialog {
             let (above, below) = finished.split_at(row.min(finished.len()));
             context.selection.task = below.iter().chain(above.iter().rev()).copied().find(|ix| !leaving.contains(ix));
         }
-        vec![Request::Send(Command::Archive(Finished::Named(commands::names(board, &self.tasks)))), Request::ClearMarks]
+        vec![Request::Send(Archive(Finished::Named(commands::names(board, &self.tasks))).into()), Request::ClearMarks]
     }
 }
 

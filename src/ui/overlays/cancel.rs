@@ -1,17 +1,17 @@
 //! The question before a cancel, with what else it would stop or leave waiting.
 
+use super::dialog;
 use crate::base::text::counted;
 use crate::board::graph::reach;
 use crate::board::{Board, MissionIx, Status, TaskIx};
-use crate::engine::command::{Command, MissionAction};
+use crate::engine::command::{Cancel, Command, MissionAction};
 use crate::ui::canvas::Canvas;
+use crate::ui::commands;
 use crate::ui::component::{Context, Overlay, Request, Scene};
 use crate::ui::keys::Action;
 use crate::ui::model::Model;
-use crate::ui::overlays::dialog;
 use crate::ui::target::is_cancellable;
-use crate::ui::widgets::Lines;
-use crate::ui::{commands, widgets};
+use crate::ui::widgets::{self, Lines};
 use crossterm::event::{KeyCode, KeyEvent};
 use ratatui::layout::Rect;
 use ratatui::text::Line;
@@ -38,7 +38,7 @@ impl CancelDialog {
                     .filter(|&ix| board[ix].status() != Status::Done || board[ix].merge().can_be_withdrawn())
                     .collect();
                 let tasks = commands::names(board, if open.is_empty() { tasks } else { &open });
-                Command::Cancel { tasks, cascade, reason: None }
+                Cancel { tasks, cascade, reason: None }.into()
             }
         }
     }
@@ -68,7 +68,8 @@ impl Overlay for CancelDialog {
 
 fn mission_question(model: &Model, ix: MissionIx) -> Lines {
     let board = &model.board;
-    let open: Vec<TaskIx> = board.members(ix).iter().copied().filter(|&task| is_cancellable(&board[task])).collect();
+    let open: Vec<TaskIx> =
+        board.members_in_memory(ix).iter().copied().filter(|&task| is_cancellable(&board[task])).collect();
     let name = widgets::fit(&board[ix].name, 30);
     let heading = format!("Cancel mission {name} and its {}?", counted(open.len(), "unfinished task"));
     let mut lines = dialog::task_list(model, heading, &open);

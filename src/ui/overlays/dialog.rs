@@ -2,7 +2,8 @@
 
 use crate::base::text::counted;
 use crate::board::TaskIx;
-use crate::board::block::BlockKind;
+use crate::board::task::block::BlockKind;
+use crate::present::words::BlockWords;
 use crate::ui::component::Request;
 use crate::ui::model::Model;
 use crate::ui::review::Notes;

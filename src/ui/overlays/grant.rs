@@ -1,8 +1,8 @@
 //! The question before granting a request that is not in view, or granting it from now on.
 
-use crate::board::permission::Permission;
+use crate::board::steering::permission::Permission;
 use crate::board::{Board, TaskIx};
-use crate::engine::command::Command;
+use crate::engine::command::{Approve, ApproveAlways};
 use crate::present::request::lasting_words;
 use crate::ui::canvas::Canvas;
 use crate::ui::component::{Context, Overlay, Request, Scene};
@@ -48,11 +48,8 @@ impl GrantDialog {
     pub fn confirm(&self, context: &mut Context) -> Vec<Request> {
         let task = context.model.board.full_name(self.task);
         let question = Some(self.seen);
-        let command = if self.is_lasting {
-            Command::ApproveAlways { task, question }
-        } else {
-            Command::Approve { task, question }
-        };
+        let command =
+            if self.is_lasting { ApproveAlways { task, question }.into() } else { Approve { task, question }.into() };
         commands::send_and_move_on([command])
     }
 }

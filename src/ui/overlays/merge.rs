@@ -3,9 +3,9 @@
 use super::dialog;
 use crate::base::error::Error;
 use crate::base::text::{counted, listed};
-use crate::board::merge::{MergeRequest, MergeState};
+use crate::board::merging::merge::{MergeRequest, MergeState};
 use crate::board::{Board, TaskIx};
-use crate::engine::command::{Command, MergeCommand};
+use crate::engine::command::{Approve, MergeCommand};
 use crate::ui::canvas::Canvas;
 use crate::ui::component::{Context, Overlay, Request, Scene};
 use crate::ui::effect::{Effect, Place};
@@ -61,10 +61,10 @@ impl Overlay for MergeDialog {
     fn key(&mut self, key: KeyEvent, _: Option<Action>, context: &mut Context) -> Vec<Request> {
         let board = &context.model.board;
         let queue = |(request, tasks): &(MergeRequest, Vec<TaskIx>)| {
-            Command::Merge(MergeCommand::Queue { tasks: commands::names(board, tasks), request: request.clone() })
+            MergeCommand::Queue { tasks: commands::names(board, tasks), request: request.clone() }.into()
         };
         let mut approvals =
-            self.reviews.iter().map(|&(ix, seen)| Command::Approve { task: board.full_name(ix), question: Some(seen) });
+            self.reviews.iter().map(|&(ix, seen)| Approve { task: board.full_name(ix), question: Some(seen) }.into());
         let is_stale = self.reviews.iter().any(|&(ix, seen)| board[ix].since_seq != seen);
         let mut requests = match key.code {
             KeyCode::Char('y' | 'p') if is_stale => {

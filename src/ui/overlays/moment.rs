@@ -1,15 +1,14 @@
 //! The box that asks which moment of the past to show.
 
+use crate::ui::canvas::Canvas;
+use crate::ui::component::{Context, Overlay, Request, Scene};
+use crate::ui::keys::{Action, ViewId};
+use crate::ui::{textbox, widgets};
 use crossterm::event::{KeyCode, KeyEvent};
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::text::Span;
 use ratatui::widgets::Widget;
 use tui_textarea::TextArea;
-
-use crate::ui::canvas::Canvas;
-use crate::ui::component::{Context, Overlay, Request, Scene};
-use crate::ui::keys::{Action, ViewId};
-use crate::ui::{textbox, widgets};
 
 const GUIDE: &str = "A time such as 02:00, how long ago such as 8h, or an event's number.";
 

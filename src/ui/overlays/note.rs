@@ -6,11 +6,8 @@ use crate::ui::component::{Context, Draft, Overlay, Request, Scene};
 use crate::ui::keys::Action;
 use crate::ui::review::{Note, Notes};
 use crate::ui::{Effect, textbox, widgets};
-use crossterm::event::KeyCode;
-use crossterm::event::KeyEvent;
-use ratatui::layout::Constraint;
-use ratatui::layout::Layout;
-use ratatui::layout::Rect;
+use crossterm::event::{KeyCode, KeyEvent};
+use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::text::Span;
 use tui_textarea::TextArea;
 

@@ -1,9 +1,9 @@
 //! Something that must be read. It stays until a key is pressed.
 
+use super::dialog;
 use crate::ui::canvas::Canvas;
 use crate::ui::component::{Context, Overlay, Request, Scene};
 use crate::ui::keys::Action;
-use crate::ui::overlays::dialog;
 use crate::ui::widgets;
 use crossterm::event::KeyEvent;
 use ratatui::layout::Rect;

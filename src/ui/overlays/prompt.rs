@@ -3,11 +3,12 @@
 use crate::base::error::Error;
 use crate::base::text::counted;
 use crate::base::units::parse_count;
-use crate::board::block::BlockKind;
-use crate::board::budget::{Budget, Resource};
-use crate::board::inbox::Need;
+use crate::board::away::inbox::Need;
+use crate::board::mission::budget::{Budget, Resource};
+use crate::board::task::block::BlockKind;
 use crate::board::{Board, MissionIx, TaskIx};
-use crate::engine::command::{Command, MissionAction, Retried};
+use crate::engine::command::{Command, Deny, MissionAction, Resolve, Retried, Retry, Unblock};
+use crate::present::inbox::NeedWords;
 use crate::ui::canvas::Canvas;
 use crate::ui::commands::steer;
 use crate::ui::component::{Context, Draft, Overlay, Request, Scene};
@@ -211,15 +212,15 @@ impl Prompt {
         }
         let context = if is_blank { None } else { Some(text.clone()) };
         Ok(match self.kind {
-            PromptKind::Refuse(ix, seen) => Command::Deny { task: board.full_name(ix), context, question: Some(seen) },
+            PromptKind::Refuse(ix, seen) => Deny { task: board.full_name(ix), context, question: Some(seen) }.into(),
             PromptKind::Answer(ix, seen) | PromptKind::AnswerRequest(ix, seen) => {
-                Command::Unblock { task: board.full_name(ix), context, question: Some(seen) }
+                Unblock { task: board.full_name(ix), context, question: Some(seen) }.into()
             }
-            PromptKind::AnswerAhead(ix) => Command::Unblock { task: board.full_name(ix), context, question: None },
+            PromptKind::AnswerAhead(ix) => Unblock { task: board.full_name(ix), context, question: None }.into(),
             PromptKind::Retry(ix) => {
-                Command::Retry { tasks: Retried::Named(vec![board.full_name(ix)]), context, agent: None }
+                Retry { tasks: Retried::Named(vec![board.full_name(ix)]), context, agent: None }.into()
             }
-            PromptKind::Resolve(ix) => Command::Resolve { task: board.full_name(ix), result: text },
+            PromptKind::Resolve(ix) => Resolve { task: board.full_name(ix), result: text }.into(),
             PromptKind::RevisePlan(ix) => steer(board, ix, MissionAction::Revise(text)),
             PromptKind::RaiseBudget(need, resource) => {
                 let budget = match resource {

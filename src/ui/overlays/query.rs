@@ -5,8 +5,7 @@ use crate::ui::component::{Context, Overlay, Request, Scene};
 use crate::ui::keys::Action;
 use crate::ui::{textbox, widgets};
 use crossterm::event::{KeyCode, KeyEvent};
-use ratatui::layout::Margin;
-use ratatui::layout::{Constraint, Layout, Rect};
+use ratatui::layout::{Constraint, Layout, Margin, Rect};
 use ratatui::text::Span;
 use tui_textarea::TextArea;
 

@@ -1,23 +1,22 @@
 //! The question before leaving while work is in flight, with where that work will stop.
 
-use crate::board::TaskIx;
-use crossterm::event::{KeyCode, KeyEvent};
-use ratatui::layout::Rect;
-use ratatui::style::Style;
-use ratatui::text::{Line, Span};
-
 use super::dialog;
 use super::prompt::{Prompt, PromptKind};
 use crate::base::text::counted;
-use crate::board::inbox::Need;
-use crate::board::{Board, Status};
+use crate::board::away::inbox::Need;
+use crate::board::{Board, Status, TaskIx};
 use crate::engine::forecast::{Stop, StopKind};
+use crate::present::forecast::{ForecastWords, StopWords};
 use crate::ui::canvas::Canvas;
 use crate::ui::component::{Context, Overlay, Request, Scene};
 use crate::ui::effect::{Effect, QuitChoice};
 use crate::ui::keys::Action;
 use crate::ui::model::Model;
 use crate::ui::widgets::{self, Lines};
+use crossterm::event::{KeyCode, KeyEvent};
+use ratatui::layout::Rect;
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
 
 const MOST_STOPS: usize = 7;
 

@@ -1,21 +1,21 @@
 //! The box in which a person takes an answer or a result back, under all that would then run again.
 
-use crossterm::event::{KeyCode, KeyEvent};
-use ratatui::layout::{Constraint, Layout, Rect};
-use ratatui::style::Style;
-use ratatui::text::{Line, Span};
-use tui_textarea::TextArea;
-
 use crate::base::error::{Error, Result};
 use crate::board::TaskIx;
-use crate::engine::command::Command;
+use crate::engine::command::Redo;
+use crate::present::redo::RedoWords;
 use crate::ui::canvas::Canvas;
 use crate::ui::component::{Context, Draft, Overlay, Request, Scene};
 use crate::ui::effect::Effect;
 use crate::ui::keys::Action;
 use crate::ui::model::Model;
-use crate::ui::widgets::Lines;
-use crate::ui::{textbox, widgets};
+use crate::ui::textbox;
+use crate::ui::widgets::{self, Lines};
+use crossterm::event::{KeyCode, KeyEvent};
+use ratatui::layout::{Constraint, Layout, Rect};
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+use tui_textarea::TextArea;
 
 const PAGE_LINES: usize = 5;
 const MOST_LISTED: usize = 500;
@@ -79,10 +79,9 @@ impl Overlay for RedoBox {
             KeyCode::PageDown => self.scroll += PAGE_LINES,
             KeyCode::PageUp => self.scroll = self.scroll.saturating_sub(PAGE_LINES),
             KeyCode::Enter => {
-                return vec![Request::Submit(Command::Redo {
-                    task: context.model.board.full_name(self.task),
-                    context: text,
-                })];
+                return vec![Request::Submit(
+                    Redo { task: context.model.board.full_name(self.task), context: text }.into(),
+                )];
             }
             _ => textbox::edit_line(&mut self.editor, key),
         }

@@ -1,11 +1,11 @@
 //! The ways to work on a task by hand: in its agent's own interface, a shell or the editor.
 
+use super::dialog;
 use crate::board::{Task, TaskIx};
 use crate::ui::canvas::Canvas;
 use crate::ui::component::{Context, Overlay, Request, Scene};
 use crate::ui::effect::{Effect, Place};
 use crate::ui::keys::Action;
-use crate::ui::overlays::dialog;
 use crate::ui::widgets;
 use crossterm::event::{KeyCode, KeyEvent};
 use ratatui::layout::Rect;

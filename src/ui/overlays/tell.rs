@@ -3,7 +3,7 @@
 use crate::base::error::Error;
 use crate::board::setup::Hearing;
 use crate::board::{MissionIx, TaskIx};
-use crate::engine::command::{Addressee, Command};
+use crate::engine::command::{Addressee, Tell};
 use crate::ui::canvas::Canvas;
 use crate::ui::component::{Context, Draft, Overlay, Request, Scene};
 use crate::ui::effect::Effect;
@@ -93,7 +93,7 @@ impl Overlay for TellBox {
             KeyCode::Esc => return vec![Request::CloseOverlay],
             KeyCode::Tab => self.interrupts = !self.interrupts,
             KeyCode::Enter => {
-                return vec![Request::Submit(Command::Tell { to: self.to.clone(), text, interrupts: self.interrupts })];
+                return vec![Request::Submit(Tell { to: self.to.clone(), text, interrupts: self.interrupts }.into())];
             }
             _ => textbox::edit_line(&mut self.editor, key),
         }

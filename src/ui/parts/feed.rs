@@ -1,7 +1,7 @@
 //! The latest events of what passes the filter.
 
 use crate::board::event::{Event, Record};
-use crate::present::feed::EventView;
+use crate::present::feed::{EventView, RecordNews};
 use crate::ui::component::Scene;
 use crate::ui::widgets;
 use ratatui::buffer::Buffer;

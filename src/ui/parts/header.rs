@@ -2,7 +2,8 @@
 
 use crate::base::text::counted;
 use crate::board::{MissionIx, Status};
-use crate::host::watch::Hosting;
+use crate::client::watch::Hosting;
+use crate::present::forecast::ForecastWords;
 use crate::ui::canvas::{Canvas, Clickable};
 use crate::ui::component::Scene;
 use crate::ui::keys::{Action, ViewId};

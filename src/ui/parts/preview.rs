@@ -1,11 +1,11 @@
 //! The selected task, shown under a view or beside it.
 
+use super::pager::{PagedText, Pager};
+use super::{summary, task_line};
 use crate::base::paths::AttemptFile;
 use crate::board::TaskIx;
 use crate::ui::component::Scene;
 use crate::ui::model::Model;
-use crate::ui::parts::pager::{PagedText, Pager};
-use crate::ui::parts::{summary, task_line};
 use crate::ui::widgets::{self, Lines};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Margin, Rect};

@@ -1,9 +1,10 @@
 //! What an agent asks for, and what it has been told, as lines.
 
-use crate::board::conversation::{Asked, Message};
-use crate::board::permission::{Act, Permission};
+use crate::board::steering::conversation::{Asked, Message};
+use crate::board::steering::permission::{Act, Permission};
+use crate::board::steering::words::LEAVES_SANDBOX;
 use crate::board::{Actor, Status, Task};
-use crate::present::request::{LEAVES_SANDBOX, MessageView};
+use crate::present::request::MessageView;
 use crate::ui::model::Model;
 use crate::ui::theme::Theme;
 use crate::ui::widgets::{self, Lines};

@@ -6,6 +6,7 @@ use crate::base::text::{listed, shell_word};
 use crate::board::task::Origin;
 use crate::board::{State, Status, TaskIx};
 use crate::present::merge::WorktreeView;
+use crate::present::words::{CancelWords, TaskWords};
 use crate::ui::keys::Action;
 use crate::ui::model::Model;
 use crate::ui::widgets::{self, Lines, add_section};

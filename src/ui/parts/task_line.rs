@@ -1,12 +1,15 @@
 //! A task in a line or two: its sign, its headline and its note.
 
 use crate::base::text;
-use crate::board::attempt::{Activity, LiveAttempt, Outcome};
-use crate::board::budget::Level;
-use crate::board::inbox::Need;
-use crate::board::merge::MergeState;
+use crate::board::away::inbox::Need;
+use crate::board::merging::merge::MergeState;
+use crate::board::mission::budget::Level;
+use crate::board::task::attempt::{Activity, LiveAttempt, Outcome};
 use crate::board::{Board, State, Status, Task, TaskIx};
+use crate::present::inbox::NeedWords;
+use crate::present::merge::MergeWords;
 use crate::present::view::UsageView;
+use crate::present::words::CancelWords;
 use crate::ui::component::Scene;
 use crate::ui::listing::shown_status;
 use crate::ui::model::Model;

@@ -8,7 +8,7 @@ use ratatui::style::{Color, Style};
 use similar::{Algorithm, DiffTag};
 use std::collections::HashMap;
 use std::ops::Range;
-use synoptic::{Highlighter, TokOpt};
+use synoptic::TokOpt;
 use unicode_segmentation::UnicodeSegmentation;
 
 /// A longer line gets neither syntax colours nor changed words.
@@ -18,7 +18,7 @@ fn extension(file: &File) -> &str {
     file.path.rsplit_once('.').map_or("", |(_, extension)| extension)
 }
 
-fn highlighter(extension: &str) -> Option<Highlighter> {
+fn highlighter(extension: &str) -> Option<synoptic::Highlighter> {
     synoptic::from_extension(extension, 4)
 }
 
@@ -28,11 +28,11 @@ pub fn warm_up(patch: &Patch) {
 }
 
 #[derive(Default)]
-pub struct Colourist {
-    by_extension: HashMap<String, Option<Highlighter>>,
+pub struct Highlighter {
+    by_extension: HashMap<String, Option<synoptic::Highlighter>>,
 }
 
-impl Colourist {
+impl Highlighter {
     /// A style for each character of the line.
     pub fn styles(&mut self, file: &File, line: &PatchLine, theme: &Theme) -> Vec<Style> {
         let tint = tint(line.kind, LINE_TINT, theme);
@@ -141,7 +141,7 @@ mod tests {
         let theme = Theme::load("dark", ".".as_ref(), ColourDepth::Full, || false).unwrap();
         let patch = Patch::parse("--- a/a.rs\n+++ b/a.rs\n@@ -1 +1 @@\n-let größe = 50;\n+let größe = 20;");
         let file = &patch.files[0];
-        let styles = Colourist::default().styles(file, &file.lines[2], &theme);
+        let styles = Highlighter::default().styles(file, &file.lines[2], &theme);
         let stressed: String = file.lines[2]
             .text
             .chars()

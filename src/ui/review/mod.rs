@@ -5,7 +5,7 @@ mod notes;
 mod patch;
 mod source;
 
-pub use colours::Colourist;
+pub use colours::Highlighter;
 pub use notes::{Note, Notes};
 pub use patch::{File, LineKind, Patch, PatchLine};
 pub use source::{ChangeSource, Changes, last_reviewed_attempt};

@@ -5,8 +5,7 @@ use crate::base::text;
 use crate::board::{Board, TaskIx};
 use crate::ui::model::Model;
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 const MOST_LINES_QUOTED: usize = 30;
 

@@ -3,9 +3,9 @@
 use super::colours;
 use super::patch::Patch;
 use crate::base::paths::BoardPaths;
-use crate::board::acceptance::Checks;
-use crate::board::block::Answer;
-use crate::board::worktree::Worktree;
+use crate::board::merging::worktree::Worktree;
+use crate::board::task::acceptance::Checks;
+use crate::board::task::block::Answer;
 use crate::board::{Actor, Board, Task, TaskIx};
 use crate::git::changes::{DiffForm, Extent};
 use crate::git::{GitResult, Repository};
@@ -63,7 +63,7 @@ impl ChangeSource {
 
     pub fn read(&self, paths: &BoardPaths) -> Changes {
         let changes = if self.has_run { self.ask_git(paths) } else { Ok(Changes::default()) };
-        let changes = changes.unwrap_or_else(|fault| Changes { fault: Some(fault), ..Changes::default() });
+        let changes = changes.unwrap_or_else(|fault| Changes { fault: Some(fault.to_string()), ..Changes::default() });
         colours::warm_up(&changes.all);
         changes
     }

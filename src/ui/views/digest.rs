@@ -1,15 +1,10 @@
 //! The digest: what happened while the person was away, on one page.
 
-use ratatui::layout::{Margin, Rect};
-use ratatui::style::Style;
-use ratatui::text::{Line, Span};
-use unicode_width::UnicodeWidthStr;
-
 use crate::base::units::{Millis, Time};
 use crate::board::TaskIx;
-use crate::board::absence::Absence;
+use crate::board::away::absence::Absence;
+use crate::board::away::inbox::Need;
 use crate::board::event::Record;
-use crate::board::inbox::Need;
 use crate::present::digest::{self, Digest, Entry};
 use crate::ui::canvas::{Canvas, Clickable};
 use crate::ui::component::{Context, Loaded, Request, Response, Scene, View};
@@ -20,6 +15,10 @@ use crate::ui::parts::task_line;
 use crate::ui::selection::Selection;
 use crate::ui::target::Target;
 use crate::ui::{hints, widgets};
+use ratatui::layout::{Margin, Rect};
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+use unicode_width::UnicodeWidthStr;
 
 const PAGE: usize = 5;
 /// The lengths of time on the page are whole minutes.

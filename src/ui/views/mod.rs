@@ -10,12 +10,12 @@ mod timeline;
 
 pub use detail::Detail;
 
-use crate::board::inbox::Need;
-use crate::ui::component::{Context, Loaded, View};
-use crate::ui::keys::{KeyMap, KeySettings, ViewId};
-use crate::ui::model::Model;
-use crate::ui::parts::header::ViewTab;
-use crate::ui::selection::Selection;
+use super::component::{Context, Loaded, View};
+use super::keys::{KeyMap, KeySettings, ViewId};
+use super::model::Model;
+use super::parts::header::ViewTab;
+use super::selection::Selection;
+use crate::board::away::inbox::Need;
 
 /// In the header's order. The screen opens on the first.
 const TABLE: &[Entry] = &[

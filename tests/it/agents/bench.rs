@@ -1,7 +1,7 @@
 //! A project whose PATH has one real agent program, which knows of no model but the scripted one.
 
 use super::model::Model;
-use crate::support::{Background, Project, Ran, skipped};
+use crate::support::{Background, Project, Ran};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -41,11 +41,8 @@ pub struct Bench {
 }
 
 impl Bench {
-    pub fn new(program: Program) -> Option<Bench> {
-        let Some(installed) = std::env::var_os("DAGBOARD_TEST_AGENTS") else {
-            skipped("DAGBOARD_TEST_AGENTS does not name the pinned agent programs; see docs/agents.md");
-            return None;
-        };
+    pub fn new(program: Program) -> Bench {
+        let installed = std::env::var_os("DAGBOARD_TEST_AGENTS").expect("DAGBOARD_TEST_AGENTS; see docs/agents.md");
         super::assert_loopback_only();
         let binary = Path::new(&installed).join("node_modules").join(program.package_path()).canonicalize().unwrap();
         let home = tempfile::tempdir().unwrap();
@@ -58,7 +55,7 @@ impl Bench {
             std::os::unix::fs::symlink(node, home.path().join("bin/node")).unwrap();
         }
         fs::write(home.path().join(".codex/config.toml"), codex_config(&model.url)).unwrap();
-        Some(Bench { program, project, model, home })
+        Bench { program, project, model, home }
     }
 
     /// Puts the program on the roster as `worker`, with these further settings, and writes the plan.

@@ -13,8 +13,9 @@ macro_rules! tests {
     };
     (@test $program:ident $test:ident) => {
         #[test]
+        #[ignore = "needs the pinned agent programs"]
         fn $test() {
-            super::Bench::new(super::Program::$program).inspect(|bench| super::$test(bench));
+            super::$test(&super::Bench::new(super::Program::$program));
         }
     };
 }

@@ -28,16 +28,9 @@ pub fn until<T>(what: &str, mut check: impl FnMut() -> Option<T>) -> T {
     }
 }
 
-/// Says that a test was skipped, past the harness's capture of `eprintln!`.
-pub fn skipped(reason: &str) {
-    let test = std::thread::current().name().unwrap_or("a test").to_owned();
-    let _ = std::io::Write::write_all(&mut std::io::stderr(), format!("skipped {test}: {reason}\n").as_bytes());
-}
-
-/// A file of the public sample data, which is not part of the repository.
-pub fn sample(name: &str) -> Option<PathBuf> {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/data").join(name).canonicalize();
-    path.inspect_err(|_| skipped("the sample data is not here")).ok()
+/// A file of the public sample data, which is not part of the repository. Tests that read one begin with `sample_`.
+pub fn sample(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/data").join(name)
 }
 
 /// Whether the tests are to run the way that other Unixes go.

@@ -2,7 +2,7 @@
 //! libfaketime shows them to the board's processes alone.
 
 use crate::running::{HELD, events, planned};
-use crate::support::{Background, Project, Ran, is_alive, skipped, until};
+use crate::support::{Background, Project, Ran, is_alive, until};
 use serde_json::{Value, json};
 use std::path::PathBuf;
 use std::process::Command;
@@ -14,21 +14,18 @@ struct Faked {
 
 impl Faked {
     /// The task `a` has an hour by every measure, and so has its mission.
-    fn new() -> Option<Faked> {
+    fn new() -> Faked {
         let task = |id| json!({"id": id, "run": HELD, "timeout": "1h", "budget": {"time": "1h"}});
         Faked::of(Project::with_plan(&json!({"budget": {"time": "1h"}, "tasks": [task("a"), task("b")]}).to_string()))
     }
 
-    fn of(project: Project) -> Option<Faked> {
+    fn of(project: Project) -> Faked {
         let library =
             PathBuf::from(format!("/usr/lib/{}-linux-gnu/faketime/libfaketimeMT.so.1", std::env::consts::ARCH));
-        if !library.exists() {
-            skipped("libfaketime is not installed");
-            return None;
-        }
+        assert!(library.exists(), "libfaketime is not installed");
         let faked = Faked { project, library };
         faked.set_clock("+0");
-        Some(faked)
+        faked
     }
 
     fn set_clock(&self, offset: &str) {
@@ -74,8 +71,9 @@ impl Faked {
 }
 
 #[test]
+#[ignore = "needs libfaketime"]
 fn a_jump_under_a_host_spends_no_budget_and_fires_no_timeout() {
-    let Some(faked) = Faked::new() else { return };
+    let faked = Faked::new() else { return };
     let mut run = faked.run_plan();
     for id in ["a.pid", "b.pid"] {
         faked.project.until_pid(id);
@@ -93,8 +91,9 @@ fn a_jump_under_a_host_spends_no_budget_and_fires_no_timeout() {
 }
 
 #[test]
+#[ignore = "needs libfaketime"]
 fn a_jump_with_no_host_spends_no_budget_whether_the_attempt_has_ended_or_not() {
-    let Some(faked) = Faked::new() else { return };
+    let faked = Faked::new() else { return };
     let run = faked.run_plan();
     for id in ["a.pid", "b.pid"] {
         faked.project.until_pid(id);
@@ -110,9 +109,10 @@ fn a_jump_with_no_host_spends_no_budget_whether_the_attempt_has_ended_or_not() {
 }
 
 #[test]
+#[ignore = "needs libfaketime"]
 fn a_clock_that_is_set_back_gives_no_more_time() {
     for has_host in [true, false] {
-        let Some(faked) = Faked::of(planned(json!([{"id": "a", "run": HELD, "budget": {"time": "4s"}}]))) else {
+        let faked = Faked::of(planned(json!([{"id": "a", "run": HELD, "budget": {"time": "4s"}}]))) else {
             return;
         };
         let run = faked.run_plan();

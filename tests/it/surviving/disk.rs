@@ -1,7 +1,7 @@
 //! Awkward places for a board: a full disk, a long path, a folder that others can see.
 
 use crate::running::{HELD, planned};
-use crate::support::{Project, Ran, is_alive, skipped, until};
+use crate::support::{Project, Ran, is_alive, until};
 use serde_json::json;
 use std::fs;
 use std::io::Write;
@@ -25,13 +25,11 @@ fn on_small_disk(project: Project, test: impl FnOnce(&Project)) {
         test(&project);
         project.ok(&["stop", "--now"]);
         Ran::of(&mut project.program("umount", &["--lazy", ".dagboard"])).exits(0);
-    } else if unshared().args(mount).arg(&project.root).output().is_ok_and(|output| output.status.success()) {
+    } else {
         let name = std::thread::current().name().unwrap().to_owned();
         let mut again = unshared();
-        again.arg(std::env::current_exe().unwrap()).args(["--exact", &name]).env(INSIDE, "1");
+        again.arg(std::env::current_exe().unwrap()).args(["--exact", "--ignored", &name]).env(INSIDE, "1");
         Ran::of(&mut again).exits(0).prints("1 passed");
-    } else {
-        skipped("a private mount is not permitted here");
     }
 }
 
@@ -49,6 +47,7 @@ fn add_large(project: &Project) -> Ran {
 }
 
 #[test]
+#[ignore = "needs a private mount"]
 fn a_full_disk_is_a_clear_refusal_and_a_host_goes_on_once_there_is_room() {
     let script = format!("{HELD}; seq 3000");
     on_small_disk(
@@ -70,6 +69,7 @@ fn a_full_disk_is_a_clear_refusal_and_a_host_goes_on_once_there_is_room() {
 }
 
 #[test]
+#[ignore = "needs a private mount"]
 fn a_full_disk_can_be_read_with_no_host() {
     on_small_disk(Project::new(), |project| {
         project.ok(&["add", "--id", "a", "--ask", "Well?"]);
@@ -85,6 +85,7 @@ fn a_full_disk_can_be_read_with_no_host() {
 }
 
 #[test]
+#[ignore = "needs a private mount"]
 fn an_attempt_that_ends_on_a_full_disk_with_no_host_keeps_its_result() {
     on_small_disk(planned(json!([{"id": "a", "run": format!("{HELD}; seq 3000")}])), |project| {
         let run = project.spawn(&["run", "plan.yaml"]);
@@ -149,6 +150,7 @@ fn a_cancel_on_a_full_disk_needs_no_host() {
 }
 
 #[test]
+#[ignore = "needs a private mount"]
 fn a_recorded_cancel_returns_though_the_disk_fills_before_the_end_is_recorded() {
     let script = format!("trap 'cat /dev/zero > .dagboard/ballast; exit' TERM; {HELD}");
     on_small_disk(planned(json!([{"id": "a", "run": script, "grace": "1m"}])), |project| {
@@ -204,6 +206,7 @@ fn a_deep_path_with_spaces_and_accents_works() {
 }
 
 #[test]
+#[ignore = "needs root"]
 fn only_the_owner_can_use_a_board() {
     let project = Project::new();
     fs::create_dir(project.path(".dagboard")).unwrap();
@@ -211,14 +214,14 @@ fn only_the_owner_can_use_a_board() {
     for name in [".dagboard", ".dagboard/host.sock", ".dagboard/journal.jsonl"] {
         assert_eq!(project.path(name).metadata().unwrap().permissions().mode() & 0o077, 0, "{name}");
     }
+    // The checkout may lie where another user cannot reach it.
+    let binary = project.path("dagboard");
+    fs::copy(crate::support::BIN, &binary).unwrap();
     let as_another = |args: &[&str]| {
-        let mut command = project.command(args);
+        let mut command = project.program(binary.to_str().unwrap(), args);
         command.uid(65534).gid(65534);
         command
     };
-    if !rustix::process::geteuid().is_root() || as_another(&["--version"]).output().is_err() {
-        return skipped("the binary cannot be run as another user here");
-    }
     for verb in [&["list"][..], &["add", "--", "true"], &["stop"]] {
         Ran::of(&mut as_another(verb)).exits(4).complains("only the board's owner");
     }

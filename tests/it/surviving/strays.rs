@@ -1,7 +1,7 @@
 //! Processes that leave their attempt behind, and processes that only look like an attempt's.
 
 use crate::running::{HELD, files_under, planned};
-use crate::support::{Background, Project, is_alive, is_portable, signal, skipped, until};
+use crate::support::{Background, Project, is_alive, is_portable, signal, until};
 use rustix::process::Signal;
 use serde_json::{Value, json};
 use std::os::unix::process::CommandExt;
@@ -18,11 +18,7 @@ setsid -f env -i PATH=$PATH sh stay.sh files
 echo $PPID > keeper; exec sleep 999"#;
 
 /// Starts the daemons, and returns with the host and their process ids.
-fn with_daemons() -> Option<(Project, Background, Vec<i32>)> {
-    if is_portable() && !Path::new("/usr/bin/lsof").exists() {
-        skipped("lsof is not installed");
-        return None;
-    }
+fn with_daemons() -> (Project, Background, Vec<i32>) {
     let project = planned(json!([{"id": "a", "run": DAEMONS, "backoff": "1ms"}]));
     project.write(
         "check.sh",
@@ -31,12 +27,12 @@ fn with_daemons() -> Option<(Project, Background, Vec<i32>)> {
     let run = project.spawn(&["run", "plan.yaml"]);
     let names = ["session", "environment", "files"].into_iter().chain((!is_portable()).then_some("nothing"));
     let daemons = names.map(|name| project.until_pid(&format!("{name}.pid"))).collect();
-    Some((project, run, daemons))
+    (project, run, daemons)
 }
 
 #[test]
 fn no_daemon_escapes_a_cancel() {
-    let Some((project, _run, daemons)) = with_daemons() else { return };
+    let (project, _run, daemons) = with_daemons();
     project.ok(&["cancel", "a"]);
     assert_eq!(Vec::from_iter(daemons.into_iter().filter(|&pid| is_alive(pid))), [0; 0]);
 }
@@ -44,7 +40,7 @@ fn no_daemon_escapes_a_cancel() {
 #[test]
 fn no_daemon_of_a_killed_keeper_runs_beside_the_retry() {
     for has_host in [true, false] {
-        let Some((project, run, _)) = with_daemons() else { return };
+        let (project, run, _) = with_daemons();
         let run = has_host.then_some(run);
         signal(project.until_pid("keeper"), Signal::KILL);
         assert_eq!(run.unwrap_or_else(|| project.spawn(&["run", "plan.yaml"])).exit_code(), 0);

@@ -509,3 +509,35 @@ fn a_pull_request_has_the_commits_that_a_merge_would_land() {
         ["a b more", "merged", "merged"]
     );
 }
+
+#[test]
+fn a_pull_request_never_replaces_a_commit_that_somebody_else_pushed() {
+    let project = with_identity("- {id: a, run: touch a}");
+    project.write("dagboard.toml", "merge.pr = ['true']");
+    run(&project).exits(0);
+    let branch = project.show("a")["worktree"]["branch"].as_str().unwrap().to_owned();
+    sh(&project, "git init -q --bare ~/remote; git remote add origin ~/remote; dagboard pr a");
+    sh(&project, "touch $(dagboard path a)/mine; dagboard pr a");
+    sh(
+        &project,
+        &format!(
+            "git clone -qb {branch} ~/remote ~/other; cd ~/other; touch theirs; git add .; git commit -qm Theirs; git push -q"
+        ),
+    );
+    project.run(&["pr", "a"]).exits(1).complains("git fetch");
+    sh(&project, "git fetch -q");
+    project.run(&["pr", "a"]).exits(1).complains("somebody else pushed");
+    sh(&project, &format!("git -C $(dagboard path a) merge -q --no-edit origin/{branch}; dagboard pr a"));
+    assert_eq!(sh(&project, &format!("git -C ~/remote ls-tree --name-only {branch} a mine theirs")), "a\nmine\ntheirs");
+}
+
+#[test]
+fn an_edit_by_hand_lands_after_a_forced_gc_and_after_a_resolve_that_dropped_the_work() {
+    let project = with_identity("- {id: a, run: touch a}\n- {id: fails, max_attempts: 1, run: touch bad; false}");
+    run(&project).exits(1);
+    let folder = sh(&project, "dagboard path fails");
+    sh(&project, &format!("dagboard resolve fails --result Done; touch {folder}/later $(dagboard path a)/mine"));
+    project.ok(&["merge", "fails"]).prints("merged fails");
+    sh(&project, "dagboard gc --force; dagboard merge a");
+    assert_eq!(files_on_main(&project), "a later mine");
+}

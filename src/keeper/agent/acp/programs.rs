@@ -1,6 +1,7 @@
 //! What the board knows of particular ACP programs, beyond the protocol.
 
 use crate::keeper::agent::{SERVER, Setting};
+use crate::keeper::job::JobSteps;
 use crate::settings::{Agent, Tool};
 use serde_json::{Value, json};
 use std::path::Path;

@@ -5,13 +5,14 @@ mod stream;
 
 pub use args::{caveat, takeover_args};
 
+use super::requests::DecisionWords;
 use super::transcript::{Deed, Transcript, Turn, diff, items, string, text_of};
 use super::{Dialect, SERVER, Setting, denied, tools_missing};
 use crate::base::units::{Cost, Time};
-use crate::board::budget::Usage;
-use crate::board::conversation::Decision;
-use crate::board::permission::Act;
-use crate::engine::keepers::Exit;
+use crate::board::mission::budget::Usage;
+use crate::board::steering::conversation::Decision;
+use crate::board::steering::permission::Act;
+use crate::engine::attempts::keepers::Exit;
 use crate::settings::Tool;
 use args::{PLAN_TOOLS, QUESTION_TOOL, names};
 use serde_json::{Value, json};

@@ -6,6 +6,7 @@ mod server;
 
 use super::transcript::{Tokens, Transcript};
 use super::{Dialect, SERVER, STARTUP, Setting, server_environment};
+use crate::keeper::job::JobSteps;
 use crate::protocol::job::Job;
 use crate::settings::codex_args::CodexArgs;
 use crate::settings::{Agent, Tool};

@@ -3,9 +3,10 @@
 use super::{LOGIN, Totals, config_args, profile, script_in};
 use crate::base::text;
 use crate::base::units::Time;
-use crate::board::conversation::Decision;
-use crate::board::permission::Act;
-use crate::engine::keepers::Exit;
+use crate::board::steering::conversation::Decision;
+use crate::board::steering::permission::Act;
+use crate::engine::attempts::keepers::Exit;
+use crate::keeper::agent::requests::DecisionWords;
 use crate::keeper::agent::rpc::{self, Incoming, Rpc};
 use crate::keeper::agent::transcript::{Deed, Transcript, Turn, diff, items, string, text_of};
 use crate::keeper::agent::{Dialect, SERVER, Setting, denied, tools_missing};

@@ -1,13 +1,13 @@
 //! What format 1's events mean. It kept some causes only as sentences, so this is the one place that reads any.
 //! A person could type the same words, so each is believed only where the rest of its commit bears it out.
 
-use crate::board::acceptance::{Acceptance, Checks};
-use crate::board::attempt::{AttemptEnd, AttemptKind, AttemptResult, Stop};
-use crate::board::block::{AnswerKind, Block, Breach, Findings, Question, Stall};
-use crate::board::causes::{CancelCause, Fault, Interruption};
 use crate::board::event::{Event, Record, TaskEvent};
 use crate::board::mission::MissionStatus;
 use crate::board::task::Origin;
+use crate::board::task::acceptance::{Acceptance, Checks};
+use crate::board::task::attempt::{AttemptEnd, AttemptKind, AttemptResult, Stop};
+use crate::board::task::block::{AnswerKind, Block, Breach, Findings, Question, Stall};
+use crate::board::task::causes::{CancelCause, Fault, Interruption};
 use crate::board::{Actor, Board, State, Task, TaskIx};
 use crate::engine::command::Receipt;
 use crate::output::envelope::Envelope;

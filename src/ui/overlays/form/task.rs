@@ -4,7 +4,7 @@ use super::Purpose;
 use super::field::{Choice, Entry, Field, Fields};
 use crate::base::text;
 use crate::board::mission::MAIN;
-use crate::board::spec::TaskSpec;
+use crate::board::plans::spec::TaskSpec;
 use crate::board::{Board, MissionIx};
 use crate::document::Problems;
 use crate::engine::command::{Command, NewTask};
@@ -140,7 +140,7 @@ impl Purpose for NewTaskForm {
         let mut problems = Problems::default();
         let entry = edit::read_fields(entry, &mut problems);
         let task = crate::plan::single_task(entry, defaults, problems).map_err(|error| error.sentence())?;
-        Ok(Command::Add(Box::new(NewTask { mission: fields.text(Field::Mission), ..task })))
+        Ok(NewTask { mission: fields.text(Field::Mission), ..task }.into())
     }
 
     fn follow(&mut self, fields: &mut Fields, board: &Board) {

@@ -1,8 +1,7 @@
 //! Sharing the width among the columns, by what they hold and where the selection is.
 
-use ratatui::layout::Constraint;
-use ratatui::layout::Layout;
-use ratatui::layout::Rect;
+use ratatui::layout::{Constraint, Layout, Rect};
+
 /// A pointer, a sign and a short id.
 const LEAST: u16 = 12;
 /// Room for 20 characters of a title.

@@ -3,15 +3,15 @@
 mod pane;
 
 use crate::base::text::{counted, listed};
-use crate::board::inbox::{Item, Need};
+use crate::board::away::inbox::{Item, Need};
 use crate::board::{MissionIx, Status};
+use crate::present::inbox::NeedWords;
 use crate::ui::canvas::{Canvas, Clickable};
 use crate::ui::component::{Context, Request, Response, Scene, View};
 use crate::ui::hints;
 use crate::ui::keys::{Action, Motion};
 use crate::ui::model::Model;
-use crate::ui::parts::task_line;
-use crate::ui::parts::task_line::need_status;
+use crate::ui::parts::task_line::{self, need_status};
 use crate::ui::selection::Selection;
 use crate::ui::target::{Target, task_need};
 use crate::ui::widgets::{self, Lines};

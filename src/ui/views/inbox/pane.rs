@@ -1,17 +1,19 @@
 //! The selected need in full, over a box for the answer.
 
-use crate::board::block::Block;
-use crate::board::budget::Gauge;
-use crate::board::inbox::Need;
+use crate::board::away::inbox::Need;
+use crate::board::mission::budget::Gauge;
+use crate::board::task::block::Block;
 use crate::board::{MissionIx, TaskIx};
+use crate::present::forecast::GainWords;
+use crate::present::inbox::{InboxWords, NeedWords};
 use crate::ui::canvas::{Canvas, Clickable};
 use crate::ui::component::Scene;
+use crate::ui::hints;
 use crate::ui::keys::Action;
 use crate::ui::model::Model;
 use crate::ui::overlays::draft_name;
 use crate::ui::parts::{graph_picture, preview, request, summary, task_line};
-use crate::ui::widgets::Lines;
-use crate::ui::{hints, widgets};
+use crate::ui::widgets::{self, Lines};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Margin, Rect};
 use ratatui::style::Style;

@@ -3,8 +3,9 @@
 mod chart;
 mod report;
 
-use crate::board::inbox::Need;
+use crate::board::away::inbox::Need;
 use crate::board::mission::MissionStatus;
+use crate::board::shelf::Shelved;
 use crate::board::{MissionIx, Status};
 use crate::present::view::UsageView;
 use crate::ui::canvas::{Canvas, Clickable};
@@ -107,7 +108,8 @@ impl View for MissionsView {
     }
 
     fn prepare(&mut self, model: &Model, selection: &mut Selection, _: Rect) -> Vec<Request> {
-        Vec::from_iter(selection.mission.map(|ix| Request::Unshelve(model.board.shelved_for_reopening(ix))))
+        let shelved = selection.mission.and_then(|ix| model.board.has_mission(ix).err());
+        Vec::from_iter(shelved.map(|Shelved(bundles)| Request::Unshelve(bundles)))
     }
 
     fn enter(&mut self, context: &mut Context) {

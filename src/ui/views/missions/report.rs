@@ -4,6 +4,7 @@ use crate::board::mission::MissionStatus;
 use crate::board::{MissionIx, Status, TaskIx};
 use crate::output::judgement::Ruling;
 use crate::present::handover::handover;
+use crate::present::inbox::NeedWords;
 use crate::present::view::MissionView;
 use crate::ui::model::Model;
 use crate::ui::parts::task_line::need_status;
@@ -17,7 +18,8 @@ const MOST_LISTED: usize = 12;
 
 pub fn lines(model: &Model, ix: MissionIx, width: usize) -> Lines {
     let Model { board, theme, .. } = model;
-    let view = MissionView::new(board, ix, model.now);
+    // The view has asked for it from the shelf.
+    let Ok(view) = MissionView::new(board, ix, model.now) else { return Lines::default() };
     let mut lines = board[ix].spec.goal.as_ref().map(|goal| widgets::markdown(goal, theme)).unwrap_or_default();
     lines.extend(fields(model, ix, &view));
     lines.extend(board.mission_gauges(ix, model.now).into_iter().map(|gauge| widgets::gauge(gauge, 12, theme)));

@@ -7,12 +7,9 @@ use crate::ui::Theme;
 use crate::ui::canvas::{Canvas, Clickable};
 use crate::ui::review::{File, LineKind, Note, Notes, PatchLine};
 use crate::ui::widgets::{self, Lines};
-use ratatui::layout::Constraint;
-use ratatui::layout::Layout;
-use ratatui::layout::Rect;
+use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::style::Style;
-use ratatui::text::Line;
-use ratatui::text::Span;
+use ratatui::text::{Line, Span};
 use std::collections::BTreeMap;
 use unicode_width::UnicodeWidthChar;
 
@@ -85,7 +82,7 @@ impl Review {
             Some(line) if matches!(line.kind, LineKind::Hunk | LineKind::Remark) => {
                 vec![Line::styled(line.text.clone(), theme.muted)]
             }
-            Some(line) => code_lines(line, self.colourist.styles(file, line, theme), digits(file), width, theme),
+            Some(line) => code_lines(line, self.highlighter.styles(file, line, theme), digits(file), width, theme),
         };
         for note in notes {
             let text = if line.is_none() && (note.lines.is_some() || note.path != file.path) {

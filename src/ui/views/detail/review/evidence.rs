@@ -1,15 +1,16 @@
 //! What the board has checked, apart from what the worker says.
 
 use crate::base::text::listed;
-use crate::board::merge::MergeState;
+use crate::board::merging::merge::MergeState;
 use crate::board::{Status, Task, TaskIx};
 use crate::present::failure;
+use crate::present::merge::MergeWords;
+use crate::present::words::TaskWords;
 use crate::ui::model::Model;
 use crate::ui::review::Changes;
 use crate::ui::widgets::{self, Lines};
 use ratatui::style::Style;
-use ratatui::text::Line;
-use ratatui::text::Span;
+use ratatui::text::{Line, Span};
 
 const LABEL_WIDTH: usize = 9;
 

@@ -5,12 +5,9 @@ use crate::board::Status;
 use crate::ui::canvas::{Canvas, Clickable};
 use crate::ui::review::{File, Notes};
 use crate::ui::{Theme, widgets};
-use ratatui::layout::Constraint;
-use ratatui::layout::Layout;
-use ratatui::layout::Rect;
+use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::style::Style;
-use ratatui::text::Line;
-use ratatui::text::Span;
+use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
 
 impl Review {

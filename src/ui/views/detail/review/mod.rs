@@ -13,13 +13,11 @@ use crate::ui::effect::Effect;
 use crate::ui::keys::{Action, Motion};
 use crate::ui::model::Model;
 use crate::ui::overlays::NoteBox;
-use crate::ui::review::{Changes, Colourist, File, LineKind, Note, Notes, Patch, last_reviewed_attempt};
+use crate::ui::review::{Changes, File, Highlighter, LineKind, Note, Notes, Patch, last_reviewed_attempt};
 use crate::ui::target::can_be_told;
 use crate::ui::widgets;
 use ratatui::buffer::Buffer;
-use ratatui::layout::Constraint;
-use ratatui::layout::Layout;
-use ratatui::layout::Rect;
+use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::widgets::Widget;
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
@@ -55,7 +53,7 @@ pub struct Review {
     top_file: usize,
     height: usize,
     pub query: String,
-    colourist: Colourist,
+    highlighter: Highlighter,
     /// How much of the cursor's row lies above and below the pane, where it is taller than that.
     cut_above: usize,
     cut_below: usize,

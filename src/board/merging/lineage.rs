@@ -1,0 +1,207 @@
+//! Whose work a task builds on, and which tasks' work is still to be merged.
+
+use super::merge::MergeState;
+use crate::board::graph::reach;
+use crate::board::plans::spec::MergeWhen;
+use crate::board::setup::QueueWorker;
+use crate::board::shelf::Lookup;
+use crate::board::{Board, MissionIx, Status, Task, TaskIx};
+use std::collections::BTreeSet;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Visit {
+    /// A task's own work, and what that builds on.
+    Own(TaskIx),
+    /// The same, and all the work that was done for it.
+    Whole(TaskIx),
+    /// The work that was done for it.
+    Spawned(TaskIx),
+    List(TaskIx),
+}
+
+impl Task {
+    /// Whether it has begun in a worktree.
+    pub fn has_worktree_work(&self) -> bool {
+        self.spec.in_worktree() && !self.attempts.is_empty()
+    }
+
+    /// Whether git has shown that it has no change of its own, or its change has been dropped.
+    pub fn is_empty(&self) -> bool {
+        self.checkout.as_ref().is_some_and(|checkout| checkout.is_empty)
+    }
+
+    /// Whether its work has been dropped, and it has done none since.
+    pub fn is_dropped(&self) -> bool {
+        self.attempts.last().is_some_and(|attempt| attempt.started_seq < self.taken_back.dropped) && self.is_empty()
+    }
+
+    fn has_change(&self) -> bool {
+        match &self.checkout {
+            Some(checkout) => !checkout.is_empty,
+            None => self.product.as_ref().is_some_and(|product| !product.changed.is_empty()),
+        }
+    }
+}
+
+impl Board {
+    /// The tasks with worktrees whose work any of `tasks` builds on, each after those that it builds on in turn.
+    /// That is their ancestors, the work that was done for those, and the spawner whose files they began with.
+    pub fn lineage(&self, tasks: impl IntoIterator<Item = TaskIx>) -> Vec<TaskIx> {
+        let built_on = |ix: TaskIx| {
+            let spawner = self.starts_from_spawner(ix).map(Visit::Own);
+            spawner.into_iter().chain(self[ix].parents.iter().copied().map(Visit::Whole))
+        };
+        let tasks: Vec<TaskIx> = tasks.into_iter().collect();
+        let mut pending: Vec<Visit> = tasks.iter().flat_map(|&ix| built_on(ix)).rev().collect();
+        let mut seen = BTreeSet::new();
+        seen.extend(if let [only] = tasks[..] { Some(Visit::Own(only)) } else { None });
+        let mut lineage = Vec::new();
+        while let Some(visit) = pending.pop() {
+            match visit {
+                _ if !seen.insert(visit) => {}
+                Visit::Own(ix) => pending.extend(built_on(ix).chain([Visit::List(ix)]).rev()),
+                Visit::Whole(ix) => pending.extend([Visit::Spawned(ix), Visit::Own(ix)]),
+                Visit::Spawned(ix) => {
+                    let visit = |&child: &TaskIx| match self[child].is_done() {
+                        true => Visit::Whole(child),
+                        false => Visit::Spawned(child),
+                    };
+                    pending.extend(self.spawned(ix).iter().rev().map(visit));
+                }
+                Visit::List(ix) => lineage.extend(self[ix].has_worktree_work().then_some(ix)),
+            }
+        }
+        lineage
+    }
+
+    /// The spawner whose files `ix` starts from, as no ancestor has a worktree.
+    pub fn starts_from_spawner(&self, ix: TaskIx) -> Option<TaskIx> {
+        self.spawner_in_worktree(ix)
+            .filter(|_| !self.ancestors(ix).iter().any(|&other| self[other].has_worktree_work()))
+    }
+
+    /// The nearest task that spawned `ix`, at any distance, and has a worktree.
+    pub fn spawner_in_worktree(&self, ix: TaskIx) -> Option<TaskIx> {
+        self.spawners(ix).find(|&by| self[by].spec.in_worktree())
+    }
+
+    /// The tasks in the merge queue, in their order.
+    pub fn merge_queue(&self) -> impl Iterator<Item = TaskIx> + '_ {
+        self.index.merge_queue.iter().map(|&(_, _, ix)| ix)
+    }
+
+    /// The merge to see to next: one that is under way, or else the first in the queue.
+    pub fn next_merge(&self) -> Option<TaskIx> {
+        self.merge_queue().min_by_key(|&ix| matches!(self[ix].merge(), MergeState::Queued(_)))
+    }
+
+    /// Whether the host is to start a process for the next merge.
+    pub fn hosts_merges(&self) -> bool {
+        self.merge_queue().any(|ix| self.setup.scope.covers(self[ix].mission))
+    }
+
+    /// The queue, if nothing is working on it or about to.
+    pub fn stranded_merges(&self) -> impl Iterator<Item = TaskIx> + '_ {
+        let is_stranded = match self.setup.queue_worker {
+            QueueWorker::Nobody => !self.hosts_merges(),
+            QueueWorker::AtWork => false,
+            QueueWorker::Suspended { .. } => true,
+        };
+        self.merge_queue().filter(move |_| is_stranded)
+    }
+
+    /// A warning, if `ix` works in the shared folder and a parent of it in a worktree.
+    pub fn unseen_work(&self, ix: TaskIx) -> Option<String> {
+        let task = &self[ix];
+        let is_blind = !task.spec.in_worktree()
+            && !task.spec.is_ask()
+            && task.parents.iter().any(|&parent| self[parent].spec.in_worktree() && !self[parent].is_merged());
+        is_blind.then(|| crate::board::plans::spec::unseen_work_warning(&task.id))
+    }
+
+    /// Whether any task has work that git could know more of.
+    pub fn has_work_in_git(&self) -> bool {
+        !self.worktree_tasks().is_empty() || self.shelved().any(|bundle| bundle.has_merged_work)
+    }
+
+    pub fn has_unmerged_work(&self) -> bool {
+        self.index.unmerged.iter().any(|&ix| !self[ix].is_empty())
+    }
+
+    /// The done tasks that together build on all the worktree work of those tasks of `mission` that `count`.
+    pub fn line_ends(&self, mission: MissionIx, counts: impl Fn(&Task) -> bool) -> Vec<TaskIx> {
+        let is_work = |ix: &TaskIx| {
+            let task = &self[*ix];
+            task.mission == mission && task.is_done() && !task.is_examiner() && !task.is_delegated() && counts(task)
+        };
+        let work: Vec<TaskIx> = self.worktree_tasks().iter().copied().filter(is_work).collect();
+        let built_on = reach(work.iter().copied(), |ix| self[ix].parents.iter().copied());
+        work.into_iter().filter(|ix| !built_on.contains(ix)).collect()
+    }
+
+    /// What has landed along with the queued merge of `ix`: by the same command, or unasked in the same mission.
+    pub fn merged_along(&self, ix: TaskIx) -> Lookup<Vec<TaskIx>> {
+        let Some(request) = self[ix].merge().queued_request() else { return Ok(Vec::new()) };
+        let mission = self[ix].mission;
+        let merges_itself = |task: &Task| task.spec.merge == MergeWhen::Auto && task.mission == mission;
+        // The work of a batch that is still open never goes to the shelf.
+        self.has_bundles(|bundle| merges_itself(&self[ix]) && bundle.mission == mission && bundle.has_merged_work)?;
+        let lineage = BTreeSet::from_iter(self.lineage([ix]));
+        let goes_with_it = |other: &TaskIx| {
+            let Some(batch) = self[*other].landed.as_ref().and_then(|landed| landed.batch) else { return false };
+            let is_unasked = merges_itself(&self[ix]) && merges_itself(&self[*other]) && !lineage.contains(other);
+            !self[*other].is_dropped() && (batch == request.batch || request.stopped_in.contains(&batch) || is_unasked)
+        };
+        Ok(self.worktree_tasks().iter().copied().filter(goes_with_it).collect())
+    }
+
+    /// The tasks in memory that have had an attempt in a worktree. Those on the shelf are merged or archived.
+    pub fn worktree_tasks(&self) -> &BTreeSet<TaskIx> {
+        &self.index.worktree_tasks
+    }
+
+    /// Done work that a person has yet to merge, less what a later task would bring. A stranded merge counts too.
+    pub fn awaiting_merge(&self) -> impl Iterator<Item = TaskIx> + '_ {
+        let statuses = Status::ALL.into_iter().filter(|status| !status.is_finished() && self.has_unmerged_work());
+        let unfinished = statuses.flat_map(|status| self.with_status(status)).copied();
+        let last = self.last_unmerged(unfinished.filter(|&ix| self[ix].spec.in_worktree()));
+        let unqueued = last.into_iter().filter(|&ix| self[ix].checkout.is_some() && !self[ix].merge().is_in_queue());
+        unqueued.chain(self.stranded_merges())
+    }
+
+    /// The tasks whose merges would bring all the done work of `mission`.
+    pub fn mergeable_in(&self, mission: MissionIx) -> Vec<TaskIx> {
+        let mut last = self.last_unmerged(std::iter::empty());
+        last.retain(|&ix| self[ix].mission == mission);
+        last
+    }
+
+    /// The unmerged tasks that would bring a change, and that neither another nor one of `unfinished` builds on.
+    fn last_unmerged(&self, unfinished: impl Iterator<Item = TaskIx>) -> Vec<TaskIx> {
+        if !self.has_unmerged_work() {
+            return Vec::new();
+        }
+        let is_in_sight = |ix: &TaskIx| self[*ix].archived().is_none() && !self[*ix].is_dropped();
+        let unmerged = || self.index.unmerged.iter().copied().filter(is_in_sight);
+        let carried = BTreeSet::from_iter(self.lineage(unmerged().chain(unfinished)));
+        // A measure or a judge only carries its mission's work, so the latest stands for them all.
+        let is_superseded = |ix: TaskIx| {
+            let is_later = |later: TaskIx| later > ix && self[later].mission == self[ix].mission;
+            self[ix].is_examiner() && unmerged().any(|later| self[later].is_examiner() && is_later(later))
+        };
+        unmerged().filter(|&ix| !carried.contains(&ix) && !is_superseded(ix) && self.has_work_to_merge(ix)).collect()
+    }
+
+    /// Whether it is done, and a merge of it would bring a change.
+    pub fn has_work_to_merge(&self, ix: TaskIx) -> bool {
+        self.index.unmerged.contains(&ix)
+            && (self[ix].has_change() || self.unmerged_ancestors(ix).into_iter().any(|other| self[other].has_change()))
+    }
+
+    /// The done tasks of its lineage that are not merged.
+    pub fn unmerged_ancestors(&self, ix: TaskIx) -> Vec<TaskIx> {
+        let mut lineage = self.lineage([ix]);
+        lineage.retain(|other| self.index.unmerged.contains(other));
+        lineage
+    }
+}

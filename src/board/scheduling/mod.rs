@@ -1,0 +1,6 @@
+//! What may start when.
+
+pub mod locks;
+pub mod queue;
+mod runs;
+pub mod slots;

@@ -1,0 +1,192 @@
+//! What a blocked task waits for, and the answers that it was given.
+
+use super::causes::Fault;
+use crate::base::glob;
+use crate::base::units::Time;
+use crate::board::Actor;
+use crate::board::plans::spec::TaskSpec;
+use crate::board::steering::permission::Permission;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Block {
+    /// A worker lacks something. The answer goes to its next attempt.
+    Question(Question),
+    /// An `ask` task's question. The answer is its result.
+    Ask(String),
+    /// The board cannot get further by itself. Any answer makes it try again.
+    Stalled(Stall),
+    /// No worker could be started, for this cause.
+    Launch(String),
+    /// The work has passed its gates, and awaits a person's approval.
+    Review,
+    NeedsWork(Findings),
+    Breach(Breach),
+    /// It was put off in the tracker that it came from, for this reason.
+    Deferred(String),
+    /// A judge would change the rubric of this coordinator's mission.
+    NewRubric(RubricProposal),
+    /// Its agent stopped for want of this. Approval grants it, and an answer says how to do without.
+    Denied(Permission),
+    /// A person has its conversation. Approval runs its gates, and an answer lets it go on.
+    TakenOver,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RubricProposal {
+    pub text: String,
+    pub reasons: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Question {
+    pub text: String,
+    /// Answers that one key picks.
+    pub options: Vec<String>,
+    /// What is lacking, if the worker asked with an envelope.
+    pub objections: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Stall {
+    RateLimited {
+        times: u32,
+    },
+    /// A judge's attempts failed this many times in a row, the last with `fault`.
+    JudgeFailed {
+        times: u32,
+        fault: Fault,
+    },
+    /// A coordinator was woken this many times in a row, and changed nothing.
+    IdleCoordinator {
+        wakes: u32,
+    },
+    /// The judge with this id was cancelled or resolved, and left no verdict.
+    NoVerdict {
+        judge: String,
+    },
+    /// The judge ruled that only a person can decide.
+    JudgeAsks {
+        reasons: String,
+    },
+}
+
+/// A review that asks for changes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Findings {
+    /// As the reviewer wrote it.
+    pub review: String,
+    pub objections: Vec<String>,
+    /// What the review's own gates found, if they failed.
+    pub failed_gates: Option<String>,
+}
+
+/// The changes that a task made outside its boundaries.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Breach {
+    pub outside_edits: Vec<String>,
+    /// The `edits` that those are outside of.
+    pub edits: Vec<String>,
+    pub out_of_scope: Vec<String>,
+}
+
+impl Breach {
+    /// `None` if every one of `changed` is within the boundaries of `spec`.
+    pub fn among(changed: &[String], spec: &TaskSpec) -> Option<Breach> {
+        if changed.is_empty() {
+            return None;
+        }
+        let matcher = |globs: &[String]| glob::matcher(globs.iter().map(|glob| spec.rooted(glob)));
+        let allowed = matcher(&spec.edits);
+        let forbidden = matcher(&spec.out_of_scope);
+        let mut breach = Breach { outside_edits: Vec::new(), edits: spec.edits.clone(), out_of_scope: Vec::new() };
+        for path in changed {
+            if forbidden.is_match(path) {
+                breach.out_of_scope.push(path.clone());
+            } else if !spec.edits.is_empty() && !allowed.is_match(path) {
+                breach.outside_edits.push(path.clone());
+            }
+        }
+        let is_empty = breach.paths().next().is_none();
+        (!is_empty).then_some(breach)
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &String> {
+        self.outside_edits.iter().chain(&self.out_of_scope)
+    }
+}
+
+/// A block without its data. A stall is answered as a question is, so it counts as one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BlockKind {
+    Question,
+    Ask,
+    Launch,
+    Review,
+    NeedsWork,
+    Breach,
+    Deferred,
+    NewRubric,
+    TakenOver,
+}
+
+impl BlockKind {
+    /// Whether there is finished work for `approve` to accept.
+    pub fn is_approvable(self) -> bool {
+        matches!(self, Self::Review | Self::NeedsWork | Self::Breach)
+    }
+}
+
+impl Block {
+    pub fn kind(&self) -> BlockKind {
+        match self {
+            Block::TakenOver => BlockKind::TakenOver,
+            Block::Question(_) | Block::Stalled(_) | Block::Denied(_) => BlockKind::Question,
+            Block::Ask(_) => BlockKind::Ask,
+            Block::Launch(_) => BlockKind::Launch,
+            Block::Review => BlockKind::Review,
+            Block::NeedsWork(_) => BlockKind::NeedsWork,
+            Block::Breach(_) => BlockKind::Breach,
+            Block::Deferred(_) => BlockKind::Deferred,
+            Block::NewRubric(_) => BlockKind::NewRubric,
+        }
+    }
+
+    pub fn options(&self) -> &[String] {
+        match self {
+            Block::Question(question) => &question.options,
+            _ => &[],
+        }
+    }
+}
+
+/// One time that someone moved a task on, and what they said.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Answer {
+    /// How many attempts the task had had.
+    pub after: usize,
+    pub kind: AnswerKind,
+    pub by: Actor,
+    /// What the task was blocked on, if it was.
+    pub block: Option<Block>,
+    pub text: Option<String>,
+    pub waited_from: Time,
+    pub at: Time,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum AnswerKind {
+    Unblocked,
+    Retried,
+    /// Retried after it was done, or after someone chose to cancel it.
+    Reopened,
+    Approved,
+    Resolved,
+}
+
+/// The answer to an `ask` that the work has yet to reach. It holds only if the question is still this one.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct EarlyAnswer {
+    pub question: String,
+    pub answer: String,
+}

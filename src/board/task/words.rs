@@ -1,0 +1,107 @@
+//! How a block, a fault and an interruption name themselves.
+
+use super::block::{Block, Breach, Findings, Question, RubricProposal, Stall};
+use super::causes::{Fault, Interruption};
+use crate::base::text::listed;
+use std::fmt::{self, Display, Formatter};
+
+/// The whole question.
+impl Display for Block {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        match self {
+            Block::Question(Question { text, .. }) | Block::Ask(text) | Block::Launch(text) | Block::Deferred(text) => {
+                f.write_str(text)
+            }
+            Block::Stalled(stall) => stall.fmt(f),
+            Block::Review => f.write_str("Review the result: approve it, or send it back with feedback."),
+            Block::NeedsWork(findings) => match findings.gate_failure() {
+                Some(failure) => write!(f, "{}\n\n{failure}", findings.review),
+                None => f.write_str(&findings.review),
+            },
+            Block::Breach(breach) => breach.fmt(f),
+            Block::Denied(permission) => write!(
+                f,
+                "The agent stopped, as it was denied permission to {permission}\n\nApprove to grant that, or say how to do without. `tools` in the agent's settings allows more for good."
+            ),
+            Block::TakenOver => {
+                f.write_str("You have taken it over. Let its agent go on, or run its gates on the work as it stands.")
+            }
+            Block::NewRubric(RubricProposal { text, reasons }) => {
+                write!(f, "The judge proposes a new rubric: {text}\n\nIts verdict by the present one: {reasons}")
+            }
+        }
+    }
+}
+
+impl Findings {
+    pub fn gate_failure(&self) -> Option<String> {
+        self.failed_gates.as_ref().map(|errors| format!("The review's own checks failed too: {errors}"))
+    }
+}
+
+impl Display for Stall {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        match self {
+            Stall::RateLimited { times } => write!(f, "It was rate limited {times} times in a row. Try again?"),
+            Stall::JudgeFailed { times, fault } => {
+                write!(f, "The judge gave no readable verdict {times} times in a row ({fault}). Try again?")
+            }
+            Stall::IdleCoordinator { wakes } => write!(
+                f,
+                "The coordinator was woken {wakes} times in a row and changed nothing. What should it do next?"
+            ),
+            Stall::NoVerdict { judge } => write!(f, "{judge} ended without a verdict. How should the mission go on?"),
+            Stall::JudgeAsks { reasons } => write!(f, "The judge needs a person: {reasons}"),
+        }
+    }
+}
+
+impl Display for Breach {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let mut parts = Vec::new();
+        if !self.outside_edits.is_empty() {
+            parts.push(format!("{}, outside its edits ({})", listed(&self.outside_edits, 20), self.edits.join(", ")));
+        }
+        if !self.out_of_scope.is_empty() {
+            parts.push(format!("{}, which is out of scope", listed(&self.out_of_scope, 20)));
+        }
+        write!(f, "changed {}", parts.join(", and "))
+    }
+}
+
+impl Display for Fault {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        match self {
+            Fault::Crashed(error) | Fault::TimedOut(error) | Fault::GateFailed(error) | Fault::GaveUp(error) => {
+                f.write_str(error)
+            }
+            Fault::MissingEnvelope(kind) => write!(
+                f,
+                "the result is not the expected envelope: it needs a line `{}`, with one of them",
+                kind.status_line()
+            ),
+            Fault::ReportRefused(cause) => write!(f, "its report was refused, and it made no other: {cause}"),
+            Fault::UnreadableVerdict => {
+                f.write_str("the answer is not JSON with one `result` of satisfied, needs_revision, blocked or failed")
+            }
+        }
+    }
+}
+
+impl Display for Interruption {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Interruption::HostStopped => "the host was stopped",
+            Interruption::CtrlC => "interrupted by Ctrl-C",
+            Interruption::TaskBudgetSpent => "its budget is spent",
+            Interruption::MissionBudgetSpent => "the mission's budget is spent",
+            Interruption::HandOffStopped => "its background processes were stopped",
+            Interruption::GatesNotRun => "it ended before its gates were run",
+            Interruption::ToHear => "it starts again with a message",
+            Interruption::UnheardMessage => "it finished before it heard a message",
+            Interruption::TakenOver => "a person took it over",
+            Interruption::Redone => "it is to be redone",
+            Interruption::Described(cause) => cause,
+        })
+    }
+}

@@ -1,0 +1,4 @@
+//! Doing work again.
+
+pub mod redo;
+pub mod retry;

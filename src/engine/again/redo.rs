@@ -1,0 +1,129 @@
+//! Taking an answer or a result back, and doing again what was built on it.
+
+use crate::base::error::{Error, Result};
+use crate::base::limits;
+use crate::base::text::counted;
+use crate::board::event::TaskEvent;
+use crate::board::merging::merge::MergeState;
+use crate::board::shelf::Refusal;
+use crate::board::task::acceptance::Acceptance;
+use crate::board::task::attempt::Stop;
+use crate::board::task::causes::{CancelCause, Interruption};
+use crate::board::{State, Status, TaskIx};
+use crate::engine::finishing::finish;
+use crate::engine::missions::dismiss_examiners;
+use crate::engine::reply::Reply;
+use crate::engine::stopping::cancel_each;
+use crate::engine::transaction::{CommandRule, Giver, Transaction};
+use crate::output::product::Product;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Redo {
+    pub task: String,
+    pub context: String,
+}
+
+impl CommandRule for Redo {
+    const GIVEN_BY: Giver = Giver::Person("take work back");
+
+    fn run(self, tx: &mut Transaction) -> Result<Reply, Refusal> {
+        let Redo { task: ref name, context } = self;
+        let root = tx.find(name)?;
+        let mission = tx.board[root].mission;
+        limits::check_text("the context", &context)?;
+        if context.trim().is_empty() {
+            return Err(Error::bad_input("the context is empty")
+                .hint("give the right answer, or say what to change")
+                .into());
+        }
+
+        let plan = tx.board.redo_plan(root)?;
+        let reopened = [&plan.again[..], &plan.woken].concat();
+        let in_queue =
+            reopened.iter().chain(&plan.stale).map(|&ix| &tx.board[ix]).filter(|task| task.merge().is_in_queue());
+        let withdrawn = in_queue.map(|task| task.uuid).collect();
+
+        tx.reopen(mission);
+        tx.as_board(|tx| dismiss_examiners(tx, mission));
+        let mut stopping = cancel_each(tx, &plan.dropped, CancelCause::SpawnerRedone);
+        for &ix in &reopened {
+            forget_merge(tx, ix);
+        }
+        for &ix in &plan.stale {
+            forget_merge(tx, ix);
+            tx.task_event(ix, TaskEvent::Dropped);
+        }
+        for &ix in &plan.again {
+            tx.task_event(ix, TaskEvent::Redone { root, text: (ix == root).then(|| context.clone()) });
+            if tx.board[ix].live().is_some() {
+                tx.stop(ix, Stop::Interrupt(Interruption::Redone));
+                stopping.push(ix);
+            } else {
+                tx.discard_product(ix);
+                tx.task_event(ix, TaskEvent::Waiting);
+            }
+        }
+        for &ix in &plan.woken {
+            tx.as_board(|tx| tx.task_event(ix, TaskEvent::Retried(None)));
+            tx.discard_product(ix);
+            tx.task_event(ix, TaskEvent::Yielded);
+        }
+        // Only now is it known whose parents are still done.
+        for &ix in &plan.waiting {
+            tx.restart_later(ix);
+        }
+        for &ix in &plan.again {
+            if ix != root && tx.board[ix].live().is_none() {
+                tx.enqueue(ix);
+            }
+        }
+        restart_root(tx, root, context);
+
+        let id = &tx.board[root].id;
+        let after = match reopened.len() - 1 {
+            0 => String::new(),
+            count => format!(", and redoing {} after it", counted(count, "task")),
+        };
+        let what = if tx.board[root].spec.is_ask() { "changed the answer to" } else { "redoing" };
+        Ok(Reply { stopping, withdrawn, ..Reply::saying(format!("{what} {id}{after}")) })
+    }
+}
+
+/// A person asked for the old work to be merged, and has not seen the new.
+fn forget_merge(tx: &mut Transaction, ix: TaskIx) {
+    if tx.board[ix].merge() != &MergeState::Unmerged {
+        tx.task_event(ix, TaskEvent::Merge(MergeState::Unmerged));
+    }
+}
+
+fn restart_root(tx: &mut Transaction, root: TaskIx, context: String) {
+    if tx.board[root].spec.is_ask() {
+        tx.produce(root, Product::of_text(context));
+        finish(tx, root, Acceptance::Answered);
+    } else if tx.board[root].live().is_none() {
+        tx.enqueue(root);
+    }
+}
+
+/// Whether the caller spawned `ix` before it was redone, and may now have it run again under that id.
+pub fn is_left_from_before_redo(tx: &Transaction, ix: TaskIx) -> bool {
+    let task = &tx.board[ix];
+    let Some(caller) = tx.caller().filter(|&caller| task.spawner() == Some(caller)) else { return false };
+    let is_stale = task.cancel_cause() == Some(&CancelCause::SpawnerRedone)
+        || task.is_done() && task.since_seq < tx.board[caller].taken_back.redone;
+    let is_unaffected = |later: &TaskIx| {
+        let later = &tx.board[*later];
+        matches!(later.state, State::Todo { .. } | State::Cancelled { .. })
+            || later.status() == Status::Done && later.spawner() == Some(caller)
+    };
+    let is_unmerged = matches!(task.merge(), MergeState::Unmerged | MergeState::Merged) && !task.has_merged_changes();
+    is_stale && is_unmerged && tx.board.descendants(ix).iter().all(is_unaffected)
+}
+
+pub fn redo_spawned(tx: &mut Transaction, ix: TaskIx, spawner: TaskIx) {
+    forget_merge(tx, ix);
+    tx.task_event(ix, TaskEvent::Redone { root: spawner, text: None });
+    tx.discard_product(ix);
+    tx.enqueue(ix);
+}

@@ -1,0 +1,66 @@
+//! `approve`: accepting work, or granting what a task asks for.
+
+use super::current_block;
+use crate::base::error::{Error, Result};
+use crate::base::text::{listed, shell_word};
+use crate::board::event::TaskEvent;
+use crate::board::shelf::Refusal;
+use crate::board::task::acceptance::Acceptance;
+use crate::board::task::block::{Block, BlockKind, Breach};
+use crate::engine::finishing::finish_work;
+use crate::engine::missions::amend::accept_rubric;
+use crate::engine::reply::Reply;
+use crate::engine::spawning::phases::accept_claim;
+use crate::engine::steering::requests::grant;
+use crate::engine::steering::takeover::check_taken_over;
+use crate::engine::transaction::{CommandRule, Giver, Transaction};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Approve {
+    pub task: String,
+    pub question: Option<u64>,
+}
+
+impl CommandRule for Approve {
+    const GIVEN_BY: Giver = Giver::Person("approve");
+
+    fn run(self, tx: &mut Transaction) -> Result<Reply, Refusal> {
+        let Approve { task: ref name, question } = self;
+        let ix = tx.find(name)?;
+        if tx.board[ix].wanted_permission().is_some() {
+            return Ok(grant(tx, ix, question)?);
+        }
+        if tx.board[ix].request().is_some() {
+            return Err(Error::refused(format!("{name} asks a question"))
+                .hint(format!("answer it with `dagboard unblock {} --context TEXT`", shell_word(name)))
+                .into());
+        }
+        let kind = current_block(&tx.board, ix, question, "approved")?;
+        if kind == BlockKind::TakenOver {
+            return Ok(check_taken_over(tx, ix));
+        }
+        if kind == BlockKind::NewRubric {
+            return Ok(accept_rubric(tx, tx.board[ix].mission)?);
+        }
+        if !kind.is_approvable() {
+            return Err(Error::refused(format!("{name} has no finished work to approve"))
+                .hint(format!("answer it with `dagboard unblock {} --context TEXT`", shell_word(name)))
+                .into());
+        }
+        tx.task_event(ix, TaskEvent::Approved);
+        let task = &tx.board[ix];
+        let mut reply = Reply::saying(format!("approved {}", task.id));
+        // Overruling a review accepts no change that the person was not shown.
+        if let Some(breach) = Breach::among(&task.strays(), &task.spec) {
+            reply.warnings.push(format!(
+                "it also changed {}, outside its boundaries; approve that too, or send it back",
+                listed(breach.paths(), 5)
+            ));
+            tx.block(ix, Block::Breach(breach));
+        } else if kind == BlockKind::Review || accept_claim(tx, ix, 0) {
+            finish_work(tx, ix, Acceptance::Approved);
+        }
+        Ok(reply)
+    }
+}

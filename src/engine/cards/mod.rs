@@ -1,0 +1,6 @@
+//! Adding, editing, holding and archiving tasks.
+
+pub mod add;
+pub mod archive;
+pub mod edit;
+pub mod hold;
