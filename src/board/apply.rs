@@ -2,18 +2,14 @@
 
 use super::event::{BudgetEvent, Event, MissionEvent, Record, TaskEvent};
 use super::index::MissionIndex;
-use super::merging::merge::{Landed, Mending, MergeState};
-use super::mission::Approval;
-use super::mission::budget::Account;
-use super::mission::rubric::Verdict;
+use super::merging::{Landed, Mending, MergeState};
+use super::mission::{Account, Approval, Verdict};
 use super::setup::Setup;
-use super::steering::conversation::{Message, OpenRequest};
-use super::steering::permission::Grant;
-use super::task::attempt::{Attempt, AttemptEnd, AttemptKind, AttemptResult, LiveAttempt};
-use super::task::block::{Answer, AnswerKind, BlockKind};
-use super::task::causes::CancelCause;
-use super::task::spawner::SpawnerPhase;
-use super::task::{Definition, Identity};
+use super::steering::{Grant, Message, OpenRequest};
+use super::task::{
+    Answer, AnswerKind, Attempt, AttemptEnd, AttemptKind, AttemptResult, BlockKind, CancelCause, Definition, Identity,
+    LiveAttempt, SpawnerPhase,
+};
 use super::{Actor, Board, Mission, MissionIx, State, Status, Task, TaskIx};
 use crate::base::units::{Skew, Time};
 use std::sync::Arc;

@@ -1,19 +1,13 @@
 //! Everything that can happen to a board. `store::format` has the forms in which they are stored.
 
-use super::merging::merge::{Checkout, Landed, MergeState};
-use super::mission::budget::{Budget, Gauge, Level, Usage};
-use super::mission::rubric::Verdict;
-use super::mission::{End, Pause};
-use super::plans::backlog::{BacklogSource, Item};
-use super::plans::spec::{Coordination, MissionSpec};
-use super::steering::conversation::{Decision, PlanStep, Request};
-use super::steering::permission::Rule;
-use super::task::acceptance::Acceptance;
-use super::task::attempt::{Activity, AttemptEnd, AttemptKind, Stop};
-use super::task::block::{Block, EarlyAnswer};
-use super::task::causes::{CancelCause, Fault};
-use super::task::quiet::Quiet;
-use super::task::{Definition, Identity};
+use super::merging::{Checkout, Landed, MergeState};
+use super::mission::{Budget, End, Gauge, Level, Pause, Usage, Verdict};
+use super::plans::{BacklogSource, Coordination, Item, MissionSpec};
+use super::steering::{Decision, PlanStep, Request, Rule};
+use super::task::{
+    Acceptance, Activity, AttemptEnd, AttemptKind, Block, CancelCause, Definition, EarlyAnswer, Fault, Identity, Quiet,
+    Stop,
+};
 use super::{Actor, MissionIx, TaskIx};
 use crate::base::units::{Delay, Skew, Time};
 use crate::output::product::{Product, Report};

@@ -1,11 +1,9 @@
 //! Everything that can be worked out from the tasks, kept in step so that nothing scans them.
 
-use super::mission::budget::Level;
-use super::scheduling::queue::{Queue, QueuePosition, set_member};
-use super::shelf::bundle::Bundle;
-use super::shelf::by_task::ByTask;
-use super::task::block::Block;
-use super::task::spawner::SpawnerPhase;
+use super::mission::Level;
+use super::scheduling::{Queue, QueuePosition, set_member};
+use super::shelf::{Bundle, ByTask};
+use super::task::{Block, SpawnerPhase};
 use super::{State, Status, Task, TaskIx};
 use crate::base::units::Millis;
 use std::collections::{BTreeMap, BTreeSet};

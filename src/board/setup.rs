@@ -1,8 +1,8 @@
 //! What the host is willing to do just now. It comes from settings and flags, and is never stored.
 
 use super::MissionIx;
-use super::mission::budget::Budget;
-use super::plans::spec::TaskSpec;
+use super::mission::Budget;
+use super::plans::TaskSpec;
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::base::units::Millis;

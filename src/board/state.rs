@@ -1,14 +1,12 @@
 //! The board: all tasks and missions, and ways to look them up.
 
 use super::index::{Index, MissionIndex};
-use super::mission::COORDINATOR;
-use super::mission::budget::{Budget, Gauge, Resource};
-use super::scheduling::queue::{Queue, QueuePosition};
+use super::mission::{Budget, COORDINATOR, Gauge, Resource};
+use super::scheduling::{Queue, QueuePosition};
 use super::setup::Setup;
-use super::shelf::bundle::Bundles;
-use super::shelf::by_task::ByTask;
-use super::steering::permission::{Grant, Rule};
-use super::task::attempt::Run;
+use super::shelf::{Bundles, ByTask};
+use super::steering::{Grant, Rule};
+use super::task::Run;
 use super::{AttemptId, Mission, MissionIx, Status, Task, TaskIx};
 use crate::base::units::{Delay, Millis, Time};
 use serde::{Deserialize, Serialize};

@@ -6,7 +6,7 @@ use super::{Project, hosting, output, tour};
 use crate::base::error::{Code, Error, Result};
 use crate::base::paths::BoardPaths;
 use crate::board::Board;
-use crate::board::away::inbox::Need;
+use crate::board::away::Need;
 use crate::engine::command::{Cancel, Command, MissionAction, Steer, Unblock};
 use crate::git::{Git, GitResult};
 use crate::protocol::host::Request;

@@ -4,7 +4,7 @@ use super::args::Json;
 use super::{Project, calendar, output};
 use crate::base::error::{Error, Result};
 use crate::base::looked;
-use crate::board::away::absence::Absence;
+use crate::board::away::Absence;
 use crate::engine::command::Caller;
 use crate::engine::forecast::Forecaster;
 use crate::present::digest::{Digest, Entry, Line};

@@ -3,7 +3,7 @@
 use super::args::Json;
 use super::{Project, output};
 use crate::base::error::Result;
-use crate::board::steering::permission::{Grant, Rule};
+use crate::board::steering::{Grant, Rule};
 use serde_json::{Value, json};
 
 pub fn list(project: &mut Project, json: Json) -> Result<()> {

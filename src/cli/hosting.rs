@@ -7,7 +7,7 @@ use crate::base::error::{Code, Error, Result};
 use crate::base::sys::{self, Process};
 use crate::base::waiting::QUIET;
 use crate::board::Board;
-use crate::board::plans::spec::Plan;
+use crate::board::plans::Plan;
 use crate::client::connection::Connection;
 use crate::client::host_wait::HostWait;
 use crate::client::watch::{Hosting, Update, Watch};

@@ -5,7 +5,7 @@ use super::{Project, output};
 use crate::base::error::{Code, Error, Result};
 use crate::base::sys;
 use crate::base::text::{self, gist, listed, shell_word};
-use crate::board::merging::merge::{DETACHED, Landed, MergeRequest, MergeState};
+use crate::board::merging::{DETACHED, Landed, MergeRequest, MergeState};
 use crate::board::mission::MissionStatus;
 use crate::board::setup::QueueWorker;
 use crate::board::shelf::Refusal;

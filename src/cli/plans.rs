@@ -5,7 +5,7 @@ use super::{Project, output};
 use crate::base::error::{Error, Result};
 use crate::base::text::{counted, listed};
 use crate::board::graph::stages;
-use crate::board::plans::spec::Plan;
+use crate::board::plans::Plan;
 use crate::document::{Problems, Source};
 use crate::engine::command::{NewTask, Submit, SubmitMode};
 use crate::plan::{self, Context};

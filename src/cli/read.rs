@@ -7,7 +7,7 @@ use crate::base::moment::Moment;
 use crate::base::sys;
 use crate::base::text::{counted, gist};
 use crate::base::units::Time;
-use crate::board::away::history::History;
+use crate::board::away::History;
 use crate::board::{Board, Status, TaskIx};
 use crate::engine::forecast::Forecaster;
 use crate::present::inbox::{ItemView, item_story, stranding_story, waiting_stories};

@@ -5,7 +5,7 @@ use super::{Project, output};
 use crate::base::error::{Error, Result};
 use crate::base::paths::BoardPaths;
 use crate::base::text;
-use crate::board::mission::budget::Usage;
+use crate::board::mission::Usage;
 use crate::engine::command::OwnAction;
 use crate::output::product::Report;
 use clap::{ArgMatches, CommandFactory};

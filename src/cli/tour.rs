@@ -1,8 +1,7 @@
 //! The line that leads a new user through `demo`, from an idea to merged code. Each fits 80 columns.
 
 use crate::board::Board;
-use crate::board::task::Status;
-use crate::board::task::block::{AnswerKind, BlockKind};
+use crate::board::task::{AnswerKind, BlockKind, Status};
 
 const STEPS: usize = 7;
 

@@ -7,7 +7,7 @@ use crate::base::error::{Code, Error, Result};
 use crate::base::paths::BoardPaths;
 use crate::base::sys;
 use crate::base::units::Millis;
-use crate::board::mission::progress::Progress;
+use crate::board::mission::Progress;
 use crate::board::{Board, MissionIx, TaskIx};
 use crate::client::watch::{Hosting, Update, Watch};
 use crate::engine::command::OwnAction;

@@ -5,8 +5,7 @@ use super::merging::queue_if_due;
 use super::spawning::reconcile::reconcile_overlaps;
 use super::transaction::Transaction;
 use crate::board::TaskIx;
-use crate::board::task::acceptance::{Acceptance, Checks};
-use crate::board::task::block::Block;
+use crate::board::task::{Acceptance, Block, Checks};
 use std::sync::Arc;
 
 /// The work is finished and has passed its gates.

@@ -1,8 +1,8 @@
 //! Showing a task's change.
 
 use super::{GitResult, Repository};
-use crate::board::merging::worktree::Worktree;
-use crate::board::task::acceptance::Checks;
+use crate::board::merging::Worktree;
+use crate::board::task::Checks;
 use crate::change::land::{self, Refusal};
 use crate::change::{Change, CommitId, History, Source, Work};
 

@@ -5,9 +5,8 @@ use super::record::Record;
 use super::repository::Branch;
 use super::{GitError, GitResult, Repository, submodules};
 use crate::base::sys;
-use crate::board::merging::merge::SaveCause;
-use crate::board::merging::worktree::Worktree;
-use crate::board::plans::spec::TaskSpec;
+use crate::board::merging::{SaveCause, Worktree};
+use crate::board::plans::TaskSpec;
 use crate::change::History;
 use crate::change::merged::Landings;
 

@@ -7,8 +7,7 @@ use super::repository::{Branch, branch_ref};
 use super::{GitError, GitResult, Repository, markers, submodules};
 use crate::base::sys;
 use crate::base::text::shell_word;
-use crate::board::merging::merge::SaveCause;
-use crate::board::merging::worktree::Worktree;
+use crate::board::merging::{SaveCause, Worktree};
 use crate::change::merged::{Landings, find_itself_or_rewrite};
 use crate::change::{Change, CommitId, History, Source, TreeId};
 

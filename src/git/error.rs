@@ -2,7 +2,7 @@
 
 use crate::base::error::Error;
 use crate::base::text::listed;
-use crate::board::merging::merge::MergeProblem;
+use crate::board::merging::MergeProblem;
 use crate::change::CommitId;
 use crate::change::land::Excess;
 use crate::engine::attempts::keepers::Exit;

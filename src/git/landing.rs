@@ -4,7 +4,7 @@ use super::command::literal;
 use super::contents::joined;
 use super::repository::{branch_ref, target_ref};
 use super::{Git, GitError, GitResult, Repository};
-use crate::board::merging::merge::{DETACHED, MergeProblem};
+use crate::board::merging::{DETACHED, MergeProblem};
 use crate::change::{CommitId, History};
 use std::collections::BTreeSet;
 use std::fs;

@@ -3,8 +3,7 @@
 use super::commits::{Built, Draft};
 use super::repository::{Branch, branch_ref};
 use super::{Git, GitError, GitResult, Repository};
-use crate::board::merging::merge::SaveCause;
-use crate::board::merging::worktree::Worktree;
+use crate::board::merging::{SaveCause, Worktree};
 use crate::change::{CommitId, History, Work};
 use std::process::Stdio;
 

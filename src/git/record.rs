@@ -3,8 +3,7 @@
 
 use super::repository::{Branch, branch_ref};
 use super::{GitError, GitResult, Repository};
-use crate::board::merging::merge::{Checkout, SaveCause, Saved};
-use crate::board::merging::worktree::Worktree;
+use crate::board::merging::{Checkout, SaveCause, Saved, Worktree};
 use crate::change::{CommitId, History, Layer, Paths, Source, Work};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;

@@ -3,7 +3,7 @@
 
 use super::record::{Conflict, Record};
 use super::{GitResult, Repository};
-use crate::board::merging::worktree::Worktree;
+use crate::board::merging::Worktree;
 use crate::change::merged::Landings;
 use crate::change::{Change, CommitId, History, Layer, Paths, Source, Work};
 

@@ -13,7 +13,7 @@ use crate::base::sys::{self, ClockOffset};
 use crate::base::units::{Millis, Time};
 use crate::board::event::{Event, Record, TaskEvent};
 use crate::board::setup::QueueWorker;
-use crate::board::shelf::bundle::{Bundles, Unpacked};
+use crate::board::shelf::{Bundles, Unpacked};
 use crate::board::{Board, Task};
 use crate::engine::attempts::keepers::{KeeperControl, KeeperUpdate};
 use crate::engine::attempts::silence::LastOutput;

@@ -5,7 +5,7 @@ use super::input::Input;
 use super::logic::News;
 use crate::base::paths::BoardPaths;
 use crate::base::units::{Millis, Skew, Time};
-use crate::board::merging::worktree::Worktree;
+use crate::board::merging::Worktree;
 use crate::board::setup::Scope;
 use crate::board::{Board, TaskIx};
 use crate::git::Repository;

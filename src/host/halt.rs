@@ -5,7 +5,7 @@ use crate::base::paths::BoardPaths;
 use crate::base::sys;
 use crate::base::text::{counted, listed};
 use crate::base::waiting::{QUIET, Tell, WAITING_FOR_ENDS};
-use crate::board::task::attempt::Stop;
+use crate::board::task::Stop;
 use crate::board::{AttemptId, Board};
 use crate::engine::Engine;
 use crate::engine::command::{Caller, Command};

@@ -6,7 +6,7 @@ use super::log::{Log, Tail};
 use super::{CutShort, Keeper, Limits, Observer, ProcessEnd};
 use crate::base::units::Millis;
 use crate::base::{limits, text};
-use crate::board::plans::spec::TaskSpec;
+use crate::board::plans::TaskSpec;
 use crate::engine::attempts::keepers::{Ending, Exit};
 use crate::output::product::WorkerOutput;
 use crate::protocol::job::Job;

@@ -3,12 +3,10 @@
 use crate::base::limits;
 use crate::base::text::{fenced, head};
 use crate::base::units::{Cost, Millis};
-use crate::board::mission::budget::Resource;
-use crate::board::plans::spec::TaskSpec;
-use crate::board::steering::conversation::Message;
-use crate::board::task::Origin;
-use crate::board::task::attempt::{Attempt, AttemptResult, Outcome};
-use crate::board::task::block::AnswerKind;
+use crate::board::mission::Resource;
+use crate::board::plans::TaskSpec;
+use crate::board::steering::Message;
+use crate::board::task::{AnswerKind, Attempt, AttemptResult, Origin, Outcome};
 use crate::board::{Actor, Board, State, Task, TaskIx};
 use crate::output::envelope::EnvelopeKind;
 use crate::present::inbox::InboxWords;

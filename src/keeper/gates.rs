@@ -5,7 +5,7 @@ use super::attempt::{Attempt, shell};
 use super::job::JobSteps;
 use super::script::{self, ScriptFault};
 use crate::base::{glob, text};
-use crate::board::task::attempt::Activity;
+use crate::board::task::Activity;
 use crate::engine::attempts::keepers::{Ending, Exit, Gates, KeeperUpdate};
 use crate::git::GitError;
 use crate::output::product::Product;

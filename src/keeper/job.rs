@@ -4,12 +4,9 @@ use super::brief::{self, Extras};
 use super::port;
 use crate::base::paths::{AttemptFile, BoardPaths};
 use crate::base::units::Cost;
-use crate::board::merging::worktree::Worktree;
-use crate::board::mission::budget::{Budget, Resource};
-use crate::board::task::Origin;
-use crate::board::task::attempt::{AttemptKind, AttemptResult, Outcome, Session};
-use crate::board::task::block::Block;
-use crate::board::task::causes::Interruption;
+use crate::board::merging::Worktree;
+use crate::board::mission::{Budget, Resource};
+use crate::board::task::{AttemptKind, AttemptResult, Block, Interruption, Origin, Outcome, Session};
 use crate::board::{AttemptId, Board, Task, TaskIx};
 use crate::engine::attempts::keepers::KeeperControl;
 use crate::protocol::environment::Environment;
@@ -43,8 +40,8 @@ pub fn leave_attempt(command: &mut Command) {
     }
 }
 
-#[ext(name = JobSteps)]
-pub impl Job {
+#[ext(pub, name = JobSteps)]
+impl Job {
     fn new(
         board: &Board,
         attempt: AttemptId,

@@ -7,7 +7,7 @@ use super::strays::StrayWatch;
 use super::{Keeper, agent, gates, workspace};
 use crate::base::paths::AttemptFile;
 use crate::base::sys;
-use crate::board::plans::spec::Work;
+use crate::board::plans::Work;
 use crate::engine::attempts::keepers::{Ending, Exit};
 use crate::engine::attempts::stance::Stance;
 use crate::protocol::job::Job;

@@ -7,7 +7,7 @@ use super::link::Link;
 use crate::base::sys::{self, ClockOffset, Marks, Process};
 use crate::base::units::Millis;
 use crate::board::AttemptId;
-use crate::board::task::attempt::Activity;
+use crate::board::task::Activity;
 use crate::engine::attempts::keepers::{ConversationState, Ending, Exit, KeeperControl, KeeperUpdate};
 use crate::protocol::job::Job;
 use crate::protocol::keeper::{FromKeeper, ToKeeper};

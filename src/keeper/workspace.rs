@@ -6,7 +6,7 @@ use super::log::Log;
 use super::script::{self, ScriptFault};
 use super::{Keeper, Limits, brief};
 use crate::base::text::listed;
-use crate::board::task::attempt::Activity;
+use crate::board::task::Activity;
 use crate::engine::attempts::keepers::{Ending, Exit, KeeperUpdate};
 use crate::git::start::Workplace;
 use crate::git::{GitError, Repository};

@@ -4,7 +4,7 @@ mod slurm;
 
 use crate::base::paths::DIAGNOSTIC_LOG;
 use crate::base::{diagnostics, sys};
-use crate::board::task::attempt::Activity;
+use crate::board::task::Activity;
 use crate::engine::attempts::keepers::{Ending, Exit, KeeperUpdate};
 use crate::keeper::job::JobSteps;
 use crate::keeper::link::Link;

@@ -4,7 +4,7 @@
 use crate::base::text;
 use crate::base::units::Millis;
 use crate::base::wire::{self, Lines, PROTOCOL};
-use crate::board::task::attempt::Activity;
+use crate::board::task::Activity;
 use crate::client::Client;
 use crate::engine::attempts::keepers::{Ending, Exit, KeeperControl, KeeperUpdate};
 use crate::keeper::job::JobSteps;

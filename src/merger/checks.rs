@@ -1,6 +1,6 @@
 //! Which commands a merge must pass. Their folders are from the project root.
 
-use crate::board::plans::spec::{TaskSpec, Work};
+use crate::board::plans::{TaskSpec, Work};
 use crate::board::{Board, TaskIx};
 use crate::keeper::Limits;
 use crate::keeper::checker::{Check, Purpose};

@@ -1,6 +1,6 @@
 //! A draft's changes, in terms of the board's tasks.
 
-use crate::board::merging::merge::Landed;
+use crate::board::merging::Landed;
 use crate::board::{Board, TaskIx};
 use crate::change::{CommitId, History, Layer};
 use crate::git::commits::{Built, Draft, Message};

@@ -1,11 +1,9 @@
 //! Holding a merge to its mission's rubric: a verdict is on the work as it was then.
 
 use super::checks;
-use crate::board::merging::merge::MergeProblem;
-use crate::board::merging::worktree::Worktree;
-use crate::board::mission::MissionStatus;
-use crate::board::mission::rubric::Rubric;
-use crate::board::plans::spec::{TaskSpec, Work};
+use crate::board::merging::{MergeProblem, Worktree};
+use crate::board::mission::{MissionStatus, Rubric};
+use crate::board::plans::{TaskSpec, Work};
 use crate::board::{Board, TaskIx};
 use crate::change::{Change, CommitId, History, Layer};
 use crate::engine::missions::evidence::shortfall;

@@ -7,9 +7,8 @@ use super::task::spec_of;
 use crate::base::units::Millis;
 use crate::base::{limits, text};
 use crate::board::graph::{cycle_text, stages};
-use crate::board::mission::rubric::{Judged, Measure, Rubric};
-use crate::board::plans::references;
-use crate::board::plans::spec::{Coordination, MissionSpec, Plan, PlannedTask, Work};
+use crate::board::mission::{Judged, Measure, Rubric};
+use crate::board::plans::{Coordination, MissionSpec, Plan, PlannedTask, Work, references};
 use crate::document::{At, Problems};
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -2,7 +2,7 @@
 
 use super::export::entry_of;
 use super::file::TaskEntry;
-use crate::board::plans::spec::{TaskSpec, Work};
+use crate::board::plans::{TaskSpec, Work};
 use crate::board::setup::TaskDefaults;
 use std::collections::BTreeMap;
 

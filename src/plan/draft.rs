@@ -3,8 +3,7 @@
 use super::Context;
 use super::file::{BudgetEntry, PlanFile, RubricEntry};
 use crate::base::error::Result;
-use crate::board::mission::budget::Budget;
-use crate::board::mission::rubric::Requirement;
+use crate::board::mission::{Budget, Requirement};
 use crate::board::setup::Rules;
 use crate::document::{At, Problems, Written};
 use crate::engine::command::{Command, Submit, SubmitMode};

@@ -6,7 +6,7 @@ use super::file::TaskEntry;
 use super::task::single_task;
 use crate::base::error::{Error, Result};
 use crate::base::limits;
-use crate::board::plans::spec::TaskSpec;
+use crate::board::plans::TaskSpec;
 use crate::board::{Board, TaskIx};
 use crate::document::{At, FromNode, Node, Problems, Source, same_word};
 use crate::engine::command::{Command, Edit};

@@ -2,7 +2,7 @@
 
 use super::file::{BudgetEntry, PlanFile, RubricEntry, Run, TaskEntry};
 use crate::base::is_default;
-use crate::board::plans::spec::{TaskSpec, Work};
+use crate::board::plans::{TaskSpec, Work};
 use crate::board::shelf::Archive;
 use crate::board::task::Origin;
 use crate::board::{Board, MissionIx, TaskIx};

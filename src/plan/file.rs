@@ -1,9 +1,8 @@
 //! The shape of a plan file. The comments on its fields are the JSON Schema's descriptions.
 
 use crate::base::units::{Cost, Millis};
-use crate::board::mission::budget::Budget;
-use crate::board::mission::rubric::Requirement;
-use crate::board::plans::spec::{MergeWhen, Workspace};
+use crate::board::mission::{Budget, Requirement};
+use crate::board::plans::{MergeWhen, Workspace};
 use crate::document::{At, Count, FromNode, Node, Problems, Written, record, word};
 use crate::output::envelope::EnvelopeKind;
 use schemars::JsonSchema;

@@ -19,7 +19,7 @@ pub use draft::MissionDraft;
 pub use task::{settings_defaults, single_task};
 
 use crate::base::error::Result;
-use crate::board::plans::spec::Plan;
+use crate::board::plans::Plan;
 use crate::board::setup::{Rules, TaskDefaults};
 use crate::document::{FromNode, Node, Problems, Source};
 use file::PlanFile;

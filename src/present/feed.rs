@@ -5,11 +5,9 @@ use super::words::{CancelWords, ResultWords};
 use crate::base::text;
 use crate::board::event::{BudgetEvent, Event, MissionEvent, Record, TaskEvent};
 use crate::board::event_kind::EventKind;
-use crate::board::merging::merge::MergeState;
-use crate::board::mission::MissionStatus;
-use crate::board::mission::budget::{Gauge, Level};
-use crate::board::task::attempt::{Activity, Outcome, Stop};
-use crate::board::task::block::BlockKind;
+use crate::board::merging::MergeState;
+use crate::board::mission::{Gauge, Level, MissionStatus};
+use crate::board::task::{Activity, BlockKind, Outcome, Stop};
 use crate::board::{Actor, Board};
 use crate::output::product::Report;
 use extend::ext;
@@ -93,8 +91,8 @@ impl<'a> EventView<'a> {
     }
 }
 
-#[ext(name = RecordNews)]
-pub impl Record {
+#[ext(pub, name = RecordNews)]
+impl Record {
     /// Whether it blocks a task by a person's own choice, which is no news to them.
     fn is_persons_own_block(&self) -> bool {
         matches!(&self.event, Event::Task(_, TaskEvent::Blocked(block)) if matches!(block.kind(), BlockKind::Deferred | BlockKind::TakenOver))

@@ -1,6 +1,6 @@
 //! A forecast in words and as JSON.
 
-use super::inbox::NeedWords;
+use super::need::NeedWords;
 use crate::base::moment::Calendar;
 use crate::base::text::{counted, listed};
 use crate::base::units::Millis;
@@ -9,9 +9,9 @@ use crate::engine::forecast::{Forecast, Gain, Span, Stop, StopKind};
 use extend::ext;
 use serde::Serialize;
 
-/// A span as JSON. All are seconds.
 const MINUTE: u64 = 60_000;
 
+/// A span as JSON. All are seconds.
 #[derive(Serialize)]
 pub struct SpanView {
     /// Null where there is too little to go by.
@@ -87,8 +87,8 @@ impl From<Gain> for GainView {
     }
 }
 
-#[ext(name = GainWords)]
-pub impl Gain {
+#[ext(pub, name = GainWords)]
+impl Gain {
     /// `frees 3 tasks, about 35m of work`. `None` if no worker would run.
     fn summary(self) -> Option<String> {
         let tasks = counted(self.tasks, "task");
@@ -101,8 +101,8 @@ pub impl Gain {
     }
 }
 
-#[ext(name = StopKindWords)]
-pub impl StopKind {
+#[ext(pub, name = StopKindWords)]
+impl StopKind {
     fn phrase(self) -> &'static str {
         match self {
             StopKind::Question => "a question",
@@ -116,8 +116,8 @@ pub impl StopKind {
     }
 }
 
-#[ext(name = ForecastWords)]
-pub impl Forecast {
+#[ext(pub, name = ForecastWords)]
+impl Forecast {
     fn verb(&self) -> &'static str {
         if self.left == 0 || self.stops.is_empty() && !self.open_ended.is_empty() { "ends" } else { "stops" }
     }
@@ -165,8 +165,8 @@ pub impl Forecast {
     }
 }
 
-#[ext(name = StopWords)]
-pub impl Stop {
+#[ext(pub, name = StopWords)]
+impl Stop {
     /// `a question: Which currency?`
     fn summary(&self, board: &Board, calendar: &Calendar) -> String {
         let point = match self.need.task() {

@@ -1,7 +1,7 @@
 //! What an ended mission made, how that measured, and how to take it.
 
 use crate::base::text::{listed, shell_word};
-use crate::board::mission::rubric::Verdict;
+use crate::board::mission::Verdict;
 use crate::board::task::Origin;
 use crate::board::{Board, Mission, MissionIx, Task};
 use std::collections::BTreeSet;

@@ -1,181 +1,21 @@
-//! The inbox in words and as JSON, with the commands that deal with each item.
+//! The inbox in words and as JSON.
 
 use super::forecast::{GainView, GainWords};
-use super::merge::{Stoppage, merge_verbs, stranded_words};
-use super::quiet::QuietWords;
+use super::need::NeedWords;
 use super::request::RequestView;
 use super::why::Explainer;
-use super::words::{BlockWords, ProductWords};
 use crate::base::text::{counted, head, listed, shell_word};
 use crate::base::units::Time;
-use crate::board::away::inbox::{Item, Need};
-use crate::board::merging::merge::MergeState;
-use crate::board::mission::budget::Gauge;
-use crate::board::task::block::{Block, BlockKind};
-use crate::board::{Board, MissionIx, State, Status, TaskIx};
+use crate::board::away::{Item, Need};
+use crate::board::{Board, MissionIx, Status, TaskIx};
 use crate::engine::forecast::Outlook;
-use crate::output::product::Product;
 use extend::ext;
 use serde::Serialize;
 
 const QUOTE_BYTES: usize = 2000;
 
-#[ext(name = NeedWords)]
-pub impl Need {
-    fn kind(self, board: &Board) -> &'static str {
-        match self {
-            Need::TaskBudget(_) | Need::MissionBudget(_) => "budget",
-            Need::Plan(_) => "plan",
-            Need::Merge(_) => "merge",
-            Need::Quiet(_) => "quiet",
-            Need::Request(ix) => board[ix].request().map_or("permission", |open| open.request.asked.kind()),
-            Need::Task(ix) => match board[ix].block_kind() {
-                None => "failure",
-                Some(BlockKind::Question | BlockKind::Ask) => "question",
-                Some(BlockKind::Launch) => "launch",
-                Some(BlockKind::Review) => "review",
-                Some(BlockKind::NeedsWork) => "needs_work",
-                Some(BlockKind::Breach) => "breach",
-                Some(BlockKind::Deferred) => "deferred",
-                Some(BlockKind::NewRubric) => "rubric",
-                Some(BlockKind::TakenOver) => "takeover",
-            },
-        }
-    }
-
-    /// What follows its name in a sentence.
-    fn headline(self, board: &Board) -> &'static str {
-        match self {
-            Need::TaskBudget(_) | Need::MissionBudget(_) => "has spent its budget",
-            Need::Plan(_) => "has a plan to approve",
-            Need::Merge(ix) if board[ix].merge() == &MergeState::Unmerged => "is ready to merge",
-            Need::Merge(ix) if board[ix].merge().is_in_queue() => "waits to be merged",
-            Need::Merge(_) => "could not be merged",
-            Need::Request(ix) if board[ix].wanted_permission().is_some() => "asks permission",
-            Need::Request(_) => "asks",
-            Need::Quiet(_) => "is quiet",
-            Need::Task(ix) if board[ix].wanted_permission().is_some() => "stopped",
-            Need::Task(ix) => match board[ix].block_kind() {
-                None => "failed",
-                Some(BlockKind::Question | BlockKind::Ask) => "asks",
-                Some(BlockKind::Launch) => "cannot start",
-                Some(BlockKind::Review) => "awaits review",
-                Some(BlockKind::NeedsWork) => "asks for changes",
-                Some(BlockKind::Breach) => "went out of bounds",
-                Some(BlockKind::Deferred) => "was put off",
-                Some(BlockKind::TakenOver) => "is taken over",
-                Some(BlockKind::NewRubric) => "has a rubric to decide on",
-            },
-        }
-    }
-
-    /// The question, the error, or what is asked of the person.
-    fn text(self, board: &Board, now: Time) -> String {
-        match self {
-            Need::Task(ix) => match &board[ix].state {
-                State::Blocked(block) => block.to_string(),
-                State::Failed(fault) => fault.to_string(),
-                _ => String::new(),
-            },
-            Need::Merge(ix) => match board[ix].merge() {
-                MergeState::Stopped(request, problem) => Stoppage(request, problem).to_string(),
-                merge if merge.is_in_queue() => stranded_words(board),
-                _ => board[ix].product.as_deref().map(Product::gist).unwrap_or_default(),
-            },
-            Need::Request(ix) => board[ix].request().map(|open| open.request.asked.to_string()).unwrap_or_default(),
-            Need::Quiet(ix) => board[ix].quiet_words(now).unwrap_or_default(),
-            Need::Plan(ix) => format!("The coordinator proposes {}.", counted(board.proposal(ix).len(), "task")),
-            _ => format!(
-                "The budget is spent: {}.",
-                self.spent_gauge(board, now).map(Gauge::summary).unwrap_or_default()
-            ),
-        }
-    }
-
-    /// What it is about, in a line that does not repeat its headline.
-    fn point(self, board: &Board, now: Time) -> String {
-        match self {
-            Need::Task(ix) => match board[ix].block() {
-                Some(Block::Review) => board[ix].product.as_deref().map(Product::gist).unwrap_or_default(),
-                Some(block) => block.point(),
-                None => super::failure::point(&self.text(board, now)),
-            },
-            Need::Merge(ix) if board[ix].merge() != &MergeState::Unmerged => {
-                super::failure::point(&self.text(board, now))
-            }
-            Need::Merge(_) | Need::Quiet(_) => self.text(board, now),
-            Need::Request(ix) => board[ix].request().map(|open| open.request.asked.point()).unwrap_or_default(),
-            Need::Plan(ix) => counted(board.proposal(ix).len(), "task"),
-            Need::TaskBudget(_) | Need::MissionBudget(_) => {
-                self.spent_gauge(board, now).map(Gauge::summary).unwrap_or_default()
-            }
-        }
-    }
-
-    /// The commands that deal with it, the likeliest first.
-    fn commands(self, board: &Board, now: Time) -> Vec<String> {
-        let name = shell_word(&self.name(board)).into_owned();
-        let mission = shell_word(&board[self.mission(board)].name);
-        let raise =
-            self.spent_gauge(board, now).map(|gauge| format!("--{} {}", gauge.resource.name(), gauge.proposal()));
-        let raise = raise.unwrap_or_default();
-        let verbs = match self {
-            Need::Plan(_) => {
-                vec![format!("mission approve {name}"), format!("mission revise {name} --context \"CORRECTION\"")]
-            }
-            Need::Merge(ix) => merge_verbs(board, ix),
-            Need::Quiet(ix) => {
-                let tell = board[ix].spec.agent().map(|_| format!("tell {name} \"TEXT\" --interrupt"));
-                [format!("logs {name}")].into_iter().chain(tell).chain([format!("cancel {name}")]).collect()
-            }
-            Need::Request(ix) if board[ix].wanted_permission().is_some() => vec![
-                format!("approve {name} --request {}", board[ix].asked_seq()),
-                format!("approve {name} --request {} --always", board[ix].asked_seq()),
-                format!("deny {name} --context \"REASON\""),
-            ],
-            Need::Request(_) => vec![format!("unblock {name} --context \"ANSWER\"")],
-            Need::Task(ix) if board[ix].wanted_permission().is_some() => {
-                vec![format!("unblock {name} --context \"ANSWER\""), format!("approve {name}")]
-            }
-            Need::MissionBudget(_) => vec![format!("mission budget {name} {raise}")],
-            Need::TaskBudget(ix) => {
-                vec![format!("mission budget {mission} --task {} {raise}", shell_word(&board[ix].id))]
-            }
-            Need::Task(ix) => match board[ix].block_kind() {
-                None => vec![format!("retry {name}"), format!("logs {name}"), format!("cancel {name}")],
-                Some(BlockKind::Question | BlockKind::Ask) => {
-                    let hand_over = board[ix].is_reconciliation().then(|| format!("retry {name} --agent AGENT"));
-                    [format!("unblock {name} --context \"ANSWER\"")].into_iter().chain(hand_over).collect()
-                }
-                Some(BlockKind::TakenOver) => {
-                    vec![format!("unblock {name}"), format!("approve {name}"), format!("takeover {name}")]
-                }
-                Some(BlockKind::NewRubric) => {
-                    vec![format!("mission amend {mission} --accept"), format!("mission amend {mission} --reject")]
-                }
-                Some(BlockKind::Launch | BlockKind::Deferred) => {
-                    vec![format!("unblock {name}"), format!("cancel {name}")]
-                }
-                Some(BlockKind::Review | BlockKind::Breach) => {
-                    let diff = board[ix].spec.in_worktree().then(|| format!("diff {name}"));
-                    diff.into_iter()
-                        .chain([format!("approve {name}"), format!("unblock {name} --context \"FEEDBACK\"")])
-                        .collect()
-                }
-                Some(BlockKind::NeedsWork) => {
-                    let authors =
-                        board.authors(ix).into_iter().map(|author| shell_word(&board.name(author)).into_owned());
-                    let retry = authors.map(|author| format!("retry {author} --context \"FINDINGS\""));
-                    retry.chain([format!("approve {name}")]).collect()
-                }
-            },
-        };
-        verbs.into_iter().map(|verb| format!("dagboard {verb}")).collect()
-    }
-}
-
-#[ext(name = InboxWords)]
-pub impl Board {
+#[ext(pub, name = InboxWords)]
+impl Board {
     /// `fix (claude, after test): Mend the parser`
     fn outline(&self, ix: TaskIx) -> String {
         let task = &self[ix];

@@ -1,7 +1,7 @@
 //! Merges in words and as JSON.
 
 use crate::base::text::{self, gist, listed, shell_word};
-use crate::board::merging::merge::{Checkout, MergeProblem, MergeRequest, MergeState, SaveCause};
+use crate::board::merging::{Checkout, MergeProblem, MergeRequest, MergeState, SaveCause};
 use crate::board::setup::QueueWorker;
 use crate::board::{Board, Task, TaskIx};
 use crate::engine::command::{Command, MergeCommand};
@@ -151,8 +151,8 @@ impl Display for Stoppage<'_> {
     }
 }
 
-#[ext(name = MergeWords)]
-pub impl MergeState {
+#[ext(pub, name = MergeWords)]
+impl MergeState {
     /// How it stands, in a line. `None` where there is nothing to say.
     fn summary(&self) -> Option<String> {
         Some(match self {

@@ -7,6 +7,7 @@ pub mod forecast;
 pub mod handover;
 pub mod inbox;
 pub mod merge;
+pub mod need;
 pub mod quiet;
 pub mod redo;
 pub mod report;

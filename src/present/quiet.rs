@@ -3,11 +3,11 @@
 use crate::base::text::gist;
 use crate::base::units::{Millis, Time};
 use crate::board::Task;
-use crate::board::task::quiet::QuietSign;
+use crate::board::task::QuietSign;
 use extend::ext;
 
-#[ext(name = QuietWords)]
-pub impl Task {
+#[ext(pub, name = QuietWords)]
+impl Task {
     /// `no output for 23m; last: Running the tests`
     fn quiet_words(&self, now: Time) -> Option<String> {
         let quiet = self.quiet()?;

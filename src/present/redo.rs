@@ -3,15 +3,15 @@
 use super::view::UsageView;
 use crate::base::text::{counted, gist, listed};
 use crate::base::units::{Millis, Time};
-use crate::board::away::redo::{Left, RedoPlan};
-use crate::board::mission::budget::Usage;
+use crate::board::away::{Left, RedoPlan};
+use crate::board::mission::Usage;
 use crate::board::{Board, Status, TaskIx};
 use extend::ext;
 
 const MOST_NAMED: usize = 20;
 
-#[ext(name = RedoWords)]
-pub impl RedoPlan {
+#[ext(pub, name = RedoWords)]
+impl RedoPlan {
     /// The tasks that would run or ask again. A corrected `ask` does neither.
     fn to_run(&self, board: &Board) -> Vec<TaskIx> {
         let runs = |ix: &TaskIx| *ix != self.root || !board[*ix].spec.is_ask();

@@ -2,14 +2,13 @@
 
 use crate::base::text::listed;
 use crate::board::setup::Hearing;
-use crate::board::steering::conversation::{Asked, Message, OpenRequest};
-use crate::board::steering::permission::{Act, Permission};
+use crate::board::steering::{Act, Asked, Message, OpenRequest, Permission};
 use crate::board::{Actor, Board, TaskIx};
 use extend::ext;
 use serde::{Deserialize, Serialize};
 
-#[ext(name = MessageWords)]
-pub impl Board {
+#[ext(pub, name = MessageWords)]
+impl Board {
     /// `a message waits for its turn to end`
     fn waiting_messages(&self, ix: TaskIx) -> Option<String> {
         let task = &self[ix];

@@ -3,8 +3,8 @@
 use super::forecast::{ForecastView, ForecastWords};
 use crate::base::moment::Calendar;
 use crate::base::text::counted;
-use crate::board::away::inbox::Need;
-use crate::board::merging::merge::MergeState;
+use crate::board::away::Need;
+use crate::board::merging::MergeState;
 use crate::board::{Board, Status};
 use crate::engine::forecast::Forecaster;
 use serde::Serialize;

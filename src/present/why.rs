@@ -6,15 +6,13 @@ use super::request::MessageWords;
 use super::words::{AttemptWords, BlockWords};
 use crate::base::text::{counted, gist, listed};
 use crate::base::units::Time;
-use crate::board::mission::budget::Gauge;
-use crate::board::mission::progress::Hold;
-use crate::board::mission::{Approval, Pause};
-use crate::board::scheduling::locks::Locks;
+use crate::board::mission::{Approval, Gauge, Hold, Pause};
+use crate::board::scheduling::Locks;
 use crate::board::setup::Scope;
-use crate::board::steering::conversation::Asked;
-use crate::board::task::attempt::{Activity, AttemptResult, LiveAttempt, Outcome, Stop};
-use crate::board::task::block::{Block, BlockKind};
-use crate::board::task::spawner::MOST_ROUNDS_WITH_SPAWNER;
+use crate::board::steering::Asked;
+use crate::board::task::{
+    Activity, AttemptResult, Block, BlockKind, LiveAttempt, MOST_ROUNDS_WITH_SPAWNER, Outcome, Stop,
+};
 use crate::board::{Board, State, Status, TaskIx};
 use std::collections::BTreeMap;
 

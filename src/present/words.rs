@@ -3,16 +3,14 @@
 use crate::base::text::{self, gist};
 use crate::board::Task;
 use crate::board::mission::MissionStatus;
-use crate::board::task::attempt::{Attempt, AttemptResult};
-use crate::board::task::block::{Answer, Block, Findings, Question};
-use crate::board::task::causes::CancelCause;
+use crate::board::task::{Answer, Attempt, AttemptResult, Block, CancelCause, Findings, Question};
 use crate::output::product::Product;
 use extend::ext;
 
 const POINT_LENGTH: usize = 200;
 
-#[ext(name = BlockWords)]
-pub impl Block {
+#[ext(pub, name = BlockWords)]
+impl Block {
     /// What it is about in one line, without an envelope's other fields.
     fn point(&self) -> String {
         match self {
@@ -27,8 +25,8 @@ pub impl Block {
     }
 }
 
-#[ext(name = CancelWords)]
-pub impl CancelCause {
+#[ext(pub, name = CancelWords)]
+impl CancelCause {
     /// `None` if whoever cancelled the task gave no reason.
     fn reason(&self) -> Option<String> {
         let reason = match self {
@@ -46,8 +44,8 @@ pub impl CancelCause {
     }
 }
 
-#[ext(name = ResultWords)]
-pub impl AttemptResult {
+#[ext(pub, name = ResultWords)]
+impl AttemptResult {
     /// The question if it blocked, else what went wrong.
     fn detail(&self) -> Option<String> {
         match self {
@@ -61,22 +59,22 @@ pub impl AttemptResult {
     }
 }
 
-#[ext(name = AttemptWords)]
-pub impl Attempt {
+#[ext(pub, name = AttemptWords)]
+impl Attempt {
     fn detail(&self) -> Option<String> {
         self.result()?.detail()
     }
 }
 
-#[ext(name = AnswerWords)]
-pub impl Answer {
+#[ext(pub, name = AnswerWords)]
+impl Answer {
     fn question(&self) -> Option<String> {
         self.block.as_ref().map(Block::to_string)
     }
 }
 
-#[ext(name = TaskWords)]
-pub impl Task {
+#[ext(pub, name = TaskWords)]
+impl Task {
     /// A line for each gate that its present result has passed.
     fn check_lines(&self) -> Vec<String> {
         let Some(checks) = self.passed_checks() else { return Vec::new() };
@@ -86,8 +84,8 @@ pub impl Task {
     }
 }
 
-#[ext(name = ProductWords)]
-pub impl Product {
+#[ext(pub, name = ProductWords)]
+impl Product {
     /// What someone about to review it should know first.
     fn gist(&self) -> String {
         match (self.items("CONCERNS"), &self.changed[..]) {

@@ -2,9 +2,8 @@
 
 use super::fixture::{Script, ScriptedRequest};
 use crate::base::units::Time;
-use crate::board::steering::conversation::{Asked, Decision, PlanStep};
-use crate::board::steering::permission::{Act, Permission};
-use crate::board::task::block::Question;
+use crate::board::steering::{Act, Asked, Decision, Permission, PlanStep};
+use crate::board::task::Question;
 use crate::engine::attempts::keepers::{ConversationState, Exit, KeeperControl};
 
 pub struct ScriptedConversation {

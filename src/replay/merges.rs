@@ -3,8 +3,7 @@
 use super::fixture::Script;
 use crate::base::error::Result;
 use crate::base::units::{Millis, Time};
-use crate::board::merging::merge::{Checkout, Landed, MergeProblem, MergeState};
-use crate::board::merging::worktree::Worktree;
+use crate::board::merging::{Checkout, Landed, MergeProblem, MergeState, Worktree};
 use crate::board::{Board, Task, TaskIx};
 use crate::engine::Engine;
 use crate::engine::command::{Caller, MergeCommand, MergeStep};

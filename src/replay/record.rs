@@ -3,16 +3,14 @@
 use super::fixture::{Expectation, Fixture, PersonStep, PlanSource, Script, ScriptedFate, Step, Verb};
 use crate::board::event::{BudgetEvent, Event, MissionEvent, Record, TaskEvent};
 use crate::board::graph::reach;
-use crate::board::merging::merge::{MergeProblem, MergeState};
-use crate::board::mission::MissionStatus;
-use crate::board::mission::progress::Progress;
-use crate::board::plans::spec::TaskSpec;
+use crate::board::merging::{MergeProblem, MergeState};
+use crate::board::mission::{MissionStatus, Progress};
+use crate::board::plans::TaskSpec;
 use crate::board::shelf::Archive;
-use crate::board::task::acceptance::Acceptance;
-use crate::board::task::attempt::{AttemptEnd, AttemptResult, Outcome, Stop};
-use crate::board::task::block::{AnswerKind, BlockKind};
-use crate::board::task::causes::{CancelCause, Interruption};
-use crate::board::task::{Definition, Identity, Origin};
+use crate::board::task::{
+    Acceptance, AnswerKind, AttemptEnd, AttemptResult, BlockKind, CancelCause, Definition, Identity, Interruption,
+    Origin, Outcome, Stop,
+};
 use crate::board::{Actor, Board, MissionIx, State, Status, Task, TaskIx};
 use crate::document::{At, Count, Written};
 use crate::output::product::{Product, Report};

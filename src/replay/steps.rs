@@ -4,7 +4,7 @@ use super::fixture::{Expectation, PersonStep, Step, Verb};
 use super::picture::{self, Panel};
 use super::stage::Stage;
 use crate::base::error::{Error, Result};
-use crate::board::merging::merge::MergeRequest;
+use crate::board::merging::MergeRequest;
 use crate::board::shelf::without_shelf;
 use crate::engine::command::{
     Addressee, Approve, ApproveAlways, Archive, Caller, Cancel, Command, Deny, Finished, Hold, MergeCommand,

@@ -4,7 +4,7 @@ use super::codex_args::CodexArgs;
 use super::file::{AgentEntry, AgentKind, PricesEntry, Tool};
 use crate::base::text::listed;
 use crate::base::units::{Cost, Millis};
-use crate::board::mission::budget::Budget;
+use crate::board::mission::Budget;
 use crate::board::setup::{AgentRules, Hearing};
 use crate::plan::file::{BudgetEntry, Run};
 use serde::{Deserialize, Serialize};

@@ -19,7 +19,7 @@ use crate::base::error::{Error, Result};
 use crate::base::paths::BoardPaths;
 use crate::board::event::Record;
 use crate::board::setup::Setup;
-use crate::board::shelf::shelving::Allowance;
+use crate::board::shelf::Allowance;
 use crate::board::{Board, Changes};
 use crate::engine::command::{Receipt, Reply};
 use journal::{Position, Reader};

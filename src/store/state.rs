@@ -8,7 +8,7 @@ use super::{overflow, shelf};
 use crate::base::paths::BoardPaths;
 use crate::base::sys;
 use crate::base::wire::PROTOCOL;
-use crate::board::shelf::bundle::Bundle;
+use crate::board::shelf::Bundle;
 use crate::board::{Board, Head, Mission, MissionIx, Snapshot, Task, TaskIx};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};

@@ -11,8 +11,8 @@ use super::overlays::{
 use super::review::Notes;
 use super::target::{can_be_told, is_approvable, is_cancellable, is_fixable, is_retriable};
 use super::views::Detail;
-use crate::board::away::inbox::Need;
-use crate::board::task::block::BlockKind;
+use crate::board::away::Need;
+use crate::board::task::BlockKind;
 use crate::board::{Status, Task, TaskIx};
 use crate::client::watch::Hosting;
 use crate::engine::command::{

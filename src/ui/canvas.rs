@@ -3,7 +3,7 @@
 use super::keys::Action;
 use super::widgets;
 use crate::base::units::Time;
-use crate::board::away::inbox::Need;
+use crate::board::away::Need;
 use crate::board::{MissionIx, TaskIx};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};

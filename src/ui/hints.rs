@@ -4,8 +4,8 @@ use super::component::Scene;
 use super::keys::Action;
 use super::review::Notes;
 use super::target::{can_be_told, is_approvable, is_cancellable, is_fixable, is_retriable};
-use crate::board::away::inbox::Need;
-use crate::board::task::block::BlockKind;
+use crate::board::away::Need;
+use crate::board::task::BlockKind;
 use crate::board::{Status, Task};
 
 /// For the actions that mean the same in every view.

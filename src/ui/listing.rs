@@ -4,10 +4,10 @@
 use super::filter::Query;
 use crate::base::text;
 use crate::base::units::Time;
-use crate::board::away::inbox::Item;
-use crate::board::merging::merge::MergeState;
-use crate::board::mission::budget::Level;
-use crate::board::shelf::by_task::ByTask;
+use crate::board::away::Item;
+use crate::board::merging::MergeState;
+use crate::board::mission::Level;
+use crate::board::shelf::ByTask;
 use crate::board::{Board, MissionIx, Status, Task, TaskIx};
 use nucleo_matcher::pattern::{AtomKind, CaseMatching, Normalization, Pattern};
 use nucleo_matcher::{Config, Matcher, Utf32Str};

@@ -6,7 +6,7 @@ use super::listing::Listing;
 use super::theme::Theme;
 use crate::base::moment::Calendar;
 use crate::base::units::{Millis, Time};
-use crate::board::away::inbox::Item;
+use crate::board::away::Item;
 use crate::board::event::Record;
 use crate::board::setup::Setup;
 use crate::board::{Board, Status, TaskIx};

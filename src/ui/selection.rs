@@ -1,8 +1,8 @@
 //! What the person has chosen. Every view shares it, so a task stays selected from one to the next.
 
 use super::listing::{Filter, Listing, column_of};
-use crate::board::away::inbox::Need;
-use crate::board::scheduling::queue::set_member;
+use crate::board::away::Need;
+use crate::board::scheduling::set_member;
 use crate::board::{MissionIx, Status, TaskIx};
 use std::collections::BTreeSet;
 

@@ -1,11 +1,10 @@
 //! What an action is aimed at. Each view works it out from the selection in its own way.
 
 use super::selection::Selection;
-use crate::board::away::inbox::Need;
-use crate::board::merging::merge::MergeState;
-use crate::board::mission::Approval;
-use crate::board::mission::budget::Level;
-use crate::board::task::block::BlockKind;
+use crate::board::away::Need;
+use crate::board::merging::MergeState;
+use crate::board::mission::{Approval, Level};
+use crate::board::task::BlockKind;
 use crate::board::{Board, MissionIx, Status, Task, TaskIx};
 
 pub struct Target {

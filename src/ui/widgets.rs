@@ -4,7 +4,7 @@ use super::theme::{Theme, glyph};
 use crate::base::text;
 use crate::base::units::Millis;
 use crate::board::Status;
-use crate::board::mission::budget::{Gauge, Level};
+use crate::board::mission::{Gauge, Level};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Margin, Rect};
 use ratatui::style::Style;

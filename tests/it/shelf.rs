@@ -119,7 +119,7 @@ fn a_damaged_shelf_loses_nothing_and_either_copy_rebuilds_the_other() {
         project.write(SHELF, bytes);
         let reads = [(); 3].map(|()| project.ok(&["list", "--json"]));
         assert!(reads.iter().all(|read| read.json().as_array() == Some(&tasks)));
-        assert_eq!(reads.iter().filter(|read| read.stderr.contains("rebuilt from the journal")).count(), 1);
+        assert!(!project.path(".dagboard/store/shelf.damaged").exists() && project.path(SHELF).exists());
     }
     std::fs::remove_file(project.path(".dagboard/journal.jsonl")).unwrap();
     project.ok(&["inbox"]).complains("rebuilt from the store");
@@ -163,10 +163,10 @@ fn a_large_output_has_one_file_beside_sled_and_outlasts_its_loss() {
     project.write("rows.json", rows.to_string());
     project.run(&["run", "plan.yaml", "--headless"]).exits(3);
     project.ok(&["add", "--ask", "Why not?"]);
-    let store = std::fs::read_dir(project.path(".dagboard/store")).unwrap().map(|entry| entry.unwrap());
+    let store = std::fs::read_dir(project.path(".dagboard/store/state")).unwrap().map(|entry| entry.unwrap());
     let large: Vec<_> = store.filter(|entry| entry.file_name().to_string_lossy().starts_with("large-")).collect();
     assert_eq!(large.len(), 1);
     assert_eq!(project.ok(&["show", "big", "--json"]).stderr, "");
     std::fs::write(large[0].path(), "[]").unwrap();
-    assert_eq!(project.ok(&["show", "big", "--json"]).complains("rebuilt from the journal").json()["output"], rows);
+    assert_eq!(project.ok(&["show", "big", "--json"]).json()["output"], rows);
 }

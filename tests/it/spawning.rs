@@ -160,13 +160,20 @@ fn a_spawner_woken_after_complete_keeps_its_result() {
     schema: {required: [n]}
     run: |
       [ $DAGBOARD_WAKE = 0 ] || exec dagboard unblock question --context yes
-      dagboard add --id question --ask Sure?
+      dagboard add --id question -- sh -c '[ "$DAGBOARD_ANSWER" ] || exec dagboard task block Sure?'
       dagboard task complete first --metadata '{"n": 1}'"#,
     );
     run(&project).exits(0);
     let lead = project.show("lead");
     assert_eq!((&lead["result"], &lead["output"]["n"]), (&"first".into(), &1.into()));
     project.run(&["retry", "question", "--context", "again"]).exits(1).complains("lead");
+}
+
+#[test]
+fn only_a_person_answers_an_ask() {
+    let project = completed_then("", "dagboard add --id choice --ask Which?; dagboard unblock choice 2> said; true");
+    run(&project).exits(3);
+    assert!(project.read("said").contains("is a question for a person"));
 }
 
 #[test]
@@ -205,7 +212,7 @@ fn running_a_plan_again_retries_what_a_task_spawned() {
 /// A spawner that completes at once, and runs `woken` when its child asks.
 fn completed_then(fields: &str, woken: &str) -> Project {
     let project = Project::with_plan(&format!("tasks: [{{id: lead, can_spawn: true, run: sh lead.sh, {fields}}}]"));
-    let first = "touch sound; dagboard add --id question --ask Sure?; exec dagboard task complete first";
+    let first = r#"touch sound; dagboard add --id question -- sh -c '[ "$DAGBOARD_ANSWER" ] || exec dagboard task block Sure?'; exec dagboard task complete first"#;
     project.write("lead.sh", format!("[ $DAGBOARD_WAKE != 0 ] || {{ {first}; }}\n{woken}"));
     project
 }
@@ -219,7 +226,8 @@ fn what_a_woken_spawner_breaks_is_caught_by_its_gates() {
 
 #[test]
 fn a_complete_spawner_that_passes_a_question_on_keeps_its_result() {
-    let woken = "[ -n \"$DAGBOARD_ANSWER\" ] || exec dagboard task block Yours?\ndagboard unblock question";
+    let woken =
+        "[ -n \"$DAGBOARD_ANSWER\" ] || exec dagboard task block Yours?\ndagboard unblock question --context yes";
     let project = completed_then("", woken);
     run(&project).exits(3);
     project.ok(&["unblock", "lead", "--context", "yes"]);
@@ -229,7 +237,8 @@ fn a_complete_spawner_that_passes_a_question_on_keeps_its_result() {
 
 #[test]
 fn a_spawner_stopped_in_its_gates_still_hears_of_a_block() {
-    let project = completed_then("verify: ['echo $$ > pid; [ -e go ] || sleep 999']", "dagboard unblock question");
+    let project =
+        completed_then("verify: ['echo $$ > pid; [ -e go ] || sleep 999']", "dagboard unblock question --context yes");
     let _host = hosted(&project);
     project.until_pid("pid");
     project.ok(&["stop", "--now"]);

@@ -3,11 +3,8 @@
 use super::inbox::Need;
 use crate::base::units::{Delay, Millis, Time};
 use crate::board::event::{BudgetEvent, Event, MissionEvent, Record, TaskEvent};
-use crate::board::mission::budget::{Level, Usage};
-use crate::board::task::attempt::AttemptResult;
-use crate::board::task::block::BlockKind;
-use crate::board::task::causes::Interruption;
-use crate::board::task::quiet::QuietSign;
+use crate::board::mission::{Level, Usage};
+use crate::board::task::{AttemptResult, BlockKind, Interruption, QuietSign};
 use crate::board::{Actor, Board, MissionIx, Status, TaskIx};
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -1,9 +1,8 @@
 //! Everything that needs a person, with what holds up the most work first.
 
 use crate::base::units::Time;
-use crate::board::merging::merge::MergeState;
-use crate::board::mission::Approval;
-use crate::board::mission::budget::{Gauge, Level};
+use crate::board::merging::MergeState;
+use crate::board::mission::{Approval, Gauge, Level};
 use crate::board::{Board, MissionIx, Status, TaskIx};
 use std::cmp::Reverse;
 

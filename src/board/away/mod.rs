@@ -4,3 +4,8 @@ pub mod absence;
 pub mod history;
 pub mod inbox;
 pub mod redo;
+
+pub use absence::{Absence, Recovery};
+pub use history::History;
+pub use inbox::{Item, Need};
+pub use redo::{Left, RedoPlan};

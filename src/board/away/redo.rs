@@ -3,11 +3,8 @@
 use crate::base::error::{Error, Result};
 use crate::base::text::shell_word;
 use crate::board::graph::reach;
-use crate::board::merging::merge::MergeState;
-use crate::board::task::Origin;
-use crate::board::task::acceptance::Acceptance;
-use crate::board::task::attempt::Stop;
-use crate::board::task::block::BlockKind;
+use crate::board::merging::MergeState;
+use crate::board::task::{Acceptance, BlockKind, Origin, Stop};
 use crate::board::{Board, Status, Task, TaskIx};
 use std::collections::BTreeSet;
 

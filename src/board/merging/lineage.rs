@@ -2,7 +2,7 @@
 
 use super::merge::MergeState;
 use crate::board::graph::reach;
-use crate::board::plans::spec::MergeWhen;
+use crate::board::plans::MergeWhen;
 use crate::board::setup::QueueWorker;
 use crate::board::shelf::Lookup;
 use crate::board::{Board, MissionIx, Status, Task, TaskIx};

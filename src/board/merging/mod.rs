@@ -4,3 +4,7 @@ mod lineage;
 pub mod merge;
 pub mod observation;
 pub mod worktree;
+
+pub use merge::{Checkout, DETACHED, Landed, Mending, MergeProblem, MergeRequest, MergeState, SaveCause, Saved};
+pub use observation::{MergeFinding, Observation};
+pub use worktree::Worktree;

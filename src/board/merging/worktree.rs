@@ -2,7 +2,7 @@
 
 use super::merge::{Landed, MergeState};
 use crate::board::graph::reach;
-use crate::board::task::block::AnswerKind;
+use crate::board::task::AnswerKind;
 use crate::board::{Board, Task, TaskIx};
 use crate::change::start::Mends;
 use crate::change::{CommitId, Source, Work};

@@ -4,12 +4,13 @@ pub mod budget;
 pub mod progress;
 pub mod rubric;
 
-use super::plans::backlog::BacklogSource;
-use super::plans::spec::{Coordination, MissionSpec};
+pub use budget::{Account, Budget, Gauge, Level, Resource, Usage};
+pub use progress::{Hold, Progress};
+pub use rubric::{CLAIM, Judged, Measure, Requirement, Rubric, Verdict};
+
+use super::plans::{BacklogSource, Coordination, MissionSpec};
 use crate::base::is_default;
 use crate::base::units::{Millis, Time};
-use budget::Account;
-use rubric::{Rubric, Verdict};
 use serde::{Deserialize, Serialize};
 
 pub const COORDINATOR: &str = "coordinator";

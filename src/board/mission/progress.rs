@@ -4,7 +4,7 @@ use super::budget::Level;
 use super::{Approval, MissionStatus, Pause};
 use crate::base::error::Code;
 use crate::board::graph::reach;
-use crate::board::scheduling::queue::Lane;
+use crate::board::scheduling::Lane;
 use crate::board::{Board, MissionIx, State, Status, TaskIx};
 
 /// Something that keeps ready tasks from starting until a person lifts it.

@@ -3,3 +3,6 @@
 pub mod backlog;
 pub mod references;
 pub mod spec;
+
+pub use backlog::{BacklogSource, Digest, Format, Item, ItemState};
+pub use spec::{Coordination, Imported, MergeWhen, MissionSpec, Plan, PlannedTask, TaskSpec, Work, Workspace};

@@ -2,8 +2,7 @@
 
 use crate::base::is_default;
 use crate::base::units::Millis;
-use crate::board::mission::budget::Budget;
-use crate::board::mission::rubric::Rubric;
+use crate::board::mission::{Budget, Rubric};
 use crate::output::envelope::EnvelopeKind;
 use crate::output::product::Expectation;
 use serde::{Deserialize, Serialize};

@@ -1,7 +1,7 @@
 //! What a task must hold alone while it runs.
 
 use crate::base::glob;
-use crate::board::plans::spec::TaskSpec;
+use crate::board::plans::TaskSpec;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Locks {

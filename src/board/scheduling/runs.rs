@@ -2,7 +2,7 @@
 
 use crate::base::units::Millis;
 use crate::board::shelf::Lookup;
-use crate::board::task::attempt::{AttemptKind, AttemptResult, Run};
+use crate::board::task::{AttemptKind, AttemptResult, Run};
 use crate::board::{Board, Head, Task};
 
 /// How many of each worker's latest runs the board remembers.

@@ -3,8 +3,7 @@
 use super::queue::Lane;
 use crate::base::text::counted;
 use crate::board::graph::reach;
-use crate::board::task::attempt::Stop;
-use crate::board::task::causes::{CancelCause, Interruption};
+use crate::board::task::{CancelCause, Interruption, Stop};
 use crate::board::{Board, MissionIx, Status, Task, TaskIx};
 use std::fmt::{self, Display, Formatter};
 

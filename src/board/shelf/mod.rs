@@ -11,12 +11,16 @@ pub mod shelving;
 
 pub use archive::Archive;
 
+pub use bundle::{Bundle, Bundles, Place, Unpacked};
+pub use by_task::ByTask;
+pub use shelving::Allowance;
+
 use super::event::{Event, Record, TaskEvent};
 use super::mission::MAIN;
 use super::{Actor, Board, MissionIx, Task, TaskIx};
 use crate::base::error::{Error, Result};
 use crate::base::text;
-use bundle::{Bundle, Bundles, Unpacked, id_hash};
+use bundle::id_hash;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 

@@ -3,7 +3,7 @@
 use super::bundle::{Bundle, Bundles, Stretch, id_hash};
 use crate::base::units::Time;
 use crate::board::graph::reach;
-use crate::board::merging::merge::MergeState;
+use crate::board::merging::MergeState;
 use crate::board::{Board, MissionIx, Status, Task, TaskIx};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};

@@ -3,7 +3,7 @@
 use super::permission::Permission;
 use crate::base::units::Time;
 use crate::board::Actor;
-use crate::board::task::block::Question;
+use crate::board::task::Question;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

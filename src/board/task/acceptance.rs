@@ -1,8 +1,8 @@
 //! On what grounds a task is done.
 
 use crate::base::is_default;
-use crate::board::merging::merge::Checkout;
-use crate::board::plans::spec::TaskSpec;
+use crate::board::merging::Checkout;
+use crate::board::plans::TaskSpec;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 

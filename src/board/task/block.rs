@@ -4,8 +4,8 @@ use super::causes::Fault;
 use crate::base::glob;
 use crate::base::units::Time;
 use crate::board::Actor;
-use crate::board::plans::spec::TaskSpec;
-use crate::board::steering::permission::Permission;
+use crate::board::plans::TaskSpec;
+use crate::board::steering::Permission;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -8,23 +8,25 @@ pub mod quiet;
 pub mod spawner;
 mod words;
 
-use super::merging::merge::{Checkout, Landed, Mending, MergeState};
-use super::mission::budget::Account;
-use super::plans::backlog::Item;
-use super::plans::spec::TaskSpec;
-use super::steering::conversation::{Asked, Message, OpenRequest};
-use super::steering::permission::{Permission, Rule};
+pub use acceptance::{Acceptance, Checks};
+pub use attempt::{
+    Activity, Attempt, AttemptEnd, AttemptKind, AttemptResult, LiveAttempt, Outcome, Run, Session, Stop,
+};
+pub use block::{Answer, AnswerKind, Block, BlockKind, Breach, EarlyAnswer, Findings, Question, RubricProposal, Stall};
+pub use causes::{CancelCause, Fault, Interruption};
+pub use quiet::{Quiet, QuietSign};
+pub use spawner::{MOST_ROUNDS_WITH_SPAWNER, SpawnerPhase};
+
+use super::merging::{Checkout, Landed, Mending, MergeState};
+use super::mission::Account;
+use super::plans::{Item, TaskSpec};
+use super::steering::{Asked, Message, OpenRequest, Permission, Rule};
 use super::{Actor, MissionIx, TaskIx};
 use crate::base::units::{Delay, Millis, Time};
 use crate::base::{is_default, text};
 use crate::output::product::{Claim, Product};
-use acceptance::{Acceptance, Checks};
-use attempt::{Attempt, AttemptEnd, LiveAttempt, Outcome, Run, Stop};
-use block::{Answer, AnswerKind, Block, BlockKind, EarlyAnswer};
-use causes::{CancelCause, Fault, Interruption};
-use quiet::Quiet;
 use serde::{Deserialize, Serialize};
-use spawner::{MOST_ROUNDS_WITH_SPAWNER, Spawning};
+use spawner::Spawning;
 use std::sync::Arc;
 use uuid::Uuid;
 

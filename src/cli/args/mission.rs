@@ -2,8 +2,7 @@
 
 use super::Json;
 use crate::base::units::{Cost, Millis, parse_count};
-use crate::board::mission::budget::Budget;
-use crate::board::mission::rubric::Requirement;
+use crate::board::mission::{Budget, Requirement};
 use clap::{ArgGroup, Args, Subcommand};
 use std::num::NonZeroU32;
 

@@ -486,7 +486,7 @@ pub enum Verb {
         /// Also delete the branches that are merged
         #[arg(long)]
         branches: bool,
-        /// Also free the worktrees that would be kept. What is uncommitted is saved, and ignored files are deleted
+        /// Also free the worktrees that would be kept. Edits become part of the task's work, and ignored files are deleted
         #[arg(long)]
         force: bool,
     },

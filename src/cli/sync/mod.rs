@@ -10,7 +10,7 @@ use crate::base::error::{Code, Error, Result};
 use crate::base::sys;
 use crate::base::text::{listed, shell_word};
 use crate::board::MissionIx;
-use crate::board::plans::backlog::{BacklogSource, Format};
+use crate::board::plans::{BacklogSource, Format};
 use crate::board::shelf::Archive;
 use crate::engine::command::Reading;
 use crate::plan::import::{self, Backlog, Input, Surroundings};

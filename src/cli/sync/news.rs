@@ -1,8 +1,7 @@
 //! Telling a person what a sync found in the backlog, task by task.
 
 use crate::base::text::listed;
-use crate::board::plans::backlog::ItemState;
-use crate::board::plans::spec::Plan;
+use crate::board::plans::{ItemState, Plan};
 use crate::board::shelf::Archive;
 use crate::board::{MissionIx, Status, Task};
 use crate::cli::output;

@@ -3,9 +3,9 @@
 use crate::base::error::Result;
 use crate::base::text::{self, listed};
 use crate::board::graph::reach;
-use crate::board::plans::backlog::ItemState;
+use crate::board::plans::ItemState;
 use crate::board::shelf::Archive;
-use crate::board::task::acceptance::Acceptance;
+use crate::board::task::Acceptance;
 use crate::board::{MissionIx, TaskIx};
 use crate::cli::output;
 use crate::document::{Patch, Source};

@@ -2,9 +2,8 @@
 
 use crate::base::error::{Error, Result};
 use crate::board::event::TaskEvent;
-use crate::board::plans::spec::Work;
-use crate::board::task::acceptance::Acceptance;
-use crate::board::task::block::{Block, EarlyAnswer};
+use crate::board::plans::Work;
+use crate::board::task::{Acceptance, Block, EarlyAnswer};
 use crate::board::{Board, Status, TaskIx};
 use crate::engine::finishing::finish;
 use crate::engine::reply::Reply;

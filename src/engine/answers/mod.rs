@@ -8,7 +8,7 @@ pub mod unblock;
 use super::refusals::wrong_status;
 use crate::base::error::{Error, Result};
 use crate::base::text::gist;
-use crate::board::task::block::BlockKind;
+use crate::board::task::BlockKind;
 use crate::board::{Board, TaskIx};
 
 pub fn current_block(board: &Board, ix: TaskIx, question: Option<u64>, done_to_it: &str) -> Result<BlockKind> {

@@ -5,7 +5,7 @@ use crate::base::limits;
 use crate::base::text::{gist, listed, shell_word};
 use crate::board::event::TaskEvent;
 use crate::board::shelf::Refusal;
-use crate::board::task::acceptance::Acceptance;
+use crate::board::task::Acceptance;
 use crate::board::{Status, TaskIx};
 use crate::engine::finishing::finish;
 use crate::engine::refusals::{check_open, wrong_status};

@@ -3,7 +3,7 @@
 
 use super::keepers::Ending;
 use crate::base::glob;
-use crate::board::task::block::{Block, Breach};
+use crate::board::task::{Block, Breach};
 use crate::board::{Board, Task, TaskIx};
 use std::collections::BTreeSet;
 

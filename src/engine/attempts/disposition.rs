@@ -4,10 +4,9 @@ use super::boundaries::ChangedPaths;
 use super::keepers::{Ending, Exit, Gates, KeeperControl};
 use super::stance::Stance;
 use crate::base::units::Time;
-use crate::board::task::Origin;
-use crate::board::task::attempt::{LiveAttempt, Stop};
-use crate::board::task::block::{Block, Breach, Findings, Question};
-use crate::board::task::causes::{CancelCause, Fault, Interruption};
+use crate::board::task::{
+    Block, Breach, CancelCause, Fault, Findings, Interruption, LiveAttempt, Origin, Question, Stop,
+};
 use crate::board::{Board, Task, TaskIx};
 use crate::output::envelope::EnvelopeStatus;
 use crate::output::judgement::Judgement;

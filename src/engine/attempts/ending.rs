@@ -6,13 +6,10 @@ use super::keepers::{Ending, Exit, Gates, KeeperUpdate};
 use super::own::progress;
 use crate::base::units::{Delay, Time};
 use crate::board::event::{Event, TaskEvent};
-use crate::board::mission::budget::Usage;
-use crate::board::task::Origin;
-use crate::board::task::acceptance::Checks;
-use crate::board::task::attempt::{AttemptEnd, AttemptResult, LiveAttempt, Session};
-use crate::board::task::block::{Block, Stall};
-use crate::board::task::causes::{Fault, Interruption};
-use crate::board::task::spawner::SpawnerPhase;
+use crate::board::mission::Usage;
+use crate::board::task::{
+    AttemptEnd, AttemptResult, Block, Checks, Fault, Interruption, LiveAttempt, Origin, Session, SpawnerPhase, Stall,
+};
 use crate::board::{AttemptId, TaskIx};
 use crate::engine::consequences::settle;
 use crate::engine::finishing::conclude;

@@ -3,11 +3,10 @@
 use crate::base::is_default;
 use crate::base::units::{Millis, Time};
 use crate::board::TaskIx;
-use crate::board::merging::merge::Checkout;
-use crate::board::mission::budget::Usage;
-use crate::board::steering::conversation::{Asked, Decision, Message, PlanStep};
-use crate::board::steering::permission::{Permission, Rule};
-use crate::board::task::attempt::{Activity, Session};
+use crate::board::merging::Checkout;
+use crate::board::mission::Usage;
+use crate::board::steering::{Asked, Decision, Message, Permission, PlanStep, Rule};
+use crate::board::task::{Activity, Session};
 use crate::output::product::{Product, Report, WorkerOutput};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;

@@ -4,7 +4,7 @@ use crate::base::error::{Error, Result};
 use crate::base::{limits, text};
 use crate::board::TaskIx;
 use crate::board::event::TaskEvent;
-use crate::board::mission::budget::Usage;
+use crate::board::mission::Usage;
 use crate::board::shelf::Refusal;
 use crate::engine::reply::{Reply, outside_attempt};
 use crate::engine::spawning::lending::{lend, reclaim};

@@ -2,8 +2,7 @@
 
 use crate::base::units::{Millis, Time};
 use crate::board::event::TaskEvent;
-use crate::board::task::attempt::{Activity, LiveAttempt};
-use crate::board::task::quiet::{Quiet, QuietSign};
+use crate::board::task::{Activity, LiveAttempt, Quiet, QuietSign};
 use crate::board::{Status, Task, TaskIx};
 use crate::engine::transaction::Transaction;
 

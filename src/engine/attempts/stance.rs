@@ -3,9 +3,9 @@
 
 use super::keepers::{Ending, Exit, KeeperControl};
 use crate::base::units::Millis;
-use crate::board::mission::budget::Resource;
-use crate::board::plans::spec::TaskSpec;
-use crate::board::task::block::Question;
+use crate::board::mission::Resource;
+use crate::board::plans::TaskSpec;
+use crate::board::task::Question;
 use crate::board::{Board, TaskIx};
 use crate::engine::spawning::phases::would_yield;
 use crate::output::product::{Product, Report, WorkerOutput};

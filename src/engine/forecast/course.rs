@@ -3,8 +3,8 @@
 use super::Subject;
 use super::durations::{Durations, Grounds, Pace};
 use crate::base::units::{Millis, Time};
-use crate::board::away::inbox::Need;
-use crate::board::mission::budget::Budget;
+use crate::board::away::Need;
+use crate::board::mission::Budget;
 use crate::board::task::Origin;
 use crate::board::{AttemptId, Board, MissionIx, Status, TaskIx};
 use crate::engine::attempts::keepers::{Ending, Exit, Gates, KeeperUpdate};

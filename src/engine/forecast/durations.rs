@@ -1,8 +1,8 @@
 //! How long a task is expected to take, and on what grounds.
 
 use crate::base::units::{Millis, Time};
-use crate::board::mission::budget::Usage;
-use crate::board::task::attempt::Run;
+use crate::board::mission::Usage;
+use crate::board::task::Run;
 use crate::board::{Board, Task};
 use std::collections::BTreeMap;
 

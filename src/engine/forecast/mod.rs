@@ -4,12 +4,11 @@ mod course;
 mod durations;
 
 use crate::base::units::{Millis, Time};
-use crate::board::away::inbox::Need;
+use crate::board::away::Need;
 use crate::board::mission::Approval;
 use crate::board::plans::references;
 use crate::board::setup::{Scope, Setup};
-use crate::board::task::attempt::{Attempt, Outcome};
-use crate::board::task::block::BlockKind;
+use crate::board::task::{Attempt, BlockKind, Outcome};
 use crate::board::{Board, MissionIx, Snapshot, TaskIx};
 use course::Course;
 use durations::{Durations, Grounds, Pace};

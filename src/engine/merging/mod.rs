@@ -6,10 +6,9 @@ use super::Lookup;
 use super::transaction::Transaction;
 use crate::board::TaskIx;
 use crate::board::event::TaskEvent;
-use crate::board::merging::merge::{Checkout, MergeProblem, MergeRequest, MergeState};
-use crate::board::merging::observation::{MergeFinding, Observation};
-use crate::board::plans::spec::MergeWhen;
-use crate::board::task::acceptance::Acceptance;
+use crate::board::merging::{Checkout, MergeFinding, MergeProblem, MergeRequest, MergeState, Observation};
+use crate::board::plans::MergeWhen;
+use crate::board::task::Acceptance;
 use std::sync::Arc;
 
 /// `ix` has just become done.

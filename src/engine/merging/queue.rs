@@ -5,7 +5,7 @@ use crate::base::error::{Error, Result};
 use crate::base::limits;
 use crate::base::text::{listed, shell_word};
 use crate::board::event::TaskEvent;
-use crate::board::merging::merge::{Landed, MergeRequest, MergeState};
+use crate::board::merging::{Landed, MergeRequest, MergeState};
 use crate::board::shelf::Refusal;
 use crate::board::{State, Task, TaskIx};
 use crate::engine::refusals::check_open;

@@ -3,12 +3,9 @@
 use crate::base::glob;
 use crate::base::text::listed;
 use crate::board::graph::reach;
-use crate::board::mission::rubric::{Judged, Requirement, Rubric, Verdict};
-use crate::board::plans::spec::{TaskSpec, Work};
-use crate::board::task::Origin;
-use crate::board::task::attempt::AttemptKind;
-use crate::board::task::block::{Answer, Block, Stall};
-use crate::board::task::causes::CancelCause;
+use crate::board::mission::{Judged, Requirement, Rubric, Verdict};
+use crate::board::plans::{TaskSpec, Work};
+use crate::board::task::{Answer, AttemptKind, Block, CancelCause, Origin, Stall};
 use crate::board::{Board, Mission, MissionIx, Status, TaskIx};
 use crate::output::judgement::{Judgement, Ruling};
 use serde_json::Value;

@@ -9,7 +9,7 @@ use super::stopping::cancel_each;
 use super::transaction::Transaction;
 use crate::board::event::MissionEvent;
 use crate::board::mission::{End, MissionStatus};
-use crate::board::task::causes::CancelCause;
+use crate::board::task::CancelCause;
 use crate::board::{MissionIx, State, Status, TaskIx};
 
 pub fn end_if_finished(tx: &mut Transaction, ix: MissionIx) {

@@ -7,7 +7,7 @@ use crate::base::error::{Error, Result};
 use crate::base::limits;
 use crate::base::text::listed;
 use crate::board::graph::stages;
-use crate::board::plans::spec::Plan;
+use crate::board::plans::Plan;
 use crate::board::{Board, Task, TaskIx};
 use std::collections::BTreeSet;
 

@@ -2,8 +2,8 @@
 
 use crate::base::units::{Millis, Skew, Time};
 use crate::board::event::{BudgetEvent, MissionEvent, TaskEvent};
-use crate::board::mission::budget::{Gauge, Level, Resource};
-use crate::board::task::causes::Interruption;
+use crate::board::mission::{Gauge, Level, Resource};
+use crate::board::task::Interruption;
 use crate::board::{AttemptId, Board, MissionIx, Status, Task};
 use crate::engine::stopping::interrupt_where;
 use crate::engine::transaction::Transaction;

@@ -1,9 +1,8 @@
 //! Choosing what starts: by priority and path length, within slots and locks.
 
 use crate::board::event::{Event, TaskEvent};
-use crate::board::scheduling::locks::Locks;
-use crate::board::scheduling::queue::Lane;
-use crate::board::task::attempt::AttemptKind;
+use crate::board::scheduling::{Lane, Locks};
+use crate::board::task::AttemptKind;
 use crate::board::{Board, State, Status, TaskIx};
 use crate::engine::Effect;
 use crate::engine::consequences::settle;

@@ -2,12 +2,11 @@
 
 use super::{Planted, World};
 use crate::base::units::Time;
-use crate::board::away::absence::Absence;
-use crate::board::away::history::History;
+use crate::board::away::{Absence, History};
 use crate::board::event::{Event, Record, TaskEvent};
 use crate::board::graph::reach;
-use crate::board::merging::merge::MergeState;
-use crate::board::task::attempt::AttemptKind;
+use crate::board::merging::MergeState;
+use crate::board::task::AttemptKind;
 use crate::board::{Actor, Board, Status, TaskIx};
 use crate::engine::forecast::Forecaster;
 use std::collections::BTreeSet;

@@ -2,8 +2,7 @@
 
 use super::World;
 use super::inputs::{pick, spec};
-use crate::board::plans::backlog::{BacklogSource, Format};
-use crate::board::plans::spec::{Imported, Plan, PlannedTask, TaskSpec};
+use crate::board::plans::{BacklogSource, Format, Imported, Plan, PlannedTask, TaskSpec};
 use crate::board::{Task, TaskIx};
 use crate::engine::command::{Caller, Command, Reading, Submit, SubmitMode};
 use fastrand::Rng;

@@ -3,10 +3,8 @@
 use super::World;
 use super::inputs::pick;
 use crate::board::event::{Event, Record, TaskEvent};
-use crate::board::steering::conversation::{Asked, Decision};
-use crate::board::steering::permission::{Act, Permission};
-use crate::board::task::attempt::{AttemptKind, AttemptResult};
-use crate::board::task::block::{Block, Question};
+use crate::board::steering::{Act, Asked, Decision, Permission};
+use crate::board::task::{AttemptKind, AttemptResult, Block, Question};
 use crate::board::{Actor, AttemptId, Board, TaskIx};
 use crate::engine::attempts::keepers::{KeeperControl, KeeperUpdate};
 use crate::engine::command::{Addressee, Approve, ApproveAlways, Caller, Deny, Revoke, TakeOver, Tell};

@@ -2,11 +2,9 @@
 //! events, and asks the engine nothing.
 
 use crate::board::event::{Event, MissionEvent, Record, TaskEvent};
-use crate::board::mission::rubric::Verdict;
-use crate::board::plans::spec::TaskSpec;
-use crate::board::task::Origin;
-use crate::board::task::attempt::AttemptKind;
-use crate::board::task::block::Block;
+use crate::board::mission::Verdict;
+use crate::board::plans::TaskSpec;
+use crate::board::task::{AttemptKind, Block, Origin};
 use crate::board::{Board, MissionIx, TaskIx};
 use crate::output::judgement::Ruling;
 use std::collections::BTreeMap;

@@ -2,14 +2,11 @@
 
 use super::World;
 use crate::base::units::{Millis, Skew, Time};
-use crate::board::away::inbox::Need;
-use crate::board::mission::budget::{Budget, Usage};
-use crate::board::mission::progress::Progress;
-use crate::board::mission::rubric::{Judged, Measure, Rubric};
-use crate::board::plans::spec::{Coordination, MergeWhen, MissionSpec, Plan, PlannedTask, TaskSpec, Work, Workspace};
+use crate::board::away::Need;
+use crate::board::mission::{Budget, Judged, Measure, Progress, Rubric, Usage};
+use crate::board::plans::{Coordination, MergeWhen, MissionSpec, Plan, PlannedTask, TaskSpec, Work, Workspace};
 use crate::board::setup::{AgentRules, Hearing, Rules, Scope, Setup};
-use crate::board::task::Origin;
-use crate::board::task::block::BlockKind;
+use crate::board::task::{BlockKind, Origin};
 use crate::board::{AttemptId, State, Status, TaskIx};
 use crate::engine::attempts::keepers::{Ending, Exit, Gates, KeeperUpdate};
 use crate::engine::command::{

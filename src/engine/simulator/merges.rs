@@ -4,8 +4,7 @@
 use super::trees::landed;
 use super::{Planted, World};
 use crate::board::event::{Event, Record, TaskEvent};
-use crate::board::merging::merge::{Landed, MergeProblem, MergeRequest, MergeState};
-use crate::board::merging::worktree::Worktree;
+use crate::board::merging::{Landed, MergeProblem, MergeRequest, MergeState, Worktree};
 use crate::board::{Board, TaskIx};
 use crate::change::land::{self, Refusal};
 use crate::change::model::{Files, MARKERS};

@@ -2,9 +2,7 @@
 
 use super::World;
 use crate::board::Board;
-use crate::board::shelf::Shelved;
-use crate::board::shelf::bundle::{Bundle, Bundles, Place};
-use crate::board::shelf::shelving::Allowance;
+use crate::board::shelf::{Allowance, Bundle, Bundles, Place, Shelved};
 use crate::engine::command::{Caller, Command};
 use crate::engine::{Engine, Refusal};
 use std::collections::BTreeSet;

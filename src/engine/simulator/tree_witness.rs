@@ -3,7 +3,7 @@
 
 use crate::board::event::{Event, Record, TaskEvent};
 use crate::board::graph::reach;
-use crate::board::merging::merge::MergeState;
+use crate::board::merging::MergeState;
 use crate::board::{Board, Status, TaskIx};
 use crate::change::Paths;
 use crate::change::model::{Files, differing};

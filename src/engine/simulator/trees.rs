@@ -3,9 +3,7 @@
 
 use super::tree_witness::{CONTESTED, TreeWitness};
 use super::{Planted, World};
-use crate::board::merging::merge::{Checkout, Landed};
-use crate::board::merging::observation::{MergeFinding, Observation};
-use crate::board::merging::worktree::Worktree;
+use crate::board::merging::{Checkout, Landed, MergeFinding, Observation, Worktree};
 use crate::board::{Board, TaskIx};
 use crate::change::merged::Landings;
 use crate::change::model::{Files, MARKERS, Model};

@@ -4,10 +4,7 @@
 use super::inputs::CHANGED_PATH;
 use crate::base::glob;
 use crate::board::event::{Event, Record, TaskEvent};
-use crate::board::task::acceptance::Acceptance;
-use crate::board::task::attempt::{AttemptKind, AttemptResult};
-use crate::board::task::block::Block;
-use crate::board::task::causes::CancelCause;
+use crate::board::task::{Acceptance, AttemptKind, AttemptResult, Block, CancelCause};
 use crate::board::{Actor, AttemptId, Board, State, Task, TaskIx};
 use crate::engine::attempts::keepers::Ending;
 use std::collections::BTreeMap;

@@ -2,10 +2,7 @@
 
 use super::wake::wake;
 use crate::board::event::TaskEvent;
-use crate::board::task::acceptance::Acceptance;
-use crate::board::task::block::{AnswerKind, Block};
-use crate::board::task::causes::CancelCause;
-use crate::board::task::spawner::SpawnerPhase;
+use crate::board::task::{Acceptance, AnswerKind, Block, CancelCause, SpawnerPhase};
 use crate::board::{Actor, Board, MissionIx, State, Status, Task, TaskIx};
 use crate::engine::finishing::conclude;
 use crate::engine::missions::rounds::{close_round, propose_plan};

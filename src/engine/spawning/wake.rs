@@ -1,9 +1,7 @@
 //! Waking a spawner, unless that leads nowhere.
 
 use crate::board::event::TaskEvent;
-use crate::board::task::Origin;
-use crate::board::task::attempt::Outcome;
-use crate::board::task::block::{Block, Stall};
+use crate::board::task::{Block, Origin, Outcome, Stall};
 use crate::board::{Board, TaskIx};
 use crate::engine::transaction::Transaction;
 

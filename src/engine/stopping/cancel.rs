@@ -7,7 +7,7 @@ use crate::base::text::{counted, listed};
 use crate::board::TaskIx;
 use crate::board::graph::reach;
 use crate::board::shelf::Refusal;
-use crate::board::task::causes::CancelCause;
+use crate::board::task::CancelCause;
 use crate::engine::merging::withdraw_merge;
 use crate::engine::refusals::wrong_status;
 use crate::engine::reply::Reply;

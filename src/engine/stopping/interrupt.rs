@@ -3,7 +3,7 @@
 use super::interrupt_where;
 use crate::base::text::counted;
 use crate::board::shelf::Refusal;
-use crate::board::task::causes::Interruption;
+use crate::board::task::Interruption;
 use crate::engine::merging::interrupt_merges;
 use crate::engine::reply::Reply;
 use crate::engine::transaction::{CommandRule, Giver, Transaction};

@@ -5,8 +5,7 @@ pub mod interrupt;
 
 use super::transaction::Transaction;
 use crate::board::event::TaskEvent;
-use crate::board::task::attempt::Stop;
-use crate::board::task::causes::{CancelCause, Interruption};
+use crate::board::task::{CancelCause, Interruption, Stop};
 use crate::board::{State, Status, TaskIx};
 
 /// Cancels the unfinished ones of `tasks`, and returns those whose processes have yet to end.

@@ -2,8 +2,7 @@
 
 use super::*;
 use crate::board::Status;
-use crate::board::task::acceptance::Acceptance;
-use crate::board::task::block::Block;
+use crate::board::task::{Acceptance, Block};
 use crate::engine::attempts::keepers::{Ending, Exit, Gates};
 
 const STRAYED: &str = "STATUS: DONE\nCHANGED_PATHS: settings.txt";

@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::board::Status;
-use crate::board::task::acceptance::{Acceptance, Checks};
+use crate::board::task::{Acceptance, Checks};
 use crate::engine::attempts::keepers::Ending;
 use crate::engine::command::OwnAction;
 use crate::output::product::Report;

@@ -2,7 +2,7 @@
 
 use super::Rig;
 use crate::base::units::{Millis, Skew, Time};
-use crate::board::mission::budget::Level;
+use crate::board::mission::Level;
 use crate::engine::attempts::keepers::{Ending, KeeperUpdate};
 
 const HOUR: i64 = 3_600_000;

@@ -2,7 +2,7 @@
 
 use super::{Rig, unblock};
 use crate::base::units::Millis;
-use crate::board::away::inbox::Need;
+use crate::board::away::Need;
 use crate::engine::command::Unblock;
 use crate::engine::forecast::{Forecast, Forecaster, Span, StopKind, Subject};
 

@@ -19,8 +19,8 @@ use super::command::{
 };
 use crate::base::error::Result;
 use crate::base::units::{Millis, Time};
-use crate::board::merging::merge::Checkout;
-use crate::board::plans::spec::{Plan, TaskSpec, Work};
+use crate::board::merging::Checkout;
+use crate::board::plans::{Plan, TaskSpec, Work};
 use crate::board::setup::{AgentRules, Rules, Scope, Setup};
 use crate::board::{Board, Status, Task, TaskIx};
 use crate::document::Source;

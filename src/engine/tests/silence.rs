@@ -2,7 +2,7 @@
 
 use super::Rig;
 use crate::base::units::{Millis, Time};
-use crate::board::task::quiet::QuietSign;
+use crate::board::task::QuietSign;
 use crate::engine::attempts::silence::LastOutput;
 use crate::engine::command::OwnAction;
 

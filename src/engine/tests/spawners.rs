@@ -3,9 +3,8 @@
 use super::*;
 use crate::base::units::Time;
 use crate::board::Status;
-use crate::board::away::inbox::Need;
-use crate::board::task::attempt::AttemptKind;
-use crate::board::task::spawner::SpawnerPhase;
+use crate::board::away::Need;
+use crate::board::task::{AttemptKind, SpawnerPhase};
 use crate::engine::attempts::keepers::{Ending, Exit, Gates};
 use crate::engine::command::Cancel;
 

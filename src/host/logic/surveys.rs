@@ -2,7 +2,7 @@
 
 use crate::base::units::{Millis, Skew, Time};
 use crate::board::Board;
-use crate::board::merging::worktree::Worktree;
+use crate::board::merging::Worktree;
 use crate::board::setup::Scope;
 
 /// How often to look for merges made by hand, while work is unmerged.

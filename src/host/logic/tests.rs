@@ -1,8 +1,7 @@
 use super::*;
 use crate::board::TaskIx;
-use crate::board::plans::spec::{TaskSpec, Work, Workspace};
-use crate::board::shelf::bundle::Bundle;
-use crate::board::shelf::shelving::Allowance;
+use crate::board::plans::{TaskSpec, Work, Workspace};
+use crate::board::shelf::{Allowance, Bundle};
 use crate::engine::attempts::keepers::{Ending, Exit};
 use crate::engine::command::{Command, NewTask};
 use std::sync::Arc;

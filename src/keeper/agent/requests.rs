@@ -2,8 +2,7 @@
 
 use super::transcript::{Denial, Transcript};
 use super::{Dialect, Setting};
-use crate::board::steering::conversation::{Asked, Decision};
-use crate::board::steering::permission::{Act, Permission};
+use crate::board::steering::{Act, Asked, Decision, Permission};
 use crate::engine::attempts::keepers::KeeperControl;
 use crate::settings::Tool;
 use extend::ext;
@@ -114,8 +113,8 @@ fn by_rule(asked: &Asked, setting: Setting, control: &KeeperControl) -> Option<D
     }
 }
 
-#[ext(name = DecisionWords)]
-pub impl Decision {
+#[ext(pub, name = DecisionWords)]
+impl Decision {
     /// What the agent is told, where its program takes words.
     fn words(&self) -> String {
         match self {

@@ -2,10 +2,9 @@
 
 use crate::base::units::Cost;
 use crate::base::{text, wire};
-use crate::board::mission::budget::Usage;
-use crate::board::steering::conversation::{Asked, PlanStep};
-use crate::board::steering::permission::{Act, Permission};
-use crate::board::task::block::Question;
+use crate::board::mission::Usage;
+use crate::board::steering::{Act, Asked, Permission, PlanStep};
+use crate::board::task::Question;
 use crate::engine::attempts::keepers::Exit;
 use crate::settings::Prices;
 use serde_json::Value;

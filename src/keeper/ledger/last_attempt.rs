@@ -4,7 +4,7 @@ use super::format::Began;
 use crate::base::sys::{self, ClockOffset, Family, MarkerFile, Marks, Process};
 use crate::base::units::{Millis, Skew};
 use crate::board::AttemptId;
-use crate::board::mission::budget::Usage;
+use crate::board::mission::Usage;
 use crate::engine::attempts::keepers::{Ending, Exit};
 use crate::store::format::convert::Load;
 

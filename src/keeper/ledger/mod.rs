@@ -12,7 +12,7 @@ use crate::base::sys::{self, ClockOffset, MarkerFile, Marks, Process};
 use crate::base::units::{Millis, Skew};
 use crate::base::wire::{self, PROTOCOL};
 use crate::board::AttemptId;
-use crate::board::mission::budget::Usage;
+use crate::board::mission::Usage;
 use crate::engine::attempts::keepers::Ending;
 use crate::store::format::convert::{Load, Save};
 use format::{Began, Line};

@@ -6,8 +6,7 @@ use super::issue::{Closing, Container, Draft, Issue, Notes};
 use crate::base::error::Result;
 use crate::base::text::{self, shell_word};
 use crate::base::units::Time;
-use crate::board::plans::backlog::Format;
-use crate::board::plans::spec::Imported;
+use crate::board::plans::{Format, Imported};
 use crate::document::{Node, Source, same_word};
 use jiff::tz::TimeZone;
 

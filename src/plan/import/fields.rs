@@ -3,7 +3,7 @@
 use super::issue::Notes;
 use crate::base::error::Error;
 use crate::base::text;
-use crate::board::plans::spec::Imported;
+use crate::board::plans::Imported;
 use crate::document::{Node, Source};
 
 const ID_WORDS: usize = 4;

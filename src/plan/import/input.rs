@@ -3,7 +3,7 @@
 use crate::base::error::{Error, Result};
 use crate::base::glob;
 use crate::base::units::Time;
-use crate::board::plans::backlog::Format;
+use crate::board::plans::Format;
 use crate::document::Source;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};

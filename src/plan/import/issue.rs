@@ -1,7 +1,6 @@
 //! A backlog as its reader leaves it, before it is made a graph.
 
-use crate::board::plans::backlog::Format;
-use crate::board::plans::spec::Imported;
+use crate::board::plans::{Format, Imported};
 use crate::document::{Patch, Source};
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;

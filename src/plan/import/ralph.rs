@@ -4,8 +4,7 @@ use super::fields::{goal_of, id_from, is_true, lacks_id, list_of, text_of};
 use super::input::Surroundings;
 use super::issue::{Closing, Draft, Issue};
 use crate::base::error::{Error, Result};
-use crate::board::plans::backlog::Format;
-use crate::board::plans::spec::Imported;
+use crate::board::plans::{Format, Imported};
 use crate::document::{Node, Patch, Source, same_word};
 use std::rc::Rc;
 

@@ -4,8 +4,7 @@ use super::Backlog;
 use super::issue::{Container, Draft, Issue, Notes};
 use crate::base::{limits, text};
 use crate::board::graph::cycle_text;
-use crate::board::plans::backlog::Format;
-use crate::board::plans::spec::{Imported, Plan, PlannedTask, TaskSpec, Work};
+use crate::board::plans::{Format, Imported, Plan, PlannedTask, TaskSpec, Work};
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 /// A task and the task that it waits for.

@@ -4,8 +4,7 @@ use super::fields::{goal_of, lacks_id, list_of, priority_of, progress_of, status
 use super::issue::{Closing, Container, Draft, Issue};
 use crate::base::error::Result;
 use crate::base::text::shell_word;
-use crate::board::plans::backlog::Format;
-use crate::board::plans::spec::Imported;
+use crate::board::plans::{Format, Imported};
 use crate::document::{Node, Source};
 
 const SECTIONS: [(&str, &str); 4] = [

@@ -1,7 +1,7 @@
 //! Making tasks of a backlog's items: who does them, and under which defaults.
 
 use crate::base::error::Result;
-use crate::board::plans::spec::{Plan, PlannedTask, TaskSpec, Work};
+use crate::board::plans::{Plan, PlannedTask, TaskSpec, Work};
 use crate::board::setup::TaskDefaults;
 use crate::document::{At, Problems};
 use crate::plan::file::TaskEntry;

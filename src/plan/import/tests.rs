@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::base::units::Time;
-use crate::board::plans::spec::Imported;
+use crate::board::plans::Imported;
 
 fn try_read(path: &str, bytes: &[u8]) -> Result<Backlog> {
     let source = Source::from_bytes(path, bytes.to_vec())?;

@@ -3,8 +3,8 @@
 use crate::base::glob;
 use crate::base::units::{Cost, Millis, Time, parse_count};
 use crate::board::graph::stages;
-use crate::board::mission::rubric::Requirement;
-use crate::board::plans::spec::{Imported, Plan};
+use crate::board::mission::Requirement;
+use crate::board::plans::{Imported, Plan};
 use crate::document::{Problems, Source};
 use crate::output::envelope::Envelope;
 use crate::output::judgement::Judgement;

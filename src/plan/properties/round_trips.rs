@@ -1,7 +1,7 @@
 //! A plan that is submitted and exported reads as the same plan, in every syntax.
 
 use crate::base::units::Time;
-use crate::board::plans::spec::Plan;
+use crate::board::plans::Plan;
 use crate::board::shelf::Archive;
 use crate::board::{Board, MissionIx};
 use crate::document::Source;

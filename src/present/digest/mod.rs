@@ -12,8 +12,7 @@ use super::why::Explainer;
 use super::words::AttemptWords;
 use crate::base::moment::Calendar;
 use crate::base::text::{counted, gist};
-use crate::board::away::absence::{Absence, Recovery};
-use crate::board::away::inbox::{Item, Need};
+use crate::board::away::{Absence, Item, Need, Recovery};
 use crate::board::{Board, TaskIx};
 use crate::engine::forecast::Outlook;
 use extend::ext;
@@ -63,8 +62,8 @@ struct RecoveryView {
     text: String,
 }
 
-#[ext(name = RecoveryWords)]
-pub impl Recovery {
+#[ext(pub, name = RecoveryWords)]
+impl Recovery {
     fn task(&self) -> Option<TaskIx> {
         match self {
             Recovery::Retried { task, .. } | Recovery::Spoke { task, .. } => Some(*task),

@@ -3,11 +3,11 @@
 use super::{Digest, RecoveryWords, whole_minutes};
 use crate::base::text::counted;
 use crate::base::units::Millis;
-use crate::board::away::inbox::{Item, Need};
+use crate::board::away::{Item, Need};
 use crate::board::{Status, TaskIx};
 use crate::engine::forecast::Span;
 use crate::present::forecast::ForecastWords;
-use crate::present::inbox::NeedWords;
+use crate::present::need::NeedWords;
 use crate::present::words::ProductWords;
 
 pub enum Line {

@@ -3,7 +3,7 @@
 use super::App;
 use crate::base::error::Result;
 use crate::base::moment::Moment;
-use crate::board::away::history::History;
+use crate::board::away::History;
 use crate::board::event::Record;
 use crate::board::setup::Setup;
 use crate::present::feed::{EventView, RecordNews};

@@ -4,7 +4,7 @@ use super::App;
 use crate::base::text::gist;
 use crate::base::units::{Millis, Time};
 use crate::board::event::{Event, MissionEvent, Record, TaskEvent};
-use crate::board::merging::merge::MergeState;
+use crate::board::merging::MergeState;
 use crate::present::feed::{EventView, RecordNews};
 use crate::ui::component::Request;
 use crate::ui::effect::Effect;

@@ -2,8 +2,7 @@
 
 use super::App;
 use crate::board::Status;
-use crate::board::shelf::Shelved;
-use crate::board::shelf::bundle::{Bundles, Unpacked};
+use crate::board::shelf::{Bundles, Shelved, Unpacked};
 use crate::ui::effect::Effect;
 use crate::ui::listing::column_of;
 

@@ -2,7 +2,7 @@
 
 use crate::base::text::counted;
 use crate::board::TaskIx;
-use crate::board::task::block::BlockKind;
+use crate::board::task::BlockKind;
 use crate::present::words::BlockWords;
 use crate::ui::component::Request;
 use crate::ui::model::Model;

@@ -1,6 +1,6 @@
 //! The question before granting a request that is not in view, or granting it from now on.
 
-use crate::board::steering::permission::Permission;
+use crate::board::steering::Permission;
 use crate::board::{Board, TaskIx};
 use crate::engine::command::{Approve, ApproveAlways};
 use crate::present::request::lasting_words;

@@ -3,7 +3,7 @@
 use super::dialog;
 use crate::base::error::Error;
 use crate::base::text::{counted, listed};
-use crate::board::merging::merge::{MergeRequest, MergeState};
+use crate::board::merging::{MergeRequest, MergeState};
 use crate::board::{Board, TaskIx};
 use crate::engine::command::{Approve, MergeCommand};
 use crate::ui::canvas::Canvas;

@@ -3,12 +3,12 @@
 use crate::base::error::Error;
 use crate::base::text::counted;
 use crate::base::units::parse_count;
-use crate::board::away::inbox::Need;
-use crate::board::mission::budget::{Budget, Resource};
-use crate::board::task::block::BlockKind;
+use crate::board::away::Need;
+use crate::board::mission::{Budget, Resource};
+use crate::board::task::BlockKind;
 use crate::board::{Board, MissionIx, TaskIx};
 use crate::engine::command::{Command, Deny, MissionAction, Resolve, Retried, Retry, Unblock};
-use crate::present::inbox::NeedWords;
+use crate::present::need::NeedWords;
 use crate::ui::canvas::Canvas;
 use crate::ui::commands::steer;
 use crate::ui::component::{Context, Draft, Overlay, Request, Scene};

@@ -3,7 +3,7 @@
 use super::dialog;
 use super::prompt::{Prompt, PromptKind};
 use crate::base::text::counted;
-use crate::board::away::inbox::Need;
+use crate::board::away::Need;
 use crate::board::{Board, Status, TaskIx};
 use crate::engine::forecast::{Stop, StopKind};
 use crate::present::forecast::{ForecastWords, StopWords};

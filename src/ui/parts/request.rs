@@ -1,8 +1,6 @@
 //! What an agent asks for, and what it has been told, as lines.
 
-use crate::board::steering::conversation::{Asked, Message};
-use crate::board::steering::permission::{Act, Permission};
-use crate::board::steering::words::LEAVES_SANDBOX;
+use crate::board::steering::{Act, Asked, LEAVES_SANDBOX, Message, Permission};
 use crate::board::{Actor, Status, Task};
 use crate::present::request::MessageView;
 use crate::ui::model::Model;

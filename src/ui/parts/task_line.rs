@@ -1,13 +1,13 @@
 //! A task in a line or two: its sign, its headline and its note.
 
 use crate::base::text;
-use crate::board::away::inbox::Need;
-use crate::board::merging::merge::MergeState;
-use crate::board::mission::budget::Level;
-use crate::board::task::attempt::{Activity, LiveAttempt, Outcome};
+use crate::board::away::Need;
+use crate::board::merging::MergeState;
+use crate::board::mission::Level;
+use crate::board::task::{Activity, LiveAttempt, Outcome};
 use crate::board::{Board, State, Status, Task, TaskIx};
-use crate::present::inbox::NeedWords;
 use crate::present::merge::MergeWords;
+use crate::present::need::NeedWords;
 use crate::present::view::UsageView;
 use crate::present::words::CancelWords;
 use crate::ui::component::Scene;

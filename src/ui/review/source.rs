@@ -3,9 +3,8 @@
 use super::colours;
 use super::patch::Patch;
 use crate::base::paths::BoardPaths;
-use crate::board::merging::worktree::Worktree;
-use crate::board::task::acceptance::Checks;
-use crate::board::task::block::Answer;
+use crate::board::merging::Worktree;
+use crate::board::task::{Answer, Checks};
 use crate::board::{Actor, Board, Task, TaskIx};
 use crate::git::changes::{DiffForm, Extent};
 use crate::git::{GitResult, Repository};

@@ -2,8 +2,7 @@
 
 use crate::base::units::{Millis, Time};
 use crate::board::TaskIx;
-use crate::board::away::absence::Absence;
-use crate::board::away::inbox::Need;
+use crate::board::away::{Absence, Need};
 use crate::board::event::Record;
 use crate::present::digest::{self, Digest, Entry};
 use crate::ui::canvas::{Canvas, Clickable};

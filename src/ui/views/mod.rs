@@ -15,7 +15,7 @@ use super::keys::{KeyMap, KeySettings, ViewId};
 use super::model::Model;
 use super::parts::header::ViewTab;
 use super::selection::Selection;
-use crate::board::away::inbox::Need;
+use crate::board::away::Need;
 
 /// In the header's order. The screen opens on the first.
 const TABLE: &[Entry] = &[

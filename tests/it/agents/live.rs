@@ -6,7 +6,7 @@ use super::model::Step::{Ask, Await, Board, Escalate, Hang, Limit, Own, Plan, Sa
 use super::programs::{assert_has, block, processes_in};
 use crate::running::events;
 use crate::support::Screen;
-use crate::support::{Background, Ran, signal, until};
+use crate::support::{Background, signal, until};
 use rustix::process::Signal;
 use serde_json::{Value, json};
 use std::time::{SystemTime, UNIX_EPOCH};

@@ -42,7 +42,7 @@ fn malformed_and_oversized_messages_are_refused_and_harm_nobody() {
     };
     let task = |id: &str, parent: usize| json!({"id": id, "spec": {"work": {"shell": "true"}}, "parents": [parent]});
     for impossible in [
-        json!({"Orders": 99}),
+        json!({"Control": 99}),
         json!({"AwaitTask": {"task": 99, "seconds": u64::MAX}}),
         json!({"Watch": {"everything": false, "mission": 99}}),
         submit(json!([task("x", 99)])),
@@ -88,7 +88,7 @@ fn a_host_that_is_slow_to_leave_does_not_harm_the_attempts_that_it_adopted() {
     let mut host = project.serve(&[]);
     // The host lingers to write these answers, which are more than a socket holds.
     let deaf = connect(&project);
-    deaf.get_ref().write_all(&b"{\"Orders\":0}\n".repeat(5000)).unwrap();
+    deaf.get_ref().write_all(&b"{\"Control\":0}\n".repeat(5000)).unwrap();
     (0..3).for_each(|_| drop(project.show("a")));
     project.ok(&["stop"]);
     host.exit_code();

@@ -73,7 +73,7 @@ impl Faked {
 #[test]
 #[ignore = "needs libfaketime"]
 fn a_jump_under_a_host_spends_no_budget_and_fires_no_timeout() {
-    let faked = Faked::new() else { return };
+    let faked = Faked::new();
     let mut run = faked.run_plan();
     for id in ["a.pid", "b.pid"] {
         faked.project.until_pid(id);
@@ -93,7 +93,7 @@ fn a_jump_under_a_host_spends_no_budget_and_fires_no_timeout() {
 #[test]
 #[ignore = "needs libfaketime"]
 fn a_jump_with_no_host_spends_no_budget_whether_the_attempt_has_ended_or_not() {
-    let faked = Faked::new() else { return };
+    let faked = Faked::new();
     let run = faked.run_plan();
     for id in ["a.pid", "b.pid"] {
         faked.project.until_pid(id);
@@ -112,9 +112,7 @@ fn a_jump_with_no_host_spends_no_budget_whether_the_attempt_has_ended_or_not() {
 #[ignore = "needs libfaketime"]
 fn a_clock_that_is_set_back_gives_no_more_time() {
     for has_host in [true, false] {
-        let faked = Faked::of(planned(json!([{"id": "a", "run": HELD, "budget": {"time": "4s"}}]))) else {
-            return;
-        };
+        let faked = Faked::of(planned(json!([{"id": "a", "run": HELD, "budget": {"time": "4s"}}])));
         let run = faked.run_plan();
         let worker = faked.project.until_pid("a.pid");
         let _run = has_host.then_some(run);

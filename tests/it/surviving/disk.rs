@@ -140,11 +140,13 @@ fn cancel_on_a_full_disk(project: &Project, workers: [i32; 2]) {
 }
 
 #[test]
+#[ignore = "needs a private mount"]
 fn a_cancel_on_a_full_disk_kills_and_is_recorded_once_there_is_room() {
     at_work_on_a_full_disk(true, cancel_on_a_full_disk);
 }
 
 #[test]
+#[ignore = "needs a private mount"]
 fn a_cancel_on_a_full_disk_needs_no_host() {
     at_work_on_a_full_disk(false, cancel_on_a_full_disk);
 }
@@ -177,11 +179,13 @@ fn stop_now_on_a_full_disk(project: &Project, workers: [i32; 2]) {
 }
 
 #[test]
+#[ignore = "needs a private mount"]
 fn stop_now_on_a_full_disk_kills_and_costs_no_attempt() {
     at_work_on_a_full_disk(true, stop_now_on_a_full_disk);
 }
 
 #[test]
+#[ignore = "needs a private mount"]
 fn stop_now_on_a_full_disk_needs_no_host() {
     at_work_on_a_full_disk(false, stop_now_on_a_full_disk);
 }

@@ -5,7 +5,7 @@ use crate::support::{Background, Project, is_alive, is_portable, signal, until};
 use rustix::process::Signal;
 use serde_json::{Value, json};
 use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 /// Each daemon loses its parent at once, and keeps only what its name says.
 const DAEMONS: &str = r#"[ $DAGBOARD_ATTEMPT = 1 ] || exec sh check.sh

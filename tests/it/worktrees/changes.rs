@@ -341,7 +341,7 @@ fn what_is_written_while_checks_run_is_saved_and_is_no_work_even_if_the_keeper_d
 }
 
 #[test]
-fn gc_names_ignored_results_and_force_saves_what_is_uncommitted() {
+fn gc_names_ignored_results_and_force_keeps_what_is_uncommitted() {
     let project = with_identity(
         "- {id: trains, run: touch model.bin}
 - {id: builds, run: 'mkdir -p t.bin/ro; touch t.bin/CACHEDIR.TAG t.bin/ro/x; chmod -R a-w t.bin'}
@@ -356,7 +356,7 @@ fn gc_names_ignored_results_and_force_saves_what_is_uncommitted() {
     assert!(trains.exists() && !builds.exists() && edited.exists());
     project.ok(&["gc", "--force"]);
     assert!(!trains.exists() && !edited.exists());
-    assert_eq!(sh(&project, &format!("git show {}:notes", last_saved(&project, "edited"))), "mine");
+    project.ok(&["diff", "edited"]).prints("+mine");
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use super::{Entry, Reading, takes_definition};
 use crate::board::graph::{cycle_text, reach, stages};
-use crate::board::plans::backlog::{Format, Item};
+use crate::board::plans::{Format, Item};
 use crate::board::{Board, Status, Task, TaskIx};
 use crate::engine::plans::with_reconciliations;
 use std::collections::{BTreeMap, BTreeSet};

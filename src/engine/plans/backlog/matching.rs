@@ -1,6 +1,6 @@
 //! Telling which task each item of a backlog is, after items have been moved, renumbered or reworded.
 
-use crate::board::plans::backlog::{Format, Item};
+use crate::board::plans::{Format, Item};
 use std::collections::BTreeMap;
 
 /// Below this likeness of their titles, an open item in a worked task's place is other work.

@@ -2,11 +2,8 @@
 
 use super::{Entry, Reading, Tally};
 use crate::board::event::TaskEvent;
-use crate::board::plans::backlog::ItemState;
-use crate::board::plans::spec::Imported;
-use crate::board::task::acceptance::Acceptance;
-use crate::board::task::block::{Answer, AnswerKind, Block, BlockKind};
-use crate::board::task::causes::CancelCause;
+use crate::board::plans::{Imported, ItemState};
+use crate::board::task::{Acceptance, Answer, AnswerKind, Block, BlockKind, CancelCause};
 use crate::board::{State, Task, TaskIx};
 use crate::engine::answers::resolve::resolve_work;
 use crate::engine::cards::hold::set_held;

@@ -3,8 +3,7 @@
 use super::{LOGIN, Totals, config_args, profile, script_in};
 use crate::base::text;
 use crate::base::units::Time;
-use crate::board::steering::conversation::Decision;
-use crate::board::steering::permission::Act;
+use crate::board::steering::{Act, Decision};
 use crate::engine::attempts::keepers::Exit;
 use crate::keeper::agent::requests::DecisionWords;
 use crate::keeper::agent::rpc::{self, Incoming, Rpc};

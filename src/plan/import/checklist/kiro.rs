@@ -4,7 +4,7 @@ use super::Dialect;
 use super::list::List;
 use super::order::Order;
 use crate::base::error::Result;
-use crate::board::plans::backlog::Format;
+use crate::board::plans::Format;
 use crate::document::{Node, Source};
 use crate::plan::import::fields::list_of;
 use crate::plan::import::issue::Draft;

@@ -3,7 +3,7 @@
 use super::Dialect;
 use super::list::{List, ListItem};
 use super::order::Order;
-use crate::board::plans::backlog::Format;
+use crate::board::plans::Format;
 
 pub const DIALECT: Dialect = Dialect {
     format: Format::OpenSpec,

@@ -4,7 +4,7 @@ use super::Dialect;
 use super::list::List;
 use super::order::Order;
 use crate::base::error::Result;
-use crate::board::plans::backlog::Format;
+use crate::board::plans::Format;
 use crate::plan::import::issue::{Draft, Issue};
 use std::collections::BTreeMap;
 

@@ -3,11 +3,10 @@
 
 use crate::board::event::{Event, Record, TaskEvent};
 use crate::board::mission::MissionStatus;
-use crate::board::task::Origin;
-use crate::board::task::acceptance::{Acceptance, Checks};
-use crate::board::task::attempt::{AttemptEnd, AttemptKind, AttemptResult, Stop};
-use crate::board::task::block::{AnswerKind, Block, Breach, Findings, Question, Stall};
-use crate::board::task::causes::{CancelCause, Fault, Interruption};
+use crate::board::task::{
+    Acceptance, AnswerKind, AttemptEnd, AttemptKind, AttemptResult, Block, Breach, CancelCause, Checks, Fault,
+    Findings, Interruption, Origin, Question, Stall, Stop,
+};
 use crate::board::{Actor, Board, State, Task, TaskIx};
 use crate::engine::command::Receipt;
 use crate::output::envelope::Envelope;

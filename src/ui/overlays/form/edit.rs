@@ -3,7 +3,7 @@
 use super::Purpose;
 use super::field::{Choice, Entry, Field, Fields};
 use super::task::{AFTER, OTHER, WHAT, gate_fields, other_fields, plan_field, work_fields, workers};
-use crate::board::plans::spec::Work;
+use crate::board::plans::Work;
 use crate::board::{Board, TaskIx};
 use crate::engine::command::Command;
 use crate::plan::edit;

@@ -3,7 +3,7 @@
 use super::Purpose;
 use super::field::{Choice, Entry, Field, Fields};
 use crate::board::Board;
-use crate::board::mission::budget::Budget;
+use crate::board::mission::Budget;
 use crate::board::setup::Rules;
 use crate::engine::command::Command;
 use crate::plan::MissionDraft;

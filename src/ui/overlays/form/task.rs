@@ -4,7 +4,7 @@ use super::Purpose;
 use super::field::{Choice, Entry, Field, Fields};
 use crate::base::text;
 use crate::board::mission::MAIN;
-use crate::board::plans::spec::TaskSpec;
+use crate::board::plans::TaskSpec;
 use crate::board::{Board, MissionIx};
 use crate::document::Problems;
 use crate::engine::command::{Command, NewTask};

@@ -1,7 +1,7 @@
 //! One card of the board, in as many rows as its column can spare.
 
 use crate::base::text::listed;
-use crate::board::mission::budget::{Gauge, Level};
+use crate::board::mission::{Gauge, Level};
 use crate::board::{Status, TaskIx};
 use crate::ui::canvas::{Canvas, Clickable};
 use crate::ui::component::Scene;

@@ -2,7 +2,7 @@
 
 use crate::base::text::counted;
 use crate::board::TaskIx;
-use crate::board::task::attempt::{Attempt, Outcome};
+use crate::board::task::{Attempt, Outcome};
 use crate::present::words::{AnswerWords, AttemptWords};
 use crate::ui::model::Model;
 use crate::ui::parts::task_line::attempt_status;

@@ -7,7 +7,7 @@ mod review;
 use crate::base::paths::AttemptFile;
 use crate::base::text;
 use crate::base::units::Millis;
-use crate::board::merging::merge::MergeState;
+use crate::board::merging::MergeState;
 use crate::board::{Board, Status, TaskIx};
 use crate::ui::canvas::{Canvas, Clickable};
 use crate::ui::component::{Context, Loaded, Request, Response, Scene, View, wheel_as_keys};

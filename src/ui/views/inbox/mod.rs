@@ -3,9 +3,9 @@
 mod pane;
 
 use crate::base::text::{counted, listed};
-use crate::board::away::inbox::{Item, Need};
+use crate::board::away::{Item, Need};
 use crate::board::{MissionIx, Status};
-use crate::present::inbox::NeedWords;
+use crate::present::need::NeedWords;
 use crate::ui::canvas::{Canvas, Clickable};
 use crate::ui::component::{Context, Request, Response, Scene, View};
 use crate::ui::hints;

@@ -1,11 +1,12 @@
 //! The selected need in full, over a box for the answer.
 
-use crate::board::away::inbox::Need;
-use crate::board::mission::budget::Gauge;
-use crate::board::task::block::Block;
+use crate::board::away::Need;
+use crate::board::mission::Gauge;
+use crate::board::task::Block;
 use crate::board::{MissionIx, TaskIx};
 use crate::present::forecast::GainWords;
-use crate::present::inbox::{InboxWords, NeedWords};
+use crate::present::inbox::InboxWords;
+use crate::present::need::NeedWords;
 use crate::ui::canvas::{Canvas, Clickable};
 use crate::ui::component::Scene;
 use crate::ui::hints;

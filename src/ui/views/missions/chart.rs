@@ -1,6 +1,6 @@
 //! How each measure of a mission's rubric has moved from round to round.
 
-use crate::board::mission::rubric::Requirement;
+use crate::board::mission::Requirement;
 use crate::board::{Mission, Status};
 use crate::ui::theme::Theme;
 use crate::ui::widgets::{self, Lines};

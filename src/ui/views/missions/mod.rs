@@ -3,7 +3,7 @@
 mod chart;
 mod report;
 
-use crate::board::away::inbox::Need;
+use crate::board::away::Need;
 use crate::board::mission::MissionStatus;
 use crate::board::shelf::Shelved;
 use crate::board::{MissionIx, Status};

@@ -4,7 +4,7 @@ use crate::board::mission::MissionStatus;
 use crate::board::{MissionIx, Status, TaskIx};
 use crate::output::judgement::Ruling;
 use crate::present::handover::handover;
-use crate::present::inbox::NeedWords;
+use crate::present::need::NeedWords;
 use crate::present::view::MissionView;
 use crate::ui::model::Model;
 use crate::ui::parts::task_line::need_status;

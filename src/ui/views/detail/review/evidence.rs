@@ -1,7 +1,7 @@
 //! What the board has checked, apart from what the worker says.
 
 use crate::base::text::listed;
-use crate::board::merging::merge::MergeState;
+use crate::board::merging::MergeState;
 use crate::board::{Status, Task, TaskIx};
 use crate::present::failure;
 use crate::present::merge::MergeWords;
