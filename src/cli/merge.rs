@@ -11,7 +11,7 @@ use crate::board::setup::QueueWorker;
 use crate::board::shelf::Refusal;
 use crate::board::{Board, Mission, TaskIx};
 use crate::change::{Change, CommitId, History};
-use crate::engine::command::MergeCommand;
+use crate::engine::command::MergeOrder;
 use crate::git::changes::DiffForm;
 use crate::git::{Git, GitError, Repository, branch_ref, target_ref};
 use crate::merger::{MergeWatcher, Merger};
@@ -57,7 +57,7 @@ pub fn run(project: &mut Project, args: MergeArgs) -> Result<Code> {
     // Taken first, so that the checks run here, in the caller's environment, and not under a host.
     let turn = Turn::take(&project.paths)?;
     let names = tasks.iter().map(|&ix| board.name(ix)).collect();
-    project.client.command(MergeCommand::Queue { tasks: names, request })?;
+    project.client.command(MergeOrder::Queue { tasks: names, request })?;
     see_through(project, turn, tasks, &mut report)
 }
 
@@ -158,7 +158,7 @@ fn see_through(
         let request = board[next].merge().queued_request().cloned();
         let left = listed(tasks.iter().map(|&ix| board.name(ix)), 10);
         if report.is_impatient() {
-            project.client.command(MergeCommand::Withdraw(tasks))?;
+            project.client.command(MergeOrder::Withdraw(tasks))?;
             output::say(format!("interrupted: took {left} out of the merge queue"));
             return Ok(Code::Interrupted);
         }

@@ -58,7 +58,7 @@ commands! {
     cards::edit::Edit,
     cards::hold::Hold,
     cards::hold::Release,
-    merging::queue::MergeCommand,
+    merging::queue::MergeOrder,
     missions::steer::Steer,
     plans::submit::Submit,
     steering::requests::ApproveAlways,

@@ -172,6 +172,6 @@ async fn read_request(from: &mut (impl AsyncBufRead + Unpin)) -> Option<Result<R
     }
     Some(serde_json::from_slice(&line).map_err(|error| {
         Error::bad_input(format!("the host (dagboard {}) cannot read the request: {error}", env!("CARGO_PKG_VERSION")))
-            .hint("if dagboard was upgraded, run `dagboard stop` and start it again; running tasks go on")
+            .hint("if dagboard was upgraded, run `dagboard stop` and start it again")
     }))
 }

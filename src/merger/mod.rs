@@ -15,7 +15,7 @@ use crate::board::merging::{MergeProblem, MergeRequest, MergeState, Worktree};
 use crate::board::{Board, TaskIx};
 use crate::change::{Change, History};
 use crate::client::Client;
-use crate::engine::command::{MergeCommand, MergeStep};
+use crate::engine::command::{MergeOrder, MergeStep};
 use crate::git::commits::{Built, Draft, Message};
 use crate::git::landing::Landing;
 use crate::git::staging::{Hook, Stage};
@@ -101,7 +101,7 @@ impl Merger<'_> {
     }
 
     fn tell(&mut self, task: TaskIx, request: &MergeRequest, step: MergeStep) -> Step<()> {
-        let step = MergeCommand::Step { task, batch: request.batch, step };
+        let step = MergeOrder::Step { task, batch: request.batch, step };
         let told = self.client.command(step);
         told.map(drop).map_err(|error| if error.code == Code::Refused { Halt::Unwanted } else { Halt::Board(error) })
     }

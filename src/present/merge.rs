@@ -4,7 +4,7 @@ use crate::base::text::{self, gist, listed, shell_word};
 use crate::board::merging::{Checkout, MergeProblem, MergeRequest, MergeState, SaveCause};
 use crate::board::setup::QueueWorker;
 use crate::board::{Board, Task, TaskIx};
-use crate::engine::command::{Command, MergeCommand};
+use crate::engine::command::{Command, MergeOrder};
 use extend::ext;
 use serde::{Deserialize, Serialize};
 use std::fmt::{self, Display, Formatter};
@@ -170,7 +170,7 @@ impl MergeState {
 /// The command that hands the stopped merge of `ix` back to its agent.
 pub fn fix_command(board: &Board, ix: TaskIx) -> Command {
     let context = board[ix].merge().fault_in_the_work().map(|(request, problem)| fix_instructions(request, problem));
-    MergeCommand::Fix { task: board.name(ix), context: context.unwrap_or_default() }.into()
+    MergeOrder::Fix { task: board.name(ix), context: context.unwrap_or_default() }.into()
 }
 
 fn fix_instructions(request: &MergeRequest, problem: &MergeProblem) -> String {

@@ -6,7 +6,7 @@ use crate::base::units::{Millis, Time};
 use crate::board::merging::{Checkout, Landed, MergeProblem, MergeState, Worktree};
 use crate::board::{Board, Task, TaskIx};
 use crate::engine::Engine;
-use crate::engine::command::{Caller, MergeCommand, MergeStep};
+use crate::engine::command::{Caller, MergeOrder, MergeStep};
 use std::collections::BTreeMap;
 
 pub const TARGET: &str = "main";
@@ -68,7 +68,7 @@ impl ScriptedMerges {
                 MergeStep::Finish { landed: landed(ix), carried }
             }
         };
-        let step = MergeCommand::Step { task: ix, batch: request.batch, step };
+        let step = MergeOrder::Step { task: ix, batch: request.batch, step };
         engine.command(now, &Caller::Person, step).map(drop)
     }
 }

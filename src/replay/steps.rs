@@ -7,7 +7,7 @@ use crate::base::error::{Error, Result};
 use crate::board::merging::MergeRequest;
 use crate::board::shelf::without_shelf;
 use crate::engine::command::{
-    Addressee, Approve, ApproveAlways, Archive, Caller, Cancel, Command, Deny, Finished, Hold, MergeCommand,
+    Addressee, Approve, ApproveAlways, Archive, Caller, Cancel, Command, Deny, Finished, Hold, MergeOrder,
     MissionAction, Redo, Release, Resolve, Retried, Retry, Steer, TakeOver, Tell, Unblock,
 };
 use crate::plan::file::BudgetEntry;
@@ -89,7 +89,7 @@ impl Stage {
             ),
             Verb::Retry => Retry { tasks: Retried::Named(vec![task()?]), context: text, agent: None }.into(),
             Verb::Resolve => Resolve { task: task()?, result: text.unwrap_or_default() }.into(),
-            Verb::Merge => MergeCommand::Queue {
+            Verb::Merge => MergeOrder::Queue {
                 tasks: vec![task()?],
                 request: MergeRequest::plain(super::merges::TARGET.to_owned()),
             }

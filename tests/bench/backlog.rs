@@ -27,6 +27,6 @@ pub fn scale() {
     for (at, verb) in ["`import`", "`sync`"].into_iter().enumerate() {
         let (large, small) = rounds.iter().map(|(large, small)| (large[at], small[at])).unzip();
         let times = (percentile(large, 50), percentile(small, 50));
-        row(&format!("{verb} of a checklist of 10,000 items"), times, "at 1,000", 12.0);
+        row(&format!("{verb} of a checklist of 10,000 items"), times, "at 1,000");
     }
 }

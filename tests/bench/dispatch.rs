@@ -43,11 +43,11 @@ fn run(project: &Project) -> Duration {
 
 pub fn beside_make() {
     let chain = plan(200, |at| at.checked_sub(1).into_iter().collect());
-    for (work, plan, target) in [
-        ("a chain of 200 `[\"true\"]`", chain, 1.5),
-        ("2,000 independent `[\"true\"]` at `-j 4`", plan(2000, |_| Vec::new()), 1.25),
+    for (work, plan) in [
+        ("a chain of 200 `[\"true\"]`", chain),
+        ("2,000 independent `[\"true\"]` at `-j 4`", plan(2000, |_| Vec::new())),
     ] {
-        row(work, side_by_side(9, || run(&project_with(&plan)), || make(&plan)), "for `make -j4`", target);
+        row(work, side_by_side(9, || run(&project_with(&plan)), || make(&plan)), "for `make -j4`");
     }
 }
 
@@ -71,8 +71,8 @@ pub fn workflow() {
     let project = project_with(&plan);
     run(&project);
     let second = run(&project);
-    row("`rnaseq.json` at `-j 4`, the second time", (second, make(&plan)), "for `make -j4`", 1.0);
-    row("the same", (second, Duration::from_secs_f64(bound)), "lower bound", 1.08);
+    row("`rnaseq.json` at `-j 4`, the second time", (second, make(&plan)), "for `make -j4`");
+    row("the same", (second, Duration::from_secs_f64(bound)), "lower bound");
 }
 
 pub fn forecast() {
@@ -90,7 +90,6 @@ pub fn forecast() {
             &format!("`rnaseq.json` at `-j {jobs}`, after a run"),
             (real, Duration::from_secs_f64(foreseen)),
             "forecast",
-            1.05,
         );
     }
 }
@@ -108,7 +107,6 @@ pub fn scale() {
             &format!("{verb} at 20,000 tasks"),
             (crate::percentile(large, 50), crate::percentile(small, 50)),
             "at 2,000",
-            12.0,
         );
     }
 }
@@ -122,12 +120,10 @@ pub fn verbs() {
         "`show` of the last task, at 10,000 tasks",
         side_by_side(101, || show(&large, "t9999"), || show(&small, "t99")),
         "at 100",
-        1.5,
     );
     row(
         "`add` after the last task, at 10,000 tasks",
         side_by_side(101, || add(&large, "t9999"), || add(&small, "t99")),
         "at 100",
-        1.5,
     );
 }

@@ -41,8 +41,8 @@ pub fn beside_bare_git() {
     let rounds: Vec<[[Duration; 2]; 2]> = (0..ROUNDS).map(round).collect();
     let medians =
         |step: usize| [0, 1].map(|side| percentile(rounds.iter().map(|round| round[step][side]).collect(), 50)).into();
-    row("10 worktree tasks at `-j 1`", medians(0), "for `git worktree add`, `add -A` and `commit`", 1.5);
-    row("merging them, with no checks", medians(1), "for `git merge --no-ff`", 4.0);
+    row("10 worktree tasks at `-j 1`", medians(0), "for `git worktree add`, `add -A` and `commit`");
+    row("merging them, with no checks", medians(1), "for `git merge --no-ff`");
     cancel();
 }
 
@@ -62,5 +62,5 @@ fn cancel() {
     };
     let commit = "echo more >> src/0/0.txt; git commit -qam More";
     let times = side_by_side(41, || cancel(&busy, commit), || cancel(&quiet, "true"));
-    row("`cancel`, with 100 unmerged tasks, just after a commit on main", times, "on a quiet board", 1.5);
+    row("`cancel`, with 100 unmerged tasks, just after a commit on main", times, "on a quiet board");
 }

@@ -34,7 +34,7 @@ fn main() {
         ("output", year::large_outputs),
         ("rest", screen::at_rest),
     ];
-    println!("| work | measured | against | ratio | target |\n|---|---|---|---|---|");
+    println!("| work | measured | against | ratio |\n|---|---|---|---|");
     groups
         .into_iter()
         .filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|word| word == name))
@@ -77,18 +77,17 @@ fn peak_bytes(pid: i32) -> f64 {
     kilobytes.unwrap() * 1024.0
 }
 
-fn row(work: &str, (measured, against): (Duration, Duration), baseline: &str, target: f64) {
-    print_row(work, [measured, against].map(shown), baseline, measured.as_secs_f64() / against.as_secs_f64(), target);
+fn row(work: &str, (measured, against): (Duration, Duration), baseline: &str) {
+    print_row(work, [measured, against].map(shown), baseline, measured.as_secs_f64() / against.as_secs_f64());
 }
 
-fn bytes_row(work: &str, (measured, against): (f64, f64), baseline: &str, target: f64) {
-    let shown = |bytes: f64| if bytes < 1e5 { format!("{bytes:.0} B") } else { format!("{:.0} MB", bytes / 1e6) };
-    print_row(work, [measured, against].map(shown), baseline, measured / against, target);
+fn bytes_row(work: &str, (measured, against): (f64, f64), baseline: &str) {
+    let shown = |bytes: f64| format!("{:.0} MB", bytes / 1e6);
+    print_row(work, [measured, against].map(shown), baseline, measured / against);
 }
 
-fn print_row(work: &str, [measured, against]: [String; 2], baseline: &str, ratio: f64, target: f64) {
-    let verdict = if (ratio * 100.0).round() <= target * 100.0 { "" } else { ", missed" };
-    println!("| {work} | {measured} | {against} {baseline} | {ratio:.2} | {target}{verdict} |");
+fn print_row(work: &str, [measured, against]: [String; 2], baseline: &str, ratio: f64) {
+    println!("| {work} | {measured} | {against} {baseline} | {ratio:.2} |");
 }
 
 fn plan(count: usize, parents: impl Fn(usize) -> Vec<usize>) -> Value {

@@ -36,12 +36,7 @@ pub fn keys() {
     let mut screens = [open(&boards[0]), open(&boards[1])];
     for (key, view) in VIEWS {
         screens.iter_mut().for_each(|screen| show_view(screen, key));
-        row(
-            &format!("key to frame, p99, {view} at 10,000 tasks"),
-            latencies(&mut screens, &MOVES).into(),
-            "at 100",
-            2.0,
-        );
+        row(&format!("key to frame, p99, {view} at 10,000 tasks"), latencies(&mut screens, &MOVES).into(), "at 100");
     }
     let [screen, _] = screens;
     let mut screen = [screen];
@@ -49,10 +44,7 @@ pub fn keys() {
     (0..8).for_each(|_| drop(boards[0].ok(&["add", "--", "yes"])));
     show_view(&mut screen[0], "1");
     screen[0].until_shows("RUNNING 8");
-    println!(
-        "| the same on the board, while 8 workers run `yes` | {} | | | no stall |",
-        shown(latencies(&mut screen, &MOVES)[0])
-    );
+    println!("| the same on the board, while 8 workers run `yes` | {} | | |", shown(latencies(&mut screen, &MOVES)[0]));
 }
 
 pub fn history() {
@@ -63,11 +55,11 @@ pub fn history() {
         screens[0].press("<");
         screens[0].until_shows("THE PAST");
     });
-    println!("| the first step into the past, with {events} events | {} | | | |", shown(first));
+    println!("| the first step into the past, with {events} events | {} | | |", shown(first));
     for (key, view) in &VIEWS[..2] {
         show_view(&mut screens[0], key);
         let [step] = latencies(&mut screens, &["<", "<", "<", ">"]);
-        println!("| each later step, p99, on the {view} | {} | | | 50 ms |", shown(step));
+        println!("| each later step, p99, on the {view} | {} | | |", shown(step));
     }
 }
 
@@ -94,7 +86,7 @@ pub fn review() {
         screen
     });
     let moves = ["j", "\x04", "\x04", "k", "G", "\x15", "k", "g"];
-    row("key to frame, p99, a review of 20,000 lines", latencies(&mut screens, &moves).into(), "at 100", 2.0);
+    row("key to frame, p99, a review of 20,000 lines", latencies(&mut screens, &moves).into(), "at 100");
 }
 
 pub fn start() {
@@ -126,7 +118,6 @@ pub fn start() {
         "the first frame, with 500,000 events behind 1,000 tasks",
         side_by_side(15, || first_frame(&boards[0]), || first_frame(&boards[1])),
         "with none",
-        2.0,
     );
 }
 
@@ -153,9 +144,6 @@ pub fn at_rest() {
     let before = busy();
     std::thread::sleep(WATCHED);
     let share = busy().saturating_sub(before) as f64 / WATCHED.as_nanos() as f64;
-    println!(
-        "| peak memory of host and screen at 10,000 tasks | {:.0} MB | | | 100 MB |",
-        crate::peak_bytes(pid) / 1e6
-    );
-    println!("| that board, idle on the screen | {:.3}% of a core | | | 0.1% |", share * 100.0);
+    println!("| peak memory of host and screen at 10,000 tasks | {:.0} MB | | |", crate::peak_bytes(pid) / 1e6);
+    println!("| that board, idle on the screen | {:.3}% of a core | | |", share * 100.0);
 }

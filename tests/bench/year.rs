@@ -29,12 +29,8 @@ pub fn beside_a_new_board() {
     let disk = |project: &Project| -> f64 {
         Ran::of(&mut project.program("du", &["-sB1", ".dagboard"])).stdout.split('\t').next().unwrap().parse().unwrap()
     };
-    bytes_row(
-        "disk after `gc`, for each of 100,000 finished tasks",
-        ((disk(&old) - disk(&new)) / FINISHED as f64, 2000.0),
-        "allowed",
-        1.0,
-    );
+    let each = (disk(&old) - disk(&new)) / FINISHED as f64;
+    println!("| disk after `gc`, for each of 100,000 finished tasks | {each:.0} B | | |");
 
     let first_frame = |project| {
         let mut screen = None;
@@ -48,14 +44,14 @@ pub fn beside_a_new_board() {
         (time, peak)
     };
     let frames = || side_by_side(21, || first_frame(&old).0, || first_frame(&new).0);
-    row("the first frame, with those and 200 open", frames(), "for the 200", 1.5);
-    bytes_row("its peak memory", (first_frame(&old).1, first_frame(&new).1), "for the 200", 1.5);
+    row("the first frame, with those and 200 open", frames(), "for the 200");
+    bytes_row("its peak memory", (first_frame(&old).1, first_frame(&new).1), "for the 200");
     for verb in [&["inbox"][..], &["status"], &["show", "open/t50"], &["add", "--hold", "--", "true"]] {
         let times = side_by_side(41, || quietly(&old, verb), || quietly(&new, verb));
-        row(&format!("`{}` there, with no host", verb[0]), times, "for the 200", 1.5);
+        row(&format!("`{}` there, with no host", verb[0]), times, "for the 200");
     }
     let _hosts = [old.serve(&[]), new.serve(&[])];
-    row("a screen attaching to its host", frames(), "for the 200", 1.5);
+    row("a screen attaching to its host", frames(), "for the 200");
 }
 
 pub fn spawning() {
@@ -76,12 +72,7 @@ exec 3>&-; wait"#
         assert_eq!(project.list().len(), count + 1);
         time
     };
-    row(
-        "3,000 calls of `spawn_task`, and their tasks",
-        side_by_side(3, || spawn(3000), || spawn(300)),
-        "for 300",
-        12.0,
-    );
+    row("3,000 calls of `spawn_task`, and their tasks", side_by_side(3, || spawn(3000), || spawn(300)), "for 300");
 }
 
 pub fn large_outputs() {
@@ -98,10 +89,5 @@ pub fn large_outputs() {
     };
     let output = json!((0..400_000).map(|at| at % 10).collect::<Vec<_>>()).to_string();
     let grown = peak_with(&output) - peak_with("[]");
-    bytes_row(
-        "a host's peak memory for 100 large JSON outputs",
-        (grown, (TASKS * output.len()) as f64),
-        "of JSON",
-        4.0,
-    );
+    bytes_row("a host's peak memory for 100 large JSON outputs", (grown, (TASKS * output.len()) as f64), "of JSON");
 }

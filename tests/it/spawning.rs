@@ -254,7 +254,7 @@ fn a_complete_spawner_that_is_given_new_gates_must_pass_them() {
     project.write("plan.yaml", project.read("plan.yaml").replace("max_attempts", "artifacts: [absent], max_attempts"));
     project.ok(&["submit", "plan.yaml"]);
     project.write("lead.sh", "dagboard task complete again");
-    project.ok(&["unblock", "question"]);
+    project.ok(&["unblock", "question", "--context", "yes"]);
     run(&project).exits(1).prints("missing artifacts: absent");
 }
 
@@ -289,7 +289,7 @@ fn a_spawners_verify_must_hold_once_its_children_are_in() {
     let project = completed_then("verify: [test -e sound], max_attempts: 1", "");
     run(&project).exits(3);
     std::fs::remove_file(project.path("sound")).unwrap();
-    project.ok(&["unblock", "question"]);
+    project.ok(&["unblock", "question", "--context", "yes"]);
     run(&project).exits(1);
     project.write("sound", "");
     run(&project).exits(0);

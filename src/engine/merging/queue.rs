@@ -14,7 +14,7 @@ use crate::engine::transaction::{CommandRule, Giver, Transaction};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum MergeCommand {
+pub enum MergeOrder {
     /// The board gives `request` its batch, and each task its position.
     Queue { tasks: Vec<String>, request: MergeRequest },
     /// Hand a stopped merge back to the task's agent, with these words.
@@ -44,22 +44,20 @@ pub enum MergeStep {
     Stop(MergeProblem),
 }
 
-impl CommandRule for MergeCommand {
+impl CommandRule for MergeOrder {
     const GIVEN_BY: Giver = Giver::Person("merge");
 
     fn run(self, tx: &mut Transaction) -> Result<Reply, Refusal> {
         match self {
-            MergeCommand::Queue { tasks, request } => queue_merges(tx, &tasks, request),
-            MergeCommand::Fix { task, context } => hand_back(tx, &task, context),
-            MergeCommand::Withdraw(tasks) => {
+            MergeOrder::Queue { tasks, request } => queue_merges(tx, &tasks, request),
+            MergeOrder::Fix { task, context } => hand_back(tx, &task, context),
+            MergeOrder::Withdraw(tasks) => {
                 for ix in tasks {
                     withdraw_merge(tx, ix);
                 }
                 Ok(Reply::default())
             }
-            MergeCommand::Step { task, batch, step } => {
-                Ok(step_merge(tx, task, batch, step).map(|()| Reply::default())?)
-            }
+            MergeOrder::Step { task, batch, step } => Ok(step_merge(tx, task, batch, step).map(|()| Reply::default())?),
         }
     }
 }

@@ -9,7 +9,7 @@ use crate::board::{Board, TaskIx};
 use crate::change::land::{self, Refusal};
 use crate::change::model::{Files, MARKERS};
 use crate::change::{CommitId, History};
-use crate::engine::command::{Caller, Cancel, MergeCommand, MergeStep};
+use crate::engine::command::{Caller, Cancel, MergeOrder, MergeStep};
 use crate::present::merge::fix_command;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -48,7 +48,7 @@ impl World {
         let command = match self.random.u8(..4) {
             _ if board[ix].merge().fault_in_the_work().is_some() && self.random.bool() => fix_command(board, ix),
             0 => Cancel { tasks, cascade: false, reason: None }.into(),
-            _ => MergeCommand::Queue { tasks, request: MergeRequest::plain("main".to_owned()) }.into(),
+            _ => MergeOrder::Queue { tasks, request: MergeRequest::plain("main".to_owned()) }.into(),
         };
         self.command(&Caller::Person, command);
     }
@@ -88,7 +88,7 @@ impl World {
     }
 
     fn tell_merge_step(&mut self, task: TaskIx, batch: u64, step: MergeStep, next: Option<Phase>) {
-        let command = MergeCommand::Step { task, batch, step };
+        let command = MergeOrder::Step { task, batch, step };
         let told = self.engine.command(self.now, &Caller::Person, command);
         self.merging = next.filter(|_| told.is_ok()).map(|phase| Merging { task, batch, phase });
     }

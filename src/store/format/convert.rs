@@ -13,24 +13,21 @@ pub trait Save<Working> {
     fn save(working: &Working) -> Self;
 }
 
-/// Declares stored types that can be read, each with `=` and the working type that it loads as.
-/// A field marked `= default` may be absent. A struct that ends in `..REST` takes newer working fields from there.
-macro_rules! readable {
-    () => {};
+/// Declares stored types, each with `=` and the working type that it converts to and from.
+/// A field marked `= default` may be absent.
+macro_rules! stored {
+    ($($(#[$attribute:meta])* $keyword:ident $name:ident = $working:ty { $($body:tt)* })*) => {$(
+        $crate::store::format::convert::stored!(@one $(#[$attribute])* $keyword $name = $working { $($body)* });
+    )*};
     (
-        $(#[$attribute:meta])*
-        struct $name:ident = $working:ty {
-            $($(#[$field_attribute:meta])* $field:ident: $type:ty $(= $default:ident)?,)*
-            $(..$rest:expr)?
-        }
-        $($more:tt)*
+        @one $(#[$attribute:meta])*
+        struct $name:ident = $working:ty { $($field:ident: $type:ty $(= $default:ident)?,)* }
     ) => {
-        #[derive(PartialEq, serde::Deserialize)]
+        #[derive(PartialEq, serde::Serialize, serde::Deserialize)]
         $(#[$attribute])*
         #[serde(deny_unknown_fields)]
         pub struct $name {
             $(
-                $(#[$field_attribute])*
                 $(#[serde($default, skip_serializing_if = "crate::base::is_default")])?
                 pub $field: $type,
             )*
@@ -39,23 +36,28 @@ macro_rules! readable {
         impl Load<$working> for $name {
             fn load(self) -> $working {
                 type Working = $working;
-                Working { $($field: self.$field.load(),)* $(..$rest)? }
+                Working { $($field: self.$field.load()),* }
             }
         }
 
-        $crate::store::format::convert::readable!($($more)*);
+        impl Save<$working> for $name {
+            fn save(working: &$working) -> Self {
+                type Working = $working;
+                let Working { $($field),* } = working;
+                Self { $($field: Save::save($field)),* }
+            }
+        }
     };
     (
-        $(#[$attribute:meta])*
+        @one $(#[$attribute:meta])*
         enum $name:ident = $working:ty {
             $(
                 $(#[$variant_attribute:meta])*
                 $variant:ident $(($($item:ident: $item_type:ty),*))? $({ $($field:ident: $type:ty),* })?,
             )*
         }
-        $($more:tt)*
     ) => {
-        #[derive(PartialEq, serde::Deserialize)]
+        #[derive(PartialEq, serde::Serialize, serde::Deserialize)]
         $(#[$attribute])*
         #[serde(deny_unknown_fields, rename_all = "snake_case")]
         pub enum $name {
@@ -74,41 +76,21 @@ macro_rules! readable {
             }
         }
 
-        $crate::store::format::convert::readable!($($more)*);
-    };
-}
-
-/// Like `readable!`, for types that are written too.
-macro_rules! stored {
-    ($($(#[$attribute:meta])* $keyword:ident $name:ident = $working:ty { $($body:tt)* })*) => {$(
-        $crate::store::format::convert::readable! {
-            #[derive(serde::Serialize)] $(#[$attribute])* $keyword $name = $working { $($body)* }
-        }
-
         impl Save<$working> for $name {
             fn save(working: &$working) -> Self {
                 type Working = $working;
-                $crate::store::format::convert::stored!(@save $keyword working: Working { $($body)* })
+                match working {
+                    $(
+                        Working::$variant $(($($item),*))? $({ $($field),* })?
+                            => Self::$variant $(($(Save::save($item)),*))? $({ $($field: Save::save($field)),* })?,
+                    )*
+                }
             }
-        }
-    )*};
-    (@save struct $value:ident: $working:ident { $($(#[$attribute:meta])* $field:ident: $type:ty $(= $default:ident)?,)* }) => {{
-        let $working { $($field),* } = $value;
-        Self { $($field: Save::save($field)),* }
-    }};
-    (@save enum $value:ident: $working:ident {
-        $($(#[$attribute:meta])* $variant:ident $(($($item:ident: $item_type:ty),*))? $({ $($field:ident: $type:ty),* })?,)*
-    }) => {
-        match $value {
-            $(
-                $working::$variant $(($($item),*))? $({ $($field),* })?
-                    => Self::$variant $(($(Save::save($item)),*))? $({ $($field: Save::save($field)),* })?,
-            )*
         }
     };
 }
 
-pub(crate) use {readable, stored};
+pub(crate) use stored;
 
 macro_rules! stored_as_is {
     ($($type:ty),*) => {$(

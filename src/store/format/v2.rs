@@ -407,6 +407,7 @@ stored! {
         RubricProposed,
     }
 
+    #[derive(Clone, Copy)]
     enum MissionStatus = mission::MissionStatus {
         Active,
         Paused,
@@ -754,6 +755,4 @@ stored! {
         Granted { agent: String, rule: Rule },
         Revoked(grant: u64),
     }
-
-
 }

@@ -5,7 +5,7 @@ use crate::base::error::Error;
 use crate::base::text::{counted, listed};
 use crate::board::merging::{MergeRequest, MergeState};
 use crate::board::{Board, TaskIx};
-use crate::engine::command::{Approve, MergeCommand};
+use crate::engine::command::{Approve, MergeOrder};
 use crate::ui::canvas::Canvas;
 use crate::ui::component::{Context, Overlay, Request, Scene};
 use crate::ui::effect::{Effect, Place};
@@ -61,7 +61,7 @@ impl Overlay for MergeDialog {
     fn key(&mut self, key: KeyEvent, _: Option<Action>, context: &mut Context) -> Vec<Request> {
         let board = &context.model.board;
         let queue = |(request, tasks): &(MergeRequest, Vec<TaskIx>)| {
-            MergeCommand::Queue { tasks: commands::names(board, tasks), request: request.clone() }.into()
+            MergeOrder::Queue { tasks: commands::names(board, tasks), request: request.clone() }.into()
         };
         let mut approvals =
             self.reviews.iter().map(|&(ix, seen)| Approve { task: board.full_name(ix), question: Some(seen) }.into());

@@ -44,7 +44,7 @@ fn malformed_and_oversized_messages_are_refused_and_harm_nobody() {
     for impossible in [
         json!({"Control": 99}),
         json!({"AwaitTask": {"task": 99, "seconds": u64::MAX}}),
-        json!({"Watch": {"everything": false, "mission": 99}}),
+        json!({"Watch": {"everything": false, "is_returning": false, "is_unattended": false, "mission": 99}}),
         submit(json!([task("x", 99)])),
         submit(json!([task("x", 1), task("y", 0)])),
     ] {
