@@ -3,6 +3,8 @@
 use super::error::{Error, Result};
 
 pub const FILE_BYTES: usize = 64 << 20;
+/// More than any plan within the other limits has, and few enough to hold in memory.
+pub const FILE_VALUES: usize = 8_000_000;
 pub const NESTING: usize = 64;
 pub const MISSION_TASKS: usize = 200_000;
 /// An answer, a summary, metadata or JSON output.

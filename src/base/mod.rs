@@ -1,5 +1,6 @@
 //! What every other module builds on: errors, the board's paths, units, text and the operating system.
 
+pub mod commands;
 pub mod diagnostics;
 pub mod editor;
 pub mod error;

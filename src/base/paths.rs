@@ -183,6 +183,21 @@ impl BoardPaths {
         self.attempts().join(format!("{task}-merge.lock"))
     }
 
+    /// What a task in the shared folder found there as it began.
+    pub fn baseline(&self, task: Uuid) -> PathBuf {
+        self.attempts().join(format!("{task}.baseline"))
+    }
+
+    /// Where the artifacts of a task's withdrawn work go before its attempt `number`.
+    pub fn set_aside(&self, task: Uuid, number: usize) -> PathBuf {
+        self.dir.join("set-aside").join(format!("{task}-{number}"))
+    }
+
+    /// The environments that missions were run in.
+    pub fn environments(&self) -> PathBuf {
+        self.dir.join("environments")
+    }
+
     pub fn attempt_file(&self, task: Uuid, number: usize, kind: AttemptFile) -> PathBuf {
         let extension: &str = kind.into();
         self.attempts().join(format!("{task}-{number}.{extension}"))
@@ -208,6 +223,18 @@ pub fn state_folder() -> PathBuf {
 pub fn linked_git_dir(worktree: &Path) -> Option<PathBuf> {
     let link = std::fs::read_to_string(worktree.join(".git")).ok()?;
     Some(worktree.join(link.strip_prefix("gitdir: ")?.trim_end()))
+}
+
+/// Whether `folder` is in a git repository whose `HEAD` has a commit. This reads git's files, as a host never waits for git.
+pub fn has_commit(folder: &Path) -> bool {
+    let Some(top) = folder.ancestors().find(|folder| folder.join(".git").exists()) else { return false };
+    let read = |path: PathBuf| std::fs::read_to_string(path).unwrap_or_default().trim_end().to_owned();
+    let own = linked_git_dir(top).unwrap_or_else(|| top.join(".git"));
+    let head = read(own.join("HEAD"));
+    let Some(branch) = head.strip_prefix("ref: ") else { return !head.is_empty() };
+    let common = own.join(read(own.join("commondir")));
+    let is_packed = || read(common.join("packed-refs")).lines().any(|line| line.split(' ').nth(1) == Some(branch));
+    common.join(branch).exists() || common.join("reftable").exists() || is_packed()
 }
 
 fn project_of_worktree(folder: &Path) -> Option<PathBuf> {

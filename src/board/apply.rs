@@ -3,7 +3,7 @@
 use super::event::{BudgetEvent, Event, MissionEvent, Record, TaskEvent};
 use super::index::MissionIndex;
 use super::merging::{Landed, Mending, MergeState};
-use super::mission::{Account, Approval, Verdict};
+use super::mission::{Account, Approval, Budget, Verdict};
 use super::setup::Setup;
 use super::steering::{Grant, Message, OpenRequest};
 use super::task::{
@@ -252,7 +252,7 @@ impl Board {
 
     fn add(&mut self, ix: TaskIx, identity: &Identity, definition: &Definition, record: &Record) {
         let Identity { uuid, mission, id, origin } = identity.clone();
-        let Definition { spec, parents, weight, earlier_run } = definition.clone();
+        let Definition { spec, parents, weight, earlier_run, planned } = definition.clone();
         let task = Task {
             uuid,
             mission,
@@ -262,6 +262,7 @@ impl Board {
             parents,
             weight,
             earlier_run,
+            planned,
             state: State::Todo { is_held: false },
             since: record.at,
             since_seq: record.seq,
@@ -303,12 +304,13 @@ impl Board {
     fn redefine(&mut self, ix: TaskIx, definition: &Definition) {
         self.forget_unchecked(ix);
         self.index.link(&self.stored.tasks, ix, false);
-        let Definition { spec, parents, weight, earlier_run } = definition.clone();
+        let Definition { spec, parents, weight, earlier_run, planned } = definition.clone();
         self.edit(ix, |task| {
             task.spec = spec;
             task.parents = parents;
             task.weight = weight;
             task.earlier_run = earlier_run;
+            task.planned = planned;
         });
         self.index.link(&self.stored.tasks, ix, true);
     }
@@ -579,6 +581,7 @@ fn is_news(state: &State) -> bool {
 fn apply_to_account(account: &mut Account, event: &BudgetEvent) {
     match event {
         BudgetEvent::Set(budget) => account.raised = budget.or(account.raised),
+        BudgetEvent::Cleared => account.raised = Budget::default(),
         BudgetEvent::Reached(level, _) => account.level = *level,
         BudgetEvent::ClockJumped(_) => {}
     }

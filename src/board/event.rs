@@ -152,4 +152,6 @@ pub enum BudgetEvent {
     Reached(Level, Option<Gauge>),
     /// The clock was set, or the machine slept, while work ran. That time is not spent.
     ClockJumped(Skew),
+    /// The totals that were set by hand no longer hold.
+    Cleared,
 }

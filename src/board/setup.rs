@@ -2,7 +2,7 @@
 
 use super::MissionIx;
 use super::mission::Budget;
-use super::plans::TaskSpec;
+use super::plans::{TaskSpec, Workspace};
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::base::units::Millis;
@@ -77,6 +77,8 @@ pub struct Rules {
     /// Each launcher's concurrency.
     pub launchers: BTreeMap<String, usize>,
     pub defaults: TaskDefaults,
+    /// The project is in a git repository with a commit, so a task can have a worktree.
+    pub is_repository: bool,
 }
 
 impl Default for Rules {
@@ -90,6 +92,7 @@ impl Default for Rules {
             agents: BTreeMap::new(),
             launchers: BTreeMap::new(),
             defaults: TaskDefaults::default(),
+            is_repository: false,
         }
     }
 }
@@ -105,6 +108,8 @@ pub struct AgentRules {
     pub hearing: Hearing,
     /// It has no shell, so it may not get one by spawning a command.
     pub confined: bool,
+    /// It has neither the tool to edit nor a shell.
+    pub is_read_only: bool,
 }
 
 /// When a message reaches a worker that is running.
@@ -126,6 +131,15 @@ impl Hearing {
 impl Rules {
     pub fn agent_of(&self, spec: &TaskSpec) -> Option<&AgentRules> {
         self.agents.get(spec.agent()?)
+    }
+
+    /// Whether `spec` is for an agent that can change files.
+    pub fn changes_files(&self, spec: &TaskSpec) -> bool {
+        spec.agent().is_some_and(|name| self.agent_changes_files(name))
+    }
+
+    pub fn agent_changes_files(&self, name: &str) -> bool {
+        self.agents.get(name).is_none_or(|agent| !agent.is_read_only)
     }
 
     pub fn check_agent(&self, name: &str) -> Result<()> {
@@ -156,23 +170,47 @@ fn check_known<T>(kind: &str, name: &str, known: &BTreeMap<String, T>) -> Result
 }
 
 /// What the settings' `[defaults]` make of a task that says nothing itself.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TaskDefaults {
     /// Its work is `Manual` where they name none.
     pub spec: TaskSpec,
     pub parents: Vec<String>,
     /// The commands that a task can ask for by name.
     pub checks: BTreeMap<String, String>,
-    /// They are only for a task that has a goal and names no worker.
+    /// They are only for a task that has a goal and names no worker, or whose agent can change files.
     pub are_for_goals: bool,
 }
 
 impl TaskDefaults {
-    pub fn for_task(&self, is_bare_goal: bool) -> TaskDefaults {
-        if self.are_for_goals && !is_bare_goal { self.only_checks() } else { self.clone() }
+    /// `is_goal` says that the task is one of those that `are_for_goals` speaks of.
+    pub fn for_task(&self, is_goal: bool) -> TaskDefaults {
+        if self.are_for_goals && !is_goal { self.only_checks() } else { self.clone() }
     }
 
     pub fn only_checks(&self) -> TaskDefaults {
         TaskDefaults { checks: self.checks.clone(), ..TaskDefaults::default() }
+    }
+
+    /// The `verify` of `spec`, and then the commands that its `checks` name now.
+    pub fn commands_of(&self, spec: &TaskSpec) -> Result<Vec<String>, String> {
+        let mut commands = spec.verify.clone();
+        for name in &spec.checks {
+            let gone = || format!("its check `{name}` is no longer under [checks] in the settings");
+            let command = self.checks.get(name).ok_or_else(gone)?;
+            commands.extend((!commands.contains(command)).then(|| command.clone()));
+        }
+        Ok(commands)
+    }
+
+    /// The same, for showing. A check that is gone is shown by its name.
+    pub fn shown_commands(&self, spec: &TaskSpec) -> Vec<String> {
+        self.commands_of(spec).unwrap_or_else(|_| [&spec.verify[..], &spec.checks].concat())
+    }
+}
+
+impl Default for TaskDefaults {
+    fn default() -> Self {
+        let spec = TaskSpec { workspace: Workspace::Unstated, ..TaskSpec::default() };
+        TaskDefaults { spec, parents: Vec::new(), checks: BTreeMap::new(), are_for_goals: false }
     }
 }

@@ -5,6 +5,7 @@ use crate::base::error::{Code, Result};
 use crate::base::sys;
 use crate::base::text::counted;
 use crate::board::away::Need;
+use crate::board::merging::MergeState;
 use crate::board::mission::Progress;
 use crate::board::setup::QueueWorker;
 use crate::board::shelf::Lookup;
@@ -47,14 +48,30 @@ impl Awaited {
         }
     }
 
-    /// Whether any of it is in the merge queue. That keeps a waiter waiting, but has no bearing on the exit code.
+    /// Work that was to merge itself is not done as asked until it has.
+    pub fn code(&mut self, board: &Board) -> Code {
+        let of_work = self.progress(board);
+        let of_merge = |ix: TaskIx| match board[ix].merge() {
+            MergeState::Stopped(..) => Progress::Failed,
+            _ if !board.unapproved_work(ix).is_empty() => Progress::Held,
+            _ => Progress::Succeeded,
+        };
+        let is_for_a_person = !matches!(self, Awaited::Tasks { waiter: Some(_), .. });
+        let own = board.unlanded_auto_merges().filter(|&ix| is_for_a_person && self.includes(board, ix));
+        own.map(of_merge).fold(of_work, Progress::max).code()
+    }
+
+    /// Whether any of it is in the merge queue, which keeps a waiter waiting.
     pub fn is_merging(&self, board: &Board) -> bool {
         let is_suspended = matches!(board.setup.queue_worker, QueueWorker::Suspended { .. });
-        !is_suspended
-            && board.merge_queue().any(|ix| match self {
-                Awaited::Missions(missions) => missions.contains(&board[ix].mission),
-                Awaited::Tasks { tasks, .. } => tasks.contains(&ix),
-            })
+        !is_suspended && board.merge_queue().any(|ix| self.includes(board, ix))
+    }
+
+    fn includes(&self, board: &Board, ix: TaskIx) -> bool {
+        match self {
+            Awaited::Missions(missions) => missions.contains(&board[ix].mission),
+            Awaited::Tasks { tasks, .. } => tasks.contains(&ix),
+        }
     }
 
     /// The unfinished tasks from which all of the awaited work can be reached.
@@ -134,5 +151,5 @@ pub fn conclude(paths: &BoardPaths, board: &mut Board, awaited: &mut Awaited) ->
     if items.len() > MOST_IN_SUMMARY {
         output::say(format!("\nand {}\n  $ dagboard inbox", counted(items.len() - MOST_IN_SUMMARY, "other")));
     }
-    Ok(awaited.progress(board).code())
+    Ok(awaited.code(board))
 }

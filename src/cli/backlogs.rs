@@ -11,9 +11,11 @@ use crate::board::{Board, MissionIx};
 use crate::engine::Engine;
 use crate::engine::command::{Caller, Command, Reading, Reply, Submit, SubmitMode};
 use crate::git::Repository;
+use crate::git::checkout::unseen_changes;
 use crate::plan::import::{Backlog, Terms};
 use crate::settings::Settings;
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 
 /// A backlog's items as tasks, ready for the board.
 pub struct Submission {
@@ -28,7 +30,9 @@ impl Submission {
             settings.rules().check_agent(agent)?;
         }
         let terms = Terms::new(&settings.defaults, agent.as_deref(), *hold)?;
-        Ok(Submission { plan: terms.apply(&backlog.plan, &project.paths.root), reading })
+        let mut plan = terms.apply(&backlog.plan, &project.paths.root);
+        plan.place(&settings.rules(), |_| None);
+        Ok(Submission { plan, reading })
     }
 
     fn into_command(self) -> Command {
@@ -37,7 +41,13 @@ impl Submission {
 
     /// Returns the reply, and the board as it then is.
     pub fn submit(self, project: &mut Project) -> Result<(Reply, Archive)> {
-        let reply = project.client.command(self.into_command())?;
+        let root = &project.paths.root;
+        let supplied =
+            Vec::from_iter(self.spec_files().iter().chain(&self.reading.source.path).map(|path| root.join(path)));
+        let mut reply = project.client.command(self.into_command())?;
+        if reply.adds_worktree {
+            reply.warnings.extend(unseen_changes(root, supplied.iter().map(PathBuf::as_path)));
+        }
         Ok((reply, project.archive()?))
     }
 
@@ -51,11 +61,15 @@ impl Submission {
         Ok((reply, Archive::load(Board::restore(board.stored().clone(), board.setup.clone()), |_| Ok(Vec::new()))?))
     }
 
+    /// What its open tasks are to read in their worktrees.
+    fn spec_files(&self) -> BTreeSet<String> {
+        let open = self.plan.tasks.iter().filter(|task| task.imported.is_none() && task.spec.in_worktree());
+        open.flat_map(|task| task.spec.reads.iter().map(|path| task.spec.rooted(path))).collect()
+    }
+
     /// A worktree gets the spec files that it lacks, but has the committed version of the others.
     pub fn stale_spec_warning(&self, project: &Project) -> Option<String> {
-        let open = self.plan.tasks.iter().filter(|task| task.imported.is_none() && task.spec.in_worktree());
-        let reads: BTreeSet<String> =
-            open.flat_map(|task| task.spec.reads.iter().map(|path| task.spec.rooted(path))).collect();
+        let reads = self.spec_files();
         if reads.is_empty() {
             return None;
         }

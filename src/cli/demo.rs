@@ -58,7 +58,7 @@ pub fn run(headless: bool, mission: bool) -> Result<Code> {
     let mut project = Project::at(BoardPaths::at(folder.path().canonicalize().map_err(unwritable)?));
     let (plan, _) =
         crate::cli::plans::load(&project, &PlanArgs { plan: folder.path().join("plan.yaml"), agent: None })?;
-    let started = hosting::start(&mut project, plan, Some(4), false)?;
+    let started = hosting::start(&mut project, plan, None, Some(4), false)?;
     if headless {
         let code = started.follow(&mut project, HeadlessOptions { stays_for_answers: true, answer: Some(answer) });
         if mission {

@@ -4,8 +4,8 @@ use super::args::Json;
 use super::roster::{installed_version, locate};
 use super::{Project, output};
 use crate::base::error::{Code, Error, Result};
-use crate::base::sys;
-use crate::base::text::counted;
+use crate::base::text::{counted, gist};
+use crate::base::{commands, sys};
 use crate::board::event_kind::EventKind;
 use crate::git::Git;
 use crate::host::{Lock, check_versions};
@@ -138,6 +138,7 @@ fn check_settings(project: &Project, settings: &Settings) -> Vec<Finding> {
         let tools = crate::keeper::slurm::args::check_args(&launcher.args).and(tools);
         findings.push(finding(format!("launcher {name}"), tools, Health::Problem));
     }
+    findings.extend(check_commands(project, settings));
     findings.extend(settings.on_event.iter().map(|hook| finding("on_event", found(&hook[0]), Health::Problem)));
     if settings.on_event.is_none() && settings.notify_on != EventKind::ALERTS {
         let fault = "it picks events for `on_event`, which is not set; give that a command";
@@ -149,6 +150,22 @@ fn check_settings(project: &Project, settings: &Settings) -> Vec<Finding> {
             .map(|fault| finding("screen", Err(fault), Health::Problem)),
     );
     findings
+}
+
+/// A program with a path may be one that `setup` or the work itself makes, so only those on PATH are looked for.
+fn check_commands(project: &Project, settings: &Settings) -> Vec<Finding> {
+    let named = settings.defaults.checks.iter().map(|(name, script)| (format!("check {name}"), script));
+    let unnamed = settings.defaults.spec.verify.iter().chain(settings.merge.verify.iter().flatten());
+    let setup = settings.worktree.setup.iter().map(|script| ("setup".to_owned(), script));
+    let look_for_programs = |(subject, script): (String, &String)| {
+        let on_path =
+            commands::programs(script).into_iter().filter(|program| !program.contains('/') || program.starts_with('/'));
+        let missing = on_path.into_iter().find_map(|program| locate(&program, &project.paths.root).err());
+        let result =
+            missing.map_or(Ok(gist(script, 80)), |fault| Err(format!("{fault}; install it, or change the command")));
+        finding(subject, result, Health::Problem)
+    };
+    named.chain(unnamed.map(|script| ("verify".to_owned(), script))).chain(setup).map(look_for_programs).collect()
 }
 
 fn check_version(name: &str, agent: &Agent, program: &Path) -> Option<Finding> {

@@ -125,7 +125,9 @@ fn logs(board: &Archive, paths: &BoardPaths, is_old: &dyn Fn(TaskIx) -> bool) ->
         let of_attempts = (1..=board[ix].attempts.len())
             .flat_map(move |number| kinds.map(|kind| paths.attempt_file(uuid, number, kind)));
         let is_merged = board[ix].is_merged();
-        of_attempts.chain([paths.merge_log(uuid), paths.merge_check_lock(uuid)].into_iter().filter(move |_| is_merged))
+        of_attempts
+            .chain([paths.baseline(uuid)])
+            .chain([paths.merge_log(uuid), paths.merge_check_lock(uuid)].into_iter().filter(move |_| is_merged))
     };
     let of_mission = |mission: MissionIx| {
         let tasks = board.members(mission).iter().copied().filter(|&ix| is_old(ix));

@@ -5,20 +5,25 @@ use super::headless::{self, HeadlessOptions, Inputs};
 use super::{Project, output};
 use crate::base::error::{Code, Error, Result};
 use crate::base::sys::{self, Process};
+use crate::base::text::{listed, shell_word};
 use crate::base::waiting::QUIET;
-use crate::board::Board;
+use crate::board::away::{Item, Need};
 use crate::board::plans::Plan;
+use crate::board::{Board, TaskIx};
 use crate::client::connection::Connection;
 use crate::client::host_wait::HostWait;
 use crate::client::watch::{Hosting, Update, Watch};
 use crate::engine::command::{Submit, SubmitMode};
+use crate::git::checkout::unseen_changes;
 use crate::host::HostRole;
 use crate::keeper::{Ledger, checker};
+use crate::present::inbox::item_story;
 use crate::protocol::environment::Environment;
 use crate::protocol::host::{Request, RunOverrides, Subscription};
 use crate::store::{journal, shelf};
 use crate::ui::{self, Opening, QuitChoice};
 use std::io::IsTerminal;
+use std::path::Path;
 use std::process::Stdio;
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
@@ -52,9 +57,10 @@ pub fn run(project: &mut Project, args: RunArgs) -> Result<Code> {
         // Another host may start work the moment that it is submitted, so Ctrl-C is caught before that.
         let inputs = Inputs::catching_ctrl_c();
         let options = HeadlessOptions { stays_for_answers: args.wait, answer: None };
-        return start(project, plan, args.jobs.get(), args.fresh)?.follow_with(project, options, inputs);
+        return start(project, plan, Some(&args.plan.plan), args.jobs.get(), args.fresh)?
+            .follow_with(project, options, inputs);
     }
-    let choice = start(project, plan, args.jobs.get(), args.fresh)?.show(project, None)?;
+    let choice = start(project, plan, Some(&args.plan.plan), args.jobs.get(), args.fresh)?.show(project, None)?;
     part(project, choice, args.jobs.get()).map(|()| Code::Success)
 }
 
@@ -64,27 +70,38 @@ pub struct Started {
     subscription: Subscription,
     /// The journal's length before the plan was submitted.
     offset: u64,
+    /// The tasks that the plan changed too late.
+    outdated: Vec<TaskIx>,
     message: String,
     warnings: Vec<String>,
 }
 
-pub fn start(project: &mut Project, plan: Plan, jobs: Option<usize>, fresh: bool) -> Result<Started> {
+/// `file` is where the plan was read from.
+pub fn start(
+    project: &mut Project,
+    plan: Plan,
+    file: Option<&Path>,
+    jobs: Option<usize>,
+    fresh: bool,
+) -> Result<Started> {
     project.only_for_people("run a plan on this board")?;
     let length = || journal::length(&project.paths.journal());
     let before_hosting = length();
     let watch = Watch::new(&project.paths, Some(HostRole::Lasting { jobs, is_server: false }));
-    let (is_host, mut warnings) = watch.ensure_host_telling(output::note)?;
+    let (_, mut warnings) = watch.ensure_host_telling(output::note)?;
     // An upgrade rewrites the journal, so only its length afterwards means anything.
     let offset = before_hosting.or_else(length).unwrap_or(0);
     let overrides = RunOverrides { environment: Environment::current(), jobs };
     let command = Submit { plan, mode: if fresh { SubmitMode::Fresh } else { SubmitMode::Run } }.into();
-    let reply = project.client.command_with_overrides(command, (!is_host).then(|| overrides.clone()))?;
+    let reply = project.client.command_with_overrides(command, Some(overrides.clone()))?;
     project.release();
     warnings.extend(reply.warnings);
+    warnings.extend(reply.adds_worktree.then(|| unseen_changes(&project.paths.root, file)).flatten());
     Ok(Started {
         watch,
         subscription: Subscription { mission: reply.mission, overrides: Some(overrides), ..Subscription::default() },
         offset,
+        outdated: reply.outdated,
         message: reply.message,
         warnings,
     })
@@ -98,7 +115,20 @@ impl Started {
     fn follow_with(self, project: &mut Project, options: HeadlessOptions, inputs: Inputs) -> Result<Code> {
         output::say(self.message);
         output::warnings(&self.warnings);
-        headless::run(project, self.watch, self.subscription, self.offset, options, inputs)
+        let code = headless::run(project, self.watch, self.subscription, self.offset, options, inputs)?;
+        if code != Code::Success || self.outdated.is_empty() {
+            return Ok(code);
+        }
+        let (board, ()) = project.look_up(|board| board.has_tasks(self.outdated.iter().copied()))?;
+        let is_outdated = |ix: &&TaskIx| board[**ix].is_done() && board[**ix].newer_revision().is_some();
+        let names = Vec::from_iter(self.outdated.iter().filter(is_outdated).map(|&ix| board.name(ix)));
+        let Some(first) = names.first() else { return Ok(code) };
+        output::say(format!(
+            "\nThe plan has changed since {} ran, so it is not done as it stands. Do that again and run the plan, or start afresh:\n  $ dagboard redo {} --context \"WHAT CHANGED\"\n  $ dagboard run PLAN --fresh",
+            listed(&names, 10),
+            shell_word(first)
+        ));
+        Ok(Code::Held)
     }
 
     pub fn show(self, project: &mut Project, guide: Option<ui::Guide>) -> Result<QuitChoice> {
@@ -146,7 +176,8 @@ pub fn part(project: &Project, choice: QuitChoice, jobs: Option<usize>) -> Resul
     let mut wait = HostWait::new(&project.paths, &mut tell);
     while Connection::open(&project.paths.socket(), &mut wait)?.is_none_or(|connection| connection.greeting.is_brief) {
         match child.try_wait() {
-            Ok(Some(status)) if status.success() => break,
+            // With nothing to do it leaves at once, and tells of a merge that had failed.
+            Ok(Some(status)) if status.success() || status.code() == Some(Code::Refused as i32) => break,
             Ok(Some(status)) => return Err(failed(status.to_string())),
             _ if started.elapsed() > PATIENCE => return Err(failed("it took too long".to_owned())),
             _ => std::thread::sleep(Duration::from_millis(5)),
@@ -156,7 +187,7 @@ pub fn part(project: &Project, choice: QuitChoice, jobs: Option<usize>) -> Resul
     Ok(())
 }
 
-pub fn serve(project: &mut Project, jobs: Option<usize>, until_done: bool, detach: bool) -> Result<()> {
+pub fn serve(project: &mut Project, jobs: Option<usize>, until_done: bool, detach: bool) -> Result<Code> {
     project.only_for_people("host the board")?;
     if detach {
         sys::detach();
@@ -199,10 +230,14 @@ pub fn serve(project: &mut Project, jobs: Option<usize>, until_done: bool, detac
             && board.next_merge().is_none()
             && board.missions().all(|ix| board[ix].end.is_some())
         {
-            break;
+            let failed = Vec::from_iter(board.failed_auto_merges());
+            for &ix in &failed {
+                output::say(item_story(&board, &Item { need: Need::Merge(ix), holds_up: 0 }, None, sys::now()));
+            }
+            return Ok(if failed.is_empty() { Code::Success } else { Code::Refused });
         }
     }
-    Ok(())
+    Ok(Code::Success)
 }
 
 pub fn stop(project: &mut Project, now: bool) -> Result<()> {

@@ -5,6 +5,7 @@ use super::{Project, output};
 use crate::base::error::Result;
 use crate::base::sys;
 use crate::engine::command::{Amendment, MissionAction, Steer};
+use crate::git::checkout::unseen_changes;
 use crate::plan::MissionDraft;
 use crate::present::handover::handover;
 use crate::present::inbox::item_story;
@@ -22,7 +23,10 @@ pub fn run(project: &mut Project, verb: MissionVerb) -> Result<()> {
         MissionVerb::Resume { name } => (name, MissionAction::Resume),
         MissionVerb::Cancel { name, reason } => (name, MissionAction::Cancel(reason)),
         MissionVerb::Amend { name, accept: true, .. } => (name, MissionAction::AcceptRubric),
-        MissionVerb::Amend { name, reject: true, .. } => (name, MissionAction::RejectRubric),
+        MissionVerb::Amend { name, reject: Some(given), reason, .. } => {
+            let reasons = Vec::from_iter(given.into_iter().chain(reason));
+            (name, MissionAction::RejectRubric((!reasons.is_empty()).then(|| reasons.join("\n"))))
+        }
         MissionVerb::Amend { name, require, rubric, judge, measure, max_iterations, .. } => {
             let require = Some(require).filter(|rules| !rules.is_empty());
             (
@@ -38,7 +42,8 @@ pub fn run(project: &mut Project, verb: MissionVerb) -> Result<()> {
         }
         MissionVerb::Approve { name } => (name, MissionAction::Approve),
         MissionVerb::Revise { name, context } => (name, MissionAction::Revise(context)),
-        MissionVerb::Budget { name, task, budget } => (name, MissionAction::Budget { task, budget: budget.into() }),
+        MissionVerb::Budget { name, clear: true, .. } => (name, MissionAction::ClearBudget),
+        MissionVerb::Budget { name, task, budget, .. } => (name, MissionAction::Budget { task, budget: budget.into() }),
     };
     project.order(Steer { name, action })
 }
@@ -57,7 +62,11 @@ fn start(project: &mut Project, args: StartArgs) -> Result<()> {
         measure: args.measure,
         budget: args.budget.into(),
     };
-    project.order(draft.into_command(&project.settings()?.rules())?)
+    let rules = project.settings()?.rules();
+    project.order(draft.into_command(&rules)?)?;
+    // Its agents will get worktrees, and by then nobody is there to be told.
+    output::warnings(unseen_changes(&project.paths.root, None));
+    Ok(())
 }
 
 fn list(project: &mut Project, json: Json) -> Result<()> {

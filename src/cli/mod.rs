@@ -42,14 +42,16 @@ use crate::board::shelf::{Archive, Refusal};
 use crate::board::{Board, TaskIx};
 use crate::client::Client;
 use crate::engine::command::{
-    Addressee, Approve, ApproveAlways, Caller, Cancel, Command, Deny, Hold, Release, Retried, Retry, Revoke, Tell,
-    Unblock,
+    Addressee, Approve, ApproveAlways, Caller, Cancel, Command, Deny, Hold, Release, Reply, Retried, Retry, Revoke,
+    Tell, Unblock,
 };
+use crate::git::checkout::unseen_changes;
 use crate::keeper;
 use crate::settings::Settings;
 use crate::store::shelf;
 use args::{Cli, TellArgs, Verb};
 use clap::{CommandFactory, Parser};
+use std::path::Path;
 use std::process::ExitCode;
 
 /// Runs the command line of this process, and returns its exit code.
@@ -113,6 +115,10 @@ impl Project {
 
     /// Gives a command, waits for any processes that it stops, and prints the reply.
     fn order(&mut self, command: impl Into<Command>) -> Result<()> {
+        self.order_for_reply(command).map(drop)
+    }
+
+    fn order_for_reply(&mut self, command: impl Into<Command>) -> Result<Reply> {
         let reply = self.client.command_and_wait(command)?;
         let is_unhosted = self.client.lasting_host().is_ok_and(|host| host.is_none());
         let has_work = is_unhosted && self.client.caller == Caller::Person && reply.has_ready_work;
@@ -126,7 +132,14 @@ impl Project {
         if has_work {
             output::remark("note", NO_HOST);
         }
-        Ok(())
+        Ok(reply)
+    }
+
+    /// `file` is the one that the new tasks were read from.
+    fn warn_of_uncommitted(&self, reply: &Reply, file: Option<&Path>) {
+        if reply.adds_worktree && self.client.caller == Caller::Person {
+            output::warnings(unseen_changes(&self.paths.root, file));
+        }
     }
 
     fn only_for_people(&self, verb: &str) -> Result<()> {
@@ -174,7 +187,7 @@ fn dispatch(project: &mut Project, verb: Verb) -> Result<Code> {
             return wait::run(project, &ids, mission.as_deref(), timeout, json);
         }
         Verb::Doctor { salvage, json } => return doctor::run(project, salvage, json),
-        Verb::Serve { jobs, until_done, detach } => hosting::serve(project, jobs.get(), until_done, detach),
+        Verb::Serve { jobs, until_done, detach } => return hosting::serve(project, jobs.get(), until_done, detach),
         Verb::Stop { now } => hosting::stop(project, now),
         Verb::Submit { plan, fresh } => plans::submit(project, &plan, fresh),
         Verb::Check { plan, json } => plans::check(project, &plan, json),

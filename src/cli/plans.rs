@@ -7,7 +7,7 @@ use crate::base::text::{counted, listed};
 use crate::board::graph::stages;
 use crate::board::plans::Plan;
 use crate::document::{Problems, Source};
-use crate::engine::command::{NewTask, Submit, SubmitMode};
+use crate::engine::command::{Caller, NewTask, SpawnPlan, Submit, SubmitMode};
 use crate::plan::{self, Context};
 use serde_json::json;
 use std::collections::BTreeSet;
@@ -15,8 +15,8 @@ use std::collections::BTreeSet;
 /// Reads and checks the plan, and returns it with what its agents' programs cannot enforce.
 pub fn load(project: &Project, args: &PlanArgs) -> Result<(Plan, Vec<String>)> {
     let settings = project.settings()?;
-    let context =
-        Context { rules: Some(&settings.rules()), stand_in: args.agent.as_deref(), defaults: Some(&settings.defaults) };
+    let rules = settings.rules();
+    let context = Context { stand_in: args.agent.as_deref(), ..Context::of(&rules) };
     if plan::import::is_backlog_folder(&args.plan) {
         return Err(plan::import::is_no_plan(&args.plan.display().to_string()));
     }
@@ -30,17 +30,27 @@ pub fn load(project: &Project, args: &PlanArgs) -> Result<(Plan, Vec<String>)> {
             .flat_map(crate::keeper::agent::caveats)
             .map(move |caveat| format!("agent {name}: {caveat}"))
     };
-    let caveats = agents.into_iter().flat_map(caveats_of).chain(plan.unseen_work()).collect();
+    let caveats = agents.into_iter().flat_map(caveats_of).collect();
     Ok((plan, caveats))
 }
 
 pub fn submit(project: &mut Project, args: &PlanArgs, fresh: bool) -> Result<()> {
     let (plan, _) = load(project, args)?;
-    project.order(Submit { plan, mode: if fresh { SubmitMode::Fresh } else { SubmitMode::Continue } })
+    let reply = match project.client.caller {
+        Caller::Person => project
+            .order_for_reply(Submit { plan, mode: if fresh { SubmitMode::Fresh } else { SubmitMode::Continue } })?,
+        Caller::Attempt(_) if fresh => return project.only_for_people("start a new mission"),
+        Caller::Attempt(_) => project.order_for_reply(SpawnPlan(plan))?,
+    };
+    project.warn_of_uncommitted(&reply, Some(&args.plan));
+    Ok(())
 }
 
 pub fn check(project: &Project, args: &PlanArgs, json: Json) -> Result<()> {
-    let (plan, warnings) = load(project, args)?;
+    let (mut plan, mut warnings) = load(project, args)?;
+    let rules = project.settings()?.rules();
+    plan.place(&rules, |_| None);
+    warnings.extend(plan.unseen_work(&rules));
     let parents: Vec<&[usize]> = plan.tasks.iter().map(|task| &task.parents[..]).collect();
     let mut by_stage: Vec<Vec<&str>> = Vec::new();
     for (task, stage) in plan.tasks.iter().zip(stages(&parents).unwrap_or_default()) {
@@ -65,7 +75,7 @@ pub fn check(project: &Project, args: &PlanArgs, json: Json) -> Result<()> {
 }
 
 pub fn add(project: &mut Project, args: AddArgs) -> Result<()> {
-    let defaults = project.settings()?.defaults;
+    let rules = project.settings()?.rules();
     let parents = Some(args.parent).filter(|parents| !parents.is_empty());
     let run = Some(args.argv).filter(|argv| !argv.is_empty());
     let given = [
@@ -81,13 +91,14 @@ pub fn add(project: &mut Project, args: AddArgs) -> Result<()> {
     args.set.iter().try_for_each(|setting| plan::edit::set_field(&mut fields, setting))?;
     let mut problems = Problems::default();
     let entry = plan::edit::read_fields(fields, &mut problems);
-    let task = NewTask { mission: args.mission, ..plan::single_task(entry, &defaults, problems)? };
+    let task = NewTask { mission: args.mission, ..plan::single_task(entry, Context::of(&rules), problems)? };
     let reply = project.client.command(task)?;
     project.release();
-    if let Some((_, id)) = reply.added {
+    if let Some((_, id)) = &reply.added {
         output::say(id);
     }
     output::warnings(&reply.warnings);
+    project.warn_of_uncommitted(&reply, None);
     Ok(())
 }
 

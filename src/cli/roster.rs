@@ -46,12 +46,17 @@ pub fn init(project: &Project) -> Result<()> {
             .collect()
     };
     let is_repository = crate::git::Repository::open(&project.paths).is_ok();
-    let test = test_command(root);
+    let program = |command: &'static str| command.split(' ').next().unwrap_or(command);
+    let tests = test_commands(root);
+    let test = tests.iter().copied().find(|command| is_there(&program(command)));
     let setting = |line: &str, applies: bool| if applies { line.to_owned() } else { format!("# {line}") };
     let text = text
         .replace("WORKSPACE", &setting("workspace = \"worktree\"", is_repository))
         .replace("CHECKS", &setting("checks = [\"test\"]", test.is_some()))
-        .replace("TEST", &setting(&format!("test = {:?}", test.unwrap_or("make test")), test.is_some()));
+        .replace(
+            "TEST",
+            &setting(&format!("test = {:?}", test.or(tests.first().copied()).unwrap_or("make test")), test.is_some()),
+        );
     let text = if found.is_empty() { disabled(&text) } else { text };
     let path = root.join(SETTINGS_FILE);
     let written = std::fs::File::create_new(&path).and_then(|mut file| file.write_all(text.as_bytes()));
@@ -78,16 +83,18 @@ pub fn init(project: &Project) -> Result<()> {
     });
     if !found.is_empty() {
         let place = if is_repository { "in a worktree" } else { "in this folder, as it is no git repository" };
-        let checked = test.map_or("no test command was found, so add one under [checks]".to_owned(), |test| {
-            format!("`{test}` checks the work")
-        });
+        let checked = match (test, tests.first()) {
+            (Some(test), _) => format!("`{test}` checks the work"),
+            (None, Some(test)) => format!("nothing checks the work, as `{}` is not on PATH", program(test)),
+            (None, None) => "no test command was found, so add one under [checks]".to_owned(),
+        };
         output::say(format!("a new task goes to the engineer {place}, and then to your review; {checked}"));
     }
     Ok(())
 }
 
-/// How the project's tests are run, told by its files.
-fn test_command(root: &Path) -> Option<&'static str> {
+/// The ways to run the project's tests, told by its files, with the likeliest first.
+fn test_commands(root: &Path) -> Vec<&'static str> {
     let has = |name: &str| root.join(name).exists();
     let package: Option<serde_json::Value> =
         std::fs::read(root.join("package.json")).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
@@ -108,7 +115,7 @@ fn test_command(root: &Path) -> Option<&'static str> {
         (is_python && has("poetry.lock"), "poetry run pytest"),
         (is_python, "python3 -m pytest"),
     ];
-    candidates.into_iter().find(|(applies, _)| *applies).map(|(_, command)| command)
+    candidates.into_iter().filter(|(applies, _)| *applies).map(|(_, command)| command).collect()
 }
 
 #[derive(Serialize)]

@@ -73,7 +73,7 @@ pub fn run(
     }
     let code = match cut_short {
         Some(code) => return Ok(code),
-        None if json => awaited.progress(board).code(),
+        None if json => awaited.code(board),
         None => conclude(&project.paths, board, awaited)?,
     };
     if code == Code::Held && waiting.abandon_at.is_some() {

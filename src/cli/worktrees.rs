@@ -8,6 +8,7 @@ use crate::base::text::shell_word;
 use crate::board::merging::{MergeRequest, Worktree};
 use crate::board::{Board, TaskIx};
 use crate::engine::command::Resolve;
+use crate::engine::merging::check_approved;
 use crate::git::changes::{DiffForm, Extent};
 use crate::git::{Branch, Repository};
 use crate::merger::contents::Contents;
@@ -149,6 +150,7 @@ pub fn pull_request(project: &mut Project, id: &str) -> Result<()> {
         return Err(Error::refused(format!("{id} is {}, and only done work can be sent", board[*ix].status()))
             .hint(format!("`dagboard show {}` says what it waits for", shell_word(id))));
     }
+    check_approved(board, *ix)?;
     let folder = found.workspace(project)?;
     // Before the push, so that a missing program sends nothing.
     let program = sys::find_program(&argv[0], std::env::var_os("PATH").as_deref(), &folder);

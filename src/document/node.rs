@@ -5,9 +5,6 @@ use crate::base::limits;
 use serde_json::Value;
 use std::rc::Rc;
 
-/// More values than any plan within the limits has, and few enough to hold in memory.
-const MOST_NODES: usize = 8_000_000;
-
 /// Cloning is cheap, so a YAML alias costs no memory.
 #[derive(Clone, Debug)]
 pub struct Node {
@@ -126,7 +123,7 @@ impl Meter {
     pub fn add(&mut self, at: usize, nodes: usize, bytes: usize) -> Result<(), Fault> {
         self.nodes += nodes;
         self.bytes += bytes;
-        if self.nodes > MOST_NODES || self.bytes > limits::FILE_BYTES {
+        if self.nodes > limits::FILE_VALUES || self.bytes > limits::FILE_BYTES {
             return Err(Fault::new(
                 at,
                 "with any aliases expanded, the file is over the limit of 64 MiB or 8,000,000 values",

@@ -60,6 +60,7 @@ commands! {
     cards::hold::Release,
     merging::queue::MergeOrder,
     missions::steer::Steer,
+    plans::spawn::SpawnPlan,
     plans::submit::Submit,
     steering::requests::ApproveAlways,
     steering::requests::Deny,

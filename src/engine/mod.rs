@@ -11,7 +11,7 @@ pub mod command;
 mod consequences;
 mod finishing;
 pub mod forecast;
-mod merging;
+pub mod merging;
 pub mod missions;
 mod plans;
 mod refusals;

@@ -60,6 +60,10 @@ pub struct Reply {
     pub withdrawn: Vec<Uuid>,
     /// Whether the command made work ready to start.
     pub has_ready_work: bool,
+    /// Whether it added a task with a worktree, which will lack what is uncommitted in the checkout.
+    pub adds_worktree: bool,
+    /// The tasks that the plan changed when their work was done or under way.
+    pub outdated: Vec<TaskIx>,
 }
 
 impl Reply {

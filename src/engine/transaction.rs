@@ -141,7 +141,7 @@ impl Transaction {
     pub fn define(&self, plan: &str, id: &str, spec: Arc<TaskSpec>, parents: Vec<TaskIx>) -> Lookup<Definition> {
         let earlier_run = self.board.earlier_run(plan, id)?;
         let weight = spec.estimate.or(earlier_run.map(|run| run.time)).unwrap_or(UNKNOWN_WEIGHT);
-        Ok(Definition { spec, parents, weight, earlier_run })
+        Ok(Definition { spec, parents, weight, earlier_run, planned: None })
     }
 
     /// Adds a task that the board itself calls for, under the first free id `STEM-N`.
@@ -155,7 +155,7 @@ impl Transaction {
     ) -> TaskIx {
         let id = self.board.free_id(mission, stem, 1);
         // It learns nothing from earlier missions, as those may be on the shelf.
-        let definition = Definition { spec: spec.into(), parents, weight: UNKNOWN_WEIGHT, earlier_run: None };
+        let definition = Definition { spec: spec.into(), parents, weight: UNKNOWN_WEIGHT, ..Definition::default() };
         let ix = self.create(mission, id, origin, definition);
         self.enqueue(ix);
         ix
@@ -205,7 +205,7 @@ impl Transaction {
     pub fn filled_or_blocked(&mut self, ix: TaskIx) -> Option<Arc<TaskSpec>> {
         let checked =
             |spec: Arc<TaskSpec>| self.board.setup.rules.check_names(&spec).map(|()| spec).map_err(|e| e.sentence());
-        match self.board.filled_spec(ix).and_then(checked) {
+        match self.board.runnable_spec(ix).and_then(checked) {
             Ok(spec) => Some(spec),
             Err(cause) => {
                 self.block(ix, Block::Launch(cause));

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use walkdir::{DirEntry, WalkDir};
 
 /// Folders that tools fill by themselves, and that have no `CACHEDIR.TAG` to say so.
-const CACHES: [&str; 16] = [
+pub(super) const CACHES: [&str; 16] = [
     "node_modules",
     "bower_components",
     ".pnpm-store",

@@ -1,11 +1,13 @@
 //! Every call of git. The rules for changes are in `change`, and this gives them a real repository.
 
 pub mod changes;
+pub mod checkout;
 pub mod cleanup;
 pub mod collect;
 mod command;
 pub mod commits;
 mod contents;
+mod doubts;
 mod error;
 pub mod folder;
 pub mod guard;

@@ -6,6 +6,7 @@ use super::record::{Conflict, Record};
 use super::{GitError, GitResult, Repository, submodules};
 use crate::board::TaskIx;
 use crate::board::merging::{Checkout, SaveCause, Worktree};
+use crate::board::task::Doubt;
 use crate::change::start::{Based, Start};
 use crate::change::{Change, CommitId, History, Paths, Source};
 use crate::engine::attempts::keepers::Exit;
@@ -313,7 +314,19 @@ impl Workplace {
         })
     }
 
-    /// The same, with what the tasks that it builds on have changed.
+    /// What in its own changes should not be merged unasked. `check_files` are those that checks execute.
+    pub fn doubts(&mut self, check_files: &[String]) -> GitResult<Vec<Doubt>> {
+        self.step(|Workplace { repository, record, tree, .. }| {
+            let mut doubts = repository.doubts_about(&record.work.open.own_change(), check_files)?;
+            for layer in record.work.changes(repository)?.into_iter().filter(|layer| !layer.is(&record.work.open)) {
+                let earlier = repository.doubts_about(&layer.own_change(), check_files)?;
+                doubts.extend(earlier.into_iter().filter(|_| tree.landed.is_none()));
+            }
+            Ok(doubts.into_iter().collect())
+        })
+    }
+
+    /// What it and the tasks that it builds on have changed.
     pub fn paths_beyond_target(&mut self) -> GitResult<Vec<String>> {
         self.step(|Workplace { repository, record, .. }| {
             let paths = repository.paths(&Change::new(&record.work.root, record.work.tip()))?;

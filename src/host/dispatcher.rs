@@ -1,5 +1,6 @@
 //! The loop around the host's logic. It sleeps until there is input or a deadline, and does what a step says.
 
+use super::environments::Environments;
 use super::git_jobs::GitJobs;
 use super::input::Input;
 use super::keepers::Keepers;
@@ -68,6 +69,7 @@ pub struct Dispatcher {
     logic: HostLogic,
     store: Store,
     settings: Watched,
+    environments: Environments,
     keepers: Keepers,
     merges: Merges,
     git: GitJobs,
@@ -87,6 +89,7 @@ impl Dispatcher {
             is_brief: role == HostRole::Brief,
             store,
             settings: Watched::new(&paths.root),
+            environments: Environments::new(&paths),
             keepers: Keepers::new(paths.clone(), inputs.clone()),
             merges: Merges::default(),
             git: GitJobs::new(&board, paths.clone(), inputs.clone()),
@@ -152,11 +155,15 @@ impl Dispatcher {
         }
         self.keepers.look();
         self.settings.refresh();
-        let news = inputs.into_iter().filter_map(|input| self.take(input)).collect();
+        let news = Vec::from_iter(inputs.into_iter().filter_map(|input| self.take(input)));
+        if news.iter().any(|news| matches!(news, News::Request(..))) {
+            self.settings.look_for_repository();
+        }
+        let faults = [self.settings.fault(), self.hook_fault.clone(), self.environments.fault.clone()];
         let conditions = Conditions {
             rules: self.settings.rules().clone(),
             root: self.paths.root.display().to_string(),
-            trouble: self.keepers.fault(self.logic.board()).or(self.settings.fault()).or(self.hook_fault.clone()),
+            trouble: self.keepers.fault(self.logic.board()).or(faults.into_iter().flatten().next()),
             jump,
             skipped: self.keepers.skipped(clock).collect(),
             cancelled: self.keepers.cancelled().collect(),
@@ -164,7 +171,8 @@ impl Dispatcher {
         for action in self.logic.step(now, &conditions, news, &mut Files(&mut self.store, &self.paths)) {
             self.act(action, now);
         }
-        self.merges.start_next(self.logic.board(), &self.paths, &self.logic.overrides, &self.inputs, now);
+        self.merges.start_next(self.logic.board(), &self.paths, &mut self.environments, &self.inputs, now);
+        self.environments.forget_ended(self.logic.board());
         self.git.advance(self.logic.board(), now);
         if self.checkpoint_at.take_if(|due| *due <= now).is_some() {
             self.logic.engine.with_shelf(|board| self.store.checkpoint(board));
@@ -204,10 +212,10 @@ impl Dispatcher {
                 self.store.note(changes);
                 records.iter().for_each(|record| self.follow(record));
             }
+            Action::KeepEnvironment(mission, environment) => self.environments.keep(mission, environment),
             Action::Release(attempt) => self.keepers.release(attempt),
             Action::Effect(Effect::Launch(attempt)) => {
-                let environment =
-                    self.logic.overrides.get(&board[attempt.task].mission).map(|it| it.environment.clone());
+                let environment = self.environments.of(board[attempt.task].mission);
                 let job = Job::new(board, attempt, self.settings.get(), &self.paths, &self.binary, environment);
                 self.keepers.launch(job, self.clock);
             }

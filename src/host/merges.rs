@@ -1,12 +1,11 @@
 //! The host's part in merging: starting a process for the next merge.
 
+use super::environments::Environments;
 use super::input::Input;
 use crate::base::paths::BoardPaths;
 use crate::base::sys;
 use crate::base::units::{Millis, Skew, Time};
-use crate::board::{Board, MissionIx, TaskIx};
-use crate::protocol::host::RunOverrides;
-use std::collections::BTreeMap;
+use crate::board::{Board, TaskIx};
 use std::process::Stdio;
 use tokio::sync::mpsc::UnboundedSender;
 
@@ -25,12 +24,12 @@ impl Merges {
         self.last.filter(|(ix, _)| !self.is_running && due(board) == Some(*ix)).map(|(_, at)| at)
     }
 
-    /// The process outlives the host, as a keeper does. It has the environment that was lent for the task's mission.
+    /// The process outlives the host, as a keeper does. It has the environment of the task's mission.
     pub fn start_next(
         &mut self,
         board: &Board,
         paths: &BoardPaths,
-        lent: &BTreeMap<MissionIx, RunOverrides>,
+        environments: &mut Environments,
         inputs: &UnboundedSender<Input>,
         now: Time,
     ) {
@@ -40,8 +39,8 @@ impl Merges {
         }
         self.last = Some((ix, now + TRY_AGAIN));
         let mut command = sys::own_command();
-        if let Some(overrides) = lent.get(&board[ix].mission) {
-            command.env_clear().envs(overrides.environment.variables());
+        if let Some(environment) = environments.of(board[ix].mission) {
+            command.env_clear().envs(environment.variables());
         }
         command.arg("-C").arg(&paths.root).args(["merger", &ix.get().to_string()]);
         match command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn() {

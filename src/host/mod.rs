@@ -3,6 +3,7 @@
 mod alerts;
 
 mod dispatcher;
+mod environments;
 mod git_jobs;
 pub mod halt;
 mod input;

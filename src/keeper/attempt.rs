@@ -32,6 +32,11 @@ pub fn shell(script: &str) -> Vec<String> {
     vec!["sh".to_owned(), "-c".to_owned(), script.to_owned()]
 }
 
+/// A check of several lines fails at its first command that does.
+pub fn strict_shell(script: &str) -> Vec<String> {
+    ["sh", "-e", "-c", script].map(str::to_owned).into()
+}
+
 pub fn stopped() -> Exit {
     Exit::Interrupted("it was stopped".to_owned())
 }
@@ -67,7 +72,11 @@ impl Attempt<'_> {
         let stdout = capture.stdout.text();
         let said = WorkerOutput::from_stdout(&stdout, capture.stdout.is_whole());
         let complaint = Some(capture.stderr.text()).filter(|text| !text.trim().is_empty()).unwrap_or(stdout);
-        Ok(Ending { exit: exit_of(ran, &complaint), said, ..Ending::default() })
+        let spec = &self.job.spec;
+        let is_unforeseen = spec.linger.is_none() && spec.agent().is_none();
+        let jobs = ran.killed_jobs.iter().filter(|_| is_unforeseen);
+        let killed_jobs = jobs.map(|command| format!("`{}`", text::gist(command, 80))).collect();
+        Ok(Ending { exit: exit_of(&ran, &complaint), said, killed_jobs, ..Ending::default() })
     }
 }
 
@@ -93,7 +102,7 @@ pub fn launch(
 }
 
 /// What a process's end means, with the last of its `complaint` where it failed.
-pub fn exit_of(ran: ProcessEnd, complaint: &str) -> Exit {
+pub fn exit_of(ran: &ProcessEnd, complaint: &str) -> Exit {
     let complaint = text::plain(text::tail(complaint.trim(), ERROR_BYTES));
     let explained = |what: String| if complaint.is_empty() { what } else { format!("{what}: {complaint}") };
     match (ran.cut, ran.status.code()) {

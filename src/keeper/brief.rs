@@ -6,7 +6,7 @@ use crate::base::units::{Cost, Millis};
 use crate::board::mission::Resource;
 use crate::board::plans::TaskSpec;
 use crate::board::steering::Message;
-use crate::board::task::{AnswerKind, Attempt, AttemptResult, Origin, Outcome};
+use crate::board::task::{AnswerKind, Attempt, AttemptResult, Doubt, Origin, Outcome};
 use crate::board::{Actor, Board, State, Task, TaskIx};
 use crate::output::envelope::EnvelopeKind;
 use crate::present::inbox::InboxWords;
@@ -55,6 +55,9 @@ pub fn compose(board: &Board, ix: TaskIx, spec: &TaskSpec, extras: Extras) -> St
     brief.paths(spec);
     brief.checks(spec);
     brief.results("Results of the parent tasks", &task.parents);
+    if let Origin::Judge { round, .. } = task.origin {
+        brief.round(round);
+    }
     let is_planner = spec.agent().is_some() && task.spawner().is_some() && board.can_spawn(ix);
     if (is_coordinator || is_planner) && !extras.is_resumed {
         let built_in = if is_coordinator { format!("{ROUNDS}\n{PLAYBOOK}") } else { PLAYBOOK.to_owned() };
@@ -126,6 +129,9 @@ impl Brief<'_> {
         self.section("Change only these paths", bullets(&spec.edits));
         self.section("Out of scope: do not change these", bullets(&spec.out_of_scope));
         self.section("Put these back: an earlier attempt changed them, and may not", bullets(self.task.strays()));
+        let doubts = Some(self.task.doubts()).filter(|doubts| !doubts.is_empty());
+        let doubts = doubts.map(|doubts| format!("An earlier attempt {}.", Doubt::summary(&doubts)));
+        self.section("Undo this, or a person will have to accept it", doubts);
         let start = if self.task.parents.is_empty() { "" } else { ", which starts from your parents' work" };
         let note = format!("You are in a git worktree of your own{start}. The board commits what you leave.");
         self.section("Workspace", spec.in_worktree().then_some(note));
@@ -135,7 +141,7 @@ impl Brief<'_> {
         let artifacts = spec.artifacts.iter().map(|path| format!("`{path}` must exist."));
         let schema = spec.schema.iter().map(|schema| format!("Your output (the metadata that you complete with, or the JSON that you end with) must match this JSON Schema: {schema}"));
         let verify = spec.verify.iter().map(|command| format!("This command must exit 0: {command}"));
-        let review = spec.review.then(|| "A person then reviews the result.".to_owned());
+        let review = (spec.review || spec.review_before_merge).then(|| "A person then reviews the result.".to_owned());
         self.section("Checks after you finish", bullets(artifacts.chain(schema).chain(verify).chain(review)));
         self.section("The form of your result", spec.expects.map(envelope_form));
     }
@@ -153,7 +159,9 @@ impl Brief<'_> {
                 State::Blocked(block) => Some(("It asks", block.to_string())),
                 State::Failed(fault) => Some(("Its error", fault.to_string())),
                 State::Cancelled { cause, .. } => cause.reason().map(|reason| ("The reason", reason)),
-                _ => other.result().filter(|result| !result.is_empty()).map(|result| ("Its result", result.to_owned())),
+                _ => other.product.as_ref().filter(|product| !product.result.is_empty()).map(|product| {
+                    (if product.is_cut { "The end of its result" } else { "Its result" }, product.result.clone())
+                }),
             };
             let metadata =
                 other.product.as_ref().and_then(|product| product.metadata.as_ref()).map(ToString::to_string);
@@ -165,6 +173,22 @@ impl Brief<'_> {
             body += &format!("\nThere are {} more; `task show` has them all.\n", tasks.len() - MOST_LISTED);
         }
         self.section(heading, Some(body));
+    }
+
+    /// For a judge. Failures come first, so that a long list loses none of them.
+    fn round(&mut self, round: u32) {
+        let board = self.board;
+        let reply = board.coordinator(self.task.mission).and_then(|coordinator| board[coordinator].result());
+        let quoted =
+            |reply| format!("This is its own word, and no evidence.\n{}", bounded(reply, limits::RESULT_BYTES));
+        self.section("The coordinator's last reply", reply.filter(|reply| !reply.is_empty()).map(quoted));
+        let is_of_round = |ix: &TaskIx| board.coordinated_round(*ix) == Some(round) && board[*ix].does_the_work();
+        let mut tasks = Vec::from_iter(board.coordinated_with(self.ix).iter().copied().filter(is_of_round));
+        tasks.sort_by_key(|&ix| board[ix].is_done());
+        let line = |&ix: &TaskIx| format!("[{}] {}", board[ix].status(), board.outline(ix));
+        self.section("The tasks of this round", bullets(tasks.iter().map(line)));
+        tasks.retain(|ix| !self.task.parents.contains(ix));
+        self.results("What they came to", &tasks);
     }
 
     fn rubric(&mut self) {
@@ -182,8 +206,8 @@ impl Brief<'_> {
                 measure.command
             )
         });
-        let protect = (!rubric.protect.is_empty())
-            .then(|| format!("A round that changes these is sent back: {}", rubric.protect.join(", ")));
+        let protect = Some(rubric.protected()).filter(|globs| !globs.is_empty());
+        let protect = protect.map(|globs| format!("A round that changes these is sent back: {}", globs.join(", ")));
         let required =
             measure.chain(rubric.require.iter().map(|rule| format!("{source} must have {rule}"))).chain(protect);
         let judged = rubric.judged.iter().map(|judged| format!("Judged by {}: {}", judged.judge, judged.text));
@@ -236,6 +260,13 @@ impl Brief<'_> {
         let mut news = self.task.attempts.last().map(|attempt| attempt.news.clone()).unwrap_or_default();
         news.sort_by_key(|&ix| board[ix].status().is_finished());
         self.results("News since your last turn", &news);
+        let stranded = |(child, cancelled): (TaskIx, TaskIx)| {
+            format!("{} waits for {}, which was cancelled", board[child].id, board[cancelled].id)
+        };
+        self.section(
+            "Your tasks that can no longer run",
+            bullets(board.stranded_work(self.ix).take(MOST_LISTED).map(stranded)),
+        );
         self.results(
             "Conflicts to reconcile: retry each with an agent, or leave it to the person",
             &board.open_conflicts(self.ix).collect::<Vec<_>>(),
@@ -290,6 +321,9 @@ impl Brief<'_> {
             "A person took back something that the work up to attempt {outdated} built on. Go by the parents' results as they are now. {old_work}"
         );
         self.section("Why this is done again", (outdated > 0).then_some(why));
+        let has_old_artifacts = self.task.taken_back.redone > 0 && !self.task.spec.artifacts.is_empty();
+        let note = "Those that the withdrawn work made have been set aside, so make them anew.";
+        self.section("Your artifacts", has_old_artifacts.then_some(note));
     }
 
     fn messages(&mut self) {
@@ -313,14 +347,14 @@ impl Brief<'_> {
                 "call task_complete",
                 "call task_fail",
                 "task_progress",
-                "the board's spawn_task, delegate_task, spawn_worker, unblock_task, retry_task, message_task, cancel_task, list_tasks and list_agents tools",
+                "the board's spawn_task, spawn_plan, delegate_task, spawn_worker, unblock_task, retry_task, message_task, cancel_task, list_tasks and list_agents tools",
             ],
             false => [
                 "run `\"$DAGBOARD_BIN\" task block QUESTION`",
                 "run `\"$DAGBOARD_BIN\" task complete SUMMARY [--metadata JSON]`",
                 "run `\"$DAGBOARD_BIN\" task fail REASON`",
                 "`\"$DAGBOARD_BIN\" task progress TEXT`",
-                "`\"$DAGBOARD_BIN\" add`, `unblock`, `retry` and `cancel`",
+                "`\"$DAGBOARD_BIN\" add`, `submit`, `unblock`, `retry` and `cancel`",
             ],
         };
         let delegation = match self.board.can_spawn(self.ix) {

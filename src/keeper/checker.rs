@@ -166,7 +166,7 @@ pub fn serve() -> io::Result<()> {
     let run = |check: &Check| {
         let mut command = Command::new("/bin/sh");
         super::job::leave_attempt(&mut command);
-        command.arg0("sh").args(["-c", &check.script]).current_dir(&check.folder).process_group(0);
+        command.arg0("sh").args(["-e", "-c", &check.script]).current_dir(&check.folder).process_group(0);
         command.env("PWD", &check.folder).envs(&check.variables).env(MARKER, list.mark());
         command.envs(lease.iter().map(|lease| (port::VARIABLE, lease.port.to_string())));
         match script::run_logged(&mut keeper, &mut log, check.purpose.into(), &check.script, command, check.limits) {
@@ -174,7 +174,9 @@ pub fn serve() -> io::Result<()> {
                 printed = output;
                 None
             }
-            Err(ScriptFault::Failed(how)) => Some(Finding::Failed(Box::new(check.clone()), how)),
+            Err(ScriptFault::Failed(how) | ScriptFault::NotFound(how)) => {
+                Some(Finding::Failed(Box::new(check.clone()), how))
+            }
             Err(ScriptFault::Stopped) => Some(Finding::Stopped),
         }
     };

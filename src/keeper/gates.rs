@@ -1,10 +1,10 @@
 //! Checking a worker's claim to be done: its artifacts, then its output's schema, then `verify`.
 
 use super::Limits;
-use super::attempt::{Attempt, shell};
+use super::attempt::{Attempt, strict_shell};
 use super::job::JobSteps;
 use super::script::{self, ScriptFault};
-use crate::base::{glob, text};
+use crate::base::{commands, glob, sys, text};
 use crate::board::task::Activity;
 use crate::engine::attempts::keepers::{Ending, Exit, Gates, KeeperUpdate};
 use crate::git::GitError;
@@ -15,6 +15,8 @@ enum Halt {
     Rejected(String),
     /// Another attempt would do no better, so a person must look.
     Held(String),
+    /// A check lacks its program.
+    CannotRun(String),
     Stopped,
 }
 
@@ -26,7 +28,8 @@ pub fn check(attempt: &mut Attempt, ending: &mut Ending, product: &Product, obst
         Some(other) => Err(Halt::Held(format!("In its worktree ({}), {other}", attempt.folder.display()))),
     };
     match checked {
-        Ok(()) => ending.gates = Gates::Passed,
+        Ok(()) => (ending.gates, ending.verified) = (Gates::Passed, attempt.job.spec.verify.clone()),
+        Err(Halt::CannotRun(cause)) => ending.gates = Gates::CannotRun(cause),
         Err(Halt::Rejected(errors)) => {
             attempt.log.line(&format!("[dagboard] rejected: {}", text::first_line(&errors)));
             ending.gates = Gates::Failed(errors);
@@ -92,12 +95,24 @@ pub(super) fn any_match(folder: &Path, pattern: &str, mut accepts: impl FnMut(&s
 fn verify(attempt: &mut Attempt, script: &str) -> Result<(), Halt> {
     let failed = |how: String| Halt::Rejected(format!("verify `{script}` failed: {how}"));
     attempt.keeper.tell(KeeperUpdate::Activity(Activity::Verifying { command: script.to_owned() }));
-    let command = attempt.job.command(&shell(script), &attempt.folder).map_err(failed)?;
+    let command = attempt.job.command(&strict_shell(script), &attempt.folder).map_err(failed)?;
     let limits = Limits::of_check(&attempt.job.spec);
     script::run_logged(attempt.keeper, &mut attempt.log, "verify", script, command, limits).map(drop).map_err(|fault| {
         match fault {
             ScriptFault::Failed(how) => failed(how),
+            ScriptFault::NotFound(how) => match missing_program(attempt, script) {
+                Some(fault) => Halt::CannotRun(format!("its check `{}` cannot run: {fault}", text::gist(script, 80))),
+                None => failed(how),
+            },
             ScriptFault::Stopped => Halt::Stopped,
         }
     })
+}
+
+/// What is wrong with a program that `script` names itself. One that is missing further in may be the work's to supply.
+fn missing_program(attempt: &Attempt, script: &str) -> Option<String> {
+    let search = attempt.job.inherited("PATH");
+    commands::programs(script)
+        .iter()
+        .find_map(|program| sys::find_program(program, search.as_deref(), &attempt.folder).err())
 }

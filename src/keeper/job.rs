@@ -2,17 +2,20 @@
 
 use super::brief::{self, Extras};
 use super::port;
+use crate::base::commands;
 use crate::base::paths::{AttemptFile, BoardPaths};
 use crate::base::units::Cost;
 use crate::board::merging::Worktree;
 use crate::board::mission::{Budget, Resource};
-use crate::board::task::{AttemptKind, AttemptResult, Block, Interruption, Origin, Outcome, Session};
+use crate::board::plans::TaskSpec;
+use crate::board::task::{AnswerKind, AttemptKind, AttemptResult, Block, Interruption, Origin, Outcome, Session};
 use crate::board::{AttemptId, Board, Task, TaskIx};
 use crate::engine::attempts::keepers::KeeperControl;
 use crate::protocol::environment::Environment;
-use crate::protocol::job::{AgentJob, Job, Protected, Resumption, WorktreeJob};
-use crate::settings::{Agent, AgentKind, Settings};
+use crate::protocol::job::{AgentJob, Job, Protected, Resumption, Watching, Withdrawn, WorktreeJob};
+use crate::settings::{Agent, AgentKind, Settings, Tool};
 use extend::ext;
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -53,7 +56,7 @@ impl Job {
         let ix = attempt.task;
         let task = &board[attempt.task];
         let mission = board.mission_of(ix);
-        let spec = board.filled_spec(ix).unwrap_or_else(|_| task.spec.clone());
+        let spec = board.runnable_spec(ix).unwrap_or_else(|_| task.spec.clone());
         let mut agent =
             spec.agent().and_then(|name| Some(agent_job(board, ix, name, settings.agents.get(name)?, settings, paths)));
         let as_command =
@@ -94,6 +97,9 @@ impl Job {
             ("DAGBOARD_MODEL", as_command.and_then(|agent| agent.model.clone())),
             (MARKER, Some(format!("{}-{}", task.uuid, attempt.serial))),
         ];
+        let caller = board.spawner_in_worktree(ix).filter(|_| task.is_delegated() && !spec.in_worktree());
+        let callers_worktree = caller.map(|by| Worktree::alone(board, by).name);
+        let watching = (!spec.in_worktree() && caller.is_none()).then(|| watching(board, task)).flatten();
         Job {
             attempt,
             uuid: task.uuid,
@@ -103,23 +109,25 @@ impl Job {
             brief: brief::compose(board, ix, &spec, extras),
             control: KeeperControl::of(board, ix),
             unchecked: task.unchecked.as_deref().map(|claim| claim.said.clone()),
-            strays: if spec.in_worktree() { Vec::new() } else { task.strays() },
-            first_started: task.attempts.first().map_or(task.since, |attempt| attempt.started),
+            check_files: if spec.in_worktree() || watching.is_some() {
+                check_files(board, ix, settings)
+            } else {
+                Vec::new()
+            },
+            watching,
+            withdrawn: withdrawn(task),
             variables: variables.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect(),
             environment,
             agent,
             worktree: spec
                 .in_worktree()
                 .then(|| WorktreeJob { tree: Worktree::of(board, ix), settings: settings.worktree.clone() }),
-            callers_worktree: board
-                .spawner_in_worktree(ix)
-                .filter(|_| task.is_delegated() && !spec.in_worktree())
-                .map(|by| Worktree::alone(board, by).name),
+            callers_worktree,
             is_examiner: task.is_examiner(),
             protected: mission
                 .rubric()
                 .filter(|_| matches!(task.origin, Origin::Measure { .. }))
-                .map(|rubric| Protected { globs: rubric.protect.clone(), since: mission.created }),
+                .map(|rubric| Protected { globs: rubric.protected(), since: mission.created }),
             launcher: spec.launcher.as_ref().and_then(|name| settings.launchers.get(name)).cloned(),
             spec,
         }
@@ -137,7 +145,9 @@ impl Job {
     /// A variable as the attempt's processes see it.
     fn inherited(&self, name: &str) -> Option<OsString> {
         self.spec.env.get(name).map(OsString::from).or_else(|| match &self.environment {
-            Some(environment) => environment.variables().find(|(found, _)| found == name).map(|(_, value)| value),
+            Some(environment) => {
+                environment.variables().filter(|(found, _)| found == name).last().map(|(_, value)| value)
+            }
             None => std::env::var_os(name),
         })
     }
@@ -160,6 +170,47 @@ impl Job {
     }
 }
 
+/// A person's own command with no boundaries and no checks is left to do as it likes.
+fn watching(board: &Board, task: &Task) -> Option<Watching> {
+    let is_writing_agent = board.setup.rules.changes_files(&task.spec) && task.does_the_work();
+    let asks_git = is_writing_agent || task.spec.has_boundaries();
+    let (strays, doubts) = (task.strays(), task.doubts());
+    let first_started = task.attempts.first().map_or(task.since, |attempt| attempt.started);
+    let matters = asks_git || task.spec.has_commands_to_pass() || !strays.is_empty() || !doubts.is_empty();
+    matters.then_some(Watching { asks_git, strays, doubts, first_started })
+}
+
+/// Of its own checks, those of the tasks that wait for it or for its spawners, and those that the settings have.
+fn check_files(board: &Board, ix: TaskIx, settings: &Settings) -> Vec<String> {
+    let defaults = &settings.defaults;
+    let mut tasks = Vec::from_iter(board.spawners(ix).chain([ix]));
+    // In the shared folder a task may be one of very many, each with a check of its own.
+    if board[ix].spec.in_worktree() || board[ix].spec.agent().is_some() {
+        tasks.extend(board.dependents(&tasks));
+    }
+    let of_task = |spec: &TaskSpec| {
+        defaults.shown_commands(spec).into_iter().map(|command| (spec.cwd.clone(), command)).collect::<Vec<_>>()
+    };
+    let of_settings = defaults.checks.values().chain(settings.merge.verify.iter().flatten());
+    let checks = tasks.iter().map(|&task| &*board[task].spec).chain([&defaults.spec]).flat_map(of_task);
+    let checks = BTreeSet::from_iter(checks.chain(of_settings.map(|command| (None, command.clone()))));
+    let files = checks.into_iter().flat_map(|(cwd, command)| {
+        let place = TaskSpec { cwd, ..TaskSpec::default() };
+        commands::executed_files(&command).into_iter().map(move |file| place.rooted(&file))
+    });
+    BTreeSet::from_iter(files).into_iter().collect()
+}
+
+fn withdrawn(task: &Task) -> Option<Withdrawn> {
+    if task.spec.artifacts.is_empty() || task.unchecked.is_some() {
+        return None;
+    }
+    let count = task.attempts.iter().take_while(|attempt| attempt.started_seq < task.taken_back.redone).count();
+    let (began, ended) = (task.attempts.first()?.started, task.attempts[..count].last()?.end.as_ref()?.at);
+    let redo = task.answers.iter().rfind(|answer| answer.kind == AnswerKind::Reopened && answer.after == count);
+    Some(Withdrawn { began, ended, at: redo.map_or(ended, |redo| redo.at.max(ended)) })
+}
+
 fn agent_job(board: &Board, ix: TaskIx, name: &str, agent: &Agent, all: &Settings, paths: &BoardPaths) -> AgentJob {
     let task = &board[ix];
     let mut settings = agent.clone();
@@ -170,6 +221,8 @@ fn agent_job(board: &Board, ix: TaskIx, name: &str, agent: &Agent, all: &Setting
     // Standing instructions on the form of an answer would fight the judge's own prompt.
     if matches!(task.origin, Origin::Judge { .. }) {
         settings.instructions = None;
+        // It may work in the person's checkout, and is only to look.
+        settings.tools = Some(settings.tools().iter().copied().filter(|tool| *tool != Tool::Edit).collect());
     }
     let left = |resource| board.budget_left(ix, resource);
     let allowance = Budget { tokens: left(Resource::Tokens), cost: left(Resource::Cost).map(Cost), time: None };

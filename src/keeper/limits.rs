@@ -19,6 +19,7 @@ const KILL_AGAIN: Duration = Duration::from_millis(20);
 /// Where orphans are not adopted, the table of processes is read at first this often, and then less and less.
 const QUICKEST_LOOK: Duration = Duration::from_millis(100);
 const RAREST_LOOK: Duration = Duration::from_secs(5);
+const JOBS_NAMED: usize = 3;
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Limits {
@@ -47,10 +48,12 @@ pub enum CutShort {
     OutOfTime,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct ProcessEnd {
     pub status: ExitStatus,
     pub cut: Option<CutShort>,
+    /// The commands that outlived a worker's own end and had to be ended, less daemons that had left the session.
+    pub killed_jobs: Vec<String>,
 }
 
 /// What the keeper knows at the moment that limits are enforced.
@@ -75,6 +78,7 @@ pub(super) struct ProcessTree {
     /// How and when the main process ended.
     main: Option<(ExitStatus, Instant)>,
     cut: Option<CutShort>,
+    killed_jobs: Vec<String>,
     reported: Option<Instant>,
     ordered: Option<Instant>,
     /// Set once TERM has been sent.
@@ -93,6 +97,7 @@ impl ProcessTree {
             started: Instant::now(),
             main: None,
             cut: None,
+            killed_jobs: Vec::new(),
             reported: None,
             ordered: None,
             kill_at: None,
@@ -100,8 +105,9 @@ impl ProcessTree {
         }
     }
 
-    pub fn outcome(&self) -> ProcessEnd {
-        ProcessEnd { status: self.main.map_or(ExitStatus::from_raw(SIGKILL), |(status, _)| status), cut: self.cut }
+    pub fn outcome(self) -> ProcessEnd {
+        let status = self.main.map_or(ExitStatus::from_raw(SIGKILL), |(status, _)| status);
+        ProcessEnd { status, cut: self.cut, killed_jobs: self.killed_jobs }
     }
 
     /// Collects the children that have ended. Returns whether no descendant is left.
@@ -171,6 +177,12 @@ impl ProcessTree {
             return Some(due);
         }
         tracing::debug!(pid = self.pid, ?cut, "sending TERM");
+        if self.limits.is_worker && cut.is_none() {
+            let named = |process: Process| {
+                process.command_line().filter(|line| !line.is_empty()).unwrap_or(format!("process {}", process.pid))
+            };
+            self.killed_jobs = self.family.attached().into_iter().take(JOBS_NAMED).map(named).collect();
+        }
         self.family.terminate();
         self.signal_unlisted(Signal::TERM);
         self.cut = cut;

@@ -17,9 +17,10 @@ mod protected;
 pub mod relay;
 pub mod run;
 mod script;
+mod set_aside;
+mod shared_folder;
 pub mod slurm;
 mod stopping;
-mod strays;
 mod supervise;
 mod workspace;
 

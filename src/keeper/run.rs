@@ -1,10 +1,10 @@
 //! One attempt from start to end: prepare the workspace, run the worker, then the gates.
 
-use super::attempt::{Attempt, shell, stopped};
+use super::attempt::{Attempt, shell, stopped, strict_shell};
 use super::job::JobSteps;
 use super::log::Log;
-use super::strays::StrayWatch;
-use super::{Keeper, agent, gates, workspace};
+use super::shared_folder::SharedFolderWatch;
+use super::{Keeper, agent, gates, set_aside, workspace};
 use crate::base::paths::AttemptFile;
 use crate::base::sys;
 use crate::board::plans::Work;
@@ -38,14 +38,30 @@ fn try_run(keeper: &mut Keeper, job: &Job) -> Result<Ending, Exit> {
     if keeper.must_stop() {
         return Err(stopped());
     }
-    let strays = StrayWatch::begin(job);
     let mut attempt = Attempt { keeper, job, log, folder };
     // A measure or a judge only looks at the work.
     let began = worktree.as_ref().map(|place| if job.is_examiner { place.begin_scratch() } else { place.begin_work() });
     began.transpose()?;
+    if let Some(withdrawn) = job.withdrawn {
+        set_aside::artifacts(job, withdrawn, &attempt.folder, &mut attempt.log)
+            .map_err(|error| Exit::CannotLaunch(format!("its old artifacts cannot be set aside: {error}")))?;
+    }
+    let watch = job.watching.as_ref().map(|watching| SharedFolderWatch::begin(job, watching));
     let worked = work(&mut attempt);
-    let obstacle = worktree.as_mut().and_then(|place| place.collect().err());
-    let mut ending = worked?;
+    let mut obstacle = worktree.as_mut().and_then(|place| place.collect().err());
+    let mut ending = worked.unwrap_or_else(|exit| Ending { exit, ..Ending::default() });
+    if let Some(watch) = watch {
+        watch.finish(&mut ending);
+    }
+    if let Some(place) = worktree.as_mut().filter(|_| !job.is_examiner) {
+        match place.doubts(&job.check_files) {
+            Ok(doubts) => ending.doubts = Some(doubts),
+            Err(fault) => obstacle = obstacle.or(Some(fault)),
+        }
+    }
+    if matches!(ending.exit, Exit::CannotLaunch(_)) && attempt.keeper.control.report.is_none() {
+        return Ok(ending);
+    }
     if let Exit::Crashed(error) = &mut ending.exit
         && !attempt.folder.is_dir()
     {
@@ -65,7 +81,6 @@ fn try_run(keeper: &mut Keeper, job: &Job) -> Result<Ending, Exit> {
     if let Some(place) = &mut worktree {
         workspace::describe(place, &mut ending);
     }
-    ending.undone = strays.undone();
     Ok(ending)
 }
 
@@ -76,6 +91,7 @@ fn work(attempt: &mut Attempt) -> Result<Ending, Exit> {
             attempt.log.line("[dagboard] an earlier attempt finished the work, so only its checks are run");
             Ok(Ending { said: said.clone(), ..Ending::default() })
         }
+        (Work::Shell(script), _) if job.is_examiner => attempt.run_worker(&strict_shell(script)),
         (Work::Shell(script), _) => attempt.run_worker(&shell(script)),
         (Work::Argv(argv), _) => attempt.run_worker(argv),
         (Work::Agent(_), Some(agent)) => agent::run(attempt, agent),

@@ -2,7 +2,7 @@
 
 use super::attempt::{Capture, exit_of};
 use super::log::Log;
-use super::{CutShort, Keeper, Limits, ProcessEnd};
+use super::{CutShort, Keeper, Limits};
 use crate::base::text;
 use crate::base::units::Millis;
 use crate::engine::attempts::keepers::Exit;
@@ -10,10 +10,13 @@ use std::process::{Command, Stdio};
 use std::time::Instant;
 
 const OUTPUT_BYTES: usize = 3000;
+const NOT_FOUND_CODE: i32 = 127;
 
 pub enum ScriptFault {
     /// How it ended, and the last of its output.
     Failed(String),
+    /// The same, where the shell said that it could not find a program.
+    NotFound(String),
     Stopped,
 }
 
@@ -41,20 +44,20 @@ pub fn run(keeper: &mut Keeper, log: &mut Log, mut command: Command, limits: Lim
     }
     command.stdin(Stdio::null());
     let mut capture = Capture::new(log);
-    let how = match keeper
-        .supervise(command, limits, &mut capture)
-        .map_err(|error| ScriptFault::Failed(error.to_string()))?
-    {
-        ProcessEnd { cut: Some(CutShort::Ordered), .. } => return Err(ScriptFault::Stopped),
-        ran => match exit_of(ran, "") {
-            Exit::Success => return Ok(capture.stdout.text()),
-            Exit::Crashed(how) | Exit::TimedOut(how) => how,
-            _ => ran.status.to_string(),
-        },
+    let ran =
+        keeper.supervise(command, limits, &mut capture).map_err(|error| ScriptFault::Failed(error.to_string()))?;
+    let how = match exit_of(&ran, "") {
+        _ if ran.cut == Some(CutShort::Ordered) => return Err(ScriptFault::Stopped),
+        Exit::Success => return Ok(capture.stdout.text()),
+        Exit::Crashed(how) | Exit::TimedOut(how) => how,
+        _ => ran.status.to_string(),
     };
     let output = [capture.stdout.text(), capture.stderr.text()]
         .map(|stream| text::plain(text::tail(stream.trim(), OUTPUT_BYTES)).into_owned());
-    Err(ScriptFault::Failed(
-        std::iter::once(how).chain(output).filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n"),
-    ))
+    let story = std::iter::once(how).chain(output).filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n");
+    Err(if ran.status.code() == Some(NOT_FOUND_CODE) {
+        ScriptFault::NotFound(story)
+    } else {
+        ScriptFault::Failed(story)
+    })
 }

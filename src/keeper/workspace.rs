@@ -1,6 +1,6 @@
 //! An attempt's worktree: making it ready for the worker, and taking the result from it.
 
-use super::attempt::{shell, stopped};
+use super::attempt::{stopped, strict_shell};
 use super::job::JobSteps;
 use super::log::Log;
 use super::script::{self, ScriptFault};
@@ -28,7 +28,7 @@ pub fn prepare(
     let limits = Limits { timeout: None, ..Limits::of_check(&job.spec) };
     let blame = |what: String| {
         move |fault| match fault {
-            ScriptFault::Failed(how) => Exit::CannotLaunch(format!("{what}: {how}")),
+            ScriptFault::Failed(how) | ScriptFault::NotFound(how) => Exit::CannotLaunch(format!("{what}: {how}")),
             ScriptFault::Stopped => stopped(),
         }
     };
@@ -47,7 +47,7 @@ pub fn prepare(
         let root = root(&place);
         let mut run = |line: &String| {
             keeper.tell(KeeperUpdate::Activity(Activity::SettingUp { command: line.clone() }));
-            let command = job.command(&shell(line), &root).map_err(Exit::CannotLaunch)?;
+            let command = job.command(&strict_shell(line), &root).map_err(Exit::CannotLaunch)?;
             let ran = script::run_logged(keeper, log, "setup", line, command, limits);
             ran.map(drop).map_err(blame(format!("setup `{line}` failed")))
         };

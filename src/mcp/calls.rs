@@ -1,7 +1,7 @@
 //! Carrying out tool calls. Each is committed before it is answered.
 
 use super::tools::{
-    Authority, BlockArgs, CancelArgs, CompleteArgs, DiffArgs, FailArgs, HandOffArgs, MessageArgs, PageArgs,
+    Authority, BlockArgs, CancelArgs, CompleteArgs, DiffArgs, FailArgs, HandOffArgs, MessageArgs, PageArgs, PlanArgs,
     ProgressArgs, RetryArgs, Tool, UnblockArgs,
 };
 use crate::base::error::{Error, Result};
@@ -9,16 +9,19 @@ use crate::base::paths::BoardPaths;
 use crate::base::{limits, text};
 use crate::board::Status;
 use crate::board::merging::Worktree;
-use crate::board::plans::{TaskSpec, Work};
-use crate::board::setup::TaskDefaults;
+use crate::board::setup::Rules;
 use crate::board::shelf::Refusal;
 use crate::client::Client;
-use crate::document::{FromNode, Node, Problems};
-use crate::engine::command::{Addressee, Cancel, Command, NewTask, OwnAction, Reply, Retried, Retry, Tell, Unblock};
+use crate::document::{At, FromNode, Node, Problems, Source};
+use crate::engine::command::{
+    Addressee, Cancel, Command, NewTask, OwnAction, Reply, Retried, Retry, SpawnPlan, Tell, Unblock,
+};
 use crate::git::Repository;
 use crate::git::changes::{DiffForm, Extent};
+use crate::git::checkout::unseen_changes;
 use crate::output::product::Report;
 use crate::plan::file::TaskEntry;
+use crate::plan::{self, Context};
 use crate::present::view::TaskView;
 use crate::settings::{Agent, AgentKind, Settings};
 use crate::store::shelf;
@@ -47,7 +50,7 @@ pub fn call(
             Error::refused(format!("`{name}` is not available here")).hint(format!("{advice}your tools are {offered}"))
         );
     };
-    let defaults = || Settings::load(&paths.root).map(|settings| settings.defaults);
+    let rules = || Settings::load(&paths.root).map(|settings| settings.rules());
     match tool {
         Tool::TaskShow => paged(json!(client.own_task()?), read::<PageArgs>(arguments)?.page),
         Tool::TaskBlock => report(
@@ -93,16 +96,20 @@ pub fn call(
         Tool::TaskProgress => {
             own(client, OwnAction::Progress(required(read::<ProgressArgs>(arguments)?.text, "text")?))
         }
-        Tool::SpawnTask => spawn(client, new_task(arguments, &defaults()?)?, 0),
-        Tool::SpawnWorker => spawn(
-            client,
-            hand_off(arguments, TaskSpec { max_attempts: Some(1), ..defaults()?.for_task(false).spec })?,
-            0,
-        ),
-        // The caller waits for the answer, which a default review or worktree would only hold up.
-        Tool::DelegateTask => {
-            spawn(client, NewTask { delegated: true, ..hand_off(arguments, TaskSpec::default())? }, DELEGATION_SECONDS)
+        Tool::SpawnTask => spawn(client, paths, new_task(arguments, &rules()?)?, 0),
+        Tool::SpawnPlan => spawn_plan(client, paths, arguments, &rules()?),
+        Tool::SpawnWorker => {
+            let mut task = hand_off(arguments, Context::of(&rules()?))?;
+            task.spec.max_attempts = Some(1);
+            spawn(client, paths, task, 0)
         }
+        // The caller waits for the answer, which the defaults would only hold up. The board adds those that safety needs.
+        Tool::DelegateTask => spawn(
+            client,
+            paths,
+            NewTask { delegated: true, ..hand_off(arguments, Context::default())? },
+            DELEGATION_SECONDS,
+        ),
         Tool::UnblockTask => {
             let UnblockArgs { task_id, additional_context } = read(arguments)?;
             let task = required(task_id, "task_id")?;
@@ -231,7 +238,7 @@ fn act_on(client: &mut Client, task: &str, command: Command) -> Result<Value> {
     Ok(json!({"task_id": view.id, "status": view.status, "message": said(reply)}))
 }
 
-fn new_task(mut arguments: JsonObject, defaults: &TaskDefaults) -> Result<NewTask> {
+fn new_task(mut arguments: JsonObject, rules: &Rules) -> Result<NewTask> {
     let mission = match arguments.shift_remove("mission") {
         None | Some(Value::Null) => None,
         Some(name) => Some(required(name.as_str().map(str::to_owned), "mission")?),
@@ -242,36 +249,70 @@ fn new_task(mut arguments: JsonObject, defaults: &TaskDefaults) -> Result<NewTas
     let (entry, problems) = parse::<TaskEntry>(arguments)?;
     if entry.run.is_none() && entry.ask.is_none() && problems.count() == 0 {
         required(
-            entry.agent.clone().map(|agent| agent.value).or(defaults.spec.agent().map(str::to_owned)),
+            entry.agent.clone().map(|agent| agent.value).or(rules.defaults.spec.agent().map(str::to_owned)),
             "agent_type",
         )?;
         required(entry.goal.clone(), "goal")?;
     }
-    Ok(NewTask { mission, ..crate::plan::single_task(entry, defaults, problems)? })
+    Ok(NewTask { mission, ..plan::single_task(entry, Context::of(rules), problems)? })
 }
 
-fn hand_off(arguments: JsonObject, base: TaskSpec) -> Result<NewTask> {
+fn hand_off(arguments: JsonObject, context: Context) -> Result<NewTask> {
     let HandOffArgs { goal, agent_type } = read(arguments)?;
-    let work = Work::Agent(required(agent_type, "agent_type")?);
-    // These have no parents, so braces in the goal cannot be references.
-    let spec = TaskSpec { goal: Some(required(goal, "goal")?), work, literal: true, ..base };
-    Ok(NewTask { spec, ..NewTask::default() })
+    let entry = TaskEntry {
+        agent: Some(At::unplaced(required(agent_type, "agent_type")?)),
+        goal: Some(required(goal, "goal")?),
+        // These have no parents, so braces in the goal cannot be references.
+        parents: Some(Vec::new()),
+        literal: Some(true),
+        ..TaskEntry::default()
+    };
+    plan::single_task(entry, context, Problems::default())
 }
 
-fn spawn(client: &mut Client, task: NewTask, wait_seconds: u64) -> Result<Value> {
+fn spawn_plan(client: &mut Client, paths: &BoardPaths, mut arguments: JsonObject, rules: &Rules) -> Result<Value> {
+    // Models also send the JSON itself.
+    if let Some(json @ (Value::Object(_) | Value::Array(_))) = arguments.get_mut("plan") {
+        *json = format!("{json:#}").into();
+    }
+    let text = required(read::<PlanArgs>(arguments)?.plan, "plan")?;
+    let plan = plan::read(&Source::from_bytes("plan", text.into_bytes())?, Context::of(rules))?;
+    let ids = Vec::from_iter(plan.tasks.iter().map(|task| task.id.clone()));
+    let reply = client.command(SpawnPlan(plan))?;
+    Ok(with_warnings(json!({"task_ids": ids}), reply, client, paths))
+}
+
+fn spawn(client: &mut Client, paths: &BoardPaths, task: NewTask, wait_seconds: u64) -> Result<Value> {
     let is_lent = task.delegated && client.attempt().is_ok();
-    let (ix, id) = client.command(task)?.added.ok_or_else(|| Error::storage("the task was not added"))?;
+    let reply = client.command(task)?;
+    let (ix, id) = reply.added.clone().ok_or_else(|| Error::storage("the task was not added"))?;
     let view = client.await_task(ix, wait_seconds)?;
     if is_lent {
         let seen = !matches!(view.status, Status::Todo | Status::Ready | Status::Running);
         client.command(OwnAction::Reclaim { task: ix, seen })?;
     }
-    Ok(match wait_seconds {
+    let answer = match wait_seconds {
         0 => json!({"task_id": id, "status": view.status}),
         _ => {
             json!({"task_id": id, "status": view.status, "result": view.result, "question": view.question, "output": view.output, "why": view.why})
         }
-    })
+    };
+    Ok(with_warnings(answer, reply, client, paths))
+}
+
+fn with_warnings(
+    mut answer: Value,
+    Reply { mut warnings, adds_worktree, .. }: Reply,
+    client: &Client,
+    paths: &BoardPaths,
+) -> Value {
+    if adds_worktree && client.attempt().is_err() {
+        warnings.extend(unseen_changes(&paths.root, None));
+    }
+    if !warnings.is_empty() {
+        answer["warnings"] = warnings.into();
+    }
+    answer
 }
 
 fn list_tasks(client: &mut Client, paths: &BoardPaths) -> Result<Value> {

@@ -31,6 +31,7 @@ pub enum Tool {
     RetryTask,
     MessageTask,
     SpawnTask,
+    SpawnPlan,
     DelegateTask,
     SpawnWorker,
     UnblockTask,
@@ -40,8 +41,9 @@ pub enum Tool {
 }
 
 const OWN: [Tool; 5] = [Tool::TaskShow, Tool::TaskBlock, Tool::TaskComplete, Tool::TaskProgress, Tool::TaskFail];
-const PLANNING: [Tool; 9] = [
+const PLANNING: [Tool; 10] = [
     Tool::SpawnTask,
+    Tool::SpawnPlan,
     Tool::DelegateTask,
     Tool::SpawnWorker,
     Tool::UnblockTask,
@@ -108,6 +110,13 @@ record! {
         goal: String,
         /// An agent's name, from list_agents.
         agent_type | "agent": String,
+    }
+}
+
+record! {
+    pub struct PlanArgs {
+        /// The plan as text: JSON or YAML with `tasks` (each with an `id` and the fields of spawn_task, `agent` for agent_type), `phases` or `subtasks`, or a WORK_SPLIT.
+        plan: String,
     }
 }
 
@@ -214,6 +223,10 @@ impl Tool {
                 "spawn_task",
                 "Add a lasting task to the graph. It starts when its parents are done, is retried if it fails, and may ask questions. Parents must exist already. Returns {task_id, status} at once: do not wait or poll.",
             ),
+            Tool::SpawnPlan => (
+                "spawn_plan",
+                "Add all the tasks of a plan, or with any fault none. Their parents are ids within the plan. Returns their ids at once: do not wait or poll.",
+            ),
             Tool::DelegateTask => (
                 "delegate_task",
                 "Have an agent do a short job while you wait. Returns {task_id, status, result, question} when it ends or blocks, or after 50 seconds with it still going.",
@@ -252,6 +265,7 @@ impl Tool {
             Tool::DelegateTask | Tool::SpawnWorker => schema::<HandOffArgs>(&["goal", "agent_type"]),
             Tool::UnblockTask => schema::<UnblockArgs>(&["task_id"]),
             Tool::CancelTask => schema::<CancelArgs>(&["task_id"]),
+            Tool::SpawnPlan => schema::<PlanArgs>(&["plan"]),
             Tool::SpawnTask => spawn_schema(authority),
         };
         rmcp::model::Tool::new(self.name(), self.words().1, schema)

@@ -1,5 +1,6 @@
 //! Which commands a merge must pass. Their folders are from the project root.
 
+use crate::board::merging::MergeProblem;
 use crate::board::plans::{TaskSpec, Work};
 use crate::board::{Board, TaskIx};
 use crate::keeper::Limits;
@@ -10,7 +11,13 @@ use std::path::PathBuf;
 
 /// The settings' checks, and the `verify` of the tasks that were `edited` after they had passed it. Without those
 /// settings, the `verify` of every task that is `concerned`: those that it brings, and those merged along with it.
-pub fn of(board: &Board, ix: TaskIx, settings: &Settings, concerned: &[TaskIx], edited: &[TaskIx]) -> Vec<Check> {
+pub fn of(
+    board: &Board,
+    ix: TaskIx,
+    settings: &Settings,
+    concerned: &[TaskIx],
+    edited: &[TaskIx],
+) -> Result<Vec<Check>, MergeProblem> {
     let (mut checks, tasks) = match &settings.merge.verify {
         Some(scripts) => {
             (scripts.iter().map(|script| of_project(board, ix, Purpose::Verify, script)).collect(), edited.to_vec())
@@ -25,10 +32,11 @@ pub fn of(board: &Board, ix: TaskIx, settings: &Settings, concerned: &[TaskIx], 
     let mut seen: BTreeSet<_> = checks.iter().map(|check| key(check, &TaskSpec::default(), ix)).collect();
     for task in tasks {
         let spec = board.filled_spec(task).unwrap_or_else(|_| board[task].spec.clone());
-        let own = spec.verify.iter().map(|script| of_task(board, task, &spec, script));
+        let scripts = settings.defaults.commands_of(&spec).map_err(MergeProblem::Other)?;
+        let own = scripts.iter().map(|script| of_task(board, task, &spec, script));
         checks.extend(own.filter(|check| seen.insert(key(check, &spec, task))));
     }
-    checks
+    Ok(checks)
 }
 
 /// It is run for every merge, as each may change what there is to install.

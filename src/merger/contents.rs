@@ -46,7 +46,7 @@ impl<'a> Contents<'a> {
     /// Those of them whose change is not the one that passed their gates.
     pub fn edited(&self, repository: &Repository) -> GitResult<Vec<TaskIx>> {
         let mut edited = Vec::new();
-        for task in self.brings().into_iter().filter(|&task| !self.board[task].spec.verify.is_empty()) {
+        for task in self.brings().into_iter().filter(|&task| self.board[task].spec.has_commands_to_pass()) {
             let Some(work) = self.draft.work_of(self.board[task].uuid) else { continue };
             let since =
                 self.board[task].passed_checks().map(|checks| repository.edited_since(work, checks)).transpose()?;

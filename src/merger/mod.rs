@@ -16,6 +16,7 @@ use crate::board::{Board, TaskIx};
 use crate::change::{Change, History};
 use crate::client::Client;
 use crate::engine::command::{MergeOrder, MergeStep};
+use crate::engine::merging::check_approved;
 use crate::git::commits::{Built, Draft, Message};
 use crate::git::landing::Landing;
 use crate::git::staging::{Hook, Stage};
@@ -131,6 +132,8 @@ impl Merger<'_> {
             }
             _ => self.tell(ix, request, MergeStep::Check)?,
         }
+        // What it builds on may have been done again since it was queued.
+        check_approved(board, ix).map_err(|error| other(error.sentence()))?;
         let repository = self.repository.map_err(other)?;
         let settings = Settings::load(&self.paths.root).map_err(GitError::Unreadable)?;
         repository.check_at_rest(&request.target)?;
@@ -183,7 +186,7 @@ impl Merger<'_> {
         verdict::check_protected(board, ix, repository, draft)?;
         let remeasure = verdict::remeasure(board, ix, repository, draft)?;
         let edited = if settings.merge.verify.is_some() { contents.edited(repository)? } else { Vec::new() };
-        let checks = checks::of(board, ix, settings, &[&contents.brings(), merge.along].concat(), &edited);
+        let checks = checks::of(board, ix, settings, &[&contents.brings(), merge.along].concat(), &edited)?;
         let [before_commit, on_message] =
             [Hook::PreMergeCommit, Hook::CommitMsg].map(|hook| repository.hook_script(hook));
         if checks.is_empty() && remeasure.is_none() && before_commit.is_none() && on_message.is_none() {

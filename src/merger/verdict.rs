@@ -37,8 +37,8 @@ impl Remeasure {
 
 /// Refuses a merge that changes what the rubric of the mission of `ix` protects.
 pub fn check_protected(board: &Board, ix: TaskIx, repository: &Repository, draft: &Draft) -> Result<(), MergeProblem> {
-    let Some(rubric) = board.mission_of(ix).rubric().filter(|rubric| !rubric.protect.is_empty()) else { return Ok(()) };
-    let protected = crate::base::glob::matcher(rubric.protect.iter().cloned());
+    let Some(rubric) = board.mission_of(ix).rubric() else { return Ok(()) };
+    let protected = crate::base::glob::matcher(rubric.protected());
     let changed = repository.paths(&Change::new(draft.onto(), draft.result()))?.into_iter();
     let paths: Vec<String> =
         changed.map(|path| repository.path_from_root(path)).filter(|path| protected.is_match(path)).collect();

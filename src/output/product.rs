@@ -42,6 +42,9 @@ pub struct WorkerOutput {
     /// All of it, where `text` is only the end of something with an envelope in it.
     #[serde(skip_serializing_if = "is_default")]
     pub uncut: Option<String>,
+    /// `text` is only the end.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_cut: bool,
 }
 
 impl WorkerOutput {
@@ -56,6 +59,7 @@ impl WorkerOutput {
             json: whole.then(|| json_in(output)).flatten(),
             uncut: (output.len() > limits::RESULT_BYTES && Envelope::read(output, None).is_some())
                 .then(|| output.trim().to_owned()),
+            is_cut: !whole || output.trim_start().len() > limits::RESULT_BYTES,
         }
     }
 
@@ -64,6 +68,7 @@ impl WorkerOutput {
             text: text::tail(message, limits::TEXT_BYTES).trim().to_owned(),
             json: json_in(message),
             uncut: None,
+            is_cut: message.trim_start().len() > limits::TEXT_BYTES,
         }
     }
 
@@ -150,6 +155,9 @@ pub struct Product {
     /// Paths from the workspace's root.
     #[serde(skip_serializing_if = "is_default")]
     pub changed: Vec<String>,
+    /// `result` is only the end of what the worker said.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_cut: bool,
 }
 
 impl Product {
@@ -166,6 +174,7 @@ impl Product {
             metadata: metadata.map(Json::from),
             envelope: expectation.find_envelope(report, said).map(|(envelope, _)| envelope),
             changed: Vec::new(),
+            is_cut: said.is_cut && summary.is_none(),
         }
     }
 

@@ -65,8 +65,13 @@ impl<'a, F: Fn(&str) -> Option<&'a Product>> Filler<F> {
     fn value(&self, reference: &Reference) -> Result<Value, String> {
         let id = reference.id;
         let product = (self.product_of)(id).ok_or_else(|| format!("{id} has no result"))?;
-        let Part::Output { path } = reference.part else { return Ok(product.result.clone().into()) };
-        let output = product.output();
+        let output = if reference.part == Part::Result { product.result.clone().into() } else { product.output() };
+        if product.is_cut && output.as_str() == Some(&product.result) {
+            return Err(format!(
+                "the result of {id} is only the end of what it printed; have {id} write that to a file, and pass the path"
+            ));
+        }
+        let Part::Output { path } = reference.part else { return Ok(output) };
         lookup(&output, path).cloned().ok_or_else(|| {
             format!("the output of {id} has no key `{path}` (it is {})", text::gist(&output.to_string(), 120))
         })

@@ -3,12 +3,13 @@
 use super::Context;
 use super::defaults::Defaults;
 use super::file::{BudgetEntry, PlanFile, RubricEntry, TaskEntry};
-use super::task::spec_of;
+use super::task::{report_nothing_to_merge, spec_of, written_spec};
 use crate::base::units::Millis;
 use crate::base::{limits, text};
 use crate::board::graph::{cycle_text, stages};
 use crate::board::mission::{Judged, Measure, Rubric};
-use crate::board::plans::{Coordination, MissionSpec, Plan, PlannedTask, Work, references};
+use crate::board::plans::{Coordination, MergeWhen, MissionSpec, Plan, PlannedTask, Work, references};
+use crate::board::setup::Rules;
 use crate::document::{At, Problems};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -27,21 +28,35 @@ pub fn assemble(mut file: PlanFile, stem: &str, context: Context, problems: &mut
     if entries.is_empty() && coordination.is_none() && problems.count() == 0 {
         problems.add(0, "the plan has no tasks", "list them under `tasks`, or name a `coordinator`");
     }
-    let tasks = match entries.get(limits::MISSION_TASKS) {
-        Some(extra) => {
-            problems.add(extra.at, "the plan is over the limit of 200,000 tasks a mission", "split it");
-            Vec::new()
-        }
-        None => {
-            tasks(entries, &Defaults::new(file.defaults.unwrap_or_default(), context.defaults), &mut roster, problems)
-        }
+    let defaults = Defaults::new(file.defaults.unwrap_or_default(), context);
+    let is_asking =
+        |entry: &At<TaskEntry>| entry.value.merge == Some(MergeWhen::Auto) && entry.value.workspace.is_none();
+    let asking_for_merge = Vec::from_iter(
+        entries.iter().enumerate().filter(|(_, entry)| is_asking(entry)).map(|(position, entry)| (position, entry.at)),
+    );
+    let tasks = if let Some(extra) = entries.get(limits::MISSION_TASKS) {
+        problems.add(extra.at, "the plan is over the limit of 200,000 tasks a mission", "split it");
+        Vec::new()
+    } else if let Some(limit) = defaults.limit_passed_by(entries.len()) {
+        let fault = format!("with the defaults counted for each task, the plan is over the limit of {limit}");
+        problems.add(0, fault, "put long text in a file, and name that in `reads`");
+        Vec::new()
+    } else {
+        tasks(entries, &defaults, &mut roster, problems)
     };
     roster.report(problems);
-    Plan {
-        name: name.value,
-        spec: MissionSpec { goal: file.goal, budget: BudgetEntry::budget(file.budget), coordination },
-        tasks,
+    let spec = MissionSpec { goal: file.goal, budget: BudgetEntry::budget(file.budget), coordination };
+    let plan = Plan { name: name.value, spec, tasks };
+    if !asking_for_merge.is_empty() && problems.count() == 0 {
+        let mut placed = plan.clone();
+        placed.place(context.rules.unwrap_or(&Rules::default()), |_| None);
+        for (position, at) in
+            asking_for_merge.into_iter().filter(|(position, _)| !placed.tasks[*position].spec.in_worktree())
+        {
+            report_nothing_to_merge(&format!("task `{}`", plan.tasks[position].id), at, problems);
+        }
     }
+    plan
 }
 
 fn tasks(
@@ -66,6 +81,7 @@ fn tasks(
         let declared = own.parents.clone().unwrap_or_else(by_default);
         let agent_at = own.agent.as_ref().or(defaults.agent.as_ref()).map_or(at, |agent| agent.at);
         let launcher_at = own.launcher.as_ref().or(defaults.launcher.as_ref()).map_or(at, |launcher| launcher.at);
+        let written = inherited.as_written(own).map(written_spec);
         let mut spec = spec_of(entry, inherited, problems);
         if let Work::Agent(agent) = &mut spec.work {
             *agent = roster.resolve(&At::new(agent.clone(), agent_at));
@@ -88,7 +104,8 @@ fn tasks(
                 }
             }
         }
-        tasks.push(PlannedTask { id, spec: spec.into(), parents, imported: None });
+        let written = written.filter(|written| *written != spec).map(Into::into);
+        tasks.push(PlannedTask { id, spec: spec.into(), parents, imported: None, written });
     }
     report_cycles(&tasks, &places, problems);
     tasks

@@ -1,5 +1,6 @@
 //! Changing one task's fields, with the checks that a plan's tasks get.
 
+use super::Context;
 use super::defaults::lay_over;
 use super::export::entry_of;
 use super::file::TaskEntry;
@@ -87,7 +88,8 @@ fn command(board: &Board, ix: TaskIx, mut entry: TaskEntry, problems: Problems) 
             Error::bad_input("an id cannot change, as branches and other tasks refer to it").hint("change its `title`")
         );
     }
-    let new = single_task(entry, &board.setup.rules.defaults.only_checks(), problems)?;
+    let defaults = board.setup.rules.defaults.only_checks();
+    let new = single_task(entry, Context { defaults: Some(&defaults), ..Context::default() }, problems)?;
     // An id may hold a comma, so only a text that is no id is read as a list.
     let as_list = |name: String| match board.parent_named(ix, &name) {
         Some(_) => vec![name],

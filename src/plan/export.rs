@@ -2,7 +2,7 @@
 
 use super::file::{BudgetEntry, PlanFile, RubricEntry, Run, TaskEntry};
 use crate::base::is_default;
-use crate::board::plans::{TaskSpec, Work};
+use crate::board::plans::{TaskSpec, Work, Workspace};
 use crate::board::shelf::Archive;
 use crate::board::task::Origin;
 use crate::board::{Board, MissionIx, TaskIx};
@@ -79,13 +79,18 @@ fn task_entry(board: &Board, ix: TaskIx, keeps_parent: impl Fn(TaskIx) -> bool) 
         &task.id,
         &TaskSpec { hold: task.is_held(), ..TaskSpec::clone(&task.spec) },
         parents.map(|&parent| board[parent].id.clone()).collect(),
-        &board.setup.rules.defaults.for_task(false).spec,
+        &board.setup.rules.defaults.for_task(board.setup.rules.changes_files(&task.spec)).spec,
     )
+}
+
+pub(super) fn stated_workspace(spec: &TaskSpec) -> Option<Workspace> {
+    Some(spec.workspace).filter(|workspace| *workspace != Workspace::Unstated)
 }
 
 /// A field that is empty is left out, unless `defaults` would then fill it.
 pub fn entry_of(id: &str, spec: &TaskSpec, parents: Vec<String>, defaults: &TaskSpec) -> TaskEntry {
-    let mut spec = spec.clone();
+    let workspace = stated_workspace(spec);
+    let spec = spec.clone();
     let mut run = None;
     let mut agent = None;
     let mut ask = None;
@@ -94,12 +99,10 @@ pub fn entry_of(id: &str, spec: &TaskSpec, parents: Vec<String>, defaults: &Task
         Work::Argv(argv) => run = Some(Run::Argv(argv)),
         Work::Agent(name) => agent = Some(name),
         Work::Ask(question) => ask = Some(question),
-        Work::Manual => {
-            ask = spec.goal.clone();
-            spec.workspace = Default::default();
-        }
+        Work::Manual => ask = spec.goal.clone(),
     }
     let defaults = if ask.is_some() { &TaskSpec::default() } else { defaults };
+    let workspace = workspace.filter(|_| ask.is_none()).or(defaults.in_worktree().then_some(Workspace::Shared));
     TaskEntry {
         id: Some(At::unplaced(id.to_owned())),
         title: spec.title,
@@ -120,14 +123,14 @@ pub fn entry_of(id: &str, spec: &TaskSpec, parents: Vec<String>, defaults: &Task
         artifacts: stated(spec.artifacts, &defaults.artifacts).map(unplaced),
         schema: spec.schema.map(At::unplaced),
         verify: stated(spec.verify, &defaults.verify).map(unplaced),
-        checks: None,
+        checks: stated(spec.checks, &defaults.checks).map(unplaced),
         review: stated(spec.review, &defaults.review),
         expects: spec.expects,
         reads: stated(spec.reads, &defaults.reads).map(unplaced),
         edits: stated(spec.edits, &defaults.edits).map(unplaced),
         out_of_scope: stated(spec.out_of_scope, &defaults.out_of_scope).map(unplaced),
         resources: stated(spec.resources, &defaults.resources),
-        workspace: stated(spec.workspace, &defaults.workspace),
+        workspace,
         merge: stated(spec.merge, &defaults.merge),
         budget: BudgetEntry::of(spec.budget),
         can_spawn: stated(spec.can_spawn, &defaults.can_spawn),

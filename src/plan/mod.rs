@@ -11,6 +11,7 @@ mod packet;
 mod phases;
 #[cfg(test)]
 mod properties;
+mod serialize;
 mod subtasks;
 mod task;
 
@@ -32,6 +33,19 @@ pub struct Context<'a> {
     /// Takes the place of agents that the roster lacks.
     pub stand_in: Option<&'a str>,
     pub defaults: Option<&'a TaskDefaults>,
+}
+
+impl<'a> Context<'a> {
+    pub fn of(rules: &'a Rules) -> Context<'a> {
+        Context { rules: Some(rules), stand_in: None, defaults: Some(&rules.defaults) }
+    }
+
+    /// Whether the agent that a task with this `agent` would get can change files.
+    fn changes_files(&self, agent: &str) -> bool {
+        self.rules.is_none_or(|rules| {
+            rules.agent_changes_files(self.stand_in.filter(|_| !rules.agents.contains_key(agent)).unwrap_or(agent))
+        })
+    }
 }
 
 /// Reads a plan of any shape, whole or not at all.

@@ -1,6 +1,7 @@
 //! Plans written as `WORK_SPLIT:` or `TASK_PACKET:` text.
 
 use super::file::{PlanFile, TaskEntry};
+use super::serialize;
 use crate::base::text;
 use crate::document::{At, Problems};
 use crate::output::envelope::{EnvelopeKind, bare_path, means_nothing};
@@ -18,6 +19,7 @@ enum Role {
     Verify,
     Parents,
     Envelope,
+    Serialize,
     Context,
 }
 
@@ -41,7 +43,7 @@ const KEYS: [(&str, Role); 22] = [
     ("after", Role::Parents),
     ("return envelope", Role::Envelope),
     ("can run in parallel with", Role::Context),
-    ("must serialize because", Role::Context),
+    ("must serialize because", Role::Serialize),
     ("relevant ledger sections", Role::Context),
     ("review expectations", Role::Context),
 ];
@@ -94,15 +96,18 @@ impl<'a> Packet<'a> {
             problems.add(line.at, "terminal colour codes would hide this line's key", "save the text without them");
         }
         let fields = self.fields(problems);
+        let units = Vec::from_iter(fields.chunk_by(|_, next| next.role != Role::Unit).filter(|_| self.is_split));
         let mut tasks: Vec<At<TaskEntry>> = if self.is_split {
-            fields
-                .chunk_by(|_, next| next.role != Role::Unit)
-                .map(|unit| entry(unit, None, unit[0].at, problems))
-                .collect()
+            units.iter().map(|unit| entry(unit, None, unit[0].at, problems)).collect()
         } else {
             vec![entry(&fields, Some("task"), self.at, problems)]
         };
         match_parents(&mut tasks);
+        let reason = |unit: &&[Field]| {
+            let reasons = unit.iter().filter(|field| field.role == Role::Serialize).flat_map(Field::present);
+            Vec::from_iter(reasons.map(|reason| reason.value.as_str())).join("\n")
+        };
+        serialize::lock(&mut tasks, &Vec::from_iter(units.iter().map(reason)));
         PlanFile { tasks: Some(tasks), ..PlanFile::default() }
     }
 
@@ -130,7 +135,9 @@ impl<'a> Packet<'a> {
                 }
                 (None, _) if is_prose => {}
                 (None, Some(field)) => match field.items.last_mut() {
-                    Some(last) if item.is_none() && matches!(field.role, Role::Goal | Role::Context) => {
+                    Some(last)
+                        if item.is_none() && matches!(field.role, Role::Goal | Role::Serialize | Role::Context) =>
+                    {
                         last.value = format!("{} {body}", last.value);
                     }
                     _ => field.items.push(At::new(body.to_owned(), at)),
@@ -219,8 +226,8 @@ fn entry(fields: &[Field], id: Option<&str>, at: usize, problems: &mut Problems)
             Role::Verify => entry.verify = Some(whole().collect()),
             Role::Parents => entry.parents.get_or_insert_default().extend(whole()),
             Role::Envelope => entry.expects = field.present().next().and_then(|item| envelope(item, problems)),
-            Role::Context if field.present().next().is_none() => {}
-            Role::Context => {
+            Role::Serialize | Role::Context if field.present().next().is_none() => {}
+            Role::Serialize | Role::Context => {
                 let items: Vec<String> = field.present().map(|item| format!("- {}", item.value)).collect();
                 context.push(format!("{}:\n{}", field.key, items.join("\n")));
             }

@@ -1,5 +1,6 @@
 //! Checking one task's fields and turning them into a spec.
 
+use super::Context;
 use super::defaults::{self, Defaults};
 use super::file::{BudgetEntry, Run, TaskEntry};
 use crate::base::error::Result;
@@ -14,14 +15,13 @@ use crate::output::reference;
 use std::collections::BTreeMap;
 
 /// Checks a task that arrives alone, from a tool call, a form or a fixture.
-pub fn single_task(entry: TaskEntry, defaults: &TaskDefaults, mut problems: Problems) -> Result<NewTask> {
+pub fn single_task(entry: TaskEntry, context: Context, mut problems: Problems) -> Result<NewTask> {
     let id = entry.id.clone().map(|id| id.value);
-    let defaults = &defaults.for_task(entry.is_bare_goal());
-    let by_default = || defaults.parents.iter().filter(|parent| Some(*parent) != id.as_ref()).cloned().collect();
-    let parents = entry.parents.clone().map_or_else(by_default, |parents| values(Some(parents)));
-    let has_chosen_workspace = entry.workspace.is_some();
-    let spec = spec_of(At::new(entry, 0), &Defaults::new(TaskEntry::default(), Some(defaults)), &mut problems);
-    problems.finish_without_lines(NewTask { id, parents, spec, has_chosen_workspace, ..NewTask::default() })
+    let defaults = Defaults::new(TaskEntry::default(), context);
+    let mut parents = values(entry.parents.clone().or_else(|| defaults.of(&entry).parents.clone()));
+    parents.retain(|parent| entry.parents.is_some() || Some(parent) != id.as_ref());
+    let spec = spec_of(At::new(entry, 0), &defaults, &mut problems);
+    problems.finish_without_lines(NewTask { id, parents, spec, ..NewTask::default() })
 }
 
 /// Checks a settings file's `[defaults]`, and lays them over those of the `weaker` files.
@@ -30,7 +30,7 @@ pub fn settings_defaults(own: At<TaskEntry>, weaker: &TaskDefaults, problems: &m
         problems.add(id.at, "`id` cannot have a default", "give each task its own");
     }
     let mut entry = defaults::of_settings(own.value, weaker);
-    add_checks(&mut entry, &weaker.checks, problems);
+    check_names(&entry, &weaker.checks, problems);
     check_fields(&entry, problems);
     let work = take_work(&mut entry, "`defaults`", own.at, problems).unwrap_or(Work::Manual);
     TaskDefaults {
@@ -74,13 +74,9 @@ pub(super) fn spec_of(own: At<TaskEntry>, defaults: &Defaults, problems: &mut Pr
     }
     let asks_for_merge = own.value.merge == Some(MergeWhen::Auto);
     let mut entry = defaults.complete(own.value);
-    add_checks(&mut entry, &defaults.checks, problems);
-    if entry.workspace != Some(Workspace::Worktree) && entry.merge.take().is_some() && asks_for_merge {
-        problems.add(
-            at,
-            format!("{name} has no worktree, so there is nothing for `merge: auto` to merge"),
-            "give it `workspace: worktree`",
-        );
+    check_names(&entry, defaults.named_checks(), problems);
+    if entry.workspace == Some(Workspace::Shared) && entry.merge.take().is_some() && asks_for_merge {
+        report_nothing_to_merge(&name, at, problems);
     }
     check_fields(&entry, problems);
     let work_at = entry.run.as_ref().map_or(at, |run| run.at);
@@ -91,16 +87,26 @@ pub(super) fn spec_of(own: At<TaskEntry>, defaults: &Defaults, problems: &mut Pr
         Work::Manual
     });
     let spec = build(if matches!(work, Work::Ask(_)) { for_a_person(entry) } else { entry }, work);
-    if let Some(found) = references::in_shell_code(&spec) {
-        let hint =
-            format!("pass it through `env`, as in `env: {{VALUE: \"{found}\"}}`, and use \"$VALUE\" in the command");
+    if let Some(found) = references::in_code(&spec) {
+        let hint = format!("pass it through `env`, as in `env: {{VALUE: \"{found}\"}}`, and read VALUE in the script");
         problems.add(
             verify_at.unwrap_or(work_at),
-            format!("{found} is in shell code, where a result would run as a command"),
+            format!("{found} is in a script, where a result would run as code"),
             hint,
         );
     }
     spec
+}
+
+pub(super) fn report_nothing_to_merge(name: &str, at: usize, problems: &mut Problems) {
+    let fault = format!("{name} has no worktree, so there is nothing for `merge: auto` to merge");
+    problems.add(at, fault, "give it `workspace: worktree`");
+}
+
+/// The spec that the fields of `entry` alone would make. Its faults are reported with the whole task's.
+pub(super) fn written_spec(mut entry: TaskEntry) -> TaskSpec {
+    let work = take_work(&mut entry, "", 0, &mut Problems::default()).unwrap_or(Work::Manual);
+    build(if matches!(work, Work::Ask(_)) { for_a_person(entry) } else { entry }, work)
 }
 
 fn build(entry: TaskEntry, work: Work) -> TaskSpec {
@@ -126,7 +132,7 @@ fn build(entry: TaskEntry, work: Work) -> TaskSpec {
         edits: values(entry.edits),
         out_of_scope: values(entry.out_of_scope),
         resources: entry.resources.unwrap_or_default(),
-        workspace: entry.workspace.unwrap_or_default(),
+        workspace: entry.workspace.unwrap_or(Workspace::Unstated),
         merge: entry.merge.unwrap_or_default(),
         budget: BudgetEntry::budget(entry.budget),
         can_spawn: entry.can_spawn.unwrap_or(false),
@@ -135,6 +141,8 @@ fn build(entry: TaskEntry, work: Work) -> TaskSpec {
         launcher: entry.launcher.map(|launcher| launcher.value).filter(|name| !name.eq_ignore_ascii_case("local")),
         literal: entry.literal.unwrap_or(false),
         hold: entry.hold.unwrap_or(false),
+        checks: values(entry.checks),
+        review_before_merge: false,
     }
 }
 
@@ -184,24 +192,13 @@ pub(super) fn check_globs<'a>(paths: impl Iterator<Item = &'a At<String>>, probl
     }
 }
 
-/// Turns the names in `checks` into commands of `verify`.
-fn add_checks(entry: &mut TaskEntry, named: &BTreeMap<String, String>, problems: &mut Problems) {
-    for name in entry.checks.take().into_iter().flatten() {
-        let verify = entry.verify.get_or_insert_default();
-        match named.get(&name.value) {
-            Some(command) if verify.iter().any(|other| other.value == *command) => {}
-            Some(command) => verify.push(At::new(command.clone(), name.at)),
-            None if named.is_empty() => problems.add(
-                name.at,
-                format!("unknown check `{}`", name.value),
-                "name it under [checks] in the settings",
-            ),
-            None => problems.add(
-                name.at,
-                format!("unknown check `{}`", name.value),
-                format!("the settings have {}", listed(named.keys(), 20)),
-            ),
-        }
+fn check_names(entry: &TaskEntry, named: &BTreeMap<String, String>, problems: &mut Problems) {
+    for name in entry.checks.iter().flatten().filter(|name| !named.contains_key(&name.value)) {
+        let hint = match named.is_empty() {
+            true => "name it under [checks] in the settings".to_owned(),
+            false => format!("the settings have {}", listed(named.keys(), 20)),
+        };
+        problems.add(name.at, format!("unknown check `{}`", name.value), hint);
     }
 }
 

@@ -269,7 +269,7 @@ fn of_mission(event: &MissionEvent) -> Words {
 
 fn of_budget(event: &BudgetEvent) -> Words {
     match event {
-        BudgetEvent::Set(_) => (EventKind::BudgetSet, None),
+        BudgetEvent::Set(_) | BudgetEvent::Cleared => (EventKind::BudgetSet, None),
         BudgetEvent::Reached(Level::Fine, gauge) => (EventKind::BudgetRestored, gauge.map(Gauge::summary)),
         BudgetEvent::Reached(Level::Warned, gauge) => (EventKind::BudgetWarning, gauge.map(Gauge::summary)),
         BudgetEvent::Reached(Level::Spent, gauge) => (EventKind::BudgetSpent, gauge.map(Gauge::summary)),

@@ -56,7 +56,11 @@ pub fn handover(board: &Board, ix: MissionIx) -> Option<String> {
         } else {
             format!("Its unmerged work changes {}", listed(changed, 8))
         };
-        format!("{what}.\n  $ dagboard merge --mission {}", shell_word(&mission.name))
+        let name = shell_word(&mission.name);
+        match to_merge.iter().any(|&last| !board.unapproved_work(last).is_empty()) {
+            true => format!("{what}, and awaits your review.\n  $ dagboard mission approve {name}\n  $ dagboard merge --mission {name}"),
+            false => format!("{what}.\n  $ dagboard merge --mission {name}"),
+        }
     });
     let lines: Vec<String> = [figures, better_round(mission), work].into_iter().flatten().collect();
     (!lines.is_empty()).then(|| lines.join("\n"))

@@ -7,6 +7,7 @@ use super::why::Explainer;
 use crate::base::text::{counted, head, listed, shell_word};
 use crate::base::units::Time;
 use crate::board::away::{Item, Need};
+use crate::board::plans::{MergeWhen, TaskSpec};
 use crate::board::{Board, MissionIx, Status, TaskIx};
 use crate::engine::forecast::Outlook;
 use extend::ext;
@@ -37,7 +38,7 @@ impl Board {
             ("goal", unsaid(head(spec.goal.as_deref().unwrap_or(""), QUOTE_BYTES).to_owned())),
             ("runs", unsaid(spec.command_line().unwrap_or_default())),
             ("edits", spec.edits.join(", ")),
-            ("checks", spec.verify.iter().chain(&spec.artifacts).cloned().collect::<Vec<_>>().join("; ")),
+            ("works", if spec.is_ask() { String::new() } else { terms(self, spec) }),
         ];
         fields
             .into_iter()
@@ -45,6 +46,19 @@ impl Board {
             .map(|(label, text)| format!("{label}: {}", text.replace('\n', " ⏎ ")))
             .collect()
     }
+}
+
+/// `in a worktree; checks: cargo test; you review it`
+fn terms(board: &Board, spec: &TaskSpec) -> String {
+    let place = if spec.in_worktree() { "in a worktree" } else { "in the shared folder" };
+    let checks = [board.setup.rules.defaults.shown_commands(spec), spec.artifacts.clone()].concat();
+    let checks = if checks.is_empty() { "no checks".to_owned() } else { format!("checks: {}", checks.join("; ")) };
+    let review = match (spec.review, spec.review_before_merge && spec.in_worktree()) {
+        (true, _) => "you review it",
+        (false, true) => "you review it with the mission's work, before the merge",
+        (false, false) => "no review",
+    };
+    format!("{place}; {checks}; {review}{}", if spec.merge == MergeWhen::Auto { "; merges itself" } else { "" })
 }
 
 #[derive(Serialize)]

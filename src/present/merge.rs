@@ -3,10 +3,12 @@
 use crate::base::text::{self, gist, listed, shell_word};
 use crate::board::merging::{Checkout, MergeProblem, MergeRequest, MergeState, SaveCause};
 use crate::board::setup::QueueWorker;
+use crate::board::task::Doubt;
 use crate::board::{Board, Task, TaskIx};
 use crate::engine::command::{Command, MergeOrder};
 use extend::ext;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 use std::fmt::{self, Display, Formatter};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -245,6 +247,9 @@ pub fn stranded_words(board: &Board) -> String {
 /// The verbs that get the work of `ix` merged, the likeliest first.
 pub fn merge_verbs(board: &Board, ix: TaskIx) -> Vec<String> {
     let name = shell_word(&board.name(ix)).into_owned();
+    if !board.unapproved_work(ix).is_empty() {
+        return vec![format!("diff {name} --all"), format!("approve {name}")];
+    }
     let Some(request) = board[ix].merge().request() else {
         return vec![format!("diff {name} --all"), format!("merge {name}")];
     };
@@ -270,4 +275,18 @@ pub fn merge_verbs(board: &Board, ix: TaskIx) -> Vec<String> {
         (problem, None) if problem.is_in_the_work() => vec![format!("shell {name}"), again],
         _ => vec![again],
     }
+}
+
+/// What a person has to approve before `ix` can be merged, if anything.
+pub fn unapproved_words(board: &Board, ix: TaskIx) -> Option<String> {
+    let tasks = Some(board.unapproved_work(ix)).filter(|tasks| !tasks.is_empty())?;
+    let changed = tasks.iter().filter_map(|&task| board[task].product.as_ref()).flat_map(|product| &product.changed);
+    let changed = listed(BTreeSet::from_iter(changed), 4);
+    let doubts = Vec::from_iter(BTreeSet::from_iter(tasks.iter().flat_map(|&task| board[task].doubts())));
+    let what = match (&doubts[..], changed.is_empty()) {
+        ([], true) => String::new(),
+        ([], false) => format!(", which changed {changed}"),
+        (doubts, _) => format!(", which {}", Doubt::summary(doubts)),
+    };
+    Some(format!("nobody has reviewed the work of {}{what}", listed(tasks.iter().map(|&task| &board[task].id), 4)))
 }

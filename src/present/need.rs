@@ -1,6 +1,6 @@
 //! What a task or a mission needs of a person, in words, with the commands that deal with it.
 
-use super::merge::{Stoppage, merge_verbs, stranded_words};
+use super::merge::{Stoppage, merge_verbs, stranded_words, unapproved_words};
 use super::quiet::QuietWords;
 use super::words::{BlockWords, ProductWords};
 use crate::base::text::{counted, shell_word};
@@ -19,6 +19,7 @@ impl Need {
         match self {
             Need::TaskBudget(_) | Need::MissionBudget(_) => "budget",
             Need::Plan(_) => "plan",
+            Need::Merge(ix) if !board.unapproved_work(ix).is_empty() => "review",
             Need::Merge(_) => "merge",
             Need::Quiet(_) => "quiet",
             Need::Request(ix) => board[ix].request().map_or("permission", |open| open.request.asked.kind()),
@@ -41,6 +42,7 @@ impl Need {
         match self {
             Need::TaskBudget(_) | Need::MissionBudget(_) => "has spent its budget",
             Need::Plan(_) => "has a plan to approve",
+            Need::Merge(ix) if !board.unapproved_work(ix).is_empty() => "awaits review before its merge",
             Need::Merge(ix) if board[ix].merge() == &MergeState::Unmerged => "is ready to merge",
             Need::Merge(ix) if board[ix].merge().is_in_queue() => "waits to be merged",
             Need::Merge(_) => "could not be merged",
@@ -54,6 +56,7 @@ impl Need {
                 Some(BlockKind::Launch) => "cannot start",
                 Some(BlockKind::Review) => "awaits review",
                 Some(BlockKind::NeedsWork) => "asks for changes",
+                Some(BlockKind::Breach) if board[ix].strays().is_empty() => "needs your approval",
                 Some(BlockKind::Breach) => "went out of bounds",
                 Some(BlockKind::Deferred) => "was put off",
                 Some(BlockKind::TakenOver) => "is taken over",
@@ -73,6 +76,7 @@ impl Need {
             Need::Merge(ix) => match board[ix].merge() {
                 MergeState::Stopped(request, problem) => Stoppage(request, problem).to_string(),
                 merge if merge.is_in_queue() => stranded_words(board),
+                _ if let Some(words) = unapproved_words(board, ix) => words,
                 _ => board[ix].product.as_deref().map(Product::gist).unwrap_or_default(),
             },
             Need::Request(ix) => board[ix].request().map(|open| open.request.asked.to_string()).unwrap_or_default(),
@@ -137,7 +141,8 @@ impl Need {
             Need::Task(ix) => match board[ix].block_kind() {
                 None => vec![format!("retry {name}"), format!("logs {name}"), format!("cancel {name}")],
                 Some(BlockKind::Question | BlockKind::Ask) => {
-                    let hand_over = board[ix].is_reconciliation().then(|| format!("retry {name} --agent AGENT"));
+                    let heir = board[ix].next_owner().or(board[ix].is_reconciliation().then_some("AGENT"));
+                    let hand_over = heir.map(|agent| format!("retry {name} --agent {}", shell_word(agent)));
                     [format!("unblock {name} --context \"ANSWER\"")].into_iter().chain(hand_over).collect()
                 }
                 Some(BlockKind::TakenOver) => {

@@ -4,7 +4,6 @@ use super::forecast::{ForecastView, ForecastWords};
 use crate::base::moment::Calendar;
 use crate::base::text::counted;
 use crate::board::away::Need;
-use crate::board::merging::MergeState;
 use crate::board::{Board, Status};
 use crate::engine::forecast::Forecaster;
 use serde::Serialize;
@@ -31,7 +30,7 @@ impl StatusView {
         let (ready_to_merge, stopped): (Vec<Need>, Vec<Need>) = board
             .awaiting_merge()
             .map(Need::Merge)
-            .partition(|need| need.task().is_some_and(|ix| board[ix].merge() == &MergeState::Unmerged));
+            .partition(|need| need.task().is_some_and(|ix| board.is_ready_to_merge(ix)));
         let needs = board.needs().count() + stopped.len();
         let open = || board.missions().filter(|&ix| board[ix].end.is_none());
         let total = open().map(|ix| board.size(ix)).sum();

@@ -308,7 +308,7 @@ impl From<&Rubric> for RubricView {
             text: rubric.judged.as_ref().map(|judged| judged.text.clone()),
             judge: rubric.judged.as_ref().map(|judged| judged.judge.clone()),
             measure: rubric.measure.as_ref().map(|measure| measure.command.clone()),
-            protect: rubric.protect.clone(),
+            protect: rubric.protected(),
         }
     }
 }

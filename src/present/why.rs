@@ -267,6 +267,9 @@ fn blocked(board: &Board, ix: TaskIx, block: &Block) -> String {
         BlockKind::Question if board[ix].is_out_of_rounds() => format!(
             "still asks \"{point}\" after {MOST_ROUNDS_WITH_SPAWNER} answers from its spawner: unblock {id} yourself"
         ),
+        BlockKind::Question if let Some(agent) = board[ix].next_owner() => {
+            format!("asks \"{point}\": unblock {id} with the answer, or retry it with the agent {agent}")
+        }
         BlockKind::Question | BlockKind::Ask => format!("asks \"{point}\": unblock {id} with the answer"),
         BlockKind::Launch => format!("cannot start ({point}): mend that, then unblock {id}"),
         BlockKind::Review => format!("awaits your review: approve {id}, or unblock it with feedback"),

@@ -1,14 +1,14 @@
-//! A process's environment, as it is sent to the host and to keepers. It is never stored.
+//! A process's environment, as it is sent to the host and to keepers.
 
 use serde::{Deserialize, Serialize};
 use std::ffi::OsString;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 
 /// A process's environment, which need not be valid text.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Environment(Vec<Entry>);
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(untagged)]
 enum Entry {
     Text(String, String),
@@ -17,11 +17,7 @@ enum Entry {
 
 impl Environment {
     pub fn current() -> Environment {
-        let entry = |(name, value): (OsString, OsString)| match (name.to_str(), value.to_str()) {
-            (Some(name), Some(value)) => Entry::Text(name.to_owned(), value.to_owned()),
-            _ => Entry::Bytes(name.as_bytes().to_vec(), value.as_bytes().to_vec()),
-        };
-        Environment(std::env::vars_os().map(entry).collect())
+        Environment::from_iter(std::env::vars_os())
     }
 
     pub fn variables(&self) -> impl Iterator<Item = (OsString, OsString)> + '_ {
@@ -29,5 +25,15 @@ impl Environment {
             Entry::Text(name, value) => (name.into(), value.into()),
             Entry::Bytes(name, value) => (OsString::from_vec(name), OsString::from_vec(value)),
         })
+    }
+}
+
+impl FromIterator<(OsString, OsString)> for Environment {
+    fn from_iter<I: IntoIterator<Item = (OsString, OsString)>>(variables: I) -> Environment {
+        let entry = |(name, value): (OsString, OsString)| match (name.to_str(), value.to_str()) {
+            (Some(name), Some(value)) => Entry::Text(name.to_owned(), value.to_owned()),
+            _ => Entry::Bytes(name.as_bytes().to_vec(), value.as_bytes().to_vec()),
+        };
+        Environment(variables.into_iter().map(entry).collect())
     }
 }

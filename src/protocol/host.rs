@@ -100,7 +100,7 @@ pub struct CommandRequest {
     pub overrides: Option<RunOverrides>,
 }
 
-/// What an attached `run` lends the host for its own mission. It is never stored.
+/// What an attached `run` lends the host for its own mission.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RunOverrides {
     pub environment: Environment,

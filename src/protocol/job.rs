@@ -7,7 +7,7 @@ use crate::board::AttemptId;
 use crate::board::merging::Worktree;
 use crate::board::mission::Budget;
 use crate::board::plans::TaskSpec;
-use crate::board::task::Session;
+use crate::board::task::{Doubt, Session};
 use crate::engine::attempts::keepers::KeeperControl;
 use crate::output::product::WorkerOutput;
 use crate::settings::{Agent, Launcher, WorktreeSettings};
@@ -33,9 +33,12 @@ pub struct Job {
     pub control: KeeperControl,
     /// What the worker said as it finished in an earlier attempt, if only the gates are left to run.
     pub unchecked: Option<WorkerOutput>,
-    /// In the shared folder, what earlier attempts changed outside its boundaries, and when the first of them began.
-    pub strays: Vec<String>,
-    pub first_started: Time,
+    /// The programs and scripts that checks of its work execute, from the project root.
+    pub check_files: Vec<String>,
+    /// In the shared folder, for a task whose changes there matter.
+    pub watching: Option<Watching>,
+    /// For a task with artifacts that is being redone.
+    pub withdrawn: Option<Withdrawn>,
     /// The `DAGBOARD_` variables.
     pub variables: BTreeMap<String, String>,
     /// Replaces the keeper's own.
@@ -80,4 +83,22 @@ pub struct WorktreeJob {
 pub struct Protected {
     pub globs: Vec<String>,
     pub since: Time,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Watching {
+    /// Whether all of its changes matter, and not only those to the settings and to what checks execute.
+    pub asks_git: bool,
+    /// What earlier attempts changed that a person has yet to accept, and when the first of them began.
+    pub strays: Vec<String>,
+    pub doubts: Vec<Doubt>,
+    pub first_started: Time,
+}
+
+/// When the work that was taken back began and ended, and when that was.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Withdrawn {
+    pub began: Time,
+    pub ended: Time,
+    pub at: Time,
 }

@@ -61,7 +61,7 @@ fn asked(request: ScriptedRequest) -> Asked {
             return Asked::Question(Question {
                 text,
                 options: request.options.unwrap_or_default(),
-                objections: Vec::new(),
+                ..Question::default()
             });
         }
         (None, Some(path)) => Act::Edit { paths: vec![path], change: request.change.unwrap_or_default() },

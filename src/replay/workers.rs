@@ -18,6 +18,7 @@ use crate::engine::attempts::silence::LastOutput;
 use crate::engine::command::{AttemptName, Caller, Cancel, Command, NewTask, OwnAction, Reply, Unblock};
 use crate::keeper::brief;
 use crate::output::product::{Product, Report, WorkerOutput};
+use crate::plan::Context;
 use crate::plan::file::TaskEntry;
 use crate::ui::{Changes, Files};
 use std::cell::RefCell;
@@ -208,7 +209,15 @@ impl Workers {
         let defaults = engine.board().setup.rules.defaults.clone();
         let add = |(entry, delegated): (TaskEntry, bool)| {
             let defaults = if delegated { &TaskDefaults::default() } else { &defaults };
-            Ok(NewTask { delegated, ..crate::plan::single_task(entry, defaults, Problems::default())? }.into())
+            Ok(NewTask {
+                delegated,
+                ..crate::plan::single_task(
+                    entry,
+                    Context { defaults: Some(defaults), ..Context::default() },
+                    Problems::default(),
+                )?
+            }
+            .into())
         };
         let answers = script
             .unblock

@@ -93,6 +93,7 @@ impl Agent {
             budget: self.budget,
             uses_tools: self.kind != AgentKind::Command,
             hearing: self.hearing(),
+            is_read_only: !self.has(Tool::Edit) && !self.has(Tool::Shell),
             confined: self.kind != AgentKind::Command && !self.has(Tool::Shell),
         }
     }

@@ -39,7 +39,7 @@ record! {
         playbook: At<String>,
         /// Field values for every new task, under a plan's own `defaults`.
         defaults: At<TaskEntry>,
-        /// `goals` keeps `defaults` to the tasks that have a goal and name no worker. Default: all.
+        /// `goals` keeps `defaults` to the tasks that have a goal and name no worker, or whose agent can change files. Default: all.
         defaults_for: DefaultsFor,
         /// Shell commands by name, such as `test = "cargo test"`, for any task to list in `checks`.
         checks: BTreeMap<String, At<String>>,

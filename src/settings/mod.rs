@@ -12,7 +12,7 @@ pub use watched::Watched;
 pub use worktrees::{MergeSettings, WorktreeSettings};
 
 use crate::base::error::Result;
-use crate::base::paths::SETTINGS_FILE;
+use crate::base::paths::{SETTINGS_FILE, has_commit};
 use crate::base::sys;
 use crate::base::units::Millis;
 use crate::board::event_kind::EventKind;
@@ -44,6 +44,7 @@ pub struct Settings {
     pub agents: BTreeMap<String, Agent>,
     pub launchers: BTreeMap<String, Launcher>,
     pub screen: ScreenSettings,
+    pub is_repository: bool,
 }
 
 /// These are checked by the screen, so that a slip in them stops no work.
@@ -89,6 +90,7 @@ impl Default for Settings {
             agents: agent::presets(),
             launchers: BTreeMap::new(),
             screen: ScreenSettings::default(),
+            is_repository: false,
         }
     }
 }
@@ -111,7 +113,7 @@ fn check_name(named: Option<(At<String>, Source)>, check: impl Fn(&str) -> Resul
 
 impl Settings {
     pub fn load(root: &Path) -> Result<Settings> {
-        let mut settings = Settings::default();
+        let mut settings = Settings { is_repository: has_commit(root), ..Settings::default() };
         // A weaker file may name an agent or a launcher that a stronger one defines.
         let (mut reconciler, mut agent, mut launcher) = (None, None, None);
         for path in paths(root).into_iter().filter(|path| path.exists()) {
@@ -232,6 +234,7 @@ impl Settings {
             max_waiting: self.max_waiting,
             reconciler: self.reconciler.clone(),
             defaults: self.defaults.clone(),
+            is_repository: self.is_repository,
             agents: self.agents.iter().map(|(name, agent)| (name.clone(), agent.rules())).collect(),
             launchers: self.launchers.iter().map(|(name, launcher)| (name.clone(), launcher.concurrency)).collect(),
         }

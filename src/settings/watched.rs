@@ -2,6 +2,7 @@
 
 use super::Settings;
 use crate::base::error::Error;
+use crate::base::paths::has_commit;
 use crate::board::setup::Rules;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -36,6 +37,11 @@ impl Watched {
                 .map(|settings| (self.rules, self.settings) = (settings.rules(), settings))
                 .err();
         }
+    }
+
+    /// The project may have become a repository since the settings were read.
+    pub fn look_for_repository(&mut self) {
+        self.rules.is_repository = has_commit(&self.root);
     }
 
     pub fn get(&self) -> &Settings {

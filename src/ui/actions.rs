@@ -15,9 +15,7 @@ use crate::board::away::Need;
 use crate::board::task::BlockKind;
 use crate::board::{Status, Task, TaskIx};
 use crate::client::watch::Hosting;
-use crate::engine::command::{
-    Archive, Command, Finished, Hold, MissionAction, Release, Retried, Retry, Unarchive, Unblock,
-};
+use crate::engine::command::{Archive, Finished, Hold, MissionAction, Release, Retried, Retry, Unarchive, Unblock};
 use crate::present::merge::fix_command;
 
 pub fn handle(action: Action, context: &mut Context) -> Vec<Request> {
@@ -131,6 +129,9 @@ fn approve(context: &mut Context) -> Vec<Request> {
     if tasks.is_empty() {
         return match context.target.need {
             Some(Need::Plan(ix)) => commands::send_and_move_on([commands::steer(board, ix, MissionAction::Approve)]),
+            Some(Need::Merge(ix)) if !board.unapproved_work(ix).is_empty() => {
+                ApproveDialog::new(board, &[ix]).confirm(context)
+            }
             Some(Need::Task(ix))
                 if matches!(board[ix].block_kind(), Some(BlockKind::NewRubric | BlockKind::TakenOver)) =>
             {
@@ -156,6 +157,10 @@ fn retry(context: &mut Context) -> Vec<Request> {
             }
             return retry_tasks(authors, Some(findings.to_string()), context);
         }
+        if let Some(agent) = board[ix].next_owner() {
+            let tasks = Retried::Named(vec![board.full_name(ix)]);
+            return commands::send_and_move_on([Retry { tasks, context: None, agent: Some(agent.to_owned()) }.into()]);
+        }
         if is_fixable(&board[ix]) {
             return commands::send_and_move_on([fix_command(board, ix)]);
         }
@@ -172,16 +177,12 @@ fn retry(context: &mut Context) -> Vec<Request> {
 
 fn retry_tasks(tasks: Vec<TaskIx>, note: Option<String>, context: &mut Context) -> Vec<Request> {
     let board = &context.model.board;
-    // One that could not be launched is blocked, and trying it again is an unblock with no words.
-    let (unlaunched, ended): (Vec<TaskIx>, Vec<TaskIx>) =
-        tasks.into_iter().partition(|&ix| board[ix].block().is_some());
-    let unblock = |task| Unblock { task, context: None, question: None }.into();
-    let mut retries: Vec<Command> = commands::names(board, &unlaunched).into_iter().map(unblock).collect();
-    if !ended.is_empty() {
-        retries
-            .push(Retry { tasks: Retried::Named(commands::names(board, &ended)), context: note, agent: None }.into());
+    commands::send_and_move_on([Retry {
+        tasks: Retried::Named(commands::names(board, &tasks)),
+        context: note,
+        agent: None,
     }
-    commands::send_and_move_on(retries)
+    .into()])
 }
 
 fn ask_to_cancel(context: &Context) -> Vec<Request> {

@@ -43,6 +43,9 @@ pub fn everywhere(action: Action, scene: &Scene) -> Option<&'static str> {
             (_, Some(_)) => "unblock",
         }),
         Action::Approve if matches!(target.need, Some(Need::Plan(_))) => Some("approve plan"),
+        Action::Approve if matches!(target.need, Some(Need::Merge(ix)) if !board.unapproved_work(ix).is_empty()) => {
+            Some("approve")
+        }
         Action::Approve if block_kind == Some(BlockKind::NewRubric) => Some("accept"),
         Action::Approve if block_kind == Some(BlockKind::TakenOver) => Some("run the gates"),
         Action::Approve if task.and_then(Task::wanted_permission).is_some() => Some("grant"),
@@ -52,6 +55,9 @@ pub fn everywhere(action: Action, scene: &Scene) -> Option<&'static str> {
         Action::Approve => for_tasks(is_approvable, "approve", "approve marked"),
         Action::Retry if block_kind == Some(BlockKind::NeedsWork) && selection.marked.is_empty() => {
             Some("send to author")
+        }
+        Action::Retry if task.and_then(Task::next_owner).is_some() && selection.marked.is_empty() => {
+            Some("hand to next owner")
         }
         Action::Retry if task.is_some_and(is_fixable) && selection.marked.is_empty() => Some("have it mended"),
         Action::Merge if target.tasks().is_empty() => (!target.to_merge(board).is_empty()).then_some("merge mission"),

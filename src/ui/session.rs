@@ -18,6 +18,7 @@ use crate::client::Client;
 use crate::client::watch::{Update, Watch};
 use crate::engine::command::Command;
 use crate::engine::forecast::Forecaster;
+use crate::git::checkout::unseen_changes;
 use crate::protocol::host::Subscription;
 use crate::settings::ScreenSettings;
 use crate::store::{self, shelf};
@@ -153,11 +154,14 @@ pub fn run(
 
 fn send_commands(paths: &BoardPaths, inputs: Sender<Input>) -> (Sender<(u64, Command)>, std::thread::JoinHandle<()>) {
     let (commands, queue) = mpsc::channel::<(u64, Command)>();
-    let mut client = Client::for_person(paths);
+    let (mut client, root) = (Client::for_person(paths), paths.root.clone());
     let thread = std::thread::spawn(move || {
         for (ticket, command) in queue {
-            let reply = client.command(command);
+            let mut reply = client.command(command);
             client.hang_up();
+            if let Some(reply) = reply.as_mut().ok().filter(|reply| reply.adds_worktree) {
+                reply.warnings.extend(unseen_changes(&root, None));
+            }
             let _ = inputs.send(Input::EffectResult(EffectResult::Replied(ticket, reply)));
         }
     });

@@ -84,6 +84,15 @@ impl Family {
         self.detached.difference(&known).copied().collect()
     }
 
+    /// Looks, and returns the members that are still in the keeper's session, the latest first. Those are the
+    /// programs themselves, and the earlier ones the shells that started them.
+    pub fn attached(&mut self) -> Vec<Process> {
+        self.look();
+        let mut attached = Vec::from_iter(self.members.difference(&self.detached).copied());
+        attached.sort_by_key(|process| std::cmp::Reverse((process.started, process.pid)));
+        attached
+    }
+
     /// Brings the members up to date. Returns whether that is certain, which it is not if the table could not be read,
     /// or has a new process with no mark: one that is in the middle of an `exec` shows no environment.
     fn look(&mut self) -> bool {

@@ -1,7 +1,6 @@
 //! Everything that needs a person, with what holds up the most work first.
 
 use crate::base::units::Time;
-use crate::board::merging::MergeState;
 use crate::board::mission::{Approval, Gauge, Level};
 use crate::board::{Board, MissionIx, Status, TaskIx};
 use std::cmp::Reverse;
@@ -107,7 +106,7 @@ impl Board {
         });
         items.extend(self.quiet().map(Need::Quiet).map(|need| Item { need, holds_up: holds_up(need) }));
         let mut unmerged: Vec<TaskIx> = self.awaiting_merge().collect();
-        unmerged.sort_by_key(|&ix| (self[ix].merge() == &MergeState::Unmerged, self[ix].since_seq));
+        unmerged.sort_by_cached_key(|&ix| (self.is_ready_to_merge(ix), self[ix].since_seq));
         items.extend(unmerged.into_iter().map(|ix| Item { need: Need::Merge(ix), holds_up: 0 }));
         items
     }

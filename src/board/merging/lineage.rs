@@ -5,6 +5,7 @@ use crate::board::graph::reach;
 use crate::board::plans::MergeWhen;
 use crate::board::setup::QueueWorker;
 use crate::board::shelf::Lookup;
+use crate::board::task::{Answer, AnswerKind};
 use crate::board::{Board, MissionIx, Status, Task, TaskIx};
 use std::collections::BTreeSet;
 
@@ -33,6 +34,14 @@ impl Task {
     /// Whether its work has been dropped, and it has done none since.
     pub fn is_dropped(&self) -> bool {
         self.attempts.last().is_some_and(|attempt| attempt.started_seq < self.taken_back.dropped) && self.is_empty()
+    }
+
+    /// Whether it is done on a review that was put off, or was resolved over a breach, and has not been approved since.
+    fn needs_approval_to_merge(&self) -> bool {
+        let is_since_its_work = |answer: &&Answer| answer.after == self.attempts.len();
+        let mut approvals = self.answers.iter().filter(is_since_its_work).filter(|it| it.kind == AnswerKind::Approved);
+        let is_wanted = self.spec.review_before_merge || !self.doubts().is_empty();
+        is_wanted && self.has_change() && !approvals.any(|approval| approval.block.is_none())
     }
 
     fn has_change(&self) -> bool {
@@ -110,13 +119,29 @@ impl Board {
         self.merge_queue().filter(move |_| is_stranded)
     }
 
-    /// A warning, if `ix` works in the shared folder and a parent of it in a worktree.
-    pub fn unseen_work(&self, ix: TaskIx) -> Option<String> {
-        let task = &self[ix];
-        let is_blind = !task.spec.in_worktree()
-            && !task.spec.is_ask()
-            && task.parents.iter().any(|&parent| self[parent].spec.in_worktree() && !self[parent].is_merged());
-        is_blind.then(|| crate::board::plans::spec::unseen_work_warning(&task.id))
+    /// The done tasks in sight with `merge: auto` whose work has not landed, and is not on its way.
+    pub fn unlanded_auto_merges(&self) -> impl Iterator<Item = TaskIx> + '_ {
+        self.index.unmerged.iter().copied().filter(|&ix| {
+            let task = &self[ix];
+            task.spec.merge == MergeWhen::Auto && task.archived().is_none() && !task.merge().is_in_queue()
+        })
+    }
+
+    pub fn failed_auto_merges(&self) -> impl Iterator<Item = TaskIx> + '_ {
+        self.unlanded_auto_merges().filter(|&ix| matches!(self[ix].merge(), MergeState::Stopped(..)))
+    }
+
+    /// Whether nothing but a person's `merge` stands between the done work of `ix` and its target.
+    pub fn is_ready_to_merge(&self, ix: TaskIx) -> bool {
+        self[ix].merge() == &MergeState::Unmerged && self.unapproved_work(ix).is_empty()
+    }
+
+    /// The done tasks whose work a merge of `ix` would bring, and that a person has yet to approve.
+    pub fn unapproved_work(&self, ix: TaskIx) -> Vec<TaskIx> {
+        let mut tasks = self.lineage([ix]);
+        tasks.push(ix);
+        tasks.retain(|&other| self.index.unmerged.contains(&other) && self[other].needs_approval_to_merge());
+        tasks
     }
 
     /// Whether any task has work that git could know more of.

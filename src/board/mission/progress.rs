@@ -124,6 +124,16 @@ impl Board {
         self.with_status(Status::Cancelled).iter().copied().filter(strands)
     }
 
+    /// The tasks that `ix` spawned and that can no longer run, each with a cancelled task that it waits for.
+    pub fn stranded_work(&self, ix: TaskIx) -> impl Iterator<Item = (TaskIx, TaskIx)> + '_ {
+        let waiting = Vec::from_iter(self.spawned(ix).iter().copied().filter(|&child| self[child].is_todo()));
+        let cancelled = self.upstream(&waiting).into_iter().filter(|&other| self[other].status() == Status::Cancelled);
+        cancelled.flat_map(move |cancelled| {
+            let is_stranded = move |other: &TaskIx| self[*other].spawner() == Some(ix) && self[*other].is_todo();
+            self.dependents(&[cancelled]).into_iter().filter(is_stranded).map(move |child| (child, cancelled))
+        })
+    }
+
     fn examiner_awaited_by(&self, ix: TaskIx) -> Option<TaskIx> {
         let task = &self[ix];
         let awaits = task.origin == crate::board::task::Origin::Coordinator && matches!(task.state, State::Awaiting);

@@ -1,7 +1,7 @@
 //! How a mission's success is measured, and the verdict on each round.
 
-use crate::base::is_default;
 use crate::base::units::{Millis, Time};
+use crate::base::{commands, is_default};
 use crate::board::TaskIx;
 use crate::output::judgement::Judgement;
 use crate::output::reference::lookup;
@@ -24,6 +24,16 @@ pub struct Rubric {
     /// Globs of the paths that the mission must not change.
     #[serde(default, skip_serializing_if = "is_default")]
     pub protect: Vec<String>,
+}
+
+impl Rubric {
+    /// Its `protect`, and the scripts that its measure executes.
+    pub fn protected(&self) -> Vec<String> {
+        let scripts = self.measure.iter().flat_map(|measure| commands::executed_files(&measure.command));
+        let mut globs = self.protect.clone();
+        globs.extend(scripts.filter(|script| !self.protect.contains(script)));
+        globs
+    }
 }
 
 /// A shell command that the board runs after each round, and that prints a JSON object.

@@ -1,10 +1,12 @@
 //! The references in a task's definition: which parents they name, and filling them in.
 
 use super::spec::{TaskSpec, Work};
+use crate::base::{commands, text};
 use crate::board::{Board, Status, TaskIx};
 use crate::output::product::Product;
 use crate::output::reference::{Filler, scan};
 use serde_json::Value;
+use std::sync::Arc;
 
 /// The ids that `spec` refers to, in order of appearance and perhaps repeated.
 pub fn referenced(spec: &TaskSpec) -> Vec<&str> {
@@ -29,37 +31,32 @@ pub fn referenced(spec: &TaskSpec) -> Vec<&str> {
     texts.into_iter().flat_map(|text| scan(text)).map(|reference| reference.id).collect()
 }
 
-/// A reference that a shell would read as code, if `spec` has one.
-pub fn in_shell_code(spec: &TaskSpec) -> Option<&str> {
+/// A reference that a shell or another interpreter would read as code, if `spec` has one.
+pub fn in_code(spec: &TaskSpec) -> Option<&str> {
     if spec.literal {
         return None;
     }
-    let script = match &spec.work {
-        Work::Shell(script) => Some(script),
-        Work::Argv(argv) => shell_script(argv),
-        _ => None,
+    let scripts = match &spec.work {
+        Work::Shell(script) => vec![script.as_str()],
+        Work::Argv(argv) if argv.iter().any(|arg| arg.contains("{{")) => commands::code_in(argv),
+        _ => Vec::new(),
     };
-    let mut scripts = script.into_iter().chain(&spec.verify);
+    let mut scripts = scripts.into_iter().chain(spec.verify.iter().map(String::as_str));
     scripts.find_map(|script| Some(&script[scan(script).first()?.range.clone()]))
 }
 
-/// The script of `sh -c SCRIPT`, also behind `env`, `timeout` and the like, and with other options.
-fn shell_script(argv: &[String]) -> Option<&String> {
-    const SHELLS: [&str; 10] = ["sh", "bash", "dash", "zsh", "ksh", "mksh", "ash", "fish", "csh", "tcsh"];
-    let shell = argv.iter().position(|arg| SHELLS.contains(&arg.rsplit('/').next().unwrap_or(arg)))?;
-    let mut has_script = false;
-    let mut rest = argv[shell + 1..].iter();
-    while let Some(arg) = rest.next() {
-        if !arg.starts_with(['-', '+']) {
-            return has_script.then_some(arg);
-        }
-        let short = !arg.starts_with("--");
-        has_script |= short && arg.contains('c') || arg == "--command";
-        if short && arg.ends_with(['o', 'O']) {
-            rest.next();
-        }
+/// Refuses `filled` if a result has made an option of what `written` has as a plain argument.
+fn check_no_new_option(written: &[String], filled: &[String]) -> Result<(), String> {
+    let is_number = |text: &str| !text.contains(char::is_alphabetic) && text.parse::<f64>().is_ok();
+    let mut arguments = written.iter().zip(filled).skip(1).take_while(|(written, _)| *written != "--");
+    match arguments.find(|(written, filled)| filled.starts_with('-') && !written.starts_with('-') && !is_number(filled))
+    {
+        Some((written, filled)) => Err(format!(
+            "{written} is `{}`, which the program could take for an option; if it is meant as data, put `--` before it, or write it as --OPTION={written}",
+            text::gist(filled, 60)
+        )),
+        None => Ok(()),
     }
-    None
 }
 
 /// `spec` with every reference replaced, or the sentence that says which one could not be.
@@ -75,6 +72,9 @@ pub fn fill<'a>(spec: &TaskSpec, product_of: impl Fn(&str) -> Option<&'a Product
     }
     for text in texts {
         *text = filler.text(text)?;
+    }
+    if let (Work::Argv(written), Work::Argv(filled)) = (&spec.work, &filled.work) {
+        check_no_new_option(written, filled)?;
     }
     if let Some(input) = &mut filled.input {
         filler.json(input)?;
@@ -100,8 +100,18 @@ impl Board {
         filled.unwrap_or_else(|| task.title().to_owned())
     }
 
+    /// The spec of `ix` as it is to run now: filled, and with the commands of its named checks in `verify`.
+    pub fn runnable_spec(&self, ix: TaskIx) -> Result<Arc<TaskSpec>, String> {
+        let mut spec = self.filled_spec(ix)?;
+        if !spec.checks.is_empty() {
+            let verify = self.setup.rules.defaults.commands_of(&spec)?;
+            spec = TaskSpec { verify, checks: Vec::new(), ..Arc::unwrap_or_clone(spec) }.into();
+        }
+        Ok(spec)
+    }
+
     /// The spec of `ix` with its parents' results in place of references.
-    pub fn filled_spec(&self, ix: TaskIx) -> Result<std::sync::Arc<crate::board::plans::spec::TaskSpec>, String> {
+    pub fn filled_spec(&self, ix: TaskIx) -> Result<Arc<TaskSpec>, String> {
         let task = &self[ix];
         if referenced(&task.spec).is_empty() {
             return Ok(task.spec.clone());
@@ -133,14 +143,17 @@ mod tests {
     }
 
     #[test]
-    fn only_the_script_of_a_shell_is_code() {
-        let is_code = |argv: &[&str]| {
-            in_shell_code(&TaskSpec::new(Work::Argv(argv.iter().map(|&arg| arg.into()).collect()))).is_some()
+    fn a_result_becomes_no_option() {
+        let fills = |argv: &[&str], result: &str| {
+            let (spec, product) =
+                (TaskSpec::new(Work::Argv(argv.iter().map(|&arg| arg.into()).collect())), Product::of_text(result));
+            fill(&spec, |_| Some(&product)).is_ok()
         };
-        assert!(is_code(&["/bin/bash", "-euo", "pipefail", "-c", "echo {{a.result}}"]));
-        assert!(is_code(&["env", "X=1", "sh", "-ec", "--", "{{a.result}}"]));
-        assert!(!is_code(&["sh", "-c", "echo \"$1\"", "sh", "{{a.result}}"]));
-        assert!(!is_code(&["sh", "script.sh", "-c", "{{a.result}}"]));
-        assert!(!is_code(&["grep", "-c", "{{a.result}}"]));
+        assert!(!fills(&["sort", "{{a.result}}"], "--output=notes"));
+        assert!(!fills(&["sort", "{{a.result}}.txt", "--"], "-inf"));
+        assert!(!fills(&["sort", "{{a.result}}"], "-inf"));
+        assert!(fills(&["seq", "{{a.result}}", "3"], "-2.5"));
+        assert!(fills(&["sort", "--", "{{a.result}}"], "--output=notes"));
+        assert!(fills(&["git", "commit", "--message={{a.result}}"], "- a list"));
     }
 }

@@ -28,6 +28,9 @@ pub enum Workspace {
     #[default]
     Shared,
     Worktree,
+    /// The shared folder, until a rule of [`placement`](super::placement) gives it a worktree.
+    #[schemars(skip)]
+    Unstated,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
@@ -102,6 +105,12 @@ pub struct TaskSpec {
     /// It was asked to start on hold. `Task::is_held` says whether it still is.
     #[serde(skip_serializing_if = "is_default")]
     pub hold: bool,
+    /// Names from the settings, whose commands are looked up each time that they run.
+    #[serde(skip_serializing_if = "is_default")]
+    pub checks: Vec<String>,
+    /// Its review is put off until its work is to be merged, so that whoever spawned it need not wait.
+    #[serde(skip_serializing_if = "is_default")]
+    pub review_before_merge: bool,
 }
 
 impl TaskSpec {
@@ -180,12 +189,20 @@ impl TaskSpec {
 
     /// Whether anything has to happen between the worker's end and `done`.
     pub fn has_gates(&self) -> bool {
-        !self.artifacts.is_empty() || self.schema.is_some() || !self.verify.is_empty() || self.in_worktree()
+        !self.artifacts.is_empty() || self.schema.is_some() || self.has_commands_to_pass() || self.in_worktree()
+    }
+
+    pub fn has_commands_to_pass(&self) -> bool {
+        !self.verify.is_empty() || !self.checks.is_empty()
+    }
+
+    pub fn has_boundaries(&self) -> bool {
+        !self.edits.is_empty() || !self.out_of_scope.is_empty()
     }
 
     pub fn has_gates_of(&self, other: &TaskSpec) -> bool {
-        (&self.artifacts, &self.schema, &self.verify, self.expects)
-            == (&other.artifacts, &other.schema, &other.verify, other.expects)
+        (&self.artifacts, &self.schema, &self.verify, &self.checks, self.expects)
+            == (&other.artifacts, &other.schema, &other.verify, &other.checks, other.expects)
     }
 
     /// Whether work done under `other` would do for this too: they differ at most in when and for how long it runs.
@@ -204,6 +221,7 @@ impl TaskSpec {
             grace: None,
             launcher: None,
             hold: false,
+            workspace: if spec.in_worktree() { Workspace::Worktree } else { Workspace::Shared },
             ..spec.clone()
         };
         essence(self) == essence(other)
@@ -258,6 +276,9 @@ pub struct PlannedTask {
     pub parents: Vec<usize>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub imported: Option<Imported>,
+    /// What the file alone says of it, where the settings' defaults have added to that.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub written: Option<Arc<TaskSpec>>,
 }
 
 /// How far a task had come in the tracker that it was imported from.
@@ -267,23 +288,4 @@ pub enum Imported {
     Done(String),
     Cancelled,
     Blocked(String),
-}
-
-impl Plan {
-    /// A warning of the tasks in the shared folder that have a parent in a worktree.
-    pub fn unseen_work(&self) -> Option<String> {
-        let is_blind = |task: &&PlannedTask| {
-            !task.spec.in_worktree()
-                && !task.spec.is_ask()
-                && task.parents.iter().any(|&parent| self.tasks[parent].spec.in_worktree())
-        };
-        let ids = crate::base::text::listed(self.tasks.iter().filter(is_blind).map(|task| &task.id), 10);
-        (!ids.is_empty()).then(|| unseen_work_warning(&ids))
-    }
-}
-
-pub(in crate::board) fn unseen_work_warning(ids: &str) -> String {
-    format!(
-        "the shared folder lacks what a parent changes in its worktree, so {ids} will not see that; `workspace: worktree` would"
-    )
 }

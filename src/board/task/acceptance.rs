@@ -23,11 +23,11 @@ pub struct Checks {
 }
 
 impl Checks {
-    pub fn of(spec: &TaskSpec, checkout: Option<&Checkout>) -> Checks {
+    pub fn of(spec: &TaskSpec, verify: Vec<String>, checkout: Option<&Checkout>) -> Checks {
         Checks {
             artifacts: spec.artifacts.clone(),
             has_schema: spec.schema.is_some(),
-            verify: spec.verify.clone(),
+            verify,
             commit: checkout.map(|checkout| checkout.head.clone()),
             base: checkout.and_then(|checkout| checkout.base.clone()),
         }

@@ -2,6 +2,7 @@
 
 use super::acceptance::Checks;
 use super::block::Block;
+use super::breach::Doubt;
 use super::causes::{CancelCause, Fault, Interruption};
 use super::quiet::Quiet;
 use crate::base::is_default;
@@ -98,6 +99,9 @@ pub struct AttemptEnd {
     /// The paths outside the task's boundaries that this attempt or an earlier one changed, and none put back.
     #[serde(default, skip_serializing_if = "is_default")]
     pub strays: Vec<String>,
+    /// Those that no person had approved by then.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub doubts: Vec<Doubt>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,10 +1,9 @@
 //! What a blocked task waits for, and the answers that it was given.
 
+use super::breach::Breach;
 use super::causes::Fault;
-use crate::base::glob;
 use crate::base::units::Time;
 use crate::board::Actor;
-use crate::board::plans::TaskSpec;
 use crate::board::steering::Permission;
 use serde::{Deserialize, Serialize};
 
@@ -45,6 +44,8 @@ pub struct Question {
     pub options: Vec<String>,
     /// What is lacking, if the worker asked with an envelope.
     pub objections: Vec<String>,
+    /// The agent on the roster that the envelope's `NEXT_OWNER` names.
+    pub next_owner: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -79,41 +80,6 @@ pub struct Findings {
     pub objections: Vec<String>,
     /// What the review's own gates found, if they failed.
     pub failed_gates: Option<String>,
-}
-
-/// The changes that a task made outside its boundaries.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Breach {
-    pub outside_edits: Vec<String>,
-    /// The `edits` that those are outside of.
-    pub edits: Vec<String>,
-    pub out_of_scope: Vec<String>,
-}
-
-impl Breach {
-    /// `None` if every one of `changed` is within the boundaries of `spec`.
-    pub fn among(changed: &[String], spec: &TaskSpec) -> Option<Breach> {
-        if changed.is_empty() {
-            return None;
-        }
-        let matcher = |globs: &[String]| glob::matcher(globs.iter().map(|glob| spec.rooted(glob)));
-        let allowed = matcher(&spec.edits);
-        let forbidden = matcher(&spec.out_of_scope);
-        let mut breach = Breach { outside_edits: Vec::new(), edits: spec.edits.clone(), out_of_scope: Vec::new() };
-        for path in changed {
-            if forbidden.is_match(path) {
-                breach.out_of_scope.push(path.clone());
-            } else if !spec.edits.is_empty() && !allowed.is_match(path) {
-                breach.outside_edits.push(path.clone());
-            }
-        }
-        let is_empty = breach.paths().next().is_none();
-        (!is_empty).then_some(breach)
-    }
-
-    pub fn paths(&self) -> impl Iterator<Item = &String> {
-        self.outside_edits.iter().chain(&self.out_of_scope)
-    }
 }
 
 /// A block without its data. A stall is answered as a question is, so it counts as one.

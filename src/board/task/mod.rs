@@ -3,6 +3,7 @@
 pub mod acceptance;
 pub mod attempt;
 pub mod block;
+pub mod breach;
 pub mod causes;
 pub mod quiet;
 pub mod spawner;
@@ -12,14 +13,15 @@ pub use acceptance::{Acceptance, Checks};
 pub use attempt::{
     Activity, Attempt, AttemptEnd, AttemptKind, AttemptResult, LiveAttempt, Outcome, Run, Session, Stop,
 };
-pub use block::{Answer, AnswerKind, Block, BlockKind, Breach, EarlyAnswer, Findings, Question, RubricProposal, Stall};
+pub use block::{Answer, AnswerKind, Block, BlockKind, EarlyAnswer, Findings, Question, RubricProposal, Stall};
+pub use breach::{Breach, Doubt};
 pub use causes::{CancelCause, Fault, Interruption};
 pub use quiet::{Quiet, QuietSign};
 pub use spawner::{MOST_ROUNDS_WITH_SPAWNER, SpawnerPhase};
 
 use super::merging::{Checkout, Landed, Mending, MergeState};
 use super::mission::Account;
-use super::plans::{Item, TaskSpec};
+use super::plans::{Item, Planned, TaskSpec};
 use super::steering::{Asked, Message, OpenRequest, Permission, Rule};
 use super::{Actor, MissionIx, TaskIx};
 use crate::base::units::{Delay, Millis, Time};
@@ -153,6 +155,8 @@ pub struct Definition {
     pub weight: Millis,
     #[serde(default, skip_serializing_if = "is_default")]
     pub earlier_run: Option<Run>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub planned: Option<Arc<Planned>>,
 }
 
 /// The latest events that took a task's work back. Each is 0 if there has been none.
@@ -180,6 +184,8 @@ pub struct Task {
     /// How it went in the last mission of the same plan.
     #[serde(default, skip_serializing_if = "is_default")]
     pub earlier_run: Option<Run>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub planned: Option<Arc<Planned>>,
     pub state: State,
     /// When it entered its state, and by which event.
     pub since: Time,
@@ -299,6 +305,11 @@ impl Task {
         }
     }
 
+    /// The agent that its blocked envelope would hand it to.
+    pub fn next_owner(&self) -> Option<&str> {
+        if let Block::Question(question) = self.block()? { question.next_owner.as_deref() } else { None }
+    }
+
     /// What approving it would grant.
     pub fn wanted_permission(&self) -> Option<&Permission> {
         match (self.request().map(|open| &open.request.asked), self.block()) {
@@ -364,6 +375,7 @@ impl Task {
             parents: self.parents.clone(),
             weight: self.weight,
             earlier_run: self.earlier_run,
+            planned: self.planned.clone(),
         }
     }
 
@@ -487,20 +499,6 @@ impl Task {
         let is_retry = |answer: &Answer| matches!(answer.kind, AnswerKind::Retried | AnswerKind::Reopened);
         let since_retry = self.answers.iter().rev().take_while(move |answer| !is_retry(answer));
         since_retry.filter(|answer| answer.kind == AnswerKind::Approved).filter_map(|answer| answer.block.as_ref())
-    }
-
-    /// Its changes outside its boundaries that have been neither put back nor approved.
-    pub fn strays(&self) -> Vec<String> {
-        let mut strays = self.last_end().map(|end| end.strays.clone()).unwrap_or_default();
-        for answer in &self.answers {
-            let is_since_last_end = self.attempts.iter().skip(answer.after).all(|attempt| attempt.end.is_none());
-            if let (AnswerKind::Approved, Some(Block::Breach(breach)), true) =
-                (answer.kind, &answer.block, is_since_last_end)
-            {
-                strays.retain(|path| breach.paths().all(|approved| approved != path));
-            }
-        }
-        strays
     }
 
     /// Whether its spawner has answered it so often in a row that its question is now for a person.

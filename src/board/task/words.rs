@@ -1,9 +1,12 @@
 //! How a block, a fault and an interruption name themselves.
 
-use super::block::{Block, Breach, Findings, Question, RubricProposal, Stall};
+use super::block::{Block, Findings, Question, RubricProposal, Stall};
+use super::breach::{Breach, Doubt};
 use super::causes::{Fault, Interruption};
+use crate::base::paths::SETTINGS_FILE;
 use crate::base::text::listed;
 use std::fmt::{self, Display, Formatter};
+use std::mem::discriminant;
 
 /// The whole question.
 impl Display for Block {
@@ -65,7 +68,44 @@ impl Display for Breach {
         if !self.out_of_scope.is_empty() {
             parts.push(format!("{}, which is out of scope", listed(&self.out_of_scope, 20)));
         }
-        write!(f, "changed {}", parts.join(", and "))
+        let mut parts = Vec::from_iter((!parts.is_empty()).then(|| format!("changed {}", parts.join(", and "))));
+        parts.extend((!self.doubts.is_empty()).then(|| Doubt::summary(&self.doubts)));
+        f.write_str(&parts.join("; "))?;
+        match self.shared_with.as_deref() {
+            None => Ok(()),
+            Some([]) => f.write_str(" (in the shared folder, so the change may also be yours)"),
+            Some(others) => {
+                write!(f, " (in the shared folder, so the change may also be yours or that of {})", listed(others, 5))
+            }
+        }
+    }
+}
+
+impl Doubt {
+    /// `added .env, id_rsa, which may hold secrets; changed test.sh, which a check executes`
+    pub fn summary(doubts: &[Doubt]) -> String {
+        let of_kind = |doubts: &[Doubt]| {
+            let (before, _, after) = doubts[0].words();
+            format!("{before} {}, {after}", listed(doubts.iter().map(|doubt| doubt.words().1), 20))
+        };
+        doubts.chunk_by(Doubt::is_like).map(of_kind).collect::<Vec<_>>().join("; ")
+    }
+
+    pub fn is_like(&self, other: &Doubt) -> bool {
+        discriminant(self) == discriminant(other)
+    }
+
+    fn words(&self) -> (&'static str, &str, &'static str) {
+        match self {
+            Doubt::ChangedCheck(path) => ("changed", path, "which a check executes"),
+            Doubt::ChangedSettings => ("changed", SETTINGS_FILE, "the board's settings"),
+            Doubt::NewSecret(path) => ("added", path, "which may hold secrets"),
+            Doubt::HugeFile(path) => ("added", path, "of over 50 MB"),
+            Doubt::DependencyFolder(path) => ("added", path, "which an installer or a build fills"),
+            Doubt::KilledJob(command) => {
+                ("left", command, "which the board had to kill (`wait` for it in the command, or set `linger`)")
+            }
+        }
     }
 }
 

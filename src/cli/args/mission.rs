@@ -73,13 +73,16 @@ pub enum MissionVerb {
         /// Take the rubric that the judge proposes
         #[arg(long)]
         accept: bool,
-        /// Keep the present rubric instead
-        #[arg(long)]
-        reject: bool,
+        /// Keep the present rubric instead; later judges are told the reason
+        #[arg(long, value_name = "REASON")]
+        reject: Option<Option<String>>,
+        /// The same reason, as other commands take one
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true, requires = "reject", conflicts_with_all = ["accept", "require", "rubric", "judge", "measure", "max_iterations"])]
+        reason: Option<String>,
     },
     /// Set new totals for a mission's or a task's budget
     #[command(after_help = "Example:\n  dagboard mission budget notes --tokens 1M --cost 10")]
-    #[command(group(ArgGroup::new("limit").required(true).multiple(true).args(["tokens", "cost", "time"])))]
+    #[command(group(ArgGroup::new("limit").required(true).multiple(true).args(["tokens", "cost", "time", "clear"])))]
     Budget {
         /// The mission
         name: String,
@@ -88,8 +91,11 @@ pub enum MissionVerb {
         task: Option<String>,
         #[command(flatten)]
         budget: BudgetArgs,
+        /// Drop all of the mission's own limits
+        #[arg(long, conflicts_with_all = ["task", "tokens", "cost", "time"])]
+        clear: bool,
     },
-    /// Let the coordinator's first plan run
+    /// Let the coordinator's first plan run, or accept the work that awaits review before its merge
     #[command(after_help = "Example:\n  dagboard mission approve tune")]
     Approve {
         /// The mission

@@ -18,6 +18,8 @@ enum News {
     PutOff,
     TakenUp,
     StillAtWork,
+    FailedSince,
+    OpenSince,
     NotPutOff,
     Reopened,
     Absent,
@@ -33,6 +35,10 @@ impl News {
             News::PutOff => "put off there, so blocked here",
             News::TakenUp => "taken up again there, so unblocked here",
             News::StillAtWork => "closed there, but left open here while it is running or being redone",
+            News::FailedSince => {
+                "done there, but it has since failed or been cancelled here; open it there, or `retry` it"
+            }
+            News::OpenSince => "done there, but it is being done again here",
             News::NotPutOff => "put off there, but not blocked here while it is running or on hold",
             News::Reopened => "open again there, but finished here until you `retry` it",
             News::Absent => "absent there, and left as it is here",
@@ -55,6 +61,8 @@ impl News {
             ItemState::PutOff if has_moved && after.status() == Status::Blocked => Some(News::PutOff),
             ItemState::Open if has_moved && was == Some(ItemState::PutOff) => Some(News::TakenUp),
             ItemState::PutOff if after.item.as_ref().is_some_and(|item| item.state != read) => Some(News::NotPutOff),
+            ItemState::Done if matches!(after.status(), Status::Failed | Status::Cancelled) => Some(News::FailedSince),
+            ItemState::Done if was == Some(read) && !is_finished => Some(News::OpenSince),
             _ if read.is_closed() && was != Some(read) && !is_finished => Some(News::StillAtWork),
             _ if !read.is_closed() && was.is_some_and(ItemState::is_closed) && is_finished => Some(News::Reopened),
             _ if !is_finished && (before.spec != after.spec || before.parents != after.parents) => Some(News::Changed),

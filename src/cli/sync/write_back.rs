@@ -3,7 +3,7 @@
 use crate::base::error::Result;
 use crate::base::text::{self, listed};
 use crate::board::graph::reach;
-use crate::board::plans::ItemState;
+use crate::board::plans::{Digest, ItemState};
 use crate::board::shelf::Archive;
 use crate::board::task::Acceptance;
 use crate::board::{MissionIx, TaskIx};
@@ -21,6 +21,8 @@ pub struct WriteBack<'a> {
     files: BTreeMap<&'a str, PatchedFile<'a>>,
     commands: Vec<&'a str>,
     unmerged: Vec<&'a str>,
+    /// Their items now ask for something that their work did not see.
+    reworded: Vec<&'a str>,
     /// Their backlog came through a pipe.
     piped: Vec<&'a str>,
     /// No safe change or command would close them.
@@ -38,16 +40,21 @@ impl<'a> WriteBack<'a> {
     pub fn of(board: &'a Archive, mission: MissionIx, backlog: &'a Backlog, is_on_disk: bool) -> WriteBack<'a> {
         let items = backlog.plan.tasks.iter().zip(&backlog.closings);
         let open = items.filter(|(item, _)| !ItemState::of(item.imported.as_ref()).is_closed());
-        let closings: BTreeMap<&str, &Option<Closing>> = open.map(|(item, closing)| (&item.id[..], closing)).collect();
+        let closings: BTreeMap<&str, _> = open.map(|(read, closing)| (&read.id[..], (read, closing))).collect();
         let mut write_back = WriteBack::default();
         for &ix in board.members(mission) {
             let task = &board[ix];
             let is_done_here = task.is_done() && task.acceptance() != Some(&Acceptance::Imported);
             let item =
                 task.item.as_ref().filter(|item| is_done_here && !item.is_absent && task.since_seq > item.reopened_seq);
-            let Some(closing) = item.and_then(|item| closings.get(item.id.as_str())) else { continue };
+            let Some((item, (read, closing))) = item.and_then(|item| Some((item, closings.get(item.id.as_str())?)))
+            else {
+                continue;
+            };
+            let has_new_text = Digest::of(&read.spec).goal != item.digest.goal && read.spec.goal != task.spec.goal;
             let id = task.id.as_str();
             match closing {
+                _ if has_new_text => write_back.reworded.push(id),
                 _ if has_unmerged_work(board, ix) => write_back.unmerged.push(id),
                 Some(Closing::Patch(..)) if !is_on_disk => write_back.piped.push(id),
                 Some(Closing::Patch(source, patch)) => {
@@ -86,6 +93,10 @@ impl<'a> WriteBack<'a> {
             let name = Path::new(name).strip_prefix(root).unwrap_or(name.as_ref()).display();
             say(&format!("{} done in {name}", if is_dry_run { "to be marked" } else { "marked" }), &file.ids);
         }
+        say(
+            "done here, but its text has changed since, so left open there; `redo` it, or close it there yourself",
+            &self.reworded,
+        );
         say("done here, and left open there until it is merged", &self.unmerged);
         say("done here, but standard input cannot be written to", &self.piped);
         say("done here, for you to close there by hand", &self.by_hand);

@@ -5,11 +5,13 @@ use crate::base::limits;
 use crate::base::text::counted;
 use crate::board::event::TaskEvent;
 use crate::board::merging::MergeState;
+use crate::board::plans::Revision;
 use crate::board::shelf::Refusal;
 use crate::board::task::{Acceptance, CancelCause, Interruption, Stop};
 use crate::board::{State, Status, TaskIx};
 use crate::engine::finishing::finish;
 use crate::engine::missions::dismiss_examiners;
+use crate::engine::plans::revisions::take_newer;
 use crate::engine::reply::Reply;
 use crate::engine::stopping::cancel_each;
 use crate::engine::transaction::{CommandRule, Giver, Transaction};
@@ -60,6 +62,14 @@ impl CommandRule for Redo {
             } else {
                 tx.discard_product(ix);
                 tx.task_event(ix, TaskEvent::Waiting);
+                // An answer is given at once, so it cannot wait for other parents or become other work.
+                let stays_answerable = |newer: &Revision| newer.spec.is_ask() && newer.parents == tx.board[ix].parents;
+                if ix != root
+                    || !tx.board[ix].spec.is_ask()
+                    || tx.board[ix].newer_revision().is_some_and(stays_answerable)
+                {
+                    take_newer(tx, ix);
+                }
             }
         }
         for &ix in &plan.woken {

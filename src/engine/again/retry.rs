@@ -9,8 +9,10 @@ use crate::board::merging::MergeState;
 use crate::board::mission::MissionStatus;
 use crate::board::plans::{TaskSpec, Work};
 use crate::board::shelf::Refusal;
-use crate::board::task::{Block, BlockKind, CancelCause, Definition, MOST_ROUNDS_WITH_SPAWNER};
+use crate::board::task::{Block, BlockKind, CancelCause, Definition, MOST_ROUNDS_WITH_SPAWNER, Origin};
 use crate::board::{Actor, Board, State, Status, TaskIx};
+use crate::engine::cards::safeguards::protect_changed;
+use crate::engine::plans::revisions::take_newer;
 use crate::engine::refusals::{check_open, wrong_status};
 use crate::engine::reply::Reply;
 use crate::engine::transaction::{CommandRule, Giver, Transaction};
@@ -51,10 +53,12 @@ impl CommandRule for Retry {
         let reopened: Vec<TaskIx> = tasks.iter().copied().filter(|&ix| tx.board[ix].is_done()).collect();
         for &ix in &tasks {
             tx.reopen(tx.board[ix].mission);
+            tx.run_again(ix, context.clone());
+            take_newer(tx, ix);
             if let Some(agent) = &agent {
                 reassign(tx, ix, agent);
             }
-            tx.run_again(ix, context.clone());
+            tx.enqueue(ix);
         }
         restore_spawned(tx, &tasks);
         tx.instruct_caller();
@@ -139,7 +143,8 @@ fn check_retry(board: &Board, ix: TaskIx, has_context: bool, has_agent: bool) ->
     }
     match task.status() {
         Status::Failed | Status::Cancelled => Ok(()),
-        Status::Blocked if task.is_reconciliation() && has_agent => Ok(()),
+        Status::Blocked if task.is_stuck() => Ok(()),
+        Status::Blocked if has_agent && (task.is_reconciliation() || task.next_owner().is_some()) => Ok(()),
         Status::Blocked if task.is_reconciliation() => {
             Err(Error::refused(format!("{} waits for someone to reconcile the work", task.id))
                 .hint("name an agent to hand it to"))
@@ -178,6 +183,8 @@ fn reassign(tx: &mut Transaction, ix: TaskIx, agent: &str) {
     if let Work::Ask(question) = std::mem::replace(&mut spec.work, Work::Agent(agent.to_owned())) {
         spec.goal.get_or_insert(question);
     }
-    let definition = Definition { spec: spec.into(), ..task.definition() };
+    protect_changed(&tx.board, ix, &mut spec, &task.parents);
+    let planned = task.as_planned().kept_for(&spec, &task.parents).filter(|_| task.origin == Origin::Plan);
+    let definition = Definition { spec: spec.into(), planned, ..task.definition() };
     tx.task_event(ix, TaskEvent::Redefined(definition));
 }

@@ -2,11 +2,12 @@
 
 use super::current_block;
 use crate::base::error::{Error, Result};
-use crate::base::text::{listed, shell_word};
+use crate::base::text::shell_word;
 use crate::board::event::TaskEvent;
 use crate::board::shelf::Refusal;
 use crate::board::task::{Acceptance, Block, BlockKind, Breach};
 use crate::engine::finishing::finish_work;
+use crate::engine::merging::approve_for_merge;
 use crate::engine::missions::amend::accept_rubric;
 use crate::engine::reply::Reply;
 use crate::engine::spawning::phases::accept_claim;
@@ -35,6 +36,12 @@ impl CommandRule for Approve {
                 .hint(format!("answer it with `dagboard unblock {} --context TEXT`", shell_word(name)))
                 .into());
         }
+        if tx.board[ix].is_done() && !tx.board.unapproved_work(ix).is_empty() {
+            if question.is_some_and(|seen| seen != tx.board[ix].since_seq) {
+                return Err(Error::refused(format!("{name} has changed meanwhile")).hint("review it again").into());
+            }
+            return Ok(approve_for_merge(tx, &[ix]));
+        }
         let kind = current_block(&tx.board, ix, question, "approved")?;
         if kind == BlockKind::TakenOver {
             return Ok(check_taken_over(tx, ix));
@@ -51,11 +58,8 @@ impl CommandRule for Approve {
         let task = &tx.board[ix];
         let mut reply = Reply::saying(format!("approved {}", task.id));
         // Overruling a review accepts no change that the person was not shown.
-        if let Some(breach) = Breach::among(&task.strays(), &task.spec) {
-            reply.warnings.push(format!(
-                "it also changed {}, outside its boundaries; approve that too, or send it back",
-                listed(breach.paths(), 5)
-            ));
+        if let Some(breach) = Breach::among(&task.strays(), task.doubts(), &task.spec) {
+            reply.warnings.push(format!("it also {breach}; approve that too, or send it back"));
             tx.block(ix, Block::Breach(breach));
         } else if kind == BlockKind::Review || accept_claim(tx, ix, 0) {
             finish_work(tx, ix, Acceptance::Approved);

@@ -55,7 +55,10 @@ impl Disposition {
         let with_changes = |product| Product { changed: changed.all.clone(), ..product };
         match KeeperControl::of(board, ix).stance(&task.spec, ending) {
             Stance::Silent => Disposition::of_exit(live, &ending.exit),
-            Stance::Asks(question) => Disposition::Blocked(Block::Question(question), None),
+            Stance::Asks(question) => {
+                let next_owner = question.next_owner.as_deref().and_then(|name| other_agent(board, task, name));
+                Disposition::Blocked(Block::Question(Question { next_owner, ..question }), None)
+            }
             Stance::Fails(product) if task.origin == Origin::Coordinator => Disposition::MissionFailed(product),
             Stance::Fails(product) => Disposition::Failed(Fault::GaveUp(product.result)),
             Stance::Claims { envelope_text: None, .. }
@@ -70,9 +73,14 @@ impl Disposition {
                 Disposition::MissionFailed(product)
             }
             Stance::Yields(product) => Disposition::Yielded(with_changes(product)),
-            Stance::Claims { product, envelope_text } => {
-                Disposition::of_claim(task, live, ending, with_changes(product), envelope_text, &changed.strays)
-            }
+            Stance::Claims { product, envelope_text } => Disposition::of_claim(
+                task,
+                live,
+                ending,
+                with_changes(product),
+                envelope_text,
+                changed.breach(board, ix),
+            ),
         }
     }
 
@@ -83,7 +91,7 @@ impl Disposition {
         ending: &Ending,
         product: Product,
         envelope_text: Option<String>,
-        strays: &[String],
+        breach: Option<Breach>,
     ) -> Disposition {
         let envelope = product.envelope.as_ref();
         if let Some(kind) = task.spec.expects
@@ -99,6 +107,7 @@ impl Disposition {
                     None,
                 );
             }
+            Gates::CannotRun(cause) => return Disposition::Blocked(Block::Launch(cause.clone()), None),
             Gates::NotRun | Gates::Stopped | Gates::Passed => None,
         };
         // A review's checks may fail for the very fault that it found, so that is no reason to run it again.
@@ -118,7 +127,7 @@ impl Disposition {
         if matches!(task.origin, Origin::Judge { .. }) && Judgement::of(&product).is_none() {
             return Disposition::Failed(Fault::UnreadableVerdict);
         }
-        match Breach::among(strays, &task.spec) {
+        match breach {
             Some(breach) => Disposition::Blocked(Block::Breach(breach), Some(product)),
             None => Disposition::Succeeded(product),
         }
@@ -144,4 +153,12 @@ impl Disposition {
             }
         }
     }
+}
+
+/// The agent on the roster that `words` start with, as in "Reviewer, once the key is there", unless it is the task's own.
+fn other_agent(board: &Board, task: &Task, words: &str) -> Option<String> {
+    let first = words.split([' ', ',', ';', '(']).next()?.trim_matches(['`', '*', '"', '\'', '@', '.', ':']);
+    let is_named = |name: &&String| name.eq_ignore_ascii_case(first) || name.eq_ignore_ascii_case(words);
+    let name = board.setup.rules.agents.keys().find(is_named)?;
+    (task.spec.agent().is_some_and(|own| own != name) && task.does_the_work()).then(|| name.clone())
 }

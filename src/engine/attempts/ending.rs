@@ -70,8 +70,12 @@ fn end_attempt(tx: &mut Transaction, ix: TaskIx, live: LiveAttempt, ending: Endi
         at: ending.at.min(tx.now).max(started),
         result: result_of(tx, ix, &live, &ending, &disposition),
         checks: match ending.gates {
-            Gates::Passed => Checks::of(&task.spec, ending.checkout.as_ref()).into(),
-            Gates::NotRun | Gates::Failed(_) | Gates::Held(_) | Gates::Stopped => Arc::default(),
+            Gates::Passed => {
+                let verified = Some(ending.verified).filter(|commands| !commands.is_empty());
+                let verify = verified.unwrap_or_else(|| tx.board.setup.rules.defaults.shown_commands(&task.spec));
+                Checks::of(&task.spec, verify, ending.checkout.as_ref()).into()
+            }
+            Gates::NotRun | Gates::Failed(_) | Gates::Held(_) | Gates::Stopped | Gates::CannotRun(_) => Arc::default(),
         },
         // A keeper that was killed leaves no word of the conversation.
         session: ending.session.or(live.conversation.session.clone().map(|id| Session {
@@ -80,6 +84,7 @@ fn end_attempt(tx: &mut Transaction, ix: TaskIx, live: LiveAttempt, ending: Endi
             totals: live.metered,
         })),
         strays: changed.strays,
+        doubts: changed.doubts,
     };
     tx.task_event(ix, TaskEvent::Ended(end.into()));
     match disposition {

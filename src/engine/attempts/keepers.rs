@@ -6,7 +6,7 @@ use crate::board::TaskIx;
 use crate::board::merging::Checkout;
 use crate::board::mission::Usage;
 use crate::board::steering::{Asked, Decision, Message, Permission, PlanStep, Rule};
-use crate::board::task::{Activity, Session};
+use crate::board::task::{Activity, Doubt, Session};
 use crate::output::product::{Product, Report, WorkerOutput};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
@@ -93,6 +93,18 @@ pub struct Ending {
     /// The messages that its agent heard as it worked.
     #[serde(skip_serializing_if = "is_default")]
     pub heard: Vec<u64>,
+    /// In the shared folder, what git shows to have changed while it worked, by whoever's hand.
+    #[serde(skip_serializing_if = "is_default")]
+    pub observed: Vec<String>,
+    /// All that its files give cause for. `None` if they were not looked at.
+    #[serde(skip_serializing_if = "is_default")]
+    pub doubts: Option<Vec<Doubt>>,
+    /// The background jobs of its command that had to be ended.
+    #[serde(skip_serializing_if = "is_default")]
+    pub killed_jobs: Vec<String>,
+    /// The commands that it passed. What a check's name stands for may have changed since.
+    #[serde(skip_serializing_if = "is_default")]
+    pub verified: Vec<String>,
 }
 
 impl Ending {
@@ -138,4 +150,6 @@ pub enum Gates {
     Held(String),
     /// The worker had finished, and an order to stop cut them short.
     Stopped,
+    /// A check's program is missing, which says nothing of the work.
+    CannotRun(String),
 }

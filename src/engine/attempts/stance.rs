@@ -67,7 +67,7 @@ impl KeeperControl {
                 return Stance::Asks(Question {
                     text: question.clone(),
                     options: options.clone(),
-                    objections: Vec::new(),
+                    ..Question::default()
                 });
             }
             (_, Exit::HandOffTimedOut(_) | Exit::HandOffStopped) => return Stance::Silent,
@@ -77,7 +77,8 @@ impl KeeperControl {
         let envelope_text = match spec.expectation().find_envelope(report, &ending.said) {
             Some((envelope, text)) if envelope.is_question() => {
                 let objections = envelope.objections().cloned().collect();
-                return Stance::Asks(Question { text: text.into_owned(), options: Vec::new(), objections });
+                let next_owner = envelope.items("NEXT_OWNER").first().cloned();
+                return Stance::Asks(Question { text: text.into_owned(), options: Vec::new(), objections, next_owner });
             }
             found => found.map(|(_, text)| text.into_owned()),
         };
@@ -102,6 +103,6 @@ impl KeeperControl {
 /// An agent's last message ends in a question, and no gate could tell whether the work is finished.
 fn is_left_asking(spec: &TaskSpec, said: &WorkerOutput) -> bool {
     let has_gate =
-        !spec.verify.is_empty() || !spec.artifacts.is_empty() || spec.schema.is_some() || spec.expects.is_some();
+        spec.has_commands_to_pass() || !spec.artifacts.is_empty() || spec.schema.is_some() || spec.expects.is_some();
     spec.agent().is_some() && !has_gate && said.ends_in_question()
 }

@@ -1,5 +1,6 @@
 //! Adding one task, for a person or for an attempt, and what an attempt may do to whom.
 
+use super::safeguards::{hold_to_defaults, would_write_for_caller};
 use crate::base::error::{Error, Result};
 use crate::base::limits;
 use crate::board::event::TaskEvent;
@@ -27,8 +28,6 @@ pub struct NewTask {
     pub spec: TaskSpec,
     /// The caller waits for it, and lends it its slot and locks.
     pub delegated: bool,
-    /// It said which workspace it wants, so it does not follow the work before it into a worktree.
-    pub has_chosen_workspace: bool,
 }
 
 impl CommandRule for NewTask {
@@ -41,11 +40,22 @@ impl CommandRule for NewTask {
         let mission = tx.board.mission_named(&mission_name)?;
         check_new(&tx.board, &new)?;
         let mut parents = find_parents(&tx.board, &new, mission, &mission_name)?;
+        let mut overruled = Vec::new();
+        let works_for_itself = match spawner {
+            Some(caller) if new.delegated => would_write_for_caller(&tx.board, caller, &new.spec),
+            None if new.delegated => tx.board.setup.rules.changes_files(&new.spec),
+            _ => true,
+        };
         if let Some(spawner) = spawner {
             check_spawn(&tx.board, spawner, &new, &parents)?;
         }
-        if let Some(leader) = spawner.or(mission.and_then(|mission| tx.board.coordinator(mission))) {
-            follow_the_work(&tx.board, leader, &mut new, &mut parents);
+        if works_for_itself {
+            if spawner.is_some() || new.delegated {
+                let is_under_rubric = mission.is_some_and(|ix| tx.board[ix].rubric().is_some());
+                overruled = hold_to_defaults(&tx.board, &mut new.spec, new.delegated || is_under_rubric);
+            }
+            let leader = spawner.or(mission.and_then(|mission| tx.board.coordinator(mission)));
+            place(&tx.board, leader, &mut new, &mut parents)?;
         }
         if let Some(mission) = mission {
             check_open(&tx.board, mission)?;
@@ -76,8 +86,12 @@ impl CommandRule for NewTask {
             None => {}
         }
         tx.instruct_caller();
-        let warnings = Vec::from_iter(tx.board.unseen_work(ix).filter(|_| spawner.is_none()));
+        let mut warnings = tx.board.unseen_work(ix);
+        if !overruled.is_empty() && !new.delegated {
+            warnings.push(format!("{id} keeps what the person's defaults give for {}", overruled.join(" and ")));
+        }
         Ok(Reply {
+            adds_worktree: tx.board[ix].spec.in_worktree(),
             added: Some((ix, id.clone())),
             mission: Some(mission),
             warnings,
@@ -86,24 +100,38 @@ impl CommandRule for NewTask {
     }
 }
 
-/// A spawned task sees the work that it follows: its parents', its spawner's, and that of earlier rounds.
-fn follow_the_work(board: &Board, spawner: TaskIx, new: &mut NewTask, parents: &mut Vec<TaskIx>) {
-    if new.delegated || new.spec.is_ask() || board[spawner].is_delegated() {
-        return;
+/// A task sees the work that it follows: its parents', and under a `leader` that leader's and that of earlier rounds.
+fn place(board: &Board, leader: Option<TaskIx>, new: &mut NewTask, parents: &mut Vec<TaskIx>) -> Result<()> {
+    let rules = &board.setup.rules;
+    let leader = leader.filter(|_| !new.delegated);
+    let line = leader.map_or(Vec::new(), |leader| earlier_rounds(board, leader));
+    let is_led_from_worktree = |leader: TaskIx| {
+        board[leader].spec.in_worktree() || board[leader].is_delegated() && board.spawner_in_worktree(leader).is_some()
+    };
+    let follows = || !line.is_empty() || leader.is_some_and(is_led_from_worktree) || board.follows_worktree(parents);
+    let workspace = if new.spec.gets_worktree(rules, follows) { Workspace::Worktree } else { new.spec.workspace };
+    if workspace != Workspace::Worktree
+        && new.spec.merge == MergeWhen::Auto
+        && rules.defaults.spec.merge != MergeWhen::Auto
+    {
+        return Err(Error::bad_input("this task has no worktree, so there is nothing for `merge: auto` to merge")
+            .hint("give it `workspace: worktree`"));
     }
-    let mission = board[spawner].mission;
-    let is_earlier = |task: &Task| task.round().is_none_or(|round| round < board[mission].round());
-    let has_rounds = board[spawner].origin == Origin::Coordinator && !board[mission].verdicts.is_empty();
-    let line = if has_rounds { board.line_ends(mission, is_earlier) } else { Vec::new() };
-    let mut above = reach(parents.iter().copied(), |ix| board[ix].parents.iter().copied());
-    above.extend(parents.iter());
-    let follows = !line.is_empty() || above.iter().chain([&spawner]).any(|&ix| board[ix].spec.in_worktree());
-    if follows && !new.has_chosen_workspace {
-        new.spec.workspace = Workspace::Worktree;
-    }
-    if new.spec.in_worktree() {
+    new.spec.put_in(workspace);
+    if new.spec.in_worktree() && !line.is_empty() {
+        let mut above = reach(parents.iter().copied(), |ix| board[ix].parents.iter().copied());
+        above.extend(parents.iter());
         parents.extend(line.into_iter().filter(|end| !above.contains(end)));
     }
+    Ok(())
+}
+
+/// The tasks that together build on all the worktree work of the rounds that `leader` has had judged.
+fn earlier_rounds(board: &Board, leader: TaskIx) -> Vec<TaskIx> {
+    let mission = board[leader].mission;
+    let is_earlier = |task: &Task| task.round().is_none_or(|round| round < board[mission].round());
+    let has_rounds = board[leader].origin == Origin::Coordinator && !board[mission].verdicts.is_empty();
+    if has_rounds { board.line_ends(mission, is_earlier) } else { Vec::new() }
 }
 
 fn mission_for(tx: &Transaction, new: &NewTask) -> Result<String> {
@@ -124,8 +152,8 @@ pub fn check_new(board: &Board, new: &NewTask) -> Result<()> {
             return Err(Error::bad_input(format!("`{name}` cannot be an id: {fault}")).hint("choose another"));
         }
     }
-    if let Some(found) = references::in_shell_code(&new.spec) {
-        return Err(Error::bad_input(format!("{found} is in shell code, where a result would run as a command"))
+    if let Some(found) = references::in_code(&new.spec) {
+        return Err(Error::bad_input(format!("{found} is in a script, where a result would run as code"))
             .hint("pass it through `env`, or as an argument after the script"));
     }
     board.setup.rules.check_names(&new.spec)
@@ -184,9 +212,8 @@ fn check_spawn(board: &Board, spawner: TaskIx, new: &NewTask, parents: &[TaskIx]
     }
     let defaults = &board.setup.rules.defaults.spec;
     // Only a person decides that work reaches their branch unseen.
-    let skips_a_default_gate =
-        defaults.review && !spec.review || !defaults.verify.iter().all(|check| spec.verify.contains(check));
-    if spec.merge == MergeWhen::Auto && (defaults.merge != MergeWhen::Auto || skips_a_default_gate) {
+    let is_left_to_defaults = !board.setup.rules.defaults.are_for_goals || board.setup.rules.changes_files(spec);
+    if spec.merge == MergeWhen::Auto && !(defaults.merge == MergeWhen::Auto && is_left_to_defaults) {
         return Err(Error::refused("only a person may have work merged unasked")
             .hint("set `merge` to manual, and leave the merge to them"));
     }

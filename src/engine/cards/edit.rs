@@ -2,15 +2,17 @@
 
 use super::add::{NewTask, check_new, find_parents};
 use super::hold::{check_can_hold, set_held};
+use super::safeguards::protect_changed;
 use crate::base::error::{Error, Result};
 use crate::base::text::shell_word;
 use crate::board::event::{BudgetEvent, TaskEvent};
 use crate::board::merging::MergeState;
-use crate::board::plans::TaskSpec;
+use crate::board::plans::{MergeWhen, TaskSpec};
 use crate::board::shelf::Refusal;
 use crate::board::task::{BlockKind, Definition, SpawnerPhase};
 use crate::board::{Board, State, Status, TaskIx};
 use crate::engine::merging::queue_if_due;
+use crate::engine::plans::revisions::after_edit;
 use crate::engine::refusals::{check_open, wrong_status};
 use crate::engine::reply::Reply;
 use crate::engine::spawning::lending::cycle_through;
@@ -52,8 +54,8 @@ impl CommandRule for Edit {
         }
         let is_to_be_held = edit.spec.hold;
         // Its plan's `hold` is kept, so that running the plan again does not undo a person's word.
-        let new = NewTask {
-            spec: TaskSpec { hold: task.spec.hold, ..edit.spec },
+        let mut new = NewTask {
+            spec: TaskSpec { hold: task.spec.hold, review_before_merge: task.spec.review_before_merge, ..edit.spec },
             parents: edit.parents,
             ..NewTask::default()
         };
@@ -70,6 +72,15 @@ impl CommandRule for Edit {
         if has_new_parents {
             check_new_parents(&tx.board, ix, &parents)?;
         }
+        protect_changed(&tx.board, ix, &mut new.spec, &parents);
+        if new.spec.merge == MergeWhen::Auto && !new.spec.in_worktree() {
+            return Err(Error::bad_input(format!(
+                "{} has no worktree, so there is nothing for `merge: auto` to merge",
+                task.id
+            ))
+            .hint("give it `workspace: worktree`")
+            .into());
+        }
         if task.checkout.is_some() && !new.spec.in_worktree() {
             return Err(Error::refused(format!(
                 "{} has work in its worktree, which the shared folder would not show",
@@ -78,7 +89,7 @@ impl CommandRule for Edit {
             .hint("keep its workspace, or add a new task")
             .into());
         }
-        if task.is_done() && new.spec.workspace != task.spec.workspace {
+        if task.is_done() && new.spec.in_worktree() != task.spec.in_worktree() {
             return Err(Error::refused(format!("{} is done, and its work is in the shared folder", task.id))
                 .hint("add a new task")
                 .into());
@@ -93,8 +104,9 @@ impl CommandRule for Edit {
         let asks_the_same = new.spec.asks_the_same_as(&task.spec) && !has_new_parents;
         let mut is_outdated = task.is_done() && !asks_the_same;
         if new.spec != *task.spec || has_new_parents {
+            let planned = after_edit(&task, &new.spec, &parents);
             let definition = tx.define(&tx.board[task.mission].plan, &task.id, new.spec.into(), parents)?;
-            match redefine(tx, ix, definition) {
+            match redefine(tx, ix, Definition { planned, ..definition }) {
                 Redefined::Outdated => is_outdated = !asks_the_same,
                 Redefined::StartsAfresh if !asks_the_same => {
                     tx.discard_product(ix);
@@ -113,7 +125,7 @@ impl CommandRule for Edit {
 pub fn redefine(tx: &mut Transaction, ix: TaskIx, definition: Definition) -> Redefined {
     let task = &tx.board[ix];
     let has_new_grounds = !task.spec.has_gates_of(&definition.spec)
-        || task.spec.workspace != definition.spec.workspace
+        || task.spec.in_worktree() != definition.spec.in_worktree()
         || definition.parents.iter().any(|parent| !task.parents.contains(parent));
     tx.task_event(ix, TaskEvent::Redefined(definition));
     let task = &tx.board[ix];

@@ -4,3 +4,4 @@ pub mod add;
 pub mod archive;
 pub mod edit;
 pub mod hold;
+pub mod safeguards;

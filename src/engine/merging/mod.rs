@@ -3,12 +3,16 @@
 pub mod queue;
 
 use super::Lookup;
+use super::reply::Reply;
 use super::transaction::Transaction;
-use crate::board::TaskIx;
+use crate::base::error::{Error, Result};
+use crate::base::text::{listed, shell_word};
 use crate::board::event::TaskEvent;
 use crate::board::merging::{Checkout, MergeFinding, MergeProblem, MergeRequest, MergeState, Observation};
 use crate::board::plans::MergeWhen;
 use crate::board::task::Acceptance;
+use crate::board::{Board, TaskIx};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 /// `ix` has just become done.
@@ -16,6 +20,11 @@ pub fn queue_if_due(tx: &mut Transaction, ix: TaskIx) {
     let task = &tx.board[ix];
     let is_auto = task.spec.merge == MergeWhen::Auto && tx.board.has_work_to_merge(ix);
     let next = match (task.merge(), &task.checkout) {
+        (MergeState::Unmerged, _) if !is_auto => return,
+        _ if !tx.board.unapproved_work(ix).is_empty() => match task.merge() {
+            MergeState::Fixing(..) => MergeState::Unmerged,
+            _ => return,
+        },
         // Its work has passed no gate, so only a person's own command may land it.
         (MergeState::Fixing(..), _) if task.acceptance() == Some(&Acceptance::Resolved) => MergeState::Unmerged,
         _ if task.acceptance() == Some(&Acceptance::Resolved) => return,
@@ -31,6 +40,35 @@ pub fn queue_if_due(tx: &mut Transaction, ix: TaskIx) {
         _ => return,
     };
     tx.task_event(ix, TaskEvent::Merge(next));
+}
+
+/// A person approves the done work that merges of `tasks` would bring.
+pub fn approve_for_merge(tx: &mut Transaction, tasks: &[TaskIx]) -> Reply {
+    let approved = BTreeSet::from_iter(tasks.iter().flat_map(|&ix| tx.board.unapproved_work(ix)));
+    for &ix in &approved {
+        tx.task_event(ix, TaskEvent::Approved);
+    }
+    let freed = approved.iter().flat_map(|&ix| tx.board.descendants(ix)).chain(approved.iter().copied());
+    for ix in BTreeSet::from_iter(freed) {
+        if tx.board[ix].is_done() && tx.board[ix].merge() == &MergeState::Unmerged {
+            tx.as_board(|tx| queue_if_due(tx, ix));
+        }
+    }
+    Reply::saying(format!("approved the work of {}", listed(approved.iter().map(|&ix| &tx.board[ix].id), 10)))
+}
+
+/// Refuses to let the work of `ix` leave its worktree before a person has approved what needs that.
+pub fn check_approved(board: &Board, ix: TaskIx) -> Result<()> {
+    let unapproved = board.unapproved_work(ix);
+    if unapproved.is_empty() {
+        return Ok(());
+    }
+    let name = board.name(ix);
+    let ids = listed(unapproved.iter().map(|&other| &board[other].id), 10);
+    Err(Error::refused(format!("the work of {ids} awaits your review")).hint(format!(
+        "read it with `dagboard diff {0} --all`, and accept it with `dagboard approve {0}`",
+        shell_word(&name)
+    )))
 }
 
 /// Returns whether it did.

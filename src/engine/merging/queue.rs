@@ -1,6 +1,6 @@
 //! The merge queue's rules. Another process does the work in git, and tells each step here before it takes it.
 
-use super::{MergeProblem, withdraw_merge};
+use super::{MergeProblem, check_approved, withdraw_merge};
 use crate::base::error::{Error, Result};
 use crate::base::limits;
 use crate::base::text::{listed, shell_word};
@@ -83,6 +83,7 @@ fn queue_merges(tx: &mut Transaction, names: &[String], request: MergeRequest) -
                 .hint("merge its parents")
                 .into());
         }
+        check_approved(&tx.board, ix)?;
         let in_the_way = match (task.merge(), task.merge().queued_request()) {
             (_, Some(earlier)) if earlier.target != request.target => format!("queued for {}", earlier.target),
             (MergeState::Checking(earlier) | MergeState::Landing(earlier, _), _) if !earlier.serves(&request) => {

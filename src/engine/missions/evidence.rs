@@ -5,19 +5,25 @@ use crate::base::text::listed;
 use crate::board::graph::reach;
 use crate::board::mission::{Judged, Requirement, Rubric, Verdict};
 use crate::board::plans::{TaskSpec, Work};
-use crate::board::task::{Answer, AttemptKind, Block, CancelCause, Origin, Stall};
-use crate::board::{Board, Mission, MissionIx, Status, TaskIx};
+use crate::board::task::{Answer, AnswerKind, AttemptKind, Block, CancelCause, Origin, Stall};
+use crate::board::{Board, MissionIx, Status, TaskIx};
 use crate::output::judgement::{Judgement, Ruling};
 use serde_json::Value;
 use std::collections::BTreeSet;
 
 const UNSATISFIED_BEFORE_PROPOSING: usize = 3;
+const MOST_PROPOSALS: usize = 2;
 
+const END_WITH_VERIFIER: &str = "End the round with a verifier: a task that has every other task of the round among its ancestors, and completes with the measure as metadata.";
 const PROPOSING: &str = "\n\nSeveral rounds have fallen short. If the rubric itself is at fault, add a fourth key, `proposed_rubric`, with a better text for it. A person decides whether to take it.";
 
-pub fn may_propose_rubric(mission: &Mission) -> bool {
+pub fn may_propose_rubric(board: &Board, coordinator: TaskIx) -> bool {
     let is_unsatisfied = |verdict: &&Verdict| verdict.judgement.result != Ruling::Satisfied;
-    mission.verdicts.iter().rev().take_while(is_unsatisfied).count() >= UNSATISFIED_BEFORE_PROPOSING
+    let proposals =
+        board[coordinator].answers.iter().filter(|answer| matches!(answer.block, Some(Block::NewRubric(_))));
+    board.mission_of(coordinator).verdicts.iter().rev().take_while(is_unsatisfied).count()
+        >= UNSATISFIED_BEFORE_PROPOSING
+        && proposals.count() < MOST_PROPOSALS
 }
 
 /// What the coordinator has spawned since the last verdict, less what was delegated or cancelled.
@@ -90,9 +96,15 @@ pub fn shortfall(rule: &Requirement, output: &Value, rubric: &Rubric) -> Option<
 
 pub fn judge_spec(board: &Board, coordinator: TaskIx, judged: &Judged) -> TaskSpec {
     let mission = board[coordinator].mission;
-    let exchange = |answer: &Answer| {
-        let Some(Block::Stalled(Stall::JudgeAsks { reasons })) = &answer.block else { return None };
-        Some(format!("An earlier judge asked: {reasons}\nA person answered: {}", answer.text.as_ref()?))
+    let exchange = |answer: &Answer| match answer.block.as_ref()? {
+        Block::Stalled(Stall::JudgeAsks { reasons }) => {
+            Some(format!("An earlier judge asked: {reasons}\nA person answered: {}", answer.text.as_ref()?))
+        }
+        Block::NewRubric(proposal) if answer.kind == AnswerKind::Unblocked => {
+            let reason = answer.text.as_ref().map_or(".".to_owned(), |reason| format!(": {reason}"));
+            Some(format!("An earlier judge proposed this rubric: {}\nA person rejected it{reason}", proposal.text))
+        }
+        _ => None,
     };
     let own_last = board[mission]
         .verdicts
@@ -122,7 +134,7 @@ pub fn judge_spec(board: &Board, coordinator: TaskIx, judged: &Judged) -> TaskSp
          says what the next round should change.{}",
         board[mission].spec.goal.as_deref().unwrap_or(""),
         judged.text,
-        if may_propose_rubric(&board[mission]) { PROPOSING } else { "" },
+        if may_propose_rubric(board, coordinator) { PROPOSING } else { "" },
     );
     let title = Some(format!("Judge round {}", board[mission].round()));
     TaskSpec { title, goal: Some(goal), context, literal: true, ..TaskSpec::new(Work::Agent(judged.judge.clone())) }
@@ -134,7 +146,7 @@ pub fn needs_revision(explanation: String, feedback: String) -> Judgement {
 
 /// Without a `measure`, the task whose figures count, or why the round is sent back.
 pub fn reporter(board: &Board, mission: MissionIx, round: &[TaskIx], rubric: &Rubric) -> Result<TaskIx, Judgement> {
-    let protected = glob::matcher(rubric.protect.iter().cloned());
+    let protected = glob::matcher(rubric.protected());
     let spawned = reach(round.iter().copied(), |ix| board.spawned(ix).iter().copied());
     let changed =
         round.iter().chain(&spawned).filter_map(|&ix| board[ix].product.as_ref()).flat_map(|product| &product.changed);
@@ -146,11 +158,7 @@ pub fn reporter(board: &Board, mission: MissionIx, round: &[TaskIx], rubric: &Ru
         ));
     }
     let found = if round.is_empty() { last_verifier(board, mission) } else { find_verifier(board, round) };
-    found.map_err(|explanation| {
-let feedback = "End the round with a verifier: a task that has every other task of the round among its ancestors, and completes with the measure as metadata.";
-
-needs_revision(explanation, feedback.to_owned())
-})
+    found.map_err(|explanation| needs_revision(explanation, END_WITH_VERIFIER.to_owned()))
 }
 
 /// Its figures hold only while nothing has worked since.

@@ -8,7 +8,7 @@ use super::{dismiss_examiners, end_mission};
 use crate::base::error::Result;
 use crate::base::text::listed;
 use crate::board::event::{MissionEvent, TaskEvent};
-use crate::board::mission::{Approval, CLAIM, Judged, Measure, MissionStatus, Pause, Verdict};
+use crate::board::mission::{Approval, CLAIM, Judged, Measure, MissionStatus, Pause, Rubric, Verdict};
 use crate::board::plans::{TaskSpec, Work, Workspace};
 use crate::board::task::{Acceptance, Block, CancelCause, Origin, RubricProposal, Stall};
 use crate::board::{State, Status, TaskIx};
@@ -129,7 +129,7 @@ fn take_measure(
     let mission = board[coordinator].mission;
     let origin = Origin::Measure { round: board[mission].round() };
     let line = board.line_ends(mission, |_| true);
-    let protect = board[mission].rubric().map(|rubric| &rubric.protect).filter(|globs| !globs.is_empty());
+    let protect = board[mission].rubric().map(Rubric::protected).filter(|globs| !globs.is_empty());
     let spec = TaskSpec {
         title: Some(format!("Measure round {}", board[mission].round())),
         goal: protect.map(|globs| format!("Measure the work, which must not have changed {}.", globs.join(", "))),
@@ -206,13 +206,14 @@ fn examine(
 fn consult_judge(tx: &mut Transaction, coordinator: TaskIx, verifier: TaskIx, judged: &Judged) {
     let board = &tx.board;
     let origin = Origin::Judge { round: board.mission_of(coordinator).round(), verifier: Some(verifier) };
-    let spec = TaskSpec { workspace: board[verifier].spec.workspace, ..judge_spec(board, coordinator, judged) };
+    let workspace = if board[verifier].spec.in_worktree() { Workspace::Worktree } else { Workspace::Shared };
+    let spec = TaskSpec { workspace, ..judge_spec(board, coordinator, judged) };
     let Some(judge) = examine(tx, coordinator, "judge", origin, spec, vec![verifier]) else { return };
     let judge = &tx.board[judge];
     let answer = judge.product.as_deref().filter(|_| judge.is_done());
     let proposed = answer
         .and_then(Judgement::proposed_rubric)
-        .filter(|text| *text != judged.text && may_propose_rubric(tx.board.mission_of(coordinator)));
+        .filter(|text| *text != judged.text && may_propose_rubric(&tx.board, coordinator));
     match (answer.and_then(Judgement::of), proposed) {
         (Some(judgement), Some(text)) if judgement.result != Ruling::Satisfied => {
             let reasons = judgement.reasons();

@@ -7,10 +7,11 @@ use crate::base::limits;
 use crate::base::text::{counted, shell_word};
 use crate::board::event::{BudgetEvent, MissionEvent, TaskEvent};
 use crate::board::mission::{Approval, Budget, Gauge, Level, MissionStatus, Pause};
+use crate::board::plans::MissionSpec;
 use crate::board::shelf::Refusal;
 use crate::board::task::{CancelCause, Interruption};
 use crate::board::{Board, MissionIx, Status};
-use crate::engine::merging::withdraw_merge;
+use crate::engine::merging::{approve_for_merge, withdraw_merge};
 use crate::engine::refusals::check_open;
 use crate::engine::reply::Reply;
 use crate::engine::stopping::{cancel_each, interrupt_where};
@@ -31,7 +32,7 @@ pub enum MissionAction {
     Cancel(Option<String>),
     Amend(Amendment),
     AcceptRubric,
-    RejectRubric,
+    RejectRubric(Option<String>),
     /// Stop its attempts and hold it, as Ctrl-C does.
     Interrupt,
     Approve,
@@ -40,6 +41,7 @@ pub enum MissionAction {
         task: Option<String>,
         budget: Budget,
     },
+    ClearBudget,
 }
 
 impl CommandRule for Steer {
@@ -54,13 +56,21 @@ impl CommandRule for Steer {
             MissionAction::Cancel(reason) => Ok(cancel_mission(tx, ix, reason)?),
             MissionAction::Amend(amendment) => Ok(amend(tx, ix, amendment)?),
             MissionAction::AcceptRubric => Ok(accept_rubric(tx, ix)?),
-            MissionAction::RejectRubric => Ok(reject_rubric(tx, ix, None)?),
+            MissionAction::RejectRubric(reason) => {
+                limits::check_text("the reason", reason.as_deref().unwrap_or(""))?;
+                Ok(reject_rubric(tx, ix, reason)?)
+            }
             MissionAction::Interrupt => {
                 if tx.board[ix].pause.is_none() && tx.board[ix].end.is_none() {
                     tx.mission_event(ix, MissionEvent::Paused(Pause::Interrupted));
                 }
                 let stopping = interrupt_where(tx, Interruption::CtrlC, |_, task| task.mission == ix);
                 Ok(Reply { stopping, ..Reply::saying(format!("interrupted {name}")) })
+            }
+            MissionAction::Approve
+                if tx.board[ix].approval == Approval::Given && has_unapproved_work(&tx.board, ix) =>
+            {
+                Ok(approve_for_merge(tx, &tx.board.mergeable_in(ix)))
             }
             MissionAction::Approve => {
                 check_proposed(&tx.board, ix)?;
@@ -72,6 +82,7 @@ impl CommandRule for Steer {
             }
             MissionAction::Revise(correction) => Ok(revise(tx, ix, correction)?),
             MissionAction::Budget { task, budget } => set_budget(tx, ix, task, budget),
+            MissionAction::ClearBudget => Ok(clear_budget(tx, ix)),
         }
     }
 
@@ -168,13 +179,30 @@ fn set_budget(tx: &mut Transaction, ix: MissionIx, task: Option<String>, budget:
             (tx.board[ix].name.clone(), tx.board.mission_gauges(ix, tx.now))
         }
     };
+    tell_keepers(tx, ix);
+    let spent = gauges.iter().filter(|gauge| gauge.level() == Level::Spent);
+    let warnings = spent.map(|gauge| format!("still spent: {}; the figure is a new total", gauge.summary())).collect();
+    let totals: Vec<String> = gauges.into_iter().map(Gauge::summary).collect();
+    Ok(Reply { warnings, ..Reply::saying(format!("{name} has used {}", totals.join(", "))) })
+}
+
+fn clear_budget(tx: &mut Transaction, ix: MissionIx) -> Reply {
+    let spec = MissionSpec { budget: Budget::default(), ..tx.board[ix].spec.clone() };
+    tx.mission_event(ix, MissionEvent::Redefined(spec));
+    tx.mission_event(ix, MissionEvent::Budget(BudgetEvent::Cleared));
+    tell_keepers(tx, ix);
+    Reply::saying(format!("{} has no budget now", tx.board[ix].name))
+}
+
+/// They keep to a time budget while there is no host.
+fn tell_keepers(tx: &mut Transaction, ix: MissionIx) {
     let board = &tx.board;
     let running = board.with_status(Status::Running).iter().copied().filter(|&task| board[task].mission == ix);
     for task in running.collect::<Vec<_>>() {
         tx.instruct(task);
     }
-    let spent = gauges.iter().filter(|gauge| gauge.level() == Level::Spent);
-    let warnings = spent.map(|gauge| format!("still spent: {}; the figure is a new total", gauge.summary())).collect();
-    let totals: Vec<String> = gauges.into_iter().map(Gauge::summary).collect();
-    Ok(Reply { warnings, ..Reply::saying(format!("{name} has used {}", totals.join(", "))) })
+}
+
+fn has_unapproved_work(board: &Board, ix: MissionIx) -> bool {
+    board.mergeable_in(ix).into_iter().any(|task| !board.unapproved_work(task).is_empty())
 }

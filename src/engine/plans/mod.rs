@@ -1,6 +1,8 @@
 //! Taking in plans and backlogs.
 
 pub mod backlog;
+pub mod revisions;
+pub mod spawn;
 pub mod submit;
 
 use crate::base::error::{Error, Result};

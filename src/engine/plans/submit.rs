@@ -1,16 +1,17 @@
 //! Submitting a plan: as a new mission, or over the one that it started before.
 
 use super::backlog::{Reading, import};
-use super::{change_list, check_plan, check_size, free_mission_name, outdated_warning, with_reconciliations};
+use super::revisions::{Revised, asks_for_other_work, keep_for_later, revise, settled_workspace};
+use super::{change_list, check_plan, check_size, free_mission_name, outdated_warning};
 use crate::base::error::{Error, Result};
-use crate::base::text::{counted, listed};
+use crate::base::text::{counted, listed, shell_word};
 use crate::board::event::{MissionEvent, TaskEvent};
 use crate::board::graph::{cycle_text, stages};
-use crate::board::mission::{COORDINATOR, Pause};
-use crate::board::plans::{MissionSpec, Plan, PlannedTask, TaskSpec, Work};
+use crate::board::mission::{Budget, COORDINATOR, Pause};
+use crate::board::plans::{MissionSpec, Plan, PlannedTask, Revision, TaskSpec, Work, Workspace};
 use crate::board::shelf::Refusal;
 use crate::board::task::{BlockKind, CancelCause, Definition, Origin};
-use crate::board::{Board, MissionIx, State, Status, Task, TaskIx};
+use crate::board::{Board, Mission, MissionIx, State, Status, Task, TaskIx};
 use crate::engine::Lookup;
 use crate::engine::cards::edit::{Redefined, redefine};
 use crate::engine::cards::hold::set_held;
@@ -38,6 +39,11 @@ struct Tally {
     left_open: Vec<TaskIx>,
     /// Tasks that the plan now holds, and that had begun.
     not_held: Vec<TaskIx>,
+    /// Each as `review of api`.
+    replaced_edits: Vec<String>,
+    /// Tasks that the plan would take out of the worktree that has their work.
+    stay_in_worktree: Vec<TaskIx>,
+    adds_worktree: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -77,6 +83,12 @@ impl CommandRule for Submit {
                     .hint("start a new mission with --fresh")
                     .into());
             }
+            let has_rubric = plan.spec.coordination.as_ref().is_some_and(|coordination| coordination.rubric.is_some());
+            if board[ix].rubric().is_some() && !has_rubric && board[ix].end.is_none() {
+                return Err(Error::refused(format!("mission {} has a rubric, which this would drop", board[ix].name))
+                    .hint("give the rubric again, or start a new mission with --fresh")
+                    .into());
+            }
             // Running the same plan again does not undo what a person has amended.
             if board[ix].as_planned.is_some() && board[ix].as_planned == plan.spec.coordination {
                 plan.spec.coordination = board[ix].spec.coordination.clone();
@@ -94,7 +106,9 @@ impl CommandRule for Submit {
         }
         let members = earlier.map_or(Ok(&[][..]), |ix| board.members(ix))?;
         let places = places(board, members, &plan);
+        plan.place(&board.setup.rules, |at| settled_workspace(board.get(places[at])?));
         earlier.map_or(Ok(()), |_| check_merge(board, members, &plan, &places))?;
+        let budget_warning = earlier.and_then(|ix| keep_budget(&board[ix], &mut plan.spec.budget));
 
         let mission = match earlier {
             Some(ix) => ix,
@@ -115,9 +129,21 @@ impl CommandRule for Submit {
             tx.reopen(mission);
         }
         let mut reply = describe(&tx.board, mission, earlier.is_none(), tally);
-        reply.warnings.extend(plan.unseen_work());
+        reply.warnings.extend(plan.unseen_work(&tx.board.setup.rules).into_iter().chain(budget_warning));
         Ok(reply)
     }
+}
+
+/// A limit that `budget` leaves out stays as it was. Returns a warning if any does.
+fn keep_budget(mission: &Mission, budget: &mut Budget) -> Option<String> {
+    let given = std::mem::replace(budget, budget.or(mission.spec.budget));
+    (given != *budget).then(|| {
+        format!(
+            "{} keeps its budget; `dagboard mission budget {} --clear` drops that",
+            mission.name,
+            shell_word(&mission.name)
+        )
+    })
 }
 
 /// Where each task of the plan is, or will be, on the board.
@@ -140,7 +166,8 @@ fn check_merge(board: &Board, members: &[TaskIx], plan: &Plan, places: &[TaskIx]
     for (task, &ix) in plan.tasks.iter().zip(places).filter(|(_, ix)| board.get(**ix).is_none_or(takes_new_definition))
     {
         let spawned = board.get(ix).map_or(&[][..], |_| board.spawned(ix));
-        waits[ix.get()] = parents_for(board, ix, task, places).iter().chain(spawned).map(|other| other.get()).collect();
+        let parents = revise(board, ix, &revision(task, places)).parents;
+        waits[ix.get()] = parents.iter().chain(spawned).map(|other| other.get()).collect();
     }
     stages(&waits).map(drop).map_err(|cycle| {
         let name = |at: usize| {
@@ -154,8 +181,9 @@ fn check_merge(board: &Board, members: &[TaskIx], plan: &Plan, places: &[TaskIx]
     })
 }
 
-fn parents_for(board: &Board, ix: TaskIx, task: &PlannedTask, places: &[TaskIx]) -> Vec<TaskIx> {
-    with_reconciliations(board, ix, task.parents.iter().map(|&parent| places[parent]).collect())
+fn revision(task: &PlannedTask, places: &[TaskIx]) -> Revision {
+    let written = task.written.clone().unwrap_or_else(|| task.spec.clone());
+    Revision { spec: task.spec.clone(), written, parents: task.parents.iter().map(|&parent| places[parent]).collect() }
 }
 
 fn merge(tx: &mut Transaction, mission: MissionIx, plan: &Plan, places: &[TaskIx]) -> Lookup<Tally> {
@@ -163,9 +191,22 @@ fn merge(tx: &mut Transaction, mission: MissionIx, plan: &Plan, places: &[TaskIx
     let mut to_enqueue = Vec::new();
     let first_new = TaskIx::at(tx.board.task_count());
     for (task, &ix) in plan.tasks.iter().zip(places) {
-        let definition =
-            tx.define(&plan.name, &task.id, task.spec.clone(), parents_for(&tx.board, ix, task, places))?;
+        let read = revision(task, places);
+        if tx.board.get(ix).is_some_and(|known| !takes_new_definition(known)) {
+            let is_outdated = asks_for_other_work(&tx.board, ix, &read);
+            tally.kept.extend(is_outdated.then_some(ix));
+            keep_for_later(tx, ix, is_outdated.then_some(read));
+            continue;
+        }
+        let Revised { spec, parents, planned, replaced } = revise(&tx.board, ix, &read);
+        tally.replaced_edits.extend(replaced.iter().map(|field| format!("`{field}` of {}", task.id)));
+        let is_moved = spec.in_worktree() && read.written.workspace == Workspace::Shared;
+        tally
+            .stay_in_worktree
+            .extend((is_moved && tx.board.get(ix).is_some_and(|it| it.checkout.is_some())).then_some(ix));
+        let definition = Definition { planned, ..tx.define(&plan.name, &task.id, spec, parents)? };
         if ix >= first_new {
+            tally.adds_worktree |= definition.spec.in_worktree();
             let origin = if plan.spec.coordination.is_some() { Origin::Coordinator } else { Origin::Plan };
             tx.create(mission, task.id.clone(), origin, definition);
             tally.added += 1;
@@ -186,17 +227,16 @@ fn merge(tx: &mut Transaction, mission: MissionIx, plan: &Plan, places: &[TaskIx
 fn update(tx: &mut Transaction, ix: TaskIx, definition: Definition, tally: &mut Tally) -> bool {
     let task = &tx.board[ix];
     let same_parents = BTreeSet::from_iter(&task.parents) == BTreeSet::from_iter(&definition.parents);
-    let differs = task.spec != definition.spec || !same_parents;
-    if !takes_new_definition(task) {
-        let differs_in_hold_alone =
-            same_parents && *task.spec == TaskSpec { hold: task.spec.hold, ..TaskSpec::clone(&definition.spec) };
-        if differs && !differs_in_hold_alone {
-            tally.kept.push(ix);
-        }
-        return false;
-    }
+    let differs = !same_parents || !definition.spec.differences(&task.spec).is_empty();
     let new_hold = Some(definition.spec.hold).filter(|hold| differs && *hold != task.spec.hold);
-    let redefined = if differs { redefine(tx, ix, definition) } else { Redefined::GoesOn };
+    let redefined = match differs {
+        true => redefine(tx, ix, definition),
+        false if task.planned == definition.planned => Redefined::GoesOn,
+        false => {
+            tx.task_event(ix, TaskEvent::Redefined(Definition { planned: definition.planned, ..task.definition() }));
+            Redefined::GoesOn
+        }
+    };
     let task = &tx.board[ix];
     let is_back = task.has_left_plan();
     let runs_again = is_back || task.is_stuck();
@@ -277,8 +317,12 @@ fn describe(board: &Board, mission: MissionIx, is_new: bool, tally: Tally) -> Re
         None => format!("continuing mission {name}"),
     };
     let kept = listed(tally.kept.iter().map(|&ix| format!("{} ({})", board[ix].id, board[ix].status())), 10);
-    let warning =
-        (!tally.kept.is_empty()).then(|| format!("the definition changed, but the old one stays for {kept}; {again}"));
+    let warning = tally
+        .kept
+        .first()
+        .map(|&first| format!("the plan changed too late for {kept}; {}, and {again}", redo_advice(board, first)));
+    let replaced = (!tally.replaced_edits.is_empty())
+        .then(|| format!("the plan's change replaces your edit to {}", listed(&tally.replaced_edits, 10)));
     let outdated = (!tally.outdated.is_empty()).then(|| outdated_warning(board, &tally.outdated));
     let of = |tasks: &[TaskIx], words: &dyn Fn(String) -> String| {
         (!tasks.is_empty()).then(|| words(listed(tasks.iter().map(|&ix| &board[ix].id), 10)))
@@ -288,10 +332,21 @@ fn describe(board: &Board, mission: MissionIx, is_new: bool, tally: Tally) -> Re
     let left =
         of(&tally.left_open, &|ids| format!("the plan no longer has {ids}, which had begun; `cancel` ends that"));
     let not_held = of(&tally.not_held, &|ids| format!("it is too late to hold {ids}"));
+    let unmoved = of(&tally.stay_in_worktree, &|ids| format!("the work of {ids} is in a worktree, and stays there"));
     Reply {
         mission: Some(mission),
-        warnings: [warning, outdated, spawned, left, not_held].into_iter().flatten().collect(),
+        adds_worktree: tally.adds_worktree,
+        outdated: tally.kept,
+        warnings: [warning, replaced, outdated, spawned, left, not_held, unmoved].into_iter().flatten().collect(),
         ..Reply::saying(message)
+    }
+}
+
+fn redo_advice(board: &Board, ix: TaskIx) -> String {
+    let name = board.name(ix);
+    match board[ix].status() {
+        Status::Cancelled => format!("`dagboard retry {}` runs it as it is now", shell_word(&name)),
+        _ => format!("`dagboard redo {} --context TEXT` does it again as it is now", shell_word(&name)),
     }
 }
 
@@ -302,5 +357,11 @@ fn takes_new_definition(task: &Task) -> bool {
 fn coordinator_task(spec: &MissionSpec) -> Option<PlannedTask> {
     let work = Work::Agent(spec.coordination.as_ref()?.coordinator.clone());
     let spec = TaskSpec { goal: spec.goal.clone(), can_spawn: true, literal: true, ..TaskSpec::new(work) };
-    Some(PlannedTask { id: COORDINATOR.to_owned(), spec: spec.into(), parents: Vec::new(), imported: None })
+    Some(PlannedTask {
+        id: COORDINATOR.to_owned(),
+        spec: spec.into(),
+        parents: Vec::new(),
+        imported: None,
+        written: None,
+    })
 }

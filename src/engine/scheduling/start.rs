@@ -5,7 +5,9 @@ use crate::board::scheduling::{Lane, Locks};
 use crate::board::task::AttemptKind;
 use crate::board::{Board, State, Status, TaskIx};
 use crate::engine::Effect;
+use crate::engine::cards::safeguards::follow_new_work;
 use crate::engine::consequences::settle;
+use crate::engine::plans::revisions::take_newer;
 use crate::engine::transaction::Transaction;
 
 pub fn end_delays(tx: &mut Transaction) {
@@ -28,6 +30,13 @@ pub fn start_tasks(tx: &mut Transaction) {
         tx.board.refresh_ranks();
     }
     while let Some(ix) = next_borrower(&tx.board).or_else(|| next_in_turn(&tx.board)) {
+        // Its new definition may have other parents, locks or a place in the queue.
+        if tx.board[ix].unchecked.is_none() && take_newer(tx, ix) {
+            tx.enqueue(ix);
+            settle(tx);
+            continue;
+        }
+        follow_new_work(tx, ix);
         if tx.filled_or_blocked(ix).is_some() {
             let kind = if tx.board[ix].unchecked.is_some() { AttemptKind::Checks } else { AttemptKind::Work };
             tx.task_event(ix, TaskEvent::Started(kind));

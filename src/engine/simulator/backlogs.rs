@@ -16,6 +16,7 @@ fn backlog(random: &mut Rng, name: &str, hold: bool) -> Plan {
     random.shuffle(&mut titles);
     titles.truncate(random.usize(1..=TITLES.len()));
     let task = |(at, title): (usize, &str)| PlannedTask {
+        written: None,
         id: format!("i{at}"),
         spec: TaskSpec {
             title: Some(title.to_owned()),

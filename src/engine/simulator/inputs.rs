@@ -5,14 +5,14 @@ use crate::base::units::{Millis, Skew, Time};
 use crate::board::away::Need;
 use crate::board::mission::{Budget, Judged, Measure, Progress, Rubric, Usage};
 use crate::board::plans::{Coordination, MergeWhen, MissionSpec, Plan, PlannedTask, TaskSpec, Work, Workspace};
-use crate::board::setup::{AgentRules, Hearing, Rules, Scope, Setup};
-use crate::board::task::{BlockKind, Origin};
+use crate::board::setup::{AgentRules, Hearing, Rules, Scope, Setup, TaskDefaults};
+use crate::board::task::{BlockKind, Doubt, Origin};
 use crate::board::{AttemptId, State, Status, TaskIx};
 use crate::engine::attempts::keepers::{Ending, Exit, Gates, KeeperUpdate};
 use crate::engine::command::{
     Amendment, Approve, Archive, AttemptName, Caller, Cancel, Command, Deny, Edit, Finished, Hold, InterruptAll,
-    MissionAction, NewTask, OwnAction, Redo, Release, Resolve, Retried, Retry, Steer, Submit, SubmitMode, Unarchive,
-    Unblock,
+    MissionAction, NewTask, OwnAction, Redo, Release, Resolve, Retried, Retry, SpawnPlan, Steer, Submit, SubmitMode,
+    Unarchive, Unblock,
 };
 use crate::output::product::{Report, WorkerOutput};
 use fastrand::Rng;
@@ -21,6 +21,8 @@ use serde_json::json;
 const GLOBS: [&str; 7] = ["src/**", "src/*.rs", "src/db/*", "docs/**", "**/*.md", "README.md", "{src,docs}/a.rs"];
 /// The one path that workers change.
 pub const CHANGED_PATH: &str = "src/a.rs";
+/// Only an edit gives a task this.
+pub const EDITED_PRIORITY: i32 = 7;
 const PLENTY: Budget = Budget { tokens: Some(1 << 40), cost: None, time: Some(Millis(1 << 40)) };
 
 pub(super) fn pick<T: Clone>(random: &mut Rng, items: &[T]) -> T {
@@ -63,10 +65,18 @@ pub fn setup(random: &mut Rng) -> Setup {
         max_waiting: (random.u8(..3) == 0).then(|| random.usize(1..3)),
         reconciler: random.bool().then(|| "solo".to_owned()),
         agents: agents.map(|(name, agent)| (name.to_owned(), agent)).into(),
+        is_repository: random.bool(),
+        defaults: defaults(random),
         ..Rules::default()
     };
     let unattended = random.bool().then_some(crate::board::MissionIx(0)).into_iter().collect();
     Setup { rules, unattended, scope: Scope::Everything, ..Setup::default() }
+}
+
+fn defaults(random: &mut Rng) -> TaskDefaults {
+    let plain = TaskDefaults { checks: [("test".to_owned(), "x".to_owned())].into(), ..TaskDefaults::default() };
+    let spec = TaskSpec { checks: vec!["test".to_owned()], review: random.bool(), ..plain.spec.clone() };
+    if random.u8(..3) == 0 { TaskDefaults { spec, are_for_goals: random.bool(), ..plain } } else { plain }
 }
 
 pub(super) fn spec(random: &mut Rng) -> TaskSpec {
@@ -86,7 +96,11 @@ pub(super) fn spec(random: &mut Rng) -> TaskSpec {
         max_attempts: Some(random.u32(1..4)),
         review: random.u8(..8) == 0,
         hold: random.u8(..16) == 0,
-        workspace: if in_worktree { Workspace::Worktree } else { Workspace::Shared },
+        workspace: if in_worktree {
+            Workspace::Worktree
+        } else {
+            pick(random, &[Workspace::Shared, Workspace::Unstated])
+        },
         merge: if in_worktree && random.u8(..3) == 0 { MergeWhen::Auto } else { MergeWhen::Manual },
         budget: budget(random),
         ..TaskSpec::new(work)
@@ -126,6 +140,7 @@ fn plan(random: &mut Rng) -> Plan {
             spec: spec(random).into(),
             parents: some(random, &earlier, 3),
             imported: None,
+            written: None,
         }
     };
     let tasks = (0..order.len()).map(task).collect();
@@ -209,7 +224,6 @@ impl World {
             parents,
             spec: spec(&mut self.random),
             delegated: false,
-            has_chosen_workspace: false,
         }
     }
 
@@ -223,7 +237,13 @@ impl World {
         if is_new_plan {
             let mode = pick(&mut self.random, &[SubmitMode::Run, SubmitMode::Continue, SubmitMode::Fresh]);
             let plan = Box::new(plan(&mut self.random));
-            return self.command(&Caller::Person, Submit { plan: *plan, mode }.into());
+            let before = self.engine.board().seq();
+            self.command(&Caller::Person, Submit { plan: Plan::clone(&plan), mode }.into());
+            self.last_plan = Some(*plan).filter(|_| self.engine.board().seq() > before);
+            return;
+        }
+        if self.random.u8(..12) == 0 {
+            return self.run_the_last_plan_again();
         }
         let mission = self.engine.board()[pick(&mut self.random, &tasks)].mission;
         let task = self.any_task(tasks);
@@ -259,11 +279,12 @@ impl World {
                     Approve,
                     Revise("no".to_owned()),
                     AcceptRubric,
-                    RejectRubric,
+                    RejectRubric(context),
                     Amend(Amendment {
                         require: Some(vec![pick(&mut self.random, &["score >= 0", "score >= 1"]).parse().unwrap()]),
                         ..Amendment::default()
                     }),
+                    ClearBudget,
                     budget.clone(),
                     budget,
                     Cancel(None),
@@ -279,8 +300,11 @@ impl World {
         let board = self.engine.board();
         let old = &board[board.find(&task, None).unwrap()];
         let before = (TaskSpec::clone(&old.spec), old.parents.clone());
-        let spec =
-            if self.random.bool() { spec } else { TaskSpec { priority: 7, hold: old.is_held(), ..before.0.clone() } };
+        let spec = if self.random.bool() {
+            spec
+        } else {
+            TaskSpec { priority: EDITED_PRIORITY, hold: old.is_held(), ..before.0.clone() }
+        };
         let parents =
             if self.random.bool() { parents } else { old.parents.iter().map(|&ix| board[ix].id.clone()).collect() };
         Edit { task, before, spec, parents }.into()
@@ -372,6 +396,7 @@ impl World {
             4 => return self.report(attempt, KeeperUpdate::Metered(usage)),
             5 => Cancel { tasks: vec![task], cascade: self.random.bool(), reason: None }.into(),
             6 => Unblock { task, context: None, question: None }.into(),
+            8 => SpawnPlan(plan(&mut self.random)).into(),
             7 => NewTask { spec: spec(&mut self.random), delegated: true, ..NewTask::default() }.into(),
             _ => self.new_task(self.engine.board()[attempt.task].mission).into(),
         };
@@ -428,6 +453,7 @@ impl World {
             _ => Gates::Passed,
         };
         let changed = self.one_in(4).then(|| vec![CHANGED_PATH.to_owned()]);
+        let doubts = Some(Vec::from_iter(self.one_in(12).then_some(Doubt::ChangedSettings)));
         let undone = if self.one_in(4) { task.strays() } else { Vec::new() };
         let has_worked = !matches!(exit, Exit::Conflict { .. } | Exit::CannotLaunch(_));
         let checkout = has_worked.then(|| self.work_in_tree(attempt.task)).flatten();
@@ -438,6 +464,7 @@ impl World {
                 gates,
                 changed,
                 undone,
+                doubts,
                 checkout,
                 ..Ending::new(self.now, exit)
             })),

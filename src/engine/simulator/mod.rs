@@ -10,6 +10,7 @@ mod grounds;
 mod inputs;
 mod invariants;
 mod merges;
+mod safeguards;
 mod shelf;
 mod tree_witness;
 mod trees;
@@ -21,6 +22,7 @@ use super::{Effect, Engine};
 use crate::base::units::{Millis, Time};
 use crate::base::wire;
 use crate::board::event::Record;
+use crate::board::plans::Plan;
 use crate::board::setup::Setup;
 use crate::board::{AttemptId, Board, Snapshot, TaskIx};
 use crate::output::judgement::{Judgement, Ruling};
@@ -67,6 +69,11 @@ enum Planted {
     KeepsDroppedWork,
     /// A worktree gets a new base, and what it had is not saved.
     SavesNothing,
+    /// The engine does not hear that a worker changed the settings.
+    HidesADoubt,
+    /// The engine does not know of the repository, nor of the settings' defaults.
+    IgnoresTheRepository,
+    IgnoresTheDefaults,
 }
 
 struct World {
@@ -88,6 +95,8 @@ struct World {
     conversations: BTreeMap<AttemptId, ConversationState>,
     merging: Option<merges::Merging>,
     trees: trees::Trees,
+    /// The plan that was last submitted, unless a commit may have been lost since.
+    last_plan: Option<Plan>,
     is_faulty: bool,
     planted: Planted,
 }
@@ -97,7 +106,10 @@ impl World {
         let mut random = Rng::with_seed(seed);
         let setup = inputs::setup(&mut random);
         let mut engine = Engine::new(Board::default(), seed);
-        engine.set_setup(setup.clone());
+        let mut known = setup.clone();
+        known.rules.is_repository &= planted != Planted::IgnoresTheRepository;
+        known.rules.defaults.spec.review &= planted != Planted::IgnoresTheDefaults;
+        engine.set_setup(known);
         World {
             random,
             now: Time(1_000_000_000),
@@ -113,6 +125,7 @@ impl World {
             conversations: BTreeMap::new(),
             merging: None,
             trees: trees::Trees::new(planted),
+            last_plan: None,
             is_faulty: true,
             planted,
         }
@@ -143,6 +156,11 @@ impl World {
         {
             ending.undone = vec![inputs::CHANGED_PATH.to_owned()];
         }
+        if self.planted == Planted::HidesADoubt
+            && let KeeperUpdate::Ended(ending) = &mut update
+        {
+            ending.doubts = Some(Vec::new());
+        }
         if self.planted == Planted::DropsAMessage
             && let KeeperUpdate::Ended(ending) = &mut update
         {
@@ -167,11 +185,11 @@ impl World {
         self.look_for_silence();
         if self.one_in(25) {
             // A step that was not committed is not answered, so its process does not take it.
-            self.merging = None;
+            (self.merging, self.last_plan) = (None, None);
             return self.restart();
         }
         if self.one_in(40) {
-            self.merging = None;
+            (self.merging, self.last_plan) = (None, None);
             return self.engine.roll_back();
         }
         let (records, effects, _) = self.engine.commit();
@@ -325,6 +343,9 @@ fn planted_bugs_are_caught() {
         (Planted::MissesAReset, "its target lacks its work"),
         (Planted::KeepsDroppedWork, "dropped work"),
         (Planted::SavesNothing, "deleted, and not saved"),
+        (Planted::HidesADoubt, "doubt that nobody approved"),
+        (Planted::IgnoresTheRepository, "in the person's checkout"),
+        (Planted::IgnoresTheDefaults, "dropped the person's"),
     ] {
         assert!(
             (0..1000).any(|seed| simulate(seed, planted).is_err_and(|failure| failure.contains(check))),

@@ -16,6 +16,7 @@ pub struct Witness {
     notes: BTreeMap<TaskIx, Notes>,
     merges: super::merges::MergeWitness,
     grounds: super::grounds::GroundsWitness,
+    safeguards: super::safeguards::SafeguardWitness,
     redos: super::absence::RedoWitness,
     pub conversations: super::conversations::ConversationWitness,
 }
@@ -45,6 +46,7 @@ impl Witness {
     pub fn observe(&mut self, board: &Board, record: &Record) {
         self.merges.observe(board, record);
         self.grounds.observe(board, record);
+        self.safeguards.observe(board, record, &self.endings);
         self.redos.observe(board, record);
         self.conversations.observe(board, record);
         let Event::Task(ix, event) = &record.event else { return };
@@ -143,13 +145,20 @@ impl Witness {
             let of_child = notes(child);
             let is_told = of_child.ended < own.heard_up_to || of_child.was_seen || of_child.was_cancelled_by_spawner;
             match &board[child].state {
-                State::Todo { .. } | State::Awaiting => {}
+                State::Todo { .. } => {
+                    for cause in board.upstream(&[child]).into_iter().filter(|&it| board[it].cancel_cause().is_some()) {
+                        let by_itself = matches!(board[cause].cancel_cause(), Some(CancelCause::Asked { by, .. }) if *by == Actor::Task(ix));
+                        let is_told = by_itself || notes(cause).ended < own.worker_started;
+                        assert!(is_told, "{} is done, untold that {} can no longer run", task.id, board[child].id);
+                    }
+                }
+                State::Awaiting => {}
                 _ if !board[child].status().is_finished() => {
                     panic!("{} is done while what it spawned is open", task.id)
                 }
                 _ if is_told => {}
                 State::Done { acceptance, .. } if *acceptance != Acceptance::Resolved && of_child.times_done == 1 => {
-                    let needs_check = !task.spec.verify.is_empty() && !task.spec.in_worktree();
+                    let needs_check = task.spec.has_commands_to_pass() && !task.spec.in_worktree();
                     assert!(
                         !needs_check || of_child.ended < own.checked_up_to,
                         "{} is done on a check older than its child's end",

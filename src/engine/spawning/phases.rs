@@ -2,7 +2,7 @@
 
 use super::wake::wake;
 use crate::board::event::TaskEvent;
-use crate::board::task::{Acceptance, AnswerKind, Block, CancelCause, SpawnerPhase};
+use crate::board::task::{Acceptance, AnswerKind, AttemptKind, Block, CancelCause, SpawnerPhase};
 use crate::board::{Actor, Board, MissionIx, State, Status, Task, TaskIx};
 use crate::engine::finishing::conclude;
 use crate::engine::missions::rounds::{close_round, propose_plan};
@@ -15,7 +15,7 @@ enum Untold {
     Nothing,
     /// An end that completing counts on: a task did its work, or the spawner itself cancelled it.
     ForeseenEnd,
-    /// Someone else cancelled or resolved a task, or one ended for the second time.
+    /// Someone else cancelled or resolved a task, or one ended for the second time, or one can no longer run.
     UnforeseenEnd,
     /// A task is blocked or has failed, and the spawner may deal with that.
     Alarm,
@@ -126,18 +126,33 @@ impl HandedOut {
 impl Situation {
     fn of(board: &Board, ix: TaskIx) -> Situation {
         let spec = &board[ix].spec;
+        let work = HandedOut::by(board, ix);
+        let is_newly_stranded = work != HandedOut::Moving && has_newly_stranded_work(board, ix);
         let of_spawned = board.spawned(ix).iter().map(|&child| Untold::of(&board[child]));
         Situation {
             untold: of_spawned
                 .chain((has_new_conflict(board, ix) || board[ix].has_unheard()).then_some(Untold::Alarm))
+                .chain(is_newly_stranded.then_some(Untold::UnforeseenEnd))
                 .max()
                 .unwrap_or(Untold::Nothing),
-            work: HandedOut::by(board, ix),
+            work,
             is_under_rubric: board.is_under_rubric(ix),
             // What it spawned does not work in its worktree.
-            needs_recheck: !spec.verify.is_empty() && !spec.in_worktree(),
+            needs_recheck: spec.has_commands_to_pass() && !spec.in_worktree(),
         }
     }
+}
+
+/// Whether a task that `ix` spawned has come to wait for a cancelled one since its worker last began.
+fn has_newly_stranded_work(board: &Board, ix: TaskIx) -> bool {
+    let last_turn = board[ix].attempts.iter().rfind(|attempt| attempt.kind == AttemptKind::Work);
+    let is_new = |task: &Task| last_turn.is_none_or(|turn| task.since_seq > turn.started_seq);
+    board.stranded_work(ix).any(|(child, cancelled)| {
+        let (child, cancelled) = (&board[child], &board[cancelled]);
+        let is_its_doing = child.since_seq < cancelled.since_seq
+            && matches!(cancelled.cancel_cause(), Some(CancelCause::Asked { by, .. }) if *by == Actor::Task(ix));
+        (is_new(child) || is_new(cancelled)) && !is_its_doing
+    })
 }
 
 /// Only an agent with the board's tools is woken for one. A script would take the wake for the end of its work.

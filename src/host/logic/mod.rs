@@ -17,6 +17,7 @@ use crate::engine::attempts::keepers::KeeperUpdate;
 use crate::engine::attempts::silence::LastOutput;
 use crate::engine::command::{Caller, Cancel, InterruptAll, Receipt, Reply};
 use crate::engine::{Effect, Engine};
+use crate::protocol::environment::Environment;
 use crate::protocol::host::{CommandRequest, Request, Response, RunOverrides, Subscription};
 use queries::GitNeed;
 use std::collections::BTreeMap;
@@ -83,6 +84,8 @@ pub enum Action {
     Committed(Vec<Record>, Changes),
     /// The attempt's end is among them, so its keeper is free.
     Release(AttemptId),
+    /// The mission goes on in this from now on.
+    KeepEnvironment(MissionIx, Environment),
     Effect(Effect),
     Survey(Vec<Worktree>),
     Send(Vec<PeerId>, Response),
@@ -96,6 +99,7 @@ struct Group {
     receipts: Vec<Receipt>,
     new_watchers: Vec<PeerId>,
     gone: Vec<PeerId>,
+    lent: Vec<(MissionIx, Environment)>,
 }
 
 /// A request that waits for a survey.
@@ -111,7 +115,8 @@ pub struct HostLogic {
     role: HostRole,
     pub engine: Engine,
     subscriptions: BTreeMap<PeerId, Subscription>,
-    pub overrides: BTreeMap<MissionIx, RunOverrides>,
+    /// The slots that attached runs have given their missions.
+    mission_jobs: BTreeMap<MissionIx, Option<usize>>,
     surveys: Surveys,
     deferred: Vec<Deferred>,
     /// Queries that cannot be answered yet, each with when it came.
@@ -135,7 +140,7 @@ impl HostLogic {
             role,
             engine,
             subscriptions: BTreeMap::new(),
-            overrides: BTreeMap::new(),
+            mission_jobs: BTreeMap::new(),
             surveys: Surveys::default(),
             deferred: Vec::new(),
             waiting: Vec::new(),
@@ -322,7 +327,7 @@ impl HostLogic {
             }
             request => {
                 if let Request::Watch(subscription) = &request {
-                    self.overrides.extend(subscription.mission.zip(subscription.overrides.clone()));
+                    self.borrow(subscription.mission.zip(subscription.overrides.clone()), group);
                     self.subscriptions.insert(peer, subscription.clone());
                     group.new_watchers.push(peer);
                     if self.board().has_work_in_git() {
@@ -344,8 +349,15 @@ impl HostLogic {
                 reply
             }
         };
-        self.overrides.extend(reply.mission.zip(order.overrides));
+        self.borrow(reply.mission.zip(order.overrides), group);
         Ok(reply)
+    }
+
+    fn borrow(&mut self, lent: Option<(MissionIx, RunOverrides)>, group: &mut Group) {
+        if let Some((mission, RunOverrides { environment, jobs })) = lent {
+            self.mission_jobs.insert(mission, jobs);
+            group.lent.push((mission, environment));
+        }
     }
 
     fn look_for_silence(&mut self, now: Time, disk: &impl Disk) {
@@ -374,7 +386,7 @@ impl HostLogic {
         self.engine.set_setup(Setup {
             rules,
             scope,
-            mission_jobs: self.overrides.iter().filter_map(|(mission, lent)| Some((*mission, lent.jobs?))).collect(),
+            mission_jobs: self.mission_jobs.iter().filter_map(|(mission, jobs)| Some((*mission, (*jobs)?))).collect(),
             unattended: watchers().filter(|it| it.is_unattended).filter_map(|it| it.mission).collect(),
             root: conditions.root.clone(),
             queue_worker: self.board().next_merge().map_or(QueueWorker::Nobody, |_| disk.queue_worker()),
@@ -385,7 +397,9 @@ impl HostLogic {
     /// Makes the group durable or undoes it, and tells the watchers. New ones are about to get the whole state.
     fn commit(&mut self, group: &Group, conditions: &Conditions, disk: &mut impl Disk) -> Vec<Action> {
         self.disk_fault = disk.commit(self.engine.board(), self.engine.pending(), &group.receipts).err();
-        let mut actions = Vec::new();
+        let keep =
+            |(mission, environment): &(MissionIx, Environment)| Action::KeepEnvironment(*mission, environment.clone());
+        let mut actions = Vec::from_iter(group.lent.iter().map(keep));
         if self.disk_fault.is_some() {
             self.engine.roll_back();
             self.update_setup(conditions, disk);

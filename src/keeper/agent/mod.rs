@@ -157,7 +157,7 @@ fn converse(
     if resume.is_some() && !end.transcript.has_begun && ran.cut.is_none() {
         return Ok(None);
     }
-    let exit = match (exit_of(ran, &end.stderr), end.transcript.fault) {
+    let exit = match (exit_of(&ran, &end.stderr), end.transcript.fault) {
         (_, Some(fault)) if matches!(ran.cut, None | Some(CutShort::Aborted)) => fault,
         _ if was_let_go => Exit::Success,
         (Exit::Success, _) if !end.was_closed => {

@@ -193,7 +193,7 @@ impl Transcript {
     pub fn asks_questions(&mut self, key: Value, questions: &Value) {
         let question = |entry: &Value| {
             let options = items(&entry["options"]).map(|option| string(&option["label"]).to_owned()).collect();
-            Asked::Question(Question { text: string(&entry["question"]).to_owned(), options, objections: Vec::new() })
+            Asked::Question(Question { text: string(&entry["question"]).to_owned(), options, ..Question::default() })
         };
         self.requests.push_back(Pending { key, asks: items(questions).map(question).collect() });
     }

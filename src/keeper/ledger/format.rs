@@ -5,7 +5,7 @@ use crate::base::sys;
 use crate::board;
 use crate::engine::attempts::keepers;
 use crate::store::format::convert::{Load, Save, stored};
-use crate::store::format::v2::{Checkout, Permission, Session, Usage, WorkerOutput};
+use crate::store::format::v2::{Checkout, Doubt, Permission, Session, Usage, WorkerOutput};
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
@@ -89,6 +89,7 @@ stored! {
         Held(question: String),
         #[serde(rename = "Stopped")]
         Stopped,
+        CannotRun(cause: String),
     }
 
     struct Ending = keepers::Ending {
@@ -102,5 +103,9 @@ stored! {
         metered: Usage = default,
         session: Option<Session> = default,
         heard: Vec<u64> = default,
+        observed: Vec<String> = default,
+        doubts: Option<Vec<Doubt>> = default,
+        killed_jobs: Vec<String> = default,
+        verified: Vec<String> = default,
     }
 }

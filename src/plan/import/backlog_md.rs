@@ -3,15 +3,14 @@
 use super::fields::{list_of, priority_of, text_of};
 use super::input::Surroundings;
 use super::issue::{Closing, Container, Draft, Issue};
+use super::statuses::{Meaning, Statuses};
 use crate::base::error::{Error, Result};
 use crate::base::text::shell_word;
 use crate::board::plans::{Format, Imported};
-use crate::document::{FrontMatter, Node, Patch, Source, same_word};
+use crate::document::{FrontMatter, Node, Patch, Source};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
-
-const USUAL_STATUSES: [&str; 3] = ["To Do", "In Progress", "Done"];
 
 /// A task's file.
 struct Page {
@@ -64,8 +63,7 @@ fn markdown_files(folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(paths)
 }
 
-/// The board's columns, of which the last means done.
-fn statuses(folder: &Path) -> Result<Vec<String>> {
+fn statuses(folder: &Path) -> Result<Statuses> {
     let mut statuses = Vec::new();
     if let Some(file) = ["config.yml", "config.yaml"].iter().map(|name| folder.join(name)).find(|file| file.is_file()) {
         // Its other keys need be no more YAML than a task's are.
@@ -74,7 +72,7 @@ fn statuses(folder: &Path) -> Result<Vec<String>> {
         let node = config.front_matter().map(|matter| matter.node());
         statuses.extend(node.iter().flat_map(|node| words_of(node, "statuses")).map(str::to_owned));
     }
-    Ok(if statuses.is_empty() { USUAL_STATUSES.map(str::to_owned).into() } else { statuses })
+    Ok(Statuses::new(statuses))
 }
 
 fn words_of<'a>(node: &'a Node, key: &str) -> impl Iterator<Item = &'a str> + use<'a> {
@@ -82,7 +80,7 @@ fn words_of<'a>(node: &'a Node, key: &str) -> impl Iterator<Item = &'a str> + us
     texts.flat_map(|text| text.split(',')).map(str::trim).filter(|word| !word.is_empty())
 }
 
-fn read_pages(name: &str, pages: &[Page], statuses: &[String], around: &Surroundings) -> Draft {
+fn read_pages(name: &str, pages: &[Page], statuses: &Statuses, around: &Surroundings) -> Draft {
     let mut draft = Draft::new(name, Format::BacklogMd);
     let mut found = Vec::new();
     for page in pages {
@@ -129,7 +127,7 @@ impl Page {
         id: &str,
         node: &Node,
         matter: &FrontMatter,
-        statuses: &[String],
+        statuses: &Statuses,
         around: &Surroundings,
         draft: &mut Draft,
     ) -> Issue {
@@ -141,15 +139,15 @@ impl Page {
             node.get("title").and_then(|title| title.text().map(str::to_owned).or_else(|| matter.typed("title")));
         let title = title.map(|title| title.split_whitespace().collect::<Vec<_>>().join(" "));
         let title = title.filter(|title| !title.is_empty()).unwrap_or_else(|| id.to_owned());
-        let last = statuses.last().map_or("Done", String::as_str);
         let status = text_of(node, "status");
-        let is_done = match status {
-            Some(status) if !statuses.iter().any(|known| is_same_status(known, status)) => {
-                let is_done = same_word(status, "done");
-                draft.notes.add(format!("the status `{status}` was read as {}", if is_done { "done" } else { "open" }));
-                is_done
-            }
-            _ => status.is_some_and(|status| is_same_status(status, last)),
+        let meaning = status.map_or(Meaning::Open, |status| statuses.meaning_of(status, &mut draft.notes));
+        let put_off = || Imported::Blocked(format!("its status was {} when it was imported", status.unwrap_or("")));
+        let imported = match meaning {
+            Meaning::Cancelled => Some(Imported::Cancelled),
+            _ if self.is_completed => Some(Imported::Done(String::new())),
+            Meaning::Done => Some(Imported::Done(String::new())),
+            Meaning::Blocked | Meaning::Deferred => Some(put_off()),
+            Meaning::Open => None,
         };
         Issue {
             id: id.to_owned(),
@@ -158,8 +156,11 @@ impl Page {
             context: around.origin_note(self.path.parent()),
             reads: around.to_read(&self.path).into_iter().collect(),
             priority: priority_of(node, &mut draft.notes).unwrap_or(0),
-            imported: (is_done || self.is_completed).then(|| Imported::Done(String::new())),
-            closing: self.status_patch(matter, status, last).map(|patch| Closing::Patch(self.source.clone(), patch)),
+            imported,
+            holds_members: meaning == Meaning::Deferred,
+            closing: self
+                .status_patch(matter, status, &statuses.done)
+                .map(|patch| Closing::Patch(self.source.clone(), patch)),
             ..Issue::default()
         }
     }
@@ -179,10 +180,6 @@ impl Page {
             None => Patch { range: colon..line.end, text: format!(": {written}") },
         })
     }
-}
-
-fn is_same_status(a: &str, b: &str) -> bool {
-    same_word(&a.to_lowercase(), &b.to_lowercase())
 }
 
 /// An id without its letter case and leading zeros: `SHED-2.01` is `shed` with 2 and 1.

@@ -4,11 +4,13 @@ use super::fields::{goal_of, is_true, lacks_id, list_of, text_of};
 use super::input::Surroundings;
 use super::issue::{Closing, Container, Draft, Issue, Notes};
 use crate::base::error::Result;
+use crate::base::text::shell_word;
 use crate::board::plans::{Format, Imported};
 use crate::document::{Node, Source, same_word};
 use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 use std::collections::BTreeMap;
 
+const DEFAULT_LIMIT: usize = 30;
 const HABITS: [&str; 2] = ["blocked by", "depends on"];
 
 /// Also one whose `number` was not asked for, which must not pass for an issue of beads.
@@ -44,6 +46,12 @@ pub fn read(source: &Source, rows: &[&Node], around: &Surroundings) -> Result<Dr
             }
         }
     }
+    if rows.len() == DEFAULT_LIMIT {
+        draft.notes.add("30 issues is as many as `gh` lists by default, so there may be more: give it `--limit 1000`");
+    }
+    if read.iter().any(|(_, row)| repository_of(row).is_none()) {
+        draft.notes.add("without `url` in `--json`, the commands that close issues cannot name their repository");
+    }
     // A list may have only the far end of a link.
     let positions: BTreeMap<u64, usize> = read.iter().enumerate().map(|(at, (number, _))| (*number, at)).collect();
     for (position, (number, row)) in read.into_iter().enumerate() {
@@ -75,7 +83,7 @@ fn issue(row: &Node, number: u64, notes: &mut Notes) -> Issue {
         context: url_of(row).map(|url| format!("This is the issue {url}")),
         imported: progress_of(row, notes),
         waits_for: blockers.iter().map(u64::to_string).collect(),
-        closing: Some(Closing::Command(format!("gh issue close {number}"))),
+        closing: Some(Closing::Command(format!("gh issue close {number}{}", repository_option(row)))),
         id,
         ..Issue::default()
     }
@@ -110,6 +118,16 @@ fn url_of(row: &Node) -> Option<&str> {
 
 fn is_pull_request(row: &Node) -> bool {
     row.get("pull_request").is_some() || url_of(row).is_some_and(|url| url.rsplit('/').nth(1) == Some("pull"))
+}
+
+/// Without it, `gh` would take that number in whichever repository it is run in.
+fn repository_option(row: &Node) -> String {
+    let Some(repository) = repository_of(row) else { return String::new() };
+    let host = url_of(row)
+        .and_then(|url| url.split('/').nth(2))
+        .filter(|host| !matches!(*host, "github.com" | "api.github.com"));
+    let named = host.map_or(repository.clone(), |host| format!("{host}/{repository}"));
+    format!(" --repo {}", shell_word(&named))
 }
 
 /// `owner/name`, in lower case.

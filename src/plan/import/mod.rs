@@ -10,6 +10,7 @@ mod input;
 mod issue;
 mod ralph;
 mod repair;
+mod statuses;
 mod task_master;
 mod terms;
 #[cfg(test)]

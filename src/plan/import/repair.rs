@@ -49,7 +49,7 @@ pub(super) fn backlog(draft: Draft) -> Backlog {
             priority: issue.priority,
             ..TaskSpec::default()
         };
-        tasks.push(PlannedTask { id, spec: spec.into(), parents, imported: issue.imported });
+        tasks.push(PlannedTask { written: None, id, spec: spec.into(), parents, imported: issue.imported });
     }
     let plan = Plan { name: usable(&name), tasks, ..Plan::default() };
     Backlog { plan, format, tag, closings, repairs, notes: notes.into_lines() }

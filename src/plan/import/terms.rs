@@ -4,6 +4,7 @@ use crate::base::error::Result;
 use crate::board::plans::{Plan, PlannedTask, TaskSpec, Work};
 use crate::board::setup::TaskDefaults;
 use crate::document::{At, Problems};
+use crate::plan::Context;
 use crate::plan::file::TaskEntry;
 use crate::plan::task::single_task;
 use std::path::{Component, Path};
@@ -25,7 +26,9 @@ impl Terms {
         };
         // An item is a goal that names no worker, whoever is then chosen for it.
         let defaults = TaskDefaults { are_for_goals: false, ..defaults.clone() };
-        Ok(Terms(single_task(entry, &defaults, Problems::default())?.spec))
+        Ok(Terms(
+            single_task(entry, Context { defaults: Some(&defaults), ..Context::default() }, Problems::default())?.spec,
+        ))
     }
 
     pub fn apply(&self, items: &Plan, root: &Path) -> Plan {

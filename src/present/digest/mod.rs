@@ -82,7 +82,7 @@ impl Digest<'_> {
     }
 
     fn is_ready_to_merge(&self, item: &Item) -> bool {
-        matches!(item.need, Need::Merge(ix) if self.board[ix].merge() == &crate::board::merging::merge::MergeState::Unmerged)
+        matches!(item.need, Need::Merge(ix) if self.board.is_ready_to_merge(ix))
     }
 
     fn usage(&self) -> UsageView {

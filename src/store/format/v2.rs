@@ -4,9 +4,9 @@ use super::convert::{Load, Save, stored};
 use crate::base::units;
 use crate::board::merging::merge;
 use crate::board::mission::{self, budget, rubric};
-use crate::board::plans::{backlog, spec};
+use crate::board::plans::{backlog, planned, spec};
 use crate::board::steering::{conversation, permission};
-use crate::board::task::{self, acceptance, attempt, block, causes, quiet};
+use crate::board::task::{self, acceptance, attempt, block, breach, causes, quiet};
 use crate::board::{self, event};
 use crate::engine::command;
 use crate::output::json::Json;
@@ -118,6 +118,7 @@ stored! {
         Set(budget: Budget),
         Reached(level: Level, gauge: Option<Gauge>),
         ClockJumped(millis: i64),
+        Cleared,
     }
 
     enum Work = spec::Work {
@@ -133,6 +134,7 @@ stored! {
         #[default]
         Shared,
         Worktree,
+        Unstated,
     }
 
     #[derive(Default)]
@@ -173,6 +175,8 @@ stored! {
         launcher: Option<String> = default,
         literal: bool = default,
         hold: bool = default,
+        checks: Vec<String> = default,
+        review_before_merge: bool = default,
     }
 
     #[derive(Default)]
@@ -199,6 +203,20 @@ stored! {
         parents: Vec<u32> = default,
         weight: u64,
         earlier_run: Option<Run> = default,
+        planned: Option<Planned> = default,
+    }
+
+    struct Planned = planned::Planned {
+        written: Option<TaskSpec> = default,
+        parents: Vec<u32> = default,
+        edited: Vec<String> = default,
+        newer: Option<Revision> = default,
+    }
+
+    struct Revision = planned::Revision {
+        spec: TaskSpec,
+        written: TaskSpec,
+        parents: Vec<u32> = default,
     }
 
     struct Run = attempt::Run {
@@ -318,6 +336,7 @@ stored! {
         text: String = default,
         json: Option<Json> = default,
         uncut: Option<String> = default,
+        is_cut: bool = default,
     }
 
     struct Claim = product::Claim {
@@ -331,6 +350,7 @@ stored! {
         envelope: Option<Envelope> = default,
         json: Option<Json> = default,
         changed: Vec<String> = default,
+        is_cut: bool = default,
     }
 
     enum Op = rubric::Op {
@@ -450,6 +470,8 @@ stored! {
         stopping: Vec<u32> = default,
         withdrawn: Vec<Uuid> = default,
         has_ready_work: bool = default,
+        adds_worktree: bool = default,
+        outdated: Vec<u32> = default,
     }
 
     struct Receipt = command::Receipt {
@@ -501,6 +523,7 @@ stored! {
         text: String,
         options: Vec<String> = default,
         objections: Vec<String> = default,
+        next_owner: Option<String> = default,
     }
 
     enum Stall = block::Stall {
@@ -517,10 +540,21 @@ stored! {
         failed_gates: Option<String> = default,
     }
 
-    struct Breach = block::Breach {
+    struct Breach = breach::Breach {
         outside_edits: Vec<String> = default,
         edits: Vec<String> = default,
         out_of_scope: Vec<String> = default,
+        doubts: Vec<Doubt> = default,
+        shared_with: Option<Vec<String>> = default,
+    }
+
+    enum Doubt = breach::Doubt {
+        ChangedCheck(path: String),
+        ChangedSettings,
+        NewSecret(path: String),
+        HugeFile(path: String),
+        DependencyFolder(path: String),
+        KilledJob(command: String),
     }
 
     enum Act = permission::Act {
@@ -691,6 +725,7 @@ stored! {
         session: Option<Session> = default,
         checks: Checks = default,
         strays: Vec<String> = default,
+        doubts: Vec<Doubt> = default,
     }
 
     #[cfg_attr(test, derive(strum::VariantNames), strum(serialize_all = "snake_case"))]

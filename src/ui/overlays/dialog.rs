@@ -3,6 +3,7 @@
 use crate::base::text::counted;
 use crate::board::TaskIx;
 use crate::board::task::BlockKind;
+use crate::present::merge::unapproved_words;
 use crate::present::words::BlockWords;
 use crate::ui::component::Request;
 use crate::ui::model::Model;
@@ -60,7 +61,7 @@ pub fn doubts(model: &Model, tasks: &[TaskIx]) -> Lines {
         let unsent = (!notes.is_empty()).then(|| {
             format!("You have {} on {} that you have not sent back.", counted(notes.all.len(), "note"), task.id)
         });
-        breach.into_iter().chain(unsent)
+        breach.into_iter().chain(unapproved_words(&model.board, ix).filter(|_| task.is_done())).chain(unsent)
     };
     tasks
         .iter()

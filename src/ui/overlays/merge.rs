@@ -44,7 +44,8 @@ impl MergeDialog {
                 None => groups.push((request, vec![ix])),
             }
         }
-        let reviews = tasks.iter().filter(|&&ix| !board[ix].is_done()).map(|&ix| (ix, board[ix].since_seq)).collect();
+        let is_unapproved = |ix: &&TaskIx| !board[**ix].is_done() || !board.unapproved_work(**ix).is_empty();
+        let reviews = tasks.iter().filter(is_unapproved).map(|&ix| (ix, board[ix].since_seq)).collect();
         MergeDialog { groups, reviews }
     }
 

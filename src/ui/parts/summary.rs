@@ -6,6 +6,7 @@ use crate::base::text::{listed, shell_word};
 use crate::board::task::Origin;
 use crate::board::{State, Status, TaskIx};
 use crate::present::merge::WorktreeView;
+use crate::present::merge::unapproved_words;
 use crate::present::words::{CancelWords, TaskWords};
 use crate::ui::keys::Action;
 use crate::ui::model::Model;
@@ -48,6 +49,9 @@ pub fn lines(model: &Model, ix: TaskIx) -> Lines {
 /// How its merge stands, and where to mend it if that falls to the person.
 pub fn merge_lines(model: &Model, ix: TaskIx) -> Lines {
     let task = &model.board[ix];
+    if let Some(words) = unapproved_words(&model.board, ix).filter(|_| task.is_done()) {
+        return widgets::plain_lines(&words, model.theme.warning());
+    }
     let Some((summary, style)) = task_line::merge_note(task, &model.theme) else { return Lines::new() };
     let mut lines = widgets::plain_lines(&summary, style);
     if let Some((request, _)) = task.merge().fault_in_the_work().filter(|_| task.spec.agent().is_none()) {
@@ -125,7 +129,7 @@ fn place_fields(model: &Model, ix: TaskIx) -> Lines {
         ("Out of scope", spec.out_of_scope.join(", ")),
         ("Resources", spec.resources.join(", ")),
         ("Artifacts", spec.artifacts.join(", ")),
-        ("Verify", spec.verify.join("; ")),
+        ("Verify", model.board.setup.rules.defaults.shown_commands(spec).join("; ")),
         ("Workspace", if spec.in_worktree() { folder.unwrap_or("its own worktree".to_owned()) } else { String::new() }),
         ("Branch", task.checkout.as_ref().map(|checkout| checkout.branch.clone()).unwrap_or_default()),
         (

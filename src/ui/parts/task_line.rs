@@ -171,6 +171,7 @@ pub fn particular(model: &Model, ix: TaskIx) -> (String, Style) {
         (_, Some(need @ Need::Merge(_))) if task.merge() != &MergeState::Unmerged => {
             format!("not merged: {}", need.point(board, model.now))
         }
+        (_, Some(need @ Need::Merge(_))) if !board.is_ready_to_merge(ix) => need.headline(board).to_owned(),
         (State::Todo { .. }, _) if task.is_held() => String::new(),
         (State::Cancelled { cause, .. }, _) => cause.reason().unwrap_or_default(),
         (State::Running(live), _) if has_nothing_to_report(live) && !task.has_unheard() => {

@@ -46,6 +46,8 @@ pub fn last_reviewed_attempt(task: &Task) -> Option<usize> {
 pub struct ChangeSource {
     tree: Worktree,
     has_run: bool,
+    /// Approving it accepts work of the tasks before it too.
+    shows_ancestors: bool,
     /// They name the change that a person saw as they last sent the work back.
     reviewed: Option<Checks>,
     checked: Option<Checks>,
@@ -57,7 +59,14 @@ impl ChangeSource {
         let reviewed = last_reviewed_attempt(task)
             .and_then(|number| Some(Checks::clone(&task.attempts.get(number.checked_sub(1)?)?.end.as_ref()?.checks)));
         let checked = task.passed_checks().cloned().filter(|_| !task.is_merged());
-        ChangeSource { tree: Worktree::of(board, ix), has_run: !task.attempts.is_empty(), reviewed, checked }
+        let shows_ancestors = task.is_done() && board.unapproved_work(ix).iter().any(|&other| other != ix);
+        ChangeSource {
+            tree: Worktree::of(board, ix),
+            has_run: !task.attempts.is_empty(),
+            shows_ancestors,
+            reviewed,
+            checked,
+        }
     }
 
     pub fn read(&self, paths: &BoardPaths) -> Changes {
@@ -73,7 +82,11 @@ impl ChangeSource {
         let text = |bytes: Vec<u8>| String::from_utf8_lossy(&bytes).into_owned();
         let own = snapshot.diff(Extent::Own, DiffForm::Patch)?;
         // A task that only checks its parents' work is reviewed by that work.
-        let all = text(if own.is_empty() { snapshot.diff(Extent::Incoming, DiffForm::Patch)? } else { own });
+        let all = text(if own.is_empty() || self.shows_ancestors {
+            snapshot.diff(Extent::Incoming, DiffForm::Patch)?
+        } else {
+            own
+        });
         let since = |checks: &Option<Checks>| snapshot.diff_since(checks.as_ref()?).ok()?.map(text);
         let unchecked =
             Patch::parse(&since(&self.checked).unwrap_or_default()).files.into_iter().map(|file| file.path).collect();

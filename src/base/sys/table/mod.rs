@@ -49,6 +49,10 @@ impl Process {
         *OWN
     }
 
+    pub fn command_line(self) -> Option<String> {
+        portable::command_line(self.pid)
+    }
+
     /// By a signal such as STOP, or by a debugger.
     pub fn is_suspended(self) -> bool {
         entry(self.pid).is_some_and(|entry| entry.process == self && entry.is_suspended)

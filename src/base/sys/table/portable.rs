@@ -20,6 +20,13 @@ pub fn has_variable(pid: i32, variable: &str) -> bool {
     process.is_some_and(|process| process.environ().iter().any(|found| found == variable))
 }
 
+pub fn command_line(pid: i32) -> Option<String> {
+    let (mut system, pid) = (System::new().ok()?, Pid::from_u32(pid as u32));
+    let details = ProcessRefreshKind::nothing().without_tasks().with_cmd(UpdateKind::Always);
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), true, details);
+    Some(Vec::from_iter(system.process(pid)?.cmd().iter().map(|word| word.to_string_lossy())).join(" "))
+}
+
 /// Always afresh, since a `System` that is kept may show what an earlier process with the same number had.
 fn read(which: ProcessesToUpdate, environment: UpdateKind) -> Option<System> {
     let mut system = System::new().ok()?;

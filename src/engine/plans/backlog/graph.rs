@@ -2,6 +2,7 @@
 
 use super::{Entry, Reading, takes_definition};
 use crate::board::graph::{cycle_text, reach, stages};
+use crate::board::plans::planned::PARENTS;
 use crate::board::plans::{Format, Item};
 use crate::board::{Board, Status, Task, TaskIx};
 use crate::engine::plans::with_reconciliations;
@@ -35,7 +36,7 @@ pub fn choose_parents(board: &Board, members: &[TaskIx], entries: &mut [Entry], 
         entry.parents = if !can_move(task, reading) {
             entry.item.parents = before.parents.clone();
             task.parents.clone()
-        } else if reading.is_sync {
+        } else if reading.is_sync || task.edited_fields().iter().any(|field| field == PARENTS) {
             with_new_edges(&task.parents, &before, &entry.item)
         } else {
             with_reconciliations(board, entry.ix, entry.item.parents.clone())

@@ -4,13 +4,16 @@ mod graph;
 mod matching;
 mod progress;
 
+use super::revisions::{keep_for_later, settled_workspace};
 use super::{change_list, check_plan, check_size, free_mission_name, outdated_warning};
 use crate::base::error::Result;
 use crate::base::text::counted;
 use crate::board::event::{MissionEvent, TaskEvent};
 use crate::board::mission::{IMPORTED, Pause};
-use crate::board::plans::{BacklogSource, Digest, Item, ItemState, Plan, PlannedTask, TaskSpec, Work};
-use crate::board::task::{BlockKind, Origin};
+use crate::board::plans::{
+    BacklogSource, Digest, Item, ItemState, Plan, Planned, PlannedTask, Revision, TaskSpec, Work,
+};
+use crate::board::task::{BlockKind, Definition, Origin};
 use crate::board::{Board, MissionIx, State, Status, Task, TaskIx};
 use crate::engine::cards::edit::{Redefined, redefine};
 use crate::engine::cards::hold::set_held;
@@ -61,9 +64,10 @@ struct Tally {
     fates: Vec<String>,
 }
 
-pub fn import(tx: &mut Transaction, plan: Plan, reading: Reading) -> Result<Reply, Refusal> {
+pub fn import(tx: &mut Transaction, mut plan: Plan, reading: Reading) -> Result<Reply, Refusal> {
     check_plan(&tx.board, &plan)?;
     let board = &tx.board;
+    plan.place(&board.setup.rules, |_| None);
     let plan_name = format!("{IMPORTED}{}", plan.name);
     let earlier = match &reading.mission {
         Some(name) => Some(board.find_mission(name)?),
@@ -104,15 +108,17 @@ pub fn import(tx: &mut Transaction, plan: Plan, reading: Reading) -> Result<Repl
             tx.enqueue(entry.ix);
         }
     }
+    let is_new_work = |entry: &Entry| entry.before.is_none() && !entry.item.state.is_closed();
+    let adds_worktree = entries.iter().any(|entry| is_new_work(entry) && entry.planned.spec.in_worktree());
     remember(tx, known, entries);
     if tally.added + tally.resolved > 0 {
         tx.reopen(mission);
     }
     warnings.extend((!tally.outdated.is_empty()).then(|| outdated_warning(&tx.board, &tally.outdated)));
     warnings.append(&mut tally.fates);
-    warnings.extend(plan.unseen_work());
+    warnings.extend(plan.unseen_work(&tx.board.setup.rules));
     let message = describe_import(&tx.board, mission, earlier.is_none(), &tally);
-    Ok(Reply { mission: Some(mission), warnings, ..Reply::saying(message) })
+    Ok(Reply { mission: Some(mission), warnings, adds_worktree, ..Reply::saying(message) })
 }
 
 fn known_items(board: &Board, members: &[TaskIx]) -> Vec<(TaskIx, Arc<Item>)> {
@@ -175,16 +181,31 @@ fn update_item(
     let spec = if !takes_definition {
         // The change is still news if the task is retried later.
         entry.item.digest = before.digest;
+        let has_new_text =
+            Digest::of(&entry.planned.spec).goal != before.digest.goal && entry.planned.spec.goal != task.spec.goal;
+        let newer = (has_new_text && !entry.item.state.is_closed()).then(|| {
+            let spec = Arc::new(with_news(&task.spec, before.digest, &entry.planned.spec));
+            Revision { written: spec.clone(), spec, parents: task.parents.clone() }
+        });
+        keep_for_later(tx, entry.ix, newer);
         task.spec.clone()
     } else if reading.is_sync || task.spec.agent().is_some() && entry.planned.spec.is_ask() {
         with_news(&task.spec, before.digest, &entry.planned.spec).into()
     } else {
-        TaskSpec { hold: task.spec.hold, ..TaskSpec::clone(&entry.planned.spec) }.into()
+        let mut spec = entry.planned.spec.with_fields_of(&task.spec, task.edited_fields());
+        spec.hold = task.spec.hold;
+        if let Some(workspace) = settled_workspace(&task).filter(|_| !spec.is_ask()) {
+            spec.put_in(workspace);
+        }
+        with_news(&spec, before.digest, &entry.planned.spec).into()
     };
     if spec != task.spec || BTreeSet::from_iter(&entry.parents) != BTreeSet::from_iter(&task.parents) {
+        let planned = tx.board[entry.ix].planned.as_deref().cloned();
+        let planned =
+            planned.map(|planned| Planned { newer: planned.newer.filter(|_| !takes_definition), ..planned }.into());
         let definition = tx.define(&tx.board[task.mission].plan, &task.id, spec, entry.parents.clone())?;
         tally.changed += usize::from(takes_definition);
-        match redefine(tx, entry.ix, definition) {
+        match redefine(tx, entry.ix, Definition { planned, ..definition }) {
             Redefined::StartsAfresh => {
                 tx.discard_product(entry.ix);
                 tx.enqueue(entry.ix);

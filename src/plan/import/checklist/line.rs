@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+const LONGEST_MARK: usize = 12;
 const TAB: usize = 4;
 const TICKS: [&str; 6] = ["x", "X", "✓", "✔", "✔\u{fe0f}", "✅"];
 
@@ -44,8 +45,7 @@ impl Checkbox<'_> {
         let (inside, rest) = text.strip_prefix('[')?.split_once(']')?;
         let mark = inside.trim();
         let is_sign = mark.chars().count() == 1 && !mark.contains(|c: char| c.is_alphanumeric() || c == '[');
-        let is_link = rest.starts_with('(') || !mark.is_empty() && rest.starts_with('[') && !rest.starts_with("[P]");
-        if is_link || !(mark.is_empty() || is_sign || TICKS.contains(&mark)) {
+        if is_link(mark, rest) || !(mark.is_empty() || is_sign || TICKS.contains(&mark)) {
             return None;
         }
         // Two stars open bold text, and one before a word opens italics.
@@ -65,6 +65,17 @@ impl Checkbox<'_> {
         let length = self.inside[start - 1..].chars().next().map_or(0, char::len_utf8);
         start..start + length
     }
+}
+
+fn is_link(mark: &str, rest: &str) -> bool {
+    rest.starts_with('(') || !mark.is_empty() && rest.starts_with('[') && !rest.starts_with("[P]")
+}
+
+/// Whether `text`, which is no [`Checkbox`], starts with what may have been meant for one, such as `[v]` or `[done]`.
+pub fn has_unknown_mark(text: &str) -> bool {
+    let brackets = text.strip_prefix('[').and_then(|text| text.split_once(']'));
+    brackets
+        .is_some_and(|(mark, rest)| mark.chars().count() <= LONGEST_MARK && !mark.contains('[') && !is_link(mark, rest))
 }
 
 /// The id that `text` starts with, if it has one, and the title after it.

@@ -2,7 +2,7 @@
 //!
 //! People indent by eye, so nesting goes by column, also where Markdown would see code or a run-on paragraph.
 
-use super::line::{Checkbox, after_bullet, id_and_title, indented};
+use super::line::{Checkbox, after_bullet, has_unknown_mark, id_and_title, indented};
 use super::markdown::{QuotationKind, Shape};
 use crate::base::text::{first_line, gist, listed};
 use crate::document::Source;
@@ -20,6 +20,8 @@ pub struct List {
     pub headings: Vec<String>,
     /// The body of every fence.
     pub fences: Vec<String>,
+    /// The lines of the list items that start with something like a box.
+    unknown_marks: Vec<usize>,
     /// The lines on which each odd thing was met.
     oddities: BTreeMap<Oddity, Vec<usize>>,
 }
@@ -137,6 +139,13 @@ impl List {
         std::iter::successors(self.items[position].container, |&outer| self.items[outer].container)
     }
 
+    pub fn unknown_marks(&self) -> Option<String> {
+        let noun = if self.unknown_marks.len() > 1 { "lines" } else { "line" };
+        let lines = listed(self.unknown_marks.iter().map(usize::to_string), 10);
+        (!lines.is_empty())
+            .then(|| format!("a box with an unknown mark is no task, so write `[ ]` or `[x]`: {noun} {lines}"))
+    }
+
     /// A line for each kind of thing that may not have been read as it was meant.
     pub fn remarks(&self) -> impl Iterator<Item = String> {
         self.oddities.iter().map(|(oddity, lines)| {
@@ -188,6 +197,7 @@ impl<'a> Reader<'a> {
         };
         self.close(|open| open.column + LEAST_INDENT > column);
         let Some(checkbox) = checkbox else {
+            self.list.unknown_marks.extend(has_unknown_mark(bullet).then_some(number));
             self.open.push(Open { column, item: self.current_item(), label: Some(bullet.trim_end()) });
             return self.add_detail(line);
         };

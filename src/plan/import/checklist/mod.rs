@@ -55,6 +55,8 @@ pub fn read(source: &Rc<Source>, list: &List, around: &Surroundings) -> Result<D
     if known.is_none() && dialect.format != Format::Checklist {
         draft.notes.add(format!("guessed from its content that this is {}'s format", dialect.format.name()));
     }
+    // Unlike a note, this is told at every sync.
+    draft.repairs.extend(list.unknown_marks());
     list.remarks().for_each(|remark| draft.notes.add(remark));
     let reads = around.reads_beside(dialect.reads);
     let origin = around.origin_note(around.home.as_deref());

@@ -140,13 +140,20 @@ impl Context<'_> {
             }
             v1::Outcome::Cancelled => AttemptResult::Cancelled(self.cancel_cause(end.detail)),
         };
-        let passed = || Checks::of(&self.task().spec, None);
+        let passed = || Checks::of(&self.task().spec, self.task().spec.verify.clone(), None);
         let (checks, strays) = match &result {
             AttemptResult::Done => (passed(), Vec::new()),
             AttemptResult::Blocked(Block::Breach(breach)) => (passed(), breach.paths().cloned().collect()),
             _ => (Checks::default(), Vec::new()),
         };
-        AttemptEnd { at: end.at.load(), result, session: end.session.load(), checks: checks.into(), strays }
+        AttemptEnd {
+            at: end.at.load(),
+            result,
+            session: end.session.load(),
+            checks: checks.into(),
+            strays,
+            doubts: Vec::new(),
+        }
     }
 
     /// The block that an attempt's end leads to. Its product, if it has one, comes between the two.
@@ -187,10 +194,10 @@ impl Context<'_> {
             }
             // Its sentence lists at most 20 paths, so they are worked out again.
             v1::BlockKind::Breach => {
-                Block::Breach(Breach::among(changed, &self.task().spec).unwrap_or_else(|| Breach {
+                Block::Breach(Breach::among(changed, Vec::new(), &self.task().spec).unwrap_or_else(|| Breach {
                     outside_edits: changed.to_vec(),
                     edits: self.task().spec.edits.clone(),
-                    out_of_scope: Vec::new(),
+                    ..Breach::default()
                 }))
             }
             v1::BlockKind::Deferred => Block::Deferred(text.clone()),
@@ -201,7 +208,7 @@ impl Context<'_> {
         let is_reported =
             matches!(self.task().live().and_then(|live| live.report.as_ref()), Some(Report::Block { .. }));
         let objections = if is_reported { Vec::new() } else { objections_in(text) };
-        Question { text: text.to_owned(), options: options.to_vec(), objections }
+        Question { text: text.to_owned(), options: options.to_vec(), objections, next_owner: None }
     }
 
     fn acceptance(&self) -> Acceptance {

@@ -2,7 +2,7 @@
 
 use super::Purpose;
 use super::field::{Choice, Entry, Field, Fields};
-use super::task::{AFTER, OTHER, WHAT, gate_fields, other_fields, plan_field, work_fields, workers};
+use super::task::{AFTER, OTHER, WHAT, gate_fields, other_fields, plan_fields, work_fields, workers};
 use crate::board::plans::Work;
 use crate::board::{Board, TaskIx};
 use crate::engine::command::Command;
@@ -66,7 +66,7 @@ impl Purpose for EditForm {
             match field {
                 Field::What | Field::DoneBy => changes.extend(work_fields(fields)?),
                 Field::Other => changes.extend(other_fields(fields)?),
-                _ => changes.extend(plan_field(*field, fields, board)),
+                _ => changes.extend(plan_fields(*field, fields, board)),
             }
         }
         edit::with_changes(board, self.task, changes).map_err(|error| error.sentence())

@@ -49,7 +49,7 @@ pub struct Form {
 impl Form {
     pub fn for_task(context: &Context) -> Form {
         let fields = task::fields(context);
-        Form::new(task::NewTaskForm::new(&fields), fields, context.model)
+        Form::new(task::NewTaskForm::new(&fields, &context.model.board), fields, context.model)
     }
 
     pub fn for_edit(model: &Model, ix: TaskIx) -> Form {

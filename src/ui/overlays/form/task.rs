@@ -4,22 +4,42 @@ use super::Purpose;
 use super::field::{Choice, Entry, Field, Fields};
 use crate::base::text;
 use crate::board::mission::MAIN;
-use crate::board::plans::TaskSpec;
+use crate::board::plans::{TaskSpec, Work, Workspace};
 use crate::board::{Board, MissionIx};
 use crate::document::Problems;
 use crate::engine::command::{Command, NewTask};
-use crate::plan::edit;
+use crate::plan::{self, edit};
 use crate::ui::component::Context;
 use crate::ui::textbox;
 use serde_json::{Value, json};
 
 pub(super) struct NewTaskForm {
-    is_for_agent: bool,
+    /// What the fields for its worktree, checks and review were last filled from.
+    proposed: TaskSpec,
+}
+
+/// What a task would get, for the worker and the parents that `fields` name.
+fn proposed(fields: &Fields, board: &Board) -> TaskSpec {
+    let rules = &board.setup.rules;
+    let agent = fields.agent(Field::DoneBy);
+    let is_goal = agent
+        .as_deref()
+        .is_some_and(|name| rules.agent_changes_files(name) || rules.defaults.spec.agent() == Some(name));
+    let work = agent.map_or(Work::Shell(String::new()), Work::Agent);
+    let spec = TaskSpec { work, ..rules.defaults.for_task(is_goal).spec };
+    let mission = board.mission_named(&fields.text(Field::Mission).unwrap_or(MAIN.to_owned())).ok().flatten();
+    let parents = Vec::from_iter(fields.list(Field::After, ',').iter().filter_map(|id| board.find(id, mission).ok()));
+    let gets_worktree = spec.gets_worktree(rules, || board.follows_worktree(&parents));
+    TaskSpec {
+        work: Work::default(),
+        workspace: if gets_worktree { Workspace::Worktree } else { spec.workspace },
+        ..spec
+    }
 }
 
 impl NewTaskForm {
-    pub fn new(fields: &Fields) -> NewTaskForm {
-        NewTaskForm { is_for_agent: fields.agent(Field::DoneBy).is_some() }
+    pub fn new(fields: &Fields, board: &Board) -> NewTaskForm {
+        NewTaskForm { proposed: proposed(fields, board) }
     }
 }
 
@@ -38,16 +58,16 @@ pub fn fields(context: &Context) -> Fields {
     let chosen = marked.first().map(|&ix| board[ix].mission).or(context.selection.filter.mission);
     let mission = chosen.or(context.target.open_mission(board).filter(takes_work)).map_or(MAIN, |ix| &board[ix].name);
     let worker = defaults.spec.agent().map_or(Choice::Shell, |name| Choice::Agent(name.to_owned()));
-    let mut fields = vec![
+    let mut fields = Fields(vec![
         (Field::What, Entry::text("", 4, WHAT)),
         (Field::DoneBy, workers(board, &worker)),
         (Field::Id, Entry::text("", 1, "optional")),
         (Field::After, Entry::text(&parents.join(", "), 1, AFTER)),
         (Field::Mission, Entry::text(mission, 1, MAIN)),
-    ];
-    fields.extend(gate_fields(&defaults.spec));
-    fields.extend([(Field::Hold, Entry::switch(defaults.spec.hold)), (Field::Other, Entry::text("", 1, OTHER))]);
-    Fields(fields)
+    ]);
+    fields.0.extend(gate_fields(&proposed(&fields, board)));
+    fields.0.extend([(Field::Hold, Entry::switch(defaults.spec.hold)), (Field::Other, Entry::text("", 1, OTHER))]);
+    fields
 }
 
 pub const WHAT: &str = "the command, the question, or the agent's goal";
@@ -64,7 +84,7 @@ pub fn workers(board: &Board, first: &Choice) -> Entry {
 /// A check of several lines is shown in quotes, on one.
 pub fn gate_fields(spec: &TaskSpec) -> [(Field, Entry); 3] {
     let on_one_line = |check: &String| if check.contains('\n') { json!(check).to_string() } else { check.clone() };
-    let checks = spec.verify.iter().map(on_one_line).collect::<Vec<_>>().join("\n");
+    let checks = spec.verify.iter().chain(&spec.checks).map(on_one_line).collect::<Vec<_>>().join("\n");
     [
         (Field::Worktree, Entry::switch(spec.in_worktree())),
         (Field::Checks, Entry::text(&textbox::pasted(&checks), 2, "commands or names from [checks], one a line")),
@@ -72,25 +92,28 @@ pub fn gate_fields(spec: &TaskSpec) -> [(Field, Entry); 3] {
     ]
 }
 
-/// The field of a plan that a field of the form stands for, with its value.
-pub fn plan_field(field: Field, fields: &Fields, board: &Board) -> Option<(String, Value)> {
+/// The fields of a plan that a field of the form stands for, with their values.
+pub fn plan_fields(field: Field, fields: &Fields, board: &Board) -> Vec<(String, Value)> {
     let is_for_a_person = fields.choice(Field::DoneBy) == Some(&Choice::Person);
-    let check = |line: String| {
-        let named = board.setup.rules.defaults.checks.get(&line).cloned();
-        named.or(serde_json::from_str(&line).ok().filter(|check: &String| check.contains('\n'))).unwrap_or(line)
+    let values = match field {
+        Field::Title => vec![("title", json!(fields.text(field).unwrap_or_default()))],
+        Field::Priority => vec![("priority", json!(fields.text(field).unwrap_or_default()))],
+        Field::After => vec![("parents", json!(fields.list(field, ',')))],
+        Field::Hold => vec![("hold", json!(fields.is_on(field)))],
+        _ if is_for_a_person => Vec::new(),
+        Field::Worktree => vec![("workspace", json!(if fields.is_on(field) { "worktree" } else { "shared" }))],
+        Field::Checks => {
+            let is_name = |line: &String| board.setup.rules.defaults.checks.contains_key(line);
+            let (names, commands): (Vec<String>, Vec<String>) = fields.list(field, '\n').into_iter().partition(is_name);
+            let unquoted = |line: String| {
+                serde_json::from_str(&line).ok().filter(|check: &String| check.contains('\n')).unwrap_or(line)
+            };
+            vec![("checks", json!(names)), ("verify", commands.into_iter().map(unquoted).collect())]
+        }
+        Field::Review => vec![("review", json!(fields.is_on(field)))],
+        _ => Vec::new(),
     };
-    let (key, value) = match field {
-        Field::Title => ("title", json!(fields.text(field).unwrap_or_default())),
-        Field::Priority => ("priority", json!(fields.text(field).unwrap_or_default())),
-        Field::After => ("parents", json!(fields.list(field, ','))),
-        Field::Hold => ("hold", json!(fields.is_on(field))),
-        _ if is_for_a_person => return None,
-        Field::Worktree => ("workspace", json!(if fields.is_on(field) { "worktree" } else { "shared" })),
-        Field::Checks => ("verify", fields.list(field, '\n').into_iter().map(check).collect()),
-        Field::Review => ("review", json!(fields.is_on(field))),
-        _ => return None,
-    };
-    Some((key.to_owned(), value))
+    values.into_iter().map(|(key, value)| (key.to_owned(), value)).collect()
 }
 
 pub fn work_fields(fields: &Fields) -> Result<edit::Fields, String> {
@@ -134,20 +157,24 @@ impl Purpose for NewTaskForm {
             Some(_) => {}
             None => drop(entry.insert("title".to_owned(), json!(text::gist(&fields.required(Field::What)?, 80)))),
         }
-        entry.extend(fields.0.iter().filter_map(|(field, _)| plan_field(*field, fields, board)));
+        entry.extend(fields.0.iter().flat_map(|(field, _)| plan_fields(*field, fields, board)));
+        // Left as it was proposed, that stays for the board to say.
+        if !fields.is_on(Field::Worktree) && self.proposed.workspace == Workspace::Unstated {
+            entry.shift_remove("workspace");
+        }
         entry.insert("id".to_owned(), json!(fields.text(Field::Id)));
         entry.extend(other_fields(fields)?);
         let mut problems = Problems::default();
         let entry = edit::read_fields(entry, &mut problems);
-        let task = crate::plan::single_task(entry, defaults, problems).map_err(|error| error.sentence())?;
+        let task = plan::single_task(entry, plan::Context::of(&board.setup.rules), problems)
+            .map_err(|error| error.sentence())?;
         Ok(NewTask { mission: fields.text(Field::Mission), ..task }.into())
     }
 
     fn follow(&mut self, fields: &mut Fields, board: &Board) {
-        let defaults = &board.setup.rules.defaults;
-        let is_for_agent = fields.agent(Field::DoneBy).is_some();
-        if std::mem::replace(&mut self.is_for_agent, is_for_agent) != is_for_agent && defaults.are_for_goals {
-            for (field, entry) in gate_fields(&defaults.for_task(is_for_agent).spec) {
+        let before = std::mem::replace(&mut self.proposed, proposed(fields, board));
+        for ((field, entry), (_, earlier)) in gate_fields(&self.proposed).into_iter().zip(gate_fields(&before)) {
+            if entry.shown() != earlier.shown() {
                 fields.replace(field, entry);
             }
         }

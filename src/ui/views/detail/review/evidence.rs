@@ -2,6 +2,7 @@
 
 use crate::base::text::listed;
 use crate::board::merging::MergeState;
+use crate::board::task::Doubt;
 use crate::board::{Status, Task, TaskIx};
 use crate::present::failure;
 use crate::present::merge::MergeWords;
@@ -56,6 +57,8 @@ fn findings(task: &Task, changes: Option<&Changes>) -> Vec<(Status, String)> {
     if !strays.is_empty() {
         findings.push((Status::Failed, format!("out of bounds: {}", listed(&strays, 3))));
     }
+    let doubts = task.doubts();
+    findings.extend(doubts.chunk_by(Doubt::is_like).map(|alike| (Status::Failed, Doubt::summary(alike))));
     if matches!(task.merge(), MergeState::Stopped(..)) {
         findings.extend(task.merge().summary().map(|summary| (Status::Failed, failure::point(&summary))));
     }

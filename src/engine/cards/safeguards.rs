@@ -1,0 +1,82 @@
+//! What a task gets whether or not it asks: a worktree where it needs one, and the person's checks and review.
+
+use crate::board::event::TaskEvent;
+use crate::board::plans::{TaskSpec, Workspace};
+use crate::board::task::{Definition, Origin};
+use crate::board::{Board, TaskIx};
+use crate::engine::transaction::Transaction;
+
+/// Gives `spec` the checks and the review of the settings' defaults, if those are for it. Returns the fields that lacked them.
+pub fn add_default_gates(board: &Board, spec: &mut TaskSpec) -> Vec<&'static str> {
+    let rules = &board.setup.rules;
+    let defaults = &rules.defaults.spec;
+    let mut restored = Vec::new();
+    if spec.is_ask() || rules.defaults.are_for_goals && !rules.changes_files(spec) {
+        return restored;
+    }
+    let lists = [("verify", &mut spec.verify, &defaults.verify), ("checks", &mut spec.checks, &defaults.checks)];
+    for (field, own, by_default) in lists {
+        let missing = Vec::from_iter(by_default.iter().filter(|check| !own.contains(check)).cloned());
+        restored.extend((!missing.is_empty()).then_some(field));
+        own.extend(missing);
+    }
+    if defaults.review && !spec.review && !spec.review_before_merge {
+        spec.review = true;
+        restored.push("review");
+    }
+    restored
+}
+
+/// Holds what an agent adds to the person's defaults. Returns the fields in which that overrules it. Rounds under a
+/// rubric run unattended, and a delegate's caller waits for it, so those `cannot_wait` for a review.
+pub fn hold_to_defaults(board: &Board, spec: &mut TaskSpec, cannot_wait: bool) -> Vec<&'static str> {
+    let rules = &board.setup.rules;
+    let mut restored = add_default_gates(board, spec);
+    if rules.defaults.spec.in_worktree() && rules.changes_files(spec) && !spec.in_worktree() {
+        restored.extend((spec.workspace == Workspace::Shared).then_some("workspace"));
+        spec.workspace = Workspace::Worktree;
+    }
+    if cannot_wait && rules.defaults.spec.review && spec.review {
+        (spec.review, spec.review_before_merge) = (false, true);
+    }
+    restored
+}
+
+/// Whether a delegate would change the person's checkout for a caller that may not.
+pub fn would_write_for_caller(board: &Board, caller: TaskIx, spec: &TaskSpec) -> bool {
+    let (rules, own) = (&board.setup.rules, &board[caller]);
+    let is_read_only =
+        own.origin == Origin::Coordinator || own.spec.agent().is_some() && !rules.changes_files(&own.spec);
+    let is_in_checkout = !own.spec.in_worktree() && board.spawner_in_worktree(caller).is_none();
+    is_read_only && is_in_checkout && rules.changes_files(spec)
+}
+
+/// Sees to `spec`, which is to be the new definition of `ix`, with these `parents`.
+pub fn protect_changed(board: &Board, ix: TaskIx, spec: &mut TaskSpec, parents: &[TaskIx]) {
+    let (rules, task) = (&board.setup.rules, &board[ix]);
+    if task.is_done() || !task.does_the_work() || task.is_reconciliation() || task.is_delegated() {
+        return;
+    }
+    let has_new_writer = rules.changes_files(spec) && !rules.changes_files(&task.spec);
+    if has_new_writer && (rules.defaults.are_for_goals || task.spec.is_ask()) {
+        add_default_gates(board, spec);
+    }
+    let may_move = has_new_writer || task.attempts.is_empty();
+    if may_move && spec.gets_worktree(rules, || board.follows_worktree(parents)) {
+        spec.workspace = Workspace::Worktree;
+    }
+}
+
+/// Work in a worktree may have come before `ix` since it was added, such as that of what its parent spawned.
+pub fn follow_new_work(tx: &mut Transaction, ix: TaskIx) {
+    let (board, task) = (&tx.board, &tx.board[ix]);
+    let is_free = task.spec.can_be_placed() && !task.is_delegated() && !task.parents.is_empty();
+    let has_begun = task.attempts.iter().any(|attempt| attempt.started_seq > task.taken_back.outdated);
+    let is_near = || board.worktree_tasks().iter().any(|&other| board[other].mission == task.mission);
+    if is_free && !has_begun && is_near() && !board.lineage([ix]).is_empty() {
+        let spec = TaskSpec { workspace: Workspace::Worktree, ..TaskSpec::clone(&task.spec) };
+        let planned = task.as_planned().kept_for(&spec, &task.parents).filter(|_| task.origin == Origin::Plan);
+        let definition = Definition { spec: spec.into(), planned, ..task.definition() };
+        tx.task_event(ix, TaskEvent::Redefined(definition));
+    }
+}
