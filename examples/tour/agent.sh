@@ -35,7 +35,6 @@ greet() {
 
 greet "$1"
 END
-    echo 'sh greet.sh Ada | grep -q Ada && echo "1 test passed"' > test.sh
     board complete "I heard your message. greet.sh now greets by name, with your word."
 }
 

@@ -116,7 +116,7 @@ impl Started {
         output::say(self.message);
         output::warnings(&self.warnings);
         let code = headless::run(project, self.watch, self.subscription, self.offset, options, inputs)?;
-        if code != Code::Success || self.outdated.is_empty() {
+        if !matches!(code, Code::Success | Code::Refused) || self.outdated.is_empty() {
             return Ok(code);
         }
         let (board, ()) = project.look_up(|board| board.has_tasks(self.outdated.iter().copied()))?;
@@ -124,7 +124,7 @@ impl Started {
         let names = Vec::from_iter(self.outdated.iter().filter(is_outdated).map(|&ix| board.name(ix)));
         let Some(first) = names.first() else { return Ok(code) };
         output::say(format!(
-            "\nThe plan has changed since {} ran, so it is not done as it stands. Do that again and run the plan, or start afresh:\n  $ dagboard redo {} --context \"WHAT CHANGED\"\n  $ dagboard run PLAN --fresh",
+            "\nThe plan has changed since the work of {}, so it is not done as it stands. Redo that and run the plan again, or start afresh:\n  $ dagboard redo {} --context \"WHAT CHANGED\"\n  $ dagboard run PLAN --fresh",
             listed(&names, 10),
             shell_word(first)
         ));

@@ -42,7 +42,7 @@ impl Repository {
         let mut doubts = BTreeSet::new();
         for file in differences.iter() {
             match from_root(&file.path) {
-                path if path == SETTINGS_FILE => doubts.insert(Doubt::ChangedSettings),
+                path if path == SETTINGS_FILE => doubts.insert(Doubt::ChangedSettings(path)),
                 path => file.old.is_some() && check_files.contains(&path) && doubts.insert(Doubt::ChangedCheck(path)),
             };
         }

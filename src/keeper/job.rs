@@ -173,7 +173,9 @@ impl Job {
 /// A person's own command with no boundaries and no checks is left to do as it likes.
 fn watching(board: &Board, task: &Task) -> Option<Watching> {
     let is_writing_agent = board.setup.rules.changes_files(&task.spec) && task.does_the_work();
-    let asks_git = is_writing_agent || task.spec.has_boundaries();
+    let is_protecting =
+        board[task.mission].rubric().is_some_and(|rubric| rubric.measure.is_none() && !rubric.protect.is_empty());
+    let asks_git = is_writing_agent || task.spec.has_boundaries() || is_protecting && task.does_the_work();
     let (strays, doubts) = (task.strays(), task.doubts());
     let first_started = task.attempts.first().map_or(task.since, |attempt| attempt.started);
     let matters = asks_git || task.spec.has_commands_to_pass() || !strays.is_empty() || !doubts.is_empty();

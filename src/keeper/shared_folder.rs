@@ -135,7 +135,7 @@ impl<'a> SharedFolderWatch<'a> {
 }
 
 fn doubt_about(path: &str) -> Doubt {
-    if path == SETTINGS_FILE { Doubt::ChangedSettings } else { Doubt::ChangedCheck(path.to_owned()) }
+    if path == SETTINGS_FILE { Doubt::ChangedSettings(path.to_owned()) } else { Doubt::ChangedCheck(path.to_owned()) }
 }
 
 fn exists(job: &Job, path: &str) -> bool {

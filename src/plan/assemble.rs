@@ -47,7 +47,7 @@ pub fn assemble(mut file: PlanFile, stem: &str, context: Context, problems: &mut
     roster.report(problems);
     let spec = MissionSpec { goal: file.goal, budget: BudgetEntry::budget(file.budget), coordination };
     let plan = Plan { name: name.value, spec, tasks };
-    if !asking_for_merge.is_empty() && problems.count() == 0 {
+    if !asking_for_merge.is_empty() && !plan.tasks.is_empty() {
         let mut placed = plan.clone();
         placed.place(context.rules.unwrap_or(&Rules::default()), |_| None);
         for (position, at) in

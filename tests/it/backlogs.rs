@@ -302,8 +302,8 @@ fn a_backlog_that_has_moved_is_named_once_and_holds_no_other_up() {
 fn backlog_md_is_read_key_by_key_and_only_its_status_is_written() {
     let first = "---\r\nid: SHED-1\r\ntitle: 'it's: odd'\r\nassignee: [@me]\r\nstatus: 'to do' # soon\r\n---\r\nstatus: To Do\r\n";
     let project = with_file("backlog/tasks/one.md", first);
-    project.write("backlog/config.yml", "statuses: [\"To Do\", \"Done\", \"Shipped\"]\n");
-    project.write("backlog/tasks/two.md", "---\nid: SHED-2\nstatus: Done\ndependencies: [task-01, SHED-9]\n---\n");
+    project.write("backlog/config.yml", "statuses: [\"To Do\", \"Packed\", \"Shipped\"]\n");
+    project.write("backlog/tasks/two.md", "---\nid: SHED-2\nstatus: Packed\ndependencies: [task-01, SHED-9]\n---\n");
     project.write("backlog/tasks/three.md", "---\nid: SHED-3\ntitle: [WIP]\nparent_task_id: shed-2\n---\n");
     project.write("backlog/completed/nine.md", "---\nid: SHED-9\nstatus: Shipped\n---\n");
     project.write("backlog/drafts/draft.md", "---\nid: DRAFT-1\n---\n");

@@ -66,7 +66,7 @@ fn an_edit_is_checked_as_a_plan_is_and_a_refused_one_changes_nothing() {
         ("timeot=", "did you mean `timeout`"),
         ("timeout=soon", "soon"),
         ("agent=nobody", "unknown agent"),
-        ("run=echo {{c.result}}", "shell code"),
+        ("run=echo {{c.result}}", "in a script"),
         ("run=", "nothing to do"),
         ("id=z", "cannot change"),
     ] {
@@ -128,27 +128,37 @@ fn archiving_hides_finished_work_and_unmerged_work_only_by_name() {
 }
 
 #[test]
-fn init_finds_the_test_command_and_its_defaults_are_only_for_goals() {
+fn init_finds_a_test_command_that_can_run_and_its_defaults_cover_every_agent_that_writes() {
+    let jest = r#"{"scripts": {"test": "jest"}}"#;
     let projects = [
-        ("Cargo.toml", "", json!(["cargo test"])),
-        ("go.mod", "", json!(["go test ./..."])),
-        ("pyproject.toml", "", json!(["python3 -m pytest"])),
-        ("package.json", r#"{"scripts": {"test": "jest"}}"#, json!(["npm test"])),
-        ("package.json", "{}", Value::Null),
+        (&["Cargo.toml"][..], "", "cargo", Some("cargo test")),
+        (&["go.mod"], "", "go", Some("go test ./...")),
+        (&["pyproject.toml", "uv.lock"], "", "uv", Some("uv run pytest")),
+        (&["pyproject.toml", "uv.lock"], "", "python3", Some("python3 -m pytest")),
+        (&["package.json"], jest, "npm", Some("npm test")),
+        (&["package.json"], "{}", "npm", None),
+        (&["Cargo.toml"], "", "npm", None),
     ];
-    for (file, text, verify) in projects {
+    for (files, text, program, test) in projects {
         let project = repository("");
-        project.write(file, text);
-        project.write("bin/claude", "#!/bin/sh\nexit 1\n");
-        sh(
-            &project,
-            "PATH=$PWD/bin:$PATH; dagboard init; dagboard add --id goal --goal Go; dagboard add --id plain -- true",
-        );
-        let goal = exported(&project, "goal");
+        files.iter().for_each(|file| project.write(file, text));
+        ["claude", program].iter().for_each(|name| project.write(&format!("bin/{name}"), "#!/bin/sh\nexit 1\n"));
+        sh(&project, "ln -s $(command -v git) $(command -v dagboard) bin; PATH=$PWD/bin dagboard init");
+        let settings = project.read("dagboard.toml");
         assert_eq!(
-            [&goal["agent"], &goal["workspace"], &goal["review"], &goal["verify"]],
-            [&json!("engineer"), &json!("worktree"), &json!(true), &verify]
+            settings.lines().find_map(|line| line.strip_prefix("test = ")),
+            test.map(|test| json!(test).to_string()).as_deref()
         );
+        for (id, worker) in [("goal", &[][..]), ("named", &["--agent", "engineer"]), ("preset", &["--agent", "codex"])]
+        {
+            project.ok(&[&["add", "--id", id, "--goal", "Go"], worker].concat());
+            let task = exported(&project, id);
+            let expected = [&json!("worktree"), &json!(true), &json!(test.map(|_| ["test"]))];
+            assert_eq!([&task["workspace"], &task["review"], &task["checks"]], expected, "{id}");
+        }
+        project.ok(&["add", "--id", "plain", "--", "true"]);
         assert_eq!(exported(&project, "plain"), json!({"id": "plain", "run": ["true"]}));
+        project.ok(&["add", "--id", "reader", "--agent", "reviewer", "--goal", "Look"]);
+        assert_eq!(exported(&project, "reader"), json!({"id": "reader", "agent": "reviewer", "goal": "Look"}));
     }
 }

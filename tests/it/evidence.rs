@@ -145,7 +145,7 @@ true"#);
 fn what_a_task_in_a_worktree_spawns_sees_its_files_and_a_blind_child_is_warned_of() {
     let project = Project::with_plan("tasks:
 - {id: lead, workspace: worktree, can_spawn: true, run: 'echo new > code; dagboard add --id test -- cat code; dagboard wait'}
-- {id: blind, parents: [lead], run: 'true'}");
+- {id: blind, workspace: shared, parents: [lead], run: 'true'}");
     sh(&project, COMMIT);
     project.ok(&["check", "plan.yaml"]).complains("blind will not see");
     run(&project).exits(0).complains("blind will not see");
@@ -236,12 +236,4 @@ fn a_plan_to_approve_shows_what_it_allows_and_a_revised_one_may_reuse_its_ids() 
     project.ok(&["mission", "approve", "plan"]);
     project.ok(&["wait"]);
     assert_eq!(project.show("fix")["output"]["score"], 2);
-}
-
-#[test]
-fn a_changed_plan_is_not_reported_as_done() {
-    let project = Project::with_plan("tasks: [{id: a, run: 'true'}]");
-    run(&project).exits(0);
-    project.write("plan.yaml", "tasks: [{id: a, run: 'true', verify: 'false'}]");
-    run(&project).prints("this one has not been run").complains("the old one stays for a");
 }

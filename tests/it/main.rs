@@ -19,6 +19,7 @@ mod missions;
 mod plans;
 mod replay;
 mod running;
+mod safety;
 mod screen;
 mod shelf;
 mod spawning;

@@ -8,8 +8,9 @@ use std::sync::mpsc;
 use std::time::Duration;
 
 const OWN: [&str; 5] = ["task_show", "task_block", "task_complete", "task_progress", "task_fail"];
-const PLANNING: [&str; 9] = [
+const PLANNING: [&str; 10] = [
     "spawn_task",
+    "spawn_plan",
     "delegate_task",
     "spawn_worker",
     "unblock_task",
@@ -403,4 +404,33 @@ fn a_long_diff_comes_in_pages() {
     assert!(pages.iter().all(|page| page.len() < 40_000));
     let whole: String = pages.iter().map(|page| page.split_once('\n').unwrap().1).collect();
     assert_eq!(whole, project.ok(&["diff", "a"]).stdout.trim_end());
+}
+
+#[test]
+fn a_whole_plan_is_spawned_under_its_spawners_limits() {
+    let (project, _host) = hosted("[{id: lead, agent: confined}]", "4");
+    let mut session = Session::of_attempt(&project, "lead");
+    let with_command = json!({"tasks": [{"id": "a", "agent": "quick", "goal": "Go"}, {"id": "b", "run": "true"}]});
+    session.begin("spawn_plan", json!({"plan": with_command}));
+    assert!(session.outcome().unwrap_err().contains("may not set `run`"));
+    assert_eq!(project.list().len(), 1);
+    let subtask = |id| json!({"subtask_id": id, "agent": "quick", "description": "Go"});
+    session.begin("spawn_plan", json!({"plan": json!([subtask("a"), subtask("b")]).to_string()}));
+    assert_eq!(session.outcome(), Ok(json!({"task_ids": ["a", "b"]})));
+    let last = project.until_status("b", "done");
+    assert_eq!([&last["parents"], &last["spawned_by"]], [&json!(["a"]), &json!("lead")]);
+}
+
+#[test]
+fn a_delegate_does_not_change_the_checkout_for_a_caller_that_may_not() {
+    let (project, _host) = hosted("[{id: lead, agent: confined}]", "4");
+    let writer = "writer.command = 'touch made'\n[defaults]\nreview = true\n";
+    project.write("dagboard.toml", project.read("dagboard.toml") + writer);
+    crate::worktrees::sh(&project, "git init -q; git add -A; git -c user.name=t -c user.email=t@t commit -qm Start");
+    let mut session = Session::of_attempt(&project, "lead");
+    session.begin("delegate_task", json!({"goal": "Make it", "agent_type": "writer"}));
+    let answer = session.outcome().unwrap();
+    assert_eq!(answer["status"], "done");
+    assert!(!project.path("made").exists());
+    project.run(&["merge", answer["task_id"].as_str().unwrap()]).exits(1).complains("awaits your review");
 }

@@ -165,7 +165,7 @@ tasks:
   - {id: moved, run: [echo, '{{new.result}}']}
   - {id: new, run: echo fresh}",
     );
-    run(&project).exits(0).complains("done (done)");
+    run(&project).exits(3).complains("done (done)");
     assert_eq!(
         statuses(&project),
         json!({"done": "done", "failed": "done", "missing": "done", "moved": "done", "dropped": "cancelled",
@@ -173,7 +173,7 @@ tasks:
     );
     assert_eq!(project.show("done")["result"], "old");
     assert_eq!(project.show("moved")["parents"], json!(["new"]));
-    run(&project).exits(0).prints("--fresh");
+    run(&project).exits(3).prints("--fresh");
     project.ok(&["run", "plan.yaml", "--fresh"]);
     assert_eq!(project.show("plan-2/done")["result"], "new");
     project.run(&["show", "done"]).exits(1).complains("plan-2/done");

@@ -507,7 +507,8 @@ fn work_in_review_is_not_approved_past_a_new_parent() {
     let project = Project::with_plan("tasks: [{id: a, run: echo old, review: true}]");
     run(&project).exits(3);
     project.write("plan.yaml", "tasks: [{id: a, run: echo new, review: true}]");
-    run(&project).exits(3).complains("old definition of a");
+    run(&project).exits(3);
+    assert_eq!(project.show("a")["result"], "new");
     project.write("plan.yaml", "tasks: [{id: a, run: echo new, review: true, parents: first}, {id: first, ask: Go?}]");
     run(&project).exits(3);
     project.run(&["approve", "a"]).exits(1);

@@ -94,6 +94,10 @@ fn interpreter(program: &str) -> Option<&'static Interpreter> {
     INTERPRETERS.iter().find(|interpreter| interpreter.names.contains(&name))
 }
 
+pub fn is_interpreter(program: &str) -> bool {
+    interpreter(program).is_some()
+}
+
 /// Whether `program` takes code only after an option, so that a mere mention of its name cannot look like a use.
 pub fn takes_code_by_option(program: &str) -> bool {
     interpreter(program).is_some_and(|it| !it.code.is_empty() && !matches!(it.operand, Operand::Code | Operand::Place))

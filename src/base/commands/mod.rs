@@ -3,7 +3,7 @@
 mod interpreters;
 
 use super::glob;
-use interpreters::{Script, scripts, takes_code_by_option};
+use interpreters::{Script, is_interpreter, scripts, takes_code_by_option};
 
 /// Words after which the command proper follows.
 const WRAPPERS: [&str; 32] = [
@@ -37,7 +37,7 @@ pub fn executed_files(script: &str) -> Vec<String> {
     for (folder, words) in in_folders(script) {
         let argv = unwrapped(&words);
         let Some(program) = argv.first() else { continue };
-        let is_wrapped_script = argv.len() < words.len() && program.contains('.') && program != ".";
+        let is_wrapped_script = argv.len() < words.len() && program.contains('.') && !is_interpreter(program);
         let mut named = Vec::from_iter((program.contains('/') || is_wrapped_script).then(|| program.clone()));
         let implied = IMPLIED_SCRIPTS.iter().filter(|(name, _)| name == program).flat_map(|(_, files)| *files);
         named.extend(implied.map(|file| (*file).to_owned()));

@@ -1,7 +1,5 @@
 //! What in a task's finished work only a person can accept.
 
-use super::Task;
-use super::block::{AnswerKind, Block};
 use crate::base::glob;
 use crate::board::plans::TaskSpec;
 use serde::{Deserialize, Serialize};
@@ -23,7 +21,7 @@ pub struct Breach {
 pub enum Doubt {
     /// It changed or deleted a program or a script that a check executes.
     ChangedCheck(String),
-    ChangedSettings,
+    ChangedSettings(String),
     NewSecret(String),
     HugeFile(String),
     DependencyFolder(String),
@@ -56,31 +54,5 @@ impl Breach {
 
     pub fn is_out_of_bounds(&self) -> bool {
         self.paths().next().is_some()
-    }
-}
-
-impl Task {
-    /// Its changes outside its boundaries that have been neither put back nor approved.
-    pub fn strays(&self) -> Vec<String> {
-        let mut strays = self.last_end().map(|end| end.strays.clone()).unwrap_or_default();
-        strays.retain(|path| self.approved_since_last_end().flat_map(Breach::paths).all(|approved| approved != path));
-        strays
-    }
-
-    /// Those that still hold of its work, and that have not been approved.
-    pub fn doubts(&self) -> Vec<Doubt> {
-        let mut doubts = self.last_end().map(|end| end.doubts.clone()).unwrap_or_default();
-        doubts.retain(|doubt| self.approved_since_last_end().all(|approved| !approved.doubts.contains(doubt)));
-        doubts
-    }
-
-    fn approved_since_last_end(&self) -> impl Iterator<Item = &Breach> {
-        self.answers.iter().filter_map(|answer| {
-            let is_since_last_end = self.attempts.iter().skip(answer.after).all(|attempt| attempt.end.is_none());
-            match (answer.kind, &answer.block) {
-                (AnswerKind::Approved, Some(Block::Breach(breach))) if is_since_last_end => Some(breach),
-                _ => None,
-            }
-        })
     }
 }

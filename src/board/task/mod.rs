@@ -1,10 +1,12 @@
 //! A task: its definition, its state and its history.
 
 pub mod acceptance;
+mod approvals;
 pub mod attempt;
 pub mod block;
 pub mod breach;
 pub mod causes;
+pub mod planned;
 pub mod quiet;
 pub mod spawner;
 mod words;
@@ -16,12 +18,13 @@ pub use attempt::{
 pub use block::{Answer, AnswerKind, Block, BlockKind, EarlyAnswer, Findings, Question, RubricProposal, Stall};
 pub use breach::{Breach, Doubt};
 pub use causes::{CancelCause, Fault, Interruption};
+pub use planned::{Planned, Revision};
 pub use quiet::{Quiet, QuietSign};
 pub use spawner::{MOST_ROUNDS_WITH_SPAWNER, SpawnerPhase};
 
 use super::merging::{Checkout, Landed, Mending, MergeState};
 use super::mission::Account;
-use super::plans::{Item, Planned, TaskSpec};
+use super::plans::{Item, TaskSpec};
 use super::steering::{Asked, Message, OpenRequest, Permission, Rule};
 use super::{Actor, MissionIx, TaskIx};
 use crate::base::units::{Delay, Millis, Time};
@@ -492,13 +495,6 @@ impl Task {
             _ if self.product.is_some() => Some(&self.attempts.last()?.end.as_ref()?.checks),
             _ => None,
         }
-    }
-
-    /// The blocks that a person has approved since the task was last retried.
-    pub fn approved_blocks(&self) -> impl Iterator<Item = &Block> {
-        let is_retry = |answer: &Answer| matches!(answer.kind, AnswerKind::Retried | AnswerKind::Reopened);
-        let since_retry = self.answers.iter().rev().take_while(move |answer| !is_retry(answer));
-        since_retry.filter(|answer| answer.kind == AnswerKind::Approved).filter_map(|answer| answer.block.as_ref())
     }
 
     /// Whether its spawner has answered it so often in a row that its question is now for a person.

@@ -3,7 +3,6 @@
 use super::block::{Block, Findings, Question, RubricProposal, Stall};
 use super::breach::{Breach, Doubt};
 use super::causes::{Fault, Interruption};
-use crate::base::paths::SETTINGS_FILE;
 use crate::base::text::listed;
 use std::fmt::{self, Display, Formatter};
 use std::mem::discriminant;
@@ -98,7 +97,7 @@ impl Doubt {
     fn words(&self) -> (&'static str, &str, &'static str) {
         match self {
             Doubt::ChangedCheck(path) => ("changed", path, "which a check executes"),
-            Doubt::ChangedSettings => ("changed", SETTINGS_FILE, "the board's settings"),
+            Doubt::ChangedSettings(path) => ("changed", path, "the board's settings"),
             Doubt::NewSecret(path) => ("added", path, "which may hold secrets"),
             Doubt::HugeFile(path) => ("added", path, "of over 50 MB"),
             Doubt::DependencyFolder(path) => ("added", path, "which an installer or a build fills"),

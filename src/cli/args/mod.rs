@@ -200,7 +200,7 @@ pub enum Verb {
         #[arg(long, value_name = "FILE", conflicts_with = "context")]
         context_file: Option<PathBuf>,
     },
-    /// Accept a task in review, grant what an agent asks, or override a NEEDS_WORK or a boundary breach
+    /// Accept a task in review, grant what an agent asks, or override a NEEDS_WORK or a breach
     #[command(after_help = "Examples:\n  dagboard approve draft\n  dagboard approve fix --always")]
     Approve {
         /// The task

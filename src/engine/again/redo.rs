@@ -5,8 +5,8 @@ use crate::base::limits;
 use crate::base::text::counted;
 use crate::board::event::TaskEvent;
 use crate::board::merging::MergeState;
-use crate::board::plans::Revision;
 use crate::board::shelf::Refusal;
+use crate::board::task::Revision;
 use crate::board::task::{Acceptance, CancelCause, Interruption, Stop};
 use crate::board::{State, Status, TaskIx};
 use crate::engine::finishing::finish;
@@ -62,20 +62,20 @@ impl CommandRule for Redo {
             } else {
                 tx.discard_product(ix);
                 tx.task_event(ix, TaskEvent::Waiting);
-                // An answer is given at once, so it cannot wait for other parents or become other work.
-                let stays_answerable = |newer: &Revision| newer.spec.is_ask() && newer.parents == tx.board[ix].parents;
-                if ix != root
-                    || !tx.board[ix].spec.is_ask()
-                    || tx.board[ix].newer_revision().is_some_and(stays_answerable)
-                {
-                    take_newer(tx, ix);
-                }
             }
         }
         for &ix in &plan.woken {
             tx.as_board(|tx| tx.task_event(ix, TaskEvent::Retried(None)));
             tx.discard_product(ix);
             tx.task_event(ix, TaskEvent::Yielded);
+        }
+        // Any other task takes its plan's newer definition as it starts.
+        for &ix in &plan.again {
+            let task = &tx.board[ix];
+            let is_same_kind = |newer: &Revision| newer.spec.is_ask() && newer.parents == task.parents;
+            if task.spec.is_ask() && task.newer_revision().is_some_and(is_same_kind) {
+                take_newer(tx, ix);
+            }
         }
         // Only now is it known whose parents are still done.
         for &ix in &plan.waiting {

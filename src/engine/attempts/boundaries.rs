@@ -28,6 +28,10 @@ impl ChangedPaths {
             all.extend(task.strays().into_iter().filter(|path| !ending.undone.contains(path)));
             let (its_own, anybodys) = attribute(board, ix, &ending.observed);
             all.extend(its_own);
+            // Whoever changed what a rubric protects, the round did.
+            let protect = board.mission_of(ix).rubric().map(|rubric| &rubric.protect).filter(|_| !anybodys.is_empty());
+            let protected = protect.map(|globs| glob::matcher(globs.iter().cloned()));
+            all.extend(anybodys.iter().filter(|path| protected.as_ref().is_some_and(|it| it.is_match(path))).cloned());
             suspected = anybodys;
             let mut seen = BTreeSet::new();
             all.retain(|path| seen.insert(path.clone()));

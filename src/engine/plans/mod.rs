@@ -7,7 +7,6 @@ pub mod submit;
 
 use crate::base::error::{Error, Result};
 use crate::base::limits;
-use crate::base::text::listed;
 use crate::board::graph::stages;
 use crate::board::plans::Plan;
 use crate::board::{Board, Task, TaskIx};
@@ -58,11 +57,6 @@ pub fn with_reconciliations(board: &Board, ix: TaskIx, mut parents: Vec<TaskIx>)
 pub fn free_mission_name(board: &Board, plan: &str) -> String {
     let mut names = std::iter::once(plan.to_owned()).chain((2..).map(|n| format!("{plan}-{n}")));
     names.find(|name| !board.is_mission_name(name)).unwrap_or_default()
-}
-
-pub fn outdated_warning(board: &Board, tasks: &[TaskIx]) -> String {
-    let ids = listed(tasks.iter().map(|&ix| &board[ix].id), 10);
-    format!("the work in review was done under the old definition of {ids}; `unblock` runs it again")
 }
 
 /// `2 added, 1 changed`, without the counts that are zero.

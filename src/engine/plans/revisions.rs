@@ -2,9 +2,9 @@
 
 use super::with_reconciliations;
 use crate::board::event::TaskEvent;
-use crate::board::plans::planned::PARENTS;
-use crate::board::plans::{Planned, Revision, TaskSpec, Workspace};
-use crate::board::task::{Definition, Origin};
+use crate::board::plans::{TaskSpec, Workspace};
+use crate::board::task::planned::PARENTS;
+use crate::board::task::{Definition, Origin, Planned, Revision};
 use crate::board::{Board, Task, TaskIx};
 use crate::engine::spawning::lending::cycle_through;
 use crate::engine::transaction::Transaction;
@@ -62,10 +62,12 @@ pub fn revise(board: &Board, ix: TaskIx, read: &Revision) -> Revised {
 pub fn asks_for_other_work(board: &Board, ix: TaskIx, read: &Revision) -> bool {
     let task = &board[ix];
     let changed = fields_changed_by_file(board, task, read);
-    // Format 2 stored a named check as its command.
+    // Format 2 stored a named check as its command. Work that is in review has had what a `review` asks for.
+    let is_in_review = task.block().is_some();
     let with_commands = |spec: &TaskSpec| TaskSpec {
         verify: board.setup.rules.defaults.shown_commands(spec),
         checks: Vec::new(),
+        review: spec.review || is_in_review,
         ..spec.clone()
     };
     let has_new_parents =

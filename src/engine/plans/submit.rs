@@ -2,15 +2,15 @@
 
 use super::backlog::{Reading, import};
 use super::revisions::{Revised, asks_for_other_work, keep_for_later, revise, settled_workspace};
-use super::{change_list, check_plan, check_size, free_mission_name, outdated_warning};
+use super::{change_list, check_plan, check_size, free_mission_name};
 use crate::base::error::{Error, Result};
 use crate::base::text::{counted, listed, shell_word};
 use crate::board::event::{MissionEvent, TaskEvent};
 use crate::board::graph::{cycle_text, stages};
 use crate::board::mission::{Budget, COORDINATOR, Pause};
-use crate::board::plans::{MissionSpec, Plan, PlannedTask, Revision, TaskSpec, Work, Workspace};
+use crate::board::plans::{MissionSpec, Plan, PlannedTask, TaskSpec, Work, Workspace};
 use crate::board::shelf::Refusal;
-use crate::board::task::{BlockKind, CancelCause, Definition, Origin};
+use crate::board::task::{BlockKind, CancelCause, Definition, Origin, Revision};
 use crate::board::{Board, Mission, MissionIx, State, Status, Task, TaskIx};
 use crate::engine::Lookup;
 use crate::engine::cards::edit::{Redefined, redefine};
@@ -31,8 +31,6 @@ struct Tally {
     dropped: usize,
     /// Tasks whose definition changed too late to matter.
     kept: Vec<TaskIx>,
-    /// Tasks in review whose work was done under the old definition.
-    outdated: Vec<TaskIx>,
     /// Spawners that have handed out work under the old definition.
     spawned_before: Vec<TaskIx>,
     /// Tasks that have left the plan, and are running or wait for a person.
@@ -198,6 +196,8 @@ fn merge(tx: &mut Transaction, mission: MissionIx, plan: &Plan, places: &[TaskIx
             keep_for_later(tx, ix, is_outdated.then_some(read));
             continue;
         }
+        let is_in_review = tx.board.get(ix).and_then(Task::block_kind).is_some_and(BlockKind::is_approvable);
+        let is_outdated = is_in_review && asks_for_other_work(&tx.board, ix, &read);
         let Revised { spec, parents, planned, replaced } = revise(&tx.board, ix, &read);
         tally.replaced_edits.extend(replaced.iter().map(|field| format!("`{field}` of {}", task.id)));
         let is_moved = spec.in_worktree() && read.written.workspace == Workspace::Shared;
@@ -211,7 +211,7 @@ fn merge(tx: &mut Transaction, mission: MissionIx, plan: &Plan, places: &[TaskIx
             tx.create(mission, task.id.clone(), origin, definition);
             tally.added += 1;
             to_enqueue.push(ix);
-        } else if update(tx, ix, definition, &mut tally) {
+        } else if update(tx, ix, definition, is_outdated, &mut tally) {
             to_enqueue.push(ix);
         }
     }
@@ -223,8 +223,9 @@ fn merge(tx: &mut Transaction, mission: MissionIx, plan: &Plan, places: &[TaskIx
     Ok(tally)
 }
 
-/// Gives an existing task its new definition. Returns whether it must queue afresh.
-fn update(tx: &mut Transaction, ix: TaskIx, definition: Definition, tally: &mut Tally) -> bool {
+/// Gives an existing task its new definition. Returns whether it must queue afresh, as work in review must if it
+/// `is_outdated`.
+fn update(tx: &mut Transaction, ix: TaskIx, definition: Definition, is_outdated: bool, tally: &mut Tally) -> bool {
     let task = &tx.board[ix];
     let same_parents = BTreeSet::from_iter(&task.parents) == BTreeSet::from_iter(&definition.parents);
     let differs = !same_parents || !definition.spec.differences(&task.spec).is_empty();
@@ -248,9 +249,8 @@ fn update(tx: &mut Transaction, ix: TaskIx, definition: Definition, tally: &mut 
         tally.changed += usize::from(differs);
         tally.retried += usize::from(runs_again);
         tally.spawned_before.extend((differs && !tx.board.spawned(ix).is_empty()).then_some(ix));
-        tally.outdated.extend((redefined == Redefined::Outdated).then_some(ix));
     }
-    let starts_afresh = runs_again || redefined == Redefined::StartsAfresh;
+    let starts_afresh = runs_again || is_outdated || redefined == Redefined::StartsAfresh;
     if starts_afresh && !is_back {
         tx.discard_product(ix);
     }
@@ -323,7 +323,6 @@ fn describe(board: &Board, mission: MissionIx, is_new: bool, tally: Tally) -> Re
         .map(|&first| format!("the plan changed too late for {kept}; {}, and {again}", redo_advice(board, first)));
     let replaced = (!tally.replaced_edits.is_empty())
         .then(|| format!("the plan's change replaces your edit to {}", listed(&tally.replaced_edits, 10)));
-    let outdated = (!tally.outdated.is_empty()).then(|| outdated_warning(board, &tally.outdated));
     let of = |tasks: &[TaskIx], words: &dyn Fn(String) -> String| {
         (!tasks.is_empty()).then(|| words(listed(tasks.iter().map(|&ix| &board[ix].id), 10)))
     };
@@ -337,7 +336,7 @@ fn describe(board: &Board, mission: MissionIx, is_new: bool, tally: Tally) -> Re
         mission: Some(mission),
         adds_worktree: tally.adds_worktree,
         outdated: tally.kept,
-        warnings: [warning, replaced, outdated, spawned, left, not_held, unmoved].into_iter().flatten().collect(),
+        warnings: [warning, replaced, spawned, left, not_held, unmoved].into_iter().flatten().collect(),
         ..Reply::saying(message)
     }
 }

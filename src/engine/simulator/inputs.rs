@@ -453,7 +453,7 @@ impl World {
             _ => Gates::Passed,
         };
         let changed = self.one_in(4).then(|| vec![CHANGED_PATH.to_owned()]);
-        let doubts = Some(Vec::from_iter(self.one_in(12).then_some(Doubt::ChangedSettings)));
+        let doubts = Some(Vec::from_iter(self.one_in(12).then(|| Doubt::ChangedCheck("test.sh".to_owned()))));
         let undone = if self.one_in(4) { task.strays() } else { Vec::new() };
         let has_worked = !matches!(exit, Exit::Conflict { .. } | Exit::CannotLaunch(_));
         let checkout = has_worked.then(|| self.work_in_tree(attempt.task)).flatten();

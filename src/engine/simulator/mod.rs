@@ -69,7 +69,7 @@ enum Planted {
     KeepsDroppedWork,
     /// A worktree gets a new base, and what it had is not saved.
     SavesNothing,
-    /// The engine does not hear that a worker changed the settings.
+    /// The engine does not hear that a worker changed what a check executes.
     HidesADoubt,
     /// The engine does not know of the repository, nor of the settings' defaults.
     IgnoresTheRepository,

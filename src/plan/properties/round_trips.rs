@@ -75,6 +75,13 @@ fn read(text: String) -> Plan {
     plan::read(&source, Context::default()).unwrap()
 }
 
+/// An export states the worktrees that the board gave.
+fn as_placed(mut plan: Plan) -> Plan {
+    plan.place(&Settings::default().rules(), |_| None);
+    plan.tasks.iter_mut().for_each(|task| task.written = None);
+    plan
+}
+
 fn exported(plan: Plan) -> Value {
     let mut board = Board::default();
     board.setup.rules = Settings::default().rules();
@@ -96,7 +103,7 @@ proptest! {
         let written = exported(plan.clone());
         let as_yaml = written.as_object().unwrap().iter().map(|(key, value)| format!("{key}: {value}\n")).collect();
         for text in [format!("{written:#}"), as_yaml, toml::to_string(&written).unwrap()] {
-            prop_assert_eq!(&read(text), &plan);
+            prop_assert_eq!(as_placed(read(text)), as_placed(plan.clone()));
         }
     }
 }

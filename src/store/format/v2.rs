@@ -4,9 +4,9 @@ use super::convert::{Load, Save, stored};
 use crate::base::units;
 use crate::board::merging::merge;
 use crate::board::mission::{self, budget, rubric};
-use crate::board::plans::{backlog, planned, spec};
+use crate::board::plans::{backlog, spec};
 use crate::board::steering::{conversation, permission};
-use crate::board::task::{self, acceptance, attempt, block, breach, causes, quiet};
+use crate::board::task::{self, acceptance, attempt, block, breach, causes, planned, quiet};
 use crate::board::{self, event};
 use crate::engine::command;
 use crate::output::json::Json;
@@ -550,7 +550,7 @@ stored! {
 
     enum Doubt = breach::Doubt {
         ChangedCheck(path: String),
-        ChangedSettings,
+        ChangedSettings(path: String),
         NewSecret(path: String),
         HugeFile(path: String),
         DependencyFolder(path: String),

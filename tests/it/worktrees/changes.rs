@@ -419,7 +419,7 @@ fn a_merge_that_nothing_works_on_is_in_status_inbox_and_wait() {
 fn nothing_is_merged_during_a_bisect_or_unasked_onto_a_detached_head() {
     let project = with_identity("- {id: a, merge: auto, run: touch a}");
     sh(&project, "for n in 1 2 3; do git commit -q --allow-empty -m $n; done; git bisect start HEAD HEAD~3");
-    run(&project).exits(0);
+    run(&project).exits(1);
     has(project.show("a")["merge"]["problem"].clone(), "detached HEAD");
     project.run(&["merge", "a"]).exits(1).complains("git bisect reset");
     project.run(&["merge", "a", "--into", "main"]).exits(1).complains("git bisect reset");

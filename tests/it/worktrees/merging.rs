@@ -301,8 +301,14 @@ fn a_failed_check_is_not_escaped_by_asking_again_or_by_merging_unasked() {
     project.write("plan.yaml", project.read("plan.yaml") + "\n- {id: gate, ask: 'Go?'}");
     run(&project).exits(3);
     project.ok(&["unblock", "gate"]);
-    run(&project).exits(0);
+    run(&project).exits(1);
     assert_eq!([merge_state(&project, "x"), merge_state(&project, "y")], ["merged", "failed"]);
+    project.run(&["wait"]).exits(1);
+    project.run(&["wait", "y"]).exits(1);
+    project.ok(&["wait", "x"]);
+    project.run(&["serve", "--until-done"]).exits(1).prints("y could not be merged");
+    project.ok(&["archive", "y"]);
+    project.ok(&["serve", "--until-done"]);
 }
 
 #[test]

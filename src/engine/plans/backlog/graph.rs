@@ -2,8 +2,8 @@
 
 use super::{Entry, Reading, takes_definition};
 use crate::board::graph::{cycle_text, reach, stages};
-use crate::board::plans::planned::PARENTS;
 use crate::board::plans::{Format, Item};
+use crate::board::task::planned::PARENTS;
 use crate::board::{Board, Status, Task, TaskIx};
 use crate::engine::plans::with_reconciliations;
 use std::collections::{BTreeMap, BTreeSet};

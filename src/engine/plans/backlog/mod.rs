@@ -5,15 +5,13 @@ mod matching;
 mod progress;
 
 use super::revisions::{keep_for_later, settled_workspace};
-use super::{change_list, check_plan, check_size, free_mission_name, outdated_warning};
+use super::{change_list, check_plan, check_size, free_mission_name};
 use crate::base::error::Result;
 use crate::base::text::counted;
 use crate::board::event::{MissionEvent, TaskEvent};
 use crate::board::mission::{IMPORTED, Pause};
-use crate::board::plans::{
-    BacklogSource, Digest, Item, ItemState, Plan, Planned, PlannedTask, Revision, TaskSpec, Work,
-};
-use crate::board::task::{BlockKind, Definition, Origin};
+use crate::board::plans::{BacklogSource, Digest, Item, ItemState, Plan, PlannedTask, TaskSpec, Work};
+use crate::board::task::{BlockKind, Definition, Origin, Planned, Revision};
 use crate::board::{Board, MissionIx, State, Status, Task, TaskIx};
 use crate::engine::cards::edit::{Redefined, redefine};
 use crate::engine::cards::hold::set_held;
@@ -58,8 +56,6 @@ struct Tally {
     cancelled: usize,
     put_off: usize,
     taken_up: usize,
-    /// Tasks in review whose work was done under the old definition.
-    outdated: Vec<TaskIx>,
     /// What becomes of the changes of the tasks that are resolved.
     fates: Vec<String>,
 }
@@ -114,7 +110,6 @@ pub fn import(tx: &mut Transaction, mut plan: Plan, reading: Reading) -> Result<
     if tally.added + tally.resolved > 0 {
         tx.reopen(mission);
     }
-    warnings.extend((!tally.outdated.is_empty()).then(|| outdated_warning(&tx.board, &tally.outdated)));
     warnings.append(&mut tally.fates);
     warnings.extend(plan.unseen_work(&tx.board.setup.rules));
     let message = describe_import(&tx.board, mission, earlier.is_none(), &tally);
@@ -206,12 +201,12 @@ fn update_item(
         let definition = tx.define(&tx.board[task.mission].plan, &task.id, spec, entry.parents.clone())?;
         tally.changed += usize::from(takes_definition);
         match redefine(tx, entry.ix, Definition { planned, ..definition }) {
-            Redefined::StartsAfresh => {
+            Redefined::GoesOn => {}
+            Redefined::Outdated if tx.board[entry.ix].spec.goal == task.spec.goal => {}
+            Redefined::StartsAfresh | Redefined::Outdated => {
                 tx.discard_product(entry.ix);
                 tx.enqueue(entry.ix);
             }
-            Redefined::Outdated => tally.outdated.push(entry.ix),
-            Redefined::GoesOn => {}
         }
     }
     if starts_holding && tx.board[entry.ix].can_be_held() && !task.is_held() {

@@ -1,12 +1,10 @@
 //! What a task's file last said of it, so that a later reading can tell a change to the file from a person's edit,
 //! and both from new settings.
 
-use super::spec::{TaskSpec, Workspace};
 use crate::base::is_default;
+use crate::board::plans::TaskSpec;
 use crate::board::{Task, TaskIx};
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 /// Stands for a task's parents among the names of its fields.
@@ -66,40 +64,5 @@ impl Planned {
         self.written.take_if(|written| **written == *spec);
         let is_plain = self.written.is_none() && self.edited.is_empty() && self.newer.is_none();
         (!is_plain || self.parents != parents).then(|| self.into())
-    }
-}
-
-impl TaskSpec {
-    fn fields(&self) -> Map<String, Value> {
-        match serde_json::to_value(self) {
-            Ok(Value::Object(fields)) => fields,
-            _ => Map::new(),
-        }
-    }
-
-    /// The names of the fields in which it differs from `other`.
-    pub fn differences(&self, other: &TaskSpec) -> Vec<String> {
-        if self == other {
-            return Vec::new();
-        }
-        let (own, others) = (self.fields(), other.fields());
-        let names = BTreeSet::from_iter(own.keys().chain(others.keys()));
-        // Format 2 wrote the shared folder for a workspace that nobody had stated.
-        let is_same_folder = self.workspace != Workspace::Worktree && other.workspace != Workspace::Worktree;
-        let is_default_folder =
-            |name: &str| name == "workspace" && is_same_folder && other.workspace == Workspace::Shared;
-        let differs = |name: &&String| own.get(*name) != others.get(*name) && !is_default_folder(name);
-        names.into_iter().filter(differs).cloned().collect()
-    }
-
-    /// `self`, with the fields of these `names` as `other` has them.
-    pub fn with_fields_of(&self, other: &TaskSpec, names: &[String]) -> TaskSpec {
-        if names.is_empty() {
-            return self.clone();
-        }
-        let mut fields = self.fields();
-        fields.retain(|name, _| !names.contains(name));
-        fields.extend(other.fields().into_iter().filter(|(name, _)| names.contains(name)));
-        serde_json::from_value(fields.into()).unwrap_or_else(|_| self.clone())
     }
 }
