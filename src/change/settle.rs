@@ -31,21 +31,27 @@ impl<H: History> Landings<'_, H> {
             lost.extend((!history.is_ancestor(anchor, left)?).then(|| anchor.clone()));
         }
         let start = if lost.is_empty() { None } else { self.other_start(&work, &given, left, &merged_in)? };
+        let mut keeps_all_of_left = true;
         for commit in &merged_in {
             let moved = self.with_merged_in(&work, commit)?;
             // A worker that left its base has mended no conflict in it.
             if start.is_none() || moved.open.replaces.len() == work.open.replaces.len() {
                 work = moved;
+            } else {
+                keeps_all_of_left = false;
             }
         }
         let tree = match start {
             Some(start) => merge_preferring(history, &work.open.own_change().base, &Change::new(&start, left))?.0,
             None => history.tree(left)?,
         };
-        work.open.change.tip = match lost.is_empty() {
-            true => left.clone(),
-            false => history.commit(&tree, &Vec::from_iter([left].into_iter().chain(&lost)), &work.open.label)?,
+        // Git takes an ancestor whose files are missing for deleted, so the next `merge main` would not bring them.
+        let parents = match keeps_all_of_left {
+            true => Vec::from_iter([left].into_iter().chain(&lost)),
+            false => Vec::from_iter(&work.anchors),
         };
+        work.open.change.tip =
+            if lost.is_empty() { left.clone() } else { history.commit(&tree, &parents, &work.open.label)? };
         Ok(work)
     }
 

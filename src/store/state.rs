@@ -18,7 +18,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 use std::{fs, io};
 
-/// Tasks are stored this many to a record, as sled spends kilobytes of memory on each key of a batch.
+/// Tasks are stored this many to a record, as sled spends kilobytes of memory on each key that it writes.
 const PAGE: usize = 16;
 const SUMMARY: &[u8] = b"h";
 const MISSIONS: &[u8] = b"m";
@@ -37,7 +37,7 @@ fn key(prefix: &[u8], number: u64) -> Key {
     [prefix, &number.to_be_bytes()].concat()
 }
 
-/// Written with every batch.
+/// Written last in every save.
 #[derive(Default, Serialize, Deserialize)]
 struct Summary {
     written_by: String,
@@ -186,30 +186,30 @@ impl StateDb {
         self.db.size_on_disk().is_ok_and(|taken| taken > SLACK_BYTES + SLACK_FACTOR * needed as u64)
     }
 
-    /// After an error the handle is dead, and must be dropped.
+    /// After an error the handle is dead, and must be dropped. A save that is cut short leaves the digest wrong, so
+    /// it needs no batch, which would hold every record in memory at once.
     pub fn save(&mut self, checkpoint: Checkpoint) -> io::Result<()> {
         let Checkpoint { head, offset, task_count, missions, pages, bundles } = checkpoint;
-        let mut batch = sled::Batch::default();
         for (ix, mission) in missions {
-            self.set(&mut batch, key(MISSIONS, ix.0.into()), Some(mission))?;
+            self.set(key(MISSIONS, ix.0.into()), Some(mission))?;
         }
         for (number, page) in pages {
-            self.set(&mut batch, key(PAGES, number as u64), Some(page).filter(|page| !page.is_empty()))?;
+            self.set(key(PAGES, number as u64), Some(page).filter(|page| !page.is_empty()))?;
         }
         for (offset, bundle) in bundles {
-            self.set(&mut batch, key(BUNDLES, offset), bundle)?;
+            self.set(key(BUNDLES, offset), bundle)?;
         }
         let summary = Summary { written_by: this_program(), head, offset, task_count, digest: self.digest() };
-        self.set(&mut batch, SUMMARY.to_vec(), Some(summary))?;
-        self.db.apply_batch(batch)?;
+        self.set(SUMMARY.to_vec(), Some(summary))?;
         self.db.flush()?;
         let large = self.known.values().filter_map(|extent| extent.overflow.as_deref());
         overflow::remove_all_but(&self.folder, &large.collect())
     }
 
-    fn set(&mut self, batch: &mut sled::Batch, key: Key, record: Option<impl Serialize>) -> io::Result<()> {
+    fn set(&mut self, key: Key, record: Option<impl Serialize>) -> io::Result<()> {
         let Some(record) = record else {
-            self.known.remove(&key).inspect(|_| batch.remove(key));
+            self.known.remove(&key);
+            self.db.remove(key)?;
             return Ok(());
         };
         let mut bytes = serde_json::to_vec(&record)?;
@@ -217,7 +217,7 @@ impl StateDb {
             bytes = overflow::write(&self.folder, &bytes)?.into_bytes();
         }
         self.known.insert(key.clone(), Extent::of(&bytes));
-        batch.insert(key, bytes);
+        self.db.insert(key, bytes)?;
         Ok(())
     }
 }

@@ -67,13 +67,13 @@ pub fn protect_changed(board: &Board, ix: TaskIx, spec: &mut TaskSpec, parents: 
     }
 }
 
-/// Work in a worktree may have come before `ix` since it was added, such as that of what its parent spawned.
-pub fn follow_new_work(tx: &mut Transaction, ix: TaskIx) {
+/// A reason for a worktree may have come since `ix` was added: the first commit, or work that its parent spawned.
+pub fn place_before_start(tx: &mut Transaction, ix: TaskIx) {
     let (board, task) = (&tx.board, &tx.board[ix]);
-    let is_free = task.spec.can_be_placed() && !task.is_delegated() && !task.parents.is_empty();
     let has_begun = task.attempts.iter().any(|attempt| attempt.started_seq > task.taken_back.outdated);
     let is_near = || board.worktree_tasks().iter().any(|&other| board[other].mission == task.mission);
-    if is_free && !has_begun && is_near() && !board.lineage([ix]).is_empty() {
+    let follows_work = || !task.parents.is_empty() && is_near() && !board.lineage([ix]).is_empty();
+    if !has_begun && !task.is_delegated() && task.spec.gets_worktree(&board.setup.rules, follows_work) {
         let spec = TaskSpec { workspace: Workspace::Worktree, ..TaskSpec::clone(&task.spec) };
         let planned = task.as_planned().kept_for(&spec, &task.parents).filter(|_| task.origin == Origin::Plan);
         let definition = Definition { spec: spec.into(), planned, ..task.definition() };

@@ -5,7 +5,7 @@ use crate::board::scheduling::{Lane, Locks};
 use crate::board::task::AttemptKind;
 use crate::board::{Board, State, Status, TaskIx};
 use crate::engine::Effect;
-use crate::engine::cards::safeguards::follow_new_work;
+use crate::engine::cards::safeguards::place_before_start;
 use crate::engine::consequences::settle;
 use crate::engine::plans::revisions::take_newer;
 use crate::engine::transaction::Transaction;
@@ -36,7 +36,7 @@ pub fn start_tasks(tx: &mut Transaction) {
             settle(tx);
             continue;
         }
-        follow_new_work(tx, ix);
+        place_before_start(tx, ix);
         if tx.filled_or_blocked(ix).is_some() {
             let kind = if tx.board[ix].unchecked.is_some() { AttemptKind::Checks } else { AttemptKind::Work };
             tx.task_event(ix, TaskEvent::Started(kind));

@@ -87,6 +87,25 @@ fn a_worker_that_resets_or_rebases_keeps_its_parents_work_and_its_own_deletions(
 }
 
 #[test]
+fn a_worker_that_resets_to_main_and_later_merges_it_deletes_none_of_its_files() {
+    let project = with_identity(
+        "- {id: p, run: echo parent > file}
+- id: a
+  parents: [p]
+  review: true
+  run: |
+    commit() { (cd $DAGBOARD_DIR/..; echo $1 > $2; git add $2; git commit -qm $1); }
+    if [ $DAGBOARD_ATTEMPT = 1 ]; then commit person file; commit first one; git reset -q --hard main; touch own
+    else commit second two; git merge -q -X ours main; fi",
+    );
+    run(&project).exits(3);
+    project.ok(&["unblock", "a", "--context", "Merge main"]);
+    run(&project).exits(3);
+    sh(&project, "dagboard approve a; dagboard merge a");
+    assert_eq!(files_on_main(&project), "one own two");
+}
+
+#[test]
 fn work_that_takes_back_part_of_its_parents_is_not_merged_by_merging_the_parent() {
     let project = with_identity(
         "- {id: adds, run: touch kept doomed}
