@@ -502,6 +502,7 @@ impl Board {
             }
             MissionEvent::Proposed => mission.approval = Approval::Proposed,
             MissionEvent::Approved => mission.approval = Approval::Given,
+            MissionEvent::SentBack(_) if mission.end.is_some() => {}
             MissionEvent::SentBack(_) => mission.approval = Approval::Drafting,
             MissionEvent::Judged(verdict) => {
                 mission

@@ -12,8 +12,15 @@ pub fn ids(board: &Board, tasks: &[TaskIx]) -> String {
 pub fn check_open(board: &Board, ix: MissionIx) -> Result<()> {
     match (&board[ix].end, &board[ix].spec.coordination) {
         (Some(end), Some(_)) => {
-            Err(Error::refused(format!("mission {} has ended: {}", board[ix].name, end.status.name()))
-                .hint("start a new one with `--fresh` or `dagboard mission start`"))
+            let name = &board[ix].name;
+            Err(Error::refused(format!("mission {name} has ended: {}", end.status.name())).hint(
+                match board.can_send_back(ix) {
+                    true => {
+                        format!("send its work back with `dagboard mission revise {} --context TEXT`", shell_word(name))
+                    }
+                    false => "start a new one with `--fresh` or `dagboard mission start`".to_owned(),
+                },
+            ))
         }
         _ => Ok(()),
     }

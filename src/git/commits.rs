@@ -9,6 +9,7 @@ use crate::change::land::{self, Plan, Refusal};
 use crate::change::stack::Step;
 use crate::change::{Change, CommitId, History, Layer, Source, TreeId, Work};
 use std::collections::BTreeMap;
+use std::path::Path;
 use uuid::Uuid;
 
 /// A task's work and that of its done ancestors, applied to the target as it stood, and not yet committed.
@@ -137,16 +138,25 @@ impl Repository {
         if change.base == change.tip {
             return Ok(copies);
         }
+        let lasting = self.paths(change)?;
+        let mut left_out = record.map(|record| record.copied.clone()).unwrap_or_default();
         for entry in self.log(&change.tip, &change.base)?.iter() {
             let commit = self.read(&entry.commit)?;
             let is_interim = commit.message.lines().any(|line| line == INTERIM)
                 || self.known.unmarked_interim.borrow().contains(&commit.id);
             let ([parent], false) = (&commit.parents[..], is_interim) else { continue };
             let top = copies.last().unwrap_or(onto);
-            let applied = self.apply(top, &Change::new(parent, &commit.id), "commit")?;
+            let step = Change::new(parent, &commit.id);
+            // Nobody was asked about a secret that a later commit removed, so it must not land in the history.
+            if is_for_user && !entry.paths.is_subset(&lasting) {
+                let unfit = self.unfit_additions(&step)?;
+                let is_unfit = |path: &&String| unfit.iter().any(|(it, _)| Path::new(path).starts_with(it));
+                left_out.extend(entry.paths.difference(&lasting).filter(is_unfit).cloned());
+            }
+            let applied = self.apply(top, &step, "commit")?;
             let mut files = applied.tree;
-            if let Some(record) = record.filter(|record| !entry.paths.is_disjoint(&record.copied)) {
-                files = self.overlay(&files, top, &record.copied)?;
+            if !entry.paths.is_disjoint(&left_out) {
+                files = self.overlay(&files, top, &left_out)?;
             }
             if !applied.conflicts.is_empty() || files == self.tree(top)? {
                 continue;

@@ -3,10 +3,10 @@
 use super::command::{Difference, literal};
 use super::leftovers::CACHES;
 use super::{GitResult, Repository};
-use crate::base::glob;
 use crate::base::paths::SETTINGS_FILE;
+use crate::base::{commands, glob};
 use crate::board::task::Doubt;
-use crate::change::Change;
+use crate::change::{Change, CommitId};
 use std::collections::BTreeSet;
 
 /// Where GitHub begins to warn.
@@ -34,36 +34,52 @@ const PRIVATE_KEY: &str = r#"^-----BEGIN [A-Z0-9 ]*PRIVATE KEY( BLOCK)?-----|"pr
 /// So many paths go to one `git grep`.
 const PATHS_AT_ONCE: usize = 1000;
 
+type DoubtAbout = fn(String) -> Doubt;
+
 impl Repository {
     /// `check_files` are the programs and scripts that checks execute, from the project root.
     pub(super) fn doubts_about(&self, change: &Change, check_files: &[String]) -> GitResult<BTreeSet<Doubt>> {
         let differences = self.differences(&change.base, &change.tip)?;
         let from_root = |path: &str| self.path_from_root(path.to_owned());
         let mut doubts = BTreeSet::new();
+        let replaces_one = |file: &Difference| {
+            file.old.is_some() || commands::rivals_of(&file.path).iter().any(|rival| self.has_path(&change.base, rival))
+        };
         for file in differences.iter() {
             match from_root(&file.path) {
                 path if path == SETTINGS_FILE => doubts.insert(Doubt::ChangedSettings(path)),
-                path => file.old.is_some() && check_files.contains(&path) && doubts.insert(Doubt::ChangedCheck(path)),
+                path => check_files.contains(&path) && replaces_one(file) && doubts.insert(Doubt::ChangedCheck(path)),
             };
         }
+        doubts.extend(self.unfit_additions(change)?.into_iter().map(|(path, doubt)| doubt(from_root(&path))));
+        Ok(doubts)
+    }
 
+    fn has_path(&self, commit: &CommitId, path: &str) -> bool {
+        self.git().succeeds(&["cat-file", "-e", &format!("{}:{path}", commit.0)])
+    }
+
+    /// What `change` adds that does not belong in a repository, each with its kind. A folder ends in a slash.
+    pub(super) fn unfit_additions(&self, change: &Change) -> GitResult<Vec<(String, DoubtAbout)>> {
+        let differences = self.differences(&change.base, &change.tip)?;
+        let mut unfit: Vec<(String, DoubtAbout)> = Vec::new();
         let is_new =
             |file: &&Difference| file.old.is_none() && file.new.as_ref().is_some_and(|new| !new.is_submodule());
         let mut new_files = Vec::from_iter(differences.iter().filter(is_new));
         for folder in self.new_dependency_folders(change, &new_files) {
             new_files.retain(|file| !file.path.starts_with(&folder));
-            doubts.insert(Doubt::DependencyFolder(from_root(&folder)));
+            unfit.push((folder, Doubt::DependencyFolder));
         }
         let mut small = Vec::new();
         for (file, bytes) in new_files.iter().zip(self.sizes(&new_files)?) {
             match bytes > HUGE_BYTES {
-                true => drop(doubts.insert(Doubt::HugeFile(from_root(&file.path)))),
+                true => unfit.push((file.path.clone(), Doubt::HugeFile)),
                 false => small.push(file.path.as_str()),
             }
         }
         let secrets = named_like_secrets(&small).into_iter().chain(self.holding_private_keys(change, &small)?);
-        doubts.extend(secrets.map(|path| Doubt::NewSecret(from_root(&path))));
-        Ok(doubts)
+        unfit.extend(secrets.map(|path| (path, Doubt::NewSecret as DoubtAbout)));
+        Ok(unfit)
     }
 
     /// Each ends in a slash. One that the project already keeps in git is not new.
@@ -75,7 +91,7 @@ impl Repository {
             named.or_else(marked).map(|folder| format!("{folder}/"))
         };
         let mut folders = BTreeSet::from_iter(new_files.iter().filter_map(outermost));
-        folders.retain(|folder| !self.git().succeeds(&["cat-file", "-e", &format!("{}:{folder}", change.base.0)]));
+        folders.retain(|folder| !self.has_path(&change.base, folder));
         let is_inside_another =
             |folder: &&String| folders.iter().any(|outer| outer != *folder && folder.starts_with(outer));
         folders.iter().filter(|folder| !is_inside_another(folder)).cloned().collect()

@@ -1,6 +1,7 @@
 //! The environments that missions were run in, kept for later hosts. No secret is written: those come from the host of the time.
 
 use crate::base::paths::BoardPaths;
+use crate::base::text::listed;
 use crate::base::wire;
 use crate::board::{Board, MissionIx};
 use crate::protocol::environment::Environment;
@@ -21,7 +22,8 @@ const SECRET_WORDS: [&str; 10] =
 const SECRET_PREFIXES: [&str; 11] =
     ["sk-", "sk_live_", "ghp_", "gho_", "github_pat_", "glpat-", "xoxb-", "xoxp-", "hf_", "AKIA", "eyJ"];
 /// These name sockets and screens that end with the person's login.
-const OF_THE_LOGIN: [&str; 6] = ["DISPLAY", "WAYLAND_DISPLAY", "SSH_AGENT_PID", "TMUX", "TMUX_PANE", "KRB5CCNAME"];
+const OF_THE_LOGIN: [&str; 7] =
+    ["DISPLAY", "WAYLAND_DISPLAY", "SSH_AUTH_SOCK", "SSH_AGENT_PID", "TMUX", "TMUX_PANE", "KRB5CCNAME"];
 
 fn is_for_the_host(name: &OsStr, value: &OsStr) -> bool {
     let (name, value) = (name.to_string_lossy().to_uppercase(), value.to_string_lossy());
@@ -53,6 +55,11 @@ impl Kept {
             environment.variables().partition(|(name, value)| is_for_the_host(name, value));
         let withheld = withheld.into_iter().map(|(name, _)| name.to_string_lossy().into_owned()).collect();
         Kept { variables: kept.into_iter().collect(), withheld }
+    }
+
+    fn secrets_missing_in(&self, host: &Environment) -> Vec<&String> {
+        let is_missing = |name: &&String| host.variables().all(|(other, _)| other != name.as_str());
+        self.withheld.iter().filter(|name| !OF_THE_LOGIN.contains(&name.as_str())).filter(is_missing).collect()
     }
 
     fn with_secrets_of(&self, host: &Environment) -> Environment {
@@ -107,7 +114,16 @@ impl Environments {
         if known.is_none() {
             let read = || -> io::Result<Kept> { Ok(serde_json::from_slice(&std::fs::read(&file)?)?) };
             match read() {
-                Ok(kept) => *known = Some(kept.with_secrets_of(&Environment::current())),
+                Ok(kept) => {
+                    let own = Environment::current();
+                    if let missing @ [_, ..] = &kept.secrets_missing_in(&own)[..] {
+                        self.fault = Some(format!(
+                            "a mission was started with {}, which this host lacks; secrets are not kept, so run its plan again or start the host with them",
+                            listed(missing, 10)
+                        ));
+                    }
+                    *known = Some(kept.with_secrets_of(&own));
+                }
                 Err(error) => self.fault = Some(format!("cannot read {}: {error}; run its plan again", file.display())),
             }
         }
@@ -158,5 +174,6 @@ mod tests {
         let host = environment(&["TARGET=production", "OTHER=1", "OPENAI_API_KEY=new", "DATABASE_URL=sqlite:shop"]);
         let expected = [&["OPENAI_API_KEY=new", "DATABASE_URL=sqlite:shop"][..], &plain].concat();
         assert_eq!(kept.with_secrets_of(&host), environment(&expected));
+        assert_eq!(kept.secrets_missing_in(&host), ["npm_token", "PGPASSWORD", "MYSQL_PWD", "ANYTHING"]);
     }
 }

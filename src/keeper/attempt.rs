@@ -72,9 +72,7 @@ impl Attempt<'_> {
         let stdout = capture.stdout.text();
         let said = WorkerOutput::from_stdout(&stdout, capture.stdout.is_whole());
         let complaint = Some(capture.stderr.text()).filter(|text| !text.trim().is_empty()).unwrap_or(stdout);
-        let spec = &self.job.spec;
-        let is_unforeseen = spec.linger.is_none() && spec.agent().is_none();
-        let jobs = ran.killed_jobs.iter().filter(|_| is_unforeseen);
+        let jobs = ran.killed_jobs.iter().filter(|_| self.job.spec.linger.is_none());
         let killed_jobs = jobs.map(|command| format!("`{}`", text::gist(command, 80))).collect();
         Ok(Ending { exit: exit_of(&ran, &complaint), said, killed_jobs, ..Ending::default() })
     }

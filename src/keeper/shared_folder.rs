@@ -1,5 +1,6 @@
 //! Seeing what changes in the shared folder while a worker runs, so that nothing rests on the worker's word.
 
+use crate::base::commands;
 use crate::base::paths::SETTINGS_FILE;
 use crate::base::wire;
 use crate::board::task::Doubt;
@@ -116,9 +117,10 @@ impl<'a> SharedFolderWatch<'a> {
     pub fn finish(mut self, ending: &mut Ending) {
         let (job, root) = (self.job, &self.job.paths.root);
         ending.observed = self.baseline.unaccounted.take().map(|view| view.changed_since(root)).unwrap_or_default();
+        let existed = |path: &String| self.baseline.guarded.get(path).is_some_and(|it| *it != Fingerprint::Absent);
         let is_changed = |(path, before): &(&String, &Fingerprint)| {
-            let is_guarded =
-                *path == SETTINGS_FILE || **before != Fingerprint::Absent && job.check_files.contains(path);
+            let stands_for_a_check = existed(path) || commands::rivals_of(path).iter().any(existed);
+            let is_guarded = *path == SETTINGS_FILE || stands_for_a_check && job.check_files.contains(path);
             is_guarded && **before != Fingerprint::of(&root.join(path))
         };
         let doubts = self.baseline.guarded.iter().filter(is_changed).map(|(path, _)| doubt_about(path));

@@ -248,7 +248,10 @@ pub fn stranded_words(board: &Board) -> String {
 pub fn merge_verbs(board: &Board, ix: TaskIx) -> Vec<String> {
     let name = shell_word(&board.name(ix)).into_owned();
     if !board.unapproved_work(ix).is_empty() {
-        return vec![format!("diff {name} --all"), format!("approve {name}")];
+        let mission = board[ix].mission;
+        let revise = format!("mission revise {} --context \"CORRECTION\"", shell_word(&board[mission].name));
+        let revise = board.can_send_back(mission).then_some(revise);
+        return [format!("diff {name} --all"), format!("approve {name}")].into_iter().chain(revise).collect();
     }
     let Some(request) = board[ix].merge().request() else {
         return vec![format!("diff {name} --all"), format!("merge {name}")];

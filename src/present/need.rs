@@ -42,7 +42,7 @@ impl Need {
         match self {
             Need::TaskBudget(_) | Need::MissionBudget(_) => "has spent its budget",
             Need::Plan(_) => "has a plan to approve",
-            Need::Merge(ix) if !board.unapproved_work(ix).is_empty() => "awaits review before its merge",
+            Need::Merge(ix) if !board.unapproved_work(ix).is_empty() => "awaits review",
             Need::Merge(ix) if board[ix].merge() == &MergeState::Unmerged => "is ready to merge",
             Need::Merge(ix) if board[ix].merge().is_in_queue() => "waits to be merged",
             Need::Merge(_) => "could not be merged",

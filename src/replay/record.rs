@@ -134,7 +134,8 @@ impl Recorder {
                 let (step, waits_for) = match event {
                     MissionEvent::Approved => (step(Verb::Approve, None, None), Some(MissionStatus::Blocked)),
                     MissionEvent::SentBack(text) => {
-                        (step(Verb::Revise, None, Some(text.clone())), Some(MissionStatus::Blocked))
+                        let status = self.past[*ix].end.as_ref().map_or(MissionStatus::Blocked, |end| end.status);
+                        (step(Verb::Revise, None, Some(text.clone())), Some(status))
                     }
                     MissionEvent::Budget(BudgetEvent::Set(budget)) => {
                         (PersonStep { budget: BudgetEntry::of(*budget), ..step(Verb::Budget, None, None) }, None)

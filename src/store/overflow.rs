@@ -7,7 +7,7 @@ use std::path::Path;
 use std::{fs, io};
 
 pub(super) const THRESHOLD: usize = 256 << 10;
-/// No record starts so, as records are JSON.
+/// No record starts so, as records start with zlib's header.
 const PREFIX: &str = "large-";
 
 /// The name ends in the checksum, so a file that sled names is never written with other contents.

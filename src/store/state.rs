@@ -10,6 +10,8 @@ use crate::base::sys;
 use crate::base::wire::PROTOCOL;
 use crate::board::shelf::Bundle;
 use crate::board::{Board, Head, Mission, MissionIx, Snapshot, Task, TaskIx};
+use miniz_oxide::deflate::{CompressionLevel, compress_to_vec_zlib};
+use miniz_oxide::inflate::decompress_to_vec_zlib;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
@@ -171,7 +173,8 @@ impl StateDb {
             let (key, value) = entry?;
             let extent = Extent::of(&value);
             let large = extent.overflow.as_ref().map(|name| overflow::read(&self.folder, name)).transpose()?;
-            take(serde_json::from_slice(large.as_deref().unwrap_or(&value))?);
+            let json = decompress_to_vec_zlib(large.as_deref().unwrap_or(&value));
+            take(serde_json::from_slice(&json.map_err(|error| io::Error::other(error.to_string()))?)?);
             self.known.insert(key.to_vec(), extent);
         }
         Ok(())
@@ -212,7 +215,8 @@ impl StateDb {
             self.db.remove(key)?;
             return Ok(());
         };
-        let mut bytes = serde_json::to_vec(&record)?;
+        // While it writes, sled holds a record several times over.
+        let mut bytes = compress_to_vec_zlib(&serde_json::to_vec(&record)?, CompressionLevel::BestSpeed as u8);
         if bytes.len() > overflow::THRESHOLD {
             bytes = overflow::write(&self.folder, &bytes)?.into_bytes();
         }

@@ -29,6 +29,7 @@ pub fn everywhere(action: Action, scene: &Scene) -> Option<&'static str> {
             (Need::Quiet(_), _) => return None,
             (Need::Plan(_), _) => "revise",
             (Need::TaskBudget(_) | Need::MissionBudget(_), _) => "raise budget",
+            (Need::Merge(ix), _) if board.can_send_back(board[ix].mission) => "send back",
             (Need::Merge(_), _) => "redo with a note",
             (Need::Request(ix), _) if board[ix].wanted_permission().is_some() => "refuse",
             (Need::Request(_), _) => "answer",

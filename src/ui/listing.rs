@@ -5,7 +5,6 @@ use super::filter::Query;
 use crate::base::text;
 use crate::base::units::Time;
 use crate::board::away::Item;
-use crate::board::merging::MergeState;
 use crate::board::mission::Level;
 use crate::board::shelf::ByTask;
 use crate::board::{Board, MissionIx, Status, Task, TaskIx};
@@ -120,8 +119,7 @@ impl Listing {
         self.fill_columns(board);
         self.fill_timeline(board);
         self.inbox = OnceCell::new();
-        let is_stopped = |ix: &TaskIx| board[*ix].merge() != &MergeState::Unmerged;
-        let (stopped, ready): (Vec<TaskIx>, Vec<TaskIx>) = board.awaiting_merge().partition(is_stopped);
+        let (ready, stopped): (Vec<_>, Vec<_>) = board.awaiting_merge().partition(|&ix| board.is_ready_to_merge(ix));
         self.need_count = board.needs().count() + stopped.len();
         self.merge_count = ready.len();
     }

@@ -159,7 +159,7 @@ fn the_screen_counts_the_shelf_and_its_filter_its_missions_and_its_past_reach_it
 #[test]
 fn a_large_output_has_one_file_beside_sled_and_outlasts_its_loss() {
     let project = Project::with_plan("tasks: [{id: big, run: cat rows.json}, {id: open, ask: Why?}]");
-    let rows = Value::from_iter(0..100_000);
+    let rows = Value::from_iter((0..80_000_u32).map(|n| n.wrapping_mul(2_654_435_761)));
     project.write("rows.json", rows.to_string());
     project.run(&["run", "plan.yaml", "--headless"]).exits(3);
     project.ok(&["add", "--ask", "Why not?"]);

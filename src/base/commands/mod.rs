@@ -59,6 +59,13 @@ pub fn executed_files(script: &str) -> Vec<String> {
     files
 }
 
+/// The files that a program may stop reading once `path` exists, as `make` prefers `GNUmakefile` to `Makefile`.
+pub fn rivals_of(path: &str) -> Vec<String> {
+    let (folder, name) = path.split_at(path.rfind('/').map_or(0, |slash| slash + 1));
+    let names = IMPLIED_SCRIPTS.iter().filter(|(_, names)| names.contains(&name)).flat_map(|(_, names)| *names);
+    names.filter(|other| **other != name).map(|other| format!("{folder}{other}")).collect()
+}
+
 /// The programs that `script` starts, up to its first command that could change how they are found.
 pub fn programs(script: &str) -> Vec<String> {
     let mut programs = Vec::new();

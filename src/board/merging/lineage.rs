@@ -144,6 +144,16 @@ impl Board {
         tasks
     }
 
+    pub fn has_unapproved_work(&self, mission: MissionIx) -> bool {
+        self.mergeable_in(mission).into_iter().any(|ix| !self.unapproved_work(ix).is_empty())
+    }
+
+    /// Whether `mission` has ended with work to review, and has a coordinator to send that back to.
+    pub fn can_send_back(&self, mission: MissionIx) -> bool {
+        let has_concluded = self.coordinator(mission).is_some_and(|ix| self[ix].is_done());
+        has_concluded && self[mission].end.is_some() && self.has_unapproved_work(mission)
+    }
+
     /// Whether any task has work that git could know more of.
     pub fn has_work_in_git(&self) -> bool {
         !self.worktree_tasks().is_empty() || self.shelved().any(|bundle| bundle.has_merged_work)

@@ -101,7 +101,7 @@ pub enum MissionVerb {
         /// The mission
         name: String,
     },
-    /// Send the coordinator's plan back with a correction
+    /// Send a plan, or finished work that awaits your review, back to the coordinator
     #[command(after_help = "Example:\n  dagboard mission revise tune --context \"Leave the test set alone\"")]
     Revise {
         /// The mission

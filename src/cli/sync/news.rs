@@ -13,6 +13,7 @@ const MOST_LISTED: usize = 50;
 enum News {
     Added,
     Changed,
+    ChangedUnderWay,
     Resolved,
     Cancelled,
     PutOff,
@@ -30,6 +31,9 @@ impl News {
         match self {
             News::Added => "added",
             News::Changed => "changed",
+            News::ChangedUnderWay => {
+                "changed there while its work was under way or in review; sending it back gives it the new text"
+            }
             News::Resolved => "closed there, so resolved here",
             News::Cancelled => "cancelled there, and so here",
             News::PutOff => "put off there, so blocked here",
@@ -65,6 +69,7 @@ impl News {
             ItemState::Done if was == Some(read) && !is_finished => Some(News::OpenSince),
             _ if read.is_closed() && was != Some(read) && !is_finished => Some(News::StillAtWork),
             _ if !read.is_closed() && was.is_some_and(ItemState::is_closed) && is_finished => Some(News::Reopened),
+            _ if !is_finished && after.newer_revision().is_some() => Some(News::ChangedUnderWay),
             _ if !is_finished && (before.spec != after.spec || before.parents != after.parents) => Some(News::Changed),
             _ => None,
         }

@@ -32,11 +32,15 @@ pub fn add_default_gates(board: &Board, spec: &mut TaskSpec) -> Vec<&'static str
 pub fn hold_to_defaults(board: &Board, spec: &mut TaskSpec, cannot_wait: bool) -> Vec<&'static str> {
     let rules = &board.setup.rules;
     let mut restored = add_default_gates(board, spec);
-    if rules.defaults.spec.in_worktree() && rules.changes_files(spec) && !spec.in_worktree() {
+    let defaults = &rules.defaults.spec;
+    let defers_review = cannot_wait && defaults.review && spec.review;
+    // Only work in a worktree has a merge for its review to wait for.
+    let review_needs_one = defers_review && rules.is_repository && defaults.workspace != Workspace::Shared;
+    if (defaults.in_worktree() || review_needs_one) && rules.changes_files(spec) && !spec.in_worktree() {
         restored.extend((spec.workspace == Workspace::Shared).then_some("workspace"));
         spec.workspace = Workspace::Worktree;
     }
-    if cannot_wait && rules.defaults.spec.review && spec.review {
+    if defers_review {
         (spec.review, spec.review_before_merge) = (false, true);
     }
     restored

@@ -10,7 +10,7 @@ use crate::base::text::{listed, shell_word};
 use crate::board::event::TaskEvent;
 use crate::board::merging::{Checkout, MergeFinding, MergeProblem, MergeRequest, MergeState, Observation};
 use crate::board::plans::MergeWhen;
-use crate::board::task::Acceptance;
+use crate::board::task::{Acceptance, Doubt};
 use crate::board::{Board, TaskIx};
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -45,6 +45,7 @@ pub fn queue_if_due(tx: &mut Transaction, ix: TaskIx) {
 /// A person approves the done work that merges of `tasks` would bring.
 pub fn approve_for_merge(tx: &mut Transaction, tasks: &[TaskIx]) -> Reply {
     let approved = BTreeSet::from_iter(tasks.iter().flat_map(|&ix| tx.board.unapproved_work(ix)));
+    let work = describe(&tx.board, &Vec::from_iter(approved.iter().copied()));
     for &ix in &approved {
         tx.task_event(ix, TaskEvent::Approved);
     }
@@ -54,7 +55,16 @@ pub fn approve_for_merge(tx: &mut Transaction, tasks: &[TaskIx]) -> Reply {
             tx.as_board(|tx| queue_if_due(tx, ix));
         }
     }
-    Reply::saying(format!("approved the work of {}", listed(approved.iter().map(|&ix| &tx.board[ix].id), 10)))
+    Reply::saying(format!("approved {work}"))
+}
+
+/// Names what is in doubt, as an approval accepts that too.
+fn describe(board: &Board, tasks: &[TaskIx]) -> String {
+    let ids = listed(tasks.iter().map(|&ix| &board[ix].id), 10);
+    match &Vec::from_iter(BTreeSet::from_iter(tasks.iter().flat_map(|&ix| board[ix].doubts())))[..] {
+        [] => format!("the work of {ids}"),
+        doubts => format!("the work of {ids} (it {})", Doubt::summary(doubts)),
+    }
 }
 
 /// Refuses to let the work of `ix` leave its worktree before a person has approved what needs that.
@@ -64,8 +74,7 @@ pub fn check_approved(board: &Board, ix: TaskIx) -> Result<()> {
         return Ok(());
     }
     let name = board.name(ix);
-    let ids = listed(unapproved.iter().map(|&other| &board[other].id), 10);
-    Err(Error::refused(format!("the work of {ids} awaits your review")).hint(format!(
+    Err(Error::refused(format!("{} awaits your review", describe(board, &unapproved))).hint(format!(
         "read it with `dagboard diff {0} --all`, and accept it with `dagboard approve {0}`",
         shell_word(&name)
     )))

@@ -67,9 +67,7 @@ impl CommandRule for Steer {
                 let stopping = interrupt_where(tx, Interruption::CtrlC, |_, task| task.mission == ix);
                 Ok(Reply { stopping, ..Reply::saying(format!("interrupted {name}")) })
             }
-            MissionAction::Approve
-                if tx.board[ix].approval == Approval::Given && has_unapproved_work(&tx.board, ix) =>
-            {
+            MissionAction::Approve if tx.board[ix].approval == Approval::Given && tx.board.has_unapproved_work(ix) => {
                 Ok(approve_for_merge(tx, &tx.board.mergeable_in(ix)))
             }
             MissionAction::Approve => {
@@ -150,11 +148,15 @@ fn check_proposed(board: &Board, ix: MissionIx) -> Result<()> {
 }
 
 fn revise(tx: &mut Transaction, ix: MissionIx, correction: String) -> Result<Reply> {
-    check_proposed(&tx.board, ix)?;
+    let is_of_work = tx.board.can_send_back(ix);
     limits::check_text("the correction", &correction)?;
-    let proposal = tx.board.proposal(ix);
-    cancel_each(tx, &proposal, CancelCause::PlanRevised);
+    if !is_of_work {
+        check_proposed(&tx.board, ix)?;
+        let proposal = tx.board.proposal(ix);
+        cancel_each(tx, &proposal, CancelCause::PlanRevised);
+    }
     tx.mission_event(ix, MissionEvent::SentBack(correction.clone()));
+    tx.as_board(|tx| tx.reopen(ix));
     if let Some(coordinator) = tx.board.coordinator(ix) {
         tx.task_event(coordinator, TaskEvent::Answered(Some(correction)));
         if tx.board[coordinator].live().is_none() {
@@ -163,7 +165,8 @@ fn revise(tx: &mut Transaction, ix: MissionIx, correction: String) -> Result<Rep
             tx.enqueue(coordinator);
         }
     }
-    Ok(Reply::saying(format!("sent the plan of {} back to its coordinator", tx.board[ix].name)))
+    let what = if is_of_work { "work" } else { "plan" };
+    Ok(Reply::saying(format!("sent the {what} of {} back to its coordinator", tx.board[ix].name)))
 }
 
 fn set_budget(tx: &mut Transaction, ix: MissionIx, task: Option<String>, budget: Budget) -> Result<Reply, Refusal> {
@@ -201,8 +204,4 @@ fn tell_keepers(tx: &mut Transaction, ix: MissionIx) {
     for task in running.collect::<Vec<_>>() {
         tx.instruct(task);
     }
-}
-
-fn has_unapproved_work(board: &Board, ix: MissionIx) -> bool {
-    board.mergeable_in(ix).into_iter().any(|task| !board.unapproved_work(task).is_empty())
 }

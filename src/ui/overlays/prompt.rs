@@ -51,6 +51,7 @@ impl PromptKind {
             Need::Quiet(_) => return None,
             Need::Task(ix) if board.known_question(ix).is_some() => PromptKind::AnswerAhead(ix),
             Need::Task(ix) if board[ix].block().is_some() => PromptKind::Answer(ix, board[ix].since_seq),
+            Need::Merge(ix) if board.can_send_back(board[ix].mission) => PromptKind::RevisePlan(board[ix].mission),
             Need::Task(ix) | Need::Merge(ix) => PromptKind::Retry(ix),
             Need::Request(ix) if board[ix].wanted_permission().is_some() => {
                 PromptKind::Refuse(ix, board[ix].asked_seq())
@@ -190,6 +191,9 @@ impl Prompt {
             PromptKind::Refuse(..) => format!("Refuse {name}, with any words for it"),
             PromptKind::Retry(_) => format!("Run {name} again, with a note"),
             PromptKind::Resolve(_) => format!("Mark {name} done, with this result"),
+            PromptKind::RevisePlan(ix) if board[ix].end.is_some() => {
+                format!("Send the work of {name} back with a correction")
+            }
             PromptKind::RevisePlan(_) => format!("Send the plan of {name} back with a correction"),
             PromptKind::RaiseBudget(_, resource) => format!("New total {} for {name}", resource.name()),
         }

@@ -189,7 +189,7 @@ pub fn particular(model: &Model, ix: TaskIx) -> (String, Style) {
 /// The status whose sign and colour stand for a need.
 pub fn need_status(board: &Board, need: Need) -> Status {
     match need.task() {
-        Some(ix) if board[ix].is_done() && board[ix].merge() == &MergeState::Unmerged => Status::Done,
+        Some(ix) if board[ix].is_done() && board.is_ready_to_merge(ix) => Status::Done,
         Some(ix) if board[ix].status() == Status::Failed => Status::Failed,
         _ => Status::Blocked,
     }

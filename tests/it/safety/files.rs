@@ -90,6 +90,22 @@ fn sync_ticks_only_the_text_that_was_done_and_names_a_tick_that_no_longer_holds(
 }
 
 #[test]
+fn sync_says_that_work_in_review_is_of_an_older_text() {
+    let project = with_agent();
+    project.write("TODO.md", "- [ ] 1. Page the orders\n");
+    project.ok(&["import", "TODO.md"]);
+    project.ok(&["edit", "1", "--set", "review=true"]);
+    project.ok(&["mission", "resume", "TODO"]);
+    let _host = project.serve(&[]);
+    project.until_status("1", "blocked");
+    project.write("TODO.md", "- [ ] 1. Page the orders\n  - and the invoices\n");
+    project.ok(&["sync"]).prints("1 still on the old text").prints("sending it back gives it the new text: 1");
+    project.ok(&["unblock", "1"]);
+    project.until_status("1", "blocked");
+    project.ok(&["logs", "1", "--brief"]).prints("the invoices");
+}
+
+#[test]
 fn githubs_commands_name_the_repository_and_thirty_issues_may_not_be_all() {
     for (count, host, repository) in [(30, "github.com", "acme/shop"), (31, "git.acme.test", "git.acme.test/acme/shop")]
     {

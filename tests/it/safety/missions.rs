@@ -2,7 +2,7 @@
 
 use super::{committed, has_worktree, on_main, plan};
 use crate::supervising::{has, run};
-use crate::support::Project;
+use crate::support::{Project, Screen};
 use serde_json::{Value, json};
 
 const SETTINGS: &str = r#"
@@ -63,11 +63,37 @@ fn under_a_rubric_the_default_review_comes_once_before_the_merge() {
         assert_eq!(inbox(&project), json!([["review", "measure-2"]]));
         project.ok(&["status"]).prints("1 needs you");
         project.run(&["merge", "--mission", "plan"]).exits(1).complains("round-1 and round-2 awaits your review");
+        let mut screen = Screen::open(&project, &[], (120, 30), &[]);
+        screen.until_shows("1 needs you");
+        screen.press("3\r");
+        screen.until_shows("round-1: `");
+        screen.press("q");
+        assert_eq!(screen.exit_code(), 0);
         assert_eq!(project.read("app"), "");
         project.ok(&["mission", "approve", "plan"]);
         project.ok(if merge == "auto" { &["serve", "--until-done"][..] } else { &["merge", "--mission", "plan"] });
         assert_eq!(project.read("app"), "round-1\nround-2\n");
     }
+}
+
+#[test]
+fn the_one_review_cannot_be_dodged_and_can_send_the_work_back() {
+    let project = mission(
+        "approve_plan: false, rubric: {measure: sh eval.sh, require: [lines >= 1]}",
+        "dagboard add --id round-$DAGBOARD_ATTEMPT --agent hand --goal Edit --set workspace=shared",
+    );
+    project.write("dagboard.toml", SETTINGS.replace("workspace = \"worktree\", ", ""));
+    run(&project).exits(0);
+    assert_eq!(project.read("app"), "");
+    project.ok(&["inbox"]).prints("mission revise plan --context");
+    project.ok(&["mission", "revise", "plan", "--context", "One more line"]).prints("sent the work of plan back");
+    run(&project).exits(0).prints("is satisfied");
+    has(project.read("../brief-2"), "One more line");
+    assert_eq!(inbox(&project), json!([["review", "measure-2"]]));
+    project.ok(&["mission", "approve", "plan"]);
+    project.ok(&["merge", "--mission", "plan"]);
+    assert_eq!(project.read("app"), "round-1\nround-2\n");
+    project.run(&["mission", "revise", "plan", "--context", "Late"]).exits(1).complains("has ended");
 }
 
 #[test]

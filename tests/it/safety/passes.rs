@@ -47,6 +47,35 @@ fn work_that_changes_what_a_check_executes_needs_approval() {
 }
 
 #[test]
+fn a_new_makefile_that_takes_the_place_of_the_old_needs_approval() {
+    for workspace in ["worktree", "shared"] {
+        let project = committed(&[("Makefile", "test:\n\tfalse\n")]);
+        plan(
+            &project,
+            &format!("- {{id: a, workspace: {workspace}, verify: make test, run: 'echo test: > GNUmakefile'}}"),
+        );
+        run(&project).exits(3);
+        has(question(&project, "a"), "changed GNUmakefile, which a check executes");
+    }
+}
+
+#[test]
+fn a_secret_that_a_worker_committed_and_removed_stays_out_of_the_history() {
+    let project = committed(&[("app", "")]);
+    project.write(
+        "../work.sh",
+        "echo KEY=hush > .env; echo 1 > app; touch draft; git add -A; git commit -qm one
+git rm -q .env draft; echo 2 > app; git commit -qam two",
+    );
+    plan(&project, "- {id: a, workspace: worktree, run: sh ~/work.sh}");
+    run(&project).exits(0);
+    project.ok(&["merge", "a", "--no-squash"]);
+    let history = sh(&project, "git log --name-only --format=%s main");
+    has(history.as_str(), "one\n\napp\ndraft");
+    assert!(!history.contains(".env"), "{history}");
+}
+
+#[test]
 fn a_weakened_check_is_asked_about_until_it_is_put_back() {
     for workspace in ["worktree", "shared"] {
         let project = committed(&CHECKED);

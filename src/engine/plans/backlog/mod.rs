@@ -52,6 +52,8 @@ struct Entry<'a> {
 struct Tally {
     added: usize,
     changed: usize,
+    /// Changed there, but at work or in review here.
+    behind: usize,
     resolved: usize,
     cancelled: usize,
     put_off: usize,
@@ -182,6 +184,7 @@ fn update_item(
             let spec = Arc::new(with_news(&task.spec, before.digest, &entry.planned.spec));
             Revision { written: spec.clone(), spec, parents: task.parents.clone() }
         });
+        tally.behind += usize::from(newer.is_some() && !task.status().is_finished());
         keep_for_later(tx, entry.ix, newer);
         task.spec.clone()
     } else if reading.is_sync || task.spec.agent().is_some() && entry.planned.spec.is_ask() {
@@ -232,6 +235,7 @@ fn describe_import(board: &Board, mission: MissionIx, is_new: bool, tally: &Tall
     let changes = change_list(&[
         (tally.added, "added"),
         (tally.changed, "changed"),
+        (tally.behind, "still on the old text"),
         (tally.resolved, "resolved"),
         (tally.cancelled, "cancelled"),
         (tally.put_off, "put off"),

@@ -3,7 +3,7 @@
 use crate::base::text::listed;
 use crate::board::merging::MergeState;
 use crate::board::task::Doubt;
-use crate::board::{Status, Task, TaskIx};
+use crate::board::{Board, Status, TaskIx};
 use crate::present::failure;
 use crate::present::merge::MergeWords;
 use crate::present::words::TaskWords;
@@ -23,7 +23,7 @@ pub fn lines(model: &Model, ix: TaskIx, changes: Option<&Changes>, width: usize)
     let label = |label: &str| Line::from(Span::styled(format!("{label:LABEL_WIDTH$}"), theme.muted));
 
     let mut lines = vec![label("checked")];
-    for (status, words) in findings(task, changes) {
+    for (status, words) in findings(&model.board, ix, changes) {
         let spans =
             [widgets::sign(status, theme), format!("{}  ", widgets::fit(&words, room.saturating_sub(2))).into()];
         let needed = spans.iter().map(Span::width).sum::<usize>().saturating_sub(2);
@@ -48,7 +48,8 @@ pub fn lines(model: &Model, ix: TaskIx, changes: Option<&Changes>, width: usize)
 }
 
 /// What went wrong comes first.
-fn findings(task: &Task, changes: Option<&Changes>) -> Vec<(Status, String)> {
+fn findings(board: &Board, ix: TaskIx, changes: Option<&Changes>) -> Vec<(Status, String)> {
+    let task = &board[ix];
     let mut findings = Vec::new();
     if let Some(files @ [_, ..]) = changes.map(|changes| &changes.unchecked[..]) {
         findings.push((Status::Failed, format!("changed since its checks: {}", listed(files, 3))));
@@ -69,7 +70,11 @@ fn findings(task: &Task, changes: Option<&Changes>) -> Vec<(Status, String)> {
     if let Some(files @ [_, ..]) = conflicts {
         findings.push((Status::Failed, format!("conflicts with {target} in {}", listed(files, 3))));
     }
-    let passed = task.check_lines();
+    let mut passed = task.check_lines();
+    // The review of a mission's work is of several tasks at once.
+    for other in board.unapproved_work(ix).into_iter().filter(|&other| other != ix).map(|other| &board[other]) {
+        passed.extend(other.check_lines().into_iter().map(|check| format!("{}: {check}", other.id)));
+    }
     if passed.is_empty() {
         findings.push((Status::Blocked, "no check has run on it".to_owned()));
     }
