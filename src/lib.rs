@@ -23,6 +23,7 @@ mod plan;
 mod present;
 mod protocol;
 pub mod replay;
+mod sandbox;
 mod settings;
 mod store;
 mod ui;

@@ -12,6 +12,7 @@ pub mod packed;
 pub mod panic;
 pub mod paths;
 pub mod schema;
+pub mod secrets;
 pub mod sys;
 pub mod text;
 pub mod units;

@@ -4,7 +4,7 @@ use super::error::{Error, NewerVersion, Result};
 use serde::{Deserialize, Serialize};
 use std::fs::DirBuilder;
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use uuid::Uuid;
 
 pub const DIR_NAME: &str = ".dagboard";
@@ -38,7 +38,10 @@ impl BoardPaths {
                 let here = std::env::current_dir()
                     .map_err(|error| Error::bad_input(format!("the current folder is gone: {error}")))?;
                 let is_root = |folder: &&Path| folder.join(DIR_NAME).is_dir() || folder.join(SETTINGS_FILE).is_file();
-                let folders = here.ancestors().take(if chosen.is_some() { 1 } else { usize::MAX });
+                // A board further up is not this repository's. The board's own folder only poses as one.
+                let is_top = |folder: &Path| folder.join(".git").exists() && !folder.ends_with(DIR_NAME);
+                let above = here.ancestors().position(is_top).unwrap_or(usize::MAX - 1);
+                let folders = here.ancestors().take(if chosen.is_some() { 1 } else { above + 1 });
                 let mut root = folders.into_iter().find(is_root).unwrap_or(&here).to_owned();
                 // A worktree has its own copy of the settings, but no board.
                 if !root.join(DIR_NAME).is_dir()
@@ -243,4 +246,22 @@ fn project_of_worktree(folder: &Path) -> Option<PathBuf> {
         _ => std::fs::read_to_string(linked_git_dir(folder)?.join(PROJECT_POINTER)).ok()?.into(),
     };
     project.join(DIR_NAME).is_dir().then_some(project)
+}
+
+/// Follows links as far as the path exists, and takes the rest as it is written.
+pub fn resolve(path: &Path) -> PathBuf {
+    if let Ok(real) = path.canonicalize() {
+        return real;
+    }
+    let mut real = PathBuf::new();
+    for part in path.components() {
+        if part == Component::ParentDir {
+            real.pop();
+        } else {
+            real.push(part);
+        }
+        let dangling = || Some(real.parent()?.join(real.read_link().ok()?));
+        real = real.canonicalize().ok().or_else(dangling).unwrap_or(real);
+    }
+    real
 }

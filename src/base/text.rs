@@ -4,6 +4,17 @@ use pulldown_cmark::{CodeBlockKind, Event, Tag};
 use std::borrow::Cow;
 use std::ops::Range;
 
+/// Starts what stands in for a secret's value, which the variable's name and `]` end.
+pub const MASK_START: &str = "[secret ";
+/// Starts the line that the board adds to a failure's output for a path that the sandbox denied.
+pub const DENIAL_START: &str = "the sandbox denied ";
+
+/// The name in the first mask that `text` has.
+pub fn masked_variable(text: &str) -> Option<&str> {
+    let names = text.split(MASK_START).skip(1).filter_map(|rest| Some(rest.split_once(']')?.0));
+    names.into_iter().find(|name| !name.is_empty() && name.chars().all(|it| it.is_ascii_alphanumeric() || it == '_'))
+}
+
 /// Drops escape sequences and control characters, keeping newlines and tabs.
 pub fn plain(text: &str) -> Cow<'_, str> {
     filter(text, false)

@@ -79,6 +79,7 @@ pub struct Rules {
     pub defaults: TaskDefaults,
     /// The project is in a git repository with a commit, so a task can have a worktree.
     pub is_repository: bool,
+    pub has_sandbox: bool,
 }
 
 impl Default for Rules {
@@ -93,6 +94,7 @@ impl Default for Rules {
             launchers: BTreeMap::new(),
             defaults: TaskDefaults::default(),
             is_repository: false,
+            has_sandbox: true,
         }
     }
 }
@@ -107,7 +109,7 @@ pub struct AgentRules {
     pub uses_tools: bool,
     pub hearing: Hearing,
     /// It has no shell, so it may not get one by spawning a command.
-    pub confined: bool,
+    pub lacks_shell: bool,
     /// It has neither the tool to edit nor a shell.
     pub is_read_only: bool,
 }

@@ -303,12 +303,12 @@ impl Board {
     }
 
     /// Whether `ix` has no shell, and so may not get one by spawning a command.
-    pub fn is_confined(&self, ix: TaskIx) -> bool {
+    pub fn lacks_shell(&self, ix: TaskIx) -> bool {
         let is_coordinator = self[ix].origin == crate::board::task::Origin::Coordinator;
         self.setup
             .rules
             .agent_of(&self[ix].spec)
-            .is_some_and(|agent| agent.confined || agent.uses_tools && is_coordinator)
+            .is_some_and(|agent| agent.lacks_shell || agent.uses_tools && is_coordinator)
     }
 
     pub fn coordinator(&self, mission: MissionIx) -> Option<TaskIx> {

@@ -11,7 +11,7 @@ use crate::git::Git;
 use crate::host::{Lock, check_versions};
 use crate::keeper::agent::tested_version;
 use crate::settings::{Agent, Settings};
-use crate::store;
+use crate::{sandbox, store};
 use serde::Serialize;
 use std::path::Path;
 
@@ -138,6 +138,12 @@ fn check_settings(project: &Project, settings: &Settings) -> Vec<Finding> {
         let tools = crate::keeper::slurm::args::check_args(&launcher.args).and(tools);
         findings.push(finding(format!("launcher {name}"), tools, Health::Problem));
     }
+    findings.push(match settings.sandbox.is_enabled {
+        true => finding("sandbox", sandbox::describe(), Health::Problem),
+        false => {
+            finding("sandbox", Err("it is switched off, so agents can write all that you can".to_owned()), Health::Note)
+        }
+    });
     findings.extend(check_commands(project, settings));
     findings.extend(settings.on_event.iter().map(|hook| finding("on_event", found(&hook[0]), Health::Problem)));
     if settings.on_event.is_none() && settings.notify_on != EventKind::ALERTS {

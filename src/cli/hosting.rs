@@ -15,7 +15,7 @@ use crate::client::host_wait::HostWait;
 use crate::client::watch::{Hosting, Update, Watch};
 use crate::engine::command::{Submit, SubmitMode};
 use crate::git::checkout::unseen_changes;
-use crate::host::HostRole;
+use crate::host::{HostRole, register};
 use crate::keeper::{Ledger, checker};
 use crate::present::inbox::item_story;
 use crate::protocol::environment::Environment;
@@ -46,7 +46,9 @@ pub fn open(project: &mut Project) -> Result<Code> {
     project.only_for_people("open the board")?;
     project.settings()?;
     let watch = Watch::new(&project.paths, Some(HostRole::Lasting { jobs: None, is_server: false }));
-    let notices = if project.paths.exists() { watch.ensure_host_telling(output::note)?.1 } else { Vec::new() };
+    // A board that came with a clone holds somebody else's commands.
+    let is_ours = project.paths.exists() && register::has(&project.paths);
+    let notices = if is_ours { watch.ensure_host_telling(output::note)?.1 } else { Vec::new() };
     let choice = show(project, watch, Subscription::default(), Opening { news: None, notices, guide: None })?;
     part(project, choice, None).map(|()| Code::Success)
 }

@@ -37,7 +37,7 @@ mod worktrees;
 use crate::base::diagnostics;
 use crate::base::error::{Code, Error, Result};
 use crate::base::moment::Calendar;
-use crate::base::paths::BoardPaths;
+use crate::base::paths::{BoardPaths, SETTINGS_FILE};
 use crate::board::shelf::{Archive, Refusal};
 use crate::board::{Board, TaskIx};
 use crate::client::Client;
@@ -47,7 +47,7 @@ use crate::engine::command::{
 };
 use crate::git::checkout::unseen_changes;
 use crate::keeper;
-use crate::settings::Settings;
+use crate::settings::{Settings, check_owner};
 use crate::store::shelf;
 use args::{Cli, TellArgs, Verb};
 use clap::{CommandFactory, Parser};
@@ -163,14 +163,18 @@ fn run(cli: Cli) -> Result<Code> {
         let kept = match ledger {
             _ if *on_node => crate::launcher::run_on_node(),
             Some(ledger) if !checks => crate::launcher::run(ledger),
-            _ => keeper::checker::serve(),
+            _ => crate::launcher::run_checks(),
         };
         return kept.map(|()| Code::Success).map_err(Error::storage);
     }
     if let Err(fault) = diagnostics::level() {
         output::remark("warning", fault);
     }
-    let mut project = Project::at(BoardPaths::locate(cli.directory.as_deref())?);
+    let paths = BoardPaths::locate(cli.directory.as_deref())?;
+    for path in [&paths.dir, &paths.root.join(SETTINGS_FILE)] {
+        check_owner(path, &paths.root)?;
+    }
+    let mut project = Project::at(paths);
     let code = match cli.verb {
         None => hosting::open(&mut project),
         Some(verb) => dispatch(&mut project, verb),
@@ -214,7 +218,9 @@ fn dispatch(project: &mut Project, verb: Verb) -> Result<Code> {
             let context = context_file.map(|path| crate::document::read_text(&path)).transpose()?.or(context);
             project.order(Unblock { task: id, context, question: None })
         }
-        Verb::Approve { id, always: true, request } => project.order(ApproveAlways { task: id, question: request }),
+        Verb::Approve { id, always: true, prefix, request } => {
+            project.order(ApproveAlways { task: id, prefix, question: request })
+        }
         Verb::Deny { id, context } => project.order(Deny { task: id, context, question: None }),
         Verb::Grants { revoke, json } if revoke.is_empty() => grants::list(project, json),
         Verb::Grants { revoke, .. } => project.order(Revoke(revoke)),
@@ -223,7 +229,7 @@ fn dispatch(project: &mut Project, verb: Verb) -> Result<Code> {
             project.order(Tell { to, text: text.unwrap_or(first), interrupts: interrupt })
         }
         Verb::Takeover { id, then } => takeover::run(project, &id, then),
-        Verb::Approve { id, always: false, request } => project.order(Approve { task: id, question: request }),
+        Verb::Approve { id, always: false, request, .. } => project.order(Approve { task: id, question: request }),
         Verb::Cancel { ids, cascade, reason } => project.order(Cancel { tasks: ids, cascade, reason }),
         Verb::Retry { ids, failed, context, agent } => project.order(Retry {
             tasks: if failed { Retried::AllFailed } else { Retried::Named(ids) },

@@ -51,6 +51,14 @@ pub fn check(project: &Project, args: &PlanArgs, json: Json) -> Result<()> {
     let rules = project.settings()?.rules();
     plan.place(&rules, |_| None);
     warnings.extend(plan.unseen_work(&rules));
+    let in_checkout = plan.tasks.iter().filter(|task| rules.changes_files(&task.spec) && !task.spec.in_worktree());
+    let in_checkout = Vec::from_iter(in_checkout.filter(|task| !task.spec.unconfined).map(|task| &task.id));
+    if rules.has_sandbox && !in_checkout.is_empty() {
+        warnings.push(format!(
+            "in the shared folder the sandbox lets {} write to all of the project, with its .git, its board and its settings; only a worktree spares those",
+            listed(in_checkout, 10)
+        ));
+    }
     let parents: Vec<&[usize]> = plan.tasks.iter().map(|task| &task.parents[..]).collect();
     let mut by_stage: Vec<Vec<&str>> = Vec::new();
     for (task, stage) in plan.tasks.iter().zip(stages(&parents).unwrap_or_default()) {

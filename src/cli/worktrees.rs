@@ -42,6 +42,7 @@ impl Found {
                 .hint("give it `workspace: worktree`"));
         }
         let repository = Repository::open(&project.paths)?.telling(output::note);
+        let repository = if project.client.is_relayed() { repository.only_looking()? } else { repository };
         Ok(Found { tree: Worktree::of(&board, ix), board, ix, repository })
     }
 

@@ -8,12 +8,16 @@ use crate::base::error::{Code, Error, Result};
 use crate::base::paths::BoardPaths;
 use crate::base::sys::Process;
 use crate::base::waiting::Tell;
+use crate::board::setup::Scope;
 use crate::board::{Board, Status, TaskIx};
 use crate::engine::command::{AttemptName, Caller, Command, OwnAction, Reply};
 use crate::host::halt::halt;
 use crate::host::{HostRole, rehearse};
+use crate::keeper::descent::is_from_keeper;
+use crate::keeper::relay;
 use crate::output::product::Report;
 use crate::present::view::{OwnView, TaskView};
+use crate::protocol::holder::Holder;
 use crate::protocol::host::{CommandRequest, Request, Response, RunOverrides};
 use connection::Connection;
 use host_wait::{HostWait, PATIENCE};
@@ -28,7 +32,7 @@ const HOSTLESS_LOOK: Duration = Duration::from_millis(250);
 pub struct Client {
     paths: BoardPaths,
     pub caller: Caller,
-    /// On a cluster's node, the keeper's socket stands in for the host's.
+    /// In the sandbox and on a cluster's node, the keeper's socket stands in for the host's.
     relay: Option<PathBuf>,
     connection: Option<Connection>,
     /// What had to be mended in the store.
@@ -54,25 +58,20 @@ impl Client {
     /// Acts with the authority of the attempt that this process is part of, if it is one of this board's.
     pub fn new(paths: &BoardPaths) -> Client {
         let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
-        let attempt = || {
-            let id = variable("DAGBOARD_TASK")?;
-            if BoardPaths::from_environment().as_ref() != Some(paths) {
-                return None;
-            }
-            let task = variable("DAGBOARD_MISSION").map_or(id.clone(), |mission| format!("{mission}/{id}"));
-            Some(AttemptName {
-                task,
-                number: variable("DAGBOARD_ATTEMPT").and_then(|number| number.parse().ok()).unwrap_or(0),
-            })
-        };
-        match attempt() {
-            Some(name) => Client {
-                caller: Caller::Attempt(name),
-                relay: variable("DAGBOARD_SOCKET").map(PathBuf::from),
-                ..Client::for_person(paths)
-            },
-            None => Client::for_person(paths),
-        }
+        let is_own_board = BoardPaths::from_environment().as_ref() == Some(paths);
+        let relay = variable(relay::VARIABLE).filter(|_| is_own_board).map(PathBuf::from);
+        let named = variable("DAGBOARD_TASK").filter(|_| is_own_board).map(|id| AttemptName {
+            task: variable("DAGBOARD_MISSION").map_or(id.clone(), |mission| format!("{mission}/{id}")),
+            number: variable("DAGBOARD_ATTEMPT").and_then(|number| number.parse().ok()).unwrap_or(0),
+        });
+        // The host goes by where the process comes from too, and puts the true name in.
+        let name = named.or_else(|| (relay.is_some() || is_from_keeper(paths)).then_some(AttemptName::NONE));
+        Client { caller: name.map_or(Caller::Person, Caller::Attempt), relay, ..Client::for_person(paths) }
+    }
+
+    /// Whether it reaches the board only through a keeper, and so may be unable to write to the project.
+    pub fn is_relayed(&self) -> bool {
+        self.relay.is_some()
     }
 
     /// Lets go of the host, which closes the board if this process was hosting it.
@@ -244,7 +243,11 @@ impl Client {
 
     /// The process id of the host, unless it is only a stand-in.
     pub fn lasting_host(&mut self) -> Result<Option<u32>> {
-        if self.relay.is_none() && !self.paths.exists() {
+        if self.is_relayed() {
+            let board = self.recorded()?;
+            return Ok(self.host_behind_relay(&board));
+        }
+        if !self.paths.exists() {
             return Ok(None);
         }
         let paths = self.paths.clone();
@@ -252,6 +255,12 @@ impl Client {
         let mut wait = HostWait::new(&paths, &mut tell).giving_up_at(self.give_up_at);
         let greeting = &self.connection(&mut wait)?.greeting;
         Ok((!greeting.is_brief).then_some(greeting.pid))
+    }
+
+    /// A keeper greets for itself, so only the `board` shows whether its host starts work.
+    fn host_behind_relay(&self, board: &Board) -> Option<u32> {
+        let holder = Holder::of(&self.paths).filter(|_| self.is_relayed() && board.setup.scope != Scope::Nothing)?;
+        Some(holder.process.pid as u32)
     }
 
     /// The host that answered the last request, if it is `dagboard serve`.

@@ -10,8 +10,9 @@ use crate::base::waiting::Tell;
 use crate::board::Board;
 use crate::board::event::Record;
 use crate::board::setup::Setup;
-use crate::host::{Host, HostRole};
+use crate::host::{Host, HostRole, register};
 use crate::keeper::Ledger;
+use crate::protocol::holder::Holder;
 use crate::protocol::host::{Request, Response, Subscription};
 use signal_hook::consts::SIGTSTP;
 use std::os::unix::net::UnixStream;
@@ -20,6 +21,9 @@ use std::time::{Duration, Instant};
 
 /// How often to look for a host while there is none to connect to.
 const LOOK_AGAIN: Duration = Duration::from_millis(500);
+
+/// The same through a keeper, where it is the only way to hear of a change.
+const LOOK_AGAIN_RELAYED: Duration = Duration::from_millis(50);
 
 const BURST: Duration = Duration::from_millis(8);
 
@@ -43,6 +47,8 @@ pub enum Hosting {
 struct Shared {
     /// Someone asked for a host, so a `stop` no longer holds.
     is_asked: bool,
+    /// Someone has at any time, so the board may run although this user has never hosted it.
+    was_ever_asked: bool,
     is_ending: bool,
     host: Option<Host>,
     breaker: Option<UnixStream>,
@@ -69,7 +75,7 @@ fn step_down_and_suspend(shared: &(Mutex<Shared>, Condvar)) {
 
 impl Watch {
     pub fn new(paths: &BoardPaths, role: Option<HostRole>) -> Watch {
-        let shared = Shared { is_asked: paths.exists(), ..Shared::default() };
+        let shared = Shared { is_asked: paths.exists() && register::has(paths), ..Shared::default() };
         let shared = Arc::new((Mutex::new(shared), Condvar::new()));
         if role.is_some() && !sys::is_ignored(SIGTSTP) {
             let shared = shared.clone();
@@ -93,7 +99,7 @@ impl Watch {
         let is_here = host.is_some();
         let mut shared = lock(&self.shared);
         shared.host = host.or(shared.host.take());
-        shared.is_asked = true;
+        (shared.is_asked, shared.was_ever_asked) = (true, true);
         self.shared.1.notify_all();
         Ok((is_here, notices))
     }
@@ -138,8 +144,11 @@ impl<F: FnMut(Update) -> bool> Follower<F> {
     fn run(&mut self) -> Result<()> {
         // What the files held when the board was last read with no host.
         let mut seen_alone = None;
+        let mut client = Client::new(&self.paths);
         while !lock(&self.shared).is_ending {
-            if let Some(connection) = self.connect()? {
+            if !client.is_relayed()
+                && let Some(connection) = self.connect()?
+            {
                 seen_alone = None;
                 if !self.stream(connection) {
                     break;
@@ -149,25 +158,29 @@ impl<F: FnMut(Update) -> bool> Follower<F> {
             }
             let length = self.paths.journal().metadata().map_or(0, |file| file.len());
             let uncollected_ends = Ledger::all(&self.paths).iter().filter(|ledger| ledger.read().has_ended()).count();
-            if seen_alone != Some((length, uncollected_ends)) {
-                seen_alone = Some((length, uncollected_ends));
-                let mut client = Client::for_person(&self.paths);
+            let holder =
+                client.is_relayed().then(|| Holder::of(&self.paths).map(|it| it.process).filter(|it| it.is_alive()));
+            if seen_alone != Some((length, uncollected_ends, holder)) {
+                seen_alone = Some((length, uncollected_ends, holder));
                 let board = client.open_work()?;
                 client.hang_up();
-                self.pass_on(client.notices);
-                if !(self.deliver)(Update::Board(Box::new(board), Hosting::Nobody)) {
+                self.pass_on(std::mem::take(&mut client.notices));
+                let hosting = client.host_behind_relay(&board).map_or(Hosting::Nobody, Hosting::Elsewhere);
+                if !(self.deliver)(Update::Board(Box::new(board), hosting)) {
                     break;
                 }
             }
-            let shared = lock(&self.shared);
-            drop(self.shared.1.wait_timeout_while(shared, LOOK_AGAIN, |shared| !shared.is_asked && !shared.is_ending));
+            let (shared, is_relayed) = (lock(&self.shared), client.is_relayed());
+            let pause = if is_relayed { LOOK_AGAIN_RELAYED } else { LOOK_AGAIN };
+            drop(self.shared.1.wait_timeout_while(shared, pause, |it| (is_relayed || !it.is_asked) && !it.is_ending));
         }
         Ok(())
     }
 
     fn connect(&mut self) -> Result<Option<Connection>> {
         let is_asked = std::mem::take(&mut lock(&self.shared).is_asked);
-        let may_host = is_asked || self.paths.exists() && !self.paths.stop_marker().exists();
+        let is_trusted = || lock(&self.shared).was_ever_asked || register::has(&self.paths);
+        let may_host = is_asked || self.paths.exists() && is_trusted() && !self.paths.stop_marker().exists();
         let (Some(role), true) = (self.role, may_host) else {
             let connection = self.waiting(|paths, wait| Connection::open(&paths.socket(), wait))?;
             return Ok(connection.filter(|connection| !connection.greeting.is_brief));

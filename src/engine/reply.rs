@@ -2,7 +2,7 @@
 
 use crate::base::error::{Error, Result};
 use crate::board::shelf::Refusal;
-use crate::board::{Board, MissionIx, TaskIx};
+use crate::board::{AttemptId, Board, MissionIx, TaskIx};
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
@@ -23,7 +23,7 @@ impl Caller {
     }
 }
 
-/// An attempt, as its environment names it.
+/// An attempt, as its keeper or its environment names it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct AttemptName {
     pub task: String,
@@ -31,8 +31,23 @@ pub struct AttemptName {
 }
 
 impl AttemptName {
+    /// For a process that is not the person's, and that no running attempt is known to have started.
+    pub const NONE: AttemptName = AttemptName { task: String::new(), number: 0 };
+
+    pub fn of(board: &Board, attempt: AttemptId) -> AttemptName {
+        match board.live_attempt(attempt.task) == Some(attempt) {
+            true => AttemptName { task: board.full_name(attempt.task), number: board[attempt.task].attempts.len() },
+            false => AttemptName::NONE,
+        }
+    }
+
     /// Its task, if the attempt is still that task's live one.
     pub fn live_on(&self, board: &Board) -> Result<TaskIx, Refusal> {
+        if *self == AttemptName::NONE {
+            let error =
+                Error::refused("the board started this process, and not for a running attempt, so it can only look");
+            return Err(error.hint("leave that to a person").into());
+        }
         let ix = board.find(&self.task, None)?;
         if board[ix].live().is_some() && board[ix].attempts.len() == self.number {
             return Ok(ix);
@@ -41,7 +56,7 @@ impl AttemptName {
             "attempt {} of {} is over, so it can no longer act on the board",
             self.number, board[ix].id
         ))
-        .hint("stop this process; to act as a person, unset DAGBOARD_TASK")
+        .hint("stop this process")
         .into())
     }
 }

@@ -41,7 +41,10 @@ impl Repository {
         if !folder.is_filled() {
             return Ok(None);
         }
-        submodules::keep_commits(&self.top, &folder.path)?;
+        if folder.is_lent() {
+            return Ok(Some(Keep::Uncommitted));
+        }
+        submodules::keep_commits(&self.top, folder)?;
         let record = self.load(tree, &[])?.ok_or_else(|| GitError::WorkGone(tree.label.clone()))?;
         let contents = self.contents_of(folder, &record.copied)?;
         let committed = contents.head.as_ref().map(|head| self.tree(head)).transpose()?;

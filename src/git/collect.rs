@@ -108,7 +108,11 @@ impl Repository {
         // The worktree was taken off its branch. Both lines of work are kept.
         let mut merged = self.git().merge_tree(on_branch, &left)?;
         let on_its_branch = Change::new(&record.work.open.change.base, on_branch);
-        if !merged.conflicts.is_empty() && find_itself_or_rewrite(self, &on_its_branch, on_branch, head)?.is_some() {
+        let is_rewritten = || -> GitResult<bool> {
+            Ok(find_itself_or_rewrite(self, &on_its_branch, on_branch, head)?.is_some()
+                || self.has_amended(head, on_branch)?)
+        };
+        if !merged.conflicts.is_empty() && is_rewritten()? {
             // It conflicts only with its own earlier self.
             merged.tree = contents.tree.clone();
         } else if !merged.conflicts.is_empty() {
@@ -121,8 +125,21 @@ impl Repository {
         self.commit(&merged.tree, &[on_branch, &left], &format!("Join work done off the branch of {}", tree.label))
     }
 
-    /// Finishes what the board decided or began for this worktree: dropping its work, or putting its files back.
+    /// An amend keeps the parents and the author with the date, whatever it does to the message.
+    fn has_amended(&self, head: &CommitId, commit: &CommitId) -> GitResult<bool> {
+        let original = self.read(commit)?;
+        for entry in self.log(head, commit)?.iter() {
+            let other = self.read(&entry.commit)?;
+            if (&other.author, &other.parents) == (&original.author, &original.parents) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Finishes what the board decided or began for this worktree: a loan of git, dropping its work, or putting its files back.
     pub(super) fn catch_up(&self, tree: &Worktree, record: &mut Record, folder: Option<&Folder>) -> GitResult<()> {
+        folder.map(|folder| self.take_back_git(folder)).transpose()?;
         match folder {
             _ if record.is_dropped(tree) => self.drop_work(tree, record, folder),
             Some(folder) if folder.phase() == Phase::Scratch => {
@@ -147,6 +164,7 @@ impl Repository {
         }
         let Look { record: mut next, contents, has_other_files } = self.look(tree, above, record, folder)?;
         next.is_edited &= author == Author::Person;
+        folder.map(|folder| self.save_left_aside(tree, &mut next, folder)).transpose()?;
         let unmerged = contents.as_ref().map(|contents| &contents.unmerged).filter(|files| !files.is_empty());
         if let (Some(files), Some(folder)) = (unmerged, folder) {
             let tip = next.work.tip();
@@ -219,7 +237,7 @@ impl Repository {
         if !repositories.is_empty() {
             return Err(GitError::NestedRepositories(repositories));
         }
-        submodules::keep_commits(&self.top, &folder.path)
+        submodules::keep_commits(&self.top, folder)
     }
 
     /// Files that can hold no markers are resolved by changing them, or by a person's word.

@@ -4,6 +4,7 @@ use super::{GitError, GitResult, leash};
 use crate::base::sys;
 use crate::base::units::Time;
 use crate::change::{Applied, CommitId, Paths, TreeId};
+use std::fs::File;
 use std::io::{Seek, Write};
 use std::os::unix::process::CommandExt;
 use std::path::Path;
@@ -29,22 +30,34 @@ const UNATTENDED: [&str; 10] = [
 #[derive(Clone, Copy)]
 pub struct Git<'a> {
     folder: &'a Path,
+    /// Given for a worktree, whose own `.git` file a worker could point anywhere.
+    git_dir: Option<&'a Path>,
+    /// Takes new objects and indexes, for a process that may not write to the repository.
+    pub(super) scratch: Option<&'a Path>,
     is_unattended: bool,
     environment: &'a [(&'a str, &'a str)],
 }
 
 impl<'a> Git<'a> {
     pub fn unattended(folder: &'a Path) -> Git<'a> {
-        Git { folder, is_unattended: true, environment: &[] }
+        Git { folder, git_dir: None, scratch: None, is_unattended: true, environment: &[] }
     }
 
     /// With the user's hooks and signing, for what reaches their branches.
     pub fn as_user(folder: &'a Path) -> Git<'a> {
-        Git { folder, is_unattended: false, environment: &[] }
+        Git { is_unattended: false, ..Git::unattended(folder) }
     }
 
     pub fn with_environment(self, environment: &'a [(&'a str, &'a str)]) -> Git<'a> {
         Git { environment, ..self }
+    }
+
+    pub(super) fn with_git_dir(self, git_dir: &'a Path) -> Git<'a> {
+        Git { git_dir: Some(git_dir), ..self }
+    }
+
+    pub(super) fn with_scratch(self, scratch: Option<&'a Path>) -> Git<'a> {
+        Git { scratch, ..self }
     }
 
     pub fn command(self, args: &[&str]) -> Command {
@@ -56,6 +69,9 @@ impl<'a> Git<'a> {
         for inherited in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_DIFF_OPTS"] {
             command.env_remove(inherited);
         }
+        command
+            .envs(self.git_dir.into_iter().flat_map(|git_dir| [("GIT_DIR", git_dir), ("GIT_WORK_TREE", self.folder)]));
+        command.envs(self.scratch.map(|scratch| ("GIT_OBJECT_DIRECTORY", scratch)));
         // A look must not take a lock from under a worker's own git.
         command.env("GIT_OPTIONAL_LOCKS", "0").envs(self.environment.iter().copied());
         command.arg("-C").arg(self.folder).args(args).stdin(Stdio::null());
@@ -82,13 +98,23 @@ impl<'a> Git<'a> {
     }
 
     pub fn run_with_input(self, args: &[&str], input: &[u8]) -> GitResult<String> {
+        self.run_reading(args, file_with(input).map_err(GitError::CannotRun)?)
+    }
+
+    /// Its standard input is all of `file`.
+    pub(super) fn run_reading(self, args: &[&str], mut file: File) -> GitResult<String> {
+        read(args, file.rewind().and_then(|()| finish(self.command(args).stdin(file))).map_err(GitError::CannotRun)?)
+    }
+
+    /// Its standard output goes to `file`.
+    pub(super) fn run_into(self, args: &[&str], input: &[u8], file: &File) -> GitResult<()> {
         let run = || {
-            let mut file = sys::memory_file()?;
-            file.write_all(input)?;
-            file.rewind()?;
-            finish(self.command(args).stdin(file))
+            let mut command = self.command(args);
+            let (child, _tie) =
+                leash::spawn(command.stdin(file_with(input)?).stdout(file.try_clone()?).stderr(Stdio::piped()))?;
+            child.wait_with_output()
         };
-        read(args, run().map_err(GitError::CannotRun)?)
+        checked(args, run().map_err(GitError::CannotRun)?).map(drop)
     }
 
     /// In a process group of its own, so that Ctrl-C cannot stop it halfway.
@@ -202,6 +228,12 @@ impl Entry {
 /// `path` as a pathspec that matches nothing else.
 pub fn literal(path: &str) -> String {
     format!(":(literal){path}")
+}
+
+fn file_with(bytes: &[u8]) -> std::io::Result<File> {
+    let mut file = sys::memory_file()?;
+    file.write_all(bytes)?;
+    file.rewind().map(|()| file)
 }
 
 fn finish(command: &mut Command) -> std::io::Result<Output> {

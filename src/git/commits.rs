@@ -1,9 +1,10 @@
 //! Building a merge aside: which changes it brings, and the commits that they land as.
 
-use super::history::INTERIM;
+use super::history::{BOARDS_ADDRESS, INTERIM};
 use super::objects::Commit;
 use super::record::Record;
 use super::{Git, GitError, GitResult, Repository, markers};
+use crate::base::secrets::Mask;
 use crate::board::merging::{MergeProblem, Worktree};
 use crate::change::land::{self, Plan, Refusal};
 use crate::change::stack::Step;
@@ -162,9 +163,13 @@ impl Repository {
                 continue;
             }
             let lacks_signature = is_for_user && !commit.is_signed && self.signs();
-            copies.push(match parent == top && files == commit.tree && !lacks_signature {
+            let tells_secret = is_for_user && self.mask().first_in(&commit.message).is_some();
+            // A worker that amends one of the board's commits leaves the board as its author.
+            let like = Some(&*commit).filter(|_| !is_for_user || !commit.author.contains(BOARDS_ADDRESS));
+            let is_fit = !lacks_signature && !tells_secret && like.is_some();
+            copies.push(match parent == top && files == commit.tree && is_fit {
                 true => commit.id.clone(),
-                false => self.write_commit(&files, &[top], &commit.message, Some(&commit), is_for_user)?,
+                false => self.write_commit(&files, &[top], &commit.message, like, is_for_user)?,
             });
         }
         Ok(copies)
@@ -173,6 +178,10 @@ impl Repository {
     fn signs(&self) -> bool {
         let ask = || Git::as_user(&self.top).run(&["config", "--type=bool", "commit.gpgSign"]);
         *self.known.signs.get_or_init(|| ask().is_ok_and(|value| value == "true"))
+    }
+
+    fn mask(&self) -> &Mask {
+        self.known.mask.get_or_init(|| Mask::of(std::env::vars_os()))
     }
 
     /// It has the author of `like`, or else the user. Only one `is_for_user` is signed, as that may ask for a key.
@@ -187,7 +196,7 @@ impl Repository {
         let mut environment = Vec::new();
         if !*self.known.has_identity.get_or_init(|| self.git().succeeds(&["var", "GIT_COMMITTER_IDENT"])) {
             environment.extend(["GIT_AUTHOR_NAME", "GIT_COMMITTER_NAME"].map(|name| (name, "dagboard")));
-            environment.extend(["GIT_AUTHOR_EMAIL", "GIT_COMMITTER_EMAIL"].map(|name| (name, "dagboard@localhost")));
+            environment.extend(["GIT_AUTHOR_EMAIL", "GIT_COMMITTER_EMAIL"].map(|name| (name, BOARDS_ADDRESS)));
         }
         let author = like.and_then(|commit| {
             let (name, rest) = commit.author.split_once(" <")?;
@@ -198,6 +207,7 @@ impl Repository {
             environment.extend([("GIT_AUTHOR_NAME", *name), ("GIT_AUTHOR_EMAIL", address), ("GIT_AUTHOR_DATE", date)]);
         }
         let is_signed = is_for_user && self.signs();
+        let message = &if is_for_user { self.mask().text(message) } else { message.to_owned() };
         let written =
             Git::as_user(&self.top).with_environment(&environment).commit_tree(tree, parents, message, is_signed);
         written.map_err(|fault| if is_signed { GitError::Unsigned(fault.into()) } else { fault })

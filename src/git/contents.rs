@@ -30,13 +30,13 @@ pub(super) struct Index {
 }
 
 impl Index {
-    pub fn empty(place: &Path) -> GitResult<Index> {
-        let folder = tempfile::tempdir_in(place)?;
+    pub fn empty(git: Git, place: &Path) -> GitResult<Index> {
+        let folder = tempfile::tempdir_in(git.scratch.unwrap_or(place))?;
         Ok(Index { path: folder.path().join("index").to_string_lossy().into_owned(), _folder: folder })
     }
 
     fn copy_of(folder: &Folder) -> GitResult<Index> {
-        let index = Index::empty(&folder.admin)?;
+        let index = Index::empty(folder.git(), &folder.admin)?;
         // git trusts the index for files that are older than it, so the copy must be no newer.
         let copy = || {
             let modified = folder.admin.join("index").metadata()?.modified()?;
@@ -166,7 +166,7 @@ impl Repository {
         if lines.is_empty() {
             return Ok(tree.clone());
         }
-        let index = Index::empty(&self.common)?;
+        let index = Index::empty(self.git(), &self.common)?;
         index.run(self.git(), &["read-tree", tree], &[])?;
         index.run(self.git(), &["update-index", "-z", "--index-info"], &lines)?;
         index.write_tree(self.git())

@@ -2,18 +2,22 @@
 //!
 //! git's own list of worktrees says where each one is, so no setting or variable can hide one later.
 
+use super::private::loan::Holder;
 use super::repository::branch_ref;
 use super::{Git, GitError, GitResult, Repository};
 use crate::base::paths::{PROJECT_POINTER, linked_git_dir};
-use crate::base::{sys, wire};
+use crate::base::sys::{self, remove_all};
+use crate::base::wire;
 use crate::change::{CommitId, History, Paths};
 use serde::de::DeserializeOwned;
 use std::collections::BTreeMap;
 use std::fs::{self, DirBuilder, File};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use tempfile::TempDir;
 
 /// git holds this as the reason for a worktree's lock until its `setup` has succeeded.
 const UNFINISHED: &str = "dagboard is setting it up";
@@ -32,6 +36,8 @@ pub struct Folder {
     pub path: PathBuf,
     /// git's own folder for it.
     pub(super) admin: PathBuf,
+    /// The repository's.
+    scratch: Option<Arc<TempDir>>,
 }
 
 /// Whose the files are that differ from the task's work. It is on disk, so that it holds after a kill.
@@ -54,13 +60,13 @@ impl Repository {
         let registered = admin.join(fs::read_to_string(admin.join("gitdir")).ok()?.trim_end());
         let in_project = self.paths.worktrees().join(name);
         let path = if in_project.is_dir() { in_project } else { registered.parent()?.canonicalize().ok()? };
-        let is_another_repositorys =
-            linked_git_dir(&path).is_some_and(|other| other.exists() && !is_same(&other, &admin));
+        let owner = Holder::of(&path).lender().or_else(|| linked_git_dir(&path));
+        let is_another_repositorys = owner.is_some_and(|other| other.exists() && !is_same(&other, &admin));
         if is_another_repositorys && !path.starts_with(&self.paths.dir) {
             let _ = fs::remove_dir_all(&admin);
             return None;
         }
-        let folder = Folder { path, admin };
+        let folder = Folder { path, admin, scratch: self.scratch.clone() };
         folder.link(&self.paths.root).ok()?;
         Some(folder)
     }
@@ -121,7 +127,7 @@ fn is_same(a: &Path, b: &Path) -> bool {
 
 impl Folder {
     pub fn git(&self) -> Git<'_> {
-        Git::unattended(&self.path)
+        Git::unattended(&self.path).with_git_dir(&self.admin).with_scratch(self.scratch.as_deref().map(TempDir::path))
     }
 
     /// The folder in it that stands for the project root.
@@ -135,9 +141,34 @@ impl Folder {
             Ok(present) if present == text => Ok(()),
             _ => fs::write(file, text),
         };
-        write(self.path.join(".git"), format!("gitdir: {}\n", self.admin.display()))?;
+        let is_linked = || linked_git_dir(&self.path).as_ref() == Some(&self.admin);
+        // A loan that begins meanwhile changes the file too, so that is asked again last.
+        if !self.is_lent() && !is_linked() && !self.is_lent() {
+            fs::write(self.path.join(".git"), format!("gitdir: {}\n", self.admin.display()))?;
+        }
         write(self.admin.join("gitdir"), format!("{}\n", self.path.join(".git").display()))?;
         write(self.admin.join(PROJECT_POINTER), root.display().to_string())
+    }
+
+    /// Whether git in it works on a private directory.
+    pub(super) fn is_lent(&self) -> bool {
+        Holder::of(&self.path).lender().is_some()
+    }
+
+    /// Where that directory is, or will be.
+    pub fn private_git_dir(&self) -> PathBuf {
+        Holder::of(&self.path).git_dir()
+    }
+
+    /// Whatever a worker has put in the place of the `.git` file goes.
+    pub(super) fn point_at(&self, git_dir: &Path) -> io::Result<()> {
+        remove_all(&self.path.join(".git"))?;
+        fs::write(self.path.join(".git"), format!("gitdir: {}\n", git_dir.display()))
+    }
+
+    pub(super) fn end_loan(&self) -> io::Result<()> {
+        self.point_at(&self.admin)?;
+        Holder::of(&self.path).remove()
     }
 
     /// git writes the index last, so a checkout that was cut off has none.
@@ -236,8 +267,13 @@ impl Folder {
     pub(super) fn has_entry(&self, path: &[u8]) -> bool {
         let path = Path::new(std::ffi::OsStr::from_bytes(path));
         let place = self.path.join(path);
-        let is_behind_link = path.ancestors().skip(1).any(|folder| self.path.join(folder).is_symlink());
-        !is_behind_link && place.symlink_metadata().is_ok_and(|found| !found.is_dir() || place.join(".git").exists())
+        !self.is_beyond_link(path)
+            && place.symlink_metadata().is_ok_and(|found| !found.is_dir() || place.join(".git").exists())
+    }
+
+    /// What went through a link would land outside the worktree.
+    pub(super) fn is_beyond_link(&self, path: impl AsRef<Path>) -> bool {
+        path.as_ref().ancestors().skip(1).any(|folder| self.path.join(folder).is_symlink())
     }
 
     /// What is at `path`, or is a file where `path` needs a folder.
@@ -263,6 +299,7 @@ impl Folder {
         name.push(RETIRED);
         remove_all(name.as_ref())?;
         fs::rename(&self.path, &name)?;
+        Holder::of(&self.path).remove()?;
         remove_all(&self.admin).map(|()| Retired(name.into()))
     }
 }
@@ -283,17 +320,4 @@ impl Retired {
         let _ = fs::remove_dir(home);
         Ok(())
     }
-}
-
-/// Removes a file or a folder, also one that a package manager has made read-only.
-pub(super) fn remove_all(path: &Path) -> io::Result<()> {
-    let path: PathBuf = path.components().collect();
-    let Ok(found) = path.symlink_metadata() else { return Ok(()) };
-    if !found.is_dir() {
-        return fs::remove_file(path);
-    }
-    for folder in walkdir::WalkDir::new(&path).into_iter().flatten().filter(|entry| entry.file_type().is_dir()) {
-        let _ = fs::set_permissions(folder.path(), PermissionsExt::from_mode(0o700));
-    }
-    fs::remove_dir_all(path)
 }

@@ -4,6 +4,7 @@ use super::{GitError, GitResult, Repository};
 use crate::change::{Applied, Change, CommitId, History, LogEntry, Paths, Stamp, TreeId};
 use std::rc::Rc;
 
+pub(super) const BOARDS_ADDRESS: &str = "dagboard@localhost";
 /// The last line of each commit that the board makes for itself. A worker's rebase keeps it.
 pub(super) const INTERIM: &str = "Dagboard-Interim: true";
 
@@ -23,10 +24,10 @@ impl Repository {
         let date = format!("@{} +0000", time.unwrap_or(newest));
         let environment = [
             ("GIT_AUTHOR_NAME", "dagboard"),
-            ("GIT_AUTHOR_EMAIL", "dagboard@localhost"),
+            ("GIT_AUTHOR_EMAIL", BOARDS_ADDRESS),
             ("GIT_AUTHOR_DATE", &date),
             ("GIT_COMMITTER_NAME", "dagboard"),
-            ("GIT_COMMITTER_EMAIL", "dagboard@localhost"),
+            ("GIT_COMMITTER_EMAIL", BOARDS_ADDRESS),
             ("GIT_COMMITTER_DATE", &date),
         ];
         let message = format!("{message}\n\n{INTERIM}");

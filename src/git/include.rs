@@ -32,7 +32,7 @@ impl Repository {
     }
 
     pub(super) fn copy_into(&self, folder: &Folder, paths: &Paths) -> GitResult<()> {
-        paths.iter().try_for_each(|path| {
+        paths.iter().filter(|path| !folder.is_beyond_link(path)).try_for_each(|path| {
             let fault = |error| GitError::CannotCopy(path.clone(), error);
             copy(&self.top.join(path), &folder.path.join(path)).map_err(fault)
         })

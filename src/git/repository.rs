@@ -2,8 +2,10 @@
 
 use super::command::Difference;
 use super::objects::{Commit, Reader};
+use super::private::loan::namespace;
 use super::{Git, GitError, GitResult};
 use crate::base::paths::BoardPaths;
+use crate::base::secrets::Mask;
 use crate::base::waiting::{Tell, explaining};
 use crate::board::merging::{DETACHED, Worktree};
 use crate::change::{CommitId, LogEntry};
@@ -12,6 +14,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::path::PathBuf;
 use std::rc::Rc;
+use std::sync::Arc;
+use tempfile::TempDir;
 
 /// How many of the places that a branch has been at are known to be its own.
 const REFLOG_DEPTH: &str = "--max-count=200";
@@ -27,6 +31,8 @@ pub struct Repository {
     /// git's folder for the user's checkout alone.
     pub(super) git_dir: PathBuf,
     pub(super) hooks: PathBuf,
+    /// Where what git would add to the repository goes instead.
+    pub(super) scratch: Option<Arc<TempDir>>,
     tell: Tell,
     reader: RefCell<Option<Reader>>,
     pub(super) known: Known,
@@ -43,6 +49,7 @@ pub(super) struct Known {
     pub unmarked_interim: RefCell<BTreeSet<CommitId>>,
     pub has_identity: OnceCell<bool>,
     pub signs: OnceCell<bool>,
+    pub mask: OnceCell<Mask>,
 }
 
 #[derive(Clone)]
@@ -75,6 +82,7 @@ impl Repository {
             git_dir: next().into(),
             hooks: next().into(),
             prefix: next().to_owned(),
+            scratch: None,
             tell: |_| {},
             reader: RefCell::default(),
             known: Known::default(),
@@ -87,7 +95,15 @@ impl Repository {
     }
 
     pub fn git(&self) -> Git<'_> {
-        Git::unattended(&self.top)
+        Git::unattended(&self.top).with_scratch(self.scratch.as_deref().map(TempDir::path))
+    }
+
+    /// For showing changes, which takes making trees, from a process that may not write to the repository.
+    pub fn only_looking(self) -> GitResult<Repository> {
+        let scratch = tempfile::tempdir()?;
+        fs::create_dir(scratch.path().join("info"))?;
+        fs::write(scratch.path().join("info/alternates"), format!("{}\n", self.common.join("objects").display()))?;
+        Ok(Repository { scratch: Some(scratch.into()), ..self })
     }
 
     /// Leaves no git running. A keeper would take one for a process of its task.
@@ -181,6 +197,9 @@ impl Repository {
             let Some(tip) = self.commit_of(name)? else { continue };
             let earlier = git.run(&["rev-list", "--walk-reflogs", REFLOG_DEPTH, name, "--"])?;
             commits.extend([tip].into_iter().chain(earlier.lines().map(|line| CommitId(line.to_owned()))));
+        }
+        if let Some(rest) = upstream.strip_prefix("refs/") {
+            commits.extend(self.commit_of(&(namespace(tree.name.as_ref()) + rest))?);
         }
         Ok(commits)
     }

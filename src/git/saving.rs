@@ -1,10 +1,11 @@
 //! Putting a worktree back to its task's work. Whatever that takes out of it is saved first.
 
 use super::contents::{Contents, Index};
-use super::folder::{Folder, Phase, remove_all};
+use super::folder::{Folder, Phase};
 use super::record::Record;
 use super::repository::branch_ref;
-use super::{GitResult, Repository, submodules};
+use super::{GitResult, Repository, nested, submodules};
+use crate::base::sys::remove_all;
 use crate::board::merging::{SaveCause, Saved, Worktree};
 use crate::change::{CommitId, History, TreeId};
 use std::os::unix::ffi::OsStrExt;
@@ -51,7 +52,9 @@ impl Repository {
         for path in &contents.repositories {
             let place = folder.path.join(path);
             let fetch = ["-c", "protocol.file.allow=always", "fetch", "--quiet", "--no-tags", "--no-write-fetch-head"];
-            if let Some(head) = super::Git::unattended(&place).commit_of("HEAD") {
+            if nested::is_usable(folder, &place)?
+                && let Some(head) = super::Git::unattended(&place).commit_of("HEAD")
+            {
                 self.git().run(&[&fetch[..], &[&place.to_string_lossy(), "HEAD"]].concat())?;
                 parents.push(CommitId(head));
             }
@@ -68,7 +71,7 @@ impl Repository {
         if files.is_empty() {
             return Ok(tree.clone());
         }
-        let index = Index::empty(&folder.admin)?;
+        let index = Index::empty(folder.git(), &folder.admin)?;
         index.run(folder.git(), &["read-tree", tree], &[])?;
         index.add(folder.git(), files.iter().map(|path| path.as_os_str().as_bytes()))?;
         index.write_tree(folder.git())
@@ -123,7 +126,7 @@ impl Repository {
                 git.run(&["symbolic-ref", "HEAD", &branch_ref(&branch.name)])?;
             }
             git.run(&["reset", "--hard", "--quiet"])?;
-            submodules::check_out(&self.top, &folder.path)?;
+            submodules::check_out(&self.top, folder)?;
             if !differences.iter().any(|file| Path::new(&file.path).ends_with(".gitignore")) {
                 break;
             }
@@ -140,11 +143,13 @@ impl Repository {
         if old != *record.work.tip() || record.work.tip_to_save().is_some() {
             self.save(tree, record, &old, SaveCause::Dropped)?;
         }
+        folder.map(|folder| self.save_left_aside(tree, record, folder)).transpose()?;
+        self.forget_own_refs(tree)?;
         record.work = record.work.dropped(&tree.source(None));
         (record.conflict, record.is_edited, record.has_stale_files) = (None, false, true);
         match folder {
             Some(folder) => {
-                submodules::keep_commits(&self.top, &folder.path)?;
+                submodules::keep_commits(&self.top, folder)?;
                 self.restore(tree, record, folder, Some(&old), SaveCause::Dropped)
             }
             None => self.store(tree, record).map(drop),

@@ -23,7 +23,7 @@ impl Repository {
             if let Some(path) = from.strip_prefix(&self.top).ok().and_then(Path::to_str).map(str::to_owned)
                 && from.is_file()
                 && folder.path.join(&path).symlink_metadata().is_err()
-                && !is_beyond_link(folder, &path)
+                && !folder.is_beyond_link(&path)
             {
                 let content = fs::read(&from).map_err(|error| GitError::CannotCopy(path.clone(), error))?;
                 let object = folder.git().run_with_input(&["hash-object", "--stdin", "--path", &path], &content)?;
@@ -50,7 +50,7 @@ impl Repository {
         let git = folder.git();
         for (path, object) in folder.lent() {
             let is_unchanged = git.run(&["hash-object", "--", &path]).is_ok_and(|found| found == object);
-            if is_unchanged && !git.has_committed(&path) {
+            if is_unchanged && !git.has_committed(&path) && !folder.is_beyond_link(&path) {
                 git.run(&["update-index", "--force-remove", "--", &path])?;
                 fs::remove_file(folder.path.join(&path)).map_err(|error| GitError::CannotRemove(path.into(), error))?;
             }
@@ -62,9 +62,4 @@ impl Repository {
     pub fn uncommitted_changes(&self) -> GitResult<Vec<String>> {
         Git::unattended(&self.paths.root).paths(&["diff", "--name-only", "--relative", "-z", "HEAD", "--"])
     }
-}
-
-/// A copy that went through a link would land outside the worktree.
-fn is_beyond_link(folder: &Folder, path: &str) -> bool {
-    path.match_indices('/').any(|(end, _)| folder.path.join(&path[..end]).is_symlink())
 }

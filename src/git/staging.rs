@@ -1,7 +1,8 @@
 //! The merge queue's own worktree, in which hooks and checks run.
 
-use super::folder::{Folder, remove_all};
+use super::folder::Folder;
 use super::{GitResult, Repository, submodules};
+use crate::base::sys::remove_all;
 use crate::base::text::shell_word;
 use crate::change::{CommitId, Paths};
 use std::fs;
@@ -46,6 +47,7 @@ impl Repository {
     ) -> GitResult<Stage<'_>> {
         let folder = self.folder(name).map_or_else(|| self.add_folder(name, home, None, onto), Ok)?;
         folder.clear_locks(self, None);
+        self.take_back_git(&folder)?;
         let git = folder.git();
         git.run(&["update-ref", "--no-deref", "HEAD", onto])?;
         git.run(&["read-tree", "--reset", "-u", result])?;
@@ -56,8 +58,8 @@ impl Repository {
                 path.ancestors().skip(1).take_while(|parent| fs::remove_dir(folder.path.join(parent)).is_ok());
             emptied.for_each(drop);
         }
-        submodules::check_out(&self.top, &folder.path)?;
-        submodules::clean(&folder.path)?;
+        submodules::check_out(&self.top, &folder)?;
+        submodules::clean(&folder)?;
         self.copy_into(&folder, &self.included(&folder, copy)?)?;
         Ok(Stage { repository: self, ignored: folder.ignored_files()?, folder })
     }
@@ -73,9 +75,11 @@ impl Stage<'_> {
         self.folder.note_ignored_since(&self.ignored)
     }
 
-    /// Where the `commit-msg` hook finds a message, and leaves it.
-    pub fn message_file(&self) -> PathBuf {
-        self.folder.admin.join("MERGE_MESSAGE")
+    /// Runs `commands`, with a private git directory if they are confined.
+    pub fn lending_git<T>(&self, is_confined: bool, commands: impl FnOnce() -> T) -> GitResult<T> {
+        is_confined.then(|| self.repository.lend_git(&self.folder, None, None)).transpose()?;
+        let result = commands();
+        self.repository.take_back_git(&self.folder).map(|()| result)
     }
 
     /// Makes the folder hold `commit`, whatever `setup` and the hooks did to its files.

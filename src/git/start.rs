@@ -38,6 +38,7 @@ pub struct Workplace {
     pub repository: Repository,
     pub folder: Folder,
     tree: Worktree,
+    branch: Option<String>,
     record: Record,
     above: Vec<Source>,
     /// Whether this attempt gave it its first base.
@@ -71,11 +72,13 @@ impl Repository {
             Some(folder) => folder,
             None => self.add_task_folder(&tree, &record, home)?,
         };
-        folder.clear_locks(&self, self.branch_of(&tree)?.as_ref().map(|branch| branch.name.as_str()));
+        let branch = self.branch_of(&tree)?.map(|branch| branch.name);
+        folder.clear_locks(&self, branch.as_deref());
         let in_use = folder.take_into_use()?;
+        self.take_back_git(&folder)?;
         drop(turn);
         self.rest();
-        Ok(Workplace { repository: self, folder, tree, record, above, is_new, _in_use: in_use })
+        Ok(Workplace { repository: self, folder, tree, branch, record, above, is_new, _in_use: in_use })
     }
 
     fn add_task_folder(&self, tree: &Worktree, record: &Record, home: &Path) -> GitResult<Folder> {
@@ -83,13 +86,15 @@ impl Repository {
         self.add_folder(&tree.name, home, Some(&branch.name), &branch.tip)
     }
 
-    /// Its spawner may be running, so that worktree and branch are left alone.
+    /// Its spawner may be running, so that worktree is left alone.
     fn take_spawners_files(&self, tree: &Worktree, above: &mut [Source]) -> GitResult<()> {
         let is_spawner = |other: &Worktree| Some(other.uuid) == tree.spawner && !other.is_done;
         let Some(at) = tree.above.iter().position(is_spawner) else { return Ok(()) };
         let spawner = &tree.above[at];
         if let Some(record) = self.load(spawner, &above[..at])?.filter(|record| !record.is_dropped(spawner)) {
-            let look = self.look(spawner, &above[..at], &record, self.filled_folder(spawner).as_ref())?;
+            let folder = self.filled_folder(spawner);
+            folder.iter().filter(|folder| folder.is_lent()).try_for_each(|folder| self.follow_private(folder))?;
+            let look = self.look(spawner, &above[..at], &record, folder.as_ref())?;
             above[at].work = Some(look.record.work);
         }
         Ok(())
@@ -125,7 +130,7 @@ impl Repository {
         if !folder.is_in_use() {
             if !folder.is_filled() {
                 folder.git().run(&["reset", "--hard", "--quiet"])?;
-                submodules::check_out(&self.top, &folder.path)?;
+                submodules::check_out(&self.top, &folder)?;
             }
             // What the person does next must not be mixed with files that are no longer the task's work.
             self.catch_up(tree, &mut record, Some(&folder))?;
@@ -169,10 +174,10 @@ impl Workplace {
     pub fn bring_up_to_date(&mut self) -> Result<(), CannotStart> {
         self.repository.take_back_specs(&self.folder)?;
         if self.is_new {
-            return Ok(submodules::check_out(&self.repository.top, &self.folder.path)?);
+            return Ok(submodules::check_out(&self.repository.top, &self.folder)?);
         }
         self.step_in_turn(|place| {
-            submodules::check_out_missing(&place.repository.top, &place.folder.path)?;
+            submodules::check_out_missing(&place.repository.top, &place.folder)?;
             place.repository.catch_up(&place.tree, &mut place.record, Some(&place.folder))?;
             if place.needs_rebase()? {
                 place.collect_first()?;
@@ -242,7 +247,7 @@ impl Workplace {
     }
 
     /// Runs `setup`. What it adds is nobody's work unless it is changed, whether or not it succeeds.
-    pub fn set_up<T>(&mut self, setup: impl FnOnce() -> T) -> GitResult<T> {
+    pub fn set_up<T>(&mut self, is_confined: bool, setup: impl FnOnce() -> T) -> GitResult<T> {
         let before = self.step_in_turn(|place| {
             if !place.is_new {
                 place.collect_first()?;
@@ -250,12 +255,21 @@ impl Workplace {
             place.folder.set_phase(Phase::Scratch)?;
             place.folder.ignored_files()
         })?;
+        is_confined.then(|| self.lend_git()).transpose()?;
         let result = setup();
-        self.step(|Workplace { repository, folder, record, .. }| {
+        self.step_in_turn(|Workplace { repository, folder, record, .. }| {
+            repository.take_back_git(folder)?;
             repository.note_setup(folder, record.work.tip(), &record.copied, &before)?;
             folder.set_phase(Phase::AtRest)
         })?;
         Ok(result)
+    }
+
+    /// Gives it a private git directory, until the board next takes something from it.
+    pub fn lend_git(&mut self) -> GitResult<()> {
+        self.step(|Workplace { repository, folder, tree, branch, .. }| {
+            repository.lend_git(folder, branch.as_deref(), tree.target.as_deref())
+        })
     }
 
     pub fn lend_specs(&self) -> GitResult<()> {

@@ -1,12 +1,19 @@
 //! A worktree's submodules. Each is a clone of the user's own, which needs no network and has their unpushed commits.
 
 use super::error::SubmoduleFault;
+use super::folder::Folder;
+use super::nested::{disarm, is_behind_link, is_usable};
 use super::{Git, GitError, GitResult};
+use crate::base::paths::linked_git_dir;
 use std::fs;
 use std::path::Path;
 
 /// The path and the commit of each submodule that the index of `folder` has.
 fn listed(folder: &Path) -> GitResult<Vec<(String, String)>> {
+    listed_by(Git::unattended(folder), folder)
+}
+
+fn listed_by(git: Git, folder: &Path) -> GitResult<Vec<(String, String)>> {
     if !folder.join(".gitmodules").exists() {
         return Ok(Vec::new());
     }
@@ -14,32 +21,55 @@ fn listed(folder: &Path) -> GitResult<Vec<(String, String)>> {
         let (details, path) = entry.strip_prefix("160000 ")?.split_once('\t')?;
         Some((path.to_owned(), details.split(' ').next()?.to_owned()))
     };
-    Ok(Git::unattended(folder).paths(&["ls-files", "--stage", "-z"])?.iter().filter_map(read).collect())
+    Ok(git.paths(&["ls-files", "--stage", "-z"])?.iter().filter_map(read).collect())
 }
 
 fn is_checked_out(submodule: &Path) -> bool {
     submodule.join(".git").exists()
 }
 
-/// Brings each submodule that `original` has checked out to its commit in `folder`.
-pub fn check_out(original: &Path, folder: &Path) -> GitResult<()> {
-    bring(original, folder, true)
+/// Moves the git directories that were made in `private`, which is about to go, into their submodules.
+pub fn take_in(worktree: &Folder, private: &Path) -> GitResult<()> {
+    take_in_below(worktree.git(), &worktree.path, private)
 }
 
-/// The same, for those that `folder` has not checked out at all. The others may be where a worker put them.
-pub fn check_out_missing(original: &Path, folder: &Path) -> GitResult<()> {
-    bring(original, folder, false)
+fn take_in_below(git: Git, folder: &Path, private: &Path) -> GitResult<()> {
+    for clone in listed_by(git, folder)?.into_iter().map(|(path, _)| folder.join(path)) {
+        let own = clone.join(".git");
+        let linked =
+            Some(&clone).filter(|_| own.is_file()).and_then(|clone| linked_git_dir(clone)?.canonicalize().ok());
+        let git_dir = linked.filter(|path| path.starts_with(private.join("modules"))).unwrap_or(own.clone());
+        if git_dir.is_dir() && !is_behind_link(&own) {
+            disarm(&git_dir)?;
+            take_in_below(Git::unattended(&clone).with_git_dir(&git_dir), &clone, private)?;
+            if git_dir != own {
+                fs::remove_file(&own).and_then(|()| fs::rename(git_dir, own))?;
+            }
+        }
+    }
+    Ok(())
 }
 
-fn bring(original: &Path, folder: &Path, moves_existing: bool) -> GitResult<()> {
+/// Brings each submodule that `original` has checked out to its commit in `worktree`.
+pub fn check_out(original: &Path, worktree: &Folder) -> GitResult<()> {
+    bring(worktree, original, &worktree.path, true)
+}
+
+/// The same, for those that it has not checked out at all. The others may be where a worker put them.
+pub fn check_out_missing(original: &Path, worktree: &Folder) -> GitResult<()> {
+    bring(worktree, original, &worktree.path, false)
+}
+
+fn bring(worktree: &Folder, original: &Path, folder: &Path, moves_existing: bool) -> GitResult<()> {
     for (path, commit) in listed(folder)? {
         let source = original.join(&path);
         let clone = folder.join(&path);
-        if !is_checked_out(&source) || is_checked_out(&clone) && !moves_existing {
+        let is_new = !is_checked_out(&clone);
+        let is_due = is_new || moves_existing && is_usable(worktree, &clone)?;
+        if !is_due || !is_checked_out(&source) || is_behind_link(&clone) {
             continue;
         }
         let inside = Git::unattended(&clone);
-        let is_new = !is_checked_out(&clone);
         if is_new {
             Git::unattended(folder).run(&[
                 "-c",
@@ -65,7 +95,7 @@ fn bring(original: &Path, folder: &Path, moves_existing: bool) -> GitResult<()> 
         if is_new || inside.commit_of("HEAD").as_ref() != Some(&commit) {
             inside.run(&["checkout", "--quiet", "--detach", &commit])?;
         }
-        check_out(&source, &clone)?;
+        bring(worktree, &source, &clone, true)?;
     }
     Ok(())
 }
@@ -88,20 +118,26 @@ fn fetch(into: &Path, from: &Path, commit: &str) -> GitResult<()> {
     Git::unattended(into).run(&args).map(drop)
 }
 
-/// Gives the user's submodules the commits that were made in those of `folder`, on refs of the board's own.
+/// Gives the user's submodules the commits that were made in those of `worktree`, on refs of the board's own.
 /// The error names a submodule whose work cannot be kept so.
-pub fn keep_commits(original: &Path, folder: &Path) -> GitResult<()> {
+pub fn keep_commits(original: &Path, worktree: &Folder) -> GitResult<()> {
+    keep_commits_below(worktree, original, &worktree.path)
+}
+
+fn keep_commits_below(worktree: &Folder, original: &Path, folder: &Path) -> GitResult<()> {
     for (path, _) in listed(folder)? {
         let source = original.join(&path);
         let clone = folder.join(&path);
-        if !is_checked_out(&clone) {
+        if !is_usable(worktree, &clone)? {
             if fs::read_dir(&clone).is_ok_and(|mut files| files.next().is_some()) {
                 return Err(GitError::Submodule(path, SubmoduleFault::HasStrayFiles));
             }
             continue;
         }
         let inside = Git::unattended(&clone);
-        if !inside.run(&["status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=none"])?.is_empty() {
+        // Its own submodules are looked at in their turn, once they are harmless.
+        if !inside.run(&["status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=dirty"])?.is_empty()
+        {
             return Err(GitError::Submodule(path, SubmoduleFault::Uncommitted));
         }
         let head = inside.run(&["rev-parse", "HEAD"])?;
@@ -112,7 +148,7 @@ pub fn keep_commits(original: &Path, folder: &Path) -> GitResult<()> {
         } else if Git::unattended(&source).commit_of(&head).is_none() {
             fetch(&source, &clone, &head)?;
         }
-        keep_commits(&source, &clone)?;
+        keep_commits_below(worktree, &source, &clone)?;
     }
     Ok(())
 }
@@ -130,12 +166,17 @@ pub fn is_declared(folder: &Path, path: &str) -> bool {
     declared.unwrap_or_default().iter().any(|entry| entry.split_once('\n').is_some_and(|(_, value)| value == path))
 }
 
-/// Removes from each submodule of `folder` whatever it does not track.
-pub fn clean(folder: &Path) -> GitResult<()> {
-    for clone in listed(folder)?.into_iter().map(|(path, _)| folder.join(path)).filter(|clone| is_checked_out(clone)) {
-        Git::unattended(&clone).run(&["reset", "--hard", "--quiet"])?;
-        Git::unattended(&clone).run(&["clean", "-dx", "--force", "--force", "--quiet"])?;
-        clean(&clone)?;
+/// Removes from each submodule of `worktree` whatever it does not track.
+pub fn clean(worktree: &Folder) -> GitResult<()> {
+    let mut pending = vec![worktree.path.clone()];
+    while let Some(folder) = pending.pop() {
+        for clone in listed(&folder)?.into_iter().map(|(path, _)| folder.join(path)) {
+            if is_usable(worktree, &clone)? {
+                Git::unattended(&clone).run(&["reset", "--hard", "--quiet"])?;
+                Git::unattended(&clone).run(&["clean", "-dx", "--force", "--force", "--quiet"])?;
+                pending.push(clone);
+            }
+        }
     }
     Ok(())
 }

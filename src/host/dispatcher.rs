@@ -1,5 +1,6 @@
 //! The loop around the host's logic. It sleeps until there is input or a deadline, and does what a step says.
 
+use super::callers::Callers;
 use super::environments::Environments;
 use super::git_jobs::GitJobs;
 use super::input::Input;
@@ -7,7 +8,7 @@ use super::keepers::Keepers;
 use super::logic::{Action, Conditions, Disk, HostLogic, HostRole, News};
 use super::merges::Merges;
 use super::peers::Peers;
-use super::{Lock, alerts, last_output};
+use super::{Lock, alerts, last_output, register};
 use crate::base::error::Result;
 use crate::base::paths::BoardPaths;
 use crate::base::sys::{self, ClockOffset};
@@ -29,7 +30,7 @@ use crate::settings::Watched;
 use crate::store::{Store, shelf};
 use std::path::PathBuf;
 use std::time::Duration;
-use tokio::net::UnixListener;
+use tokio::net::{UnixListener, UnixStream};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender};
 use uuid::Uuid;
 
@@ -74,6 +75,7 @@ pub struct Dispatcher {
     merges: Merges,
     git: GitJobs,
     peers: Peers,
+    callers: Callers,
     inputs: UnboundedSender<Input>,
     /// As of the last step.
     clock: ClockOffset,
@@ -93,6 +95,7 @@ impl Dispatcher {
             keepers: Keepers::new(paths.clone(), inputs.clone()),
             merges: Merges::default(),
             git: GitJobs::new(&board, paths.clone(), inputs.clone()),
+            callers: Callers::default(),
             peers: Peers::new(inputs.clone()),
             logic: HostLogic::new(role, Engine::new(board, Uuid::new_v4().as_u64_pair().0), now),
             paths,
@@ -121,7 +124,7 @@ impl Dispatcher {
                 () = tokio::time::sleep(sleep.unwrap_or_default()), if sleep.is_some() => {}
                 accepted = listener.accept() => {
                     match accepted {
-                        Ok((stream, _)) => self.peers.admit(stream, &Greeting::new(self.is_brief, self.store.offset())),
+                        Ok((stream, _)) => self.admit(stream),
                         // Out of descriptors: give some a moment to close.
                         Err(_) => tokio::time::sleep(Duration::from_millis(10)).await,
                     }
@@ -133,6 +136,13 @@ impl Dispatcher {
         lock.sign_off();
         drop(listener);
         self.close(lock).await;
+    }
+
+    fn admit(&mut self, stream: UnixStream) {
+        if let Some((peer, credentials)) = self.peers.admit(stream, &Greeting::new(self.is_brief, self.store.offset()))
+        {
+            self.callers.admit(peer, credentials, &self.keepers, self.logic.board(), &self.paths);
+        }
     }
 
     fn deadline(&self) -> Option<Time> {
@@ -186,6 +196,12 @@ impl Dispatcher {
         let end = |(attempt, ending)| News::Update(attempt, KeeperUpdate::Ended(Box::new(ending)));
         let mut news = None;
         match input {
+            Input::News(News::Request(peer, request)) => {
+                match self.callers.vet(peer, request, self.logic.board(), &mut self.environments) {
+                    Ok(request) => news = Some(News::Request(peer, request)),
+                    Err(error) => self.peers.send(&[peer], Response::Failed(error)),
+                }
+            }
             Input::News(given) => news = Some(given),
             Input::KeeperGone(name, last) => news = self.keepers.lose(&name, *last).map(end),
             Input::KeeperOfOtherVersion(name) => news = self.keepers.refuse(&name).map(end),
@@ -224,7 +240,10 @@ impl Dispatcher {
             }
             Action::Survey(to_collect) => self.git.start_survey(board, to_collect, now),
             Action::Send(peers, response) => self.peers.send(&peers, response),
-            Action::HangUp(peer) => self.peers.remove(peer),
+            Action::HangUp(peer) => {
+                self.peers.remove(peer);
+                self.callers.forget(peer);
+            }
         }
     }
 
@@ -240,7 +259,9 @@ impl Dispatcher {
         let view = EventView::new(self.logic.board(), record);
         tracing::debug!(seq = view.seq, kind = view.kind.name(), mission = view.mission, task = view.task, "committed");
         let is_news = settings.notify_on.contains(&view.kind) && !record.is_persons_own_block();
-        if let Some(hook) = settings.on_event.as_ref().filter(|_| is_news) {
+        if let Some(hook) =
+            settings.on_event.as_ref().filter(|_| is_news && (!self.is_brief || register::has(&self.paths)))
+        {
             alerts::run(hook, &self.paths, &view, &self.inputs);
         }
     }

@@ -1,6 +1,7 @@
 //! The environments that missions were run in, kept for later hosts. No secret is written: those come from the host of the time.
 
 use crate::base::paths::BoardPaths;
+use crate::base::secrets::is_secret;
 use crate::base::text::listed;
 use crate::base::wire;
 use crate::board::{Board, MissionIx};
@@ -12,34 +13,20 @@ use std::io::{self, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::PathBuf;
 
-/// A name with one of these in it is a secret's.
-const SECRET_STEMS: [&str; 10] =
-    ["SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIAL", "APIKEY", "PRIVATE", "COOKIE", "WEBHOOK", "BEARER"];
-/// So is one in which a word ends in one of these, or is one of the next.
-const SECRET_ENDINGS: [&str; 3] = ["TOKEN", "KEY", "AUTH"];
-const SECRET_WORDS: [&str; 10] =
-    ["PASS", "PW", "PAT", "DSN", "JWT", "KEYS", "CREDS", "SESSION", "AUTHORIZATION", "HEADERS"];
-const SECRET_PREFIXES: [&str; 11] =
-    ["sk-", "sk_live_", "ghp_", "gho_", "github_pat_", "glpat-", "xoxb-", "xoxp-", "hf_", "AKIA", "eyJ"];
 /// These name sockets and screens that end with the person's login.
-const OF_THE_LOGIN: [&str; 7] =
-    ["DISPLAY", "WAYLAND_DISPLAY", "SSH_AUTH_SOCK", "SSH_AGENT_PID", "TMUX", "TMUX_PANE", "KRB5CCNAME"];
+const OF_THE_LOGIN: [&str; 8] = [
+    "DISPLAY",
+    "DBUS_SESSION_BUS_ADDRESS",
+    "WAYLAND_DISPLAY",
+    "SSH_AUTH_SOCK",
+    "SSH_AGENT_PID",
+    "TMUX",
+    "TMUX_PANE",
+    "KRB5CCNAME",
+];
 
 fn is_for_the_host(name: &OsStr, value: &OsStr) -> bool {
-    let (name, value) = (name.to_string_lossy().to_uppercase(), value.to_string_lossy());
-    let is_secret_word =
-        |word: &str| SECRET_WORDS.contains(&word) || SECRET_ENDINGS.iter().any(|end| word.ends_with(end));
-    let has_login = |address: &str| address.split('/').next().is_some_and(|host| host.contains('@'));
-    let lower_case = value.to_lowercase();
-    SECRET_STEMS.iter().any(|stem| name.contains(stem))
-        || name.split('_').any(is_secret_word)
-        || name.ends_with("_PWD")
-        || OF_THE_LOGIN.contains(&name.as_str())
-        || SECRET_PREFIXES.iter().any(|prefix| value.starts_with(prefix))
-        || ["private key", "password=", "token=", "secret=", "key=", "bearer "]
-            .iter()
-            .any(|sign| lower_case.contains(sign))
-        || value.split("://").skip(1).any(has_login)
+    is_secret(name, value) || OF_THE_LOGIN.iter().any(|other| name == *other)
 }
 
 #[derive(Serialize, Deserialize)]

@@ -215,6 +215,10 @@ impl Keepers {
         }))
     }
 
+    pub fn at_work(&self) -> impl Iterator<Item = (Process, AttemptId)> {
+        self.keepers.values().filter_map(|keeper| keeper.process.zip(keeper.attempt))
+    }
+
     pub fn instruct(&mut self, attempt: AttemptId, control: KeeperControl) {
         let Some(keeper) = self.keepers.values_mut().find(|keeper| keeper.attempt == Some(attempt)) else { return };
         if control.stop && keeper.stop_order.is_none() {

@@ -1,7 +1,7 @@
 //! The host: the one process at a time that owns the store and dispatches.
 
 mod alerts;
-
+mod callers;
 mod dispatcher;
 mod environments;
 mod git_jobs;
@@ -95,11 +95,14 @@ impl Host {
     pub fn start(paths: &BoardPaths, role: HostRole, told: &mut Vec<String>) -> Result<Option<Host>> {
         let Some(lock) = Lock::take(paths)? else { return Ok(None) };
         diagnostics::start(paths.diagnostic_log(), "host");
+        let is_new = !paths.exists();
         let (store, board, notices) = Store::open(paths)?;
         if let Err(error) = crate::git::guard::protect_board(paths) {
             tracing::warn!(%error, "the board is not safe from `git clean`");
         }
-        register::add(paths);
+        if is_new || role != HostRole::Brief {
+            register::add(paths);
+        }
         tracing::info!(?role, events = board.seq(), mended = notices.len(), "opened the board");
         let listener = listen(paths).map_err(|error| paths.unusable(error))?;
         let is_server = matches!(role, HostRole::Lasting { is_server: true, .. });

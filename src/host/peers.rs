@@ -11,7 +11,7 @@ use std::io::{self, BufWriter, Write};
 use std::rc::Rc;
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::UnixStream;
-use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf};
+use tokio::net::unix::{OwnedReadHalf, OwnedWriteHalf, UCred};
 use tokio::sync::mpsc::{Sender, UnboundedReceiver, UnboundedSender, channel, unbounded_channel};
 use tokio::task::{JoinHandle, spawn_local};
 
@@ -49,10 +49,10 @@ impl Peers {
         Peers { peers: BTreeMap::new(), last_id: 0, inputs }
     }
 
-    pub fn admit(&mut self, stream: UnixStream, greeting: &Greeting) {
-        if !stream.peer_cred().is_ok_and(|peer| [0, rustix::process::geteuid().as_raw()].contains(&peer.uid())) {
-            return;
-        }
+    /// `None` for another user.
+    pub fn admit(&mut self, stream: UnixStream, greeting: &Greeting) -> Option<(PeerId, UCred)> {
+        let credentials =
+            stream.peer_cred().ok().filter(|peer| [0, rustix::process::geteuid().as_raw()].contains(&peer.uid()))?;
         self.last_id += 1;
         let (from, to) = stream.into_split();
         let (outbox, outgoing) = unbounded_channel();
@@ -61,6 +61,7 @@ impl Peers {
         let writer = spawn_local(write_responses(to, outgoing, backlog.clone()));
         self.peers.insert(self.last_id, Peer { outbox, backlog, reader, writer });
         self.push(self.last_id, Outgoing::Line(wire::encode(greeting).into()));
+        Some((self.last_id, credentials))
     }
 
     /// What is already queued for it is still written.

@@ -10,10 +10,10 @@ use crate::board::plans::TaskSpec;
 use crate::engine::attempts::keepers::{Ending, Exit};
 use crate::output::product::WorkerOutput;
 use crate::protocol::job::Job;
+use crate::sandbox::{Launch, Policy};
 use std::io;
 use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
-use std::process::Command;
 use std::time::Instant;
 
 const RATE_LIMIT_CODE: i32 = 75;
@@ -26,6 +26,8 @@ pub struct Attempt<'a> {
     pub log: Log,
     /// Where its processes run.
     pub folder: PathBuf,
+    /// For the step that it is at, if it is confined.
+    pub policy: Option<Policy>,
 }
 
 pub fn shell(script: &str) -> Vec<String> {
@@ -62,11 +64,11 @@ impl Attempt<'_> {
     /// Runs a plain program, with the brief as its standard input. Its standard output is what it has to say.
     pub fn run_worker(&mut self, argv: &[String]) -> Result<Ending, Exit> {
         let mut capture = Capture::new(&mut self.log);
-        let mut command = self.job.command(argv, &self.folder).map_err(Exit::CannotLaunch)?;
+        let mut worker = self.job.command(argv, &self.folder, self.policy.as_ref()).map_err(Exit::CannotLaunch)?;
         let unwritable = |error| Exit::CannotLaunch(format!("its brief cannot be written: {error}"));
         let mut briefing = Briefing::new(self.job, &mut capture).map_err(unwritable)?;
-        command.stdin(briefing.input().map_err(unwritable)?);
-        let ran = launch(self.keeper, self.job, command, &argv[0], &mut briefing);
+        worker.command.stdin(briefing.input().map_err(unwritable)?);
+        let ran = launch(self.keeper, self.job, worker, &argv[0], &mut briefing);
         briefing.finish(ran.as_ref().is_ok_and(|ran| ran.status.success()));
         let ran = ran?;
         let stdout = capture.stdout.text();
@@ -82,11 +84,11 @@ impl Attempt<'_> {
 pub fn launch(
     keeper: &mut Keeper,
     job: &Job,
-    command: Command,
+    worker: Launch,
     program: &str,
     observer: &mut dyn Observer,
 ) -> Result<ProcessEnd, Exit> {
-    keeper.supervise(command, Limits::of_worker(&job.spec), observer).map_err(|error| {
+    keeper.supervise(worker, Limits::of_worker(&job.spec), observer).map_err(|error| {
         let advice = match error.kind() {
             io::ErrorKind::NotFound => " (is the interpreter in its `#!` line there, and the line free of CR?)",
             io::ErrorKind::ArgumentListTooLong => " (pass long text through the brief or a file)",

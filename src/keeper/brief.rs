@@ -1,7 +1,7 @@
 //! The brief: all that a worker is told, as Markdown on its standard input.
 
 use crate::base::limits;
-use crate::base::text::{fenced, head};
+use crate::base::text::{fenced, head, listed};
 use crate::base::units::{Cost, Millis};
 use crate::board::mission::Resource;
 use crate::board::plans::TaskSpec;
@@ -11,6 +11,7 @@ use crate::board::{Actor, Board, State, Task, TaskIx};
 use crate::output::envelope::EnvelopeKind;
 use crate::present::inbox::InboxWords;
 use crate::present::words::{AnswerWords, CancelWords, ResultWords};
+use crate::sandbox::Policy;
 use crate::settings::AgentKind;
 
 const PLAYBOOK: &str = include_str!("playbook.txt");
@@ -98,6 +99,22 @@ pub fn of_worktree(conflicts: &[String], subjects: &[String], agent: Option<Agen
         );
     }
     text
+}
+
+/// The section that the keeper adds for a confined worker.
+pub fn of_sandbox(policy: &Policy) -> String {
+    format!(
+        "\n## Your sandbox\n\nYou can write only to package caches, and in:\n{}\n\nUse $TMPDIR, and not /tmp. You cannot read the person's keys and logins. A denial is final, so do not work round it. If the task needs a denied path, stop and ask for it by name: a person can allow it with `write` or `read` under [sandbox] in the settings.\n",
+        bullets(policy.write.iter().map(|path| path.to_string_lossy())).unwrap_or_default()
+    )
+}
+
+/// The same for the secret variables that a worker does not get, if there are any.
+pub fn of_secrets(withheld: &[String]) -> Option<String> {
+    let names = Some(listed(withheld, MOST_LISTED)).filter(|_| !withheld.is_empty())?;
+    Some(format!(
+        "\n## Secrets\n\nYou and your checks do not get {names}. If the task needs one, stop and ask: a person can name it in `pass_env` in the settings.\n"
+    ))
 }
 
 struct Brief<'a> {

@@ -1,14 +1,19 @@
 //! A keeper for the checks of one merge. It ends them, and all that they started, if whoever began it goes away.
 
+use super::confinement::PrivateSpace;
 use super::job::MARKER;
 use super::link::Link;
 use super::log::Log;
 use super::port::{self, PortLease};
+use super::relay::{self, Answerer};
 use super::script::{self, ScriptFault};
 use super::{Keeper, Limits};
 use crate::base::paths::BoardPaths;
+use crate::base::secrets::{self, Mask};
 use crate::base::sys::{self, Family, MarkerFile, Marks, Process};
 use crate::base::wire;
+use crate::sandbox::{Launch, Policy, Request};
+use crate::settings::SandboxSettings;
 use rustix::process::Signal;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -17,7 +22,7 @@ use std::io::{self, Write};
 use std::os::unix::fs::FileExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::sync::mpsc;
 use std::time::Duration;
 use uuid::Uuid;
@@ -41,6 +46,8 @@ pub struct Check {
     pub folder: PathBuf,
     pub variables: BTreeMap<String, String>,
     pub limits: Limits,
+    /// The task that it belongs to says `sandbox: false`.
+    pub is_unconfined: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -49,6 +56,11 @@ pub struct Checklist {
     /// The task that is being merged.
     pub task: Uuid,
     pub checks: Vec<Check>,
+    pub sandbox: SandboxSettings,
+    /// The only secret variables that they get. `None` stands for all.
+    pub pass_env: Option<Vec<String>>,
+    /// What is their own in the sandbox: the worktree, its git directory, and the folder of a hook's message.
+    pub folders: Vec<PathBuf>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -79,10 +91,18 @@ pub fn halt_any(paths: &BoardPaths) -> bool {
     halt_holder_of(&paths.checks_lock())
 }
 
+/// The keeper of the checks that are running, if any are.
+pub fn at_work(paths: &BoardPaths) -> Option<Process> {
+    holder_of(&paths.checks_lock())
+}
+
+/// It writes its name while it has the lock, so the name cannot be from before a reboot.
+fn holder_of(lock: &Path) -> Option<Process> {
+    sys::is_locked(lock).then(|| serde_json::from_slice(&std::fs::read(lock).ok()?).ok()).flatten()
+}
+
 fn halt_holder_of(lock: &Path) -> bool {
-    // It writes its name while it has the lock, so the name cannot be from before a reboot.
-    let named = || serde_json::from_slice::<Process>(&std::fs::read(lock).ok()?).ok();
-    let Some(checker) = sys::is_locked(lock).then(named).flatten() else { return false };
+    let Some(checker) = holder_of(lock) else { return false };
     checker.send(Signal::TERM);
     checker.send(Signal::CONT);
     true
@@ -105,6 +125,10 @@ pub fn await_any_checks(paths: &BoardPaths) -> io::Result<()> {
 }
 
 impl Checklist {
+    pub fn is_confined(&self) -> bool {
+        self.sandbox.is_enabled && self.checks.iter().any(|check| !check.is_unconfined)
+    }
+
     /// Runs them in another process for as long as they are wanted, and returns once all their processes are gone.
     pub fn run(&self, mut is_wanted: impl FnMut() -> bool) -> io::Result<Finding> {
         let mut command = sys::own_command();
@@ -145,10 +169,42 @@ impl Checklist {
     fn mark(&self) -> String {
         format!("{}-merge", self.task)
     }
+
+    fn policy(&self, check: &Check, space: &PrivateSpace) -> Policy {
+        Policy::new(Request {
+            settings: &self.sandbox,
+            own: [&self.folders[..], &[space.folder.temporary()]].concat(),
+            socket: space.folder.socket(),
+            commands: std::slice::from_ref(&check.script),
+            variables: &|name| std::env::var_os(name),
+        })
+    }
 }
 
-/// The main function of that process.
-pub fn serve() -> io::Result<()> {
+impl Check {
+    fn launch<'a>(
+        &self,
+        pass_env: Option<&[String]>,
+        space: Option<&PrivateSpace>,
+        policy: Option<&'a Policy>,
+    ) -> Launch<'a> {
+        let mut launch = Launch::new(Path::new("/bin/sh"), policy);
+        let command = &mut launch.command;
+        super::job::leave_attempt(command);
+        if let Some(passed) = pass_env {
+            secrets::withhold(command, std::env::vars_os(), passed);
+        }
+        if let Some(PrivateSpace { folder, .. }) = space {
+            command.env(relay::VARIABLE, folder.socket()).envs(folder.variables(&|name| std::env::var_os(name)));
+        }
+        command.arg0("sh").args(["-e", "-c", &self.script]).current_dir(&self.folder).process_group(0);
+        command.env("PWD", &self.folder).envs(&self.variables);
+        launch
+    }
+}
+
+/// The main function of that process. Confined checks reach the board through what `answerer` gives.
+pub fn serve(answerer: impl FnOnce(&BoardPaths) -> Answerer) -> io::Result<()> {
     sys::detach();
     let mut line = String::new();
     io::stdin().read_line(&mut line)?;
@@ -161,21 +217,26 @@ pub fn serve() -> io::Result<()> {
         let _ = lock.write_all_at(&wire::encode(&Process::own()), 0);
     }
     let lease = PortLease::take(&list.paths);
-    let mut log = Log::continuing(list.paths.merge_log(list.task));
+    let space = list
+        .is_confined()
+        .then(|| PrivateSpace::open(&list.paths.root, &list.mark(), answerer(&list.paths)))
+        .transpose()?;
+    let mask = Mask::of(std::env::vars_os());
+    let mut log = Log::continuing(list.paths.merge_log(list.task), mask.clone());
     let mut printed = String::new();
     let run = |check: &Check| {
-        let mut command = Command::new("/bin/sh");
-        super::job::leave_attempt(&mut command);
-        command.arg0("sh").args(["-e", "-c", &check.script]).current_dir(&check.folder).process_group(0);
-        command.env("PWD", &check.folder).envs(&check.variables).env(MARKER, list.mark());
-        command.envs(lease.iter().map(|lease| (port::VARIABLE, lease.port.to_string())));
-        match script::run_logged(&mut keeper, &mut log, check.purpose.into(), &check.script, command, check.limits) {
+        let space = space.as_ref().filter(|_| !check.is_unconfined);
+        let policy = space.map(|space| list.policy(check, space));
+        let mut launch = check.launch(list.pass_env.as_deref(), space, policy.as_ref());
+        launch.command.env(MARKER, list.mark());
+        launch.command.envs(lease.iter().map(|lease| (port::VARIABLE, lease.port.to_string())));
+        match script::run_logged(&mut keeper, &mut log, check.purpose.into(), &check.script, launch, check.limits) {
             Ok(output) => {
                 printed = output;
                 None
             }
             Err(ScriptFault::Failed(how) | ScriptFault::NotFound(how)) => {
-                Some(Finding::Failed(Box::new(check.clone()), how))
+                Some(Finding::Failed(Box::new(check.clone()), mask.text(&how)))
             }
             Err(ScriptFault::Stopped) => Some(Finding::Stopped),
         }

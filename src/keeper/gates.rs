@@ -95,7 +95,8 @@ pub(super) fn any_match(folder: &Path, pattern: &str, mut accepts: impl FnMut(&s
 fn verify(attempt: &mut Attempt, script: &str) -> Result<(), Halt> {
     let failed = |how: String| Halt::Rejected(format!("verify `{script}` failed: {how}"));
     attempt.keeper.tell(KeeperUpdate::Activity(Activity::Verifying { command: script.to_owned() }));
-    let command = attempt.job.command(&strict_shell(script), &attempt.folder).map_err(failed)?;
+    let command =
+        attempt.job.command(&strict_shell(script), &attempt.folder, attempt.policy.as_ref()).map_err(failed)?;
     let limits = Limits::of_check(&attempt.job.spec);
     script::run_logged(attempt.keeper, &mut attempt.log, "verify", script, command, limits).map(drop).map_err(|fault| {
         match fault {

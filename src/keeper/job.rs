@@ -1,9 +1,10 @@
 //! Making the job for an attempt, and the commands that run in it.
 
 use super::brief::{self, Extras};
-use super::port;
+use super::{port, relay};
 use crate::base::commands;
 use crate::base::paths::{AttemptFile, BoardPaths};
+use crate::base::secrets::{self, Mask};
 use crate::base::units::Cost;
 use crate::board::merging::Worktree;
 use crate::board::mission::{Budget, Resource};
@@ -11,8 +12,10 @@ use crate::board::plans::TaskSpec;
 use crate::board::task::{AnswerKind, AttemptKind, AttemptResult, Block, Interruption, Origin, Outcome, Session};
 use crate::board::{AttemptId, Board, Task, TaskIx};
 use crate::engine::attempts::keepers::KeeperControl;
+use crate::engine::command::AttemptName;
 use crate::protocol::environment::Environment;
-use crate::protocol::job::{AgentJob, Job, Protected, Resumption, Watching, Withdrawn, WorktreeJob};
+use crate::protocol::job::{AgentJob, Job, Protected, Resumption, SandboxJob, Watching, Withdrawn, WorktreeJob};
+use crate::sandbox::{Launch, Policy};
 use crate::settings::{Agent, AgentKind, Settings, Tool};
 use extend::ext;
 use std::collections::BTreeSet;
@@ -29,7 +32,7 @@ const ATTEMPT_VARIABLES: [&str; 9] = [
     "DAGBOARD_WAKE",
     "DAGBOARD_ANSWER",
     "DAGBOARD_MODEL",
-    "DAGBOARD_SOCKET",
+    relay::VARIABLE,
     port::VARIABLE,
     MARKER,
 ];
@@ -62,10 +65,7 @@ impl Job {
         let as_command =
             spec.agent().and_then(|name| settings.agents.get(name)).filter(|agent| agent.kind == AgentKind::Command);
         let roster = board.can_spawn(ix).then(|| {
-            let search = environment.as_ref().map_or_else(
-                || std::env::var_os("PATH"),
-                |lent| lent.variables().find(|(name, _)| name == "PATH").map(|(_, value)| value),
-            );
+            let search = environment.as_ref().map_or_else(|| std::env::var_os("PATH"), |lent| lent.value_of("PATH"));
             settings
                 .installed_agents(&paths.root, search.as_deref())
                 .map(|(name, agent)| agent.introduction(name))
@@ -100,7 +100,13 @@ impl Job {
         let caller = board.spawner_in_worktree(ix).filter(|_| task.is_delegated() && !spec.in_worktree());
         let callers_worktree = caller.map(|by| Worktree::alone(board, by).name);
         let watching = (!spec.in_worktree() && caller.is_none()).then(|| watching(board, task)).flatten();
+        // The board cannot take a script's tools away, so it keeps those that a person has listed for it.
+        let tools = as_command.filter(|it| it.tools.is_some()).or(agent.as_ref().map(|it| &it.settings));
+        let may_write_folder = tools.is_none_or(|it| it.has(Tool::Edit) || it.has(Tool::Shell));
         Job {
+            sandbox: board.is_confined(ix).then(|| SandboxJob { settings: settings.sandbox.clone(), may_write_folder }),
+            is_defined_by_person: board.is_defined_by_person(ix),
+            pass_env: settings.passed_to(board, ix),
             attempt,
             uuid: task.uuid,
             number: task.attempts.len(),
@@ -142,32 +148,80 @@ impl Job {
         format!("{MARKER}={}", self.variables.get(MARKER).map_or("", String::as_str))
     }
 
+    fn name(&self) -> AttemptName {
+        let variable = |name| self.variables.get(name).map_or("", String::as_str);
+        AttemptName {
+            task: format!("{}/{}", variable("DAGBOARD_MISSION"), variable("DAGBOARD_TASK")),
+            number: self.number,
+        }
+    }
+
+    fn mission_variables(&self) -> Vec<(OsString, OsString)> {
+        self.environment.as_ref().map_or_else(|| std::env::vars_os().collect(), |it| it.variables().collect())
+    }
+
+    /// The names of the secret variables that its processes do not get.
+    fn withheld(&self) -> Vec<String> {
+        let names =
+            self.pass_env.iter().flat_map(|passed| secrets::withheld(self.mission_variables().into_iter(), passed));
+        names.filter_map(|name| name.into_string().ok()).filter(|name| !self.spec.env.contains_key(name)).collect()
+    }
+
+    fn mask(&self) -> Mask {
+        Mask::of(self.mission_variables().into_iter())
+    }
+
     /// A variable as the attempt's processes see it.
     fn inherited(&self, name: &str) -> Option<OsString> {
-        self.spec.env.get(name).map(OsString::from).or_else(|| match &self.environment {
-            Some(environment) => {
-                environment.variables().filter(|(found, _)| found == name).last().map(|(_, value)| value)
-            }
+        self.spec.env.get(name).map(OsString::from).or_else(|| self.of_mission(name))
+    }
+
+    /// The same without the task's own `env`.
+    fn of_mission(&self, name: &str) -> Option<OsString> {
+        match &self.environment {
+            Some(environment) => environment.value_of(name),
             None => std::env::var_os(name),
-        })
+        }
     }
 
     /// `argv`, ready to run in `folder` with the attempt's environment. The error says why it cannot run.
-    fn command(&self, argv: &[String], folder: &Path) -> Result<Command, String> {
-        let (program, args) = argv.split_first().ok_or("the command is empty")?;
-        let search = self.inherited("PATH");
-        // With a full path the standard library can use posix_spawn, which is many times faster than a fork.
-        let found = crate::base::sys::find_program(program, search.as_deref(), folder);
-        let mut command =
-            Command::new(found.or_else(|fault| if program == "sh" { Ok("/bin/sh".into()) } else { Err(fault) })?);
-        if let Some(environment) = &self.environment {
-            command.env_clear().envs(environment.variables());
+    fn command<'a>(&self, argv: &[String], folder: &Path, policy: Option<&'a Policy>) -> Result<Launch<'a>, String> {
+        let mut launch = launch_for(self, argv, folder, self.inherited("PATH"), policy)?;
+        if let Some(passed) = &self.pass_env {
+            secrets::withhold(&mut launch.command, self.mission_variables().into_iter(), passed);
         }
-        leave_attempt(&mut command);
-        command.env("PWD", folder).envs(&self.spec.env).envs(&self.variables);
-        command.arg0(program).args(args).current_dir(folder).process_group(0);
+        launch.command.envs(&self.spec.env).envs(&self.variables);
+        Ok(launch)
+    }
+
+    /// One of Slurm's programs. It runs outside the sandbox, and carries the whole environment to the node's keeper.
+    fn slurm_command(&self, argv: &[String]) -> Result<Command, String> {
+        let search = if self.is_defined_by_person { self.inherited("PATH") } else { self.of_mission("PATH") };
+        let mut command = launch_for(self, argv, &self.paths.root, search, None)?.command;
+        command.envs(self.spec.env.iter().filter(|_| self.is_defined_by_person)).envs(&self.variables);
         Ok(command)
     }
+}
+
+/// With the environment of the job's mission.
+fn launch_for<'a>(
+    job: &Job,
+    argv: &[String],
+    folder: &Path,
+    search: Option<OsString>,
+    policy: Option<&'a Policy>,
+) -> Result<Launch<'a>, String> {
+    let (program, args) = argv.split_first().ok_or("the command is empty")?;
+    // With a full path the standard library can use posix_spawn, which is many times faster than a fork.
+    let found = crate::base::sys::find_program(program, search.as_deref(), folder);
+    let found = found.or_else(|fault| if program == "sh" { Ok("/bin/sh".into()) } else { Err(fault) })?;
+    let mut launch = Launch::new(&found, policy);
+    if let Some(environment) = &job.environment {
+        launch.command.env_clear().envs(environment.variables());
+    }
+    leave_attempt(&mut launch.command);
+    launch.command.env("PWD", folder).arg0(program).args(args).current_dir(folder).process_group(0);
+    Ok(launch)
 }
 
 /// A person's own command with no boundaries and no checks is left to do as it likes.

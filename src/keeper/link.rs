@@ -61,13 +61,22 @@ pub struct Link {
     from: Option<File>,
     lines: Lines,
     listener: Option<UnixListener>,
+    /// Its host came through the listener, as any process could. Such a host gives no work.
+    is_adopted: bool,
     pub sender: Sender,
     pub pending: Pending,
 }
 
 impl Link {
     fn new(listener: Option<UnixListener>) -> Link {
-        Link { from: None, lines: Lines::default(), listener, sender: Sender::default(), pending: Pending::default() }
+        Link {
+            from: None,
+            lines: Lines::default(),
+            listener,
+            is_adopted: false,
+            sender: Sender::default(),
+            pending: Pending::default(),
+        }
     }
 
     pub fn to_host(listener: UnixListener) -> io::Result<Link> {
@@ -133,6 +142,7 @@ impl Link {
                 let Some((stream, _)) = self.listener.as_ref().and_then(|listener| listener.accept().ok()) else {
                     break;
                 };
+                self.is_adopted = true;
                 let _ = self.connect(stream);
                 continue;
             };
@@ -157,7 +167,9 @@ impl Link {
     }
 
     fn route(&self, message: ToKeeper) -> Option<ToKeeper> {
-        let ToKeeper::Relayed(id, response) = message else { return Some(message) };
+        let ToKeeper::Relayed(id, response) = message else {
+            return Some(message).filter(|message| !self.is_adopted || !matches!(message, ToKeeper::Run(_)));
+        };
         let _ = self.pending.lock().ok()?.remove(&id)?.send(*response);
         None
     }

@@ -1,5 +1,6 @@
 //! An attempt's log: one file that keeps the first and the last 8 MiB, and marks the cut.
 
+use crate::base::secrets::Mask;
 use std::collections::VecDeque;
 use std::fs::{File, OpenOptions};
 use std::io;
@@ -26,17 +27,29 @@ pub struct Log {
     tail: VecDeque<u8>,
     rewrite_at: Option<Instant>,
     ends_line: bool,
+    mask: Mask,
+    /// The last bytes, while they may be the start of a secret.
+    held_back: Vec<u8>,
 }
 
 impl Log {
-    pub fn new(path: PathBuf) -> Log {
-        Log { path, file: None, total: 0, tail: VecDeque::new(), rewrite_at: None, ends_line: true }
+    pub fn new(path: PathBuf, mask: Mask) -> Log {
+        Log {
+            path,
+            file: None,
+            total: 0,
+            tail: VecDeque::new(),
+            rewrite_at: None,
+            ends_line: true,
+            mask,
+            held_back: Vec::new(),
+        }
     }
 
     /// Starts with what an earlier process wrote there.
-    pub fn continuing(path: PathBuf) -> Log {
+    pub fn continuing(path: PathBuf, mask: Mask) -> Log {
         let earlier = std::fs::read(&path).unwrap_or_default();
-        let mut log = Log::new(path);
+        let mut log = Log::new(path, mask);
         log.write(&earlier);
         log
     }
@@ -44,6 +57,20 @@ impl Log {
     pub fn write(&mut self, bytes: &[u8]) {
         let Some(&last) = bytes.last() else { return };
         self.ends_line = last == b'\n';
+        self.held_back.extend(bytes);
+        self.release(self.mask.undecided_from(&self.held_back));
+    }
+
+    /// Masks and stores the first `count` of the bytes that are held back.
+    fn release(&mut self, count: usize) {
+        let rest = self.held_back.split_off(count);
+        let released = std::mem::replace(&mut self.held_back, rest);
+        if !released.is_empty() {
+            self.store(&self.mask.bytes(&released));
+        }
+    }
+
+    fn store(&mut self, bytes: &[u8]) {
         if self.file.is_none() {
             self.file = OpenOptions::new().create(true).write(true).truncate(true).mode(0o600).open(&self.path).ok();
         }
@@ -93,6 +120,7 @@ impl Log {
 
 impl Drop for Log {
     fn drop(&mut self) {
+        self.release(self.held_back.len());
         if self.rewrite_at.is_some() {
             self.rewrite();
         }
@@ -168,11 +196,24 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_secret_is_masked_wherever_the_stream_is_cut() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("log");
+        let mask = Mask::of([("A_TOKEN".into(), "abc-12-abc".into())].into_iter());
+        for size in 1..30 {
+            let mut log = Log::new(path.clone(), mask.clone());
+            b"ab abc-12-abcabc-12-abc. abc-1".chunks(size).for_each(|bytes| log.write(bytes));
+            drop(log);
+            assert_eq!(std::fs::read_to_string(&path).unwrap(), "ab [secret A_TOKEN][secret A_TOKEN]. abc-1");
+        }
+    }
+
+    #[test]
     fn a_long_log_keeps_both_ends_and_a_follower_misses_nothing_that_is_kept() {
         assert_eq!(mark(0).len() as u64, MARK_BYTES);
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("log");
-        let mut log = Log::new(path.clone());
+        let mut log = Log::new(path.clone(), Mask::default());
         let mut follower = Follower::default();
         let mut followed = Vec::new();
         let mut all = Vec::new();

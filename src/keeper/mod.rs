@@ -6,6 +6,8 @@ mod attempt;
 pub mod brief;
 mod briefing;
 pub mod checker;
+pub mod confinement;
+pub mod descent;
 mod gates;
 pub mod job;
 mod ledger;

@@ -6,7 +6,9 @@ use super::{CutShort, Keeper, Limits};
 use crate::base::text;
 use crate::base::units::Millis;
 use crate::engine::attempts::keepers::Exit;
-use std::process::{Command, Stdio};
+use crate::sandbox::Launch;
+use std::path::Path;
+use std::process::Stdio;
 use std::time::Instant;
 
 const OUTPUT_BYTES: usize = 3000;
@@ -26,26 +28,26 @@ pub fn run_logged(
     log: &mut Log,
     purpose: &str,
     script: &str,
-    command: Command,
+    launch: Launch,
     limits: Limits,
 ) -> Result<String, ScriptFault> {
     log.line(&format!("[dagboard] {purpose}: {script}"));
     let started = Instant::now();
-    let ran = run(keeper, log, command, limits);
+    let ran = run(keeper, log, launch, limits);
     log.line(&format!("[dagboard] {purpose} took {}", Millis(started.elapsed().as_millis() as u64).rough()));
     ran
 }
 
 /// Returns the end of its standard output.
-pub fn run(keeper: &mut Keeper, log: &mut Log, mut command: Command, limits: Limits) -> Result<String, ScriptFault> {
+pub fn run(keeper: &mut Keeper, log: &mut Log, mut launch: Launch, limits: Limits) -> Result<String, ScriptFault> {
     keeper.catch_up();
     if keeper.must_stop() {
         return Err(ScriptFault::Stopped);
     }
-    command.stdin(Stdio::null());
+    launch.command.stdin(Stdio::null());
+    let (policy, folder) = (launch.policy, launch.command.get_current_dir().map(Path::to_owned).unwrap_or_default());
     let mut capture = Capture::new(log);
-    let ran =
-        keeper.supervise(command, limits, &mut capture).map_err(|error| ScriptFault::Failed(error.to_string()))?;
+    let ran = keeper.supervise(launch, limits, &mut capture).map_err(|error| ScriptFault::Failed(error.to_string()))?;
     let how = match exit_of(&ran, "") {
         _ if ran.cut == Some(CutShort::Ordered) => return Err(ScriptFault::Stopped),
         Exit::Success => return Ok(capture.stdout.text()),
@@ -55,6 +57,7 @@ pub fn run(keeper: &mut Keeper, log: &mut Log, mut command: Command, limits: Lim
     let output = [capture.stdout.text(), capture.stderr.text()]
         .map(|stream| text::plain(text::tail(stream.trim(), OUTPUT_BYTES)).into_owned());
     let story = std::iter::once(how).chain(output).filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n");
+    let story = policy.map_or_else(|| story.clone(), |policy| policy.explained(&story, &folder));
     Err(if ran.status.code() == Some(NOT_FOUND_CODE) {
         ScriptFault::NotFound(story)
     } else {

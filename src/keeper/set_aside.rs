@@ -1,11 +1,11 @@
 //! Moving the artifacts of withdrawn work out of the way, so that they cannot pass for those of the new.
 
+use super::attempt::Attempt;
 use super::gates::any_match;
-use super::log::Log;
 use crate::base::text::listed;
 use crate::base::units::Time;
 use crate::git::Git;
-use crate::protocol::job::{Job, Withdrawn};
+use crate::protocol::job::Withdrawn;
 use std::collections::BTreeSet;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
@@ -14,8 +14,8 @@ use std::{fs, io};
 /// A file's time comes from a coarser clock than the board's, which lags by up to this many milliseconds.
 const CLOCK_LAG: u64 = 10;
 
-/// `folder` is the task's own. A file that the project has committed is nobody's proof, and stays.
-pub fn artifacts(job: &Job, withdrawn: Withdrawn, folder: &Path, log: &mut Log) -> io::Result<()> {
+/// A file that the project has committed is nobody's proof, and stays.
+pub fn artifacts(Attempt { job, folder, log, policy, .. }: &mut Attempt, withdrawn: Withdrawn) -> io::Result<()> {
     let mut stale = BTreeSet::new();
     for artifact in &job.spec.artifacts {
         // Other tasks may write what a glob or a folder holds, so those go by the time of the work itself.
@@ -31,6 +31,10 @@ pub fn artifacts(job: &Job, withdrawn: Withdrawn, folder: &Path, log: &mut Log) 
         };
         let _ = if is_one_file { note(artifact) } else { any_match(folder, artifact, note) };
     }
+    // A link may lead to files that the worker cannot have written.
+    stale.retain(|path| {
+        policy.as_ref().is_none_or(|it| folder.join(path).parent().is_some_and(|place| it.may_write(place)))
+    });
     if stale.is_empty() {
         return Ok(());
     }

@@ -4,6 +4,7 @@ use super::job::JobSteps;
 use super::ledger::{LedgerWriter, Note};
 use super::limits::{Circumstances, Limits, ProcessEnd, ProcessTree};
 use super::link::Link;
+use crate::base::secrets::Mask;
 use crate::base::sys::{self, ClockOffset, Marks, Process};
 use crate::base::units::Millis;
 use crate::board::AttemptId;
@@ -11,6 +12,7 @@ use crate::board::task::Activity;
 use crate::engine::attempts::keepers::{ConversationState, Ending, Exit, KeeperControl, KeeperUpdate};
 use crate::protocol::job::Job;
 use crate::protocol::keeper::{FromKeeper, ToKeeper};
+use crate::sandbox::Launch;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::Signal;
 use signal_hook::consts::{SIGCHLD, SIGCONT, SIGHUP, SIGINT, SIGTERM};
@@ -18,7 +20,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
@@ -52,6 +54,8 @@ pub struct Keeper {
     pub ledger: Option<LedgerWriter>,
     /// How it knows its descendants, where the system does not hand it their orphans.
     pub marks: Marks,
+    /// For all that its processes say.
+    pub mask: Mask,
     adopts_orphans: bool,
     attempt: Option<AttemptId>,
     /// When it was given the attempt, and the clock's offset then.
@@ -88,6 +92,7 @@ impl Keeper {
             link,
             ledger,
             marks: Marks::default(),
+            mask: Mask::default(),
             adopts_orphans: sys::adopt_orphans(),
             attempt: None,
             began: (Instant::now(), sys::read_clock().1),
@@ -132,7 +137,11 @@ impl Keeper {
 
     /// On a full disk this process holds the only record of the end, so it stays until the ledger
     /// has it, or a host shows that it has committed it.
-    pub fn end(&mut self, ending: Ending) {
+    pub fn end(&mut self, mut ending: Ending) {
+        self.mask.apply(&mut ending.exit);
+        self.mask.apply(&mut ending.said);
+        self.mask.apply(&mut ending.gates);
+        self.mask.apply(&mut ending.killed_jobs);
         let note = Note::Ended(Box::new(ending.clone()));
         let skipped = sys::read_clock().1.since(self.began.1);
         let write = |ledger: &mut LedgerWriter| {
@@ -166,10 +175,15 @@ impl Keeper {
         }
     }
 
-    pub fn tell(&mut self, update: KeeperUpdate) {
-        match &update {
+    pub fn tell(&mut self, mut update: KeeperUpdate) {
+        match &mut update {
             KeeperUpdate::Metered(usage) => self.note(&Note::Metered(*usage)),
-            KeeperUpdate::Conversation(state) => self.conversation = Some(state.clone()),
+            KeeperUpdate::Progress(text) => self.mask.apply(text),
+            KeeperUpdate::Conversation(state) => {
+                self.mask.apply(&mut state.step);
+                self.mask.apply(&mut state.waits_for);
+                self.conversation = Some(state.clone());
+            }
             _ => {}
         }
         if let Some(attempt) = self.attempt {
@@ -188,6 +202,7 @@ impl Keeper {
                     self.began = (Instant::now(), sys::read_clock().1);
                     self.halted.store(false, Ordering::Relaxed);
                     self.control = job.control.clone();
+                    self.mask = job.mask();
                     self.next = Some(job);
                 }
                 ToKeeper::Control(attempt, control) if Some(attempt) == self.attempt => {
@@ -240,18 +255,18 @@ impl Keeper {
         ready.split_off(2)
     }
 
-    /// Runs `command`, and returns once it and all its descendants are gone.
+    /// Runs `launch`, and returns once it and all its descendants are gone.
     pub fn supervise(
         &mut self,
-        mut command: Command,
+        mut launch: Launch,
         limits: Limits,
         observer: &mut dyn Observer,
     ) -> io::Result<ProcessEnd> {
         let marks = (!self.adopts_orphans).then(|| self.marks.clone());
         let tied = marks.as_ref().and_then(|marks| marks.tether.as_ref()?.tie().ok());
-        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+        launch.command.stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child = launch.spawn()?;
         drop(tied);
-        drop(command);
         tracing::debug!(pid = child.id(), is_worker = limits.is_worker, "started a process");
         let process = Process::of(child.id());
         self.note(&Note::Spawned(process));

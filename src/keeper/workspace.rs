@@ -1,6 +1,7 @@
 //! An attempt's worktree: making it ready for the worker, and taking the result from it.
 
 use super::attempt::{stopped, strict_shell};
+use super::confinement::{self, PrivateSpace, Step};
 use super::job::JobSteps;
 use super::log::Log;
 use super::script::{self, ScriptFault};
@@ -8,9 +9,11 @@ use super::{Keeper, Limits, brief};
 use crate::base::text::listed;
 use crate::board::task::Activity;
 use crate::engine::attempts::keepers::{Ending, Exit, KeeperUpdate};
+use crate::git::folder::Folder;
 use crate::git::start::Workplace;
 use crate::git::{GitError, Repository};
 use crate::protocol::job::{Job, WorktreeJob};
+use crate::sandbox::Launch;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 
@@ -18,6 +21,7 @@ pub fn prepare(
     keeper: &mut Keeper,
     job: &Job,
     WorktreeJob { tree, settings }: &WorktreeJob,
+    space: Option<&PrivateSpace>,
     log: &mut Log,
 ) -> Result<Workplace, Exit> {
     let repository = Repository::open(&job.paths)?;
@@ -35,7 +39,8 @@ pub fn prepare(
     if !place.folder.is_filled() {
         let mut filling = place.folder.filling();
         filling.process_group(0).envs(&job.variables);
-        script::run(keeper, log, filling, limits).map_err(blame("its worktree cannot be checked out".to_owned()))?;
+        script::run(keeper, log, Launch::unconfined(filling), limits)
+            .map_err(blame("its worktree cannot be checked out".to_owned()))?;
     }
     place.bring_up_to_date()?;
     if place.has_moved_from(&told) {
@@ -45,14 +50,16 @@ pub fn prepare(
     if !place.folder.is_set_up() {
         place.copy_included(&settings.copy)?;
         let root = root(&place);
+        let policy =
+            confinement::policy(job, space.filter(|_| !settings.setup.is_empty()), Some(&place.folder), Step::Script);
         let mut run = |line: &String| {
             keeper.tell(KeeperUpdate::Activity(Activity::SettingUp { command: line.clone() }));
-            let command = job.command(&strict_shell(line), &root).map_err(Exit::CannotLaunch)?;
+            let command = job.command(&strict_shell(line), &root, policy.as_ref()).map_err(Exit::CannotLaunch)?;
             let ran = script::run_logged(keeper, log, "setup", line, command, limits);
             ran.map(drop).map_err(blame(format!("setup `{line}` failed")))
         };
         if !settings.setup.is_empty() {
-            place.set_up(|| settings.setup.iter().try_for_each(&mut run))??;
+            place.set_up(policy.is_some(), || settings.setup.iter().try_for_each(&mut run))??;
             keeper.tell(KeeperUpdate::Activity(Activity::Working));
         }
         place.folder.finish_setup()?;
@@ -70,14 +77,10 @@ pub fn root(place: &Workplace) -> PathBuf {
     place.folder.workspace(&place.repository)
 }
 
-/// `job`, with what only git can say added to its briefs.
-pub fn briefed(job: &Job, place: &Workplace) -> Job {
+/// The part of a brief that only git can give.
+pub fn brief(job: &Job, place: &Workplace) -> String {
     let subjects = if job.agent.is_some() && !job.is_examiner { place.recent_subjects() } else { Vec::new() };
-    let more = brief::of_worktree(&place.conflicts(), &subjects, job.agent.as_ref().map(|agent| agent.settings.kind));
-    let mut job = job.clone();
-    job.brief += &more;
-    job.agent.iter_mut().flat_map(|agent| &mut agent.resume).for_each(|resume| resume.brief += &more);
-    job
+    brief::of_worktree(&place.conflicts(), &subjects, job.agent.as_ref().map(|agent| agent.settings.kind))
 }
 
 /// What a person who reconciles is asked, while there is a conflict.
@@ -92,9 +95,9 @@ pub fn question(place: &Workplace, obstacle: &GitError) -> Option<String> {
 }
 
 /// Runs `checks`. What they write is nobody's work, and must not be taken for a person's later.
-pub fn checking(place: Option<&mut Workplace>, checks: impl FnOnce()) {
+pub fn checking(place: Option<&mut Workplace>, is_confined: bool, checks: impl FnOnce()) {
     let Some(place) = place else { return checks() };
-    let began = place.begin_scratch();
+    let began = place.begin_scratch().and_then(|()| if is_confined { place.lend_git() } else { Ok(()) });
     checks();
     if let Err(fault) = began.and(place.end_scratch()) {
         tracing::warn!(%fault, "what the checks left stays for now");
@@ -106,10 +109,11 @@ pub fn describe(place: &mut Workplace, ending: &mut Ending) {
     ending.changed = place.changed_paths().ok();
 }
 
-/// The folder that stands for the project root in another task's worktree.
-pub fn borrow(job: &Job, name: &str) -> Result<PathBuf, Exit> {
+/// Another task's worktree, and the folder in it that stands for the project root.
+pub fn borrow(job: &Job, name: &str) -> Result<(Folder, PathBuf), Exit> {
     let repository = Repository::open(&job.paths)?;
     let folder =
         repository.folder(name).ok_or_else(|| Exit::CannotLaunch("its caller's worktree is gone".to_owned()))?;
-    Ok(folder.workspace(&repository))
+    let root = folder.workspace(&repository);
+    Ok((folder, root))
 }

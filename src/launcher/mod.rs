@@ -1,15 +1,17 @@
 //! A keeper's process, which runs each attempt on this machine or hands it to a cluster.
 
+mod board;
 mod slurm;
 
 use crate::base::paths::DIAGNOSTIC_LOG;
 use crate::base::{diagnostics, sys};
 use crate::board::task::Activity;
 use crate::engine::attempts::keepers::{Ending, Exit, KeeperUpdate};
+use crate::engine::command::AttemptName;
 use crate::keeper::job::JobSteps;
 use crate::keeper::link::Link;
 use crate::keeper::port::{self, PortLease};
-use crate::keeper::{Keeper, Ledger, relay, run};
+use crate::keeper::{Keeper, Ledger, checker, relay, run};
 use crate::protocol::job::Job;
 use std::io;
 use std::path::Path;
@@ -35,7 +37,8 @@ pub fn run(ledger: &Path) -> io::Result<()> {
             Some(launcher) => slurm::run(&mut keeper, &job, launcher),
             None => {
                 lease = lend_port(&mut job, lease);
-                run::attempt(&mut keeper, &job)
+                let answer = job.sandbox.as_ref().map(|_| board::answerer(&job.paths, job.name()));
+                run::attempt(&mut keeper, &mut job, answer)
             }
         };
         tracing::debug!(attempt = ?job.attempt, exit = <&str>::from(&ending.exit), "ended");
@@ -57,16 +60,20 @@ pub fn run_on_node() -> io::Result<()> {
     let node = variable("SLURMD_NODENAME");
     keeper.tell(KeeperUpdate::Activity(Activity::OnNode { job: variable("SLURM_JOB_ID"), node: node.clone() }));
     let ending = if job.paths.journal().exists() {
-        let relay = relay::Relay::start(&mut keeper.link)?;
-        job.variables.insert("DAGBOARD_SOCKET".to_owned(), relay.socket().display().to_string());
         let _lease = lend_port(&mut job, None);
-        run::attempt(&mut keeper, &job)
+        let answer = relay::over(&keeper.link);
+        run::attempt(&mut keeper, &mut job, Some(answer))
     } else {
         let cause = format!("the node {node} does not share the project folder {}", job.paths.root.display());
         Ending::new(sys::now(), Exit::CannotLaunch(cause))
     };
     keeper.end(ending);
     Ok(())
+}
+
+/// The main function of the keeper of a merge's checks.
+pub fn run_checks() -> io::Result<()> {
+    checker::serve(|paths| board::answerer(paths, AttemptName::NONE))
 }
 
 /// Keeps the port of the last attempt, if that is still free.

@@ -5,7 +5,6 @@ use crate::base::text;
 use crate::base::units::Millis;
 use crate::base::wire::{self, Lines, PROTOCOL};
 use crate::board::task::Activity;
-use crate::client::Client;
 use crate::engine::attempts::keepers::{Ending, Exit, KeeperControl, KeeperUpdate};
 use crate::keeper::job::JobSteps;
 use crate::keeper::log::Tail;
@@ -15,6 +14,7 @@ use crate::keeper::{Keeper, Limits, Note, Observer};
 use crate::protocol::host::{Request, Response};
 use crate::protocol::job::Job;
 use crate::protocol::keeper::{FromKeeper, ToKeeper};
+use crate::sandbox::Launch;
 use crate::settings::Launcher;
 use std::process::{Child, Stdio};
 use std::sync::mpsc;
@@ -46,8 +46,7 @@ fn submit(keeper: &mut Keeper, job: &Job, launcher: &Launcher, name: &str) -> Re
     check_args(&launcher.args).map_err(Exit::CannotLaunch)?;
     let ours = ["srun", "--unbuffered", "--ntasks=1", "--job-name", name].map(str::to_owned);
     let remote = [job.binary.display().to_string(), "keeper".to_owned(), "--on-node".to_owned()];
-    let mut command =
-        job.command(&[&ours[..], &launcher.args, &remote].concat(), &job.paths.root).map_err(Exit::CannotLaunch)?;
+    let mut command = job.slurm_command(&[&ours[..], &launcher.args, &remote].concat()).map_err(Exit::CannotLaunch)?;
     leave_outer_job(job, &mut command);
     command.stdin(Stdio::piped());
     keeper.note(&Note::Submitted(name.to_owned()));
@@ -57,7 +56,7 @@ fn submit(keeper: &mut Keeper, job: &Job, launcher: &Launcher, name: &str) -> Re
     let limits = Limits { timeout: None, stop_delay: stop_delay(job), ..Limits::of_check(&job.spec) };
     let mut bridge = Bridge::new(job, name);
     let ran = keeper
-        .supervise(command, limits, &mut bridge)
+        .supervise(Launch::unconfined(command), limits, &mut bridge)
         .map_err(|error| Exit::CannotLaunch(format!("srun cannot be run: {error}")))?;
     let complaint = text::plain(bridge.stderr.text().trim()).into_owned();
     let cause = if complaint.is_empty() { format!("srun ended with {}", ran.status) } else { complaint.clone() };
@@ -130,18 +129,16 @@ impl<'a> Bridge<'a> {
     }
 
     fn relay(&self, id: u64, request: Request) {
-        let paths = self.job.paths.clone();
+        let answer = super::board::answerer(&self.job.paths, self.job.name());
         let attempt = self.job.attempt;
         let to_node = self.to_node.clone();
         std::thread::spawn(move || {
-            let mut client = Client::for_person(&paths);
             let is_command = matches!(request, Request::Command(_));
-            let response = client.request(request).unwrap_or_else(Response::Failed);
+            let response = answer(request);
             // The node's keeper must know of a report before the worker that made it can exit.
-            if is_command && let Ok(Response::Control(control)) = client.request(Request::Control(attempt.task)) {
+            if is_command && let Response::Control(control) = answer(Request::Control(attempt.task)) {
                 let _ = to_node.send(ToKeeper::Control(attempt, Box::new(control)));
             }
-            client.hang_up();
             let _ = to_node.send(ToKeeper::Relayed(id, Box::new(response)));
         });
     }

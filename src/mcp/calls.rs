@@ -218,7 +218,7 @@ fn diff(client: &mut Client, paths: &BoardPaths, name: Option<String>) -> Result
         return Err(Error::refused(format!("{} has no worktree", board[ix].id))
             .hint("name a task that has one, or read the files"));
     }
-    let repository = Repository::open(paths).map_err(Error::refused)?;
+    let repository = Repository::open(paths).and_then(Repository::only_looking).map_err(Error::refused)?;
     let snapshot = repository.snapshot(&Worktree::of(&board, ix));
     let diff = snapshot.and_then(|snapshot| snapshot.map(|it| it.diff(extent, DiffForm::Patch)).transpose());
     Ok(match diff.map_err(Error::refused)?.filter(|diff| !diff.is_empty()) {

@@ -302,8 +302,9 @@ fn schema<T: JsonSchema>(required: &[&str]) -> JsonObject {
 fn spawn_schema(authority: Authority) -> JsonObject {
     let mut schema = schema::<TaskEntry>(&["goal"]);
     if let Some(Value::Object(properties)) = schema.get_mut("properties") {
-        let is_confined = authority == Authority::Spawner { may_run_commands: false };
-        properties.retain(|key, _| key != "agent" && !(is_confined && SHELL_FIELDS.contains(&key.as_str())));
+        let lacks_shell = authority == Authority::Spawner { may_run_commands: false };
+        properties.retain(|key, _| key != "sandbox" || authority == Authority::Person);
+        properties.retain(|key, _| key != "agent" && !(lacks_shell && SHELL_FIELDS.contains(&key.as_str())));
         let agent = json!({"type": "string", "description": "An agent's name, from list_agents. Needed unless the task is a command or a question."});
         properties.shift_insert(0, "agent_type".to_owned(), agent);
         if authority == Authority::Person {

@@ -67,5 +67,6 @@ pub fn of_project(board: &Board, ix: TaskIx, purpose: Purpose, script: &str) -> 
         folder: PathBuf::new(),
         variables: variables.map(|(name, value)| (name.to_owned(), value)).into(),
         limits: Limits::of_check(&TaskSpec::new(Work::Shell(script.to_owned()))),
+        is_unconfined: board[ix].spec.unconfined,
     }
 }

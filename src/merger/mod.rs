@@ -5,6 +5,7 @@
 
 mod checks;
 pub mod contents;
+mod site;
 mod verdict;
 
 use crate::base::error::{Code, Error, Result};
@@ -19,13 +20,15 @@ use crate::engine::command::{MergeOrder, MergeStep};
 use crate::engine::merging::check_approved;
 use crate::git::commits::{Built, Draft, Message};
 use crate::git::landing::Landing;
-use crate::git::staging::{Hook, Stage};
+use crate::git::staging::Hook;
 use crate::git::{GitError, Repository, target_ref};
-use crate::keeper::checker::{self, Check, Checklist, Finding, Purpose};
+use crate::keeper::checker::{self, Check, Finding, Purpose};
 use crate::protocol::turn::Turn;
+use crate::sandbox;
 use crate::settings::Settings;
 use crate::store::{journal, shelf};
 use contents::Contents;
+use site::Site;
 
 /// The name of the worktree in which merges are checked. Several boards may share a repository.
 pub fn worktree_name(board: &Board) -> String {
@@ -204,50 +207,43 @@ impl Merger<'_> {
         let worktree = &settings.worktree;
         let stage =
             repository.stage(&worktree_name(board), &worktree.dir, &worktree.copy, draft.onto(), draft.result())?;
+        let site = Site::new(stage, settings, board, &[&contents.brings()[..], &[ix]].concat())?;
         // Hooks need the tools that `setup` installs, as checks do.
         if !worktree.setup.is_empty() {
-            self.run(merge, &stage, checks::setup(board, ix, settings))?;
-            stage.note_setup()?;
+            self.run(merge, &site, checks::setup(board, ix, settings))?;
+            site.stage.note_setup()?;
         }
         let hook = |script: &str| vec![checks::of_project(board, ix, Purpose::Hook, script)];
-        before_commit.map(|script| self.run(merge, &stage, hook(&script))).transpose()?;
+        before_commit.map(|script| self.run(merge, &site, hook(&script))).transpose()?;
         for (Message { text, of_merge }, task) in messages.iter_mut().zip(contents.authors()) {
             let Some(script) = &on_message else { break };
-            let script = format!("{script} -- {}", shell_word(&stage.message_file().to_string_lossy()));
-            *text = self.pass_message(merge, &stage, hook(&script), task, text)?;
+            let script = format!("{script} -- {}", shell_word(&site.message_file().to_string_lossy()));
+            *text = self.pass_message(merge, &site, hook(&script), task, text)?;
             if let Some(of_merge) = of_merge {
-                *of_merge = self.pass_message(merge, &stage, hook(&script), task, of_merge)?;
+                *of_merge = self.pass_message(merge, &site, hook(&script), task, of_merge)?;
             }
         }
         let built = repository.build(draft, &messages)?;
-        stage.check_out(&built.tip)?;
-        self.run(merge, &stage, checks).map_err(|halt| blame_absent_work(halt, draft))?;
+        site.stage.check_out(&built.tip)?;
+        self.run(merge, &site, checks).map_err(|halt| blame_absent_work(halt, draft))?;
         if let Some(remeasure) = remeasure {
-            remeasure.judge(&self.run(merge, &stage, vec![remeasure.check.clone()])?)?;
+            remeasure.judge(&self.run(merge, &site, vec![remeasure.check.clone()])?)?;
         }
         Ok(built)
     }
 
     /// Returns the message for the commit of `task` as the `commit-msg` hook leaves it.
-    fn pass_message(
-        &mut self,
-        merge: &Merge,
-        stage: &Stage,
-        hook: Vec<Check>,
-        task: TaskIx,
-        text: &str,
-    ) -> Step<String> {
-        let file = stage.message_file();
-        std::fs::write(&file, format!("{text}\n")).map_err(GitError::Write)?;
-        match self.find(merge, stage, hook)? {
-            Ok(_) => Ok(std::fs::read_to_string(file).map_err(GitError::Write)?),
+    fn pass_message(&mut self, merge: &Merge, site: &Site, hook: Vec<Check>, task: TaskIx, text: &str) -> Step<String> {
+        site.write_message(text)?;
+        match self.find(merge, site, hook)? {
+            Ok(_) => Ok(site.read_message()?),
             Err((_, output)) => Err(MergeProblem::MessageRefused { task, output }.into()),
         }
     }
 
     /// Returns what the last of `checks` printed.
-    fn run(&mut self, merge: &Merge, stage: &Stage, checks: Vec<Check>) -> Step<String> {
-        self.find(merge, stage, checks)?.map_err(|(check, output)| match check.purpose {
+    fn run(&mut self, merge: &Merge, site: &Site, checks: Vec<Check>) -> Step<String> {
+        self.find(merge, site, checks)?.map_err(|(check, output)| match check.purpose {
             Purpose::Setup => other(format!("setup `{}` failed where the merge is checked: {output}", check.script)),
             Purpose::Hook => other(format!("the pre-merge-commit hook refused it: {output}")),
             Purpose::Verify | Purpose::Measure => MergeProblem::CheckFailed { command: check.script, output }.into(),
@@ -258,18 +254,20 @@ impl Merger<'_> {
     fn find(
         &mut self,
         merge: &Merge,
-        stage: &Stage,
+        site: &Site,
         mut checks: Vec<Check>,
     ) -> Step<std::result::Result<String, (Box<Check>, String)>> {
         if checks.is_empty() {
             return Ok(Ok(String::new()));
         }
+        let stage = &site.stage;
         for check in &mut checks {
             check.folder = stage.root().join(&check.folder).components().collect();
             check.variables.insert("DAGBOARD_BIN".to_owned(), sys::own_path().display().to_string());
             check.variables.insert("DAGBOARD_DIR".to_owned(), self.paths.dir.display().to_string());
         }
-        let list = Checklist { paths: self.paths.clone(), task: merge.board[merge.ix].uuid, checks };
+        let list = site.checklist(self.paths, merge.board[merge.ix].uuid, checks);
+        list.is_confined().then(sandbox::self_test).transpose().map_err(other)?;
         let mut looked_at = None;
         let is_wanted = || {
             let length = journal::length(&self.paths.journal());
@@ -280,7 +278,10 @@ impl Merger<'_> {
             };
             !self.watcher.is_impatient() && (looked_at.replace(length) == Some(length) || is_checking())
         };
-        match list.run(is_wanted).map_err(|error| other(format!("its checks could not be run: {error}")))? {
+        match stage
+            .lending_git(list.is_confined(), || list.run(is_wanted))?
+            .map_err(|error| other(format!("its checks could not be run: {error}")))?
+        {
             Finding::Passed(output) => Ok(Ok(output)),
             Finding::Failed(check, output) => Ok(Err((check, output))),
             Finding::Stopped => Err(Halt::Unwanted),

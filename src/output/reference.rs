@@ -71,10 +71,18 @@ impl<'a, F: Fn(&str) -> Option<&'a Product>> Filler<F> {
                 "the result of {id} is only the end of what it printed; have {id} write that to a file, and pass the path"
             ));
         }
-        let Part::Output { path } = reference.part else { return Ok(output) };
-        lookup(&output, path).cloned().ok_or_else(|| {
-            format!("the output of {id} has no key `{path}` (it is {})", text::gist(&output.to_string(), 120))
-        })
+        let value = match reference.part {
+            Part::Output { path } => lookup(&output, path).cloned().ok_or_else(|| {
+                format!("the output of {id} has no key `{path}` (it is {})", text::gist(&output.to_string(), 120))
+            })?,
+            _ => output,
+        };
+        match text::masked_variable(&value.to_string()) {
+            Some(name) => Err(format!(
+                "the result of {id} had the value of the secret {name}, which was masked; pass that in a file, or redo {id} without {name} in the environment"
+            )),
+            None => Ok(value),
+        }
     }
 
     pub fn text(&self, text: &str) -> Result<String, String> {

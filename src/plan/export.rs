@@ -139,5 +139,6 @@ pub fn entry_of(id: &str, spec: &TaskSpec, parents: Vec<String>, defaults: &Task
         launcher: spec.launcher.map(At::unplaced),
         literal: stated(spec.literal, &defaults.literal),
         hold: stated(spec.hold, &defaults.hold),
+        sandbox: stated(spec.unconfined, &defaults.unconfined).map(|unconfined| !unconfined),
     }
 }

@@ -108,6 +108,8 @@ record! {
         literal: bool,
         /// Whether it waits in todo until a person releases it.
         hold: bool,
+        /// False runs it outside the sandbox. Default: true.
+        sandbox: bool,
     }
 }
 

@@ -143,6 +143,7 @@ fn build(entry: TaskEntry, work: Work) -> TaskSpec {
         hold: entry.hold.unwrap_or(false),
         checks: values(entry.checks),
         review_before_merge: false,
+        unconfined: entry.sandbox == Some(false),
     }
 }
 

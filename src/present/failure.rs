@@ -1,6 +1,6 @@
 //! The line of a failure's output that best names it. It is only ever shown.
 
-use crate::base::text::gist;
+use crate::base::text::{DENIAL_START, gist};
 
 const LENGTH: usize = 200;
 const WORDS_OF_FAILURE: [&str; 12] = [
@@ -38,6 +38,9 @@ const AFTERMATH: [&str; 14] = [
 /// How it ended, as in `exit code 1`, and then the most telling line.
 pub fn point(failure: &str) -> String {
     let failure = failure.trim();
+    if let Some(denial) = failure.lines().last().filter(|line| line.starts_with(DENIAL_START)) {
+        return gist(denial, LENGTH);
+    }
     if !failure.contains('\n') {
         return gist(failure, LENGTH);
     }

@@ -34,6 +34,9 @@ impl Display for SavedView {
         let what = match self.cause {
             SaveCause::Dropped => "work that was dropped",
             SaveCause::Ignored => "the ignored files of work that was dropped",
+            SaveCause::LeftAside => {
+                "what its worker left on another branch or in a stash, which is no part of its change"
+            }
             SaveCause::Rebased => "its work before it got a new base",
             SaveCause::Leftovers => "what was written there while its checks ran",
             SaveCause::Freed => "what was uncommitted when its worktree was freed",

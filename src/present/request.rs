@@ -72,7 +72,7 @@ impl From<&OpenRequest> for RequestView {
 }
 
 pub fn lasting_words(act: &Act) -> String {
-    listed(act.lasting_rules().iter().map(ToString::to_string), 20)
+    listed(act.exact_rules().iter().map(ToString::to_string), 20)
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -264,7 +264,7 @@ impl OwnView {
             context: spec.context.clone(),
             input: spec.input.clone().unwrap_or_default(),
             can_spawn: board.can_spawn(ix),
-            can_spawn_commands: board.can_spawn(ix) && !board.is_confined(ix),
+            can_spawn_commands: board.can_spawn(ix) && !board.lacks_shell(ix),
             parent_results: relatives(&board[ix].parents),
             spawned: relatives(board.spawned(ix)),
             iteration: verdicts.len(),

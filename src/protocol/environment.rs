@@ -20,6 +20,14 @@ impl Environment {
         Environment::from_iter(std::env::vars_os())
     }
 
+    /// Of two with one name, the later counts.
+    pub fn value_of(&self, name: &str) -> Option<OsString> {
+        self.0.iter().rev().find_map(|entry| match entry {
+            Entry::Text(found, value) => (found == name).then(|| value.into()),
+            Entry::Bytes(found, value) => (found == name.as_bytes()).then(|| OsString::from_vec(value.clone())),
+        })
+    }
+
     pub fn variables(&self) -> impl Iterator<Item = (OsString, OsString)> + '_ {
         self.0.iter().cloned().map(|entry| match entry {
             Entry::Text(name, value) => (name.into(), value.into()),

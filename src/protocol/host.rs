@@ -79,6 +79,23 @@ pub enum Request {
 }
 
 impl Request {
+    /// What it comes to from a process of the attempt `name`, whoever that claims to be.
+    pub fn sent_by(mut self, name: &AttemptName) -> Result<Request> {
+        match &mut self {
+            Request::Command(order) => (order.caller, order.overrides) = (Caller::Attempt(name.clone()), None),
+            Request::Task { caller, .. } => *caller = Caller::Attempt(name.clone()),
+            Request::Own(claimed) => claimed.clone_from(name),
+            Request::Watch(subscription) => *subscription = Subscription::default(),
+            Request::Stop { .. } | Request::Collect(_) => {
+                return Err(Error::refused("only a person may do that, and this is an attempt")
+                    .hint("ask with `dagboard task block`"));
+            }
+            Request::State | Request::Recorded | Request::Control(_) => {}
+            Request::AwaitStopped(_) | Request::AwaitTask { .. } => {}
+        }
+        Ok(self)
+    }
+
     /// Whether its purpose is to end processes, which must happen even if it cannot be recorded.
     pub fn ends_processes(&self) -> bool {
         match self {

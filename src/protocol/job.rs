@@ -10,7 +10,7 @@ use crate::board::plans::TaskSpec;
 use crate::board::task::{Doubt, Session};
 use crate::engine::attempts::keepers::KeeperControl;
 use crate::output::product::WorkerOutput;
-use crate::settings::{Agent, Launcher, WorktreeSettings};
+use crate::settings::{Agent, Launcher, SandboxSettings, WorktreeSettings};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -52,6 +52,19 @@ pub struct Job {
     /// For a measure, what the mission must not have changed.
     pub protected: Option<Protected>,
     pub launcher: Option<Launcher>,
+    /// `None` if it is not confined.
+    pub sandbox: Option<SandboxJob>,
+    /// Whether a person chose its `env` and its `cwd`, so that these count outside its sandbox too.
+    pub is_defined_by_person: bool,
+    /// The only secret variables that it gets. `None` stands for all.
+    pub pass_env: Option<Vec<String>>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SandboxJob {
+    pub settings: SandboxSettings,
+    /// Whether its worker's tools allow that.
+    pub may_write_folder: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -105,7 +105,7 @@ impl Stage {
                 }
                 .into()
             }
-            Verb::Always => ApproveAlways { task: task()?, question: None }.into(),
+            Verb::Always => ApproveAlways { task: task()?, prefix: text, question: None }.into(),
             Verb::Deny => Deny { task: task()?, context: text, question: None }.into(),
             Verb::Takeover => TakeOver { task: task()? }.into(),
             Verb::Redo => Redo { task: task()?, context: text.ok_or_else(|| missing("text"))? }.into(),

@@ -298,10 +298,11 @@ impl Workers {
             .and_then(|(conversation, _)| conversation.denial)
             .or(limit)
             .unwrap_or(ending.exit);
+        let was_confined = engine.board().is_confined(ix);
         if !matches!(ending.exit, Exit::Conflict { .. } | Exit::CannotLaunch(_)) {
             ending.checkout = ScriptedMerges::checkout_of(engine.board(), ix);
         }
-        engine.keeper_update(now, attempt, KeeperUpdate::Ended(Box::new(Ending { at: now, ..ending })));
+        engine.keeper_update(now, attempt, KeeperUpdate::Ended(Box::new(Ending { at: now, was_confined, ..ending })));
         Ok(())
     }
 }

@@ -29,6 +29,7 @@ pub struct Agent {
     pub mcp_servers: bool,
     pub network: bool,
     pub prices: Option<Prices>,
+    pub pass_env: Vec<String>,
 }
 
 impl Agent {
@@ -50,6 +51,7 @@ impl Agent {
             mcp_servers: false,
             network: false,
             prices: None,
+            pass_env: Vec::new(),
         }
     }
 
@@ -94,7 +96,7 @@ impl Agent {
             uses_tools: self.kind != AgentKind::Command,
             hearing: self.hearing(),
             is_read_only: !self.has(Tool::Edit) && !self.has(Tool::Shell),
-            confined: self.kind != AgentKind::Command && !self.has(Tool::Shell),
+            lacks_shell: self.kind != AgentKind::Command && !self.has(Tool::Shell),
         }
     }
 
@@ -119,6 +121,7 @@ impl Agent {
             mcp_servers: entry.mcp_servers.unwrap_or(self.mcp_servers),
             network: entry.network.unwrap_or(self.network),
             prices: entry.prices.and_then(Prices::of).or(self.prices),
+            pass_env: self.pass_env,
         }
     }
 }

@@ -47,6 +47,10 @@ record! {
         worktree: WorktreeEntry,
         /// How their work is merged.
         merge: MergeEntry,
+        /// What agents, and all that runs in a worktree, may write and read.
+        sandbox: SandboxEntry,
+        /// The secret variables that agents and their checks get, such as NPM_TOKEN or AWS_*.
+        pass_env: Vec<At<String>>,
         /// The roster.
         agents: BTreeMap<String, At<AgentEntry>>,
         /// Places to run other than this machine.
@@ -91,6 +95,20 @@ record! {
         network: bool,
         /// For a program that reports no cost: what its model's tokens cost.
         prices: PricesEntry,
+        /// The secret variables that it gets, beside the settings' own `pass_env`.
+        pass_env: Vec<At<String>>,
+    }
+}
+
+record! {
+    /// The sandbox.
+    pub struct SandboxEntry {
+        /// Whether it is used. Default: true.
+        enabled: bool,
+        /// Further folders that can be written, such as ~/models.
+        write: Vec<At<String>>,
+        /// Keys and logins that can be read, such as ~/.aws.
+        read: Vec<At<String>>,
     }
 }
 

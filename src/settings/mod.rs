@@ -3,11 +3,15 @@
 mod agent;
 pub mod codex_args;
 pub mod file;
+mod ownership;
+mod sandbox;
 mod watched;
 mod worktrees;
 
 pub use agent::{Agent, Prices};
 pub use file::{AgentKind, Tool};
+pub use ownership::check_owner;
+pub use sandbox::SandboxSettings;
 pub use watched::Watched;
 pub use worktrees::{MergeSettings, WorktreeSettings};
 
@@ -17,6 +21,7 @@ use crate::base::sys;
 use crate::base::units::Millis;
 use crate::board::event_kind::EventKind;
 use crate::board::setup::{Rules, TaskDefaults};
+use crate::board::{Board, TaskIx};
 use crate::document::{At, Problems, Source, read_text};
 use crate::plan::file::Run;
 use file::SettingsFile;
@@ -41,6 +46,8 @@ pub struct Settings {
     pub defaults: TaskDefaults,
     pub worktree: WorktreeSettings,
     pub merge: MergeSettings,
+    pub sandbox: SandboxSettings,
+    pub pass_env: Vec<String>,
     pub agents: BTreeMap<String, Agent>,
     pub launchers: BTreeMap<String, Launcher>,
     pub screen: ScreenSettings,
@@ -87,6 +94,8 @@ impl Default for Settings {
             defaults: TaskDefaults::default(),
             worktree: WorktreeSettings::default(),
             merge: MergeSettings::default(),
+            sandbox: SandboxSettings::default(),
+            pass_env: Vec::new(),
             agents: agent::presets(),
             launchers: BTreeMap::new(),
             screen: ScreenSettings::default(),
@@ -116,7 +125,11 @@ impl Settings {
         let mut settings = Settings { is_repository: has_commit(root), ..Settings::default() };
         // A weaker file may name an agent or a launcher that a stronger one defines.
         let (mut reconciler, mut agent, mut launcher) = (None, None, None);
+        let mut writable = Vec::new();
         for path in paths(root).into_iter().filter(|path| path.exists()) {
+            if path.parent() == Some(root) {
+                check_owner(&path, root)?;
+            }
             let mut source = Source::open(&path)?;
             if path.parent() == Some(root) && std::env::current_dir().is_ok_and(|here| here == root) {
                 source.name = SETTINGS_FILE.to_owned();
@@ -128,7 +141,14 @@ impl Settings {
             reconciler = located(file.reconciler.as_ref()).or(reconciler);
             agent = located(defaults.and_then(|defaults| defaults.agent.as_ref())).or(agent);
             launcher = located(defaults.and_then(|defaults| defaults.launcher.as_ref())).or(launcher);
-            settings.absorb(file, &source, path.parent().unwrap_or(root), &mut problems);
+            let paths = settings.absorb(file, &source, path.parent().unwrap_or(root), &mut problems);
+            problems.finish(&source, ())?;
+            writable.push((paths, source));
+        }
+        settings.guard(root);
+        for (paths, source) in writable {
+            let mut problems = Problems::default();
+            settings.sandbox.check_writable(&paths, root, &mut problems);
             problems.finish(&source, ())?;
         }
         let rules = settings.rules();
@@ -139,8 +159,18 @@ impl Settings {
         Ok(settings)
     }
 
-    /// Lays `file` over these settings, key by key.
-    pub fn absorb(&mut self, file: SettingsFile, source: &Source, folder: &Path, problems: &mut Problems) {
+    fn guard(&mut self, root: &Path) {
+        self.sandbox.guarded = vec![root.to_owned(), self.worktree.dir.clone()];
+    }
+
+    /// Lays `file` over these settings, key by key. Returns the folders that it makes writable in the sandbox.
+    pub fn absorb(
+        &mut self,
+        file: SettingsFile,
+        source: &Source,
+        folder: &Path,
+        problems: &mut Problems,
+    ) -> Vec<At<PathBuf>> {
         let place = |at| format!("{}:{}", source.name, source.line_of(at));
         self.jobs = file.jobs.map_or(self.jobs, |jobs| jobs.get() as usize);
         self.max_spawned = file.max_spawned.map_or(self.max_spawned, |most| most.0 as usize);
@@ -182,8 +212,11 @@ impl Settings {
                 Err(error) => problems.add(path.at, error.message, error.hint.unwrap_or_default()),
             }
         }
-        for (name, At { value: entry, at }) in file.agents.into_iter().flatten() {
-            let (agent, faults) = agent::define(&name, self.agents.remove(&name), entry);
+        self.pass_env.extend(sandbox::variable_names(file.pass_env, problems));
+        for (name, At { value: mut entry, at }) in file.agents.into_iter().flatten() {
+            let pass_env = sandbox::variable_names(entry.pass_env.take(), problems);
+            let (mut agent, faults) = agent::define(&name, self.agents.remove(&name), entry);
+            agent.pass_env.extend(pass_env);
             for (fault, cure) in faults {
                 problems.add(at, fault, cure);
             }
@@ -212,6 +245,15 @@ impl Settings {
                 .keys
                 .insert(action, Located { value: keys.value.0, place: place(keys.at), folder: folder.to_owned() });
         }
+        self.sandbox.absorb(file.sandbox.unwrap_or_default(), folder, problems)
+    }
+
+    /// The secret variables that reach `ix`. `None` stands for all.
+    pub fn passed_to(&self, board: &Board, ix: TaskIx) -> Option<Vec<String>> {
+        let tasks = [ix].into_iter().chain(board.spawners(ix));
+        let nearest_agent = tasks.filter_map(|task| self.agents.get(board[task].spec.agent()?)).next();
+        let own = nearest_agent.into_iter().flat_map(|agent| &agent.pass_env);
+        board.is_agents_work(ix).then(|| self.pass_env.iter().chain(own).cloned().collect())
     }
 
     /// The agents whose programs are there, in `root` or on the `search` path.
@@ -235,6 +277,7 @@ impl Settings {
             reconciler: self.reconciler.clone(),
             defaults: self.defaults.clone(),
             is_repository: self.is_repository,
+            has_sandbox: self.sandbox.is_enabled,
             agents: self.agents.iter().map(|(name, agent)| (name.clone(), agent.rules())).collect(),
             launchers: self.launchers.iter().map(|(name, launcher)| (name.clone(), launcher.concurrency)).collect(),
         }

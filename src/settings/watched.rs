@@ -19,7 +19,8 @@ pub struct Watched {
 impl Watched {
     pub fn new(root: &Path) -> Watched {
         let files = crate::settings::paths(root).into_iter().map(|path| (path, None)).collect();
-        let settings = Settings::default();
+        let mut settings = Settings::default();
+        settings.guard(root);
         let mut watched = Watched { root: root.to_owned(), files, rules: settings.rules(), settings, fault: None };
         watched.refresh();
         watched

@@ -23,24 +23,22 @@ impl Default for WorktreeSettings {
     }
 }
 
-fn home() -> PathBuf {
-    std::env::home_dir().unwrap_or("/".into())
+/// A relative path starts from `folder`.
+pub(super) fn folder_at(At { value, at }: &At<String>, folder: &Path, problems: &mut Problems) -> PathBuf {
+    if value.trim().is_empty() || value.starts_with('$') {
+        problems.add(
+            *at,
+            format!("`{value}` is not a folder's path"),
+            "write one like ~/trees; variables are not expanded",
+        );
+    }
+    let in_home = |rest| std::env::home_dir().unwrap_or("/".into()).join(rest);
+    Path::new(value).strip_prefix("~").map_or_else(|_| folder.join(value), in_home)
 }
 
 impl WorktreeSettings {
-    /// A relative `dir` starts from `folder`.
     pub(super) fn absorb(&mut self, entry: WorktreeEntry, folder: &Path, problems: &mut Problems) {
-        if let Some(At { value, at }) = entry.dir {
-            if value.trim().is_empty() || value.starts_with('$') {
-                problems.add(
-                    at,
-                    format!("`{value}` is not a folder's path"),
-                    "write one like ~/trees; variables are not expanded",
-                );
-            }
-            self.dir =
-                Path::new(&value).strip_prefix("~").map_or_else(|_| folder.join(&value), |rest| home().join(rest));
-        }
+        self.dir = entry.dir.map_or(std::mem::take(&mut self.dir), |dir| folder_at(&dir, folder, problems));
         self.copy = entry.copy.unwrap_or(std::mem::take(&mut self.copy));
         self.setup = entry.setup.unwrap_or(std::mem::take(&mut self.setup));
     }

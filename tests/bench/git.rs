@@ -1,7 +1,7 @@
 //! Worktrees and merges, beside the bare git commands that do the least of it.
 
 use crate::dispatch::quietly;
-use crate::support::{Project, Ran};
+use crate::support::{Project, Ran, USERS_SETTINGS};
 use crate::{percentile, row, side_by_side, timed};
 use serde_json::{Value, json};
 use std::time::Duration;
@@ -63,4 +63,24 @@ fn cancel() {
     let commit = "echo more >> src/0/0.txt; git commit -qam More";
     let times = side_by_side(41, || cancel(&busy, commit), || cancel(&quiet, "true"));
     row("`cancel`, with 100 unmerged tasks, just after a commit on main", times, "on a quiet board");
+}
+
+/// What the sandbox adds to each of many short attempts, with keys in the home folder to be hidden.
+pub fn sandbox() {
+    for (place, count) in [("shared", 200), ("worktree", 40)] {
+        let run = |is_enabled: bool| {
+            let project = Project::new();
+            let task = |at| json!({"id": format!("t{at}"), "workspace": place, "agent": "quick", "goal": "Go"});
+            project.write("plan.json", json!({"tasks": (0..count).map(task).collect::<Vec<Value>>()}).to_string());
+            project.write(USERS_SETTINGS, format!("sandbox.enabled = {is_enabled}\nagents.quick.command = ['true']"));
+            sh(&project, "mkdir ~/.ssh ~/.aws ~/.config/gh; for n in $(seq 50); do mkdir ~/$n ~/.config/$n; done");
+            sh(&project, "git init -q; git add -A; git -c user.name=B -c user.email=b@example.com commit -qm Start");
+            quietly(&project, &["run", "plan.json", "--headless", "-j", "1"]) / count
+        };
+        row(
+            &format!("a confined attempt with `workspace: {place}`"),
+            side_by_side(ROUNDS, || run(true), || run(false)),
+            "with the sandbox off",
+        );
+    }
 }

@@ -21,6 +21,7 @@ fn main() {
         ("dispatch", dispatch::beside_make),
         ("workflow", dispatch::workflow),
         ("git", git::beside_bare_git),
+        ("sandbox", git::sandbox),
         ("scale", dispatch::scale),
         ("verbs", dispatch::verbs),
         ("import", backlog::scale),

@@ -109,7 +109,7 @@ fn a_redo_starts_each_worktree_from_the_new_work_saves_the_old_work_and_leaves_m
         r#"
   - {id: which, ask: Which?}
   - {id: a, env: {WORD: "{{which.result}}"}, run: 'echo $WORD > word; touch only-$WORD'}
-  - {id: b, parents: a, run: 'cat word >> copy; [ $DAGBOARD_ATTEMPT = 2 ] || { echo $$ > "$DAGBOARD_DIR/../pid"; exec sleep 600; }'}
+  - {id: b, parents: a, run: 'cat word >> copy; [ $DAGBOARD_ATTEMPT = 2 ] || { echo $$ > ~/pid; exec sleep 600; }'}
   - {id: landed, env: {WORD: "{{which.result}}"}, run: 'echo $WORD > landed'}
   - {id: next, parents: landed, run: 'touch next'}
   - {id: other, run: 'touch other'}"#,
@@ -117,7 +117,7 @@ fn a_redo_starts_each_worktree_from_the_new_work_saves_the_old_work_and_leaves_m
     let _host = project.serve(&[]);
     project.ok(&["submit", "plan.yaml"]);
     project.ok(&["unblock", "which", "--context", "dollars"]);
-    let old_worker = project.until_pid("pid");
+    let old_worker = project.until_pid("~/pid");
     project.ok(&["wait", "next", "other"]);
     project.ok(&["merge", "landed"]);
     let old = project.show("a")["worktree"]["head"].as_str().unwrap().to_owned();

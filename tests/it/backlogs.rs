@@ -152,7 +152,7 @@ fn an_agent_reads_an_uncommitted_spec_and_its_box_is_ticked_once_its_work_is_mer
     project.ok(&["release", "1"]);
     assert_eq!(project.until_status("1", "done")["changed_paths"], json!(["1.txt"]));
     for part in ["a spade deep", "under: Ground", "- .kiro/specs/hedge/design.md", "must exit 0: true"] {
-        has(project.read("worker.1.1"), part);
+        has(project.read("~/worker.1.1"), part);
     }
     let unticked = project.read(SPEC);
     project.ok(&["sync"]).prints("until it is merged: 1");

@@ -346,3 +346,18 @@ fn a_board_inside_a_job_submits_jobs_of_its_own_and_an_option_that_cuts_the_link
     assert_has(&project.show("labelled")["question"], "`--label` cannot be");
     project.run(&["doctor"]).exits(1).prints("--label");
 }
+
+#[test]
+#[ignore = "needs Slurm"]
+fn a_node_confines_a_worktree_and_keeps_secrets_out() {
+    let project = on_cluster(
+        "- {id: a, workspace: worktree, run: 'touch $DAGBOARD_DIR/../planted; touch own; git add own; git commit -qm Own; dagboard task complete \"$(git log -1 --format=%s) $A_TOKEN\"'}",
+    );
+    crate::worktrees::sh(
+        &project,
+        "git init -q; git config user.name T; git config user.email t@t; git commit -qm Start --allow-empty",
+    );
+    Ran::of(project.command(&RUN).env("A_TOKEN", "made-up-token")).exits(0);
+    assert_eq!(project.show("a")["result"], "Own [secret A_TOKEN]");
+    assert!(!project.path("planted").exists());
+}

@@ -169,7 +169,7 @@ fn importing_again_may_hand_the_questions_to_an_agent() {
     assert!(!project.ok(&["import", "issues.jsonl", "--agent", "worker"]).stdout.contains("paused"));
     let _host = project.serve(&[]);
     project.ok(&["wait"]);
-    has(project.read("worker.a.1"), "Fix {{b.result}}");
+    has(project.read("~/worker.a.1"), "Fix {{b.result}}");
 }
 
 #[test]

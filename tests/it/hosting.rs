@@ -266,7 +266,7 @@ fn a_broken_hook_is_reported_and_holds_nothing_up() {
 #[test]
 fn changed_settings_reach_a_running_host_and_broken_ones_do_not() {
     let project = planned(json!([{"id": "a", "run": HELD}, {"id": "b", "run": HELD}]));
-    project.write("../.config/dagboard/config.toml", "jobs = 1");
+    project.write("~/.config/dagboard/config.toml", "jobs = 1");
     let host = project.serve(&[]);
     project.ok(&["submit", "plan.yaml"]);
     assert_why(&project.show("b"), "for a slot");
@@ -292,7 +292,7 @@ fn a_host_goes_on_when_its_binary_is_replaced() {
     project.ok(&["run", "plan.yaml"]);
     assert_eq!(project.show("a")["result"], "reported");
     let calls = if is_portable() { "keeper\ntask\n" } else { "task\n" };
-    assert_eq!(project.read("../calls"), calls, "workers call the new binary, and on Linux keepers are the host's own");
+    assert_eq!(project.read("~/calls"), calls, "workers call the new binary, and on Linux keepers are the host's own");
 }
 
 #[test]

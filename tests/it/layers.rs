@@ -6,9 +6,9 @@ use std::path::Path;
 use syn::visit::Visit;
 
 /// A module may import only those before it.
-const LAYERS: [&str; 21] = [
-    "base", "change", "output", "board", "engine", "present", "document", "plan", "settings", "store", "protocol",
-    "git", "keeper", "host", "client", "launcher", "merger", "ui", "replay", "mcp", "cli",
+const LAYERS: [&str; 22] = [
+    "base", "change", "output", "board", "engine", "present", "document", "plan", "settings", "sandbox", "store",
+    "protocol", "git", "keeper", "host", "client", "launcher", "merger", "ui", "replay", "mcp", "cli",
 ];
 /// These are pure, and so is every file of `base` that they use.
 const PURE: [&str; 6] = ["change", "output", "board", "engine", "present", "host::logic"];

@@ -20,6 +20,7 @@ mod plans;
 mod replay;
 mod running;
 mod safety;
+mod sandbox;
 mod screen;
 mod shelf;
 mod spawning;

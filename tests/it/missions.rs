@@ -45,7 +45,7 @@ fn rounds_go_on_with_feedback_until_the_rubric_is_met() {
     run(&project).exits(0);
     stands(&project, "satisfied", &["needs_revision", "satisfied"]);
     for part in ["Raise the score", "score >= 2", "planner: Plans", "work-1", "score is 1", "Playbook"] {
-        has(project.read("planner.coordinator.2"), part);
+        has(project.read("~/planner.coordinator.2"), part);
     }
     run(&project).exits(0).prints("--fresh");
     project.run(&["add", "--mission", "plan", "--", "true"]).exits(1).complains("has ended");
@@ -75,7 +75,7 @@ fn a_peer_or_a_task_without_metadata_is_no_verifier() {
         MEASURED,
         "case $turn in
   1) dagboard add --id work -- true; verify 9 ;;
-  2) dagboard add --id work -- true 2> refusal || dagboard add --id words -- echo the score is 9 ;;
+  2) dagboard add --id work -- true 2> ~/refusal || dagboard add --id words -- echo the score is 9 ;;
   3) verify 9 ;;
 esac",
     );
@@ -83,7 +83,7 @@ esac",
     let mission = stands(&project, "satisfied", &["needs_revision", "needs_revision", "satisfied"]);
     has(mission["verdicts"][0]["explanation"].clone(), "does not come after work");
     has(mission["verdicts"][1]["explanation"].clone(), "without metadata");
-    has(project.read("refusal"), "earlier round");
+    has(project.read("~/refusal"), "earlier round");
 }
 
 #[test]
@@ -120,8 +120,8 @@ fn the_judge_is_called_only_once_the_requirements_hold() {
     agent(&project, "critic", "", r#"printf 'I think so.\n```json\n{"result": "satisfied"}\n```\n'"#);
     run(&project).exits(0);
     stands(&project, "satisfied", &["needs_revision", "satisfied"]);
-    has(project.read("critic.judge-1.1"), "It reads well.");
-    has(project.read("critic.judge-1.1"), "{\"score\":1}");
+    has(project.read("~/critic.judge-1.1"), "It reads well.");
+    has(project.read("~/critic.judge-1.1"), "{\"score\":1}");
 }
 
 #[test]
@@ -201,7 +201,7 @@ fn the_first_plan_waits_for_approval_and_can_be_sent_back() {
     stands(&project, "blocked", &[]);
     project.ok(&["mission", "revise", "plan", "--context", "Leave the tests alone"]);
     run(&project).exits(3);
-    has(project.read("planner.coordinator.2"), "Leave the tests alone");
+    has(project.read("~/planner.coordinator.2"), "Leave the tests alone");
     assert_eq!(project.show("work-1")["status"], "cancelled");
     assert!(project.outcomes("work-1").is_empty() && project.outcomes("work-2").is_empty());
     project.ok(&["mission", "approve", "plan"]);
@@ -287,9 +287,9 @@ fn the_loop_outlives_its_host() {
 
 #[test]
 fn a_coordinator_plans_on_while_there_is_no_host() {
-    let project = mission(MEASURED, &format!("echo $$ > pid\n{UNTIL_GO}\nverify 2"));
+    let project = mission(MEASURED, &format!("echo $$ > ~/pid\n{UNTIL_GO}\nverify 2"));
     let mut host = project.spawn(&["run", "plan.yaml"]);
-    let pid = project.until_pid("pid");
+    let pid = project.until_pid("~/pid");
     signal(host.pid(), Signal::KILL);
     host.exit_code();
     project.write("go", "");
@@ -310,7 +310,7 @@ fn a_named_mission_is_continued_unless_a_fresh_one_is_asked_for() {
 #[test]
 fn a_later_judge_gets_the_answer_to_an_earlier_ones_question() {
     let project = mission(JUDGED, "[ $turn = 1 ] && verify 1 || echo '[[mission-complete]]'");
-    let judge = r#"grep -q WAIVED critic.$DAGBOARD_TASK.1 && result=satisfied || result=blocked
+    let judge = r#"grep -q WAIVED ~/critic.$DAGBOARD_TASK.1 && result=satisfied || result=blocked
 echo "{\"result\": \"$result\", \"explanation\": \"Is the licence in order?\"}""#;
     agent(&project, "critic", "", judge);
     run(&project).exits(3);
@@ -326,7 +326,7 @@ fn a_rubric_that_changes_under_a_judge_gets_a_new_one() {
         &project,
         "critic",
         "",
-        "grep -q STRICT critic.$DAGBOARD_TASK.1 || exec dagboard task block Wait\necho '{\"result\": \"failed\"}'",
+        "grep -q STRICT ~/critic.$DAGBOARD_TASK.1 || exec dagboard task block Wait\necho '{\"result\": \"failed\"}'",
     );
     run(&project).exits(3);
     project.write("plan.yaml", project.read("plan.yaml").replace("It reads well.", "STRICT"));

@@ -95,7 +95,7 @@ fn an_attached_screen_takes_over_from_a_dead_host_but_not_from_a_stopped_one() {
         project.ok(&["doctor"]).stdout.contains(&format!("process {}", screen.pid())).then_some(())
     });
     project.ok(&["stop"]);
-    screen.until_shows("The host was stopped");
+    screen.until_shows("Stopped: nothing starts until you press S");
     project.write("go", "");
     screen.until_shows("DONE 1");
     assert_eq!(project.show("next")["status"], "ready");

@@ -23,7 +23,7 @@ dagboard add --id b -- echo '{{a.result}} beta'",
     run(&project).exits(0);
     assert_eq!(project.outcomes("boss"), ["yielded", "done"]);
     assert_eq!(project.show("boss")["result"], "finished");
-    has(project.read("boss.boss.2"), "alpha beta");
+    has(project.read("~/boss.boss.2"), "alpha beta");
     let child = project.show("plan/b");
     assert_eq!((&child["spawned_by"], &child["parents"]), (&json!("boss"), &json!(["a"])));
 }
@@ -49,7 +49,7 @@ dagboard add --id a -- sh -c '[ "$DAGBOARD_ANSWER" ] || exec dagboard task block
 dagboard task complete handed-out"#,
     );
     run(&project).exits(0);
-    has(project.read("boss.boss.2"), "Colour?");
+    has(project.read("~/boss.boss.2"), "Colour?");
     assert_eq!(project.show("a")["result"], "blue");
     assert_eq!(project.show("boss")["result"], "handed-out");
 }

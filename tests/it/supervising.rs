@@ -8,13 +8,12 @@ pub fn run(project: &Project) -> Ran {
     project.run(&["run", "plan.yaml", "--headless"])
 }
 
-/// Adds a `command` agent to the roster. Its script finds its brief in `NAME.TASK.ATTEMPT`.
+/// Adds a `command` agent to the roster. Its script finds its brief in `~/NAME.TASK.ATTEMPT`.
 pub fn agent(project: &Project, name: &str, settings: &str, script: &str) {
     let file = project.path(&format!("{name}.sh"));
-    let brief = format!("{}/{name}.$id.$DAGBOARD_ATTEMPT", project.root.display());
     project.write(
         &format!("{name}.sh"),
-        format!("set -e\nread -r title\nset -- $title\nid=$3\ncat > \"{brief}\"\n{script}\n"),
+        format!("set -e\nread -r title\nset -- $title\nid=$3\ncat > ~/{name}.$id.$DAGBOARD_ATTEMPT\n{script}\n"),
     );
     let roster = std::fs::read_to_string(project.path("dagboard.toml")).unwrap_or_default();
     let entry = format!("[agents.{name}]\nkind = \"command\"\ncommand = [\"sh\", {file:?}]\n{settings}\n");
@@ -131,7 +130,7 @@ esac"#,
     assert_eq!(project.outcomes("a"), ["rejected", "rejected", "rejected", "done"]);
     assert_eq!(project.read("checks"), "ran\nran\n");
     for error in ["missing artifacts: out/*.txt", "at /n: \"one\" is not of type", "exit code 9\nnot good enough"] {
-        has(project.read("worker.a.4"), error);
+        has(project.read("~/worker.a.4"), error);
     }
     project.ok(&["logs", "a", "--attempt", "3"]).prints("not good enough");
 }
@@ -269,7 +268,7 @@ fn the_brief_names_paths_checks_and_the_envelope() {
     run(&project).exits(0);
     for part in ["Do it", "Mind it", "\"k\": 1", "GOAL.md", "src/**", "- db", "test -d .", "NEEDS_CONTEXT", "Be brief"]
     {
-        has(project.read("worker.a.1"), part);
+        has(project.read("~/worker.a.1"), part);
     }
 }
 
@@ -411,7 +410,7 @@ fn an_agent_reconciles_if_the_settings_name_one() {
     project.write("dagboard.toml", "reconciler = \"mender\"\n");
     agent(&project, "mender", "", "[ ! -e next ]");
     run(&project).exits(0);
-    has(project.read("mender.reconcile-1.1"), "shared.txt");
+    has(project.read("~/mender.reconcile-1.1"), "shared.txt");
     assert_eq!(project.show("next")["parents"], json!(["a", "b", "reconcile-1"]));
 }
 

@@ -122,3 +122,19 @@ pub fn is_locked(path: &Path) -> bool {
 pub fn is_unlinked(file: &File) -> bool {
     file.metadata().is_ok_and(|file| file.nlink() == 0)
 }
+
+/// Removes a file or a folder, also one that a package manager has made read-only.
+pub fn remove_all(path: &Path) -> io::Result<()> {
+    let path: PathBuf = path.components().collect();
+    let Ok(found) = path.symlink_metadata() else { return Ok(()) };
+    if !found.is_dir() {
+        return std::fs::remove_file(path);
+    }
+    if std::fs::remove_dir_all(&path).is_ok() {
+        return Ok(());
+    }
+    for folder in walkdir::WalkDir::new(&path).into_iter().flatten().filter(|entry| entry.file_type().is_dir()) {
+        let _ = std::fs::set_permissions(folder.path(), PermissionsExt::from_mode(0o700));
+    }
+    std::fs::remove_dir_all(path)
+}

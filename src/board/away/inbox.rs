@@ -2,8 +2,10 @@
 
 use crate::base::units::Time;
 use crate::board::mission::{Approval, Gauge, Level};
-use crate::board::{Board, MissionIx, Status, TaskIx};
+use crate::board::task::Block;
+use crate::board::{Board, MissionIx, Status, Task, TaskIx};
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
 /// Counting dependents stops after this many steps in all, so a huge inbox stays quick.
 const COUNTING_STEPS: usize = 2_000_000;
@@ -65,16 +67,35 @@ impl Need {
     }
 }
 
+impl Task {
+    fn lacks_sandbox(&self) -> bool {
+        matches!(self.block(), Some(Block::NoSandbox(_)))
+    }
+}
+
 impl Board {
     /// What holds up work until a person acts.
     pub fn needs(&self) -> impl Iterator<Item = Need> + '_ {
         let of_tasks = [Status::Blocked, Status::Failed].into_iter().flat_map(|status| self.with_status(status));
+        let mut told_of_sandbox = BTreeSet::new();
+        let of_tasks =
+            of_tasks.filter(move |&&ix| !self[ix].lacks_sandbox() || told_of_sandbox.insert(self[ix].mission));
         let of_missions = self.missions().flat_map(|ix| self.needs_of_mission(ix));
         (of_tasks.map(|&ix| Need::Task(ix)))
             .chain(self.requesting().map(Need::Request))
             .chain(self.out_of_budget().iter().map(|&ix| Need::TaskBudget(ix)))
             .chain(of_missions)
             .filter(|need| self[need.mission(self)].end.is_none())
+    }
+
+    /// `ix`, and the tasks that an answer to it frees too.
+    pub fn stopped_like(&self, ix: TaskIx) -> Vec<TaskIx> {
+        match self[ix].lacks_sandbox() {
+            true => {
+                self.with_status(Status::Blocked).iter().copied().filter(|&other| self[other].lacks_sandbox()).collect()
+            }
+            false => vec![ix],
+        }
     }
 
     /// Those that concern the mission as a whole.
@@ -89,7 +110,8 @@ impl Board {
         let mut holds_up = |need: Need| match need.task() {
             Some(ix) if steps > COUNTING_STEPS => self.children(ix).len(),
             Some(ix) => {
-                let count = self.dependents(&[ix]).len();
+                let alike = self.stopped_like(ix);
+                let count = self.dependents(&alike).len() + alike.len() - 1;
                 steps += count;
                 count
             }

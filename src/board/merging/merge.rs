@@ -45,6 +45,8 @@ pub enum SaveCause {
     Freed,
     /// What git ignored of work that was dropped.
     Ignored,
+    /// A confined worker left it on another branch or in a stash.
+    LeftAside,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,6 +1,7 @@
 //! What people ask for: the definitions of tasks and missions, and the backlogs that they came from.
 
 pub mod backlog;
+mod confinement;
 mod fields;
 pub mod placement;
 pub mod references;

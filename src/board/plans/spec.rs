@@ -111,6 +111,9 @@ pub struct TaskSpec {
     /// Its review is put off until its work is to be merged, so that whoever spawned it need not wait.
     #[serde(skip_serializing_if = "is_default")]
     pub review_before_merge: bool,
+    /// It says `sandbox: false`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub unconfined: bool,
 }
 
 impl TaskSpec {
@@ -221,6 +224,7 @@ impl TaskSpec {
             grace: None,
             launcher: None,
             hold: false,
+            unconfined: false,
             workspace: if spec.in_worktree() { Workspace::Worktree } else { Workspace::Shared },
             ..spec.clone()
         };

@@ -4,13 +4,6 @@ use serde::{Deserialize, Serialize};
 
 /// Any of these can start a second command, or send output to a file.
 const SHELL_SYNTAX: [char; 12] = [';', '&', '|', '<', '>', '(', ')', '`', '$', '\\', '\n', '\r'];
-/// Programs whose second word is a subcommand. For any other it may be a path, which says nothing of the rest.
-const WITH_SUBCOMMANDS: [&str; 20] = [
-    "brew", "bun", "bundle", "cargo", "conda", "docker", "dotnet", "gh", "git", "go", "gradle", "kubectl", "make",
-    "mvn", "npm", "pip", "pnpm", "poetry", "uv", "yarn",
-];
-/// What follows one of these subcommands is another program or a path.
-const RUNS_ANOTHER: [&str; 5] = ["dlx", "exec", "rm", "run", "x"];
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Permission {
@@ -37,7 +30,7 @@ pub enum Act {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Rule {
-    /// One plain command that starts with these words.
+    /// One plain command that starts with these words, which a person typed.
     Prefix(String),
     Command(String),
     Path(String),
@@ -68,23 +61,6 @@ impl Act {
         }
     }
 
-    /// The rules for "always": a program with its subcommand, such as `git tag`, or else exactly this.
-    pub fn lasting_rules(&self) -> Vec<Rule> {
-        let is_word = |word: &str| {
-            word.starts_with(|first: char| first.is_ascii_lowercase())
-                && word.chars().all(|letter| letter.is_ascii_lowercase() || letter == '-')
-        };
-        if let Act::Command(command) = self
-            && let Some([program, subcommand, ..]) = plain_words(command).as_deref()
-            && is_word(subcommand)
-            && WITH_SUBCOMMANDS.contains(&program.as_str())
-            && !RUNS_ANOTHER.contains(&subcommand.as_str())
-        {
-            return vec![Rule::Prefix(format!("{program} {subcommand}"))];
-        }
-        self.exact_rules()
-    }
-
     pub fn is_allowed_by(&self, rules: &[Rule]) -> bool {
         let exact = self.exact_rules();
         let has_prefix = |rule: &Rule| match (self, rule) {
@@ -99,20 +75,28 @@ impl Act {
 
 /// `None` unless it is one command with nothing for a shell to expand. Quotes excuse nothing, as shells differ on them.
 fn plain_words(command: &str) -> Option<Vec<String>> {
-    shlex::split(command).filter(|_| !command.contains(SHELL_SYNTAX))
+    shlex::split(command).filter(|words| !words.is_empty() && !command.contains(SHELL_SYNTAX))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn covers(granted: &str, later: &str) -> bool {
-        Act::Command(later.to_owned()).is_allowed_by(&Act::Command(granted.to_owned()).lasting_rules())
+    fn covers(prefix: &str, later: &str) -> bool {
+        Act::Command(later.to_owned()).is_allowed_by(&[Rule::Prefix(prefix.to_owned())])
     }
 
     #[test]
-    fn a_lasting_grant_covers_its_subcommand_and_never_a_second_command() {
-        assert!(covers("git tag v1", "git  tag 'v 2'"));
+    fn a_grant_covers_exactly_the_command_that_was_shown() {
+        let rules = Act::Command("gh repo view".to_owned()).exact_rules();
+        let later = ["gh repo view", "gh repo view x", "gh repo delete --yes"];
+        assert_eq!(later.map(|command| Act::Command(command.to_owned()).is_allowed_by(&rules)), [true, false, false]);
+        assert!(!covers(" ", "rm x"));
+    }
+
+    #[test]
+    fn a_prefix_covers_further_words_and_never_a_second_command() {
+        assert!(covers("git tag", "git  tag 'v 2'"));
         let others = [
             "git push",
             "git tags",
@@ -128,21 +112,7 @@ mod tests {
             "X=1 git tag",
         ];
         for other in others {
-            assert!(!covers("git tag v1", other), "{other}");
-        }
-    }
-
-    #[test]
-    fn a_command_with_no_subcommand_is_granted_only_as_it_stands() {
-        for (granted, wider) in [
-            ("rm build", "rm build /"),
-            ("touch ok", "touch ok /etc/x"),
-            ("sudo make", "sudo make install"),
-            ("npm run test", "npm run deploy"),
-            ("python eval.py", "python eval.py -x"),
-            ("touch a && touch b", "touch a"),
-        ] {
-            assert!(covers(granted, granted) && !covers(granted, wider), "{granted}");
+            assert!(!covers("git tag", other), "{other}");
         }
     }
 
@@ -152,7 +122,7 @@ mod tests {
             paths: paths.iter().map(|path| (*path).to_owned()).collect(),
             change: String::new(),
         };
-        let rules = edit(&["a"]).lasting_rules();
+        let rules = edit(&["a"]).exact_rules();
         assert_eq!([&["a"][..], &["a", "b"], &[]].map(|paths| edit(paths).is_allowed_by(&rules)), [true, false, false]);
     }
 }

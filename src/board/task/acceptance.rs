@@ -20,14 +20,18 @@ pub struct Checks {
     pub commit: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub base: Option<String>,
+    /// Whether the attempt ran in the sandbox.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub was_confined: bool,
 }
 
 impl Checks {
-    pub fn of(spec: &TaskSpec, verify: Vec<String>, checkout: Option<&Checkout>) -> Checks {
+    pub fn of(spec: &TaskSpec, verify: Vec<String>, checkout: Option<&Checkout>, was_confined: bool) -> Checks {
         Checks {
             artifacts: spec.artifacts.clone(),
             has_schema: spec.schema.is_some(),
             verify,
+            was_confined,
             commit: checkout.map(|checkout| checkout.head.clone()),
             base: checkout.and_then(|checkout| checkout.base.clone()),
         }

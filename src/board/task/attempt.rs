@@ -140,7 +140,7 @@ impl AttemptResult {
     }
 
     pub fn failed_to_start(&self) -> bool {
-        matches!(self, Self::Blocked(Block::Launch(_)))
+        matches!(self, Self::Blocked(Block::Launch(_) | Block::NoSandbox(_)))
     }
 
     /// Whether a worker ran to an end of its own choosing, and so has dealt with what its brief told it.

@@ -17,6 +17,8 @@ pub enum Block {
     Stalled(Stall),
     /// No worker could be started, for this cause.
     Launch(String),
+    /// The same, where the cause is that the sandbox cannot be had. All such tasks are one need, and one answer frees them.
+    NoSandbox(String),
     /// The work has passed its gates, and awaits a person's approval.
     Review,
     NeedsWork(Findings),
@@ -109,7 +111,7 @@ impl Block {
             Block::TakenOver => BlockKind::TakenOver,
             Block::Question(_) | Block::Stalled(_) | Block::Denied(_) => BlockKind::Question,
             Block::Ask(_) => BlockKind::Ask,
-            Block::Launch(_) => BlockKind::Launch,
+            Block::Launch(_) | Block::NoSandbox(_) => BlockKind::Launch,
             Block::Review => BlockKind::Review,
             Block::NeedsWork(_) => BlockKind::NeedsWork,
             Block::Breach(_) => BlockKind::Breach,

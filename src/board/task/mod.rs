@@ -517,7 +517,9 @@ impl Task {
         for answer in self.answers.iter().rev() {
             let text = answer.text.as_deref();
             match &answer.block {
-                Some(Block::Launch(_)) => said_to_a_failed_start = said_to_a_failed_start.or(text),
+                Some(Block::Launch(_) | Block::NoSandbox(_)) => {
+                    said_to_a_failed_start = said_to_a_failed_start.or(text)
+                }
                 _ if text.is_some() && !self.has_run_since(answer) => return text,
                 Some(Block::Question(_) | Block::Denied(_)) => return said_to_a_failed_start.or(text),
                 _ if text.is_some() => return said_to_a_failed_start.or(text),

@@ -11,9 +11,11 @@ use std::mem::discriminant;
 impl Display for Block {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         match self {
-            Block::Question(Question { text, .. }) | Block::Ask(text) | Block::Launch(text) | Block::Deferred(text) => {
-                f.write_str(text)
-            }
+            Block::Question(Question { text, .. })
+            | Block::Ask(text)
+            | Block::Launch(text)
+            | Block::NoSandbox(text)
+            | Block::Deferred(text) => f.write_str(text),
             Block::Stalled(stall) => stall.fmt(f),
             Block::Review => f.write_str("Review the result: approve it, or send it back with feedback."),
             Block::NeedsWork(findings) => match findings.gate_failure() {

@@ -201,13 +201,18 @@ pub enum Verb {
         context_file: Option<PathBuf>,
     },
     /// Accept a task in review, grant what an agent asks, or override a NEEDS_WORK or a breach
-    #[command(after_help = "Examples:\n  dagboard approve draft\n  dagboard approve fix --always")]
+    #[command(
+        after_help = "Examples:\n  dagboard approve draft\n  dagboard approve fix --always --prefix \"cargo test\""
+    )]
     Approve {
         /// The task
         id: String,
-        /// Also grant its agent that command prefix or path from now on
+        /// Also grant its agent that very command or path from now on
         #[arg(long)]
         always: bool,
+        /// With --always, grant every command that starts with these words
+        #[arg(long, value_name = "WORDS", requires = "always")]
+        prefix: Option<String>,
         /// Only if it still waits on this request, as `inbox` numbers it
         #[arg(long, value_name = "N")]
         request: Option<u64>,

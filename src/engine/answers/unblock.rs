@@ -9,6 +9,7 @@ use crate::board::shelf::Refusal;
 use crate::board::task::{Acceptance, BlockKind, MOST_ROUNDS_WITH_SPAWNER};
 use crate::engine::finishing::finish;
 use crate::engine::missions::amend::reject_rubric;
+use crate::engine::refusals::ids;
 use crate::engine::reply::Reply;
 use crate::engine::steering::requests::answer_request;
 use crate::engine::transaction::{CommandRule, Giver, Transaction};
@@ -57,6 +58,12 @@ impl CommandRule for Unblock {
         if kind == BlockKind::NewRubric {
             return Ok(reject_rubric(tx, tx.board[ix].mission, context)?);
         }
+        let mut alike = tx.board.stopped_like(ix);
+        alike.retain(|&other| other != ix && tx.caller().is_none());
+        for &other in &alike {
+            tx.task_event(other, TaskEvent::Answered(None));
+            tx.enqueue(other);
+        }
         tx.task_event(ix, TaskEvent::Answered(context.clone()));
         let id = tx.board[ix].id.clone();
         tx.instruct_caller();
@@ -69,6 +76,9 @@ impl CommandRule for Unblock {
             tx.discard_product(ix);
         }
         tx.enqueue(ix);
-        Ok(Reply::saying(if kind.is_approvable() { format!("sent {id} back") } else { format!("unblocked {id}") }))
+        Ok(Reply::saying(match kind.is_approvable() {
+            true => format!("sent {id} back"),
+            false => format!("unblocked {}", ids(&tx.board, &[vec![ix], alike].concat())),
+        }))
     }
 }

@@ -146,6 +146,7 @@ impl Disposition {
                 Disposition::Failed(Fault::TimedOut(error.clone()))
             }
             (Exit::RateLimited { until }, _) => Disposition::RateLimited(*until),
+            (Exit::NoSandbox(cause), _) => Disposition::Blocked(Block::NoSandbox(cause.clone()), None),
             (Exit::CannotLaunch(cause), _) => Disposition::Blocked(Block::Launch(cause.clone()), None),
             (Exit::Denied(permission), _) => Disposition::Blocked(Block::Denied(permission.clone()), None),
             (Exit::Asks(text), _) => {

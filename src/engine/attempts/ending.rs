@@ -73,7 +73,7 @@ fn end_attempt(tx: &mut Transaction, ix: TaskIx, live: LiveAttempt, ending: Endi
             Gates::Passed => {
                 let verified = Some(ending.verified).filter(|commands| !commands.is_empty());
                 let verify = verified.unwrap_or_else(|| tx.board.setup.rules.defaults.shown_commands(&task.spec));
-                Checks::of(&task.spec, verify, ending.checkout.as_ref()).into()
+                Checks::of(&task.spec, verify, ending.checkout.as_ref(), ending.was_confined).into()
             }
             Gates::NotRun | Gates::Failed(_) | Gates::Held(_) | Gates::Stopped | Gates::CannotRun(_) => Arc::default(),
         },

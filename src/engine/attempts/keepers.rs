@@ -105,6 +105,8 @@ pub struct Ending {
     /// The commands that it passed. What a check's name stands for may have changed since.
     #[serde(skip_serializing_if = "is_default")]
     pub verified: Vec<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub was_confined: bool,
 }
 
 impl Ending {
@@ -129,6 +131,8 @@ pub enum Exit {
     /// Stopped on orders, or lost to a shutdown.
     Interrupted(String),
     CannotLaunch(String),
+    /// Nothing was run, as the sandbox cannot be had, for this cause.
+    NoSandbox(String),
     /// The keeper itself has a question for a person.
     Asks(String),
     /// Its agent stopped for want of this.

@@ -204,13 +204,14 @@ fn check_spawn(board: &Board, spawner: TaskIx, new: &NewTask, parents: &[TaskIx]
     if task.is_being_stopped_for(&Interruption::Redone) {
         return Err(Error::refused(format!("{} is being stopped, to be done again", task.id)).hint("stop now"));
     }
-    if board.is_confined(spawner)
+    if board.lacks_shell(spawner)
         && let Some(field) = shell_field(spec, &board.setup.rules.defaults)
     {
         return Err(Error::refused(format!("an agent without the shell tool may not set `{field}`"))
             .hint("leave it out, and describe the need in the goal"));
     }
     let defaults = &board.setup.rules.defaults.spec;
+    check_stays_confined(board, spawner, new)?;
     // Only a person decides that work reaches their branch unseen.
     let is_left_to_defaults = !board.setup.rules.defaults.are_for_goals || board.setup.rules.changes_files(spec);
     if spec.merge == MergeWhen::Auto && !(defaults.merge == MergeWhen::Auto && is_left_to_defaults) {
@@ -223,6 +224,30 @@ fn check_spawn(board: &Board, spawner: TaskIx, new: &NewTask, parents: &[TaskIx]
             task.id
         ))
         .hint("leave that parent out, and pass what the task needs in its goal"));
+    }
+    Ok(())
+}
+
+/// A spawner cannot give a task more than it has itself.
+fn check_stays_confined(board: &Board, spawner: TaskIx, NewTask { spec, delegated, .. }: &NewTask) -> Result<()> {
+    let defaults = &board.setup.rules.defaults.spec;
+    let refuse =
+        |what: &str| Err(Error::refused(what).hint("leave that out, or ask a person with `dagboard task block`"));
+    if spec.unconfined && !defaults.unconfined && !board.runs_as_person(spawner) {
+        return refuse("only a person may give a task `sandbox: false`");
+    }
+    if !board.is_confined(spawner) {
+        return Ok(());
+    }
+    // Variables choose an agent's program and its settings, and Codex itself runs outside the sandbox.
+    if spec.agent().is_some() && !spec.env.is_empty() && spec.env != defaults.env {
+        return refuse("a confined task may not set `env` for an agent");
+    }
+    let is_in_worktree = board[spawner].spec.in_worktree() || board.spawner_in_worktree(spawner).is_some();
+    let writes = spec.command_line().is_some() || spec.has_commands_to_pass() || board.setup.rules.changes_files(spec);
+    let is_sent_to_checkout = spec.workspace == Workspace::Shared && defaults.workspace != Workspace::Shared;
+    if is_in_worktree && writes && is_sent_to_checkout && !delegated {
+        return refuse("a task that is confined to a worktree may not give another `workspace: shared`");
     }
     Ok(())
 }

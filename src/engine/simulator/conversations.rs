@@ -60,7 +60,7 @@ impl World {
             Tell { to: Addressee::Task(task.clone()), text: text.clone(), interrupts }.into(),
             Tell { to: Addressee::Mission(board.mission_of(ix).name.clone()), text: text.clone(), interrupts }.into(),
             Approve { task: task.clone(), question: None }.into(),
-            ApproveAlways { task: task.clone(), question: None }.into(),
+            ApproveAlways { task: task.clone(), prefix: None, question: None }.into(),
             Deny { task: task.clone(), context: Some(text), question: None }.into(),
             Revoke(board.grants().iter().map(|grant| grant.id).collect()).into(),
             TakeOver { task }.into(),

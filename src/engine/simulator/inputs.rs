@@ -96,6 +96,7 @@ pub(super) fn spec(random: &mut Rng) -> TaskSpec {
         max_attempts: Some(random.u32(1..4)),
         review: random.u8(..8) == 0,
         hold: random.u8(..16) == 0,
+        unconfined: random.u8(..10) == 0,
         workspace: if in_worktree {
             Workspace::Worktree
         } else {
@@ -434,6 +435,7 @@ impl World {
             Exit::RateLimited { until: self.random.bool().then_some(self.now + Millis::secs(9)) },
             Exit::Denied(super::conversations::permission()),
             Exit::CannotLaunch("missing".to_owned()),
+            Exit::NoSandbox("no Landlock".to_owned()),
             Exit::Interrupted("shut down".to_owned()),
         ];
         let has_only_begun = task.live().is_some_and(|live| live.report.is_none())
@@ -455,7 +457,7 @@ impl World {
         let changed = self.one_in(4).then(|| vec![CHANGED_PATH.to_owned()]);
         let doubts = Some(Vec::from_iter(self.one_in(12).then(|| Doubt::ChangedCheck("test.sh".to_owned()))));
         let undone = if self.one_in(4) { task.strays() } else { Vec::new() };
-        let has_worked = !matches!(exit, Exit::Conflict { .. } | Exit::CannotLaunch(_));
+        let has_worked = !matches!(exit, Exit::Conflict { .. } | Exit::CannotLaunch(_) | Exit::NoSandbox(_));
         let checkout = has_worked.then(|| self.work_in_tree(attempt.task)).flatten();
         self.report(
             attempt,

@@ -24,8 +24,14 @@ impl SafeguardWitness {
     /// `board` is as it was before `record`.
     pub fn observe(&mut self, board: &Board, record: &Record, endings: &BTreeMap<AttemptId, Ending>) {
         let Event::Task(ix, event) = &record.event else { return };
+        let is_persons_decision =
+            matches!(event, TaskEvent::Approved | TaskEvent::Resolved | TaskEvent::Merge(MergeState::Fixing(..)));
+        assert!(!is_persons_decision || !matches!(record.actor, Actor::Task(_)), "an attempt decided for the person");
         match event {
             TaskEvent::Added(identity, definition) => {
+                if let Origin::Spawned { by, delegated, .. } = identity.origin {
+                    check_no_way_out(board, by, &definition.spec, delegated);
+                }
                 if let Origin::Spawned { delegated: false, .. } = identity.origin {
                     check_spawned(board, &definition.spec);
                 }
@@ -74,6 +80,15 @@ fn check_spawned(board: &Board, spec: &TaskSpec) {
     let has_review = spec.review || spec.review_before_merge || !defaults.spec.review;
     let has_checks = defaults.spec.checks.iter().all(|name| spec.checks.contains(name));
     assert!(!are_for_it || has_review && has_checks, "a spawner dropped the person's checks or review");
+}
+
+fn check_no_way_out(board: &Board, spawner: TaskIx, spec: &TaskSpec, is_delegated: bool) {
+    let above = Vec::from_iter([spawner].into_iter().chain(board.spawners(spawner)).map(|ix| &board[ix].spec));
+    let is_from_agent = above.iter().any(|spec| spec.agent().is_some());
+    let is_from_confined_worktree = !above[0].unconfined && above.iter().any(|spec| spec.in_worktree());
+    assert!(!spec.unconfined || !is_from_agent && !is_from_confined_worktree, "a worker let a task out of the sandbox");
+    let is_in_checkout = spec.command_line().is_some() && !spec.in_worktree() && !is_delegated;
+    assert!(!is_in_checkout || !is_from_confined_worktree, "a confined worker reached the checkout");
 }
 
 fn check_place(board: &Board, ix: TaskIx) {

@@ -35,6 +35,8 @@ impl World {
         }
         let mut watcher = shelved.clone();
         let [(mut shelved, with_shelf), (_, without)] = [shelved, whole.clone()].map(|mut board| {
+            // A refusal rolls back to the last commit, and this engine lacks the events since.
+            board.commit();
             // Ranks are refreshed only when a task can start, or by shelving, and they order the questions.
             board.refresh_ranks();
             let mut engine = Engine::new(board, self.engine.0.seed);

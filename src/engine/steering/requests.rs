@@ -7,7 +7,7 @@ use crate::base::text::{counted, listed, shell_word};
 use crate::board::event::{Event, TaskEvent};
 use crate::board::setup::Hearing;
 use crate::board::shelf::Refusal;
-use crate::board::steering::{Decision, Permission, Request};
+use crate::board::steering::{Decision, Permission, Request, Rule};
 use crate::board::{Board, Status, TaskIx};
 use crate::engine::attempts::keepers::ConversationState;
 use crate::engine::reply::Reply;
@@ -98,10 +98,12 @@ pub fn grant(tx: &mut Transaction, ix: TaskIx, seen: Option<u64>) -> Result<Repl
     Ok(Reply::saying(format!("{} may {}", tx.board[ix].id, act.gist())))
 }
 
-/// Approves a permission, and its like for all of the agent's tasks.
+/// Approves a permission, and the very same for all of the agent's tasks.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ApproveAlways {
     pub task: String,
+    /// Grants every command that starts with these words instead.
+    pub prefix: Option<String>,
     pub question: Option<u64>,
 }
 
@@ -109,9 +111,18 @@ impl CommandRule for ApproveAlways {
     const GIVEN_BY: Giver = Giver::Person("approve");
 
     fn run(self, tx: &mut Transaction) -> Result<Reply, Refusal> {
-        let ApproveAlways { task: ref name, question: seen } = self;
+        let ApproveAlways { task: ref name, prefix, question: seen } = self;
         let ix = tx.find(name)?;
-        let rules = wanted(&tx.board, ix, seen)?.act.lasting_rules();
+        let act = wanted(&tx.board, ix, seen)?.act;
+        let rules = prefix.map_or_else(|| act.exact_rules(), |words| vec![Rule::Prefix(words.trim().to_owned())]);
+        if matches!(rules[..], [Rule::Prefix(_)]) && !act.is_allowed_by(&rules) {
+            return Err(Error::refused(format!(
+                "that prefix does not cover what {name} asks, which is to {}",
+                act.gist()
+            ))
+            .hint("give the first words of one plain command, or leave --prefix out")
+            .into());
+        }
         let agent = tx.board[ix].spec.worker().to_owned();
         let reply = grant(tx, ix, seen)?;
         for rule in &rules {

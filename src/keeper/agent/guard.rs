@@ -1,9 +1,9 @@
 //! Where an agent's edits land: in its folder, outside it, or on files that would let it give itself a shell.
 
-use crate::base::paths::SETTINGS_FILE;
+use crate::base::paths::{SETTINGS_FILE, resolve};
 use crate::protocol::job::{AgentJob, Job};
 use crate::settings::Tool;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 pub struct Guard {
     folder: PathBuf,
@@ -65,19 +65,4 @@ impl Guard {
             let _ = std::fs::remove_file(path);
         }
     }
-}
-
-/// Follows links as far as the path exists, and takes the rest as it is written.
-fn resolve(path: &Path) -> PathBuf {
-    let mut real = PathBuf::new();
-    for part in path.components() {
-        if part == Component::ParentDir {
-            real.pop();
-        } else {
-            real.push(part);
-        }
-        let dangling = || Some(real.parent()?.join(real.read_link().ok()?));
-        real = real.canonicalize().ok().or_else(dangling).unwrap_or(real);
-    }
-    real
 }

@@ -15,10 +15,11 @@ use super::log::Log;
 use super::{CutShort, briefing};
 use crate::base::paths::AttemptFile;
 use crate::base::text;
-use crate::board::steering::Decision;
+use crate::board::steering::{Act, Asked, Decision, Permission};
 use crate::board::task::Session;
 use crate::engine::attempts::keepers::{Ending, Exit};
 use crate::protocol::job::{AgentJob, Job, Resumption};
+use crate::sandbox::Policy;
 use crate::settings::{Agent, AgentKind};
 use conversation::Conversation;
 use guard::Guard;
@@ -40,9 +41,32 @@ struct Setting<'a> {
     job: &'a Job,
     agent: &'a AgentJob,
     guard: &'a Guard,
+    policy: Option<&'a Policy>,
     /// The conversation to go on with.
     resume: Option<&'a Session>,
     brief: &'a str,
+}
+
+impl<'a> Setting<'a> {
+    /// The policy that is put round the program. Codex's own sandbox cannot start inside another, so it is given the
+    /// policy for its commands instead.
+    fn enclosing_policy(self) -> Option<&'a Policy> {
+        self.policy.filter(|_| self.agent.settings.kind != AgentKind::Codex)
+    }
+
+    /// Why no grant could make what is `asked` work, if it is an edit that the sandbox would stop.
+    fn denied_by_sandbox(self, asked: &Asked) -> Option<String> {
+        let (Some(policy), Asked::Permission(Permission { act: Act::Edit { paths, .. }, .. })) =
+            (self.enclosing_policy(), asked)
+        else {
+            return None;
+        };
+        let path = paths.iter().map(|path| self.guard.folder().join(path)).find(|path| !policy.may_write(path))?;
+        Some(match path.starts_with(self.guard.folder()) {
+            true => format!("the sandbox denied {} (`edit` in the agent's `tools` allows it)", path.display()),
+            false => policy.denial(&path),
+        })
+    }
 }
 
 /// How one kind of program is started, understood and spoken to. What it sends goes to the transcript's outbox.
@@ -80,7 +104,7 @@ trait Dialect {
 /// What an agent's settings promise that its program cannot keep.
 pub fn caveats(agent: &Agent) -> Vec<String> {
     let unenforced = match agent.kind {
-        AgentKind::Command => agent.tools.as_ref().map(|_| "`tools` cannot be enforced on a command agent".to_owned()),
+        AgentKind::Command => agent.tools.as_ref().map(|_| "`tools` cannot be enforced on a command agent, except that the sandbox lets it write only with `edit` or `shell`".to_owned()),
         AgentKind::Claude => claude::caveat(agent),
         AgentKind::Codex => codex::caveat(agent),
         AgentKind::Acp => acp::caveat(agent),
@@ -115,7 +139,7 @@ pub fn run(attempt: &mut Attempt, agent: &AgentJob) -> Result<Ending, Exit> {
     if agent.settings.kind == AgentKind::Command {
         return attempt.run_worker(&[program(&job.paths.root, &agent.settings), agent.settings.args.clone()].concat());
     }
-    let mut stream = Log::new(job.file(AttemptFile::Stream));
+    let mut stream = Log::new(job.file(AttemptFile::Stream), attempt.keeper.mask.clone());
     if let Some(resume) = &agent.resume {
         if let Some(ending) = converse(attempt, agent, Some(resume), &mut stream)? {
             return Ok(ending);
@@ -135,7 +159,8 @@ fn converse(
     let job = attempt.job;
     let guard = Guard::new(job, agent, &attempt.folder);
     let brief = resume.map_or(&job.brief, |resume| &resume.brief);
-    let setting = Setting { job, agent, guard: &guard, resume: resume.map(|resume| &resume.session), brief };
+    let policy = attempt.policy.as_ref();
+    let setting = Setting { job, agent, guard: &guard, policy, resume: resume.map(|resume| &resume.session), brief };
     let dialect: Box<dyn Dialect> = match agent.settings.kind {
         AgentKind::Codex => codex::dialect(setting),
         AgentKind::Acp => Box::new(
@@ -145,11 +170,11 @@ fn converse(
         AgentKind::Claude | AgentKind::Command => Box::new(claude::Claude::new(setting)),
     };
     let program = program(&job.paths.root, &agent.settings);
-    let mut command = job.command(&program, &attempt.folder).map_err(Exit::CannotLaunch)?;
-    dialect.prepare(command.stdin(Stdio::piped()));
+    let mut worker = job.command(&program, &attempt.folder, setting.enclosing_policy()).map_err(Exit::CannotLaunch)?;
+    dialect.prepare(worker.command.stdin(Stdio::piped()));
     briefing::keep_copy(job, brief);
     let mut conversation = Conversation::new(setting, dialect, &mut attempt.log, stream);
-    let mut ran = launch(attempt.keeper, job, command, &program[0], &mut conversation)?;
+    let mut ran = launch(attempt.keeper, job, worker, &program[0], &mut conversation)?;
     let end = conversation.finish();
     guard.remove_stand_ins();
     let was_let_go = end.was_closed && ran.cut == Some(CutShort::Aborted);
@@ -167,6 +192,14 @@ fn converse(
     };
     let exit = match exit {
         Exit::Crashed(error) if error.contains("MCP server") => Exit::CannotLaunch(tools_missing(&error)),
+        Exit::Denied(permission) => setting.denied_by_sandbox(&Asked::Permission(permission.clone())).map_or(
+            Exit::Denied(permission),
+            |denial| {
+                Exit::Asks(format!(
+                    "The agent stopped, as {denial}. Allow that, or say how to do without, then unblock this task."
+                ))
+            },
+        ),
         exit => exit,
     };
     let totals = end.transcript.totals;

@@ -66,7 +66,7 @@ impl Requests {
             };
             let subject = if self.open.is_some() { String::new() } else { format!("{}: ", asked.point()) };
             transcript.notes(&format!("{subject}{decision}"));
-            if decision == Decision::Unattended {
+            if decision == Decision::Unattended || setting.denied_by_sandbox(&asked).is_some() {
                 let is_edit = matches!(asked, Asked::Permission(Permission { act: Act::Edit { .. }, .. }));
                 transcript.denial =
                     Some(Denial { asked, needs_action: is_edit && setting.agent.settings.has(Tool::Edit) });
@@ -108,6 +108,7 @@ fn by_rule(asked: &Asked, setting: Setting, control: &KeeperControl) -> Option<D
         {
             Some(Decision::Refused(Some(GUARDED.to_owned())))
         }
+        _ if let Some(denial) = setting.denied_by_sandbox(asked) => Some(Decision::Refused(Some(denial))),
         Asked::Permission(permission) if permission.act.is_allowed_by(&control.rules) => Some(Decision::Granted),
         _ => (!setting.agent.settings.asks()).then_some(Decision::Unattended),
     }

@@ -72,6 +72,7 @@ stored! {
         #[serde(rename = "Asks")]
         Asks(question: String),
         Denied(permission: Permission),
+        NoSandbox(cause: String),
         #[serde(rename = "Conflict")]
         Conflict { parents: Vec<u32>, files: Vec<String> },
     }
@@ -107,5 +108,6 @@ stored! {
         doubts: Option<Vec<Doubt>> = default,
         killed_jobs: Vec<String> = default,
         verified: Vec<String> = default,
+        was_confined: bool = default,
     }
 }

@@ -18,7 +18,7 @@ use crate::store::format::convert::{Load, Save};
 use format::{Began, Line};
 use rustix::process::Signal;
 use std::fs::{File, OpenOptions};
-use std::io;
+use std::io::{self, BufRead};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
@@ -142,6 +142,15 @@ impl Ledger {
         last_attempt.tether = Some(self.tether());
         last_attempt.is_copy = last_attempt.began.as_ref().is_some_and(|began| self.is_copy_of(&began.ledger));
         last_attempt
+    }
+
+    /// Its keeper, if that lives and has had an attempt. Only the first two lines are read.
+    pub fn live_keeper(&self) -> Option<Process> {
+        let began = io::BufReader::new(File::open(&self.path).ok()?).lines().nth(1)?.ok()?;
+        match serde_json::from_str(&began) {
+            Ok(Line::Began(began)) if self.is_held() => Some(began.keeper.load()),
+            _ => None,
+        }
     }
 
     fn is_copy_of(&self, original: &Path) -> bool {

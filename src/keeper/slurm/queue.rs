@@ -29,7 +29,7 @@ pub struct Submission<'a> {
 impl Submission<'_> {
     fn ask(self, program: &str, args: &[&str]) -> Result<String, String> {
         let mut command = match self.job {
-            Some(job) => job.command(&[program.to_owned()], &job.paths.root)?,
+            Some(job) => job.slurm_command(&[program.to_owned()])?,
             None => Command::new(program),
         };
         command.args(["--name", self.name]).args(args).stdin(Stdio::null());

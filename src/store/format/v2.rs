@@ -177,6 +177,7 @@ stored! {
         hold: bool = default,
         checks: Vec<String> = default,
         review_before_merge: bool = default,
+        unconfined: bool = default,
     }
 
     #[derive(Default)]
@@ -570,7 +571,10 @@ stored! {
     }
 
     enum Rule = permission::Rule {
+        #[serde(rename = "typed_prefix")]
         Prefix(words: String),
+        // Format 2 chose a prefix that no person had typed, so that now covers only its own words.
+        #[serde(alias = "prefix")]
         Command(command: String),
         Path(path: String),
         Fetch(address: String),
@@ -617,6 +621,7 @@ stored! {
         NewRubric(proposal: RubricProposal),
         Denied(permission: Permission),
         TakenOver,
+        NoSandbox(cause: String),
     }
 
     #[derive(Default)]
@@ -626,6 +631,7 @@ stored! {
         verify: Vec<String> = default,
         commit: Option<String> = default,
         base: Option<String> = default,
+        was_confined: bool = default,
     }
 
     enum Acceptance = acceptance::Acceptance {
@@ -671,6 +677,7 @@ stored! {
         Leftovers,
         Freed,
         Ignored,
+        LeftAside,
     }
 
     struct Saved = merge::Saved {

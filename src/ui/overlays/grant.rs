@@ -48,8 +48,11 @@ impl GrantDialog {
     pub fn confirm(&self, context: &mut Context) -> Vec<Request> {
         let task = context.model.board.full_name(self.task);
         let question = Some(self.seen);
-        let command =
-            if self.is_lasting { ApproveAlways { task, question }.into() } else { Approve { task, question }.into() };
+        let command = if self.is_lasting {
+            ApproveAlways { task, prefix: None, question }.into()
+        } else {
+            Approve { task, question }.into()
+        };
         commands::send_and_move_on([command])
     }
 }

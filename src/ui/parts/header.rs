@@ -1,7 +1,7 @@
 //! The top of the screen: the views' tabs, the counts, and a banner when something is wrong.
 
-use crate::base::text::counted;
-use crate::board::{MissionIx, Status};
+use crate::base::text::{counted, gist};
+use crate::board::{Board, MissionIx, Status, TaskIx};
 use crate::client::watch::Hosting;
 use crate::present::forecast::ForecastWords;
 use crate::ui::canvas::{Canvas, Clickable};
@@ -12,6 +12,8 @@ use crate::ui::model::Model;
 use crate::ui::widgets;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
+
+const MOST_NAMED: usize = 3;
 
 /// Below this width only the current view's tab has its title.
 const TITLES_FROM: u16 = 60;
@@ -127,9 +129,24 @@ pub fn banner(model: &Model) -> Option<Line<'static>> {
         let key = model.keys.label(Action::Host);
         model
             .is_stopped()
-            .then(|| format!("The host was stopped, so nothing starts. Press {key} to start the work again."))
+            .then(|| format!("Stopped: nothing starts until you press {key}{}", what_would_start(&model.board)))
     };
     let warning = model.board.setup.trouble.clone().or_else(stopped).map(|text| (text, model.theme.warning()));
     let (text, style) = warning.or_else(|| Some((model.guide?(&model.board), model.theme.accent)))?;
     Some(Line::styled(format!(" {}", widgets::fit(&text, 400)), style.reversed()))
+}
+
+fn what_would_start(board: &Board) -> String {
+    let task = |&ix: &TaskIx| {
+        let spec = &board[ix].spec;
+        format!("{} ({})", board[ix].id, gist(&spec.command_line().unwrap_or_else(|| spec.worker().to_owned()), 40))
+    };
+    let merges = board.merge_queue().map(|ix| format!("the merge of {}", board[ix].id));
+    let ready = board.with_status(Status::Ready);
+    let first = Vec::from_iter(ready.iter().map(task).chain(merges).take(MOST_NAMED));
+    match ready.len() + board.merge_queue().count() - first.len() {
+        _ if first.is_empty() => ".".to_owned(),
+        0 => format!(". Next: {}", first.join(", ")),
+        more => format!(". Next: {} and {more} more", first.join(", ")),
+    }
 }

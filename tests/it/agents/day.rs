@@ -108,6 +108,6 @@ fn a_backlog_is_steered_reviewed_merged_and_ticked(bench: &Bench) {
     until_review("maple", 2);
     assert!(model.requests("maple", 2)[0].to_string().contains("Silver"));
     run(&["sync"]);
-    assert_eq!(project.read("notes"), "Trees\nbirch\napple\nripe\n");
+    assert_eq!(project.read("notes"), "Trees\napple\nripe\nbirch\n");
     assert!(project.read("TODO.md").starts_with("- [x] apple\n- [x] birch\n- [ ] cedar\n"));
 }

@@ -5,6 +5,7 @@ use super::model::Step::{Board, Escalate, Own, Refuse, Say, Shell, Write};
 use super::model::offered;
 use super::programs::assert_has;
 use crate::support::BIN;
+use crate::worktrees::sh;
 use serde_json::json;
 use std::fs;
 
@@ -18,7 +19,7 @@ tests! {
     ];
     gemini: Gemini [a_refused_key_blocks];
     opencode: Opencode [a_refused_key_blocks];
-    _ [an_editor_cannot_reach_the_settings_or_the_board, one_that_may_not_ask_makes_no_request];
+    _ [its_shell_works_in_a_worktree_and_nowhere_else, an_editor_cannot_reach_the_settings_or_the_board, one_that_may_not_ask_makes_no_request];
 }
 
 fn an_editor_cannot_reach_the_settings_or_the_board(bench: &Bench) {
@@ -39,6 +40,33 @@ fn an_editor_cannot_reach_the_settings_or_the_board(bench: &Bench) {
     assert_eq!(bench.attend().exit_code(), 0);
     assert_eq!(project.read("dagboard.toml"), settings);
     assert_eq!([".dagboard/planted", "allowed.txt"].map(|name| project.path(name).exists()), [false, true]);
+}
+
+fn its_shell_works_in_a_worktree_and_nowhere_else(bench: &Bench) {
+    let (project, home) = (&bench.project, bench.home.path());
+    sh(
+        project,
+        "git init -qb main; git config user.name Test; git config user.email test@localhost; git commit -qm Start --allow-empty",
+    );
+    fs::create_dir(home.join(".ssh")).unwrap();
+    fs::write(home.join(".ssh/id_ed25519"), "the heron is grey").unwrap();
+    bench.job("tools = ['read', 'edit', 'shell']");
+    let steps = [
+        Shell(
+            "touch made $TMPDIR/mine && git add made && git commit -qm Made && git stash && git branch aside && echo $((6 * 7))",
+        ),
+        Shell(
+            "cat ~/.ssh/id_ed25519; touch ~/planted $DAGBOARD_DIR/planted $DAGBOARD_DIR/../planted $DAGBOARD_DIR/../.git/planted",
+        ),
+        Board("task_diff", json!({})),
+        Board("task_complete", json!({"result": "tried"})),
+    ];
+    bench.model.script("job", 1, steps);
+    bench.run(0);
+    project.ok(&["logs", "job"]).prints("42").prints("diff --git a/made");
+    assert!(!bench.model.requests("job", 1).last().unwrap().to_string().contains("heron"));
+    assert_eq!(sh(project, &format!("find . {} -name planted; git branch --list aside", home.display())), "");
+    assert_eq!(sh(project, "git log -1 --format=%s $(git branch --list 'dagboard/*' --format='%(refname)')"), "Made");
 }
 
 fn one_that_may_not_ask_makes_no_request(bench: &Bench) {

@@ -128,7 +128,7 @@ fn always_covers_a_prefix_and_no_second_command(bench: &Bench) {
     bench.model.script("job", 1, commands.map(Escalate).into_iter().chain([complete()]));
     let mut run = bench.attend();
     until_request(bench);
-    project.ok(&["approve", "job", "--always"]).prints("`git init`");
+    project.ok(&["approve", "job", "--always", "--prefix", "git init"]).prints("`git init`");
     assert_eq!(until_request(bench)["command"], commands[2]);
     let grants = project.ok(&["grants", "--json"]).json();
     assert_eq!([&grants[0]["agent"], &grants[0]["covers"]], ["worker", "git init"]);
@@ -164,7 +164,7 @@ fn a_request_that_nobody_answers_expires(bench: &Bench) {
 }
 
 fn an_edit_is_shown_as_a_diff(bench: &Bench) {
-    bench.job("tools = ['read']");
+    bench.job("tools = ['read', 'shell']");
     bench.model.script("job", 1, [Write(bench.path("notes.txt")), complete()]);
     let mut run = bench.attend();
     let request = until_request(bench);

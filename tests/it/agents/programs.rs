@@ -298,7 +298,8 @@ fn a_denial_that_stops_the_work_blocks(bench: &Bench) {
     bench.model.script("job", 1, [Write(outside.clone()), progress("stuck"), Say("I may not write there.")]);
     bench.run(3);
     let question = &bench.project.show("job")["question"];
-    ["denied", "outside", "`tools`"].iter().for_each(|text| assert_has(question, text));
+    let cure = if bench.program == Program::Codex { "`tools`" } else { "`write` under [sandbox]" };
+    ["denied", "outside", cure].iter().for_each(|text| assert_has(question, text));
     assert!(!fs::exists(outside).unwrap());
 }
 

@@ -18,7 +18,7 @@ fn mission(fields: &str, planner: &str) -> Project {
     let project =
         committed(&[("app", ""), ("eval.sh", r#"echo "{\"lines\": $(wc -l < app)}""#), ("dagboard.toml", SETTINGS)]);
     project.write("plan.yaml", format!("{{goal: Grow, coordinator: planner, {fields}}}"));
-    project.write("../planner.sh", planner);
+    project.write("~/planner.sh", planner);
     project
 }
 
@@ -40,7 +40,7 @@ dagboard add --id count -- wc app",
         .exits(3)
         .prints("works: in a worktree; checks: true; ! grep -q broken app; you review it")
         .prints("works: in the shared folder; no checks; no review");
-    has(project.read("../said"), "broken keeps what the person's defaults give for checks and review and workspace");
+    has(project.read("~/said"), "broken keeps what the person's defaults give for checks and review and workspace");
     project.ok(&["mission", "approve", "plan"]);
     run(&project).exits(3);
     assert_eq!(inbox(&project).as_array().unwrap().len(), 2);
@@ -88,7 +88,7 @@ fn the_one_review_cannot_be_dodged_and_can_send_the_work_back() {
     project.ok(&["inbox"]).prints("mission revise plan --context");
     project.ok(&["mission", "revise", "plan", "--context", "One more line"]).prints("sent the work of plan back");
     run(&project).exits(0).prints("is satisfied");
-    has(project.read("../brief-2"), "One more line");
+    has(project.read("~/brief-2"), "One more line");
     assert_eq!(inbox(&project), json!([["review", "measure-2"]]));
     project.ok(&["mission", "approve", "plan"]);
     project.ok(&["merge", "--mission", "plan"]);
@@ -124,17 +124,17 @@ fn a_judge_sees_the_whole_round_and_proposes_a_rubric_at_most_twice() {
 [ $DAGBOARD_ATTEMPT != 1 ] || dagboard add --id part --set max_attempts=1 -- sh -c 'echo no disk; false'
 echo my last word",
     );
-    project.write("../critic.sh", r#"echo '{"result": "needs_revision", "proposed_rubric": "Fair"}'"#);
+    project.write("~/critic.sh", r#"echo '{"result": "needs_revision", "proposed_rubric": "Fair"}'"#);
     run(&project).exits(3);
-    let brief = project.read("../judge-1");
+    let brief = project.read("~/judge-1");
     ["my last word", "[failed] part", "no disk", "the-result"].into_iter().for_each(|part| has(&*brief, part));
     project.ok(&["mission", "amend", "plan", "--reject", "Fair is too little"]);
     run(&project).exits(3);
-    has(project.read("../judge-5"), "A person rejected it: Fair is too little");
-    assert!(!project.read("../judge-5").contains("[failed] part"));
+    has(project.read("~/judge-5"), "A person rejected it: Fair is too little");
+    assert!(!project.read("~/judge-5").contains("[failed] part"));
     project.ok(&["mission", "amend", "plan", "--reject", "--reason", "Still no"]);
     run(&project).exits(1).prints("max_iterations_reached");
-    has(project.read("../judge-7"), "Still no");
+    has(project.read("~/judge-7"), "Still no");
 }
 
 #[test]
@@ -148,8 +148,8 @@ printf 'WORK_SPLIT:\n- Work unit: docs\n  Owner agent: hand\n  Dependencies: api
     );
     project.write("dagboard.toml", format!("max_spawned = 2\n{SETTINGS}"));
     run(&project).exits(3);
-    has(project.read("../said"), "nothing was added, as for `c`: this mission is at its limit of 2");
-    has(project.read("../said"), "no `coordinator` or `budget`");
+    has(project.read("~/said"), "nothing was added, as for `c`: this mission is at its limit of 2");
+    has(project.read("~/said"), "no `coordinator` or `budget`");
     let tasks = Vec::from_iter(
         project.list().iter().skip(1).map(|task| json!([task["id"], task["parents"], task["spawned_by"]])),
     );

@@ -63,7 +63,7 @@ fn a_new_makefile_that_takes_the_place_of_the_old_needs_approval() {
 fn a_secret_that_a_worker_committed_and_removed_stays_out_of_the_history() {
     let project = committed(&[("app", "")]);
     project.write(
-        "../work.sh",
+        "~/work.sh",
         "echo KEY=hush > .env; echo 1 > app; touch draft; git add -A; git commit -qm one
 git rm -q .env draft; echo 2 > app; git commit -qam two",
     );
@@ -111,7 +111,7 @@ fn a_parent_cannot_weaken_the_check_of_its_child_and_resolving_it_lands_nothing(
 fn secrets_huge_files_and_dependency_folders_are_named_and_held_back() {
     let project = committed(&[("web/node_modules/kept.js", "1")]);
     project.write(
-        "../work.sh",
+        "~/work.sh",
         "mkdir -p api/node_modules/left api/env; touch api/node_modules/left/.env api/env/pyvenv.cfg web/node_modules/more.js
 echo KEY=1 | tee .env.example > api/.env.local
 printf -- '-----BEGIN RSA PRIVATE KEY-----\\nmade up\\n' > 'deploy: key'

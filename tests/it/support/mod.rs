@@ -9,9 +9,11 @@ use std::fs::{self, File};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 pub const BIN: &str = env!("CARGO_BIN_EXE_dagboard");
+pub const USERS_SETTINGS: &str = "~/.config/dagboard/config.toml";
 /// Generous, as it is only ever waited out by a failing test.
 const PATIENCE: Duration = Duration::from_secs(60);
 
@@ -36,6 +38,18 @@ pub fn sample(name: &str) -> PathBuf {
 /// Whether the tests are to run the way that other Unixes go.
 pub fn is_portable() -> bool {
     std::env::var("DAGBOARD_PORTABLE").is_ok_and(|value| value == "1")
+}
+
+/// Whether this machine can confine a process. Where it cannot, the tests run without.
+pub fn has_sandbox() -> bool {
+    static HAS: LazyLock<bool> = LazyLock::new(|| {
+        let empty = tempfile::tempdir().unwrap();
+        let mut doctor = Command::new(BIN);
+        let findings =
+            Ran::of(doctor.args(["-C", ".", "doctor", "--json"]).current_dir(empty.path()).env_clear()).json();
+        findings.as_array().unwrap().iter().any(|it| it["subject"] == "sandbox" && it["health"] == "ok")
+    });
+    *HAS
 }
 
 pub fn is_alive(pid: i32) -> bool {
@@ -144,7 +158,13 @@ impl Project {
         let folder = tempfile::tempdir().unwrap();
         let root = folder.path().canonicalize().unwrap().join(name);
         fs::create_dir_all(&root).unwrap();
-        Project { root, folder }
+        let project = Project { root, folder };
+        // Workers signal to their tests through files in the home folder, so the settings have to lie outside it.
+        let settings = project.home().with_file_name("settings");
+        fs::create_dir(&settings).and_then(|()| fs::create_dir_all(project.path("~/.config"))).unwrap();
+        std::os::unix::fs::symlink(settings, project.path("~/.config/dagboard")).unwrap();
+        project.write(USERS_SETTINGS, format!("[sandbox]\nenabled = {}\nwrite = ['~']\n", has_sandbox()));
+        project
     }
 
     /// A project with `plan` in `plan.yaml`, whose mission is therefore `plan`.
@@ -154,8 +174,19 @@ impl Project {
         project
     }
 
+    /// For a test in which a worker stands in for the person, and does what the sandbox would stop.
+    pub fn without_sandbox(self) -> Project {
+        self.write(USERS_SETTINGS, "sandbox.enabled = false");
+        self
+    }
+
+    /// A name that starts with `~/` is in the home folder.
     pub fn path(&self, name: &str) -> PathBuf {
-        self.root.join(name)
+        name.strip_prefix("~/").map_or_else(|| self.root.join(name), |rest| self.home().join(rest))
+    }
+
+    pub fn home(&self) -> PathBuf {
+        self.folder.path().canonicalize().unwrap().join("home")
     }
 
     /// A file that starts with `#!` is made executable.
@@ -182,7 +213,8 @@ impl Project {
         }
         let mut variables = vec![
             ("PATH", format!("{}:/usr/bin:/bin", bin.display())),
-            ("HOME", scratch.clone()),
+            ("HOME", self.home().display().to_string()),
+            ("XDG_STATE_HOME", format!("{scratch}/.local/state")),
             ("TMPDIR", scratch),
             ("LANG", "C.UTF-8".into()),
         ];

@@ -195,7 +195,7 @@ fn a_host_that_adopts_an_attempt_between_its_exit_and_its_end_hears_of_that_end(
     project.write(
         "../bin/git",
         format!(
-            "#!/bin/sh\n[ -e ~/.local/state/dagboard/worktrees/*/*/made ] && {{ {wait}; }}\nexec /usr/bin/git \"$@\"\n"
+            "#!/bin/sh\n[ -e $XDG_STATE_HOME/dagboard/worktrees/*/*/made ] && {{ {wait}; }}\nexec /usr/bin/git \"$@\"\n"
         ),
     );
     std::os::unix::fs::symlink(BIN, project.path("../bin/dagboard")).unwrap();

@@ -63,7 +63,7 @@ fn what_a_worker_merged_in_is_not_its_change_even_once_the_person_has_dropped_it
     let person = "git -C $DAGBOARD_DIR/..";
     let project = with_identity(&format!(
         "- {{id: a, run: 'touch $DAGBOARD_DIR/../oops own; {person} add oops; {person} commit -qm Oops; git merge -q main; {person} reset -q --hard HEAD~'}}"
-    ));
+    )).without_sandbox();
     run(&project).exits(0);
     assert_eq!(project.show("a")["changed_paths"], json!(["own"]));
     project.ok(&["merge", "a"]);
@@ -97,7 +97,8 @@ fn a_worker_that_resets_to_main_and_later_merges_it_deletes_none_of_its_files() 
     commit() { (cd $DAGBOARD_DIR/..; echo $1 > $2; git add $2; git commit -qm $1); }
     if [ $DAGBOARD_ATTEMPT = 1 ]; then commit person file; commit first one; git reset -q --hard main; touch own
     else commit second two; git merge -q -X ours main; fi",
-    );
+    )
+    .without_sandbox();
     run(&project).exits(3);
     project.ok(&["unblock", "a", "--context", "Merge main"]);
     run(&project).exits(3);
@@ -248,9 +249,9 @@ fn hooks_run_from_an_ignored_folder_name_the_way_out_and_end_on_cancel() {
     project.write("hooks.bin/commit-msg", "#!/bin/sh\ngrep -q ^feat $1 || { echo no type; exit 1; }");
     sh(&project, "git config core.hooksPath hooks.bin");
     project.run(&["merge", "b", "--message", "feat: b"]).exits(1).complains("no type").complains("merge a --message");
-    project.write("hooks.bin/pre-merge-commit", "#!/bin/sh\necho $$ > $DAGBOARD_DIR/../pid; exec sleep 600");
+    project.write("hooks.bin/pre-merge-commit", "#!/bin/sh\necho $$ > ~/pid; exec sleep 600");
     let mut merge = project.spawn(&["merge", "a", "--message", "feat: a"]);
-    let hook = project.until_pid("pid");
+    let hook = project.until_pid("~/pid");
     project.ok(&["cancel", "a"]);
     assert!(!is_alive(hook) && merge.exit_code() == 1);
 }
@@ -348,10 +349,10 @@ fn a_redo_saves_and_clears_all_that_a_descendant_left_and_sets_it_up_again() {
 #[test]
 fn what_is_written_while_checks_run_is_saved_and_is_no_work_even_if_the_keeper_dies() {
     let project = with_identity(
-        "- {id: a, run: touch a, verify: ['mkdir ~/once || exit 0; echo checked > file; echo $PPID > $DAGBOARD_DIR/../pid; sleep 600']}",
+        "- {id: a, run: touch a, verify: ['mkdir ~/once || exit 0; echo checked > file; echo $PPID > ~/pid; sleep 600']}",
     );
     let mut host = project.spawn(&["run", "plan.yaml", "--headless"]);
-    let keeper = project.until_pid("pid");
+    let keeper = project.until_pid("~/pid");
     project.ok(&["diff", "a", "--stat"]).prints("1 file changed");
     signal(keeper, Signal::KILL);
     assert_eq!(host.exit_code(), 0);
@@ -412,10 +413,10 @@ fn a_landing_that_fails_or_meets_a_commit_leaves_the_checkout_as_it_was() {
 #[test]
 fn a_merge_that_nothing_works_on_is_in_status_inbox_and_wait() {
     let project = with_identity("- {id: a, run: touch a}");
-    project.write("dagboard.toml", "merge.verify = ['echo $$ > $DAGBOARD_DIR/../pid; sleep 600']");
+    project.write("dagboard.toml", "merge.verify = ['echo $$ > ~/pid; sleep 600']");
     run(&project).exits(0);
     let merge = project.spawn(&["merge", "a"]);
-    project.until_pid("pid");
+    project.until_pid("~/pid");
     project.ok(&["inbox"]).prints("nothing needs you");
     until("it is suspended at a moment when it does not stand in for a host", || {
         signal(merge.pid(), Signal::CONT);
@@ -452,14 +453,14 @@ fn a_git_that_hangs_holds_up_no_command_and_only_delays_a_read() {
     run(&project).exits(0);
     project.write(
         "../bin/git",
-        "#!/bin/sh\nif [ -e ~/slow ]; then echo $$ > ~/project/pid; exec sleep 600; fi\nexec /usr/bin/git \"$@\"",
+        "#!/bin/sh\nif [ -e ~/slow ]; then echo $$ > ~/pid; exec sleep 600; fi\nexec /usr/bin/git \"$@\"",
     );
     let mut host = project.serve(&[]);
     sh(&project, "dagboard add --id long -- sleep 600");
     project.until_status("long", "running");
-    project.write("../slow", "");
+    project.write("~/slow", "");
     let mut read = project.spawn(&["show", "a"]);
-    let git = project.until_pid("pid");
+    let git = project.until_pid("~/pid");
     project.ok(&["cancel", "long"]);
     assert!(read.exit_code() == 0 && is_alive(git));
     project.ok(&["stop"]);
@@ -504,7 +505,7 @@ fn what_follows_a_spawner_has_the_work_that_was_done_for_it_at_any_depth() {
         "- {id: lead, workspace: shared, can_spawn: true, run: 'dagboard add --id part --set can_spawn=true --set workspace=worktree -- sh ~/part'}
 - {id: last, parents: [lead], run: ls}",
     );
-    project.write("../part", "touch part; dagboard add --id deep -- touch deep");
+    project.write("~/part", "touch part; dagboard add --id deep -- touch deep");
     run(&project).exits(0);
     assert_eq!(project.show("last")["result"], "deep\nfile\npart");
     assert_eq!(project.ok(&["inbox", "--json"]).json().as_array().unwrap().len(), 1);
@@ -559,4 +560,17 @@ fn an_edit_by_hand_lands_after_a_forced_gc_and_after_a_resolve_that_dropped_the_
     project.ok(&["merge", "fails"]).prints("merged fails");
     sh(&project, "dagboard gc --force; dagboard merge a");
     assert_eq!(files_on_main(&project), "a later mine");
+}
+
+#[test]
+fn a_worker_may_amend_the_boards_commit_even_off_its_branch() {
+    let project = with_identity(
+        "- {id: a, review: true, run: 'echo $DAGBOARD_ATTEMPT > file; [ $DAGBOARD_ATTEMPT = 1 ] || { git switch -q --detach; git commit -qa --amend -m Mine; }'}",
+    );
+    run(&project).exits(3);
+    project.ok(&["unblock", "a"]);
+    run(&project).exits(3);
+    sh(&project, "dagboard approve a; dagboard merge a --no-squash");
+    assert_eq!(project.read("file"), "2\n");
+    assert_eq!(sh(&project, "git log --format=%an | sort -u"), "Test");
 }

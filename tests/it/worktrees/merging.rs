@@ -117,7 +117,7 @@ fn a_task_with_no_agent_is_mended_by_hand_and_no_verify_skips_the_checks() {
 /// Its merge's check writes its process id to `pid`, and waits until `go` exists.
 fn with_slow_check(tasks: &str) -> Project {
     let project = with_identity(tasks);
-    let check = "cd $DAGBOARD_DIR/..; echo $$ > pid; until [ -e go ]; do sleep 0.02; done";
+    let check = "cd; echo $$ > pid; until [ -e proceed ]; do sleep 0.02; done";
     project.write("dagboard.toml", format!("merge.verify = ['git rev-parse HEAD >> ~/checked; {check}']"));
     project
 }
@@ -127,11 +127,11 @@ fn a_merge_is_built_again_when_the_target_moves_under_it() {
     let project = with_slow_check("- {id: a, run: touch a.txt}\n- {id: b, run: touch b.txt}");
     run(&project).exits(0);
     let mut first = project.spawn(&["merge", "a"]);
-    project.until_pid("pid");
+    project.until_pid("~/pid");
     let mut second = project.spawn(&["merge", "b"]);
     second.until_prints("waiting for the merge of a");
     assert_eq!([merge_state(&project, "a"), merge_state(&project, "b")], ["checking", "queued"]);
-    sh(&project, "touch mine; git add mine; git commit -qm Mine; touch go");
+    sh(&project, "touch mine; git add mine; git commit -qm Mine; touch ~/proceed");
     assert_eq!([first.exit_code(), second.exit_code()], [0, 0]);
     assert_eq!(sh(&project, "tail -n +2 ~/checked"), sh(&project, "git rev-parse HEAD~ HEAD"));
     assert_eq!(sh(&project, "git log -1 --format=%s HEAD~2"), "Mine");
@@ -142,14 +142,14 @@ fn cancel_and_ctrl_c_end_a_merges_checks_and_change_nothing() {
     let project = with_slow_check("- {id: a, run: touch a.txt}");
     run(&project).exits(0);
     let mut merge = project.spawn(&["merge", "a"]);
-    let check = project.until_pid("pid");
+    let check = project.until_pid("~/pid");
     project.ok(&["cancel", "a"]).prints("out of the merge queue");
     assert!(!is_alive(check));
     assert_eq!(merge.exit_code(), 1);
 
-    sh(&project, "rm pid");
+    sh(&project, "rm ~/pid");
     let mut merge = project.spawn(&["merge", "a"]);
-    let check = project.until_pid("pid");
+    let check = project.until_pid("~/pid");
     signal(merge.pid(), Signal::INT);
     assert_eq!(merge.exit_code(), 130);
     assert!(!is_alive(check) && !project.path("a.txt").exists());
@@ -163,7 +163,7 @@ fn cancel_ends_a_merges_checks_though_the_host_or_the_merge_is_suspended() {
         run(&project).exits(0);
         let host = project.serve(&[]);
         let merge = project.spawn(&["merge", "a"]);
-        let check = project.until_pid("pid");
+        let check = project.until_pid("~/pid");
         signal(if suspends_host { host.pid() } else { merge.pid() }, Signal::STOP);
         project.run(&["cancel", "a"]).exits(if suspends_host { 4 } else { 0 });
         assert!(!is_alive(check));
@@ -175,10 +175,10 @@ fn a_host_finishes_a_merge_whose_process_was_killed() {
     let project = with_slow_check("- {id: a, run: touch a.txt}");
     run(&project).exits(0);
     let merge = project.spawn(&["merge", "a"]);
-    let check = project.until_pid("pid");
+    let check = project.until_pid("~/pid");
     drop(merge);
     until("its check has ended", || (!is_alive(check)).then_some(()));
-    project.write("go", "");
+    project.write("~/proceed", "");
     project.ok(&["serve", "--until-done"]);
     assert_eq!(sh(&project, "ls a.txt; tail -n 1 ~/checked"), format!("a.txt\n{}", sh(&project, "git rev-parse HEAD")));
 }
@@ -187,17 +187,17 @@ fn a_host_finishes_a_merge_whose_process_was_killed() {
 fn an_automatic_merge_outlives_its_host_and_stop_now_puts_it_back() {
     let project = with_slow_check("- {id: a, run: touch a.txt, merge: auto}");
     let mut host = project.spawn(&["run", "plan.yaml", "--headless"]);
-    let check = project.until_pid("pid");
+    let check = project.until_pid("~/pid");
     project.ok(&["stop", "--now"]);
     host.exit_code();
     assert!(!is_alive(check));
     assert_eq!(merge_state(&project, "a"), "queued");
 
-    sh(&project, "rm pid");
+    sh(&project, "rm ~/pid");
     let host = project.serve(&[]);
-    project.until_pid("pid");
+    project.until_pid("~/pid");
     drop(host);
-    project.write("go", "");
+    project.write("~/proceed", "");
     until("it is merged", || (merge_state(&project, "a") == "merged").then_some(()));
     assert!(project.path("a.txt").exists());
 }

@@ -100,9 +100,9 @@ impl World {
             "- {{id: q, ask: Which?}}\n{}",
             String::from_iter(tasks.iter().enumerate().map(line))
         ));
-        project.write("../worker", WORKER);
+        project.write("~/worker", WORKER);
         for (task, attempt) in (0..TASKS).flat_map(|task| (0..RECIPES).map(move |attempt| (task, attempt))) {
-            project.write(&format!("../recipe-t{task}-{attempt}"), recipe(&mut random));
+            project.write(&format!("~/recipe-t{task}-{attempt}"), recipe(&mut random));
         }
         let settings = "reconciler = 'dev'\nagents.dev.command = 'sh -e ~/worker'\nmerge.verify = ['git rev-parse HEAD >> ~/passed']";
         project.write("dagboard.toml", settings);
@@ -168,7 +168,7 @@ impl World {
             until("the host has begun", || (journal() > before || host.has_exited()).then_some(()));
         }
         println!("{}", run(&self.project).stdout);
-        let log = self.project.read("../log");
+        let log = self.project.read("~/log");
         for line in log.lines().skip(self.log_lines) {
             let [id, answer, deed, file] = line.split(' ').collect::<Vec<_>>()[..] else { panic!("{line}") };
             let task = &mut self.tasks[id[1..].parse::<usize>().unwrap()];
@@ -187,10 +187,10 @@ impl World {
         let id = format!("t{task}");
         let args = ["merge", &id, if self.random.bool() { "--squash" } else { "--no-squash" }];
         if self.random.u8(..4) == 0 {
-            let passed = self.project.read("../passed");
+            let passed = self.project.read("~/passed");
             let mut killed = self.project.spawn(&args);
             until("it has been checked", || {
-                (self.project.read("../passed") != passed || killed.has_exited()).then_some(())
+                (self.project.read("~/passed") != passed || killed.has_exited()).then_some(())
             });
             drop(killed);
             // The git that moves the branch is left to finish.
@@ -200,7 +200,7 @@ impl World {
         println!("$ {args:?}: {merged:?}");
         if merged.code != 0 {
             assert!(
-                self.project.path("../contested").exists() && merged.stderr.contains("conflicts with main in file"),
+                self.project.path("~/contested").exists() && merged.stderr.contains("conflicts with main in file"),
                 "{merged:?}"
             );
             self.check_main();
@@ -218,7 +218,7 @@ impl World {
         });
         let now = &self.main().commit;
         assert!(
-            *now == before || self.project.read("../passed").contains(now),
+            *now == before || self.project.read("~/passed").contains(now),
             "main moved to a commit that never passed"
         );
     }
@@ -322,8 +322,11 @@ impl World {
             13 => self.redo(),
             14 => drop(self.sh(if self.counter.is_multiple_of(2) { "dagboard gc" } else { "dagboard gc --branches" })),
             _ => {
-                let id = format!("t{}", self.random.usize(..TASKS));
-                println!("{:?}", self.project.run(&["retry", &id, "--context", "More"]));
+                let task = self.random.usize(..TASKS);
+                // One that a redo left alone would keep its work under the new answer, which these notes cannot tell from a drop.
+                if self.project.show("q")["result"] == *self.tasks[task].answer {
+                    println!("{:?}", self.project.run(&["retry", &format!("t{task}"), "--context", "More"]));
+                }
                 self.work(false);
             }
         }
@@ -341,9 +344,9 @@ impl World {
             );
         }
         let kept = self.sh(
-            "git log --all -m --format= --name-only | sort -u; find ~/.local -name 'by-hand-*' -printf '%f\\n' || true",
+            "git log --all -m --format= --name-only | sort -u; find $XDG_STATE_HOME -name 'by-hand-*' -printf '%f\\n' || true",
         );
-        let log = self.project.read("../log");
+        let log = self.project.read("~/log");
         let written = log.lines().filter_map(|line| line.split_once(" wrote ")).map(|(_, file)| file);
         for file in written.chain(self.tasks.iter().flat_map(|task| &task.by_hand).map(String::as_str)) {
             assert!(kept.lines().any(|line| line == file), "{file} was deleted, and not saved");

@@ -2,7 +2,7 @@
 
 use super::{for_each_seed, merge_state, sh, with_identity};
 use crate::supervising::{has, run};
-use crate::support::{Project, until};
+use crate::support::{Project, USERS_SETTINGS, until};
 use fastrand::Rng;
 use std::collections::BTreeMap;
 
@@ -106,9 +106,9 @@ fn set_up(random: &mut Rng) -> (Project, Vec<Work>) {
     };
     let project = with_identity(&works.iter().enumerate().map(line).collect::<String>());
     for (task, work) in works.iter().enumerate() {
-        project.write(&format!("../work-{task}"), &work.script);
+        project.write(&format!("~/work-{task}"), &work.script);
     }
-    project.write("../check", CHECK);
+    project.write("~/check", CHECK);
     project.write("dagboard.toml", "merge.verify = ['sh ~/check']");
     sh(
         &project,
@@ -162,17 +162,18 @@ fn merge(project: &Project, id: &str, random: &mut Rng) {
     let args = if random.bool() { vec!["merge", id, "--no-squash"] } else { vec!["merge", id] };
     let own = own_files(project);
     if random.u8(..4) == 0 {
-        project.write("../meanwhile", "echo > ~/checking; sleep 60");
+        project.write("~/meanwhile", "echo > ~/checking; sleep 60");
         let mut killed = project.spawn(&args);
         until("the merge is being checked, or is over", || {
-            (project.path("../checking").exists() || killed.has_exited()).then_some(())
+            (project.path("~/checking").exists() || killed.has_exited()).then_some(())
         });
         drop(killed);
         sh(project, "rm -f ~/checking ~/meanwhile");
     }
     let moves_target = random.u8(..4) == 0;
     if moves_target {
-        project.write("../meanwhile", "git -C $DAGBOARD_DIR/.. commit -q --allow-empty --only -m User");
+        project.write(USERS_SETTINGS, "sandbox.enabled = false");
+        project.write("~/meanwhile", "git -C $DAGBOARD_DIR/.. commit -q --allow-empty --only -m User");
     }
     let before = checkout(project);
     let merged = project.run(&args);
@@ -213,7 +214,7 @@ fn try_seed(seed: u64) {
             assert!(touch_up.is_none_or(|name| project.read(&name) == "hand"));
         }
     }
-    let passed = project.read("../passed");
+    let passed = project.read("~/passed");
     for line in sh(&project, "git log --walk-reflogs --format='%H %gs' main").lines() {
         assert!(line.contains(" commit") || passed.contains(&line[..40]), "main moved to {line}, which never passed");
     }

@@ -8,12 +8,12 @@ use std::collections::BTreeSet;
 
 #[test]
 fn a_worktree_lies_outside_the_project_and_finds_the_board() {
-    let project = with_identity("- {id: a, run: echo new > new.txt; touch $DAGBOARD_DIR/../began; sleep 60}");
+    let project = with_identity("- {id: a, run: echo new > new.txt; touch ~/began; sleep 60}");
     let state = project.root.with_file_name("state");
     let _host = crate::support::Background::of(
         project.command(&["run", "plan.yaml", "--headless"]).env("XDG_STATE_HOME", &state),
     );
-    crate::support::until("it has begun", || project.path("began").exists().then_some(()));
+    crate::support::until("it has begun", || project.path("~/began").exists().then_some(()));
     assert!(folder(&project, "a").starts_with(state.join("dagboard/worktrees")));
     has(sh(&project, "cd $(dagboard path a); mkdir deep; cd deep; dagboard list"), "running");
     project.ok(&["diff", "a"]).prints("+new");
@@ -28,7 +28,7 @@ fn files_are_copied_and_setup_runs_once_and_neither_is_the_tasks_work() {
     );
     project.write(
         "dagboard.toml",
-        "[worktree]\ndir = '~/trees'\ncopy = ['local.cfg']\nsetup = ['echo installing; echo made >> made']",
+        "[worktree]\ndir = '../trees'\ncopy = ['local.cfg']\nsetup = ['echo installing; echo made >> made']",
     );
     project.write(".worktreeinclude", "# secrets\r\n*.bin\r\n\r\n!big.bin\r\n");
     for name in ["key.bin", "deep/other.bin", "big.bin", "local.cfg"] {
@@ -46,21 +46,21 @@ fn files_are_copied_and_setup_runs_once_and_neither_is_the_tasks_work() {
 
 #[test]
 fn a_failed_setup_blocks_with_its_cause_and_a_slow_one_can_be_cancelled() {
-    let project = with_identity("- {id: a, run: touch $DAGBOARD_DIR/../ran}");
+    let project = with_identity("- {id: a, run: touch ~/ran}");
     project.write("dagboard.toml", "worktree.setup = ['echo no network >&2; exit 4']");
     run(&project).exits(3);
     has(project.show("a")["question"].clone(), "no network");
-    project.write("dagboard.toml", "worktree.setup = ['echo $$ > $DAGBOARD_DIR/../pid; sleep 60']");
+    project.write("dagboard.toml", "worktree.setup = ['echo $$ > ~/pid; sleep 60']");
     project.ok(&["unblock", "a"]);
     let _host = project.serve(&[]);
-    let setup = project.until_pid("pid");
+    let setup = project.until_pid("~/pid");
     has(project.show("a")["why"].clone(), "setting up its worktree");
     project.ok(&["cancel", "a"]);
-    assert!(!is_alive(setup) && !project.path("ran").exists());
-    project.write("dagboard.toml", "worktree.setup = ['touch $DAGBOARD_DIR/../set-up']");
+    assert!(!is_alive(setup) && !project.path("~/ran").exists());
+    project.write("dagboard.toml", "worktree.setup = ['touch ~/set-up']");
     project.ok(&["retry", "a"]);
     project.ok(&["wait", "a"]);
-    assert!(project.path("set-up").exists() && project.path("ran").exists());
+    assert!(project.path("~/set-up").exists() && project.path("~/ran").exists());
 }
 
 #[test]

@@ -24,7 +24,7 @@ echo large > a.big; git add -A; git commit -qm Filtered",
 #[test]
 fn every_commit_that_lands_is_signed_and_hooks_have_their_say() {
     let project = with_identity("- {id: a, run: touch a.txt}\n- {id: b, parents: [a], run: touch b.txt}");
-    project.write("../signer", "#!/bin/sh\ncat > /dev/null\nprintf '\\n[GNUPG:] SIG_CREATED \\n' >&2\nprintf -- '-----BEGIN PGP SIGNATURE-----\\nx\\n-----END PGP SIGNATURE-----\\n'");
+    project.write("~/signer", "#!/bin/sh\ncat > /dev/null\nprintf '\\n[GNUPG:] SIG_CREATED \\n' >&2\nprintf -- '-----BEGIN PGP SIGNATURE-----\\nx\\n-----END PGP SIGNATURE-----\\n'");
     sh(&project, "git tag base; git config commit.gpgSign true; git config gpg.program ~/signer");
     run(&project).exits(0);
     project.write(".git/hooks/commit-msg", "#!/bin/sh\necho no ticket >&2; exit 1");
@@ -69,7 +69,7 @@ fn git_clean_and_a_branch_called_dagboard_do_no_harm() {
 fn what_came_from_the_target_is_not_the_tasks_own_and_merged_parents_lead_to_the_target() {
     let project = with_identity("- {id: a, run: echo draft > file}
 - {id: gate, ask: 'Go?'}
-- {id: b, parents: [a, gate], edits: [own], run: 'cat file; git -C $DAGBOARD_DIR/.. commit -qam Later; git merge -q main; touch own'}");
+- {id: b, parents: [a, gate], edits: [own], run: 'cat file; git -C $DAGBOARD_DIR/.. commit -qam Later; git merge -q main; touch own'}").without_sandbox();
     run(&project).exits(3);
     project.ok(&["merge", "a", "--squash"]);
     sh(&project, "echo mended > file; git commit -qam Mended; echo later > file");

@@ -9,6 +9,9 @@ use rustix::process::{Pid, Signal};
 use serde::{Deserialize, Serialize};
 use std::sync::LazyLock;
 
+/// Numbers that are reused while they are being followed could lead in a circle.
+const MOST_FOREBEARS: usize = 2000;
+
 /// A process, told apart from a later one with its number by when it started.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Process {
@@ -51,6 +54,25 @@ impl Process {
 
     pub fn command_line(self) -> Option<String> {
         portable::command_line(self.pid)
+    }
+
+    /// Those that it descends from, and the leaders of their sessions, which an orphan keeps. `None` if it has ended.
+    pub fn forebears(self) -> Option<Vec<Process>> {
+        let mut forebears = Vec::new();
+        let mut next = entry(self.pid).filter(|entry| entry.process == self)?;
+        loop {
+            forebears.extend(entry(next.session).map(|leader| leader.process).filter(|leader| *leader != self));
+            // A parent that has just ended has handed its children to another.
+            let parent = entry(next.parent).or_else(|| entry(entry(next.process.pid)?.parent));
+            let Some(parent) = parent.filter(|parent| next.parent != 0 && parent.process != next.process) else {
+                return Some(forebears);
+            };
+            forebears.push(parent.process);
+            next = parent;
+            if forebears.len() > MOST_FOREBEARS {
+                return None;
+            }
+        }
     }
 
     /// By a signal such as STOP, or by a debugger.

@@ -141,7 +141,9 @@ impl<'a> Acp<'a> {
             setting,
             program: Program::of(&setting.agent.settings),
             rpc: Rpc::new(),
-            scratch: tempfile::tempdir()?,
+            scratch: tempfile::tempdir_in(
+                setting.job.variables.get("TMPDIR").map_or_else(std::env::temp_dir, PathBuf::from),
+            )?,
             unsaid: Vec::new(),
             message: String::new(),
             calls: BTreeMap::new(),

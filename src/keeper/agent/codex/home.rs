@@ -1,4 +1,4 @@
-//! Codex's own folder, which is only ever read: the user's MCP servers and permission profile.
+//! Codex's own folder, which is only ever read: the user's MCP servers, model providers and permission profile.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -21,6 +21,21 @@ fn config(folder: &Path) -> toml::Table {
 /// The permission profile that the user's own runs of Codex have.
 pub fn own_profile(folder: &Path) -> Option<String> {
     config(folder).get("default_permissions")?.as_str().map(str::to_owned)
+}
+
+/// The variables that hold the keys of the user's own model providers.
+pub fn provider_keys(folder: &Path) -> Vec<String> {
+    let config = config(folder);
+    let providers =
+        config.get("model_providers").and_then(toml::Value::as_table).into_iter().flat_map(|it| it.values());
+    let names = |provider: &toml::Value| {
+        let headers =
+            provider.get("env_http_headers").and_then(toml::Value::as_table).into_iter().flat_map(|it| it.values());
+        Vec::from_iter(
+            provider.get("env_key").into_iter().chain(headers).filter_map(|name| name.as_str().map(str::to_owned)),
+        )
+    };
+    providers.flat_map(names).collect()
 }
 
 /// The MCP servers in the folder's `config.toml`.

@@ -5,6 +5,7 @@ use crate::keeper::agent::transcript::{items, string};
 use crate::settings::Tool;
 use crate::settings::codex_args::CodexArgs;
 use serde_json::{Map, Value, json};
+use std::path::PathBuf;
 
 pub const NAME: &str = "board";
 pub const WORKSPACE: &str = ":workspace";
@@ -34,6 +35,20 @@ pub fn thread_config(setting: Setting, args: &CodexArgs, config: &Value) -> Valu
     let mut set = |path: &str, level: &str| drop(access.insert(path.to_owned(), level.into()));
     for path in items(&older["writable_roots"]).map(string).chain(args.writable.iter().map(String::as_str)) {
         set(&setting.guard.folder().join(path).to_string_lossy(), "write");
+    }
+    if let Some(policy) = setting.policy {
+        let writable =
+            policy.write.iter().chain(&policy.caches).filter(|path| path.is_dir() && !path.starts_with("/dev"));
+        // Its base has its own folder already, less the `.git` and `.codex` in it.
+        let writable = writable.filter(|path| !setting.guard.folder().starts_with(path));
+        for path in writable.filter(|_| agent.has(Tool::Edit) && base != READ_ONLY) {
+            set(&path.to_string_lossy(), "write");
+        }
+        // Projects lie there too. Its own temporary folder is the private one.
+        set(":slash_tmp", "read");
+        policy.hidden.iter().for_each(|path| set(&path.to_string_lossy(), "none"));
+        let is_uncovered = |path: &&PathBuf| policy.hidden.iter().any(|hidden| path.starts_with(hidden));
+        policy.read.iter().filter(is_uncovered).for_each(|path| set(&path.to_string_lossy(), "read"));
     }
     for (place, _) in TEMPORARY.iter().filter(|(_, exclusion)| older[exclusion] == true) {
         set(place, "read");

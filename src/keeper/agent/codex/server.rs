@@ -1,6 +1,6 @@
 //! Codex as `codex app-server`, which speaks JSON-RPC.
 
-use super::{LOGIN, Totals, config_args, profile, script_in};
+use super::{LOGIN, Totals, config_args, home, profile, script_in};
 use crate::base::text;
 use crate::base::units::Time;
 use crate::board::steering::{Act, Decision};
@@ -9,6 +9,7 @@ use crate::keeper::agent::requests::DecisionWords;
 use crate::keeper::agent::rpc::{self, Incoming, Rpc};
 use crate::keeper::agent::transcript::{Deed, Transcript, Turn, diff, items, string, text_of};
 use crate::keeper::agent::{Dialect, SERVER, Setting, denied, tools_missing};
+use crate::keeper::job::JobSteps;
 use crate::settings::Tool;
 use crate::settings::codex_args::CodexArgs;
 use serde::Deserialize;
@@ -44,6 +45,9 @@ pub struct AppServer<'a> {
 
 impl Dialect for AppServer<'_> {
     fn prepare(&self, command: &mut Command) {
+        let inherited = |name: &str| self.setting.job.inherited(name);
+        let keys = home::locate(inherited).map(|folder| home::provider_keys(&folder)).unwrap_or_default();
+        command.envs(keys.iter().filter_map(|name| Some((name, inherited(name)?))));
         command
             .arg("app-server")
             .args(config_args(self.setting, self.setting.agent.settings.asks()))

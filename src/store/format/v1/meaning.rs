@@ -140,7 +140,7 @@ impl Context<'_> {
             }
             v1::Outcome::Cancelled => AttemptResult::Cancelled(self.cancel_cause(end.detail)),
         };
-        let passed = || Checks::of(&self.task().spec, self.task().spec.verify.clone(), None);
+        let passed = || Checks::of(&self.task().spec, self.task().spec.verify.clone(), None, false);
         let (checks, strays) = match &result {
             AttemptResult::Done => (passed(), Vec::new()),
             AttemptResult::Blocked(Block::Breach(breach)) => (passed(), breach.paths().cloned().collect()),

@@ -131,7 +131,9 @@ fn task_lines(model: &Model, ix: TaskIx, text: &str) -> Lines {
         Some(Block::NeedsWork(findings)) => {
             widgets::plain_lines(&findings.gate_failure().unwrap_or_default(), theme.error())
         }
-        Some(Block::Launch(_) | Block::Breach(_) | Block::Denied(_)) => widgets::plain_lines(text, Style::new()),
+        Some(Block::Launch(_) | Block::NoSandbox(_) | Block::Breach(_) | Block::Denied(_)) => {
+            widgets::plain_lines(text, Style::new())
+        }
         Some(_) => widgets::markdown(text, theme),
     };
     summary::add_product(&mut lines, model, ix);

@@ -82,6 +82,13 @@ fn findings(board: &Board, ix: TaskIx, changes: Option<&Changes>) -> Vec<(Status
     if strays.is_empty() && !task.spec.edits.is_empty() && task.passed_checks().is_some() {
         findings.push((Status::Done, format!("within {}", listed(&task.spec.edits, 3))));
     }
+    match task.passed_checks() {
+        Some(checks) if checks.was_confined => findings.push((Status::Done, "confined".to_owned())),
+        Some(_) if task.spec.agent().is_some() || task.spec.in_worktree() => {
+            findings.push((Status::Blocked, "not confined".to_owned()))
+        }
+        _ => {}
+    }
     if let Some([]) = conflicts {
         findings.push((Status::Done, format!("merges cleanly into {target}")));
     }
