@@ -43,6 +43,8 @@ pub struct Index {
     pub awaiting: BTreeSet<TaskIx>,
     pub reviews: usize,
     pub open_reconciliations: BTreeSet<TaskIx>,
+    /// How many tasks have a worktree, or will get one as they start.
+    pub placed_in_worktrees: usize,
     pub worktree_tasks: BTreeSet<TaskIx>,
     /// Those of them that are done and not merged.
     pub unmerged: BTreeSet<TaskIx>,
@@ -109,6 +111,9 @@ impl Index {
         }
         if task.is_reconciliation() && !task.status().is_finished() {
             set_member(&mut self.open_reconciliations, ix, present);
+        }
+        if task.spec.in_worktree() {
+            step(&mut self.placed_in_worktrees);
         }
         if task.has_worktree_work() {
             set_member(&mut self.worktree_tasks, ix, present);

@@ -65,8 +65,8 @@ impl Board {
     /// Whether a task with these `parents` comes after one that has a worktree.
     pub fn follows_worktree(&self, parents: &[TaskIx]) -> bool {
         let in_worktree = |ix: &TaskIx| self[*ix].spec.in_worktree();
-        parents.iter().any(in_worktree)
-            || reach(parents.iter().copied(), |ix| self[ix].parents.iter().copied()).iter().any(in_worktree)
+        let ancestors = || reach(parents.iter().copied(), |ix| self[ix].parents.iter().copied());
+        self.index.placed_in_worktrees > 0 && (parents.iter().any(in_worktree) || ancestors().iter().any(in_worktree))
     }
 
     pub fn unseen_work(&self, ix: TaskIx) -> Vec<String> {
