@@ -152,6 +152,11 @@ pub fn shell_word(word: &str) -> Cow<'_, str> {
     shlex::try_quote(word).unwrap_or(Cow::Borrowed(word))
 }
 
+/// `text` as a string in the manner of C, which git's settings, its lists of paths and a Seatbelt profile all read.
+pub fn double_quoted(text: &str) -> String {
+    format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"))
+}
+
 /// The bodies of the Markdown code fences in `text`, each with its byte offset and language.
 pub fn fences(text: &str) -> Vec<Fence<'_>> {
     // To Markdown, a fence that a model has put inside a tag such as `<answer>` would be part of some HTML.

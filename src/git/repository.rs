@@ -12,7 +12,8 @@ use crate::change::{CommitId, LogEntry};
 use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
-use std::path::PathBuf;
+use std::io;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 use tempfile::TempDir;
@@ -101,9 +102,14 @@ impl Repository {
     /// For showing changes, which takes making trees, from a process that may not write to the repository.
     pub fn only_looking(self) -> GitResult<Repository> {
         let scratch = tempfile::tempdir()?;
-        fs::create_dir(scratch.path().join("info"))?;
-        fs::write(scratch.path().join("info/alternates"), format!("{}\n", self.common.join("objects").display()))?;
+        self.lend_objects(scratch.path())?;
         Ok(Repository { scratch: Some(scratch.into()), ..self })
+    }
+
+    /// Makes `folder` a store of objects in which git finds the repository's too.
+    pub(super) fn lend_objects(&self, folder: &Path) -> io::Result<()> {
+        fs::create_dir_all(folder.join("info"))?;
+        fs::write(folder.join("info/alternates"), format!("{}\n", self.common.join("objects").display()))
     }
 
     /// Leaves no git running. A keeper would take one for a process of its task.

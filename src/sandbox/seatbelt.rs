@@ -1,6 +1,7 @@
 //! The sandbox of macOS, which `sandbox-exec` applies from a profile. There a later rule overrides an earlier one.
 
 use super::Policy;
+use crate::base::text::double_quoted;
 use std::path::{Path, PathBuf};
 
 /// Where the system answers for the names of hosts, and takes log messages.
@@ -48,7 +49,7 @@ fn profile(policy: &Policy) -> String {
 }
 
 fn subpath(path: &Path) -> String {
-    format!(" (subpath \"{}\")", path.to_string_lossy().replace('\\', "\\\\").replace('"', "\\\""))
+    format!(" (subpath {})", double_quoted(&path.to_string_lossy()))
 }
 
 #[cfg(test)]

@@ -4,6 +4,7 @@ use super::files::{checksum, copy, packed};
 use super::loan::{Head, Holder, Loan, STATE};
 use super::own_refs::{STASH_LOG, View};
 use crate::base::paths::PROJECT_POINTER;
+use crate::base::text::double_quoted;
 use crate::base::wire;
 use crate::git::folder::Folder;
 use crate::git::{GitResult, Repository, branch_ref};
@@ -59,10 +60,10 @@ impl Repository {
     }
 
     fn fill_private(&self, folder: &Folder, private: &Path) -> io::Result<()> {
-        for inner in ["objects/info", "refs", "info", "hooks"] {
+        for inner in ["refs", "info", "hooks"] {
             fs::create_dir_all(private.join(inner))?;
         }
-        fs::write(private.join("objects/info/alternates"), format!("{}\n", self.common.join("objects").display()))?;
+        self.lend_objects(&private.join("objects"))?;
         fs::write(private.join(PROJECT_POINTER), self.paths.root.display().to_string())?;
         let shared_indexes =
             folder.admin.read_dir()?.flatten().filter_map(|entry| entry.file_name().into_string().ok());
@@ -86,14 +87,12 @@ impl Repository {
 
     /// The repository's own, with signing off. The person's name is repeated, as it may be set only for their folder.
     fn private_settings(&self, folder: &Folder, head: &Head, read: &BTreeMap<&str, &str>) -> String {
-        let quoted =
-            |text: &str| format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"));
         let [shared, own] = [self.common.join("config"), folder.admin.join("config.worktree")]
-            .map(|path| quoted(&path.to_string_lossy()));
+            .map(|path| double_quoted(&path.to_string_lossy()));
         let hash = if head.commit.len() == 64 { "sha256" } else { "sha1" };
         let identity = read
             .iter()
-            .filter_map(|(key, value)| Some(format!("{} = {}\n", key.strip_prefix("user.")?, quoted(value))));
+            .filter_map(|(key, value)| Some(format!("{} = {}\n", key.strip_prefix("user.")?, double_quoted(value))));
         format!(
             "[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = {hash}\n\
              [include]\npath = {shared}\npath = {own}\n\

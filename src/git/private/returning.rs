@@ -3,6 +3,7 @@
 use super::files::{checksum, copy, files_in, is_object_id, read, read_head, read_refs, unpacked};
 use super::loan::{Holder, Loan, STATE};
 use super::own_refs;
+use crate::base::text::double_quoted;
 use crate::base::{sys, wire};
 use crate::git::contents::joined;
 use crate::git::folder::Folder;
@@ -92,7 +93,7 @@ impl Repository {
             }
         }
         if !loose.is_empty() {
-            let place = format!("\"{}\"", objects.to_string_lossy().replace('\\', "\\\\").replace('"', "\\\""));
+            let place = double_quoted(&objects.to_string_lossy());
             let environment = [("GIT_ALTERNATE_OBJECT_DIRECTORIES", place.as_str())];
             let pack = tempfile::tempfile_in(&self.common)?;
             let options = ["pack-objects", "--quiet", "--stdout", "--window=0", "--compression=0"];

@@ -14,7 +14,7 @@ use super::job::JobSteps;
 use super::log::Log;
 use super::{CutShort, briefing};
 use crate::base::paths::AttemptFile;
-use crate::base::text;
+use crate::base::text::{self, DENIAL_START};
 use crate::board::steering::{Act, Asked, Decision, Permission};
 use crate::board::task::Session;
 use crate::engine::attempts::keepers::{Ending, Exit};
@@ -63,7 +63,7 @@ impl<'a> Setting<'a> {
         };
         let path = paths.iter().map(|path| self.guard.folder().join(path)).find(|path| !policy.may_write(path))?;
         Some(match path.starts_with(self.guard.folder()) {
-            true => format!("the sandbox denied {} (`edit` in the agent's `tools` allows it)", path.display()),
+            true => format!("{DENIAL_START}{} (`edit` in the agent's `tools` allows it)", path.display()),
             false => policy.denial(&path),
         })
     }
