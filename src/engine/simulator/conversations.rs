@@ -101,7 +101,9 @@ impl ConversationWitness {
                 self.in_brief.insert(*ix, if *kind == AttemptKind::Work { std::mem::take(untold) } else { Vec::new() });
             }
             TaskEvent::Withdrawn => untold.extend(self.in_brief.remove(ix).unwrap_or_default()),
-            TaskEvent::Ended(end) if matches!(end.result, AttemptResult::Blocked(Block::Launch(_))) => {
+            TaskEvent::Ended(end)
+                if matches!(end.result, AttemptResult::Blocked(Block::Launch(_) | Block::NoSandbox(_))) =>
+            {
                 untold.extend(self.in_brief.remove(ix).unwrap_or_default())
             }
             TaskEvent::Blocked(block) if **block == Block::TakenOver => drop(self.taken_over.insert(*ix)),

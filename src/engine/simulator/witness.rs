@@ -72,7 +72,8 @@ impl Witness {
             }
             TaskEvent::Reported(_) => notes.checked_up_to = record.seq,
             TaskEvent::Ended(end) => {
-                let failed_to_start = matches!(end.result, AttemptResult::Blocked(Block::Launch(_)));
+                let failed_to_start =
+                    matches!(end.result, AttemptResult::Blocked(Block::Launch(_) | Block::NoSandbox(_)));
                 if !failed_to_start {
                     notes.undelivered = None;
                 }
@@ -98,7 +99,7 @@ impl Witness {
                     if record.actor == Actor::Person { 0 } else { notes.answers_from_spawner + 1 };
                 assert!(notes.answers_from_spawner <= 10, "a spawner and its child go on without a person");
                 match task.block() {
-                    Some(Block::Launch(_)) => {}
+                    Some(Block::Launch(_) | Block::NoSandbox(_)) => {}
                     Some(Block::Question(_)) => notes.undelivered = text.clone(),
                     _ => notes.undelivered = None,
                 }
