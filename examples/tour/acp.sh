@@ -46,7 +46,7 @@ serve() {
                 send "\"id\":$id,\"result\":{\"stopReason\":\"end_turn\"}"
                 ;;
             *'"method":"session/cancel"'*) ;;
-            *) send "\"id\":$id,\"result\":{\"protocolVersion\":1,\"sessionId\":\"$session\"}" ;;
+            *) send "\"id\":$id,\"result\":{\"protocolVersion\":1,\"agentCapabilities\":{\"loadSession\":true},\"sessionId\":\"$session\"}" ;;
         esac
     done
 }

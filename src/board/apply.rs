@@ -3,15 +3,15 @@
 use super::event::{BudgetEvent, Event, MissionEvent, Record, TaskEvent};
 use super::index::MissionIndex;
 use super::merging::{Landed, Mending, MergeState};
-use super::mission::{Account, Approval, Budget, Verdict};
+use super::mission::{Account, Approval, Budget, Resource, Usage, Verdict};
 use super::setup::Setup;
 use super::steering::{Grant, Message, OpenRequest};
 use super::task::{
-    Answer, AnswerKind, Attempt, AttemptEnd, AttemptKind, AttemptResult, BlockKind, CancelCause, Definition, Identity,
-    LiveAttempt, SpawnerPhase,
+    Answer, AnswerKind, Attempt, AttemptEnd, AttemptKind, AttemptResult, BlockKind, CancelCause, Definition,
+    Escalation, Handover, Identity, LiveAttempt, SpawnerPhase,
 };
 use super::{Actor, Board, Mission, MissionIx, State, Status, Task, TaskIx};
-use crate::base::units::{Skew, Time};
+use crate::base::units::{Cost, Millis, Skew, Time};
 use std::sync::Arc;
 
 impl Board {
@@ -26,6 +26,18 @@ impl Board {
             }
             Event::Cooldown { agent, delay: None } => {
                 self.stored.head.cooldowns.remove(agent);
+            }
+            Event::Outage { login, outage: Some(outage) } => {
+                self.stored.head.outages.insert(login.clone(), outage.clone());
+            }
+            Event::Outage { login, outage: None } => {
+                self.stored.head.outages.remove(login);
+            }
+            Event::OutageReported(login) => {
+                self.stored.head.outages.entry(login.clone()).and_modify(|outage| outage.is_for_person = true);
+            }
+            Event::Quota { login, quota } => {
+                self.stored.head.quotas.insert(login.clone(), quota.clone());
             }
             Event::Granted { agent, rule } => {
                 self.stored.head.grants.push(Grant { id: record.seq, agent: agent.clone(), rule: rule.clone() })
@@ -117,11 +129,30 @@ impl Board {
     }
 
     fn clock_mission(&mut self, ix: MissionIx, at: Time) {
-        let busy = self.count(ix, Status::Running) > 0;
+        let busy = self.count(ix, Status::Running) > self.requesting().filter(|&task| self[task].mission == ix).count();
         if busy != self[ix].busy_since.is_some() {
             let mission = self.mission_mut(ix);
             mission.busy = mission.worked(at);
             mission.busy_since = busy.then_some(at);
+        }
+    }
+
+    /// The time that it was open is no part of the task's time, nor of the mission's if nothing else worked.
+    fn close_request(&mut self, ix: TaskIx, at: Time) {
+        let Some(since) = self[ix].asking_since() else { return };
+        self.edit_attempt(ix, |attempt| attempt.asked_for += at.since(since));
+        self.edit_live(ix, |live| live.conversation.open = None);
+        self.clock_mission(self[ix].mission, at);
+    }
+
+    fn note_usage(&mut self, ix: TaskIx, usage: Usage) {
+        self.edit_attempt(ix, |attempt| attempt.usage = attempt.usage + usage);
+        self.edit(ix, |task| task.account.usage = task.account.usage + usage);
+        let is_unasked = self[ix].spawner().is_some() || !self[ix].does_the_work();
+        let mission = self.mission_mut(self[ix].mission);
+        mission.account.usage = mission.account.usage + usage;
+        if is_unasked {
+            mission.unasked_cost.0 = mission.unasked_cost.0.saturating_add(usage.amount(Resource::Cost));
         }
     }
 
@@ -149,34 +180,35 @@ impl Board {
                 if *metered {
                     self.edit_live(ix, |live| live.metered = live.metered + *usage);
                 }
-                self.edit_attempt(ix, |attempt| attempt.usage = attempt.usage + *usage);
-                self.edit(ix, |task| task.account.usage = task.account.usage + *usage);
-                let account = &mut self.mission_mut(self[ix].mission).account;
-                account.usage = account.usage + *usage;
+                self.note_usage(ix, *usage);
             }
             TaskEvent::Reported(report) => self.edit_live(ix, |live| {
                 live.report = Some(report.clone());
                 live.reported_seq = Some(record.seq);
             }),
             TaskEvent::ReportRefused(cause) => self.edit_live(ix, |live| live.refusal = Some(cause.clone())),
-            TaskEvent::Stopping(stop) => self.edit_live(ix, |live| {
-                live.stop = Some(stop.clone());
-                live.conversation.open = None;
-            }),
+            TaskEvent::Stopping(stop) => {
+                self.close_request(ix, record.at);
+                self.edit_live(ix, |live| live.stop = Some(stop.clone()));
+            }
             TaskEvent::Told { text, interrupts } => self.note_message(ix, text, *interrupts, record),
             TaskEvent::Heard(seq) => self.edit(ix, |task| hear(task, |message| message.seq == *seq)),
             TaskEvent::Conversing(id) => self.edit_live(ix, |live| live.conversation.session = Some(id.clone())),
             TaskEvent::Stepped(step) => self.edit_live(ix, |live| live.conversation.step = Some(step.clone())),
-            TaskEvent::Requested(request) => self.edit_live(ix, |LiveAttempt { conversation, .. }| {
-                conversation.requests_made = request.number;
-                conversation.open =
-                    Some(OpenRequest { request: request.clone(), since: record.at, since_seq: record.seq });
-                conversation.decision = None;
-            }),
-            TaskEvent::Decided(decision) => self.edit_live(ix, |live| {
-                live.conversation.open = None;
-                live.conversation.decision = decision.clone();
-            }),
+            TaskEvent::Requested(request) => {
+                self.close_request(ix, record.at);
+                self.edit_live(ix, |LiveAttempt { conversation, .. }| {
+                    conversation.requests_made = request.number;
+                    conversation.open =
+                        Some(OpenRequest { request: request.clone(), since: record.at, since_seq: record.seq });
+                    conversation.decision = None;
+                });
+                self.clock_mission(self[ix].mission, record.at);
+            }
+            TaskEvent::Decided(decision) => {
+                self.close_request(ix, record.at);
+                self.edit_live(ix, |live| live.conversation.decision = decision.clone());
+            }
             TaskEvent::Permitted(rules) => self.edit(ix, |task| task.permitted.extend_from_slice(rules)),
             TaskEvent::Lent(child) => self.edit_live(ix, |live| live.lends_to.push(*child)),
             TaskEvent::Reclaimed(child) => self.edit_live(ix, |live| live.lends_to.retain(|other| other != child)),
@@ -239,6 +271,14 @@ impl Board {
             TaskEvent::Merged(landed) => self.note_merged(ix, landed),
             TaskEvent::Dropped => self.edit(ix, |task| drop_work(task, record.seq)),
             TaskEvent::CommitMessage(text) => self.edit(ix, |task| task.commit_message = Some(text.clone())),
+            TaskEvent::Allotted(allowance) => self.edit_live(ix, |live| live.allowance = *allowance),
+            TaskEvent::FellBack(agent) => {
+                self.edit(ix, |task| task.handover.get_or_insert_default().fallback = agent.clone())
+            }
+            TaskEvent::Escalated(agent) => self.edit(ix, |task| {
+                let escalation = agent.clone().map(|agent| Escalation { agent, after: task.attempts.len() });
+                task.handover = escalation.is_some().then(|| Handover { escalation, fallback: None }.into());
+            }),
             TaskEvent::Budget(BudgetEvent::ClockJumped(jump)) => self.skip(ix, *jump, record.at),
             TaskEvent::Budget(event) => self.edit(ix, |task| apply_to_account(&mut task.account, event)),
         }
@@ -282,6 +322,7 @@ impl Board {
             taken_back: Default::default(),
             commit_message: None,
             item: None,
+            handover: None,
         };
         self.index.enrol(ix, &task);
         self.index.file(ix, &task, true);
@@ -306,6 +347,7 @@ impl Board {
         self.index.link(&self.stored.tasks, ix, false);
         let Definition { spec, parents, weight, earlier_run, planned } = definition.clone();
         self.edit(ix, |task| {
+            task.handover.take_if(|_| task.spec.work != spec.work);
             task.spec = spec;
             task.parents = parents;
             task.weight = weight;
@@ -325,6 +367,7 @@ impl Board {
         }
         let attempt = Attempt {
             kind,
+            agent: self[ix].agent().map(Box::from),
             started: record.at,
             started_seq: record.seq,
             ended_seq: None,
@@ -333,6 +376,7 @@ impl Board {
             news,
             acted: false,
             skipped: Skew::default(),
+            asked_for: Millis::ZERO,
         };
         self.edit(ix, |task| {
             task.attempts.reserve_exact(1);
@@ -359,12 +403,14 @@ impl Board {
         self.edit_attempt(ix, |attempt| attempt.skipped += jump);
         self.edit_live(ix, |live| {
             live.active_at = live.active_at + jump;
+            live.conversation.open.iter_mut().for_each(|open| open.since = open.since + jump);
             live.waited = live.waited_until(now);
             live.active_at = now;
         });
     }
 
     fn end_attempt(&mut self, ix: TaskIx, end: &Arc<AttemptEnd>, seq: u64) {
+        self.close_request(ix, end.at);
         self.edit_attempt(ix, |attempt| {
             attempt.end = Some(end.clone());
             attempt.ended_seq = Some(seq);
@@ -418,6 +464,7 @@ impl Board {
         self.note_answer(ix, AnswerKind::Reopened, text, record);
         self.edit(ix, |task| {
             task.spawning = Default::default();
+            task.handover.take_if(|_| ix != root && !matches!(task.state, State::Running(_)));
             task.taken_back.redone = record.seq;
             if ix != root {
                 task.taken_back.outdated = record.seq;
@@ -511,6 +558,8 @@ impl Board {
                 mission.wants_verdict = false;
             }
             MissionEvent::Ended(end) => mission.end = Some(end.clone()),
+            MissionEvent::SpendingQueried(_) => mission.asks_to_spend = true,
+            MissionEvent::SpendingAllowed => (mission.asks_to_spend, mission.unasked_cost) = (false, Cost::default()),
             MissionEvent::Reopened => mission.end = None,
             MissionEvent::Budget(BudgetEvent::ClockJumped(jump)) => {
                 mission.busy_since = mission.busy_since.map(|since| since + *jump)

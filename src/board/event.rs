@@ -1,5 +1,6 @@
 //! Everything that can happen to a board. `store::format` has the forms in which they are stored.
 
+use super::logins::{Outage, Quota};
 use super::merging::{Checkout, Landed, MergeState};
 use super::mission::{Budget, End, Gauge, Level, Pause, Usage, Verdict};
 use super::plans::{BacklogSource, Coordination, Item, MissionSpec};
@@ -9,7 +10,7 @@ use super::task::{
     Stop,
 };
 use super::{Actor, MissionIx, TaskIx};
-use crate::base::units::{Delay, Skew, Time};
+use crate::base::units::{Cost, Delay, Skew, Time};
 use crate::output::product::{Product, Report};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
@@ -27,10 +28,21 @@ pub struct Record {
 pub enum Event {
     Task(TaskIx, TaskEvent),
     Mission(MissionIx, MissionEvent),
-    /// A rate limit holds back all of an agent's tasks, or with no delay lets them go again.
+    /// Holds back the tasks of all agents with the login `agent`, or with no delay lets them go again.
     Cooldown {
         agent: String,
         delay: Option<Delay>,
+    },
+    /// It begins or goes on, or with `None` is over.
+    Outage {
+        login: String,
+        outage: Option<Outage>,
+    },
+    /// A person is told of the login's outage.
+    OutageReported(String),
+    Quota {
+        login: String,
+        quota: Quota,
     },
     /// A person allows this to all of an agent's tasks.
     Granted {
@@ -119,6 +131,12 @@ pub enum TaskEvent {
     Dropped,
     /// Its worker gives the message for its commit.
     CommitMessage(String),
+    /// What the attempt that has just started may spend.
+    Allotted(Budget),
+    /// This agent stands in for its own, or with `None` no longer does.
+    FellBack(Option<String>),
+    /// This agent is its own from now on, or with `None` the one of its definition is again.
+    Escalated(Option<String>),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -143,6 +161,9 @@ pub enum MissionEvent {
     Ended(End),
     Reopened,
     Budget(BudgetEvent),
+    /// Its spawned work has cost this much unasked, and stops.
+    SpendingQueried(Cost),
+    SpendingAllowed,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -8,6 +8,10 @@ use serde::Serialize;
 pub enum EventKind {
     AgentCooled,
     AgentCooling,
+    AgentDown,
+    AgentOutage,
+    AgentQuota,
+    AgentRecovered,
     AttemptEnded,
     AttemptWithdrawn,
     BudgetRestored,
@@ -37,6 +41,7 @@ pub enum EventKind {
     RequestClosed,
     RoundJudged,
     TaskAdded,
+    TaskAllotted,
     TaskAnswered,
     TaskAnsweredAhead,
     TaskApproved,
@@ -49,7 +54,9 @@ pub enum EventKind {
     TaskDelegationEnded,
     TaskDone,
     TaskDropped,
+    TaskEscalated,
     TaskFailed,
+    TaskFellBack,
     TaskHeard,
     TaskHeld,
     TaskLinked,
@@ -85,7 +92,8 @@ pub enum EventKind {
 
 impl EventKind {
     /// Those that call for a person or end a mission.
-    pub const ALERTS: [EventKind; 6] = [
+    pub const ALERTS: [EventKind; 7] = [
+        Self::AgentDown,
         Self::TaskBlocked,
         Self::TaskFailed,
         Self::TaskRequested,

@@ -7,6 +7,7 @@ pub mod event_kind;
 pub mod graph;
 mod ids;
 mod index;
+pub mod logins;
 pub mod merging;
 pub mod mission;
 pub mod plans;

@@ -1,11 +1,12 @@
 //! What the host is willing to do just now. It comes from settings and flags, and is never stored.
 
-use super::MissionIx;
+use super::logins::Percent;
 use super::mission::Budget;
 use super::plans::{TaskSpec, Workspace};
+use super::{MissionIx, Task};
 use crate::base::error::{Error, Result};
 use crate::base::text;
-use crate::base::units::Millis;
+use crate::base::units::{Cost, Millis};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -72,6 +73,8 @@ pub struct Rules {
     pub quiet_after: Millis,
     /// With this many reviews waiting, no new task starts that would end in one.
     pub max_waiting: Option<usize>,
+    /// In a mission with no budget, spawned work stops to ask each time that it has cost this much.
+    pub unasked_cost: Cost,
     pub reconciler: Option<String>,
     pub agents: BTreeMap<String, AgentRules>,
     /// Each launcher's concurrency.
@@ -89,6 +92,7 @@ impl Default for Rules {
             max_spawned: 1000,
             quiet_after: Millis::secs(600),
             max_waiting: None,
+            unasked_cost: Cost::from_dollars(100.0),
             reconciler: None,
             agents: BTreeMap::new(),
             launchers: BTreeMap::new(),
@@ -112,6 +116,12 @@ pub struct AgentRules {
     pub lacks_shell: bool,
     /// It has neither the tool to edit nor a shell.
     pub is_read_only: bool,
+    /// What it shares its limits by. `None` if that is its own name.
+    pub login: Option<String>,
+    pub reserve: Option<Percent>,
+    pub avoids_overage: bool,
+    pub fallback: Vec<String>,
+    pub escalate: Option<String>,
 }
 
 /// When a message reaches a worker that is running.
@@ -131,8 +141,8 @@ impl Hearing {
 }
 
 impl Rules {
-    pub fn agent_of(&self, spec: &TaskSpec) -> Option<&AgentRules> {
-        self.agents.get(spec.agent()?)
+    pub fn agent_of(&self, task: &Task) -> Option<&AgentRules> {
+        self.agents.get(task.agent()?)
     }
 
     /// Whether `spec` is for an agent that can change files.

@@ -1,6 +1,7 @@
 //! The board: all tasks and missions, and ways to look them up.
 
 use super::index::{Index, MissionIndex};
+use super::logins::{Outage, Quota};
 use super::mission::{Budget, COORDINATOR, Gauge, Resource};
 use super::scheduling::{Queue, QueuePosition};
 use super::setup::Setup;
@@ -18,7 +19,12 @@ use std::sync::Arc;
 pub struct Head {
     /// The last event applied.
     pub seq: u64,
+    /// These three are by login.
     pub cooldowns: BTreeMap<String, Delay>,
+    #[serde(default)]
+    pub outages: BTreeMap<String, Outage>,
+    #[serde(default)]
+    pub quotas: BTreeMap<String, Quota>,
     pub grants: Vec<Grant>,
     /// By worker, the oldest first.
     pub recent_runs: BTreeMap<String, Vec<Run>>,
@@ -167,6 +173,14 @@ impl Board {
         &self.stored.head.cooldowns
     }
 
+    pub fn outages(&self) -> &BTreeMap<String, Outage> {
+        &self.stored.head.outages
+    }
+
+    pub fn quotas(&self) -> &BTreeMap<String, Quota> {
+        &self.stored.head.quotas
+    }
+
     pub fn grants(&self) -> &[Grant] {
         &self.stored.head.grants
     }
@@ -184,7 +198,7 @@ impl Board {
     pub fn rules_for(&self, ix: TaskIx) -> Vec<Rule> {
         let task = &self[ix];
         let lasting = self.grants().iter().filter(|grant| {
-            task.spec.agent() == Some(&grant.agent) && task.origin != crate::board::task::Origin::Coordinator
+            task.agent() == Some(&grant.agent) && task.origin != crate::board::task::Origin::Coordinator
         });
         lasting.map(|grant| &grant.rule).chain(&task.permitted).cloned().collect()
     }
@@ -298,7 +312,7 @@ impl Board {
 
     pub fn can_spawn(&self, ix: TaskIx) -> bool {
         let spec = &self[ix].spec;
-        let is_allowed = spec.can_spawn || self.setup.rules.agent_of(spec).is_some_and(|agent| agent.can_spawn);
+        let is_allowed = spec.can_spawn || self.setup.rules.agent_of(&self[ix]).is_some_and(|agent| agent.can_spawn);
         is_allowed && self.spawners(ix).count() < crate::base::limits::SPAWN_DEPTH
     }
 
@@ -307,7 +321,7 @@ impl Board {
         let is_coordinator = self[ix].origin == crate::board::task::Origin::Coordinator;
         self.setup
             .rules
-            .agent_of(&self[ix].spec)
+            .agent_of(&self[ix])
             .is_some_and(|agent| agent.lacks_shell || agent.uses_tools && is_coordinator)
     }
 
@@ -332,8 +346,9 @@ impl Board {
 
     pub fn task_budget(&self, ix: TaskIx) -> Budget {
         let task = &self[ix];
-        let of_agent = self.setup.rules.agent_of(&task.spec).map(|agent| agent.budget);
-        let of_agent = of_agent.unwrap_or_default();
+        let agents = [task.own_agent(), task.fallback()].into_iter().flatten();
+        let budgets = agents.filter_map(|name| Some(self.setup.rules.agents.get(name)?.budget));
+        let of_agent = budgets.fold(Budget::default(), Budget::or);
         // Only a person gives an agent more than the settings allow it.
         let own = if task.spawner().is_some() { task.spec.budget.within(of_agent) } else { task.spec.budget };
         task.account.raised.or(own).or(of_agent)
@@ -349,6 +364,17 @@ impl Board {
         let since = task.counted_since();
         let gauges = self.task_gauges(ix, since).into_iter().chain(self.mission_gauges(task.mission, since));
         gauges.filter(|gauge| gauge.resource == resource).map(|gauge| gauge.limit.saturating_sub(gauge.used)).min()
+    }
+
+    /// For how long in all the live attempt of `ix` may work before a time budget runs out.
+    pub fn time_allowed(&self, ix: TaskIx) -> Option<Millis> {
+        let (task, attempt) = (&self[ix], self[ix].attempts.last()?);
+        // The mission's clock tells the time only from when it last started.
+        let at = task.counted_since().max(self.mission_of(ix).busy_since.or(task.asking_since()).unwrap_or_default());
+        let gauges = self.task_gauges(ix, at).into_iter().chain(self.mission_gauges(task.mission, at));
+        let clocks = gauges.filter(|gauge| gauge.resource == Resource::Time);
+        let left = clocks.map(|gauge| gauge.limit.saturating_sub(gauge.used)).min()?;
+        Some(Millis(left) + attempt.worked(task.asking_since().map_or(at, |since| since.min(at))))
     }
 
     pub fn task_gauges(&self, ix: TaskIx, now: Time) -> Vec<Gauge> {

@@ -141,8 +141,10 @@ pub fn conclude(paths: &BoardPaths, board: &mut Board, awaited: &mut Awaited) ->
         }
     }
     let is_relevant = |need: Need| {
-        missions.contains(&need.mission(board))
-            && need.task().zip(upstream.as_ref()).is_none_or(|(ix, all)| all.binary_search(&ix).is_ok())
+        let is_awaited = |ix: &TaskIx| {
+            missions.contains(&board[*ix].mission) && upstream.as_ref().is_none_or(|all| all.binary_search(ix).is_ok())
+        };
+        need.task().map_or(missions.contains(&need.mission(board)), |ix| board.stopped_like(ix).iter().any(is_awaited))
     };
     let items: Vec<_> = board.inbox().into_iter().filter(|item| is_relevant(item.need)).collect();
     for item in items.iter().take(MOST_IN_SUMMARY) {

@@ -9,7 +9,6 @@ use crate::base::{commands, sys};
 use crate::board::event_kind::EventKind;
 use crate::git::Git;
 use crate::host::{Lock, check_versions};
-use crate::keeper::agent::tested_version;
 use crate::settings::{Agent, Settings};
 use crate::{sandbox, store};
 use serde::Serialize;
@@ -178,7 +177,7 @@ fn check_version(name: &str, agent: &Agent, program: &Path) -> Option<Finding> {
     // The version of `npx` or of a wrapper says nothing of the agent's.
     let is_wrapped = agent.command.iter().skip(1).any(|word| !word.starts_with('-') && word != "acp");
     let (found, tested) = installed_version(program)
-        .zip(tested_version(agent))
+        .zip(agent.facts().tested_version)
         .filter(|(found, tested)| found < tested && !is_wrapped)?;
     let [found, tested] = [found, tested].map(|version| version.map(|number| number.to_string()).join("."));
     Some(finding(

@@ -30,6 +30,7 @@ pub fn run(project: &mut Project, args: ForecastArgs) -> Result<()> {
         return Ok(());
     }
     output::say(forecast.headline(&calendar));
+    forecast.shortage_words(&calendar).iter().for_each(output::say);
     forecast.caveats(&board).iter().for_each(output::say);
     if !forecast.stops.is_empty() {
         output::say("\nIt stops for you at:");

@@ -116,13 +116,13 @@ pub fn run(
         let progress = awaited.progress(&board);
         if options.stays_for_answers {
             for item in board
-                .needs()
+                .needs_in(Some(mission))
                 .any(|need| !told.contains(&key(&board, need)))
-                .then(|| board.inbox())
+                .then(|| board.inbox_of(Some(mission)))
                 .into_iter()
                 .flatten()
             {
-                if told.insert(key(&board, item.need)) && item.need.mission(&board) == mission {
+                if told.insert(key(&board, item.need)) {
                     printer.print(&item_story(&board, &item, None, sys::now()));
                     options.answer.map(|answer| project.client.command(answer(&board, item.need))).transpose()?;
                 }

@@ -130,7 +130,7 @@ fn show(project: &mut Project, name: &str, json: Json) -> Result<()> {
         Some(board.mission_gauges(ix, now).into_iter().map(|gauge| gauge.summary()).collect::<Vec<_>>().join("\n")),
     );
     output::field("work", handover(&board, ix));
-    for item in board.inbox().iter().filter(|item| item.need.mission(&board) == ix) {
+    for item in &board.inbox_of(Some(ix)) {
         output::say(format!("\n{}", item_story(&board, item, None, sys::now())));
     }
     Ok(())

@@ -5,6 +5,7 @@ use super::{Project, output};
 use crate::base::error::{Error, Result};
 use crate::base::text::{counted, listed};
 use crate::board::graph::stages;
+use crate::board::mission::Budget;
 use crate::board::plans::Plan;
 use crate::document::{Problems, Source};
 use crate::engine::command::{Caller, NewTask, SpawnPlan, Submit, SubmitMode};
@@ -21,17 +22,20 @@ pub fn load(project: &Project, args: &PlanArgs) -> Result<(Plan, Vec<String>)> {
         return Err(plan::import::is_no_plan(&args.plan.display().to_string()));
     }
     let plan = plan::read(&Source::open(&args.plan)?, context)?;
-    let agents: BTreeSet<&str> = plan.tasks.iter().filter_map(|task| task.spec.agent()).collect();
-    let caveats_of = |name| {
-        settings
-            .agents
-            .get(name)
-            .into_iter()
-            .flat_map(crate::keeper::agent::caveats)
-            .map(move |caveat| format!("agent {name}: {caveat}"))
-    };
-    let caveats = agents.into_iter().flat_map(caveats_of).collect();
-    Ok((plan, caveats))
+    let coordinator = plan.spec.coordination.as_ref().map(|it| (it.coordinator.as_str(), Budget::default()));
+    let workers = plan.tasks.iter().filter_map(|task| Some((task.spec.agent()?, task.spec.budget))).chain(coordinator);
+    let mut caveats = BTreeSet::new();
+    for (name, budget) in workers {
+        let Some(own) = settings.agents.get(name) else { continue };
+        caveats.extend(crate::keeper::agent::caveats(own).iter().map(|caveat| format!("agent {name}: {caveat}")));
+        for name in [name].into_iter().chain(own.fallback.iter().chain(&own.escalate).map(String::as_str)) {
+            let budget = budget.or(plan.spec.budget).or(own.budget);
+            let of_budget =
+                settings.agents.get(name).into_iter().flat_map(|it| it.budget_caveats(budget.or(it.budget)));
+            caveats.extend(of_budget.map(|caveat| format!("agent {name}: {caveat}")));
+        }
+    }
+    Ok((plan, caveats.into_iter().collect()))
 }
 
 pub fn submit(project: &mut Project, args: &PlanArgs, fresh: bool) -> Result<()> {

@@ -56,7 +56,7 @@ impl ProgressPrinter {
                 }
                 Event::Task(ix, _) => (board[ix].mission, None),
                 Event::Mission(ix, _) => (ix, None),
-                Event::Cooldown { .. } | Event::Granted { .. } | Event::Revoked(_) => return None,
+                _ => return None,
             };
             let view = EventView::new(board, record);
             let took = took.map(|took| format!(" in {}", took.rough())).unwrap_or_default();

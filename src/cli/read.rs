@@ -175,7 +175,8 @@ fn attempt_story(attempt: &AttemptView) -> String {
     let outcome = attempt.outcome.map_or("running", |outcome| outcome.name());
     let parts = [("error", &attempt.error), ("asked", &attempt.question), ("answer", &attempt.answer)];
     let details = parts.into_iter().filter_map(|(label, text)| Some(format!("\n {label}: {}", text.as_ref()?)));
-    format!("{outcome}, started {}{}", attempt.started_at, details.collect::<String>())
+    let by = attempt.agent.as_ref().map(|agent| format!(" by {agent}")).unwrap_or_default();
+    format!("{outcome}, started {}{by}{}", attempt.started_at, details.collect::<String>())
 }
 
 pub fn inbox(project: &mut Project, json: Json) -> Result<()> {

@@ -4,7 +4,10 @@ use super::args::Json;
 use super::{Project, output};
 use crate::base::error::{Error, Result};
 use crate::base::paths::SETTINGS_FILE;
+use crate::base::sys;
+use crate::board::Board;
 use crate::keeper::agent::caveats;
+use crate::present::logins::{LoginWords, QuotaView};
 use crate::present::view::BudgetView;
 use crate::settings::{Agent, AgentKind, Settings, Tool};
 use serde::Serialize;
@@ -130,11 +133,16 @@ struct AgentView<'a> {
     concurrency: Option<usize>,
     budget: BudgetView,
     command: &'a [String],
+    reserve: Option<String>,
+    overage: bool,
+    fallback: &'a [String],
+    escalate: Option<&'a str>,
+    quota: Option<QuotaView>,
     available: bool,
     warnings: Vec<String>,
 }
 
-fn view<'a>(name: &'a str, agent: &'a Agent, root: &Path) -> AgentView<'a> {
+fn view<'a>(name: &'a str, agent: &'a Agent, root: &Path, board: &Board) -> AgentView<'a> {
     let missing = locate(&agent.command[0], root).err();
     AgentView {
         name,
@@ -147,15 +155,26 @@ fn view<'a>(name: &'a str, agent: &'a Agent, root: &Path) -> AgentView<'a> {
         concurrency: agent.concurrency,
         budget: agent.budget.into(),
         command: &agent.command,
+        reserve: agent.reserve.map(|reserve| reserve.to_string()),
+        overage: agent.overage,
+        fallback: &agent.fallback,
+        escalate: agent.escalate.as_deref(),
+        quota: QuotaView::new(board, name, sys::now()),
         available: missing.is_none(),
-        warnings: missing.into_iter().chain(caveats(agent)).collect(),
+        warnings: missing
+            .into_iter()
+            .chain(caveats(agent))
+            .chain(agent.budget_caveats(agent.budget).into_iter().map(str::to_owned))
+            .collect(),
     }
 }
 
-pub fn agents(project: &Project, json: Json) -> Result<()> {
+pub fn agents(project: &mut Project, json: Json) -> Result<()> {
     let settings = project.settings()?;
+    let mut board = if project.paths.journal().exists() { project.open_work()? } else { Board::default() };
+    board.setup.rules = settings.rules();
     let views: Vec<AgentView> =
-        settings.agents.iter().map(|(name, agent)| view(name, agent, &project.paths.root)).collect();
+        settings.agents.iter().map(|(name, agent)| view(name, agent, &project.paths.root, &board)).collect();
     if json.json {
         output::json(&views);
         return Ok(());
@@ -172,10 +191,13 @@ pub fn agents(project: &Project, json: Json) -> Result<()> {
         ]
     };
     output::table(["AGENT", "KIND", "MODEL", "TOOLS", "DESCRIPTION"], views.iter().map(row));
-    let notes: String = views
-        .iter()
-        .flat_map(|view| view.warnings.iter().map(|warning| format!("\n{}: {warning}", view.name)))
-        .collect();
+    let of_logins = board.login_lines(&super::calendar()).into_iter().map(|(login, line)| {
+        let sharers = Vec::from_iter(views.iter().map(|view| view.name).filter(|name| board.login_of(name) == login));
+        format!("\n{}: {line}", if sharers.is_empty() { login } else { sharers.join(", ") })
+    });
+    let warnings =
+        views.iter().flat_map(|view| view.warnings.iter().map(|warning| format!("\n{}: {warning}", view.name)));
+    let notes: String = of_logins.chain(warnings).collect();
     if !notes.is_empty() {
         output::say(notes);
     }

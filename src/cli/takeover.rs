@@ -17,7 +17,7 @@ pub fn run(project: &mut Project, id: &str, then: Option<Afterwards>) -> Result<
     let task = &board[ix];
     let name = board.full_name(ix);
     let root = project.paths.root.clone();
-    let agent = task.spec.agent().and_then(|agent| settings.agents.get(agent));
+    let agent = task.agent().and_then(|agent| settings.agents.get(agent));
     // All that can fail is tried before the agent is stopped.
     let argv = agent.and_then(|agent| takeover_command(agent, &root, task.session().unwrap_or_default())).ok_or_else(
         || {

@@ -11,6 +11,7 @@ pub mod command;
 mod consequences;
 mod finishing;
 pub mod forecast;
+mod logins;
 pub mod merging;
 pub mod missions;
 mod plans;
@@ -69,6 +70,7 @@ impl Engine {
     pub fn set_setup(&mut self, setup: Setup) {
         if setup.rules != self.0.board.setup.rules {
             self.0.touched_tasks.extend(self.0.board.out_of_budget());
+            self.0.touched_missions.extend(self.0.board.missions().filter(|&ix| self.0.board[ix].asks_to_spend));
         }
         self.0.board.setup = setup;
     }
@@ -125,8 +127,10 @@ impl Engine {
     pub fn advance(&mut self, now: Time) {
         let tx = self.at(now);
         scheduling::start::end_delays(tx);
+        logins::outages::end_cooldowns(tx);
         steering::requests::deny_unattended(tx);
         settle(tx);
+        logins::handovers::place_waiting_tasks(tx);
         scheduling::start::start_tasks(tx);
         settle(tx);
     }
@@ -134,8 +138,9 @@ impl Engine {
     /// When [`Engine::advance`] next has something to do without new input.
     pub fn deadline(&self) -> Option<Time> {
         let retry = self.board().delayed().first().map(|(until, _)| *until);
-        let cooldown = self.board().cooldowns().values().map(|delay| delay.until).min();
-        [retry, cooldown, scheduling::budgets::budget_deadline(&self.0)].into_iter().flatten().min()
+        let wait = logins::outages::wait_deadline(&self.0);
+        let patience = logins::handovers::patience_deadline(self.board(), self.0.now);
+        [retry, wait, patience, scheduling::budgets::budget_deadline(&self.0)].into_iter().flatten().min()
     }
 
     /// The events since the last commit.

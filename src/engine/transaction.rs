@@ -144,6 +144,14 @@ impl Transaction {
         Ok(Definition { spec, parents, weight, earlier_run, planned: None })
     }
 
+    /// Changes `ix` in a way that running its plan again keeps.
+    pub fn change_spec(&mut self, ix: TaskIx, spec: TaskSpec) {
+        let task = &self.board[ix];
+        let planned = task.as_planned().kept_for(&spec, &task.parents).filter(|_| task.origin == Origin::Plan);
+        let definition = Definition { spec: spec.into(), planned, ..task.definition() };
+        self.task_event(ix, TaskEvent::Redefined(definition));
+    }
+
     /// Adds a task that the board itself calls for, under the first free id `STEM-N`.
     pub fn create_own(
         &mut self,

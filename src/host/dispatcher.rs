@@ -1,5 +1,6 @@
 //! The loop around the host's logic. It sleeps until there is input or a deadline, and does what a step says.
 
+use super::awake::Awake;
 use super::callers::Callers;
 use super::environments::Environments;
 use super::git_jobs::GitJobs;
@@ -76,6 +77,7 @@ pub struct Dispatcher {
     git: GitJobs,
     peers: Peers,
     callers: Callers,
+    awake: Awake,
     inputs: UnboundedSender<Input>,
     /// As of the last step.
     clock: ClockOffset,
@@ -96,6 +98,7 @@ impl Dispatcher {
             merges: Merges::default(),
             git: GitJobs::new(&board, paths.clone(), inputs.clone()),
             callers: Callers::default(),
+            awake: Awake::default(),
             peers: Peers::new(inputs.clone()),
             logic: HostLogic::new(role, Engine::new(board, Uuid::new_v4().as_u64_pair().0), now),
             paths,
@@ -183,6 +186,7 @@ impl Dispatcher {
         }
         self.merges.start_next(self.logic.board(), &self.paths, &mut self.environments, &self.inputs, now);
         self.environments.forget_ended(self.logic.board());
+        self.awake.follow(self.logic.board(), self.settings.get().keep_awake, &self.paths.root);
         self.git.advance(self.logic.board(), now);
         if self.checkpoint_at.take_if(|due| *due <= now).is_some() {
             self.logic.engine.with_shelf(|board| self.store.checkpoint(board));

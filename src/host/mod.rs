@@ -1,6 +1,7 @@
 //! The host: the one process at a time that owns the store and dispatches.
 
 mod alerts;
+mod awake;
 mod callers;
 mod dispatcher;
 mod environments;

@@ -28,6 +28,8 @@ pub struct Attempt<'a> {
     pub folder: PathBuf,
     /// For the step that it is at, if it is confined.
     pub policy: Option<Policy>,
+    /// Its agent's stream has shown an edit.
+    pub has_edited: bool,
 }
 
 pub fn shell(script: &str) -> Vec<String> {

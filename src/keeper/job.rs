@@ -5,11 +5,9 @@ use super::{port, relay};
 use crate::base::commands;
 use crate::base::paths::{AttemptFile, BoardPaths};
 use crate::base::secrets::{self, Mask};
-use crate::base::units::Cost;
 use crate::board::merging::Worktree;
-use crate::board::mission::{Budget, Resource};
 use crate::board::plans::TaskSpec;
-use crate::board::task::{AnswerKind, AttemptKind, AttemptResult, Block, Interruption, Origin, Outcome, Session};
+use crate::board::task::{AnswerKind, Attempt, AttemptKind, AttemptResult, Block, Origin, Outcome, Session, Stall};
 use crate::board::{AttemptId, Board, Task, TaskIx};
 use crate::engine::attempts::keepers::KeeperControl;
 use crate::engine::command::AttemptName;
@@ -115,6 +113,7 @@ impl Job {
             brief: brief::compose(board, ix, &spec, extras),
             control: KeeperControl::of(board, ix),
             unchecked: task.unchecked.as_deref().map(|claim| claim.said.clone()),
+            has_unjudged_work: task.last_end().is_some_and(|end| !end.result.has_met_gates()),
             check_files: if spec.in_worktree() || watching.is_some() {
                 check_files(board, ix, settings)
             } else {
@@ -280,43 +279,33 @@ fn agent_job(board: &Board, ix: TaskIx, name: &str, agent: &Agent, all: &Setting
         // It may work in the person's checkout, and is only to look.
         settings.tools = Some(settings.tools().iter().copied().filter(|tool| *tool != Tool::Edit).collect());
     }
-    let left = |resource| board.budget_left(ix, resource);
-    let allowance = Budget { tokens: left(Resource::Tokens), cost: left(Resource::Cost).map(Cost), time: None };
     AgentJob {
         name: name.to_owned(),
         permission_timeout: agent.permission_timeout.unwrap_or(all.permission_timeout),
         settings_files: crate::settings::paths(&paths.root),
         settings,
-        resume: resumable(task)
-            .filter(|session| session.agent == name)
-            .map(|session| Resumption { session, brief: String::new() }),
-        allowance,
+        resume: resumable(task, name).map(|session| Resumption { session, brief: String::new() }),
+        allowance: task.live().map(|live| live.allowance).unwrap_or_default(),
+        login: board.login_of(name).to_owned(),
     }
 }
 
-/// A conversation goes on if it ended of its own accord, or was stopped for a person or a usage limit.
-/// After a crash or a timeout, or once what it built on is taken back, a fresh start is likelier to work.
-fn resumable(task: &Task) -> Option<Session> {
-    let mut ends = task
-        .attempts
-        .iter()
-        .rev()
-        .filter(|attempt| attempt.kind == AttemptKind::Work && attempt.started_seq > task.taken_back.outdated)
-        .filter_map(|attempt| attempt.end.as_ref());
-    let end = ends.find(|end| !end.result.failed_to_start() || end.session.is_some())?;
+/// The agent goes on with its own latest conversation, whoever has worked on the task since. After a crash, a refusal
+/// or giving up, or once what it built on is taken back, a fresh start is likelier to work.
+fn resumable(task: &Task, agent: &str) -> Option<Session> {
+    let is_own = |attempt: &&Attempt| attempt.agent.as_deref().is_none_or(|worker| worker == agent);
+    let since_redo = task.attempts.iter().rev().filter(|attempt| attempt.started_seq > task.taken_back.outdated);
+    let work = since_redo.filter(is_own).filter(|attempt| attempt.kind == AttemptKind::Work);
+    let mut ends = work.filter_map(|attempt| attempt.end.as_ref());
+    let never_spoke = |result: &AttemptResult| result.failed_to_start() || result.outcome() == Outcome::RateLimited;
+    let end = ends.find(|end| !never_spoke(&end.result) || end.session.is_some())?;
     let goes_on = match &end.result {
-        AttemptResult::Interrupted { cause, .. } => {
-            matches!(
-                cause,
-                Interruption::ToHear | Interruption::UnheardMessage | Interruption::TakenOver | Interruption::Redone
-            )
-        }
-        AttemptResult::UsageLimited => true,
-        result => matches!(result.outcome(), Outcome::Done | Outcome::Blocked | Outcome::Yielded | Outcome::Rejected),
+        AttemptResult::Blocked(Block::Stalled(Stall::Refused(_))) => false,
+        result => !matches!(result.outcome(), Outcome::Crashed | Outcome::Failed | Outcome::Cancelled),
     };
     let was_taken_over = task
         .answers
         .last()
         .is_some_and(|answer| answer.block == Some(Block::TakenOver) && answer.after + 1 == task.attempts.len());
-    end.session.clone().filter(|_| goes_on || was_taken_over)
+    end.session.clone().filter(|session| session.agent == agent && (goes_on || was_taken_over))
 }

@@ -59,10 +59,12 @@ fn try_run(keeper: &mut Keeper, job: &Job, space: Option<&PrivateSpace>) -> Resu
     if keeper.must_stop() {
         return Err(stopped());
     }
-    let mut attempt = Attempt { keeper, job, log, folder, policy };
+    let mut attempt = Attempt { keeper, job, log, folder, policy, has_edited: false };
     // A measure or a judge only looks at the work.
     let began = worktree.as_ref().map(|place| if job.is_examiner { place.begin_scratch() } else { place.begin_work() });
     began.transpose()?;
+    let head_before =
+        worktree.as_mut().filter(|_| job.agent.is_some()).and_then(|place| Some(place.checkout().ok()?.head));
     if let Some(withdrawn) = job.withdrawn {
         set_aside::artifacts(&mut attempt, withdrawn)
             .map_err(|error| Exit::CannotLaunch(format!("its old artifacts cannot be set aside: {error}")))?;
@@ -80,6 +82,9 @@ fn try_run(keeper: &mut Keeper, job: &Job, space: Option<&PrivateSpace>) -> Resu
             Ok(doubts) => ending.doubts = Some(doubts),
             Err(fault) => obstacle = obstacle.or(Some(fault)),
         }
+    }
+    if ending.exit == Exit::Unreported && work_stands_for_report(&attempt, worktree.as_mut(), head_before, &ending) {
+        ending.exit = Exit::Success;
     }
     if matches!(ending.exit, Exit::CannotLaunch(_)) && attempt.keeper.control.report.is_none() {
         return Ok(ending);
@@ -110,6 +115,23 @@ fn try_run(keeper: &mut Keeper, job: &Job, space: Option<&PrivateSpace>) -> Resu
         workspace::describe(place, &mut ending);
     }
     Ok(ending)
+}
+
+/// An agent that made no report goes on to its gates only if it has said something, and there is something of its own
+/// for them to judge. Otherwise they would pass on what was there before.
+fn work_stands_for_report(
+    attempt: &Attempt,
+    place: Option<&mut Workplace>,
+    head_before: Option<String>,
+    ending: &Ending,
+) -> bool {
+    let job = attempt.job;
+    let are_words_judged = job.spec.schema.is_some() || job.spec.expects.is_some() || job.is_examiner;
+    let has_changed = match place.and_then(|place| place.checkout().ok()) {
+        Some(checkout) => !checkout.is_empty && (job.has_unjudged_work || Some(checkout.head) != head_before),
+        None => attempt.has_edited || !ending.observed.is_empty(),
+    };
+    !ending.said.text.trim().is_empty() && (are_words_judged || has_changed)
 }
 
 /// `job`, with what only git and the sandbox can say added to its briefs.

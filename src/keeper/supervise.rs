@@ -15,7 +15,7 @@ use crate::protocol::keeper::{FromKeeper, ToKeeper};
 use crate::sandbox::Launch;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::Signal;
-use signal_hook::consts::{SIGCHLD, SIGCONT, SIGHUP, SIGINT, SIGTERM};
+use signal_hook::consts::{SIGCHLD, SIGCONT, SIGHUP, SIGINT, SIGTERM, SIGUSR2};
 use std::fs::File;
 use std::io::{self, Read};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
@@ -43,7 +43,7 @@ pub trait Observer {
         false
     }
 
-    /// For how long the worker has waited for a person, which its timeout does not count.
+    /// For how long the worker has waited for a person or a server, which its timeout does not count.
     fn stood_still(&self, _now: Instant) -> Duration {
         Duration::ZERO
     }
@@ -84,8 +84,11 @@ impl Keeper {
         for signal in [SIGTERM, SIGINT, SIGHUP] {
             signal_hook::flag::register(signal, terminated.clone())?;
         }
-        signal_hook::flag::register(HALT.as_raw(), halted.clone())?;
-        for signal in [SIGCHLD, SIGCONT, SIGTERM, SIGINT, SIGHUP, HALT.as_raw()] {
+        // Orders by signal are for a keeper with a ledger. On a node this one is Slurm's warning, for `--signal=USR1`.
+        if ledger.is_some() {
+            signal_hook::flag::register(HALT.as_raw(), halted.clone())?;
+        }
+        for signal in [SIGCHLD, SIGCONT, SIGTERM, SIGINT, SIGHUP, SIGUSR2, HALT.as_raw()] {
             signal_hook::low_level::pipe::register(signal, waker.try_clone()?)?;
         }
         Ok(Keeper {
@@ -225,8 +228,8 @@ impl Keeper {
     }
 
     /// When a time budget runs out.
-    fn out_of_time(&self) -> Option<Instant> {
-        self.control.time_allowed.map(|allowed| self.began.0 + allowed.duration())
+    fn out_of_time(&self, stood_still: Duration) -> Option<Instant> {
+        self.control.time_allowed.map(|allowed| self.began.0 + allowed.duration() + stood_still)
     }
 
     /// Sleeps until something happens. Returns which of `pipes` can be read.
@@ -279,7 +282,7 @@ impl Keeper {
             let circumstances = Circumstances {
                 control: &self.control,
                 must_stop: self.must_stop(),
-                out_of_time: self.out_of_time().filter(|_| !self.link.is_connected()),
+                out_of_time: self.out_of_time(observer.stood_still(now)).filter(|_| !self.link.is_connected()),
                 is_aborted: observer.wants_abort(),
                 stood_still: observer.stood_still(now),
             };

@@ -1,6 +1,7 @@
 //! The board's tools over MCP, on standard input and output.
 
 mod calls;
+mod framing;
 mod tools;
 
 use crate::base::error::{Error, Result};
@@ -22,11 +23,14 @@ const INSTRUCTIONS: &str = "dagboard runs a graph of tasks that a person supervi
 pub fn serve(paths: BoardPaths) -> Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Error::storage)?;
     let served = runtime.block_on(async {
-        match (Server { paths, authority: Arc::default() }).serve(rmcp::transport::stdio()).await {
+        let (stream, output) = framing::stdio();
+        let served = match (Server { paths, authority: Arc::default() }).serve(stream).await {
             Ok(session) => session.waiting().await.map(drop).map_err(Error::refused),
             Err(rmcp::service::ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(error) => Err(Error::bad_input(error).hint("this command is for an MCP client to start")),
-        }
+        };
+        let _ = output.await;
+        served
     });
     runtime.shutdown_background();
     served
@@ -75,6 +79,9 @@ impl ServerHandler for Server {
         _: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let name = request.name.into_owned();
+        if !tools::exists(&name) {
+            return Err(ErrorData::invalid_params(format!("there is no tool `{name}`"), None));
+        }
         let arguments = request.arguments.unwrap_or_default();
         let known = self.authority.clone();
         let call = move |client: &mut Client, paths: &BoardPaths| {

@@ -5,7 +5,7 @@ use crate::client::Client;
 use crate::document::record;
 use crate::engine::command::Caller;
 use crate::plan::file::TaskEntry;
-use rmcp::model::JsonObject;
+use rmcp::model::{JsonObject, ToolAnnotations};
 use schemars::JsonSchema;
 use serde_json::{Value, json};
 use std::num::NonZeroU32;
@@ -53,6 +53,10 @@ const PLANNING: [Tool; 10] = [
     Tool::ListTasks,
     Tool::ListAgents,
 ];
+
+pub fn exists(name: &str) -> bool {
+    Authority::Spawner { may_run_commands: true }.tools().any(|tool| tool.name() == name)
+}
 
 impl Authority {
     pub fn of(client: &mut Client) -> Result<Authority> {
@@ -268,7 +272,9 @@ impl Tool {
             Tool::SpawnPlan => schema::<PlanArgs>(&["plan"]),
             Tool::SpawnTask => spawn_schema(authority),
         };
+        let only_reads = matches!(self, Tool::TaskShow | Tool::TaskDiff | Tool::ListTasks | Tool::ListAgents);
         rmcp::model::Tool::new(self.name(), self.words().1, schema)
+            .annotate(ToolAnnotations::new().read_only(only_reads))
     }
 }
 

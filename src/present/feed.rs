@@ -1,12 +1,13 @@
 //! Events as people and scripts read them.
 
+use super::logins::{OutageWords, window_words};
 use super::merge::Stoppage;
 use super::words::{CancelWords, ResultWords};
 use crate::base::text;
 use crate::board::event::{BudgetEvent, Event, MissionEvent, Record, TaskEvent};
 use crate::board::event_kind::EventKind;
 use crate::board::merging::MergeState;
-use crate::board::mission::{Gauge, Level, MissionStatus};
+use crate::board::mission::{Gauge, Level, MissionStatus, Usage};
 use crate::board::task::{Activity, BlockKind, Outcome, Stop};
 use crate::board::{Actor, Board};
 use crate::output::product::Report;
@@ -43,6 +44,21 @@ impl<'a> EventView<'a> {
             Event::Mission(ix, event) => (Some(&board[*ix]), None, of_mission(event)),
             Event::Cooldown { agent, delay: Some(_) } => (None, None, (EventKind::AgentCooling, Some(agent.clone()))),
             Event::Cooldown { agent, delay: None } => (None, None, (EventKind::AgentCooled, Some(agent.clone()))),
+            Event::Outage { login, outage: Some(outage) } => {
+                (None, None, (EventKind::AgentOutage, Some(format!("{login}: {}", outage.cause.words()))))
+            }
+            Event::Outage { login, outage: None } => (None, None, (EventKind::AgentRecovered, Some(login.clone()))),
+            Event::OutageReported(login) => {
+                let cause = board.outages().get(login).map(|outage| format!(": {}", outage.cause.words()));
+                (None, None, (EventKind::AgentDown, Some(format!("{login}{}", cause.unwrap_or_default()))))
+            }
+            Event::Quota { login, quota } => {
+                let used = quota
+                    .windows
+                    .iter()
+                    .filter_map(|(name, it)| Some(format!("{} {}", window_words(name), it.used()?)));
+                (None, None, (EventKind::AgentQuota, Some(format!("{login}: {}", text::listed(used, 10)))))
+            }
             Event::Granted { agent, rule } => (None, None, (EventKind::GrantMade, Some(format!("{agent} may {rule}")))),
             Event::Revoked(id) => (None, None, (EventKind::GrantRevoked, Some(id.to_string()))),
         };
@@ -104,7 +120,8 @@ impl Record {
         match &self.event {
             Event::Task(_, TaskEvent::Blocked(_)) => !self.is_persons_own_block(),
             Event::Task(_, TaskEvent::Failed(_) | TaskEvent::Requested(_))
-            | Event::Mission(_, MissionEvent::Ended(_) | MissionEvent::Proposed) => true,
+            | Event::Mission(_, MissionEvent::Ended(_) | MissionEvent::Proposed | MissionEvent::SpendingQueried(_))
+            | Event::OutageReported(_) => true,
             Event::Task(_, TaskEvent::Budget(event)) | Event::Mission(_, MissionEvent::Budget(event)) => spent(event),
             _ => false,
         }
@@ -141,11 +158,19 @@ impl Record {
                     | Done(_)
                     | Cancelled(_)
                     | Budget(_)
+                    | FellBack(_)
+                    | Escalated(_)
                     | Dropped
                     | Merged(_)
                     | Merge(MergeState::Unmerged | MergeState::Queued(_) | MergeState::Stopped(..))
             ),
-            Event::Mission(..) | Event::Cooldown { .. } | Event::Granted { .. } | Event::Revoked(_) => true,
+            Event::Quota { .. } | Event::Outage { outage: Some(_), .. } => false,
+            Event::Mission(..)
+            | Event::Cooldown { .. }
+            | Event::Outage { .. }
+            | Event::OutageReported(_)
+            | Event::Granted { .. }
+            | Event::Revoked(_) => true,
         }
     }
 }
@@ -213,11 +238,21 @@ fn of_task(board: &Board, event: &TaskEvent) -> Words {
         TaskEvent::Checkout(checkout) => {
             (EventKind::TaskWorktree, Some(format!("{} at {}", checkout.branch, checkout.head)))
         }
+        TaskEvent::Allotted(budget) => {
+            let usage = Usage { tokens: budget.tokens.unwrap_or(0), cost: budget.cost, is_estimate: false };
+            (EventKind::TaskAllotted, usage.summary())
+        }
+        TaskEvent::FellBack(agent) => (EventKind::TaskFellBack, Some(to_agent(agent.as_deref()))),
+        TaskEvent::Escalated(agent) => (EventKind::TaskEscalated, Some(to_agent(agent.as_deref()))),
         TaskEvent::Dropped => (EventKind::TaskDropped, None),
         TaskEvent::CommitMessage(text) => (EventKind::TaskCommitMessage, Some(text.clone())),
         TaskEvent::Merge(state) => of_merge(state),
         TaskEvent::Merged(landed) => (EventKind::TaskMerged, Some(landed.commit.clone())),
     }
+}
+
+fn to_agent(agent: Option<&str>) -> String {
+    format!("to {}", agent.unwrap_or("its own agent"))
 }
 
 fn of_merge(state: &MergeState) -> Words {
@@ -262,6 +297,10 @@ fn of_mission(event: &MissionEvent) -> Words {
             Some(format!("{}: {}", verdict.judgement.result.name(), verdict.judgement.reasons())),
         ),
         MissionEvent::Ended(end) => (EventKind::MissionEnded, end.reason.clone()),
+        MissionEvent::SpendingQueried(cost) => {
+            (EventKind::BudgetSpent, Some(format!("{cost} on spawned work, with no budget")))
+        }
+        MissionEvent::SpendingAllowed => (EventKind::BudgetRestored, None),
         MissionEvent::Reopened => (EventKind::MissionReopened, None),
         MissionEvent::Budget(event) => of_budget(event),
     }

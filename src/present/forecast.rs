@@ -1,11 +1,12 @@
 //! A forecast in words and as JSON.
 
+use super::logins::window_words;
 use super::need::NeedWords;
 use crate::base::moment::Calendar;
 use crate::base::text::{counted, listed};
 use crate::base::units::Millis;
 use crate::board::Board;
-use crate::engine::forecast::{Forecast, Gain, Span, Stop, StopKind};
+use crate::engine::forecast::{Forecast, Gain, Shortage, Span, Stop, StopKind};
 use extend::ext;
 use serde::Serialize;
 
@@ -44,6 +45,15 @@ pub struct ForecastView {
     unfinished: usize,
     /// The missions whose coordinators will plan more than is known.
     open_ended: Vec<String>,
+    runs_out: Vec<ShortageView>,
+}
+
+#[derive(Serialize)]
+struct ShortageView {
+    login: String,
+    window: String,
+    at: String,
+    resets_at: String,
 }
 
 #[derive(Serialize)]
@@ -62,7 +72,14 @@ impl ForecastView {
             kind: stop.kind,
             is_reached: stop.is_reached,
         };
+        let shortage = |Shortage { login, window, at, resets }: &Shortage| ShortageView {
+            login: login.clone(),
+            window: window.clone(),
+            at: at.rfc3339(),
+            resets_at: resets.rfc3339(),
+        };
         ForecastView {
+            runs_out: forecast.shortages.iter().map(shortage).collect(),
             span: forecast.span.into(),
             stops_at: forecast.stops.iter().map(|stop| stop.need.name(board)).collect(),
             stops: forecast.stops.iter().map(stop).collect(),
@@ -145,6 +162,14 @@ impl Forecast {
         let end = self.expected_end(calendar).map(|end| format!(" ({end})")).unwrap_or_default();
         let left = if self.left == 0 { String::new() } else { format!(", leaving {}", self.left) };
         format!("Work goes on for {}{end} and finishes {}{left}.", self.span, counted(self.finishes, "task"))
+    }
+
+    fn shortage_words(&self, calendar: &Calendar) -> Vec<String> {
+        let words = |Shortage { login, window, at, resets }: &Shortage| {
+            let [at, resets] = [at, resets].map(|time| calendar.show(*time));
+            format!("The {} window of {login} is likely to run out ~{at}, and resets {resets}.", window_words(window))
+        };
+        self.shortages.iter().map(words).collect()
     }
 
     /// What the figures rest on, where that is little.

@@ -6,6 +6,7 @@ pub mod feed;
 pub mod forecast;
 pub mod handover;
 pub mod inbox;
+pub mod logins;
 pub mod merge;
 pub mod need;
 pub mod quiet;

@@ -1,14 +1,15 @@
 //! What a task or a mission needs of a person, in words, with the commands that deal with it.
 
+use super::logins::LoginWords;
 use super::merge::{Stoppage, merge_verbs, stranded_words, unapproved_words};
 use super::quiet::QuietWords;
 use super::words::{BlockWords, ProductWords};
-use crate::base::text::{counted, shell_word};
+use crate::base::text::{counted, first_line, shell_word};
 use crate::base::units::Time;
 use crate::board::away::Need;
 use crate::board::merging::MergeState;
 use crate::board::mission::Gauge;
-use crate::board::task::{Block, BlockKind};
+use crate::board::task::{Block, BlockKind, Stall};
 use crate::board::{Board, State};
 use crate::output::product::Product;
 use extend::ext;
@@ -22,6 +23,7 @@ impl Need {
             Need::Merge(ix) if !board.unapproved_work(ix).is_empty() => "review",
             Need::Merge(_) => "merge",
             Need::Quiet(_) => "quiet",
+            Need::Outage(_) => "outage",
             Need::Request(ix) => board[ix].request().map_or("permission", |open| open.request.asked.kind()),
             Need::Task(ix) => match board[ix].block_kind() {
                 None => "failure",
@@ -40,6 +42,7 @@ impl Need {
     /// What follows its name in a sentence.
     fn headline(self, board: &Board) -> &'static str {
         match self {
+            Need::MissionBudget(ix) if board[ix].asks_to_spend => "asks before it spends more",
             Need::TaskBudget(_) | Need::MissionBudget(_) => "has spent its budget",
             Need::Plan(_) => "has a plan to approve",
             Need::Merge(ix) if !board.unapproved_work(ix).is_empty() => "awaits review",
@@ -49,7 +52,14 @@ impl Need {
             Need::Request(ix) if board[ix].wanted_permission().is_some() => "asks permission",
             Need::Request(_) => "asks",
             Need::Quiet(_) => "is quiet",
+            Need::Outage(ix) if board[ix].fallback().is_some() => "went to a fallback",
+            Need::Outage(_) => "waits out an outage",
             Need::Task(ix) if board[ix].wanted_permission().is_some() => "stopped",
+            Need::Task(ix)
+                if matches!(board[ix].block(), Some(Block::Stalled(Stall::Refused(_) | Stall::Unreported { .. }))) =>
+            {
+                "stopped"
+            }
             Need::Task(ix) => match board[ix].block_kind() {
                 None => "failed",
                 Some(BlockKind::Question | BlockKind::Ask) => "asks",
@@ -81,6 +91,11 @@ impl Need {
             },
             Need::Request(ix) => board[ix].request().map(|open| open.request.asked.to_string()).unwrap_or_default(),
             Need::Quiet(ix) => board[ix].quiet_words(now).unwrap_or_default(),
+            Need::Outage(ix) => board.outage_words(ix, now).unwrap_or_default(),
+            Need::MissionBudget(ix) if board[ix].asks_to_spend => format!(
+                "Its spawned work has cost {} since you were last asked, and it has no budget.",
+                board[ix].unasked_cost
+            ),
             Need::Plan(ix) => format!("The coordinator proposes {}.", counted(board.proposal(ix).len(), "task")),
             _ => format!(
                 "The budget is spent: {}.",
@@ -101,6 +116,8 @@ impl Need {
                 super::failure::point(&self.text(board, now))
             }
             Need::Merge(_) | Need::Quiet(_) => self.text(board, now),
+            Need::Outage(_) => first_line(&self.text(board, now)).to_owned(),
+            Need::MissionBudget(ix) if board[ix].asks_to_spend => format!("{} unasked", board[ix].unasked_cost),
             Need::Request(ix) => board[ix].request().map(|open| open.request.asked.point()).unwrap_or_default(),
             Need::Plan(ix) => counted(board.proposal(ix).len(), "task"),
             Need::TaskBudget(_) | Need::MissionBudget(_) => {
@@ -133,6 +150,13 @@ impl Need {
             Need::Request(_) => vec![format!("unblock {name} --context \"ANSWER\"")],
             Need::Task(ix) if board[ix].wanted_permission().is_some() => {
                 vec![format!("unblock {name} --context \"ANSWER\""), format!("approve {name}")]
+            }
+            Need::Outage(ix) if board.waits_to_try_again(ix, now) => {
+                vec![format!("retry {name}"), format!("retry {name} --agent AGENT")]
+            }
+            Need::Outage(_) => vec!["agents".to_owned()],
+            Need::MissionBudget(ix) if board[ix].asks_to_spend => {
+                vec![format!("mission resume {name}"), format!("mission budget {name} {raise}")]
             }
             Need::MissionBudget(_) => vec![format!("mission budget {name} {raise}")],
             Need::TaskBudget(ix) => {

@@ -17,7 +17,7 @@ impl Board {
             1 => "a message waits".to_owned(),
             count => format!("{count} messages wait"),
         };
-        let hearing = self.setup.rules.agent_of(&task.spec).map(|agent| agent.hearing);
+        let hearing = self.setup.rules.agent_of(task).map(|agent| agent.hearing);
         Some(match task.live() {
             None => format!("{subject} for its next attempt"),
             Some(_) if hearing == Some(Hearing::MidTurn) || task.unheard().any(|message| message.interrupts) => {

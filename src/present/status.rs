@@ -1,6 +1,7 @@
 //! A whole board in one line, for a prompt or a status bar.
 
 use super::forecast::{ForecastView, ForecastWords};
+use super::logins::LoginWords;
 use crate::base::moment::Calendar;
 use crate::base::text::counted;
 use crate::board::away::Need;
@@ -31,7 +32,7 @@ impl StatusView {
             .awaiting_merge()
             .map(Need::Merge)
             .partition(|need| need.task().is_some_and(|ix| board.is_ready_to_merge(ix)));
-        let needs = board.needs().count() + stopped.len();
+        let needs = board.needs().count() + board.outage_witnesses().count() + stopped.len();
         let open = || board.missions().filter(|&ix| board[ix].end.is_none());
         let total = open().map(|ix| board.size(ix)).sum();
         let finished = total - open().map(|ix| board.unfinished(ix)).sum::<usize>();
@@ -49,6 +50,9 @@ impl StatusView {
             counts.into_iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}")).collect();
         let stranded = board.stranded_merges().count();
         parts.extend((stranded > 0).then(|| format!("{} stalled", counted(stranded, "merge"))));
+        parts.extend(
+            board.login_signs(calendar).into_iter().filter(|(_, is_pressing)| *is_pressing).map(|(sign, _)| sign),
+        );
         parts.extend((total > 0).then(|| format!("{finished}/{total} finished")));
         parts.extend(forecast.as_ref().and_then(|forecast| forecast.expected_end(calendar)));
         parts.extend((!hosted && running + ready > 0).then(|| "no host".to_owned()));

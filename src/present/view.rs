@@ -66,6 +66,7 @@ pub struct TaskView {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct AttemptView {
     pub number: usize,
+    pub agent: Option<String>,
     pub outcome: Option<Outcome>,
     pub question: Option<String>,
     pub answer: Option<String>,
@@ -205,6 +206,7 @@ impl AttemptView {
         };
         AttemptView {
             number,
+            agent: attempt.agent.as_deref().map(str::to_owned),
             outcome: attempt.outcome(),
             question,
             answer: (!answers.is_empty()).then(|| answers.join("\n")),

@@ -1,18 +1,17 @@
 //! The sentence that says why a task is not finished, and the way out.
 
 use super::failure;
+use super::logins::{LoginWords, time_to};
 use super::quiet::QuietWords;
 use super::request::MessageWords;
 use super::words::{AttemptWords, BlockWords};
 use crate::base::text::{counted, gist, listed};
 use crate::base::units::Time;
 use crate::board::mission::{Approval, Gauge, Hold, Pause};
-use crate::board::scheduling::Locks;
+use crate::board::scheduling::{Lane, Locks};
 use crate::board::setup::Scope;
 use crate::board::steering::Asked;
-use crate::board::task::{
-    Activity, AttemptResult, Block, BlockKind, LiveAttempt, MOST_ROUNDS_WITH_SPAWNER, Outcome, Stop,
-};
+use crate::board::task::{Activity, Block, BlockKind, LiveAttempt, MOST_ROUNDS_WITH_SPAWNER, Outcome, Stall, Stop};
 use crate::board::{Board, State, Status, TaskIx};
 use std::collections::BTreeMap;
 
@@ -41,6 +40,10 @@ impl Explainer {
                 let tries = counted(task.strikes() as usize, "attempt");
                 format!("failed after {tries} ({}): retry or cancel {}", failure::point(&fault.to_string()), task.id)
             }
+        };
+        let why = match task.agent().filter(|agent| task.spec.agent() != Some(agent)) {
+            Some(agent) => format!("{agent} has it for {}; {why}", task.spec.worker()),
+            None => why,
         };
         let why = match &task.early_answer {
             Some(early) => format!("{why}; answered ahead: \"{}\"", gist(&early.answer, QUOTE)),
@@ -147,6 +150,10 @@ pub fn held(board: &Board, ix: TaskIx, hold: Hold, now: Time) -> String {
         Hold::TaskBudget => {
             format!("its budget is spent ({}): raise it, or cancel {}", spent(board.task_gauges(ix, now)), task.id)
         }
+        Hold::Spending => format!(
+            "the spawned work of mission {mission} has cost {} unasked: resume it, or give it a budget",
+            board.mission_of(ix).unasked_cost
+        ),
         Hold::Reviews => {
             let waiting = board.waiting_reviews();
             let excess = (waiting + 1).saturating_sub(board.setup.rules.max_waiting.unwrap_or(waiting));
@@ -164,21 +171,18 @@ fn ready(board: &Board, ix: TaskIx, now: Time) -> String {
     if let Some(hold) = board.hold(ix) {
         return held(board, ix, hold, now);
     }
-    let wait = |until: Time| crate::base::units::Millis::secs(until.since(now).0.div_ceil(1000)).ticking();
     if let State::Ready { delay: Some(delay) } = task.state {
-        return match task.attempts.last() {
-            Some(last) if last.result() == Some(&AttemptResult::UsageLimited) => {
-                format!("rate limited: its usage limit resets in {}", wait(delay.until))
+        let wait = time_to(delay.until, now);
+        return match task.attempts.last().filter(|last| last.outcome() != Some(Outcome::RateLimited)) {
+            Some(last) => {
+                format!("retry in {wait} after: {}", failure::point(last.detail().as_deref().unwrap_or("a failure")))
             }
-            Some(last) if last.outcome() != Some(Outcome::RateLimited) => {
-                format!(
-                    "retry in {} after: {}",
-                    wait(delay.until),
-                    failure::point(last.detail().as_deref().unwrap_or("a failure"))
-                )
-            }
-            _ => format!("rate limited: retry in {}", wait(delay.until)),
+            None => format!("rate limited: retry in {wait}"),
         };
+    }
+    let wait = board.wait_in(&Lane::of(task), now).filter(|wait| wait.end().is_none_or(|end| end > now));
+    if let Some(wait) = wait {
+        return board.wait_words(ix, wait, now);
     }
     match &board.setup.scope {
         Scope::Nothing => return "waits for a host: open `dagboard`, or run `dagboard serve`".to_owned(),
@@ -187,13 +191,8 @@ fn ready(board: &Board, ix: TaskIx, now: Time) -> String {
         }
         _ => {}
     }
-    if let Some((agent, delay)) = task.spec.agent().and_then(|agent| board.cooldowns().get_key_value(agent)) {
-        return format!("agent {agent} is rate limited: retry in {}", wait(delay.until));
-    }
     locked(board, ix)
-        .or_else(|| {
-            board.crowding(&crate::board::scheduling::queue::Lane::of(task), None).map(|crowding| crowding.to_string())
-        })
+        .or_else(|| board.crowding(&Lane::of(task), None).map(|crowding| crowding.to_string()))
         .unwrap_or_else(|| "waits for a slot".to_owned())
 }
 
@@ -206,7 +205,7 @@ fn locked(board: &Board, ix: TaskIx) -> Option<String> {
     if let Some((lock, holder)) = board.with_status(Status::Running).iter().find_map(|&other| conflict(other)) {
         return Some(format!("waits for the lock on {lock}, held by {holder}"));
     }
-    if board.crowding(&crate::board::scheduling::queue::Lane::of(&board[ix]), None).is_some() {
+    if board.crowding(&Lane::of(&board[ix]), None).is_some() {
         return None;
     }
     let open = board.queue().lines().filter(|(lane, _)| board.lane_hold(lane).is_none());
@@ -257,6 +256,13 @@ fn running(board: &Board, ix: TaskIx, live: &LiveAttempt) -> String {
 fn blocked(board: &Board, ix: TaskIx, block: &Block) -> String {
     let id = &board[ix].id;
     let point = block.point();
+    match block {
+        Block::Barred(bar) => return format!("cannot start ({point}): {}, then unblock {id}", bar.cure()),
+        Block::Stalled(Stall::Refused(_) | Stall::Unreported { .. }) => {
+            return format!("stopped ({point}): unblock {id} with what to do, or resolve or cancel it");
+        }
+        _ => {}
+    }
     match block.kind() {
         BlockKind::Question if board[ix].wanted_permission().is_some() => {
             format!("{point}: approve {id}, or unblock it with another way")

@@ -20,6 +20,7 @@ impl Block {
                 gist(&objections.join("; "), POINT_LENGTH)
             }
             Block::Denied(permission) => format!("was denied permission to {}", permission.act.gist()),
+            Block::Barred(bar) => gist(&bar.to_string(), POINT_LENGTH),
             _ => gist(&self.to_string(), POINT_LENGTH),
         }
     }
@@ -51,6 +52,7 @@ impl AttemptResult {
         match self {
             AttemptResult::Done | AttemptResult::Yielded | AttemptResult::RateLimited => None,
             AttemptResult::UsageLimited => Some("its usage limit was reached".to_owned()),
+            AttemptResult::Outage(words) => Some(words.clone()),
             AttemptResult::Blocked(block) => Some(block.to_string()),
             AttemptResult::Failed(fault) => Some(fault.to_string()),
             AttemptResult::Interrupted { cause, .. } => Some(cause.to_string()),

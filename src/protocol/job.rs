@@ -33,6 +33,8 @@ pub struct Job {
     pub control: KeeperControl,
     /// What the worker said as it finished in an earlier attempt, if only the gates are left to run.
     pub unchecked: Option<WorkerOutput>,
+    /// Its last attempt stopped short of its gates, so what that changed counts as this one's.
+    pub has_unjudged_work: bool,
     /// The programs and scripts that checks of its work execute, from the project root.
     pub check_files: Vec<String>,
     /// In the shared folder, for a task whose changes there matter.
@@ -70,9 +72,10 @@ pub struct SandboxJob {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct AgentJob {
     pub name: String,
+    pub login: String,
     pub settings: Agent,
     pub resume: Option<Resumption>,
-    /// The tokens and cost left in its budgets, which the keeper enforces even with no host.
+    /// Its share of the tokens and the cost that are left, which the keeper enforces even with no host.
     pub allowance: Budget,
     pub permission_timeout: Millis,
     /// The settings files, which an agent with no shell must not change.

@@ -1,5 +1,6 @@
 //! The conversations of scripted agents: they ask, wait for the decision, and hear messages.
 
+use super::fixture::ScriptedFate;
 use super::fixture::{Script, ScriptedRequest};
 use crate::base::units::Time;
 use crate::board::steering::{Act, Asked, Decision, Permission, PlanStep};
@@ -25,6 +26,7 @@ impl ScriptedConversation {
         let expiry = waits_for.as_ref().and(Some(expiry));
         let state = ConversationState {
             session: Some(session),
+            has_answered: script.progress.is_some() || script.fate.is_none_or(ScriptedFate::is_of_work),
             step,
             heard: Vec::new(),
             requests_made: waits_for.is_some().into(),

@@ -3,6 +3,7 @@
 use super::Size;
 use crate::base::units::{Cost, Millis};
 use crate::board::Status;
+use crate::board::logins::Percent;
 use crate::board::mission::MissionStatus;
 use crate::document::{At, Count, FromNode, Node, Problems, Written, record, word};
 use crate::plan::file::{BudgetEntry, PlanFile, TaskEntry};
@@ -20,6 +21,7 @@ record! {
         settings: SettingsFile,
         size: Written<Size>,
         workers: BTreeMap<String, At<Vec<Script>>>,
+        outages: Vec<At<ScriptedOutage>>,
         steps: Vec<At<Step>>,
     }
 }
@@ -47,7 +49,7 @@ record! {
         hang: bool,
         progress: String,
         log: String,
-                diff: String,
+        diff: String,
         /// What changed since the attempt that was last sent back.
         diff_since: String,
         spawn: Vec<TaskEntry>,
@@ -81,6 +83,21 @@ record! {
         silent: Written<Millis>,
         /// It ends at its agent's usage limit, which resets after this long.
         usage_limit: Written<Millis>,
+        /// What it reports as it starts of its login's 5-hour window: how much is used, and after how long that resets.
+        quota: Written<Percent>,
+        quota_resets: Written<Millis>,
+    }
+}
+
+record! {
+    /// A time in which every attempt under one login ends with the same fate, and keeps its script for the next.
+    pub struct ScriptedOutage {
+        agent: String,
+        /// From the fixture's start.
+        from: Written<Millis>,
+        until: Written<Millis>,
+        fate: ScriptedFate,
+        error: String,
     }
 }
 
@@ -97,7 +114,7 @@ record! {
 }
 
 /// An end that the board, not the worker, gives an attempt. `error` holds its words.
-#[derive(Clone, Copy, Debug, Serialize, schemars::JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ScriptedFate {
     Rejected,
@@ -106,6 +123,19 @@ pub enum ScriptedFate {
     CannotLaunch,
     /// Its parents' worktrees conflict in the `changed` files.
     Conflict,
+    Outage,
+    /// It resets as its outage ends.
+    UsageLimit,
+    NoCredit,
+    Refused,
+    Unreported,
+}
+
+impl ScriptedFate {
+    /// Whether it says anything of the attempt's work, and not only of its login.
+    pub fn is_of_work(self) -> bool {
+        !matches!(self, Self::Outage | Self::UsageLimit | Self::NoCredit)
+    }
 }
 
 impl FromNode for ScriptedFate {
@@ -120,6 +150,11 @@ impl FromNode for ScriptedFate {
                 ("interrupted", Interrupted),
                 ("cannot_launch", CannotLaunch),
                 ("conflict", Conflict),
+                ("outage", Outage),
+                ("usage_limit", UsageLimit),
+                ("no_credit", NoCredit),
+                ("refused", Refused),
+                ("unreported", Unreported),
             ],
         )
     }

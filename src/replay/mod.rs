@@ -4,6 +4,7 @@
 mod conversations;
 mod fixture;
 mod merges;
+mod outages;
 mod picture;
 mod record;
 mod stage;

@@ -66,25 +66,31 @@ pub fn record(board: &Archive, mission: MissionIx, records: &[Record]) -> Fixtur
         imported: (!imported.is_empty()).then_some(imported),
         settings: Some(settings(board, mission, busiest + waiting)),
         size: None,
+        outages: None,
         workers: Some(scripts.into_iter().map(|(ix, scripts)| (board[ix].id.clone(), At::unplaced(scripts))).collect()),
         steps: Some(steps.into_iter().map(At::unplaced).collect()),
     }
 }
 
 fn settings(board: &Board, mission: MissionIx, jobs: usize) -> SettingsFile {
-    let entry = |&ix: &TaskIx| {
-        let rules = board.setup.rules.agent_of(&board[ix].spec)?;
+    let roster = &board.setup.rules.agents;
+    let entry = |name: &str| {
+        let rules = roster.get(name)?;
         let entry = AgentEntry {
             can_spawn: Some(rules.can_spawn),
             budget: BudgetEntry::of(rules.budget),
+            escalate: rules.escalate.clone().map(At::unplaced),
             ..AgentEntry::default()
         };
-        Some((board[ix].spec.agent()?.to_owned(), At::unplaced(entry)))
+        Some((name.to_owned(), At::unplaced(entry)))
     };
+    let with_seniors = |name| std::iter::successors(Some(name), |name: &&str| roster.get(*name)?.escalate.as_deref());
+    let agents =
+        board.members_in_memory(mission).iter().filter_map(|&ix| board[ix].spec.agent()).flat_map(with_seniors);
     SettingsFile {
         jobs: NonZeroU32::new(jobs as u32),
         reconciler: board.setup.rules.reconciler.clone().map(At::unplaced),
-        agents: Some(board.members_in_memory(mission).iter().filter_map(entry).collect()),
+        agents: Some(agents.filter_map(entry).collect()),
         ..SettingsFile::default()
     }
 }
@@ -200,6 +206,10 @@ impl Recorder {
                 MergeProblem::Conflict(files) => script.merge_conflict = Some(files.clone()),
                 MergeProblem::CheckFailed { command, .. } => script.merge_fails = Some(command.clone()),
                 _ => script.merge_fails = Some("no conflict markers".to_owned()),
+            }),
+            // A task that went to another agent was not blocked by what stopped the first.
+            TaskEvent::FellBack(_) if task.live().is_some() => self.script(ix, |script| {
+                (script.block, script.fate) = (None, Some(ScriptedFate::Outage));
             }),
             TaskEvent::Withdrawn => self.script(ix, |script| {
                 script.hang = None;
@@ -355,6 +365,9 @@ fn describe_end(script: &mut Script, end: &AttemptEnd, report: Option<Report>) {
     }
     match (outcome, report) {
         (Outcome::Crashed, _) => script.exit = Some(1),
+        (Outcome::RateLimited, _) if end.result != AttemptResult::RateLimited => {
+            script.fate = Some(ScriptedFate::Outage)
+        }
         (Outcome::RateLimited, _) => script.exit = Some(75),
         (Outcome::TimedOut, _) => script.fate = Some(ScriptedFate::TimedOut),
         (Outcome::Interrupted, _) => script.fate = Some(ScriptedFate::Interrupted),

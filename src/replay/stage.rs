@@ -2,6 +2,7 @@
 
 use super::Size;
 use super::fixture::{Fixture, PlanSource};
+use super::outages::ScriptedOutages;
 use super::picture::Panel;
 use super::workers::{MemoryFiles, Workers};
 use crate::base::error::{Error, Result};
@@ -19,6 +20,7 @@ use crate::engine::forecast::Forecaster;
 use crate::engine::{Effect, Engine};
 use crate::plan::{self, Context};
 use crate::present::digest::{Digest, DigestView};
+use crate::settings::Heir;
 use crate::settings::{Agent, AgentKind, Settings};
 use crate::ui::{self, App, ColourDepth, EffectResult, GraphLayout, Theme};
 use ratatui::buffer::Buffer;
@@ -78,7 +80,9 @@ impl Stage {
         for (name, _) in fixture.settings.iter().flat_map(|settings| settings.agents.iter().flatten()) {
             admit(&mut settings, name.clone());
         }
+        let heirs = fixture.settings.as_ref().map(Heir::all_in).unwrap_or_default();
         settings.absorb(fixture.settings.unwrap_or_default(), source, folder, problems);
+        heirs.iter().for_each(|heir| heir.check(&settings.agents, &settings.rules(), problems));
         let context = Context { defaults: Some(&settings.defaults), ..Context::default() };
         let mut plan = match fixture.plan.map(|plan| plan.value) {
             Some(PlanSource::Inline(file)) => Some(plan::from_file(*file, source.stem(), context, problems)),
@@ -115,6 +119,8 @@ impl Stage {
         app.arrive(Some(START), false);
         let Size { columns, rows } = size.or(fixture.size.map(|size| size.0)).unwrap_or_default();
         let mut workers = Workers::new(scripts, plan.as_ref(), files, problems);
+        workers.outages =
+            ScriptedOutages::new(fixture.outages.unwrap_or_default(), START, &engine.board().setup.rules, problems);
         workers.permission_timeout = settings.permission_timeout;
         Ok(Stage {
             engine,

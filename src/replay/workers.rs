@@ -3,10 +3,12 @@
 use super::conversations::ScriptedConversation;
 use super::fixture::{Script, ScriptedFate};
 use super::merges::ScriptedMerges;
+use super::outages::ScriptedOutages;
 use crate::base::error::{Error, Result};
 use crate::base::paths::AttemptFile;
 use crate::base::text;
 use crate::base::units::{Millis, Time};
+use crate::board::logins::{Bar, BarKind, Quota, Window};
 use crate::board::mission::Usage;
 use crate::board::plans::Plan;
 use crate::board::setup::TaskDefaults;
@@ -93,6 +95,7 @@ pub struct Workers {
     /// All of its work, and what is new since its last review.
     diffs: BTreeMap<TaskIx, (String, Option<String>)>,
     pub merges: ScriptedMerges,
+    pub outages: ScriptedOutages,
     files: MemoryFiles,
 }
 
@@ -124,6 +127,7 @@ impl Workers {
             silences: BTreeMap::new(),
             diffs: BTreeMap::new(),
             merges: ScriptedMerges::default(),
+            outages: ScriptedOutages::default(),
             files,
         }
     }
@@ -159,6 +163,9 @@ impl Workers {
         let ix = attempt.task;
         let task = &board[ix];
         let mut script = self.scripts.get_mut(&task.id).and_then(VecDeque::pop_front).unwrap_or_default();
+        if let Some(cut) = task.agent().and_then(|agent| self.outages.cut(board, agent, now, &mut script)) {
+            self.scripts.entry(task.id.clone()).or_default().push_front(std::mem::replace(&mut script, cut));
+        }
         let spec = board.filled_spec(ix).unwrap_or_else(|_| task.spec.clone());
         let log =
             [&script.log, &script.stdout].into_iter().flatten().map(|text| format!("{}\n", text.trim_end())).collect();
@@ -188,7 +195,7 @@ impl Workers {
             };
         }
         let mut end = after.map(|after| (after, script.clone()));
-        let converses = board.setup.rules.agent_of(&task.spec).is_some_and(|agent| agent.hearing.can_be_interrupted());
+        let converses = board.setup.rules.agent_of(task).is_some_and(|agent| agent.hearing.can_be_interrupted());
         if converses {
             let conversation =
                 ScriptedConversation::new(&script, format!("session-{}", task.id), now + self.permission_timeout);
@@ -201,6 +208,11 @@ impl Workers {
             .hint("give the task an agent such as claude"));
         }
         self.endings.extend(end.map(|(after, script)| ((now + after, attempt), script)));
+        if let Some(used) = script.quota {
+            let window = Window::new(Some(used.0), script.quota_resets.map(|after| now + after.0), now);
+            let quota = Quota { windows: [("five_hour".to_owned(), window)].into(), is_on_overage: false, at: now };
+            engine.keeper_update(now, attempt, KeeperUpdate::Quota(quota));
+        }
         self.converse(engine, now, attempt);
 
         let spawns = [(script.spawn, false), (script.delegate, true)]
@@ -342,6 +354,16 @@ fn ending(engine: &Engine, ix: TaskIx, script: Script, report: Option<&Report>) 
         (Some(ScriptedFate::Conflict), _) => {
             Exit::Conflict { parents: task.parents.clone(), files: script.changed.clone().unwrap_or_default() }
         }
+        (Some(ScriptedFate::Outage | ScriptedFate::UsageLimit), _) => {
+            Exit::Outage(error("the model's server does not answer"))
+        }
+        (Some(ScriptedFate::NoCredit), _) => Exit::Barred(Bar {
+            login: engine.board().login_of(task.worker()).to_owned(),
+            kind: BarKind::NoCredit,
+            words: error("the balance is too low"),
+        }),
+        (Some(ScriptedFate::Refused), _) => Exit::Refused(error("the model would not go on")),
+        (Some(ScriptedFate::Unreported), _) => Exit::Unreported,
         (_, 0) => Exit::Success,
         (_, 75) => Exit::RateLimited { until: None },
         (_, code) => Exit::Crashed(error(&format!("exit code {code}"))),

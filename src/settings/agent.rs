@@ -2,13 +2,16 @@
 
 use super::codex_args::CodexArgs;
 use super::file::{AgentEntry, AgentKind, PricesEntry, Tool};
+use super::programs::{Facts, Metering, Program};
 use crate::base::text::listed;
 use crate::base::units::{Cost, Millis};
+use crate::board::logins::Percent;
 use crate::board::mission::Budget;
 use crate::board::setup::{AgentRules, Hearing};
 use crate::plan::file::{BudgetEntry, Run};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
+use strum::VariantArray;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Agent {
@@ -30,6 +33,10 @@ pub struct Agent {
     pub network: bool,
     pub prices: Option<Prices>,
     pub pass_env: Vec<String>,
+    pub reserve: Option<Percent>,
+    pub overage: bool,
+    pub fallback: Vec<String>,
+    pub escalate: Option<String>,
 }
 
 impl Agent {
@@ -52,6 +59,10 @@ impl Agent {
             network: false,
             prices: None,
             pass_env: Vec::new(),
+            reserve: None,
+            overage: true,
+            fallback: Vec::new(),
+            escalate: None,
         }
     }
 
@@ -79,16 +90,67 @@ impl Agent {
         self.may_ask && !self.tools().is_empty()
     }
 
-    pub fn hearing(&self) -> Hearing {
-        match self.kind {
-            AgentKind::Command => Hearing::Never,
-            AgentKind::Acp => Hearing::BetweenTurns,
-            AgentKind::Claude | AgentKind::Codex => Hearing::MidTurn,
-        }
+    pub fn program(&self) -> Program {
+        Program::of(self.kind, &self.command)
     }
 
-    pub(super) fn rules(&self) -> AgentRules {
+    pub fn facts(&self) -> Facts {
+        self.program().facts()
+    }
+
+    pub fn hearing(&self) -> Hearing {
+        self.facts().hearing
+    }
+
+    /// The board knows nothing of what a command agent does, so each has a login of its own.
+    pub(super) fn shares_login_with(&self, other: &Agent) -> bool {
+        let choosing_args = |agent: &'_ Agent| {
+            let chooses = |arg: &String| agent.facts().login_args.iter().any(|word| arg.contains(word));
+            agent.args.iter().any(chooses).then(|| agent.args.clone())
+        };
+        let provider = |agent: &'_ Agent| Some(agent.model.as_ref()?.split_once('/')?.0.to_owned());
+        self.kind != AgentKind::Command
+            && (self.kind, &self.command) == (other.kind, &other.command)
+            && choosing_args(self) == choosing_args(other)
+            && (self.kind != AgentKind::Acp || provider(self) == provider(other))
+    }
+
+    /// Why its program cannot be held to `budget`.
+    pub fn budget_caveats(&self, budget: Budget) -> Vec<&'static str> {
+        let Facts { tokens, cost, .. } = self.facts();
+        let caveats = match self.kind {
+            AgentKind::Command => {
+                [Some("a budget of tokens or cost holds only as far as it reports with `dagboard task usage`"); 2]
+            }
+            _ => [
+                (tokens == Metering::Unknown).then_some(
+                    "a budget of tokens can be overshot by a whole turn, as it may not tell them as it goes",
+                ),
+                match (cost, self.prices) {
+                    (Metering::ByPrices, None) => {
+                        Some("a budget of cost cannot be kept, as it tells none: give it `prices`")
+                    }
+                    (Metering::Unknown, _) => {
+                        Some("a budget of cost can be overshot by a whole turn, and needs `prices` if it tells no cost")
+                    }
+                    _ => None,
+                },
+            ],
+        };
+        let limits = [budget.tokens.is_some(), budget.cost.is_some()];
+        let mut caveats =
+            Vec::from_iter(caveats.into_iter().zip(limits).filter_map(|(it, is_set)| it.filter(|_| is_set)));
+        caveats.dedup();
+        caveats
+    }
+
+    pub(super) fn rules(&self, login: Option<String>) -> AgentRules {
         AgentRules {
+            login,
+            reserve: self.reserve,
+            avoids_overage: !self.overage,
+            fallback: self.fallback.clone(),
+            escalate: self.escalate.clone(),
             description: self.description.clone(),
             can_spawn: self.can_spawn,
             concurrency: self.concurrency,
@@ -122,6 +184,10 @@ impl Agent {
             network: entry.network.unwrap_or(self.network),
             prices: entry.prices.and_then(Prices::of).or(self.prices),
             pass_env: self.pass_env,
+            reserve: entry.reserve.map(|reserve| reserve.0).or(self.reserve),
+            overage: entry.overage.unwrap_or(self.overage),
+            fallback: entry.fallback.map_or(self.fallback, |names| names.into_iter().map(|name| name.value).collect()),
+            escalate: entry.escalate.map(|name| name.value).or(self.escalate),
         }
     }
 }
@@ -151,17 +217,13 @@ impl Prices {
 
 /// The agents that need no settings.
 pub(super) fn presets() -> BTreeMap<String, Agent> {
-    let presets = [
-        ("Claude Code", AgentKind::Claude, &["claude"][..]),
-        ("Codex", AgentKind::Codex, &["codex"]),
-        ("Gemini CLI", AgentKind::Acp, &["gemini", "--acp"]),
-        ("opencode", AgentKind::Acp, &["opencode", "acp"]),
-    ];
-    let agent = |(description, kind, command): (&str, AgentKind, &[&str])| {
+    let agent = |program: &Program| {
+        let Facts { kind, preset, .. } = program.facts();
+        let (description, command) = preset?;
         let command: Vec<String> = command.iter().map(|word| (*word).to_owned()).collect();
-        (command[0].clone(), Agent { description: Some(description.to_owned()), command, ..Agent::of_kind(kind) })
+        Some((command[0].clone(), Agent { description: Some(description.to_owned()), command, ..Agent::of_kind(kind) }))
     };
-    presets.map(agent).into()
+    Program::VARIANTS.iter().filter_map(agent).collect()
 }
 
 /// What `entry` makes of the agent that was `known` by its name, and each fault with its cure.
@@ -200,6 +262,8 @@ pub(super) fn define(name: &str, known: Option<Agent>, entry: AgentEntry) -> (Ag
         ("mcp_servers", agent.mcp_servers && !is_built_in),
         ("network", agent.network && agent.kind != AgentKind::Codex),
         ("prices", agent.prices.is_some() && !matches!(agent.kind, AgentKind::Codex | AgentKind::Acp)),
+        ("reserve", agent.reserve.is_some() && !agent.facts().reports_quota),
+        ("overage", !agent.overage && !agent.facts().reports_quota),
         ("permission_timeout", agent.permission_timeout.is_some() && agent.kind == AgentKind::Command),
     ];
     for (key, _) in ineffective.into_iter().filter(|(_, is_ineffective)| *is_ineffective) {

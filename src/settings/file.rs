@@ -2,6 +2,7 @@
 
 use crate::base::units::{Cost, Millis};
 use crate::board::event_kind::EventKind;
+use crate::board::logins::Percent;
 use crate::document::{At, Count, FromNode, Node, Problems, Written, record, word};
 use crate::plan::file::{BudgetEntry, Run, TaskEntry};
 use schemars::JsonSchema;
@@ -35,6 +36,10 @@ record! {
         quiet_after: At<Written<Millis>>,
         /// While this many reviews wait, no new task starts that ends in one. Default: no limit.
         max_waiting: NonZeroU32,
+        /// In a mission with no budget, spawned work stops to ask each time that it has cost this many US dollars. Default: 100.
+        unasked_cost: At<Written<Cost>>,
+        /// Whether the machine is kept from idle sleep while agents have work. Default: true.
+        keep_awake: bool,
         /// The path of a text file that replaces the coordinator's playbook.
         playbook: At<String>,
         /// Field values for every new task, under a plan's own `defaults`.
@@ -97,6 +102,14 @@ record! {
         prices: PricesEntry,
         /// The secret variables that it gets, beside the settings' own `pass_env`.
         pass_env: Vec<At<String>>,
+        /// For claude and codex: it starts nothing once less than this is left of a window, such as "20%". Default: none.
+        reserve: Written<Percent>,
+        /// For claude and codex: whether it starts tasks on paid extra usage. Default: true.
+        overage: bool,
+        /// The agents that take its tasks while it cannot work, in order.
+        fallback: Vec<At<String>>,
+        /// The agent that takes a task whose attempts it has used up.
+        escalate: At<String>,
     }
 }
 

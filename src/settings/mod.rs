@@ -3,14 +3,18 @@
 mod agent;
 pub mod codex_args;
 pub mod file;
+mod handovers;
 mod ownership;
+mod programs;
 mod sandbox;
 mod watched;
 mod worktrees;
 
 pub use agent::{Agent, Prices};
 pub use file::{AgentKind, Tool};
+pub use handovers::Heir;
 pub use ownership::check_owner;
+pub use programs::{Metering, Program};
 pub use sandbox::SandboxSettings;
 pub use watched::Watched;
 pub use worktrees::{MergeSettings, WorktreeSettings};
@@ -18,7 +22,7 @@ pub use worktrees::{MergeSettings, WorktreeSettings};
 use crate::base::error::Result;
 use crate::base::paths::{SETTINGS_FILE, has_commit};
 use crate::base::sys;
-use crate::base::units::Millis;
+use crate::base::units::{Cost, Millis};
 use crate::board::event_kind::EventKind;
 use crate::board::setup::{Rules, TaskDefaults};
 use crate::board::{Board, TaskIx};
@@ -42,6 +46,8 @@ pub struct Settings {
     pub notify_on: Vec<EventKind>,
     pub quiet_after: Millis,
     pub max_waiting: Option<usize>,
+    pub unasked_cost: Cost,
+    pub keep_awake: bool,
     pub playbook: Option<String>,
     pub defaults: TaskDefaults,
     pub worktree: WorktreeSettings,
@@ -80,7 +86,7 @@ pub struct Launcher {
 
 impl Default for Settings {
     fn default() -> Self {
-        let Rules { jobs, max_spawned, quiet_after, max_waiting, .. } = Rules::default();
+        let Rules { jobs, max_spawned, quiet_after, max_waiting, unasked_cost, .. } = Rules::default();
         Settings {
             jobs,
             max_spawned,
@@ -90,6 +96,8 @@ impl Default for Settings {
             notify_on: EventKind::ALERTS.to_vec(),
             quiet_after,
             max_waiting,
+            unasked_cost,
+            keep_awake: true,
             playbook: None,
             defaults: TaskDefaults::default(),
             worktree: WorktreeSettings::default(),
@@ -125,7 +133,7 @@ impl Settings {
         let mut settings = Settings { is_repository: has_commit(root), ..Settings::default() };
         // A weaker file may name an agent or a launcher that a stronger one defines.
         let (mut reconciler, mut agent, mut launcher) = (None, None, None);
-        let mut writable = Vec::new();
+        let mut to_check = Vec::new();
         for path in paths(root).into_iter().filter(|path| path.exists()) {
             if path.parent() == Some(root) {
                 check_owner(&path, root)?;
@@ -141,17 +149,19 @@ impl Settings {
             reconciler = located(file.reconciler.as_ref()).or(reconciler);
             agent = located(defaults.and_then(|defaults| defaults.agent.as_ref())).or(agent);
             launcher = located(defaults.and_then(|defaults| defaults.launcher.as_ref())).or(launcher);
+            let heirs = Heir::all_in(&file);
             let paths = settings.absorb(file, &source, path.parent().unwrap_or(root), &mut problems);
             problems.finish(&source, ())?;
-            writable.push((paths, source));
+            to_check.push((paths, heirs, source));
         }
         settings.guard(root);
-        for (paths, source) in writable {
+        let rules = settings.rules();
+        for (paths, heirs, source) in to_check {
             let mut problems = Problems::default();
             settings.sandbox.check_writable(&paths, root, &mut problems);
+            heirs.iter().for_each(|heir| heir.check(&settings.agents, &rules, &mut problems));
             problems.finish(&source, ())?;
         }
-        let rules = settings.rules();
         let spec = &settings.defaults.spec;
         check_name(reconciler, |name| rules.check_agent(name))?;
         check_name(agent.filter(|_| spec.agent().is_some()), |name| rules.check_agent(name))?;
@@ -179,6 +189,17 @@ impl Settings {
         self.on_event = file.on_event.map(Run::into_argv).or(self.on_event.take());
         self.notify_on = file.notify_on.unwrap_or(std::mem::take(&mut self.notify_on));
         self.max_waiting = file.max_waiting.map(|most| most.get() as usize).or(self.max_waiting);
+        self.keep_awake = file.keep_awake.unwrap_or(self.keep_awake);
+        if let Some(cost) = file.unasked_cost {
+            if cost.value.0 == Cost::default() {
+                problems.add(
+                    cost.at,
+                    "with an `unasked_cost` of 0, no spawned task could start",
+                    "give it a sum such as 100",
+                );
+            }
+            self.unasked_cost = cost.value.0;
+        }
         if let Some(span) = file.quiet_after {
             if span.value.0 == Millis::ZERO {
                 problems.add(
@@ -251,7 +272,7 @@ impl Settings {
     /// The secret variables that reach `ix`. `None` stands for all.
     pub fn passed_to(&self, board: &Board, ix: TaskIx) -> Option<Vec<String>> {
         let tasks = [ix].into_iter().chain(board.spawners(ix));
-        let nearest_agent = tasks.filter_map(|task| self.agents.get(board[task].spec.agent()?)).next();
+        let nearest_agent = tasks.filter_map(|task| self.agents.get(board[task].agent()?)).next();
         let own = nearest_agent.into_iter().flat_map(|agent| &agent.pass_env);
         board.is_agents_work(ix).then(|| self.pass_env.iter().chain(own).cloned().collect())
     }
@@ -267,6 +288,12 @@ impl Settings {
         })
     }
 
+    /// A login goes by the name of one of its agents, and by a preset's if it has one.
+    fn login_of(&self, agent: &Agent) -> Option<String> {
+        let sharers = self.agents.iter().filter(|(_, other)| agent.shares_login_with(other)).map(|(name, _)| name);
+        sharers.min_by_key(|name| agent.command.first() != Some(name)).cloned()
+    }
+
     /// The part of the settings that the engine needs.
     pub fn rules(&self) -> Rules {
         Rules {
@@ -274,11 +301,12 @@ impl Settings {
             max_spawned: self.max_spawned,
             quiet_after: self.quiet_after,
             max_waiting: self.max_waiting,
+            unasked_cost: self.unasked_cost,
             reconciler: self.reconciler.clone(),
             defaults: self.defaults.clone(),
             is_repository: self.is_repository,
             has_sandbox: self.sandbox.is_enabled,
-            agents: self.agents.iter().map(|(name, agent)| (name.clone(), agent.rules())).collect(),
+            agents: self.agents.iter().map(|(name, agent)| (name.clone(), agent.rules(self.login_of(agent)))).collect(),
             launchers: self.launchers.iter().map(|(name, launcher)| (name.clone(), launcher.concurrency)).collect(),
         }
     }

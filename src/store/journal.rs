@@ -32,7 +32,7 @@ pub fn encode(board: &Board, records: &[Record], receipts: &[Receipt]) -> io::Re
     let mission = |record: &Record| match record.event {
         Event::Task(ix, _) => Some(board[ix].mission.0),
         Event::Mission(ix, _) => Some(ix.0),
-        Event::Cooldown { .. } | Event::Granted { .. } | Event::Revoked(_) => None,
+        _ => None,
     };
     let commit = v2::Commit {
         _crc: serde::de::IgnoredAny,

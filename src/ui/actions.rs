@@ -129,6 +129,9 @@ fn approve(context: &mut Context) -> Vec<Request> {
     if tasks.is_empty() {
         return match context.target.need {
             Some(Need::Plan(ix)) => commands::send_and_move_on([commands::steer(board, ix, MissionAction::Approve)]),
+            Some(Need::MissionBudget(ix)) if board[ix].asks_to_spend => {
+                commands::send_and_move_on([commands::steer(board, ix, MissionAction::Resume)])
+            }
             Some(Need::Merge(ix)) if !board.unapproved_work(ix).is_empty() => {
                 ApproveDialog::new(board, &[ix]).confirm(context)
             }
@@ -168,7 +171,8 @@ fn retry(context: &mut Context) -> Vec<Request> {
             return open_prompt(PromptKind::Retry(ix), context);
         }
     }
-    let tasks = context.target.tasks_where(board, is_retriable);
+    let mut tasks = context.target.tasks_where(board, is_retriable);
+    tasks.extend(context.target.tasks().iter().filter(|&&ix| board.waits_to_try_again(ix, context.model.now)));
     if tasks.is_empty() {
         return decline("only what failed or was cancelled can be retried", context);
     }

@@ -44,7 +44,7 @@ impl Query {
         let task = &board[ix];
         let passes = |term: &Term| match term.subject {
             Subject::Status => term.takes(task.status().name()) || term.takes(shown_name(task)),
-            Subject::Agent => term.takes(task.spec.worker()),
+            Subject::Agent => term.takes(task.worker()),
             Subject::Mission => term.takes(&board[task.mission].name),
         };
         let wants_archived =

@@ -26,8 +26,9 @@ pub fn everywhere(action: Action, scene: &Scene) -> Option<&'static str> {
         Action::Redo if task?.is_done() && !task?.has_merged_changes() && task?.does_the_work() => Some("take back"),
         Action::Unblock if target.need.is_none() => target.question_ahead(board).and(Some("answer ahead")),
         Action::Unblock => Some(match (target.need?, block_kind) {
-            (Need::Quiet(_), _) => return None,
+            (Need::Quiet(_) | Need::Outage(_), _) => return None,
             (Need::Plan(_), _) => "revise",
+            (Need::MissionBudget(ix), _) if board[ix].asks_to_spend => "set a budget",
             (Need::TaskBudget(_) | Need::MissionBudget(_), _) => "raise budget",
             (Need::Merge(ix), _) if board.can_send_back(board[ix].mission) => "send back",
             (Need::Merge(_), _) => "redo with a note",
@@ -46,6 +47,14 @@ pub fn everywhere(action: Action, scene: &Scene) -> Option<&'static str> {
         Action::Approve if matches!(target.need, Some(Need::Plan(_))) => Some("approve plan"),
         Action::Approve if matches!(target.need, Some(Need::Merge(ix)) if !board.unapproved_work(ix).is_empty()) => {
             Some("approve")
+        }
+        Action::Approve if matches!(target.need, Some(Need::MissionBudget(ix)) if board[ix].asks_to_spend) => {
+            Some("go on")
+        }
+        Action::Retry
+            if selection.marked.is_empty() && target.task.is_some_and(|ix| board.waits_to_try_again(ix, model.now)) =>
+        {
+            Some("try now")
         }
         Action::Approve if block_kind == Some(BlockKind::NewRubric) => Some("accept"),
         Action::Approve if block_kind == Some(BlockKind::TakenOver) => Some("run the gates"),

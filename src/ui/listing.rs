@@ -120,7 +120,7 @@ impl Listing {
         self.fill_timeline(board);
         self.inbox = OnceCell::new();
         let (ready, stopped): (Vec<_>, Vec<_>) = board.awaiting_merge().partition(|&ix| board.is_ready_to_merge(ix));
-        self.need_count = board.needs().count() + stopped.len();
+        self.need_count = board.needs().count() + board.outage_witnesses().count() + stopped.len();
         self.merge_count = ready.len();
     }
 

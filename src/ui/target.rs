@@ -87,6 +87,7 @@ pub fn task_need(board: &Board, ix: TaskIx) -> Option<Need> {
         Status::Running if board[ix].request().is_some() => Some(Need::Request(ix)),
         Status::Running if board[ix].quiet().is_some() => Some(Need::Quiet(ix)),
         Status::Done => is_mergeable(board, ix).then_some(Need::Merge(ix)),
+        _ if board.outage_witnesses().any(|witness| witness == ix) => Some(Need::Outage(ix)),
         _ => board.out_of_budget().contains(&ix).then_some(Need::TaskBudget(ix)),
     }
 }
@@ -98,7 +99,7 @@ fn mission_need(board: &Board, selection: &Selection, ix: MissionIx) -> Option<N
         return None;
     }
     let plan = (mission.approval == Approval::Proposed).then_some(Need::Plan(ix));
-    let budget = (mission.account.level == Level::Spent).then_some(Need::MissionBudget(ix));
+    let budget = (mission.account.level == Level::Spent || mission.asks_to_spend).then_some(Need::MissionBudget(ix));
     if matches!(selection.need, Some(Need::MissionBudget(_))) { budget.or(plan) } else { plan.or(budget) }
 }
 

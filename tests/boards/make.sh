@@ -23,6 +23,8 @@ run() { dagboard run "$@" --headless > /dev/null 2>&1 || true; }
 until_status() { until dagboard show "$1" --json 2> /dev/null | grep -q "\"status\": \"$2\""; do sleep 0.05; done; }
 
 cat > dagboard.toml <<'END'
+defaults.workspace = "shared"
+sandbox.enabled = false
 agents.planner = { command = ["sh", "planner.sh"], can_spawn = true }
 agents.judge = { command = ["sh", "judge.sh"] }
 agents.limited = { command = ["sh", "-c", "[ $DAGBOARD_ATTEMPT -gt 1 ] || exit 75"] }
@@ -155,6 +157,37 @@ until dagboard inbox | grep -q "mute is quiet"; do sleep 0.05; done
 dagboard redo ahead --context That
 dagboard cancel mute
 wait
+
+cat > spent.sh <<'END'
+read -r brief
+echo '{"type":"system","subtype":"init","session_id":"s","mcp_servers":[{"name":"board","status":"connected"}]}'
+echo '{"type":"rate_limit_event","rate_limit_info":{"status":"allowed_warning","rateLimitType":"five_hour","utilization":0.85}}'
+echo '{"type":"assistant","message":{},"error":"billing_error"}'
+echo '{"type":"result","subtype":"success","is_error":true,"result":"Credit balance is too low"}'
+END
+sed -i '1i unasked_cost = 1' dagboard.toml
+cat >> dagboard.toml <<'END'
+[agents.spent]
+kind = "claude"
+command = ["sh", "spent.sh"]
+fallback = ["junior"]
+escalate = "helper"
+[agents.junior]
+command = ["false"]
+END
+cat > night.yaml <<'END'
+tasks:
+  - {id: handed, agent: spent, goal: Work, max_attempts: 1, budget: {cost: 5}}
+  - id: spender
+    can_spawn: true
+    run: |
+      [ "$DAGBOARD_ATTEMPT" = 1 ] || exit 0
+      dagboard add --id dear -- dagboard task usage --cost 2
+      dagboard add --id later --parent dear -- true
+END
+run night.yaml
+dagboard mission resume night
+run night.yaml
 
 printf -- '- [x] 1. Dig\n- [ ] 2. Plant\n- [ ]* 3. Mulch\n- [ ] 4. Water\n' > TODO.md
 dagboard import TODO.md --hold

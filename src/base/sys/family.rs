@@ -162,17 +162,19 @@ impl Family {
 
     /// Asks every member to end.
     pub fn terminate(&mut self) {
-        if !self.look_with_tether() {
-            self.look();
-        }
-        // A stopped process would not act on TERM.
+        self.look_with_tether();
+        let stopped = self.stop();
         for signal in [Signal::TERM, Signal::CONT] {
-            self.members.iter().for_each(|member| member.send(signal));
+            stopped.iter().for_each(|member| member.send(signal));
         }
     }
 
-    /// Stops every member and then kills them, since a child that is born as its parent is killed may bear no mark.
     pub fn kill(&mut self) {
+        self.stop().iter().for_each(|member| member.send(Signal::KILL));
+    }
+
+    /// Stops every member and returns them, so that no child is born between a look and the signal that follows it.
+    fn stop(&mut self) -> BTreeSet<Process> {
         let mut stopped = BTreeSet::new();
         for _ in 0..MOST_STOP_ROUNDS {
             self.look();
@@ -182,7 +184,7 @@ impl Family {
             self.members.difference(&stopped).for_each(|member| member.send(Signal::STOP));
             stopped.extend(&self.members);
         }
-        stopped.iter().for_each(|member| member.send(Signal::KILL));
+        stopped
     }
 
     /// Returns when no member is left, with whether there was any.

@@ -1,15 +1,13 @@
 //! What happened while a person was away, worked out from the events of that time.
 
 use super::inbox::Need;
-use crate::base::units::{Delay, Millis, Time};
+use crate::base::units::{Millis, Time};
 use crate::board::event::{BudgetEvent, Event, MissionEvent, Record, TaskEvent};
+use crate::board::logins::{Outage, OutageCause};
 use crate::board::mission::{Level, Usage};
 use crate::board::task::{AttemptResult, BlockKind, Interruption, QuietSign};
 use crate::board::{Actor, Board, MissionIx, Status, TaskIx};
 use std::collections::{BTreeMap, BTreeSet};
-
-/// Two rate limits of one agent that are this close count as one.
-const SAME_LIMIT: Millis = Millis::secs(60);
 
 #[derive(Clone, Debug, Default)]
 pub struct Absence {
@@ -39,10 +37,15 @@ pub enum Recovery {
         task: TaskIx,
         attempt: usize,
     },
-    Limited {
-        agent: String,
+    Outage {
+        login: String,
+        cause: OutageCause,
         from: Time,
         until: Time,
+    },
+    /// Another agent than the task's own finished it.
+    HandedOver {
+        task: TaskIx,
     },
     Spoke {
         task: TaskIx,
@@ -63,6 +66,7 @@ struct Reading<'a> {
     touched: BTreeSet<TaskIx>,
     set_back: BTreeSet<TaskIx>,
     silent_since: BTreeMap<TaskIx, Time>,
+    outages: BTreeMap<String, Outage>,
     waiting_since: BTreeMap<Waiter, Time>,
     waits: Vec<(Time, Time)>,
 }
@@ -77,6 +81,7 @@ impl Absence {
             set_back: BTreeSet::new(),
             silent_since: BTreeMap::new(),
             waiting_since: BTreeMap::new(),
+            outages: BTreeMap::new(),
             waits: Vec::new(),
         };
         for record in records {
@@ -86,7 +91,7 @@ impl Absence {
                     reading.note_task_wait(*ix, event, record);
                 }
                 Event::Mission(ix, event) => reading.note_mission_wait(*ix, event, record),
-                Event::Cooldown { agent, delay: Some(delay) } => reading.note_limit(agent, *delay),
+                Event::Outage { login, outage } => reading.note_outage(login, outage.as_ref(), record),
                 _ => {}
             }
         }
@@ -156,6 +161,11 @@ impl Reading<'_> {
             AttemptResult::RateLimited | AttemptResult::UsageLimited if task.spec.agent().is_none() => {
                 self.set_back.insert(ix);
             }
+            AttemptResult::Done if task.agent() != task.spec.agent() => {
+                self.set_back.remove(&ix);
+                self.absence.recoveries.retain(|known| *known != Recovery::HandedOver { task: ix });
+                self.absence.recoveries.push(Recovery::HandedOver { task: ix });
+            }
             AttemptResult::Done if self.set_back.remove(&ix) => {
                 let before = task.attempts.iter().take_while(|attempt| attempt.ended_seq != Some(seq)).count();
                 self.absence.recoveries.push(Recovery::Retried { task: ix, attempt: before + 1 });
@@ -169,21 +179,15 @@ impl Reading<'_> {
         self.absence.recoveries.extend(ended);
     }
 
-    fn note_limit(&mut self, name: &str, delay: Delay) {
-        for recovery in self.absence.recoveries.iter_mut().rev() {
-            if let Recovery::Limited { agent, until, .. } = recovery
-                && agent == name
-                && delay.from <= *until + SAME_LIMIT
-            {
-                *until = delay.until.max(*until);
-                return;
-            }
+    fn note_outage(&mut self, login: &str, outage: Option<&Outage>, record: &Record) {
+        if let Some(outage) = outage {
+            self.outages.insert(login.to_owned(), outage.clone());
+        } else if let Some(Outage { cause, since, .. }) = self.outages.remove(login)
+            && !matches!(cause, OutageCause::Barred(_))
+        {
+            let login = login.to_owned();
+            self.absence.recoveries.push(Recovery::Outage { login, cause, from: since, until: record.at });
         }
-        self.absence.recoveries.push(Recovery::Limited {
-            agent: name.to_owned(),
-            from: delay.from,
-            until: delay.until,
-        });
     }
 
     fn note_task_wait(&mut self, ix: TaskIx, event: &TaskEvent, record: &Record) {
@@ -217,10 +221,12 @@ impl Reading<'_> {
     fn note_mission_wait(&mut self, ix: MissionIx, event: &MissionEvent, record: &Record) {
         let waiter = Waiter::Mission(ix);
         match event {
-            MissionEvent::Proposed | MissionEvent::Budget(BudgetEvent::Reached(Level::Spent, _)) => {
-                self.begin_wait(waiter, record)
+            MissionEvent::Proposed
+            | MissionEvent::SpendingQueried(_)
+            | MissionEvent::Budget(BudgetEvent::Reached(Level::Spent, _)) => self.begin_wait(waiter, record),
+            MissionEvent::Approved | MissionEvent::SentBack(_) | MissionEvent::SpendingAllowed => {
+                self.end_wait(waiter, record, true)
             }
-            MissionEvent::Approved | MissionEvent::SentBack(_) => self.end_wait(waiter, record, true),
             MissionEvent::Budget(BudgetEvent::Reached(..)) | MissionEvent::Ended(_) => {
                 self.end_wait(waiter, record, false)
             }
@@ -254,9 +260,6 @@ impl Reading<'_> {
         let mut touched = Vec::from_iter(self.touched);
         touched.sort_by_key(|&ix| board[ix].since_seq);
         let with_status = |status| touched.iter().copied().filter(|&ix| board[ix].status() == status).collect();
-        self.absence
-            .recoveries
-            .retain(|recovery| !matches!(recovery, Recovery::Limited { until: end, .. } if *end > until));
         Absence {
             finished: with_status(Status::Done),
             failed: with_status(Status::Failed),

@@ -1,11 +1,10 @@
 //! Everything that needs a person, with what holds up the most work first.
 
 use crate::base::units::Time;
-use crate::board::mission::{Approval, Gauge, Level};
+use crate::board::mission::{Approval, Gauge, Level, Resource};
 use crate::board::task::Block;
-use crate::board::{Board, MissionIx, Status, Task, TaskIx};
+use crate::board::{Board, MissionIx, Status, TaskIx};
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
 
 /// Counting dependents stops after this many steps in all, so a huge inbox stays quick.
 const COUNTING_STEPS: usize = 2_000_000;
@@ -23,6 +22,8 @@ pub enum Need {
     Merge(TaskIx),
     /// A running task that may be stuck. It may as well go on by itself.
     Quiet(TaskIx),
+    /// An outage that has gone on for long, by a task that it concerns. The board keeps trying.
+    Outage(TaskIx),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -35,20 +36,28 @@ pub struct Item {
 impl Need {
     pub fn task(self) -> Option<TaskIx> {
         match self {
-            Need::Task(ix) | Need::Request(ix) | Need::TaskBudget(ix) | Need::Merge(ix) | Need::Quiet(ix) => Some(ix),
+            Need::Task(ix)
+            | Need::Request(ix)
+            | Need::TaskBudget(ix)
+            | Need::Merge(ix)
+            | Need::Quiet(ix)
+            | Need::Outage(ix) => Some(ix),
             Need::MissionBudget(_) | Need::Plan(_) => None,
         }
     }
 
     pub fn holds_up_work(self) -> bool {
-        !matches!(self, Need::Merge(_) | Need::Quiet(_))
+        !matches!(self, Need::Merge(_) | Need::Quiet(_) | Need::Outage(_))
     }
 
     pub fn mission(self, board: &Board) -> MissionIx {
         match self {
-            Need::Task(ix) | Need::Request(ix) | Need::TaskBudget(ix) | Need::Merge(ix) | Need::Quiet(ix) => {
-                board[ix].mission
-            }
+            Need::Task(ix)
+            | Need::Request(ix)
+            | Need::TaskBudget(ix)
+            | Need::Merge(ix)
+            | Need::Quiet(ix)
+            | Need::Outage(ix) => board[ix].mission,
             Need::MissionBudget(ix) | Need::Plan(ix) => ix,
         }
     }
@@ -61,51 +70,66 @@ impl Need {
     pub fn spent_gauge(self, board: &Board, now: Time) -> Option<Gauge> {
         match self {
             Need::TaskBudget(ix) => Gauge::fullest(&board.task_gauges(ix, now)),
+            Need::MissionBudget(ix) if board[ix].asks_to_spend => {
+                let used = board[ix].account.usage.amount(Resource::Cost);
+                Some(Gauge { resource: Resource::Cost, used, limit: used })
+            }
             Need::MissionBudget(ix) => Gauge::fullest(&board.mission_gauges(ix, now)),
-            Need::Task(_) | Need::Request(_) | Need::Plan(_) | Need::Merge(_) | Need::Quiet(_) => None,
+            Need::Task(_) | Need::Request(_) | Need::Plan(_) | Need::Merge(_) | Need::Quiet(_) | Need::Outage(_) => {
+                None
+            }
         }
-    }
-}
-
-impl Task {
-    fn lacks_sandbox(&self) -> bool {
-        matches!(self.block(), Some(Block::NoSandbox(_)))
     }
 }
 
 impl Board {
     /// What holds up work until a person acts.
     pub fn needs(&self) -> impl Iterator<Item = Need> + '_ {
+        self.needs_in(None)
+    }
+
+    /// Tasks that one cause has stopped are one need, which goes by the first of them in `mission`.
+    pub fn needs_in(&self, mission: Option<MissionIx>) -> impl Iterator<Item = Need> + '_ {
         let of_tasks = [Status::Blocked, Status::Failed].into_iter().flat_map(|status| self.with_status(status));
-        let mut told_of_sandbox = BTreeSet::new();
-        let of_tasks =
-            of_tasks.filter(move |&&ix| !self[ix].lacks_sandbox() || told_of_sandbox.insert(self[ix].mission));
         let of_missions = self.missions().flat_map(|ix| self.needs_of_mission(ix));
+        let mut causes: Vec<&Block> = Vec::new();
+        let is_first_of_its_cause = move |need: &Need| {
+            let Some(block) = need.task().and_then(|ix| self[ix].block()).filter(|it| it.can_be_shared()) else {
+                return true;
+            };
+            let is_first = !causes.iter().any(|cause| cause.has_cause_of(block));
+            causes.extend(is_first.then_some(block));
+            is_first
+        };
         (of_tasks.map(|&ix| Need::Task(ix)))
             .chain(self.requesting().map(Need::Request))
             .chain(self.out_of_budget().iter().map(|&ix| Need::TaskBudget(ix)))
             .chain(of_missions)
+            .filter(move |need| mission.is_none_or(|only| only == need.mission(self)))
             .filter(|need| self[need.mission(self)].end.is_none())
+            .filter(is_first_of_its_cause)
     }
 
     /// `ix`, and the tasks that an answer to it frees too.
     pub fn stopped_like(&self, ix: TaskIx) -> Vec<TaskIx> {
-        match self[ix].lacks_sandbox() {
-            true => {
-                self.with_status(Status::Blocked).iter().copied().filter(|&other| self[other].lacks_sandbox()).collect()
-            }
-            false => vec![ix],
-        }
+        let Some(block) = self[ix].block().filter(|block| block.can_be_shared()) else { return vec![ix] };
+        let is_alike = |other: &TaskIx| self[*other].block().is_some_and(|other| other.has_cause_of(block));
+        self.with_status(Status::Blocked).iter().copied().filter(is_alike).collect()
     }
 
     /// Those that concern the mission as a whole.
     pub fn needs_of_mission(&self, ix: MissionIx) -> impl Iterator<Item = Need> + use<> {
-        let spent = self[ix].account.level == Level::Spent && self.count(ix, Status::Ready) > 0;
+        let is_stopped = self[ix].account.level == Level::Spent || self[ix].asks_to_spend;
+        let spent = is_stopped && self.count(ix, Status::Ready) > 0;
         let proposed = self[ix].approval == Approval::Proposed;
         [spent.then_some(Need::MissionBudget(ix)), proposed.then_some(Need::Plan(ix))].into_iter().flatten()
     }
 
     pub fn inbox(&self) -> Vec<Item> {
+        self.inbox_of(None)
+    }
+
+    pub fn inbox_of(&self, mission: Option<MissionIx>) -> Vec<Item> {
         let mut steps = 0;
         let mut holds_up = |need: Need| match need.task() {
             Some(ix) if steps > COUNTING_STEPS => self.children(ix).len(),
@@ -117,7 +141,7 @@ impl Board {
             }
             None => self.unfinished(need.mission(self)),
         };
-        let mut items: Vec<Item> = self.needs().map(|need| Item { need, holds_up: holds_up(need) }).collect();
+        let mut items: Vec<Item> = self.needs_in(mission).map(|need| Item { need, holds_up: holds_up(need) }).collect();
         // A request expires, so it comes first.
         items.sort_by_key(|item| {
             (
@@ -126,10 +150,12 @@ impl Board {
                 item.need.task().map(|ix| self[ix].since_seq),
             )
         });
-        items.extend(self.quiet().map(Need::Quiet).map(|need| Item { need, holds_up: holds_up(need) }));
+        let notices = self.outage_witnesses().map(Need::Outage).chain(self.quiet().map(Need::Quiet));
+        items.extend(notices.map(|need| Item { need, holds_up: holds_up(need) }));
         let mut unmerged: Vec<TaskIx> = self.awaiting_merge().collect();
         unmerged.sort_by_cached_key(|&ix| (self.is_ready_to_merge(ix), self[ix].since_seq));
         items.extend(unmerged.into_iter().map(|ix| Item { need: Need::Merge(ix), holds_up: 0 }));
+        items.retain(|item| mission.is_none_or(|only| only == item.need.mission(self)));
         items
     }
 

@@ -13,7 +13,7 @@ pub struct Usage {
     /// `None` is unknown, which is not the same as free.
     #[serde(skip_serializing_if = "is_default")]
     pub cost: Option<Cost>,
-    /// Some of the cost was worked out from prices in the settings.
+    /// Some of it was worked out from prices, or charged for an attempt that was cut off.
     #[serde(skip_serializing_if = "is_default")]
     pub is_estimate: bool,
 }
@@ -25,6 +25,15 @@ impl Usage {
             tokens: self.tokens.saturating_sub(earlier.tokens),
             cost: self.cost.map(|cost| Cost(cost.0.saturating_sub(earlier.cost.unwrap_or_default().0))),
             ..self
+        }
+    }
+
+    /// In the unit of a [`Gauge`].
+    pub fn amount(self, resource: Resource) -> u64 {
+        match resource {
+            Resource::Tokens => self.tokens,
+            Resource::Cost => self.cost.unwrap_or_default().0,
+            Resource::Time => 0,
         }
     }
 
@@ -87,15 +96,21 @@ impl Budget {
         }
     }
 
+    /// In the unit of a [`Gauge`].
+    pub fn limit(self, resource: Resource) -> Option<u64> {
+        match resource {
+            Resource::Tokens => self.tokens,
+            Resource::Cost => self.cost.map(|cost| cost.0),
+            Resource::Time => self.time.map(|time| time.0),
+        }
+    }
+
     pub fn gauges(self, usage: Usage, time: Millis) -> Vec<Gauge> {
-        [
-            (Resource::Tokens, usage.tokens, self.tokens),
-            (Resource::Cost, usage.cost.unwrap_or_default().0, self.cost.map(|cost| cost.0)),
-            (Resource::Time, time.0, self.time.map(|time| time.0)),
-        ]
-        .into_iter()
-        .filter_map(|(resource, used, limit)| Some(Gauge { resource, used, limit: limit? }))
-        .collect()
+        let gauge = |resource| {
+            let used = if resource == Resource::Time { time.0 } else { usage.amount(resource) };
+            Some(Gauge { resource, used, limit: self.limit(resource)? })
+        };
+        [Resource::Tokens, Resource::Cost, Resource::Time].into_iter().filter_map(gauge).collect()
     }
 }
 

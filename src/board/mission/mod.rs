@@ -3,6 +3,7 @@
 pub mod budget;
 pub mod progress;
 pub mod rubric;
+mod shares;
 
 pub use budget::{Account, Budget, Gauge, Level, Resource, Usage};
 pub use progress::{Hold, Progress};
@@ -10,7 +11,7 @@ pub use rubric::{CLAIM, Judged, Measure, Requirement, Rubric, Verdict};
 
 use super::plans::{BacklogSource, Coordination, MissionSpec};
 use crate::base::is_default;
-use crate::base::units::{Millis, Time};
+use crate::base::units::{Cost, Millis, Time};
 use serde::{Deserialize, Serialize};
 
 pub const COORDINATOR: &str = "coordinator";
@@ -47,7 +48,13 @@ pub struct Mission {
     #[serde(skip_serializing_if = "is_default")]
     pub wants_verdict: bool,
     pub account: Account,
-    /// Time during which something of it ran, up to `busy_since`.
+    /// What the work that no person defined has cost since one was last asked about that.
+    #[serde(skip_serializing_if = "is_default")]
+    pub unasked_cost: Cost,
+    /// That has reached the settings' mark, so no spawned task starts.
+    #[serde(skip_serializing_if = "is_default")]
+    pub asks_to_spend: bool,
+    /// Time during which something of it worked, up to `busy_since`.
     pub busy: Millis,
     pub busy_since: Option<Time>,
 }

@@ -14,6 +14,8 @@ pub enum Hold {
     MissionBudget,
     TaskBudget,
     Unapproved,
+    /// Spawned work has cost as much as it may unasked.
+    Spending,
     /// As many reviews wait as the settings allow.
     Reviews,
 }
@@ -55,7 +57,8 @@ impl Board {
         let unapproved = lane.is_proposed && self[lane.mission].approval != Approval::Given;
         let of_mission = self.mission_hold(lane.mission).filter(|hold| !lane.is_ask || *hold == Hold::Paused);
         let is_one_too_many = lane.is_new_review && self.are_reviews_full();
-        of_mission.or(unapproved.then_some(Hold::Unapproved)).or(is_one_too_many.then_some(Hold::Reviews))
+        let spending = (lane.is_spawned && !lane.is_ask && self[lane.mission].asks_to_spend).then_some(Hold::Spending);
+        of_mission.or(unapproved.then_some(Hold::Unapproved)).or(spending).or(is_one_too_many.then_some(Hold::Reviews))
     }
 
     pub fn waiting_reviews(&self) -> usize {
@@ -174,7 +177,7 @@ impl Board {
         let mission = &self[ix];
         let can_start = match (self.mission_hold(ix), mission.approval) {
             (Some(_), _) => false,
-            (None, Approval::Given) if !self.are_reviews_full() => {
+            (None, Approval::Given) if !self.are_reviews_full() && !mission.asks_to_spend => {
                 count(Status::Ready) > self.mission_index(ix).out_of_budget
             }
             (None, _) => {

@@ -107,6 +107,9 @@ impl Board {
             let verify = self.setup.rules.defaults.commands_of(&spec)?;
             spec = TaskSpec { verify, checks: Vec::new(), ..Arc::unwrap_or_clone(spec) }.into();
         }
+        if let Some(agent) = self[ix].agent().filter(|agent| spec.agent() != Some(agent)) {
+            Arc::make_mut(&mut spec).work = Work::Agent(agent.to_owned());
+        }
         Ok(spec)
     }
 

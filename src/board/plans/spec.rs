@@ -164,7 +164,7 @@ impl TaskSpec {
     }
 
     pub fn timeout(&self) -> Option<Millis> {
-        self.timeout.or(self.agent().map(|_| Millis::secs(30 * 60)))
+        self.timeout.or(self.agent().map(|_| Millis::secs(2 * 3600)))
     }
 
     pub fn max_attempts(&self) -> u32 {

@@ -27,6 +27,11 @@ pub struct Lane {
     pub launcher: Option<String>,
     pub agent: Option<String>,
     pub is_ask: bool,
+    pub is_spawned: bool,
+    /// A person has retried it since its last attempt.
+    pub is_urged: bool,
+    /// A fallback has it, and has yet to start on it.
+    pub awaits_fallback: bool,
     /// It needs the mission's plan to be approved.
     pub is_proposed: bool,
     /// It has not run yet, and will end in a review.
@@ -38,8 +43,11 @@ impl Lane {
         Lane {
             mission: task.mission,
             launcher: task.spec.launcher.clone(),
-            agent: task.spec.agent().map(str::to_owned),
+            agent: task.agent().map(str::to_owned),
             is_ask: task.spec.is_ask(),
+            is_spawned: task.spawner().is_some(),
+            is_urged: task.agent().is_some() && task.is_urged(),
+            awaits_fallback: task.awaits_fallback(),
             is_proposed: task.spawner().is_some() && !task.is_delegated(),
             is_new_review: task.spec.review && !task.spec.is_ask() && task.attempts.is_empty(),
         }
@@ -56,6 +64,10 @@ pub struct LaneQueue {
 impl LaneQueue {
     pub fn heads(&self) -> impl Iterator<Item = QueuePosition> + '_ {
         self.heads.iter().copied()
+    }
+
+    pub fn tasks(&self) -> impl Iterator<Item = TaskIx> + '_ {
+        self.by_locks.values().flatten().map(|turn| turn.task)
     }
 
     fn change(&mut self, locks: Locks, change: impl FnOnce(&mut BTreeSet<QueuePosition>)) {

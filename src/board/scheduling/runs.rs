@@ -30,13 +30,20 @@ impl Task {
 impl Head {
     pub(in crate::board) fn remember_run(&mut self, task: &Task) {
         let Some(run) = task.own_last_run().filter(|_| task.does_the_work()) else { return };
-        let runs = self.recent_runs.entry(task.spec.worker().to_owned()).or_default();
+        let runs = self.recent_runs.entry(task.worker().to_owned()).or_default();
         runs.push(run);
         runs.drain(..runs.len().saturating_sub(REMEMBERED));
     }
 }
 
 impl Board {
+    /// The median of the latest runs of the task's worker.
+    pub fn typical_time(&self, task: &Task) -> Option<Millis> {
+        let mut times = Vec::from_iter(self.stored().head.recent_runs.get(task.worker())?.iter().map(|run| run.time));
+        times.sort();
+        times.get(times.len() / 2).copied()
+    }
+
     /// The run of the task `id` in the latest mission of `plan` that got it done.
     pub fn earlier_run(&self, plan: &str, id: &str) -> Lookup<Option<Run>> {
         for mission in self.missions().rev().filter(|&mission| self[mission].plan == plan) {

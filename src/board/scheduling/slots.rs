@@ -27,6 +27,8 @@ pub enum Crowding {
     Slots(usize),
     /// Old work of its mission is still being stopped for a redo.
     Redo,
+    /// Running attempts have been given all that is left of its mission's budget.
+    Budget,
 }
 
 impl Board {
@@ -38,6 +40,10 @@ impl Board {
             (None, Some(jobs)) => (Pool::Mission(mission), jobs),
             (None, None) => (Pool::Host, rules.jobs),
         }
+    }
+
+    pub fn slots_for(&self, task: &Task) -> usize {
+        self.pool(task.mission, task.spec.launcher.as_deref()).1
     }
 
     /// What may run in the place of `lender`: the tasks that it waits for, and all that those need or have spawned.
@@ -59,6 +65,9 @@ impl Board {
         if running.iter().any(|&ix| self[ix].mission == lane.mission && is_outdated(&self[ix])) {
             return Some(Crowding::Redo);
         }
+        if self.lacks_share(lane) {
+            return Some(Crowding::Budget);
+        }
         let has_lent =
             |task: &Task| task.request().is_some() || self.borrowers(task).iter().any(|child| running.contains(child));
         let occupants =
@@ -66,7 +75,7 @@ impl Board {
 
         if let Some(agent) = &lane.agent
             && let Some(most) = self.setup.rules.agents.get(agent).and_then(|rules| rules.concurrency)
-            && occupants().filter(|task| task.spec.agent() == Some(agent)).count() >= most
+            && occupants().filter(|task| task.agent() == Some(agent)).count() >= most
         {
             return Some(Crowding::Agent { name: agent.clone(), most });
         }
@@ -89,6 +98,7 @@ impl Display for Crowding {
                 write!(f, "waits for a slot: launcher {name} runs {} at a time", counted(*most, "task"))
             }
             Crowding::Redo => f.write_str("waits for the work that is taken back to stop"),
+            Crowding::Budget => f.write_str("waits for a share of the budget, as running tasks have all that is left"),
             Crowding::Slots(size) => write!(f, "waits for a slot ({size} of {size} in use)"),
         }
     }

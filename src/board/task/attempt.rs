@@ -1,14 +1,14 @@
 //! One attempt at a task: while it lives, and how it ended.
 
 use super::acceptance::Checks;
-use super::block::Block;
+use super::block::{Block, BlockKind};
 use super::breach::Doubt;
 use super::causes::{CancelCause, Fault, Interruption};
 use super::quiet::Quiet;
 use crate::base::is_default;
 use crate::base::units::{Millis, Skew, Time};
 use crate::board::TaskIx;
-use crate::board::mission::Usage;
+use crate::board::mission::{Budget, Usage};
 use crate::board::steering::Conversation;
 use crate::output::product::{Claim, Report};
 use serde::{Deserialize, Serialize};
@@ -17,6 +17,8 @@ use std::sync::Arc;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Attempt {
     pub kind: AttemptKind,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub agent: Option<Box<str>>,
     pub started: Time,
     /// The events that started and ended it. A clock can jump, so only these tell what came first.
     pub started_seq: u64,
@@ -35,6 +37,9 @@ pub struct Attempt {
     /// How far the clock jumped while it ran, which is no part of its time.
     #[serde(default, skip_serializing_if = "is_default")]
     pub skipped: Skew,
+    /// For how long its requests waited for a person, less one that is still open.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub asked_for: Millis,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -59,6 +64,9 @@ pub struct LiveAttempt {
     pub activity: Activity,
     /// The part of its usage that was read from an agent's stream.
     pub metered: Usage,
+    /// The tokens and the cost that its keeper holds it to.
+    #[serde(default)]
+    pub allowance: Budget,
     /// The tasks that it waits for, and lends its slot and locks to.
     pub lends_to: Vec<TaskIx>,
     pub conversation: Conversation,
@@ -102,6 +110,9 @@ pub struct AttemptEnd {
     /// Those that no person had approved by then.
     #[serde(default, skip_serializing_if = "is_default")]
     pub doubts: Vec<Doubt>,
+    /// Where an agent that stopped short had got to, for another that may take over.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub handover_note: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -113,6 +124,8 @@ pub enum AttemptResult {
     RateLimited,
     /// A rate limit that named when it ends.
     UsageLimited,
+    /// Its agent could not get an answer from the model, as these words of its program say.
+    Outage(String),
     Interrupted {
         cause: Interruption,
         /// Set if the worker had finished, so that the next attempt need only run the gates.
@@ -133,14 +146,20 @@ impl AttemptResult {
                 Fault::GateFailed(_) | Fault::MissingEnvelope(_) | Fault::UnreadableVerdict | Fault::ReportRefused(_),
             ) => Outcome::Rejected,
             Self::Failed(Fault::GaveUp(_)) => Outcome::Failed,
-            Self::RateLimited | Self::UsageLimited => Outcome::RateLimited,
+            Self::RateLimited | Self::UsageLimited | Self::Outage(_) => Outcome::RateLimited,
             Self::Interrupted { .. } => Outcome::Interrupted,
             Self::Cancelled(_) => Outcome::Cancelled,
         }
     }
 
+    /// Whether its work came before its gates, or before a person for review.
+    pub fn has_met_gates(&self) -> bool {
+        matches!(self.outcome(), Outcome::Done | Outcome::Rejected)
+            || matches!(self, Self::Blocked(block) if block.kind().is_approvable())
+    }
+
     pub fn failed_to_start(&self) -> bool {
-        matches!(self, Self::Blocked(Block::Launch(_) | Block::NoSandbox(_)))
+        matches!(self, Self::Blocked(block) if block.kind() == BlockKind::Launch)
     }
 
     /// Whether a worker ran to an end of its own choosing, and so has dealt with what its brief told it.
@@ -149,7 +168,7 @@ impl AttemptResult {
             Self::Done | Self::Yielded => true,
             Self::Blocked(_) => !self.failed_to_start(),
             Self::Interrupted { unchecked, .. } => unchecked.is_some(),
-            Self::Failed(_) | Self::RateLimited | Self::UsageLimited | Self::Cancelled(_) => false,
+            Self::Failed(_) | Self::RateLimited | Self::UsageLimited | Self::Outage(_) | Self::Cancelled(_) => false,
         }
     }
 }
@@ -170,6 +189,10 @@ impl Attempt {
 
     pub fn elapsed(&self, now: Time) -> Millis {
         self.end.as_ref().map_or(now, |end| end.at).since(self.counted_from())
+    }
+
+    pub fn worked(&self, now: Time) -> Millis {
+        Millis(self.elapsed(now).0.saturating_sub(self.asked_for.0))
     }
 }
 

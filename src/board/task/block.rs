@@ -4,6 +4,7 @@ use super::breach::Breach;
 use super::causes::Fault;
 use crate::base::units::Time;
 use crate::board::Actor;
+use crate::board::logins::Bar;
 use crate::board::steering::Permission;
 use serde::{Deserialize, Serialize};
 
@@ -19,6 +20,8 @@ pub enum Block {
     Launch(String),
     /// The same, where the cause is that the sandbox cannot be had. All such tasks are one need, and one answer frees them.
     NoSandbox(String),
+    /// Its agent cannot work until a person acts. All tasks with the same cause are one need too.
+    Barred(Bar),
     /// The work has passed its gates, and awaits a person's approval.
     Review,
     NeedsWork(Findings),
@@ -72,6 +75,12 @@ pub enum Stall {
     JudgeAsks {
         reasons: String,
     },
+    /// The model or a hook would not go on, with these words.
+    Refused(String),
+    /// Its agent made no report, even when reminded, and its work does not stand for one.
+    Unreported {
+        last_words: String,
+    },
 }
 
 /// A review that asks for changes.
@@ -111,13 +120,26 @@ impl Block {
             Block::TakenOver => BlockKind::TakenOver,
             Block::Question(_) | Block::Stalled(_) | Block::Denied(_) => BlockKind::Question,
             Block::Ask(_) => BlockKind::Ask,
-            Block::Launch(_) | Block::NoSandbox(_) => BlockKind::Launch,
+            Block::Launch(_) | Block::NoSandbox(_) | Block::Barred(_) => BlockKind::Launch,
             Block::Review => BlockKind::Review,
             Block::NeedsWork(_) => BlockKind::NeedsWork,
             Block::Breach(_) => BlockKind::Breach,
             Block::Deferred(_) => BlockKind::Deferred,
             Block::NewRubric(_) => BlockKind::NewRubric,
         }
+    }
+
+    /// Whether one answer would lift both.
+    pub fn has_cause_of(&self, other: &Block) -> bool {
+        match (self, other) {
+            (Block::NoSandbox(_), Block::NoSandbox(_)) => true,
+            (Block::Barred(own), Block::Barred(other)) => own.has_cause_of(other),
+            _ => false,
+        }
+    }
+
+    pub fn can_be_shared(&self) -> bool {
+        self.has_cause_of(self)
     }
 
     pub fn options(&self) -> &[String] {

@@ -39,6 +39,8 @@ pub enum Interruption {
     TakenOver,
     /// It, or work that it built on, was taken back.
     Redone,
+    /// It has used its allowance, and goes on with a new one if any of the budget is left.
+    ShareSpent,
     /// A cause that only its keeper saw, such as a reboot.
     Described(String),
 }

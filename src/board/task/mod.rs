@@ -6,6 +6,7 @@ pub mod attempt;
 pub mod block;
 pub mod breach;
 pub mod causes;
+mod handover;
 pub mod planned;
 pub mod quiet;
 pub mod spawner;
@@ -18,6 +19,7 @@ pub use attempt::{
 pub use block::{Answer, AnswerKind, Block, BlockKind, EarlyAnswer, Findings, Question, RubricProposal, Stall};
 pub use breach::{Breach, Doubt};
 pub use causes::{CancelCause, Fault, Interruption};
+pub use handover::{Escalation, Handover};
 pub use planned::{Planned, Revision};
 pub use quiet::{Quiet, QuietSign};
 pub use spawner::{MOST_ROUNDS_WITH_SPAWNER, SpawnerPhase};
@@ -229,6 +231,8 @@ pub struct Task {
     pub commit_message: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub item: Option<Arc<Item>>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) handover: Option<Box<Handover>>,
 }
 
 impl Task {
@@ -339,7 +343,7 @@ impl Task {
     /// The program's name for its agent's latest conversation.
     pub fn session(&self) -> Option<&str> {
         let ends = self.attempts.iter().rev().filter_map(|attempt| attempt.end.as_ref()?.session.as_ref());
-        let ended = ends.take(1).find(|session| self.spec.agent() == Some(&session.agent));
+        let ended = ends.take(1).find(|session| self.agent() == Some(&session.agent));
         self.live().and_then(|live| live.conversation.session.as_deref()).or(ended.map(|session| session.id.as_str()))
     }
 
@@ -452,17 +456,27 @@ impl Task {
         self.live().and(self.attempts.last()).map_or(self.since, Attempt::counted_from)
     }
 
-    /// The time that its attempts have run.
-    pub fn worked(&self, now: Time) -> Millis {
-        self.attempts.iter().fold(Millis::ZERO, |sum, attempt| sum + attempt.elapsed(now))
+    /// Since when its agent has waited for a person's decision.
+    pub fn asking_since(&self) -> Option<Time> {
+        self.request().map(|open| open.since)
     }
 
-    /// How many of its latest attempts `counts`. A person's word starts the count afresh, and
+    /// The time that its attempts have run, less what they waited for a person.
+    pub fn worked(&self, now: Time) -> Millis {
+        let until = self.asking_since().unwrap_or(now);
+        self.attempts.iter().fold(Millis::ZERO, |sum, attempt| sum + attempt.worked(until))
+    }
+
+    /// How many of its latest attempts `counts`. A person's word or an escalation starts the count afresh, and
     /// an interruption or a rate limit, being nobody's fault, does not break it.
     pub fn streak(&self, counts: impl Fn(&Attempt) -> bool) -> u32 {
-        let fresh = &self.attempts[self.answers.last().map_or(0, |answer| answer.after).min(self.attempts.len())..];
-        let is_pause = |a: &Attempt| matches!(a.outcome(), None | Some(Outcome::Interrupted | Outcome::RateLimited));
-        fresh.iter().rev().filter(|a| counts(a) || !is_pause(a)).take_while(|a| counts(a)).count() as u32
+        let since_escalation = self.attempts.iter().skip(self.escalation().map_or(0, |escalation| escalation.after));
+        let fresh = since_escalation.rev().take(self.attempts_since_answer().len());
+        let is_pause = |a: &Attempt| {
+            matches!(a.outcome(), None | Some(Outcome::Interrupted | Outcome::RateLimited))
+                || a.result().is_some_and(AttemptResult::failed_to_start)
+        };
+        fresh.filter(|a| counts(a) || !is_pause(a)).take_while(|a| counts(a)).count() as u32
     }
 
     /// Whether it measures or judges a round, and so does none of the work.
@@ -517,7 +531,7 @@ impl Task {
         for answer in self.answers.iter().rev() {
             let text = answer.text.as_deref();
             match &answer.block {
-                Some(Block::Launch(_) | Block::NoSandbox(_)) => {
+                Some(block) if block.kind() == BlockKind::Launch => {
                     said_to_a_failed_start = said_to_a_failed_start.or(text)
                 }
                 _ if text.is_some() && !self.has_run_since(answer) => return text,

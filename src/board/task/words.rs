@@ -4,6 +4,7 @@ use super::block::{Block, Findings, Question, RubricProposal, Stall};
 use super::breach::{Breach, Doubt};
 use super::causes::{Fault, Interruption};
 use crate::base::text::listed;
+use crate::board::logins::{Bar, BarKind};
 use std::fmt::{self, Display, Formatter};
 use std::mem::discriminant;
 
@@ -16,6 +17,7 @@ impl Display for Block {
             | Block::Launch(text)
             | Block::NoSandbox(text)
             | Block::Deferred(text) => f.write_str(text),
+            Block::Barred(bar) => write!(f, "{bar}\n\nTo mend that, {}.", bar.cure()),
             Block::Stalled(stall) => stall.fmt(f),
             Block::Review => f.write_str("Review the result: approve it, or send it back with feedback."),
             Block::NeedsWork(findings) => match findings.gate_failure() {
@@ -33,6 +35,35 @@ impl Display for Block {
             Block::NewRubric(RubricProposal { text, reasons }) => {
                 write!(f, "The judge proposes a new rubric: {text}\n\nIts verdict by the present one: {reasons}")
             }
+        }
+    }
+}
+
+/// The cause, and then the program's words.
+impl Display for Bar {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.cause(), self.words)
+    }
+}
+
+impl Bar {
+    pub fn cause(&self) -> String {
+        let login = &self.login;
+        match &self.kind {
+            BarKind::NoCredit => format!("{login} has no credit"),
+            BarKind::SpendingCap => format!("{login} has reached its spending cap"),
+            BarKind::BadLogin { .. } => format!("{login} is not logged in, or its key is refused"),
+            BarKind::UnknownModel { model: Some(model) } => format!("{login} has no model `{model}`"),
+            BarKind::UnknownModel { model: None } => format!("{login} cannot use its default model"),
+        }
+    }
+
+    pub fn cure(&self) -> &str {
+        match &self.kind {
+            BarKind::NoCredit => "add credit to the account",
+            BarKind::SpendingCap => "raise the cap with the provider",
+            BarKind::BadLogin { cure } => cure,
+            BarKind::UnknownModel { .. } => "correct the agent's `model` in the settings",
         }
     }
 }
@@ -56,6 +87,13 @@ impl Display for Stall {
             ),
             Stall::NoVerdict { judge } => write!(f, "{judge} ended without a verdict. How should the mission go on?"),
             Stall::JudgeAsks { reasons } => write!(f, "The judge needs a person: {reasons}"),
+            Stall::Refused(words) => write!(f, "The agent's turn was refused: {words}"),
+            Stall::Unreported { last_words } if last_words.is_empty() => {
+                f.write_str("The agent said nothing, and made no report when it was reminded.")
+            }
+            Stall::Unreported { last_words } => {
+                write!(f, "The agent changed nothing and made no report. It said: {last_words}")
+            }
         }
     }
 }
@@ -142,6 +180,7 @@ impl Display for Interruption {
             Interruption::UnheardMessage => "it finished before it heard a message",
             Interruption::TakenOver => "a person took it over",
             Interruption::Redone => "it is to be redone",
+            Interruption::ShareSpent => "it has used its share of the budget",
             Interruption::Described(cause) => cause,
         })
     }

@@ -9,14 +9,17 @@ use crate::board::merging::MergeState;
 use crate::board::mission::MissionStatus;
 use crate::board::plans::{TaskSpec, Work};
 use crate::board::shelf::Refusal;
-use crate::board::task::{Block, BlockKind, CancelCause, Definition, MOST_ROUNDS_WITH_SPAWNER, Origin};
+use crate::board::task::{Block, BlockKind, CancelCause, MOST_ROUNDS_WITH_SPAWNER};
 use crate::board::{Actor, Board, State, Status, TaskIx};
 use crate::engine::cards::safeguards::protect_changed;
+use crate::engine::logins::handovers::{end_fallback, hand_back};
+use crate::engine::logins::outages::try_now;
 use crate::engine::plans::revisions::take_newer;
 use crate::engine::refusals::{check_open, wrong_status};
 use crate::engine::reply::Reply;
 use crate::engine::transaction::{CommandRule, Giver, Transaction};
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Retry {
@@ -48,16 +51,32 @@ impl CommandRule for Retry {
         };
         for &ix in &tasks {
             check_spawners_retry(tx, ix)?;
-            check_retry(&tx.board, ix, context.is_some(), agent.is_some())?;
+            let is_waiting = tx.caller().is_none() && tx.board.waits_to_try_again(ix, tx.now);
+            check_retry(&tx.board, ix, context.is_some(), agent.is_some(), is_waiting)?;
         }
+        let frees_others = |_: &TaskIx| tx.caller().is_none() && agent.is_none();
+        let alike = tasks.iter().copied().filter(frees_others).flat_map(|ix| tx.board.stopped_like(ix));
+        let alike = BTreeSet::from_iter(alike.filter(|ix| !tasks.contains(ix)));
         let reopened: Vec<TaskIx> = tasks.iter().copied().filter(|&ix| tx.board[ix].is_done()).collect();
         for &ix in &tasks {
             tx.reopen(tx.board[ix].mission);
+            // The agent that did the work has the conversation, and one that waits has not failed.
+            if agent.is_some() || !matches!(tx.board[ix].status(), Status::Done | Status::Ready) {
+                hand_back(tx, ix);
+            }
             tx.run_again(ix, context.clone());
             take_newer(tx, ix);
             if let Some(agent) = &agent {
                 reassign(tx, ix, agent);
             }
+            if tx.caller().is_none() {
+                try_now(tx, ix);
+            }
+            tx.enqueue(ix);
+        }
+        for &ix in &alike {
+            end_fallback(tx, ix);
+            tx.task_event(ix, TaskEvent::Answered(None));
             tx.enqueue(ix);
         }
         restore_spawned(tx, &tasks);
@@ -78,7 +97,7 @@ impl CommandRule for Retry {
         let message = match tasks[..] {
             [] => "no task has failed".to_owned(),
             [ix] if tx.board[ix].spec.is_ask() => format!("{} will ask again", tx.board[ix].id),
-            _ => format!("retrying {}", listed(tasks.iter().map(|&ix| &tx.board[ix].id), 5)),
+            _ => format!("retrying {}", listed(tasks.iter().chain(&alike).map(|&ix| &tx.board[ix].id), 5)),
         };
         Ok(Reply { warnings, ..Reply::saying(message) })
     }
@@ -131,7 +150,7 @@ fn restore_spawned(tx: &mut Transaction, spawners: &[TaskIx]) {
     });
 }
 
-fn check_retry(board: &Board, ix: TaskIx, has_context: bool, has_agent: bool) -> Result<()> {
+fn check_retry(board: &Board, ix: TaskIx, has_context: bool, has_agent: bool, is_waiting: bool) -> Result<()> {
     let task = &board[ix];
     check_open(board, task.mission)?;
     if has_agent && task.spec.goal.is_none() && task.spec.command_line().is_some() {
@@ -143,6 +162,7 @@ fn check_retry(board: &Board, ix: TaskIx, has_context: bool, has_agent: bool) ->
     }
     match task.status() {
         Status::Failed | Status::Cancelled => Ok(()),
+        Status::Ready if is_waiting => Ok(()),
         Status::Blocked if task.is_stuck() => Ok(()),
         Status::Blocked if has_agent && (task.is_reconciliation() || task.next_owner().is_some()) => Ok(()),
         Status::Blocked if task.is_reconciliation() => {
@@ -184,7 +204,5 @@ fn reassign(tx: &mut Transaction, ix: TaskIx, agent: &str) {
         spec.goal.get_or_insert(question);
     }
     protect_changed(&tx.board, ix, &mut spec, &task.parents);
-    let planned = task.as_planned().kept_for(&spec, &task.parents).filter(|_| task.origin == Origin::Plan);
-    let definition = Definition { spec: spec.into(), planned, ..task.definition() };
-    tx.task_event(ix, TaskEvent::Redefined(definition));
+    tx.change_spec(ix, spec);
 }

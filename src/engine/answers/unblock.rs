@@ -8,6 +8,7 @@ use crate::board::event::TaskEvent;
 use crate::board::shelf::Refusal;
 use crate::board::task::{Acceptance, BlockKind, MOST_ROUNDS_WITH_SPAWNER};
 use crate::engine::finishing::finish;
+use crate::engine::logins::handovers::end_fallback;
 use crate::engine::missions::amend::reject_rubric;
 use crate::engine::refusals::ids;
 use crate::engine::reply::Reply;
@@ -62,9 +63,13 @@ impl CommandRule for Unblock {
         alike.retain(|&other| other != ix && tx.caller().is_none());
         for &other in &alike {
             tx.task_event(other, TaskEvent::Answered(None));
+            end_fallback(tx, other);
             tx.enqueue(other);
         }
         tx.task_event(ix, TaskEvent::Answered(context.clone()));
+        if kind == BlockKind::Launch {
+            end_fallback(tx, ix);
+        }
         let id = tx.board[ix].id.clone();
         tx.instruct_caller();
         if kind == BlockKind::Ask {

@@ -5,7 +5,7 @@ use super::keepers::{Ending, Exit, Gates, KeeperControl};
 use super::stance::Stance;
 use crate::base::units::Time;
 use crate::board::task::{
-    Block, Breach, CancelCause, Fault, Findings, Interruption, LiveAttempt, Origin, Question, Stop,
+    Block, Breach, CancelCause, Fault, Findings, Interruption, LiveAttempt, Origin, Question, Stall, Stop,
 };
 use crate::board::{Board, Task, TaskIx};
 use crate::output::envelope::EnvelopeStatus;
@@ -19,6 +19,7 @@ pub enum Disposition {
     Blocked(Block, Option<Product>),
     Failed(Fault),
     RateLimited(Option<Time>),
+    Outage(String),
     /// A coordinator says that its mission cannot succeed.
     MissionFailed(Product),
     Yielded(Product),
@@ -54,7 +55,7 @@ impl Disposition {
         let task = &board[ix];
         let with_changes = |product| Product { changed: changed.all.clone(), ..product };
         match KeeperControl::of(board, ix).stance(&task.spec, ending) {
-            Stance::Silent => Disposition::of_exit(live, &ending.exit),
+            Stance::Silent => Disposition::of_exit(live, ending),
             Stance::Asks(question) => {
                 let next_owner = question.next_owner.as_deref().and_then(|name| other_agent(board, task, name));
                 Disposition::Blocked(Block::Question(Question { next_owner, ..question }), None)
@@ -122,7 +123,7 @@ impl Disposition {
             return Disposition::Failed(Fault::GateFailed(errors));
         }
         if ending.gates != Gates::Passed && task.spec.has_gates() {
-            return Disposition::of_exit(live, &ending.exit);
+            return Disposition::of_exit(live, ending);
         }
         if matches!(task.origin, Origin::Judge { .. }) && Judgement::of(&product).is_none() {
             return Disposition::Failed(Fault::UnreadableVerdict);
@@ -133,11 +134,13 @@ impl Disposition {
         }
     }
 
-    fn of_exit(live: &LiveAttempt, exit: &Exit) -> Disposition {
-        match (exit, &live.stop) {
-            (Exit::Interrupted(_) | Exit::HandOffStopped | Exit::Conflict { .. }, Some(Stop::Interrupt(cause))) => {
-                Disposition::Interrupted(cause.clone())
-            }
+    fn of_exit(live: &LiveAttempt, ending: &Ending) -> Disposition {
+        let ask = |text: &str| Block::Question(Question { text: text.to_owned(), ..Question::default() });
+        match (&ending.exit, &live.stop) {
+            (
+                Exit::Interrupted(_) | Exit::ShareSpent | Exit::HandOffStopped | Exit::Conflict { .. },
+                Some(Stop::Interrupt(cause)),
+            ) => Disposition::Interrupted(cause.clone()),
             (Exit::HandOffStopped, _) => Disposition::Interrupted(Interruption::HandOffStopped),
             (Exit::Interrupted(cause), _) => Disposition::Interrupted(Interruption::Described(cause.clone())),
             (Exit::Success | Exit::Conflict { .. }, _) => Disposition::Interrupted(Interruption::GatesNotRun),
@@ -149,9 +152,19 @@ impl Disposition {
             (Exit::NoSandbox(cause), _) => Disposition::Blocked(Block::NoSandbox(cause.clone()), None),
             (Exit::CannotLaunch(cause), _) => Disposition::Blocked(Block::Launch(cause.clone()), None),
             (Exit::Denied(permission), _) => Disposition::Blocked(Block::Denied(permission.clone()), None),
-            (Exit::Asks(text), _) => {
-                Disposition::Blocked(Block::Question(Question { text: text.clone(), ..Question::default() }), None)
-            }
+            (Exit::Asks(text), _) => Disposition::Blocked(ask(text), None),
+            (Exit::Outage(words), _) => Disposition::Outage(words.clone()),
+            (Exit::Barred(bar), _) => Disposition::Blocked(Block::Barred(bar.clone()), None),
+            (Exit::Refused(words), _) => Disposition::Blocked(Block::Stalled(Stall::Refused(words.clone())), None),
+            (Exit::ShareSpent, _) => Disposition::Interrupted(Interruption::ShareSpent),
+            (Exit::Unreported, _) => match &live.refusal {
+                Some(cause) => Disposition::Failed(Fault::ReportRefused(cause.clone())),
+                None if ending.said.ends_in_question() => Disposition::Blocked(ask(&ending.said.text), None),
+                None => Disposition::Blocked(
+                    Block::Stalled(Stall::Unreported { last_words: ending.said.text.clone() }),
+                    None,
+                ),
+            },
         }
     }
 }
@@ -161,5 +174,5 @@ fn other_agent(board: &Board, task: &Task, words: &str) -> Option<String> {
     let first = words.split([' ', ',', ';', '(']).next()?.trim_matches(['`', '*', '"', '\'', '@', '.', ':']);
     let is_named = |name: &&String| name.eq_ignore_ascii_case(first) || name.eq_ignore_ascii_case(words);
     let name = board.setup.rules.agents.keys().find(is_named)?;
-    (task.spec.agent().is_some_and(|own| own != name) && task.does_the_work()).then(|| name.clone())
+    (task.agent().is_some_and(|own| own != name) && task.does_the_work()).then(|| name.clone())
 }

@@ -4,15 +4,20 @@ use super::boundaries::ChangedPaths;
 use super::disposition::Disposition;
 use super::keepers::{Ending, Exit, Gates, KeeperUpdate};
 use super::own::progress;
+use crate::base::text;
 use crate::base::units::{Delay, Time};
-use crate::board::event::{Event, TaskEvent};
+use crate::board::event::TaskEvent;
+use crate::board::logins::OutageCause;
 use crate::board::mission::Usage;
 use crate::board::task::{
-    AttemptEnd, AttemptResult, Block, Checks, Fault, Interruption, LiveAttempt, Origin, Session, SpawnerPhase, Stall,
+    AttemptEnd, AttemptResult, Block, BlockKind, Checks, Fault, Interruption, LiveAttempt, Origin, Outcome, Session,
+    SpawnerPhase, Stall,
 };
 use crate::board::{AttemptId, TaskIx};
 use crate::engine::consequences::settle;
 use crate::engine::finishing::conclude;
+use crate::engine::logins::handovers::{escalate, pass_on};
+use crate::engine::logins::outages::{cool, note_answer, note_outage, note_quota, tell_person};
 use crate::engine::merging::note_checkout;
 use crate::engine::missions::rounds::give_up;
 use crate::engine::spawning::phases::{accept_claim, would_yield, yield_to_spawned};
@@ -24,6 +29,7 @@ use crate::output::product::Claim;
 use std::sync::Arc;
 
 const RATE_LIMITS_BEFORE_ASKING: u32 = 10;
+const LAST_WORDS_BYTES: usize = 2000;
 
 pub fn keeper_update(tx: &mut Transaction, attempt: AttemptId, update: KeeperUpdate) {
     let ix = attempt.task;
@@ -38,6 +44,7 @@ pub fn keeper_update(tx: &mut Transaction, attempt: AttemptId, update: KeeperUpd
         KeeperUpdate::Activity(_) => {}
         KeeperUpdate::Checkout(checkout) => note_checkout(tx, ix, checkout),
         KeeperUpdate::Metered(total) => meter(tx, ix, total),
+        KeeperUpdate::Quota(quota) => note_quota(tx, ix, &quota),
         KeeperUpdate::Conversation(state) => follow_conversation(tx, ix, *state),
         KeeperUpdate::Ended(ending) => end_attempt(tx, ix, live.clone(), *ending),
     }
@@ -55,6 +62,7 @@ fn meter(tx: &mut Transaction, ix: TaskIx, total: Usage) {
 fn end_attempt(tx: &mut Transaction, ix: TaskIx, live: LiveAttempt, ending: Ending) {
     meter(tx, ix, ending.metered);
     note_heard(tx, ix, &ending.heard);
+    ending.quota.iter().for_each(|quota| note_quota(tx, ix, quota));
     if let (Exit::Conflict { parents, files }, None) = (&ending.exit, &live.stop) {
         tx.task_event(ix, TaskEvent::Withdrawn);
         return reconcile_worktrees(tx, ix, parents, files.clone());
@@ -66,9 +74,12 @@ fn end_attempt(tx: &mut Transaction, ix: TaskIx, live: LiveAttempt, ending: Endi
     let disposition = Disposition::of(&tx.board, ix, &live, &ending, &changed);
     let task = &tx.board[ix];
     let started = task.attempts.last().map_or(tx.now, |attempt| attempt.counted_from());
+    let result = result_of(tx, ix, &live, &ending, &disposition);
+    let may_be_handed_over = task.agent().is_some() && !result.took_its_turn();
     let end = AttemptEnd {
+        handover_note: handover_note(&live, &ending, &changed.all).filter(|_| may_be_handed_over),
         at: ending.at.min(tx.now).max(started),
-        result: result_of(tx, ix, &live, &ending, &disposition),
+        result,
         checks: match ending.gates {
             Gates::Passed => {
                 let verified = Some(ending.verified).filter(|commands| !commands.is_empty());
@@ -79,13 +90,16 @@ fn end_attempt(tx: &mut Transaction, ix: TaskIx, live: LiveAttempt, ending: Endi
         },
         // A keeper that was killed leaves no word of the conversation.
         session: ending.session.or(live.conversation.session.clone().map(|id| Session {
-            agent: task.spec.worker().to_owned(),
+            agent: task.worker().to_owned(),
             id,
             totals: live.metered,
         })),
         strays: changed.strays,
         doubts: changed.doubts,
     };
+    if end.result.took_its_turn() || end.result.has_met_gates() {
+        note_answer(tx, ix);
+    }
     tx.task_event(ix, TaskEvent::Ended(end.into()));
     match disposition {
         Disposition::Cancelled(cause) => tx.task_event(ix, TaskEvent::Cancelled(cause)),
@@ -98,6 +112,11 @@ fn end_attempt(tx: &mut Transaction, ix: TaskIx, live: LiveAttempt, ending: Endi
             tx.enqueue(ix);
         }
         Disposition::Interrupted(_) => tx.enqueue(ix),
+        Disposition::Blocked(block, None)
+            if block.kind() == BlockKind::Launch && !matches!(ending.gates, Gates::CannotRun(_)) =>
+        {
+            fail_to_start(tx, ix, block)
+        }
         Disposition::Blocked(block, product) => {
             if let Some(product) = product {
                 tx.produce(ix, product);
@@ -106,7 +125,7 @@ fn end_attempt(tx: &mut Transaction, ix: TaskIx, live: LiveAttempt, ending: Endi
         }
         Disposition::Failed(fault) => strike(tx, ix, fault),
         Disposition::RateLimited(until) => rate_limit(tx, ix, until),
-
+        Disposition::Outage(words) => wait_out(tx, ix, OutageCause::Unavailable(words), None),
         Disposition::MissionFailed(product) => give_up(tx, ix, product),
         Disposition::Yielded(product) => yield_to_spawned(tx, ix, product),
         Disposition::Succeeded(product) => {
@@ -116,6 +135,16 @@ fn end_attempt(tx: &mut Transaction, ix: TaskIx, live: LiveAttempt, ending: Endi
             }
         }
     }
+}
+
+fn handover_note(live: &LiveAttempt, ending: &Ending, changed: &[String]) -> Option<String> {
+    let parts = [
+        live.conversation.step.as_ref().map(|step| format!("Its plan was at step {step}")),
+        (!changed.is_empty()).then(|| format!("Changed: {}", text::listed(changed, 30))),
+        (!ending.said.text.is_empty())
+            .then(|| format!("Its last words: {}", text::head(&ending.said.text, LAST_WORDS_BYTES))),
+    ];
+    Some(Vec::from_iter(parts.into_iter().flatten()).join("\n")).filter(|note| !note.is_empty())
 }
 
 fn result_of(
@@ -141,8 +170,9 @@ fn result_of(
         }
         Disposition::Blocked(block, _) => AttemptResult::Blocked(block.clone()),
         Disposition::Failed(fault) => AttemptResult::Failed(fault.clone()),
-        Disposition::RateLimited(until) if *until > Some(tx.now) => AttemptResult::UsageLimited,
-        Disposition::RateLimited(_) => AttemptResult::RateLimited,
+        Disposition::RateLimited(Some(_)) => AttemptResult::UsageLimited,
+        Disposition::RateLimited(None) => AttemptResult::RateLimited,
+        Disposition::Outage(words) => AttemptResult::Outage(words.clone()),
         Disposition::MissionFailed(_) if !tx.board.is_under_rubric(ix) => AttemptResult::Done,
         Disposition::Yielded(_) | Disposition::MissionFailed(_) => AttemptResult::Yielded,
         // A spawner that only heard news, and goes back to waiting, claimed nothing new.
@@ -160,10 +190,13 @@ fn result_of(
 
 fn strike(tx: &mut Transaction, ix: TaskIx, fault: Fault) {
     let task = &tx.board[ix];
-    let strikes = task.strikes();
-    let event = if strikes < task.spec.max_attempts() && !matches!(fault, Fault::GaveUp(_)) {
+    let (strikes, is_judge) = (task.strikes(), matches!(task.origin, Origin::Judge { .. }));
+    let may_try_again = !matches!(fault, Fault::GaveUp(_));
+    let event = if may_try_again && strikes < task.spec.max_attempts() {
         TaskEvent::Ready(Some(Delay { from: tx.now, until: tx.now + task.spec.backoff(strikes) }))
-    } else if matches!(task.origin, Origin::Judge { .. }) {
+    } else if may_try_again && escalate(tx, ix) {
+        return;
+    } else if is_judge {
         TaskEvent::Blocked(Block::Stalled(Stall::JudgeFailed { times: strikes, fault }).into())
     } else {
         TaskEvent::Failed(fault)
@@ -171,17 +204,40 @@ fn strike(tx: &mut Transaction, ix: TaskIx, fault: Fault) {
     tx.task_event(ix, event);
 }
 
+/// A bar is the agent's, so another may take the task. A fallback that cannot start for any cause gives it back.
+fn fail_to_start(tx: &mut Transaction, ix: TaskIx, block: Block) {
+    let barred_login = match &block {
+        Block::Barred(bar) if bar.is_of_login() => note_outage(tx, ix, OutageCause::Barred(bar.clone())),
+        _ => None,
+    };
+    let is_agents_fault = matches!(block, Block::Barred(_)) || tx.board[ix].fallback().is_some();
+    if !(is_agents_fault && pass_on(tx, ix)) {
+        tx.block(ix, block);
+    } else if let Some((login, _)) = barred_login {
+        tell_person(tx, &login);
+    }
+}
+
 fn rate_limit(tx: &mut Transaction, ix: TaskIx, until: Option<Time>) {
-    let task = &tx.board[ix];
-    let in_a_row = task.streak(|attempt| attempt.result() == Some(&AttemptResult::RateLimited));
-    if in_a_row >= RATE_LIMITS_BEFORE_ASKING && until <= Some(tx.now) {
-        return tx.block(ix, Block::Stalled(Stall::RateLimited { times: in_a_row }));
+    let times = tx.board[ix].streak(|attempt| attempt.result() == Some(&AttemptResult::RateLimited));
+    match until {
+        Some(_) => wait_out(tx, ix, OutageCause::UsageLimit, until),
+        None if times >= RATE_LIMITS_BEFORE_ASKING => tx.block(ix, Block::Stalled(Stall::RateLimited { times })),
+        None => wait_out(tx, ix, OutageCause::RateLimit, None),
     }
-    let delay =
-        Delay { from: tx.now, until: (tx.now + task.spec.backoff(in_a_row.max(1))).max(until.unwrap_or_default()) };
-    let is_longer = |agent: &&str| tx.board.cooldowns().get(*agent).is_none_or(|known| known.until < delay.until);
-    if let Some(agent) = task.spec.agent().filter(is_longer) {
-        tx.emit(Event::Cooldown { agent: agent.to_owned(), delay: Some(delay) });
+}
+
+/// An agent's task waits with all the others of its login, and a command by itself.
+fn wait_out(tx: &mut Transaction, ix: TaskIx, cause: OutageCause, stated_end: Option<Time>) {
+    let own_tries = tx.board[ix].streak(|attempt| attempt.outcome() == Some(Outcome::RateLimited));
+    let login = note_outage(tx, ix, cause);
+    let tries = own_tries.max(login.as_ref().map_or(1, |(_, tries)| *tries));
+    let until = stated_end.filter(|end| *end > tx.now).unwrap_or(tx.now + tx.board[ix].spec.backoff(tries));
+    match login {
+        Some((login, _)) => {
+            cool(tx, login, until);
+            tx.enqueue(ix);
+        }
+        None => tx.task_event(ix, TaskEvent::Ready(Some(Delay { from: tx.now, until }))),
     }
-    tx.task_event(ix, TaskEvent::Ready(Some(delay)));
 }

@@ -3,6 +3,7 @@
 use crate::base::is_default;
 use crate::base::units::{Millis, Time};
 use crate::board::TaskIx;
+use crate::board::logins::{Bar, Quota};
 use crate::board::merging::Checkout;
 use crate::board::mission::Usage;
 use crate::board::steering::{Asked, Decision, Message, Permission, PlanStep, Rule};
@@ -22,7 +23,7 @@ pub struct KeeperControl {
     pub always_yields: bool,
     /// What it completed with in an earlier attempt, which a plain exit claims again.
     pub standing: Option<Arc<Product>>,
-    /// How long after the attempt's start a time budget runs out, for a keeper that has no host to stop it.
+    /// For how long the attempt may work before a time budget runs out, for a keeper that has no host to stop it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub time_allowed: Option<Millis>,
     /// Those that its agent has yet to hear.
@@ -42,6 +43,8 @@ pub enum KeeperUpdate {
     Activity(Activity),
     /// All that the agent's stream has shown of this attempt so far.
     Metered(Usage),
+    /// All that the agent's stream has shown of its login's windows.
+    Quota(Quota),
     /// Its worktree is there.
     Checkout(Checkout),
     Conversation(Box<ConversationState>),
@@ -59,6 +62,8 @@ impl KeeperUpdate {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ConversationState {
     pub session: Option<String>,
+    /// The model has answered, so its login works.
+    pub has_answered: bool,
     pub step: Option<PlanStep>,
     /// The messages that it has heard, by their events.
     pub heard: Vec<u64>,
@@ -107,6 +112,8 @@ pub struct Ending {
     pub verified: Vec<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub was_confined: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub quota: Option<Quota>,
 }
 
 impl Ending {
@@ -125,9 +132,19 @@ pub enum Exit {
     HandOffTimedOut(String),
     /// They were stopped on orders, with the same effect.
     HandOffStopped,
+    /// A usage limit with its stated end, or with none a command's exit code for a rate limit.
     RateLimited {
         until: Option<Time>,
     },
+    /// Its agent could get no answer from the model, which may pass at any time.
+    Outage(String),
+    Barred(Bar),
+    /// The model or a hook would not go on.
+    Refused(String),
+    /// Its agent ended its turn with no report, and with no work or no words to stand for one.
+    Unreported,
+    /// Its agent has used its allowance.
+    ShareSpent,
     /// Stopped on orders, or lost to a shutdown.
     Interrupted(String),
     CannotLaunch(String),

@@ -2,8 +2,6 @@
 //! engine asks, to know what follows.
 
 use super::keepers::{Ending, Exit, KeeperControl};
-use crate::base::units::Millis;
-use crate::board::mission::Resource;
 use crate::board::plans::TaskSpec;
 use crate::board::task::Question;
 use crate::board::{Board, TaskIx};
@@ -36,7 +34,7 @@ impl KeeperControl {
             would_yield: standing.is_none() && would_yield(board, ix),
             always_yields: board.is_under_rubric(ix),
             standing,
-            time_allowed: board.budget_left(ix, Resource::Time).map(Millis),
+            time_allowed: board.time_allowed(ix),
             messages: task.unheard().cloned().collect(),
             decision: task
                 .live()

@@ -1,8 +1,7 @@
 //! What a task gets whether or not it asks: a worktree where it needs one, and the person's checks and review.
 
-use crate::board::event::TaskEvent;
 use crate::board::plans::{TaskSpec, Workspace};
-use crate::board::task::{Definition, Origin};
+use crate::board::task::Origin;
 use crate::board::{Board, TaskIx};
 use crate::engine::transaction::Transaction;
 
@@ -50,7 +49,7 @@ pub fn hold_to_defaults(board: &Board, spec: &mut TaskSpec, cannot_wait: bool) -
 pub fn would_write_for_caller(board: &Board, caller: TaskIx, spec: &TaskSpec) -> bool {
     let (rules, own) = (&board.setup.rules, &board[caller]);
     let is_read_only =
-        own.origin == Origin::Coordinator || own.spec.agent().is_some() && !rules.changes_files(&own.spec);
+        own.origin == Origin::Coordinator || own.agent().is_some_and(|agent| !rules.agent_changes_files(agent));
     let is_in_checkout = !own.spec.in_worktree() && board.spawner_in_worktree(caller).is_none();
     is_read_only && is_in_checkout && rules.changes_files(spec)
 }
@@ -79,8 +78,6 @@ pub fn place_before_start(tx: &mut Transaction, ix: TaskIx) {
     let follows_work = || !task.parents.is_empty() && is_near() && !board.lineage([ix]).is_empty();
     if !has_begun && !task.is_delegated() && task.spec.gets_worktree(&board.setup.rules, follows_work) {
         let spec = TaskSpec { workspace: Workspace::Worktree, ..TaskSpec::clone(&task.spec) };
-        let planned = task.as_planned().kept_for(&spec, &task.parents).filter(|_| task.origin == Origin::Plan);
-        let definition = Definition { spec: spec.into(), planned, ..task.definition() };
-        tx.task_event(ix, TaskEvent::Redefined(definition));
+        tx.change_spec(ix, spec);
     }
 }

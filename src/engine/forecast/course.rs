@@ -9,6 +9,7 @@ use crate::board::task::Origin;
 use crate::board::{AttemptId, Board, MissionIx, Status, TaskIx};
 use crate::engine::attempts::keepers::{Ending, Exit, Gates, KeeperUpdate};
 use crate::engine::command::{Approve, Caller, Command, Deny, MissionAction, Release, Retried, Retry, Steer, Unblock};
+use crate::engine::logins::outages::note_answer;
 use crate::engine::{Effect, Engine};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -117,6 +118,7 @@ impl Runner<'_> {
     }
 
     fn launch(&mut self, attempt: AttemptId) {
+        note_answer(self.engine.at(self.now), attempt.task);
         let task = &self.engine.0.board[attempt.task];
         let expected = self.durations.remaining(task, self.pace, self.now);
         let time = self.timeout_for(attempt.task).map_or(expected.time, |timeout| timeout.min(expected.time));

@@ -42,7 +42,7 @@ impl Durations {
 
     /// For an attempt that is yet to start.
     pub fn whole(&self, task: &Task, pace: Pace) -> Expected {
-        let runs = self.0.get(task.spec.worker()).map_or(&[][..], Vec::as_slice);
+        let runs = self.0.get(task.worker()).map_or(&[][..], Vec::as_slice);
         let median = runs.get(runs.len() / 2);
         let usage = task.last_run().or(median.copied()).map(|run| run.usage).unwrap_or_default();
         let (time, grounds) = match (task.usual_time(), median, pace) {

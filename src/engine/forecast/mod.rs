@@ -5,6 +5,7 @@ mod durations;
 
 use crate::base::units::{Millis, Time};
 use crate::board::away::Need;
+use crate::board::logins::Window;
 use crate::board::mission::Approval;
 use crate::board::plans::references;
 use crate::board::setup::{Scope, Setup};
@@ -76,6 +77,16 @@ pub struct Forecast {
     /// How many tasks are then unfinished.
     pub left: usize,
     pub open_ended: Vec<MissionIx>,
+    pub shortages: Vec<Shortage>,
+}
+
+/// A login's window that is likely to run out while there is still work for it. The span does not count that wait.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Shortage {
+    pub login: String,
+    pub window: String,
+    pub at: Time,
+    pub resets: Time,
 }
 
 /// What one answer lets run.
@@ -155,22 +166,42 @@ impl Forecaster {
         Forecast {
             from: self.now,
             span: self.span(course, &ran, answered),
-            stops: self.stops(course).into_iter().filter(|stop| is_wanted(&stop.need.mission(&self.board))).collect(),
+            stops: self.stops(course, mission),
             finishes: done(&course.board).saturating_sub(done(&self.board)),
             runs: ran.len(),
             guessed: ran.iter().filter(|ix| course.ran[ix].1 != Grounds::Known).count(),
             left: missions().filter(|&ix| course.board[ix].end.is_none()).map(|ix| course.board.unfinished(ix)).sum(),
             open_ended: course.open_ended.iter().copied().filter(is_wanted).collect(),
+            shortages: self.shortages(course, &ran),
         }
     }
 
+    fn shortages(&self, course: &Course, ran: &[TaskIx]) -> Vec<Shortage> {
+        let works_at = |login: &str, at: Time| {
+            ran.iter().any(|&ix| {
+                let (ended, grounds) = course.ran[&ix];
+                let is_of_login = course.board[ix].agent().is_some_and(|agent| course.board.login_of(agent) == login);
+                is_of_login && (ended > at || grounds == Grounds::None)
+            })
+        };
+        let windows =
+            self.board.quotas().iter().flat_map(|(login, quota)| quota.current(self.now).map(move |it| (login, it)));
+        let shortage = |(login, (name, window)): (&String, (&String, &Window))| {
+            let at = window.runs_out(self.now).filter(|&at| works_at(login, at))?;
+            Some(Shortage { login: login.clone(), window: name.clone(), at, resets: window.end() })
+        };
+        windows.filter_map(shortage).collect()
+    }
+
     /// In the order that they are reached.
-    fn stops(&self, course: &Course) -> Vec<Stop> {
+    fn stops(&self, course: &Course, mission: Option<MissionIx>) -> Vec<Stop> {
         let end = &course.board;
         let is_parked = |ix: TaskIx| !end[ix].does_the_work() && course.ran.contains_key(&ix);
         let is_real = |need: &Need| need.task().is_none_or(|ix| self.board.get(ix).is_some() && !is_parked(ix));
         let drafted = course.open_ended.iter().filter(|&&ix| end[ix].approval == Approval::Drafting);
-        let mut needs: Vec<Need> = end.needs().filter(is_real).chain(drafted.map(|&ix| Need::Plan(ix))).collect();
+        let drafted = drafted.filter(|&&ix| mission.is_none_or(|only| only == ix));
+        let mut needs: Vec<Need> =
+            end.needs_in(mission).filter(is_real).chain(drafted.map(|&ix| Need::Plan(ix))).collect();
         needs.sort_by_key(|need| need.task().map_or(u64::MAX, |ix| end[ix].asked_seq()));
         let stop = |need: Need| Stop {
             need,
@@ -227,7 +258,7 @@ impl StopKind {
             Need::TaskBudget(_) | Need::MissionBudget(_) => StopKind::Budget,
             Need::Plan(_) => StopKind::Plan,
             Need::Merge(_) => StopKind::Review,
-            Need::Task(ix) | Need::Request(ix) | Need::Quiet(ix) => match board[ix].block_kind() {
+            Need::Task(ix) | Need::Request(ix) | Need::Quiet(ix) | Need::Outage(ix) => match board[ix].block_kind() {
                 _ if board[ix].wanted_permission().is_some() => StopKind::Permission,
                 Some(kind) if kind.is_approvable() => StopKind::Review,
                 Some(BlockKind::Launch) => StopKind::Failure,

@@ -176,8 +176,7 @@ fn hand_back(tx: &mut Transaction, name: &str, context: String) -> Result<Reply,
             .hint("let it finish, and merge that")
             .into());
     }
-    let message =
-        format!("handed {} back to {}; it rejoins the queue once it is done again", task.id, task.spec.worker());
+    let message = format!("handed {} back to {}; it rejoins the queue once it is done again", task.id, task.worker());
     tx.task_event(ix, TaskEvent::Merge(MergeState::Fixing(request, problem)));
     tx.reopen(tx.board[ix].mission);
     tx.run_again(ix, Some(context));

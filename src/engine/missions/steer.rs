@@ -125,6 +125,13 @@ fn resume(tx: &mut Transaction, ix: MissionIx) -> Result<Reply> {
         tx.mission_event(ix, MissionEvent::Resumed);
         return Ok(Reply::saying(format!("resumed {name}")));
     }
+    if tx.board[ix].asks_to_spend {
+        tx.mission_event(ix, MissionEvent::SpendingAllowed);
+        return Ok(Reply::saying(format!(
+            "{name} goes on, and asks again after {}",
+            tx.board.setup.rules.unasked_cost
+        )));
+    }
     let leaders = tx.board.coordinator(ix).into_iter().chain(tx.board.examiner(ix));
     if let Some(stuck) = leaders.into_iter().find(|&task| tx.board[task].status() == Status::Blocked) {
         tx.task_event(stuck, TaskEvent::Answered(None));

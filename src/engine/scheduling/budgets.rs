@@ -2,7 +2,7 @@
 
 use crate::base::units::{Millis, Skew, Time};
 use crate::board::event::{BudgetEvent, MissionEvent, TaskEvent};
-use crate::board::mission::{Gauge, Level, Resource};
+use crate::board::mission::{Budget, Gauge, Level, Resource};
 use crate::board::task::Interruption;
 use crate::board::{AttemptId, Board, MissionIx, Status, Task};
 use crate::engine::stopping::interrupt_where;
@@ -54,13 +54,32 @@ pub fn check_budgets(tx: &mut Transaction) {
         if tx.board[ix].account.level == Level::Spent {
             interrupt_where(tx, Interruption::MissionBudgetSpent, |_, task| task.mission == ix && is_spending(task));
         }
+        check_unasked_cost(tx, ix);
+    }
+}
+
+fn check_unasked_cost(tx: &mut Transaction, ix: MissionIx) {
+    let mission = &tx.board[ix];
+    let is_over =
+        mission.unasked_cost >= tx.board.setup.rules.unasked_cost && tx.board.mission_budget(ix) == Budget::default();
+    let has_spawned_work =
+        || tx.board.queue().lines().any(|(lane, _)| lane.mission == ix && lane.is_spawned && !lane.is_ask);
+    match (is_over, mission.asks_to_spend) {
+        (true, false) if has_spawned_work() => {
+            tx.mission_event(ix, MissionEvent::SpendingQueried(mission.unasked_cost))
+        }
+        (false, true) => tx.mission_event(ix, MissionEvent::SpendingAllowed),
+        _ => {}
     }
 }
 
 /// When the passing of time alone next moves a budget to another level.
 pub fn budget_deadline(tx: &Transaction) -> Option<Time> {
-    let of_tasks = tx.board.with_status(Status::Running).iter().flat_map(|&ix| tx.board.task_gauges(ix, tx.now));
-    let of_missions = busy_missions(&tx.board).into_iter().flat_map(|ix| tx.board.mission_gauges(ix, tx.now));
+    let board = &tx.board;
+    let working = board.with_status(Status::Running).iter().filter(|&&ix| board[ix].request().is_none());
+    let of_tasks = working.flat_map(|&ix| board.task_gauges(ix, tx.now));
+    let ticking = busy_missions(board).into_iter().filter(|&ix| board[ix].busy_since.is_some());
+    let of_missions = ticking.flat_map(|ix| board.mission_gauges(ix, tx.now));
     let clocks = of_tasks.chain(of_missions).filter(|gauge| gauge.resource == Resource::Time);
     clocks.filter_map(Gauge::to_next_level).min().map(|left| tx.now + Millis(left))
 }

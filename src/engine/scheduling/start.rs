@@ -1,6 +1,8 @@
 //! Choosing what starts: by priority and path length, within slots and locks.
 
-use crate::board::event::{Event, TaskEvent};
+use crate::base::units::Time;
+use crate::board::event::TaskEvent;
+use crate::board::mission::Budget;
 use crate::board::scheduling::{Lane, Locks};
 use crate::board::task::AttemptKind;
 use crate::board::{Board, State, Status, TaskIx};
@@ -19,17 +21,13 @@ pub fn end_delays(tx: &mut Transaction) {
     for ix in delayed().take_while(is_over).chain(delayed().rev().take_while(is_over)).collect::<Vec<_>>() {
         tx.enqueue(ix);
     }
-    let cooled = tx.board.cooldowns().iter().filter(|(_, delay)| delay.is_over(now));
-    for agent in cooled.map(|(agent, _)| agent.clone()).collect::<Vec<_>>() {
-        tx.emit(Event::Cooldown { agent, delay: None });
-    }
 }
 
 pub fn start_tasks(tx: &mut Transaction) {
-    if tx.board.queue().lines().any(|(lane, _)| has_room(&tx.board, lane, None)) {
+    if tx.board.queue().lines().any(|(lane, _)| has_room(&tx.board, lane, None, tx.now)) {
         tx.board.refresh_ranks();
     }
-    while let Some(ix) = next_borrower(&tx.board).or_else(|| next_in_turn(&tx.board)) {
+    while let Some(ix) = next_borrower(&tx.board, tx.now).or_else(|| next_in_turn(&tx.board, tx.now)) {
         // Its new definition may have other parents, locks or a place in the queue.
         if tx.board[ix].unchecked.is_none() && take_newer(tx, ix) {
             tx.enqueue(ix);
@@ -40,6 +38,10 @@ pub fn start_tasks(tx: &mut Transaction) {
         if tx.filled_or_blocked(ix).is_some() {
             let kind = if tx.board[ix].unchecked.is_some() { AttemptKind::Checks } else { AttemptKind::Work };
             tx.task_event(ix, TaskEvent::Started(kind));
+            let allowance = tx.board.allowance_for(ix);
+            if allowance != Budget::default() {
+                tx.task_event(ix, TaskEvent::Allotted(allowance));
+            }
             tx.effects.extend(tx.board.live_attempt(ix).map(Effect::Launch));
         }
         // A block can wake a spawner, which then wants a slot too.
@@ -49,11 +51,11 @@ pub fn start_tasks(tx: &mut Transaction) {
     }
 }
 
-fn has_room(board: &Board, lane: &Lane, lender: Option<TaskIx>) -> bool {
+fn has_room(board: &Board, lane: &Lane, lender: Option<TaskIx>, now: Time) -> bool {
     !lane.is_ask
         && board.setup.scope.covers(lane.mission)
         && board.lane_hold(lane).is_none()
-        && lane.agent.as_ref().is_none_or(|agent| !board.cooldowns().contains_key(agent))
+        && board.wait_in(lane, now).is_none()
         && board.crowding(lane, lender).is_none()
 }
 
@@ -64,8 +66,8 @@ fn held_locks(board: &Board, exempt: impl Fn(TaskIx) -> bool) -> Vec<Locks> {
 
 /// The first task in order whose locks are all free. One that has to wait keeps its locks from
 /// those behind it, so that a task needing several is never starved by tasks needing one.
-fn next_in_turn(board: &Board) -> Option<TaskIx> {
-    let open = board.queue().lines().filter(|(lane, _)| has_room(board, lane, None));
+fn next_in_turn(board: &Board, now: Time) -> Option<TaskIx> {
+    let open = board.queue().lines().filter(|(lane, _)| has_room(board, lane, None, now));
     let mut lines: Vec<_> = open.map(|(_, line)| line.heads().peekable()).collect();
     let mut taken = if lines.is_empty() { Vec::new() } else { held_locks(board, |_| false) };
     loop {
@@ -80,7 +82,7 @@ fn next_in_turn(board: &Board) -> Option<TaskIx> {
 }
 
 /// A task that an attempt waits for runs in that attempt's place, ahead of the queue and under its locks.
-fn next_borrower(board: &Board) -> Option<TaskIx> {
+fn next_borrower(board: &Board, now: Time) -> Option<TaskIx> {
     let running = board.with_status(Status::Running);
     running.iter().find_map(|&lender| {
         let borrowers = board.borrowers(&board[lender]);
@@ -93,7 +95,7 @@ fn next_borrower(board: &Board) -> Option<TaskIx> {
             let lends = |holder: TaskIx| holder == lender || board.borrowers(&board[holder]).contains(&child);
             task.state == State::Ready { delay: None }
                 && board.hold(child).is_none()
-                && has_room(board, &Lane::of(task), Some(lender))
+                && has_room(board, &Lane::of(task), Some(lender), now)
                 && held_locks(board, lends).iter().all(|locks| wanted.conflict(locks).is_none())
         })
     })

@@ -25,6 +25,7 @@ impl World {
         let control = KeeperControl::of(&self.replica, attempt.task);
         let state = self.conversations.entry(attempt).or_default();
         state.session = Some("talk".to_owned());
+        state.has_answered |= self.random.bool();
         match self.random.u8(..4) {
             0 => {
                 state.heard.extend(control.messages.iter().map(|message| message.seq));
@@ -102,7 +103,10 @@ impl ConversationWitness {
             }
             TaskEvent::Withdrawn => untold.extend(self.in_brief.remove(ix).unwrap_or_default()),
             TaskEvent::Ended(end)
-                if matches!(end.result, AttemptResult::Blocked(Block::Launch(_) | Block::NoSandbox(_))) =>
+                if matches!(
+                    end.result,
+                    AttemptResult::Blocked(Block::Launch(_) | Block::NoSandbox(_) | Block::Barred(_))
+                ) =>
             {
                 untold.extend(self.in_brief.remove(ix).unwrap_or_default())
             }

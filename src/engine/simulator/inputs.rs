@@ -1,8 +1,9 @@
 //! The random plans, workers and people of the simulator.
 
 use super::World;
-use crate::base::units::{Millis, Skew, Time};
+use crate::base::units::{Cost, Millis, Skew, Time};
 use crate::board::away::Need;
+use crate::board::logins::{Bar, BarKind, Percent, Quota, Window};
 use crate::board::mission::{Budget, Judged, Measure, Progress, Rubric, Usage};
 use crate::board::plans::{Coordination, MergeWhen, MissionSpec, Plan, PlannedTask, TaskSpec, Work, Workspace};
 use crate::board::setup::{AgentRules, Hearing, Rules, Scope, Setup, TaskDefaults};
@@ -45,22 +46,25 @@ fn budget(random: &mut Rng) -> Budget {
 
 pub fn setup(random: &mut Rng) -> Setup {
     let hearing = pick(random, &[Hearing::Never, Hearing::BetweenTurns, Hearing::MidTurn]);
-    let solo = AgentRules { hearing, concurrency: Some(1), budget: budget(random), ..AgentRules::default() };
-    let agents = [
-        ("solo", solo),
-        (
-            "lead",
-            AgentRules {
-                can_spawn: true,
-                hearing: Hearing::MidTurn,
-                uses_tools: random.bool(),
-                ..AgentRules::default()
-            },
-        ),
-    ];
+    let mut names = |names: &[&str]| Vec::from_iter(some(random, names, 2).into_iter().map(str::to_owned));
+    let [solos_fallback, leads_fallback, senior] = [&["spare", "lead"][..], &["spare"], &["spare"]].map(&mut names);
+    let solo = AgentRules {
+        hearing,
+        concurrency: Some(1),
+        budget: budget(random),
+        login: random.bool().then(|| "lead".to_owned()),
+        fallback: solos_fallback,
+        escalate: senior.into_iter().next(),
+        ..AgentRules::default()
+    };
+    let spare =
+        AgentRules { can_spawn: true, hearing: Hearing::MidTurn, uses_tools: random.bool(), ..AgentRules::default() };
+    let lead = AgentRules { fallback: leads_fallback, reserve: random.bool().then_some(Percent(20)), ..spare.clone() };
+    let agents = [("solo", solo), ("lead", lead), ("spare", spare)];
     let rules = Rules {
         jobs: random.usize(1..5),
         max_spawned: 12,
+        unasked_cost: Cost(100),
         quiet_after: Millis::secs(2),
         max_waiting: (random.u8(..3) == 0).then(|| random.usize(1..3)),
         reconciler: random.bool().then(|| "solo".to_owned()),
@@ -325,7 +329,7 @@ impl World {
             })
             .map(|ix| steer(ix, MissionAction::Resume));
         let needed = board.needs().next().map(|need| match need {
-            Need::Merge(_) | Need::Quiet(_) => unreachable!("it holds nothing up"),
+            Need::Merge(_) | Need::Quiet(_) | Need::Outage(_) => unreachable!("it holds nothing up"),
             Need::Request(ix) => Deny { task: board.full_name(ix), context: None, question: None }.into(),
             Need::Plan(ix) => steer(ix, MissionAction::Approve),
             Need::MissionBudget(ix) => steer(ix, MissionAction::Budget { task: None, budget: PLENTY }),
@@ -376,8 +380,16 @@ impl World {
         let spawned = self.engine.board().spawned(attempt.task).to_vec();
         let conflict = self.engine.board().open_conflicts(attempt.task).next();
         let task = self.any_task(conflict.map_or(spawned, |conflict| vec![conflict]));
-        let usage = Usage { tokens: self.random.u64(..100), ..Usage::default() };
-        let command = match self.random.u8(..16) {
+        let usage =
+            Usage { tokens: self.random.u64(..100), cost: Some(Cost(self.random.u64(..100))), is_estimate: false };
+        let command = match self.random.u8(..17) {
+            16 => {
+                let window =
+                    Window::new(Some(Percent(self.random.u32(70..=100))), Some(self.now + Millis::secs(700)), self.now);
+                let quota =
+                    Quota { windows: [("five_hour".to_owned(), window)].into(), is_on_overage: false, at: self.now };
+                return self.report(attempt, KeeperUpdate::Quota(quota));
+            }
             14 => OwnAction::Report(Report::Fail { reason: "no".to_owned() }).into(),
             15 => Retry {
                 tasks: Retried::Named(vec![task]),
@@ -438,6 +450,13 @@ impl World {
             Exit::NoSandbox("no Landlock".to_owned()),
             Exit::Interrupted("shut down".to_owned()),
         ];
+        let login = self.engine.board().login_of(task.worker()).to_owned();
+        let of_agents = [
+            Exit::Outage("overloaded".to_owned()),
+            Exit::RateLimited { until: Some(self.now + Millis::secs(900)) },
+            Exit::Barred(Bar { login, kind: BarKind::NoCredit, words: String::new() }),
+            pick(&mut self.random, &[Exit::Refused("no".to_owned()), Exit::Unreported, Exit::ShareSpent]),
+        ];
         let has_only_begun = task.live().is_some_and(|live| live.report.is_none())
             && task.attempts.last().is_some_and(|last| !last.acted);
         let real_conflict = self.trees.conflict_of(attempt.task).filter(|_| has_only_begun);
@@ -446,6 +465,7 @@ impl World {
             () if self.trees.conflict_of(attempt.task).is_some() => Exit::CannotLaunch("a conflict".to_owned()),
             () if task.spec.in_worktree() && task.parents.len() > 1 && has_only_begun && self.one_in(2) => conflict,
             () if self.one_in(4) => pick(&mut self.random, &faults),
+            () if task.agent().is_some() && self.one_in(4) => pick(&mut self.random, &of_agents),
             () => Exit::Success,
         };
         let gates = match exit {

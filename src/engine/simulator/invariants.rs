@@ -40,6 +40,9 @@ pub fn replay(replica: &mut Board, witness: &mut Witness, trees: &mut TreeWitnes
             _ => {}
         }
         replica.apply(record);
+        if let Event::Task(ix, TaskEvent::Allotted(_)) = record.event {
+            super::logins::check_shares(replica, ix);
+        }
     }
     replica.commit();
 }
@@ -54,6 +57,7 @@ fn check_start(board: &Board, ix: TaskIx) {
         mission.account.level != Level::Spent && task.account.level != Level::Spent,
         "a task started under a spent budget"
     );
+    assert!(!mission.asks_to_spend || task.spawner().is_none(), "spawned work started while it asks to spend more");
     let reviews = board.tasks_in_memory().filter(|&other| board[other].block() == Some(&Block::Review)).count();
     let is_one_too_many = task.spec.review
         && task.attempts.is_empty()
@@ -72,7 +76,7 @@ fn check_start(board: &Board, ix: TaskIx) {
     }
     let working: Vec<TaskIx> = running.filter(|&other| !lends(other) && board[other].request().is_none()).collect();
     assert!(working.len() < board.setup.rules.jobs, "more tasks run than there are slots");
-    let is_solo = |ix: &TaskIx| board[*ix].spec.agent() == Some("solo");
+    let is_solo = |ix: &TaskIx| board[*ix].agent() == Some("solo");
     assert!(!is_solo(&ix) || !working.iter().any(is_solo), "an agent is over its concurrency");
 }
 
@@ -122,13 +126,15 @@ pub fn check(board: &Board, replica: &Board, now: Time) {
             || board[ix].pause.is_some()
             || !board.held_in(ix).is_empty()
             || board.mission_progress(ix) == Progress::Moving
-            || board.needs().any(|need| need.mission(board) == ix)
+            || board.needs_in(Some(ix)).next().is_some()
             || board.are_reviews_full()
             || board.members_in_memory(ix).iter().any(is_stranded);
         assert!(is_explained, "mission {} hangs silently:\n{}", board[ix].name, describe(board, now));
     }
     let can_start = board.queue().lines().any(|(lane, _)| board.lane_hold(lane).is_none());
-    let is_busy = !board.with_status(Status::Running).is_empty() || !board.cooldowns().is_empty();
+    let is_busy = !board.with_status(Status::Running).is_empty()
+        || !board.cooldowns().is_empty()
+        || board.quotas().values().any(|quota| quota.current(now).next().is_some());
     assert!(!can_start || is_busy, "deadlock: tasks are ready and nothing runs:\n{}", describe(board, now));
 }
 

@@ -9,6 +9,7 @@ mod conversations;
 mod grounds;
 mod inputs;
 mod invariants;
+mod logins;
 mod merges;
 mod safeguards;
 mod shelf;
@@ -16,7 +17,7 @@ mod tree_witness;
 mod trees;
 mod witness;
 
-use super::attempts::keepers::{ConversationState, Ending, KeeperControl, KeeperUpdate};
+use super::attempts::keepers::{ConversationState, Ending, Exit, KeeperControl, KeeperUpdate};
 use super::command::{Caller, Command};
 use super::{Effect, Engine};
 use crate::base::units::{Millis, Time};
@@ -74,6 +75,11 @@ enum Planted {
     /// The engine does not know of the repository, nor of the settings' defaults.
     IgnoresTheRepository,
     IgnoresTheDefaults,
+    TakesAnOutageForACrash,
+    /// The engine does not know that two agents share a login.
+    SplitsALogin,
+    /// The engine takes a conversing agent for a command, which cannot probe.
+    SendsNoProbe,
 }
 
 struct World {
@@ -109,6 +115,10 @@ impl World {
         let mut known = setup.clone();
         known.rules.is_repository &= planted != Planted::IgnoresTheRepository;
         known.rules.defaults.spec.review &= planted != Planted::IgnoresTheDefaults;
+        for agent in known.rules.agents.values_mut() {
+            agent.login.take_if(|_| planted == Planted::SplitsALogin);
+            agent.uses_tools &= planted != Planted::SendsNoProbe;
+        }
         engine.set_setup(known);
         World {
             random,
@@ -155,6 +165,12 @@ impl World {
             && let KeeperUpdate::Ended(ending) = &mut update
         {
             ending.undone = vec![inputs::CHANGED_PATH.to_owned()];
+        }
+        if self.planted == Planted::TakesAnOutageForACrash
+            && let KeeperUpdate::Ended(ending) = &mut update
+            && let Exit::Outage(words) = &ending.exit
+        {
+            ending.exit = Exit::Crashed(words.clone());
         }
         if self.planted == Planted::HidesADoubt
             && let KeeperUpdate::Ended(ending) = &mut update
@@ -346,6 +362,9 @@ fn planted_bugs_are_caught() {
         (Planted::HidesADoubt, "doubt that nobody approved"),
         (Planted::IgnoresTheRepository, "in the person's checkout"),
         (Planted::IgnoresTheDefaults, "dropped the person's"),
+        (Planted::TakesAnOutageForACrash, "lost an attempt"),
+        (Planted::SplitsALogin, "login at its limit"),
+        (Planted::SendsNoProbe, "beside a probe"),
     ] {
         assert!(
             (0..1000).any(|seed| simulate(seed, planted).is_err_and(|failure| failure.contains(check))),

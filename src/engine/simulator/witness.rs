@@ -17,6 +17,7 @@ pub struct Witness {
     merges: super::merges::MergeWitness,
     grounds: super::grounds::GroundsWitness,
     safeguards: super::safeguards::SafeguardWitness,
+    logins: super::logins::LoginWitness,
     redos: super::absence::RedoWitness,
     pub conversations: super::conversations::ConversationWitness,
 }
@@ -47,6 +48,7 @@ impl Witness {
         self.merges.observe(board, record);
         self.grounds.observe(board, record);
         self.safeguards.observe(board, record, &self.endings);
+        self.logins.observe(board, record, &self.endings);
         self.redos.observe(board, record);
         self.conversations.observe(board, record);
         let Event::Task(ix, event) = &record.event else { return };
@@ -72,8 +74,10 @@ impl Witness {
             }
             TaskEvent::Reported(_) => notes.checked_up_to = record.seq,
             TaskEvent::Ended(end) => {
-                let failed_to_start =
-                    matches!(end.result, AttemptResult::Blocked(Block::Launch(_) | Block::NoSandbox(_)));
+                let failed_to_start = matches!(
+                    end.result,
+                    AttemptResult::Blocked(Block::Launch(_) | Block::NoSandbox(_) | Block::Barred(_))
+                );
                 if !failed_to_start {
                     notes.undelivered = None;
                 }
@@ -82,6 +86,7 @@ impl Witness {
                     AttemptResult::Failed(_)
                         | AttemptResult::RateLimited
                         | AttemptResult::UsageLimited
+                        | AttemptResult::Outage(_)
                         | AttemptResult::Interrupted { unchecked: None, .. }
                 );
                 if !failed_to_start
@@ -99,7 +104,7 @@ impl Witness {
                     if record.actor == Actor::Person { 0 } else { notes.answers_from_spawner + 1 };
                 assert!(notes.answers_from_spawner <= 10, "a spawner and its child go on without a person");
                 match task.block() {
-                    Some(Block::Launch(_) | Block::NoSandbox(_)) => {}
+                    Some(Block::Launch(_) | Block::NoSandbox(_) | Block::Barred(_)) => {}
                     Some(Block::Question(_)) => notes.undelivered = text.clone(),
                     _ => notes.undelivered = None,
                 }

@@ -159,7 +159,7 @@ fn has_newly_stranded_work(board: &Board, ix: TaskIx) -> bool {
 fn has_new_conflict(board: &Board, ix: TaskIx) -> bool {
     let task = &board[ix];
     let last_turn = task.attempts.last().map_or(0, |attempt| attempt.started_seq);
-    board.setup.rules.agent_of(&task.spec).is_some_and(|agent| agent.uses_tools)
+    board.setup.rules.agent_of(task).is_some_and(|agent| agent.uses_tools)
         && board.open_conflicts(ix).any(|other| board[other].since_seq > last_turn)
 }
 

@@ -10,7 +10,7 @@ use crate::board::setup::Hearing;
 use crate::board::{Board, TaskIx};
 
 pub fn hearing(board: &Board, ix: TaskIx) -> Hearing {
-    board.setup.rules.agent_of(&board[ix].spec).map_or(Hearing::Never, |agent| agent.hearing)
+    board.setup.rules.agent_of(&board[ix]).map_or(Hearing::Never, |agent| agent.hearing)
 }
 
 pub fn note_heard(tx: &mut Transaction, ix: TaskIx, heard: &[u64]) {

@@ -10,6 +10,7 @@ use crate::board::shelf::Refusal;
 use crate::board::steering::{Decision, Permission, Request, Rule};
 use crate::board::{Board, Status, TaskIx};
 use crate::engine::attempts::keepers::ConversationState;
+use crate::engine::logins::outages::note_answer;
 use crate::engine::reply::Reply;
 use crate::engine::transaction::{CommandRule, Giver, Transaction};
 use serde::{Deserialize, Serialize};
@@ -28,6 +29,9 @@ pub fn follow_conversation(tx: &mut Transaction, ix: TaskIx, state: Conversation
     }
     if let Some(step) = state.step.filter(|step| known.step.as_ref() != Some(step)) {
         tx.task_event(ix, TaskEvent::Stepped(step));
+    }
+    if state.has_answered {
+        note_answer(tx, ix);
     }
     note_heard(tx, ix, &state.heard);
     match state.waits_for {
@@ -123,7 +127,7 @@ impl CommandRule for ApproveAlways {
             .hint("give the first words of one plain command, or leave --prefix out")
             .into());
         }
-        let agent = tx.board[ix].spec.worker().to_owned();
+        let agent = tx.board[ix].worker().to_owned();
         let reply = grant(tx, ix, seen)?;
         for rule in &rules {
             if !tx.board.grants().iter().any(|grant| grant.agent == agent && grant.rule == *rule) {

@@ -7,6 +7,7 @@ mod clock;
 mod forecasts;
 mod grounds;
 mod lending;
+mod logins;
 mod redos;
 mod silence;
 mod spawners;
@@ -32,6 +33,8 @@ struct Rig {
     engine: Engine,
     now: Time,
     plan: Plan,
+    /// How far the clock moves after each thing.
+    pace: Millis,
 }
 
 impl Rig {
@@ -40,19 +43,17 @@ impl Rig {
     }
 
     fn with_jobs(plan: &str, jobs: usize) -> Rig {
+        let agents = [("lead".to_owned(), AgentRules { uses_tools: true, ..AgentRules::default() })].into();
+        // That is past any backoff.
+        Rig::with_rules(plan, Rules { jobs, agents, ..Rules::default() }, Millis::secs(600))
+    }
+
+    fn with_rules(plan: &str, rules: Rules, pace: Millis) -> Rig {
         let mut engine = Engine::new(Board::default(), 0);
-        engine.set_setup(Setup {
-            rules: Rules {
-                jobs,
-                agents: [("lead".to_owned(), AgentRules { uses_tools: true, ..AgentRules::default() })].into(),
-                ..Rules::default()
-            },
-            scope: Scope::Everything,
-            ..Setup::default()
-        });
+        engine.set_setup(Setup { rules, scope: Scope::Everything, ..Setup::default() });
         let source = Source { name: "plan.yaml".to_owned(), text: plan.to_owned() };
         let plan = plan::read(&source, Context::default()).unwrap();
-        let mut rig = Rig { engine, now: Time(0), plan };
+        let mut rig = Rig { engine, now: Time(0), plan, pace };
         rig.submit();
         rig
     }
@@ -61,9 +62,8 @@ impl Rig {
         self.person(Submit { plan: self.plan.clone(), mode: SubmitMode::Run }.into()).unwrap();
     }
 
-    /// Jumps the clock past any backoff.
     fn advance(&mut self) {
-        self.now = self.now + Millis::secs(600);
+        self.now = self.now + self.pace;
         self.engine.advance(self.now);
     }
 

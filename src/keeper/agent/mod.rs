@@ -1,20 +1,24 @@
 //! Agent programs. The keeper holds a conversation with one for a whole attempt, in that program's [`Dialect`].
 
 mod acp;
+mod charge;
 mod claude;
 mod codex;
 mod conversation;
 mod guard;
+mod lines;
+mod patience;
 mod requests;
 mod rpc;
 mod transcript;
+mod turn_end;
 
 use super::attempt::{Attempt, exit_of, launch};
 use super::job::JobSteps;
 use super::log::Log;
 use super::{CutShort, briefing};
 use crate::base::paths::AttemptFile;
-use crate::base::text::{self, DENIAL_START};
+use crate::base::text::DENIAL_START;
 use crate::board::steering::{Act, Asked, Decision, Permission};
 use crate::board::task::Session;
 use crate::engine::attempts::keepers::{Ending, Exit};
@@ -48,10 +52,9 @@ struct Setting<'a> {
 }
 
 impl<'a> Setting<'a> {
-    /// The policy that is put round the program. Codex's own sandbox cannot start inside another, so it is given the
-    /// policy for its commands instead.
+    /// The policy that is put round the program.
     fn enclosing_policy(self) -> Option<&'a Policy> {
-        self.policy.filter(|_| self.agent.settings.kind != AgentKind::Codex)
+        self.policy.filter(|_| !self.agent.settings.facts().confines_itself)
     }
 
     /// Why no grant could make what is `asked` work, if it is an edit that the sandbox would stop.
@@ -89,8 +92,8 @@ trait Dialect {
     /// Asks for the running turn to end at once.
     fn interrupt(&mut self, transcript: &mut Transcript);
 
-    /// Answers the request that was queued with `key`, with a decision for each thing that it asked.
-    fn reply(&mut self, key: &Value, decisions: &[Decision], transcript: &mut Transcript);
+    /// Answers the request that was queued with `id`, with a decision for each thing that it asked.
+    fn reply(&mut self, id: &Value, decisions: &[Decision], transcript: &mut Transcript);
 
     /// How long it gets to exit once its input is closed, if it cannot be trusted to.
     fn patience(&self) -> Option<Duration> {
@@ -112,26 +115,14 @@ pub fn caveats(agent: &Agent) -> Vec<String> {
     Vec::from_iter(unenforced)
 }
 
-/// The oldest version of the agent's program that the tests have run.
-pub fn tested_version(agent: &Agent) -> Option<[u32; 3]> {
-    match agent.kind {
-        AgentKind::Claude => Some([2, 1, 358]),
-        AgentKind::Codex => Some([0, 177, 3]),
-        AgentKind::Acp => acp::Program::of(agent).tested_version(),
-        AgentKind::Command => None,
-    }
-}
-
 /// The command that opens a conversation in the program's own interface, if that is known.
 pub fn takeover_command(agent: &Agent, root: &Path, session: &str) -> Option<Vec<String>> {
-    let program = program(root, agent);
-    let (program, args) = match agent.kind {
-        AgentKind::Claude => (program, claude::takeover_args(agent, session)),
-        AgentKind::Codex => (program, codex::takeover_args(agent, session)),
-        AgentKind::Acp => acp::Program::of(agent).takeover(agent, program, session)?,
-        AgentKind::Command => return None,
-    };
-    Some([program, args].concat())
+    let resume = agent.facts().resume_word?;
+    let mut program = program(root, agent);
+    program.retain(|word| !matches!(word.as_str(), "acp" | "--acp" | "--experimental-acp"));
+    let (args, model) = if agent.kind == AgentKind::Codex { codex::takeover_args(agent) } else { Default::default() };
+    let model = model.or(agent.model.clone()).into_iter().flat_map(|model| ["--model".to_owned(), model]);
+    Some(program.into_iter().chain(args).chain(model).chain([resume, session].map(str::to_owned)).collect())
 }
 
 pub fn run(attempt: &mut Attempt, agent: &AgentJob) -> Result<Ending, Exit> {
@@ -175,39 +166,32 @@ fn converse(
     briefing::keep_copy(job, brief);
     let mut conversation = Conversation::new(setting, dialect, &mut attempt.log, stream);
     let mut ran = launch(attempt.keeper, job, worker, &program[0], &mut conversation)?;
-    let end = conversation.finish();
+    let timeout = if let Some(CutShort::TimedOut(timeout)) = ran.cut { Some(timeout.duration()) } else { None };
+    let mut end = conversation.finish(&attempt.keeper.control, timeout);
     guard.remove_stand_ins();
     let was_let_go = end.was_closed && ran.cut == Some(CutShort::Aborted);
     ran.cut.take_if(|_| was_let_go);
-    if resume.is_some() && !end.transcript.has_begun && ran.cut.is_none() {
+    let is_of_login = end.transcript.end.is_of_login();
+    if resume.is_some() && !end.transcript.has_begun && ran.cut.is_none() && !is_of_login {
         return Ok(None);
     }
-    let exit = match (exit_of(&ran, &end.stderr), end.transcript.fault) {
-        (_, Some(fault)) if matches!(ran.cut, None | Some(CutShort::Aborted)) => fault,
-        _ if was_let_go => Exit::Success,
-        (Exit::Success, _) if !end.was_closed => {
-            Exit::Crashed("the agent exited without finishing its turn".to_owned())
-        }
-        (exit, _) => exit,
-    };
-    let exit = match exit {
-        Exit::Crashed(error) if error.contains("MCP server") => Exit::CannotLaunch(tools_missing(&error)),
-        Exit::Denied(permission) => setting.denied_by_sandbox(&Asked::Permission(permission.clone())).map_or(
-            Exit::Denied(permission),
-            |denial| {
-                Exit::Asks(format!(
-                    "The agent stopped, as {denial}. Allow that, or say how to do without, then unblock this task."
-                ))
-            },
-        ),
+    let metered = charge::of(agent, &end.transcript, timeout.is_some());
+    let is_programs_word = matches!(ran.cut, None | Some(CutShort::Aborted)) || timeout.is_some() && is_of_login;
+    let stated = std::mem::take(&mut end.transcript.end).into_exit(setting).filter(|_| is_programs_word);
+    let exit = match stated.unwrap_or_else(|| if was_let_go { Exit::Success } else { exit_of(&ran, &end.stderr) }) {
+        Exit::Success if !end.was_closed => Exit::Crashed("the agent exited without finishing its turn".to_owned()),
+        Exit::Success if end.is_unreported => Exit::Unreported,
         exit => exit,
     };
+    attempt.has_edited = end.transcript.has_edited;
     let totals = end.transcript.totals;
-    let session = end.transcript.session.map(|id| Session { agent: agent.name.clone(), id, totals });
+    let id = end.transcript.session.or(resume.map(|resume| resume.session.id.clone()));
+    let session = id.map(|id| Session { agent: agent.name.clone(), id, totals });
     Ok(Some(Ending {
         exit,
         said: end.said,
-        metered: end.transcript.usage,
+        metered,
+        quota: end.transcript.quota,
         session,
         heard: end.heard,
         ..Ending::default()
@@ -229,17 +213,4 @@ fn program(root: &Path, agent: &Agent) -> Vec<String> {
         *first = root.join(first.trim_start_matches("./")).display().to_string();
     }
     argv
-}
-
-fn denied(what: &str) -> Exit {
-    Exit::Asks(format!(
-        "The agent was denied permission ({}), and stopped. Allow it with `tools` or `args` in the agent's settings, or say how to do without, then unblock this task.",
-        text::gist(what, 200)
-    ))
-}
-
-fn tools_missing(detail: &str) -> String {
-    format!(
-        "the board's tools did not load in the agent ({detail}); check that `dagboard mcp` runs, and that the program's policy allows MCP servers"
-    )
 }

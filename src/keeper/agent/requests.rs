@@ -16,7 +16,7 @@ pub struct Requests {
     /// How many have been put to a person.
     pub made: u32,
     /// The request on the wire that is being decided, and the decisions on its parts so far.
-    key: Value,
+    id: Value,
     decisions: Vec<Decision>,
     /// The part that is before a person, and since when.
     open: Option<(Asked, Instant)>,
@@ -43,15 +43,15 @@ impl Requests {
         now: Instant,
     ) -> Option<Instant> {
         loop {
-            let key = transcript.requests.front().map(|pending| pending.key.clone()).unwrap_or_default();
-            if key != self.key {
+            let id = transcript.requests.front().map(|pending| pending.id.clone()).unwrap_or_default();
+            if id != self.id {
                 self.close(now);
                 self.decisions.clear();
-                self.key = key;
+                self.id = id;
             }
             let Some(asked) = transcript.requests.front()?.asks.get(self.decisions.len()).cloned() else {
                 transcript.requests.pop_front();
-                dialect.reply(&self.key, &self.decisions, transcript);
+                dialect.reply(&self.id, &self.decisions, transcript);
                 continue;
             };
             let decision = match (self.by_person(control), by_rule(&asked, setting, control)) {

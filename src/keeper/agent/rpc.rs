@@ -2,7 +2,8 @@
 
 use super::transcript::Transcript;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value, json};
 use std::collections::BTreeMap;
 
 const METHOD_NOT_FOUND: i32 = -32601;
@@ -13,10 +14,13 @@ pub struct Rpc<Call> {
     unanswered: BTreeMap<u64, Call>,
 }
 
-pub enum Incoming<Call> {
+/// `Message` has a variant for each method that is read, with its `params`.
+pub enum Incoming<Call, Message> {
     Answer(Call, Result<Value, RpcError>),
-    Notice { method: String, params: Value },
-    Request { id: Value, method: String, params: Value },
+    Notice(Message),
+    Request(Value, Message),
+    /// With its id, if it needs an answer.
+    Unknown(Option<Value>, String),
 }
 
 #[derive(Default, Deserialize)]
@@ -48,12 +52,15 @@ impl<Call> Rpc<Call> {
         transcript.send(&json!({"jsonrpc": "2.0", "id": self.last_id, "method": method, "params": params}));
     }
 
-    pub fn read(&mut self, line: &[u8]) -> Option<Incoming<Call>> {
+    pub fn read<Message: DeserializeOwned>(&mut self, line: &[u8]) -> Option<Incoming<Call, Message>> {
         let Frame { id, method, params, result, error } = serde_json::from_slice(line).ok()?;
-        Some(match (id, method) {
-            (Some(id), Some(method)) => Incoming::Request { id, method, params },
-            (None, method) => Incoming::Notice { method: method?, params },
-            (Some(id), None) => Incoming::Answer(self.unanswered.remove(&id.as_u64()?)?, error.map_or(Ok(result), Err)),
+        let Some(method) = method else {
+            return Some(Incoming::Answer(self.unanswered.remove(&id?.as_u64()?)?, error.map_or(Ok(result), Err)));
+        };
+        Some(match (id, Message::deserialize(Value::Object(Map::from_iter([(method.clone(), params)])))) {
+            (Some(id), Ok(message)) => Incoming::Request(id, message),
+            (None, Ok(message)) => Incoming::Notice(message),
+            (id, Err(_)) => Incoming::Unknown(id, method),
         })
     }
 }
@@ -68,5 +75,6 @@ pub fn answer(id: &Value, result: Value, transcript: &mut Transcript) {
 
 /// A request that gets no answer would hang the program.
 pub fn refuse_unknown(id: &Value, method: &str, transcript: &mut Transcript) {
+    transcript.warns(&format!("its request {method} is refused, as the board cannot read it"));
     transcript.send(&json!({"jsonrpc": "2.0", "id": id, "error": {"code": METHOD_NOT_FOUND, "message": format!("dagboard has no {method}")}}));
 }

@@ -1,14 +1,18 @@
 //! What a program's stream has shown so far, whatever its dialect, and what is to be sent back.
 
-use crate::base::units::Cost;
-use crate::base::{text, wire};
+use super::patience::Retry;
+use super::turn_end::TurnEnd;
+use crate::base::units::{Cost, Time};
+use crate::base::{sys, text, wire};
+use crate::board::logins::{Percent, Quota, Window};
 use crate::board::mission::Usage;
 use crate::board::steering::{Act, Asked, Permission, PlanStep};
 use crate::board::task::Question;
-use crate::engine::attempts::keepers::Exit;
 use crate::settings::Prices;
+use serde::Deserialize;
 use serde_json::Value;
 use std::collections::VecDeque;
+use std::time::{Duration, Instant};
 
 const RESULT_LINES: usize = 6;
 const DIFF_LINES: usize = 40;
@@ -25,7 +29,7 @@ pub enum Turn {
 
 /// One request on the wire, which may hold several questions.
 pub struct Pending {
-    pub key: Value,
+    pub id: Value,
     pub asks: Vec<Asked>,
 }
 
@@ -42,6 +46,28 @@ pub struct Denial {
     pub asked: Asked,
     /// It was for work that the agent has the tools for, so looking about does not make up for it.
     pub needs_action: bool,
+}
+
+/// Claude Code and Codex give a question in the same form.
+#[derive(Clone, Default, Deserialize)]
+#[serde(default)]
+pub struct OwnQuestion {
+    pub id: String,
+    pub question: String,
+    options: Option<Vec<Choice>>,
+}
+
+#[derive(Clone, Deserialize)]
+struct Choice {
+    label: String,
+}
+
+/// One window of a report on quota.
+pub struct WindowReport {
+    pub name: String,
+    pub percent: Option<f64>,
+    /// In seconds since 1970.
+    pub resets: Option<u64>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -62,6 +88,9 @@ pub struct Transcript {
     pub last_message: String,
     /// Of this run alone.
     pub usage: Usage,
+    /// What the running turn is estimated to have spent beyond that.
+    pub unmetered: Usage,
+    pub quota: Option<Quota>,
     /// The program's running totals before this run, and now.
     pub totals_before: Usage,
     pub totals: Usage,
@@ -75,9 +104,16 @@ pub struct Transcript {
     pub dropped: Vec<u64>,
     pub requests: VecDeque<Pending>,
     pub denial: Option<Denial>,
+    pub has_answered: bool,
+    pub has_edited: bool,
+    /// How many of its commands run on by themselves.
+    pub in_background: usize,
+    /// Whether a call to a tool is under way, so that silence is no wait for the model.
+    pub is_in_call: bool,
+    pub retry: Option<Retry>,
     /// What the run comes to, whatever its exit code, unless the agent has reported.
-    pub fault: Option<Exit>,
-    /// The fault leaves no point in waiting for the turn's end.
+    pub end: TurnEnd,
+    /// That leaves no point in waiting for the program.
     pub is_hopeless: bool,
 }
 
@@ -150,6 +186,7 @@ impl Transcript {
     }
 
     pub fn changes(&mut self, diff: &str) {
+        self.has_edited |= !diff.is_empty();
         self.folded(diff, DIFF_LINES, |line| match line.chars().next() {
             Some('+') => 32,
             Some('-') => 31,
@@ -185,17 +222,46 @@ impl Transcript {
         self.step = at.map(|at| PlanStep { number: at + 1, of: steps.len(), text: text::gist(steps[at].0, 200) });
     }
 
-    pub fn asks_permission(&mut self, key: Value, act: Act, leaves_sandbox: bool) {
-        self.requests.push_back(Pending { key, asks: vec![Asked::Permission(Permission { act, leaves_sandbox })] });
+    pub fn asks_permission(&mut self, id: Value, act: Act, leaves_sandbox: bool) {
+        self.requests.push_back(Pending { id, asks: vec![Asked::Permission(Permission { act, leaves_sandbox })] });
     }
 
-    /// Claude Code and Codex give their `questions` in the same form.
-    pub fn asks_questions(&mut self, key: Value, questions: &Value) {
-        let question = |entry: &Value| {
-            let options = items(&entry["options"]).map(|option| string(&option["label"]).to_owned()).collect();
-            Asked::Question(Question { text: string(&entry["question"]).to_owned(), options, ..Question::default() })
+    pub fn asks_questions(&mut self, id: Value, questions: &[OwnQuestion]) {
+        let question = |own: &OwnQuestion| {
+            let options = own.options.iter().flatten().map(|option| option.label.clone()).collect();
+            Asked::Question(Question { text: own.question.clone(), options, ..Question::default() })
         };
-        self.requests.push_back(Pending { key, asks: items(questions).map(question).collect() });
+        self.requests.push_back(Pending { id, asks: questions.iter().map(question).collect() });
+    }
+
+    pub fn withdraws(&mut self, id: &Value) {
+        self.requests.retain(|pending| pending.id != *id);
+    }
+
+    /// Something has come from the model.
+    pub fn answers(&mut self) {
+        (self.has_answered, self.retry) = (true, None);
+    }
+
+    pub fn retries(&mut self, cause: TurnEnd, delay: Duration, notice: &str) {
+        self.warns(notice);
+        self.doing = Some(text::gist(notice, 160));
+        self.retry = Some(Retry { cause, at: Instant::now() + delay.min(Duration::from_secs(3600)) });
+    }
+
+    pub fn reports_quota(&mut self, windows: impl Iterator<Item = WindowReport>, is_on_overage: bool) {
+        let at = sys::now();
+        let window = |WindowReport { name, percent, resets }| {
+            (text::gist(&name, 40), Window::new(percent.map(Percent::of), resets.map(epoch), at))
+        };
+        let news = Quota { windows: windows.map(window).collect(), is_on_overage, at };
+        self.quota = Some(self.quota.take().unwrap_or_default().followed_by(&news));
+    }
+
+    /// When the windows reset that the program has said are used up.
+    pub fn limit_resets(&self) -> Option<Time> {
+        let windows = self.quota.iter().flat_map(|quota| quota.windows.values());
+        windows.filter(|window| window.used() == Some(Percent::ALL)).filter_map(|window| window.resets).max()
     }
 
     /// `totals` are the whole conversation's, so the earlier runs' are taken off.
@@ -210,38 +276,52 @@ impl Transcript {
         }
     }
 
-    /// Ends the turn on an error, which is sorted by its HTTP status.
-    pub fn fails(&mut self, status: Option<u16>, message: &str, login: &str) {
-        self.warns(message);
-        let message = text::gist(message, 500);
-        self.turn = Turn::Ended;
-        self.fault = Some(match status.or_else(|| status_in(&message)) {
-            Some(402 | 429 | 503 | 529) => Exit::RateLimited { until: None },
-            Some(401 | 403) => {
-                Exit::CannotLaunch(format!("the agent is not logged in, or was refused: {message}; {login}"))
-            }
-            _ => Exit::Crashed(message),
-        });
+    pub fn ends(&mut self, end: TurnEnd) {
+        (self.turn, self.retry) = (Turn::Ended, None);
+        if !self.is_hopeless {
+            self.end = end;
+        }
+    }
+
+    /// Ends the run without waiting for the program.
+    pub fn gives_up(&mut self, end: TurnEnd) {
+        if !std::mem::replace(&mut self.is_hopeless, true) {
+            self.end = end;
+        }
     }
 }
 
-/// Programs add and drop fields between versions, so one that is missing reads as empty.
-pub fn string(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
+pub fn epoch(seconds: u64) -> Time {
+    Time(seconds.saturating_mul(1000))
 }
 
-pub fn items(value: &Value) -> impl Iterator<Item = &Value> {
-    value.as_array().into_iter().flatten()
+/// What a tool gave back: plain text, or blocks of which some are text.
+#[derive(Deserialize)]
+#[serde(untagged)]
+pub enum ToolOutput {
+    Text(String),
+    Blocks(Vec<TextBlock>),
 }
 
-/// The text in a list of content blocks.
-pub fn text_of(blocks: &Value) -> String {
-    blocks
-        .as_str()
-        .into_iter()
-        .chain(items(blocks).filter_map(|block| block["text"].as_str()))
-        .collect::<Vec<_>>()
-        .join("\n")
+#[derive(Clone, Default, Deserialize)]
+pub struct TextBlock {
+    pub text: Option<String>,
+}
+
+impl ToolOutput {
+    pub fn text(self) -> String {
+        match self {
+            ToolOutput::Text(text) => text,
+            ToolOutput::Blocks(blocks) => Vec::from_iter(blocks.into_iter().filter_map(|block| block.text)).join("\n"),
+        }
+    }
+}
+
+/// Programs change their messages between versions, so a part that cannot be read leaves the rest of one standing.
+pub fn or_default<'de, D: serde::Deserializer<'de>, T: serde::de::DeserializeOwned + Default>(
+    from: D,
+) -> Result<T, D::Error> {
+    Ok(T::deserialize(Value::deserialize(from)?).unwrap_or_default())
 }
 
 pub fn diff(old: &str, new: &str) -> String {
@@ -252,36 +332,4 @@ pub fn diff(old: &str, new: &str) -> String {
         .unified_diff()
         .missing_newline_hint(false)
         .to_string()
-}
-
-/// Some programs give the HTTP status only in the words of their message.
-fn status_in(message: &str) -> Option<u16> {
-    let lower = message.to_lowercase();
-    let has = |phrases: &[&str]| phrases.iter().any(|phrase| lower.contains(phrase));
-    if has(&[
-        "status 429",
-        "status: 429",
-        "too many requests",
-        "rate limit",
-        "usage limit",
-        "quota exceeded",
-        "at capacity",
-    ]) {
-        Some(429)
-    } else if has(&[
-        "status 401",
-        "status: 401",
-        "status 403",
-        "unauthorized",
-        "not logged in",
-        "invalid api key",
-        "incorrect api key",
-        "invalid x-api-key",
-        "missing environment variable",
-        "sign in again",
-    ]) {
-        Some(401)
-    } else {
-        None
-    }
 }

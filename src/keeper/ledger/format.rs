@@ -5,7 +5,7 @@ use crate::base::sys;
 use crate::board;
 use crate::engine::attempts::keepers;
 use crate::store::format::convert::{Load, Save, stored};
-use crate::store::format::v2::{Checkout, Doubt, Permission, Session, Usage, WorkerOutput};
+use crate::store::format::v2::{Bar, Checkout, Doubt, Permission, Quota, Session, Usage, WorkerOutput};
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
@@ -73,6 +73,11 @@ stored! {
         Asks(question: String),
         Denied(permission: Permission),
         NoSandbox(cause: String),
+        Outage(words: String),
+        Barred(bar: Bar),
+        Refused(words: String),
+        Unreported,
+        ShareSpent,
         #[serde(rename = "Conflict")]
         Conflict { parents: Vec<u32>, files: Vec<String> },
     }
@@ -109,5 +114,6 @@ stored! {
         killed_jobs: Vec<String> = default,
         verified: Vec<String> = default,
         was_confined: bool = default,
+        quota: Option<Quota> = default,
     }
 }

@@ -2,6 +2,7 @@
 
 use crate::keeper::job::JobSteps;
 use crate::protocol::job::Job;
+use std::ffi::OsString;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -32,6 +33,16 @@ impl Submission<'_> {
             Some(job) => job.slurm_command(&[program.to_owned()])?,
             None => Command::new(program),
         };
+        // These are the person's own filters and formats, and could hide the job or spare it a cancel.
+        let own = self.job.map_or_else(|| std::env::vars_os().collect(), JobSteps::mission_variables);
+        let names = Vec::from_iter(
+            own.into_iter().map(|(name, _)| name).chain(command.get_envs().map(|(name, _)| name.to_owned())),
+        );
+        let is_filter =
+            |name: &&OsString| ["SQUEUE_", "SCANCEL_"].iter().any(|it| name.to_string_lossy().starts_with(it));
+        for name in names.iter().filter(is_filter) {
+ command.env_remove(name);
+ }
         command.args(["--name", self.name]).args(args).stdin(Stdio::null());
         let output = command.output().map_err(|error| format!("{program}: {error}"))?;
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).trim().to_owned();

@@ -6,6 +6,7 @@ pub use page::{Entry, Line};
 
 use super::forecast::ForecastView;
 use super::inbox::ItemView;
+use super::logins::{LoginWords, QuotaView};
 use super::quiet::whole_minutes;
 use super::view::UsageView;
 use super::why::Explainer;
@@ -13,6 +14,7 @@ use super::words::AttemptWords;
 use crate::base::moment::Calendar;
 use crate::base::text::{counted, gist};
 use crate::board::away::{Absence, Item, Need, Recovery};
+use crate::board::logins::OutageCause;
 use crate::board::{Board, TaskIx};
 use crate::engine::forecast::Outlook;
 use extend::ext;
@@ -39,6 +41,7 @@ pub struct DigestView {
     recovered: Vec<RecoveryView>,
     redone: Vec<EndedView>,
     usage: UsageView,
+    quota: Vec<QuotaView>,
     waiting_seconds: f64,
     idle_since: Option<String>,
     forecast: Option<ForecastView>,
@@ -66,8 +69,10 @@ struct RecoveryView {
 impl Recovery {
     fn task(&self) -> Option<TaskIx> {
         match self {
-            Recovery::Retried { task, .. } | Recovery::Spoke { task, .. } => Some(*task),
-            Recovery::Limited { .. } => None,
+            Recovery::Retried { task, .. } | Recovery::HandedOver { task } | Recovery::Spoke { task, .. } => {
+                Some(*task)
+            }
+            Recovery::Outage { .. } => None,
         }
     }
 }
@@ -99,9 +104,19 @@ impl Digest<'_> {
                 let after = setback.map(|setback| format!(", after {}", super::failure::point(&setback)));
                 (self.board.name(*task), format!("passed on attempt {attempt}{}", after.unwrap_or_default()))
             }
-            Recovery::Limited { agent, from, until } => {
+            Recovery::Outage { login, cause, from, until } => {
                 let [from, until] = [from, until].map(|time| self.calendar.show(*time));
-                (agent.clone(), format!("was at its usage limit from {from} to {until}"))
+                let state = if matches!(cause, OutageCause::Unavailable(_)) {
+                    "got no answer"
+                } else {
+                    "was at its usage limit"
+                };
+                (login.clone(), format!("{state} from {from} to {until}"))
+            }
+            Recovery::HandedOver { task } => {
+                let (own, taker) = (self.board[*task].spec.worker(), self.board[*task].worker());
+                let why = if self.board[*task].fallback().is_some() { "could not work" } else { "had failed" };
+                (self.board.name(*task), format!("was finished by {taker}, as {own} {why}"))
             }
             Recovery::Spoke { task, silence } => {
                 (self.board.name(*task), format!("was quiet for {}, and then went on", whole_minutes(*silence)))
@@ -130,7 +145,9 @@ impl Digest<'_> {
             RecoveryView {
                 kind: match recovery {
                     Recovery::Retried { .. } => "retry",
-                    Recovery::Limited { .. } => "usage_limit",
+                    Recovery::Outage { cause: OutageCause::Unavailable(_), .. } => "outage",
+                    Recovery::Outage { .. } => "usage_limit",
+                    Recovery::HandedOver { .. } => "handover",
                     Recovery::Spoke { .. } => "quiet",
                 },
                 id: recovery.task().map(|ix| board[ix].id.clone()),
@@ -149,6 +166,11 @@ impl Digest<'_> {
             recovered: absence.recoveries.iter().map(recovered).collect(),
             redone: absence.redone.iter().map(|(ix, _)| ended(ix)).collect(),
             usage: self.usage(),
+            quota: board
+                .login_lines(self.calendar)
+                .iter()
+                .filter_map(|(login, _)| QuotaView::new(board, login, absence.until))
+                .collect(),
             waiting_seconds: absence.waited.as_secs_f64(),
             idle_since: absence.idle_since.map(|time| time.rfc3339()),
             forecast: self.outlook.map(|outlook| ForecastView::new(board, &outlook.forecast)),

@@ -7,6 +7,7 @@ use crate::board::away::{Item, Need};
 use crate::board::{Status, TaskIx};
 use crate::engine::forecast::Span;
 use crate::present::forecast::ForecastWords;
+use crate::present::logins::LoginWords;
 use crate::present::need::NeedWords;
 use crate::present::words::ProductWords;
 
@@ -119,6 +120,7 @@ impl Digest<'_> {
             let (name, text) = self.recovery_words(recovery);
             Entry { task: recovery.task(), need: None, name, text, aside: String::new() }
         };
+        let login = |(name, text)| Entry { task: None, need: None, name, text, aside: String::new() };
         let redone = |&(ix, after): &(TaskIx, usize)| of_task(ix, self.redo_words(ix, after), String::new());
         let finished = |&ix: &TaskIx| {
             let text = title(ix).or(board[ix].product.as_ref().map(|product| product.gist())).unwrap_or_default();
@@ -130,6 +132,7 @@ impl Digest<'_> {
             Section::new("Needs you", 4, rows, self.needs().collect(), need),
             Section::new("To merge", 2, rows, self.to_merge().collect(), to_merge),
             Section::new("Mended itself", 2, rows, absence.recoveries.iter().collect(), recovery),
+            Section::new("Quota", 1, rows, board.login_lines(self.calendar), login),
             Section::new("Taken back", 1, rows, absence.redone.iter().collect(), redone),
             Section::new(if listed_above.is_empty() { "Done" } else { "Also done" }, 1, rows, others, finished),
         ]
@@ -163,7 +166,8 @@ impl Digest<'_> {
             self.outlook.map(|outlook| outlook.forecast.headline(calendar)),
             best_answer(),
         ];
-        lines.into_iter().flatten().collect()
+        let shortages = self.outlook.into_iter().flat_map(|outlook| outlook.forecast.shortage_words(calendar));
+        lines.into_iter().flatten().chain(shortages).collect()
     }
 }
 

@@ -1,6 +1,7 @@
 //! Converting between stored types and working types, and declaring a stored type together with its conversions.
 
 use crate::base::units::{Cost, Millis, Skew, Time};
+use crate::board::logins::Percent;
 use crate::board::{MissionIx, TaskIx};
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -126,7 +127,7 @@ macro_rules! stored_as_number {
     )*};
 }
 
-stored_as_number!(TaskIx: u32, MissionIx: u32, Time: u64, Millis: u64, Cost: u64, Skew: i64);
+stored_as_number!(TaskIx: u32, MissionIx: u32, Time: u64, Millis: u64, Cost: u64, Skew: i64, Percent: u32);
 
 impl<S: Load<W>, W> Load<Option<W>> for Option<S> {
     fn load(self) -> Option<W> {

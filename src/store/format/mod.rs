@@ -34,11 +34,12 @@ mod tests {
     #[test]
     fn a_kept_board_of_each_format_holds_every_kind_of_event() {
         let added_in_3 = v2::TaskEvent::VARIANTS.iter().position(|kind| *kind == "dropped").unwrap();
-        let mut of_missions_in_1 = v2::MissionEvent::VARIANTS.to_vec();
+        let of_missions_in_2 = v2::MissionEvent::VARIANTS.split(|kind| *kind == "spending_queried").next().unwrap();
+        let mut of_missions_in_1 = of_missions_in_2.to_vec();
         of_missions_in_1.retain(|kind| !["imported", "amended", "pause_explained"].contains(kind));
         let boards: [_; CURRENT as usize] = [
             ("format-1-every-event", v1::TaskEvent::VARIANTS, &of_missions_in_1[..]),
-            ("format-2-every-event", &v2::TaskEvent::VARIANTS[..added_in_3], v2::MissionEvent::VARIANTS),
+            ("format-2-every-event", &v2::TaskEvent::VARIANTS[..added_in_3], of_missions_in_2),
             ("format-3-every-event", v2::TaskEvent::VARIANTS, v2::MissionEvent::VARIANTS),
         ];
         for (board, of_tasks, of_missions) in boards {

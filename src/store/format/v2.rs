@@ -2,6 +2,7 @@
 
 use super::convert::{Load, Save, stored};
 use crate::base::units;
+use crate::board::logins;
 use crate::board::merging::merge;
 use crate::board::mission::{self, budget, rubric};
 use crate::board::plans::{backlog, spec};
@@ -461,6 +462,8 @@ stored! {
         Ended(end: End),
         Reopened,
         Budget(event: BudgetEvent),
+        SpendingQueried(cost: u64),
+        SpendingAllowed,
     }
 
     struct Reply = command::Reply {
@@ -502,6 +505,7 @@ stored! {
         TakenOver,
         Redone,
         Described(cause: String),
+        ShareSpent,
     }
 
     enum CancelCause = causes::CancelCause {
@@ -533,6 +537,8 @@ stored! {
         IdleCoordinator { wakes: u32 },
         NoVerdict { judge: String },
         JudgeAsks { reasons: String },
+        Refused(words: String),
+        Unreported { last_words: String },
     }
 
     struct Findings = block::Findings {
@@ -622,6 +628,53 @@ stored! {
         Denied(permission: Permission),
         TakenOver,
         NoSandbox(cause: String),
+        Barred(bar: Bar),
+    }
+
+    struct Bar = logins::Bar {
+        login: String,
+        kind: BarKind,
+        words: String,
+    }
+
+    enum BarKind = logins::BarKind {
+        NoCredit,
+        SpendingCap,
+        BadLogin { cure: String },
+        UnknownModel { model: Option<String> },
+    }
+
+    enum OutageCause = logins::OutageCause {
+        Unavailable(words: String),
+        RateLimit,
+        UsageLimit,
+        Barred(bar: Bar),
+    }
+
+    struct Outage = logins::Outage {
+        cause: OutageCause,
+        since: u64,
+        last_try: u64,
+        last_seq: u64,
+        tries: u32,
+        is_for_person: bool = default,
+    }
+
+    struct Reading = logins::Reading {
+        used: u32,
+        at: u64,
+    }
+
+    struct Window = logins::Window {
+        latest: Option<Reading> = default,
+        resets: Option<u64> = default,
+        first: Option<Reading> = default,
+    }
+
+    struct Quota = logins::Quota {
+        windows: BTreeMap<String, Window>,
+        is_on_overage: bool = default,
+        at: u64,
     }
 
     #[derive(Default)]
@@ -658,6 +711,7 @@ stored! {
         UsageLimited,
         Interrupted { cause: Interruption, unchecked: Option<Claim> },
         Cancelled(cause: CancelCause),
+        Outage(words: String),
     }
 
     struct Checkout = merge::Checkout {
@@ -733,6 +787,7 @@ stored! {
         checks: Checks = default,
         strays: Vec<String> = default,
         doubts: Vec<Doubt> = default,
+        handover_note: Option<String> = default,
     }
 
     #[cfg_attr(test, derive(strum::VariantNames), strum(serialize_all = "snake_case"))]
@@ -787,6 +842,9 @@ stored! {
         Budget(event: BudgetEvent),
         Dropped,
         CommitMessage(text: String),
+        Allotted(allowance: Budget),
+        FellBack(agent: Option<String>),
+        Escalated(agent: Option<String>),
     }
 
     #[expect(clippy::large_enum_variant, reason = "nearly all events are the large kind, and none is kept")]
@@ -796,5 +854,8 @@ stored! {
         Cooldown { agent: String, delay: Option<Delay> },
         Granted { agent: String, rule: Rule },
         Revoked(grant: u64),
+        Outage { login: String, outage: Option<Outage> },
+        OutageReported(login: String),
+        Quota { login: String, quota: Quota },
     }
 }

@@ -84,7 +84,7 @@ impl Overlay for GrantDialog {
         if self.is_lasting {
             let lasting = format!(
                 "From now on, in every task on this board, {} may {}. `dagboard grants --revoke` takes that back.\n ",
-                task.spec.worker(),
+                task.worker(),
                 lasting_words(&permission.act)
             );
             lines.splice(..0, widgets::plain_lines(&lasting, theme.accent));

@@ -48,7 +48,7 @@ impl PromptKind {
     pub fn of(need: Need, model: &Model) -> Option<PromptKind> {
         let board = &model.board;
         Some(match need {
-            Need::Quiet(_) => return None,
+            Need::Quiet(_) | Need::Outage(_) => return None,
             Need::Task(ix) if board.known_question(ix).is_some() => PromptKind::AnswerAhead(ix),
             Need::Task(ix) if board[ix].block().is_some() => PromptKind::Answer(ix, board[ix].since_seq),
             Need::Merge(ix) if board.can_send_back(board[ix].mission) => PromptKind::RevisePlan(board[ix].mission),
@@ -81,7 +81,9 @@ impl PromptKind {
 /// The name that the text for `need` is kept under until it has been accepted.
 pub fn draft_name(board: &Board, need: Need) -> String {
     match need {
-        Need::Task(ix) | Need::Request(ix) | Need::Merge(ix) | Need::Quiet(ix) => board[ix].uuid.to_string(),
+        Need::Task(ix) | Need::Request(ix) | Need::Merge(ix) | Need::Quiet(ix) | Need::Outage(ix) => {
+            board[ix].uuid.to_string()
+        }
         Need::TaskBudget(ix) => format!("budget-{}", board[ix].uuid),
         Need::MissionBudget(ix) => format!("budget-{}", ix.0),
         Need::Plan(ix) => format!("plan-{}", ix.0),

@@ -67,7 +67,7 @@ impl TellBox {
     fn outlook(&self, model: &Model) -> &'static str {
         let task = self.task.map(|ix| &model.board[ix]);
         let hearing =
-            task.map(|task| model.board.setup.rules.agent_of(&task.spec).map_or(Hearing::Never, |agent| agent.hearing));
+            task.map(|task| model.board.setup.rules.agent_of(task).map_or(Hearing::Never, |agent| agent.hearing));
         match hearing {
             _ if task.is_some_and(|task| task.live().is_none()) => {
                 "It is not running, and finds this in its next brief."

@@ -15,7 +15,7 @@ pub fn draw(buffer: &mut Buffer, area: Rect, scene: &Scene) {
     let is_listed = |record: &&Record| match record.event {
         Event::Task(ix, _) => model.listing.row(ix).is_some(),
         Event::Mission(ix, _) => scene.selection.filter.admits_mission(ix),
-        Event::Cooldown { .. } | Event::Granted { .. } | Event::Revoked(_) => true,
+        _ => true,
     };
     for (record, row) in model.feed.iter().rev().filter(is_listed).zip(1..area.height.into()) {
         let view = EventView::new(&model.board, record);

@@ -4,6 +4,7 @@ use crate::base::text::{counted, gist};
 use crate::board::{Board, MissionIx, Status, TaskIx};
 use crate::client::watch::Hosting;
 use crate::present::forecast::ForecastWords;
+use crate::present::logins::LoginWords;
 use crate::ui::canvas::{Canvas, Clickable};
 use crate::ui::component::Scene;
 use crate::ui::keys::{Action, ViewId};
@@ -92,6 +93,8 @@ fn counts(scene: &Scene) -> Vec<(Span<'static>, Option<Action>)> {
     if paused > 0 {
         add(format!("{} paused", counted(paused, "mission")), theme.warning());
     }
+    let (pressing, low): (Vec<_>, Vec<_>) = board.login_signs(&model.calendar()).into_iter().partition(|(_, it)| *it);
+    pressing.into_iter().for_each(|(sign, _)| add(sign, theme.warning()));
     let merging = board.merge_queue().count();
     if merging > 0 {
         add(format!("{merging} merging"), theme.status(Status::Running));
@@ -103,6 +106,7 @@ fn counts(scene: &Scene) -> Vec<(Span<'static>, Option<Action>)> {
     if let Some(end) = outlook.and_then(|outlook| outlook.forecast.expected_end(&model.calendar())) {
         add(end, theme.muted);
     }
+    low.into_iter().for_each(|(sign, _)| add(sign, theme.muted));
     let total = listing.tasks.len() + listing.shelved;
     if total > 0 {
         let finished = listing.columns[column_of(Status::Done)].len() + listing.shelved;

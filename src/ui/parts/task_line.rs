@@ -34,7 +34,11 @@ impl Facts {
         let number = task.attempts.last().map(|_| format!("#{}", task.attempts.len()));
         let spawner = task.spawner().map(|by| format!("by {}", model.board[by].id));
         Facts {
-            worker: task.spec.worker().to_owned(),
+            worker: if task.agent() == task.spec.agent() {
+                task.worker().to_owned()
+            } else {
+                format!("{} for {}", task.worker(), task.spec.worker())
+            },
             clock: number.into_iter().chain(time).collect(),
             others: UsageView::of_task(task).summary().into_iter().chain(spawner).collect(),
         }

@@ -1,34 +1,41 @@
 //! Any program that speaks the Agent Client Protocol, version 1.
 
-mod programs;
+mod args;
+mod calls;
+mod ending;
+mod messages;
+mod meter;
 
-pub use programs::Program;
-
+use super::lines::append_bounded;
 use super::rpc::{self, Incoming, Rpc, RpcError};
-use super::transcript::{Deed, Tokens, Transcript, Turn, diff, items, string};
-use super::{Dialect, SERVER, Setting, server_environment, tools_missing};
-use crate::base::units::Cost;
-use crate::board::mission::Usage;
-use crate::board::steering::{Act, Decision};
-use crate::engine::attempts::keepers::Exit;
+use super::transcript::{Deed, Transcript, Turn};
+use super::turn_end::TurnEnd;
+use super::{Dialect, SERVER, Setting, server_environment};
+use crate::base::text::listed;
+use crate::board::steering::Decision;
 use crate::protocol::job::TOOLS_LISTED;
-use crate::settings::{Agent, Tool};
-use programs::CONFIGURATION;
-use serde_json::{Map, Value, json};
+use crate::settings::{Agent, Program, Tool};
+use messages::{
+    CallStatus, Capabilities, ConfigOption, Initialized, Message, Opened, OptionKind, PermissionOption, PlanEntry,
+    Prompted, ToolCall, ToolKind, Update,
+};
+use meter::Meter;
+use serde::Deserialize;
+use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 use std::time::Duration;
 
-const AUTHENTICATION_REQUIRED: i64 = -32000;
+const VERSION: u64 = 1;
 
 pub fn caveat(agent: &Agent) -> Option<String> {
-    match Program::of(agent) {
+    match agent.program() {
         Program::Opencode => None,
         Program::Gemini | Program::Qwen => (!agent.has(Tool::Read))
             .then(|| "`tools` cannot be enforced in full: it reads files without asking".to_owned()),
-        Program::Other => agent
+        _ => agent
             .tools
             .as_ref()
             .map(|_| "`tools` cannot be enforced in full: it holds only for what the program asks about".to_owned()),
@@ -38,13 +45,13 @@ pub fn caveat(agent: &Agent) -> Option<String> {
 enum Call {
     Initialize,
     OpenSession,
-    SetModel,
+    /// With the models that it offers.
+    SetModel(Vec<String>),
     Prompt,
 }
 
 pub struct Acp<'a> {
     setting: Setting<'a>,
-    program: Program,
     rpc: Rpc<Call>,
     /// The board's server makes a file here once its tools are listed. The protocol tells nothing of that.
     scratch: tempfile::TempDir,
@@ -52,40 +59,39 @@ pub struct Acp<'a> {
     unsaid: Vec<String>,
     /// The agent's present message, which comes in pieces.
     message: String,
-    /// All that is known of the calls under way. An update has only the fields that changed.
-    calls: BTreeMap<String, ToolCall>,
-    tokens: Tokens,
-    reported_cost: Option<Cost>,
-}
-
-#[derive(Default)]
-struct ToolCall {
-    fields: Map<String, Value>,
-    is_logged: bool,
+    /// All that is known of the calls under way, each with whether the log has it.
+    calls: BTreeMap<String, (ToolCall, bool)>,
+    /// The choices of each open request.
+    options: Vec<(Value, Vec<PermissionOption>)>,
+    meter: Meter,
 }
 
 impl Dialect for Acp<'_> {
     fn prepare(&self, command: &mut Command) {
-        self.program.prepare(self.setting, command);
+        args::prepare(self.setting, command);
     }
 
     fn open(&mut self, transcript: &mut Transcript) {
-        let params = json!({"protocolVersion": 1, "clientCapabilities": {}, "clientInfo": {"name": "dagboard", "version": env!("CARGO_PKG_VERSION")}});
+        let params = json!({"protocolVersion": VERSION, "clientCapabilities": {}, "clientInfo": {"name": "dagboard", "version": env!("CARGO_PKG_VERSION")}});
         self.rpc.call(Call::Initialize, "initialize", params, transcript);
     }
 
     fn read(&mut self, line: &[u8], transcript: &mut Transcript) -> bool {
         match self.rpc.read(line) {
-            Some(Incoming::Answer(call, Ok(result))) => self.take_answer(call, &result, transcript),
-            Some(Incoming::Answer(_, Err(error))) => self.fail(&error, transcript),
+            Some(Incoming::Answer(call, Ok(result))) => self.take_answer(call, result, transcript),
+            Some(Incoming::Answer(call, Err(error))) => self.fail(call, &error, transcript),
             // A session that is loaded is first replayed.
-            Some(Incoming::Notice { .. }) if transcript.turn == Turn::Opening => return false,
-            Some(Incoming::Notice { params, .. }) => self.take_update(&params["update"], transcript),
-            Some(Incoming::Request { id, method, params }) if method == "session/request_permission" => {
-                self.take_request(id, &params, transcript)
+            Some(Incoming::Notice(_) | Incoming::Unknown(None, _)) if transcript.turn == Turn::Opening => return false,
+            Some(Incoming::Notice(Message::Update { update })) => self.take_update(update, transcript),
+            Some(Incoming::Request(id, Message::Permission { tool_call, options })) => {
+                self.options.push((id.clone(), options));
+                self.take_request(id, tool_call, transcript);
             }
-            Some(Incoming::Request { id, method, .. }) => rpc::refuse_unknown(&id, &method, transcript),
-            None => {}
+            Some(Incoming::Request(id, Message::Update { .. })) => {
+                rpc::refuse_unknown(&id, "session/update", transcript)
+            }
+            Some(Incoming::Unknown(Some(id), method)) => rpc::refuse_unknown(&id, &method, transcript),
+            Some(Incoming::Notice(_) | Incoming::Unknown(None, _)) | None => {}
         }
         true
     }
@@ -112,18 +118,19 @@ impl Dialect for Acp<'_> {
     fn interrupt(&mut self, transcript: &mut Transcript) {
         rpc::notify("session/cancel", json!({"sessionId": transcript.session}), transcript);
         for pending in std::mem::take(&mut transcript.requests) {
-            rpc::answer(&pending.key["id"], json!({"outcome": {"outcome": "cancelled"}}), transcript);
+            rpc::answer(&pending.id, json!({"outcome": {"outcome": "cancelled"}}), transcript);
         }
     }
 
-    fn reply(&mut self, key: &Value, decisions: &[Decision], transcript: &mut Transcript) {
+    fn reply(&mut self, id: &Value, decisions: &[Decision], transcript: &mut Transcript) {
         // The program's own "always" is never chosen, as it is wider than a grant.
-        let kind = if decisions == [Decision::Granted] { "allow_once" } else { "reject_once" };
-        let outcome = match items(&key["options"]).find(|option| option["kind"] == kind) {
-            Some(option) => json!({"outcome": "selected", "optionId": option["optionId"]}),
+        let kind = if decisions == [Decision::Granted] { OptionKind::AllowOnce } else { OptionKind::RejectOnce };
+        let options = self.options.extract_if(.., |(own, _)| own == id).last().map(|(_, options)| options);
+        let outcome = match options.into_iter().flatten().find(|option| option.kind == kind) {
+            Some(option) => json!({"outcome": "selected", "optionId": option.option_id}),
             None => json!({"outcome": "cancelled"}),
         };
-        rpc::answer(&key["id"], json!({"outcome": outcome}), transcript);
+        rpc::answer(id, json!({"outcome": outcome}), transcript);
     }
 
     fn patience(&self) -> Option<Duration> {
@@ -139,7 +146,6 @@ impl<'a> Acp<'a> {
     pub(super) fn new(setting: Setting<'a>) -> io::Result<Acp<'a>> {
         Ok(Acp {
             setting,
-            program: Program::of(&setting.agent.settings),
             rpc: Rpc::new(),
             scratch: tempfile::tempdir_in(
                 setting.job.variables.get("TMPDIR").map_or_else(std::env::temp_dir, PathBuf::from),
@@ -147,8 +153,8 @@ impl<'a> Acp<'a> {
             unsaid: Vec::new(),
             message: String::new(),
             calls: BTreeMap::new(),
-            tokens: Tokens::default(),
-            reported_cost: None,
+            options: Vec::new(),
+            meter: Meter::default(),
         })
     }
 
@@ -156,219 +162,147 @@ impl<'a> Acp<'a> {
         self.scratch.path().join("listed")
     }
 
-    fn take_answer(&mut self, call: Call, result: &Value, transcript: &mut Transcript) {
-        let model = self.setting.agent.settings.model.as_ref().filter(|_| self.program == Program::Other);
-        match (call, model) {
-            (Call::Initialize, _) => self.open_session(transcript),
-            (Call::OpenSession, model) => {
-                transcript.begins(self.setting.resume.map_or(string(&result["sessionId"]), |session| &session.id));
-                match model {
-                    Some(model) => self.rpc.call(
-                        Call::SetModel,
-                        "session/set_model",
-                        json!({"sessionId": transcript.session, "modelId": model}),
-                        transcript,
-                    ),
-                    None => self.say(self.setting.brief, None, transcript),
+    fn take_answer(&mut self, call: Call, result: Value, transcript: &mut Transcript) {
+        match call {
+            Call::Initialize => match Initialized::deserialize(result).unwrap_or_default() {
+                Initialized { protocol_version: Some(version), .. } if version != VERSION => {
+                    transcript.ends(TurnEnd::Unusable(format!(
+                        "its program speaks version {version} of ACP, and the board version {VERSION}; use a release of it that has that"
+                    )))
                 }
+                Initialized { agent_capabilities, .. } => self.open_session(&agent_capabilities, transcript),
+            },
+            Call::OpenSession => {
+                let Opened { session_id, config_options } = Opened::deserialize(result).unwrap_or_default();
+                transcript.begins(&self.setting.resume.map(|it| it.id.clone()).or(session_id).unwrap_or_default());
+                self.choose_model(&config_options, transcript);
             }
-            (Call::SetModel, _) => self.say(self.setting.brief, None, transcript),
-            (Call::Prompt, _) => self.end_turn(result, transcript),
+            Call::SetModel(_) => self.say(self.setting.brief, None, transcript),
+            Call::Prompt => self.end_turn(Prompted::deserialize(result).unwrap_or_default(), transcript),
         }
     }
 
-    fn open_session(&mut self, transcript: &mut Transcript) {
+    fn choose_model(&mut self, options: &[ConfigOption], transcript: &mut Transcript) {
+        let agent = &self.setting.agent.settings;
+        let Some(model) = agent.model.as_ref().filter(|_| !args::takes_model_flag(agent.program())) else {
+            return self.say(self.setting.brief, None, transcript);
+        };
+        let Some(option) = options.iter().find(|option| option.category.as_deref() == Some("model")) else {
+            let words = "its program offers no choice of model; name that in `args`, if it has a flag for it";
+            return transcript.ends(TurnEnd::UnknownModel(words.to_owned()));
+        };
+        let choices = || option.options.iter().flat_map(|choice| [choice].into_iter().chain(&choice.options));
+        let offered = Vec::from_iter(choices().filter_map(|choice| choice.value.clone()));
+        let by_name = choices().find(|choice| choice.name.eq_ignore_ascii_case(model)).and_then(|it| it.value.as_ref());
+        let value = by_name.filter(|_| !offered.contains(model)).unwrap_or(model);
+        let params = json!({"sessionId": transcript.session, "configId": option.id, "value": value});
+        self.rpc.call(Call::SetModel(offered), "session/set_config_option", params, transcript);
+    }
+
+    fn open_session(&mut self, capabilities: &Capabilities, transcript: &mut Transcript) {
         let variables = server_environment(self.setting.job)
             .into_iter()
             .chain([(TOOLS_LISTED.to_owned(), self.tools_listed().display().to_string())]);
         let variables: Vec<Value> = variables.map(|(name, value)| json!({"name": name, "value": value})).collect();
         let server = json!({"name": SERVER, "command": self.setting.job.binary, "args": ["mcp"], "env": variables});
         let mut params = json!({"cwd": self.setting.guard.folder(), "mcpServers": [server]});
-        let mut method = "session/new";
+        let method = match self.setting.resume {
+            None => "session/new",
+            Some(_) if capabilities.load_session => "session/load",
+            Some(_) if capabilities.session_capabilities.resume.is_some() => "session/resume",
+            Some(_) => return transcript.ends(TurnEnd::Crashed("it cannot go on with a conversation".to_owned())),
+        };
         if let Some(session) = self.setting.resume {
-            method = "session/load";
             params["sessionId"] = session.id.as_str().into();
         }
         self.rpc.call(Call::OpenSession, method, params, transcript);
     }
 
-    fn end_turn(&mut self, result: &Value, transcript: &mut Transcript) {
+    fn end_turn(&mut self, Prompted { stop_reason, usage }: Prompted, transcript: &mut Transcript) {
+        let agent = &self.setting.agent.settings;
         self.end_message(transcript);
-        transcript.turn = Turn::Ended;
-        let [input, cached, output] =
-            ["inputTokens", "cachedReadTokens", "outputTokens"].map(|key| result["usage"][key].as_u64().unwrap_or(0));
-        self.tokens.fresh += if self.program == Program::Opencode { input } else { input.saturating_sub(cached) };
-        self.tokens.cached += cached;
-        self.tokens.output += output;
-        self.count(transcript);
-        let reason = string(&result["stopReason"]);
-        if self.program.tested_version().is_some() && !self.tools_listed().exists() {
-            transcript.fault = Some(Exit::CannotLaunch(tools_missing("it never asked for them")));
-        } else if !matches!(reason, "end_turn" | "cancelled") {
-            transcript.fault = Some(Exit::Crashed(format!("the agent's turn ended with `{reason}`")));
-        }
+        self.meter.end_turn(usage, agent, transcript);
+        let lacks_tools = agent.facts().tested_version.is_some() && !self.tools_listed().exists();
+        transcript.ends(match lacks_tools {
+            true => TurnEnd::ToolsMissing("it never asked for them".to_owned()),
+            false => ending::of_answer(Ok(stop_reason)),
+        });
     }
 
-    /// A cost that the program gives is the whole conversation's, and wins over `prices`.
-    fn count(&self, transcript: &mut Transcript) {
-        let own = self.tokens.usage(self.setting.agent.settings.prices);
-        transcript.usage = own;
-        if let Some(cost) = self.reported_cost {
-            transcript.totals = Usage { cost: Some(cost), ..Usage::default() };
-            transcript.usage = Usage { tokens: own.tokens, ..transcript.totals.beyond(transcript.totals_before) };
-        }
-    }
-
-    fn fail(&mut self, error: &RpcError, transcript: &mut Transcript) {
+    fn fail(&mut self, call: Call, error: &RpcError, transcript: &mut Transcript) {
         self.end_message(transcript);
-        let details = if error.data.is_null() { String::new() } else { format!(" {}", error.data) };
-        let named = error.data.pointer("/statusCode").and_then(Value::as_i64).unwrap_or(error.code);
-        let status = if named == AUTHENTICATION_REQUIRED { Some(401) } else { u16::try_from(named).ok() };
-        transcript.fails(status, &format!("{}{details}", error.message), self.program.login());
+        transcript.warns(&ending::words_of(error));
+        transcript.ends(match (call, ending::of_answer(Err(error))) {
+            (Call::SetModel(offered), TurnEnd::Crashed(_) | TurnEnd::UnknownModel(_)) => {
+                TurnEnd::UnknownModel(format!("it offers {}", listed(offered, 12)))
+            }
+            (_, end) => end,
+        });
     }
 
     fn end_message(&mut self, transcript: &mut Transcript) {
         transcript.says(&std::mem::take(&mut self.message));
     }
 
-    fn take_update(&mut self, update: &Value, transcript: &mut Transcript) {
-        match string(&update["sessionUpdate"]) {
-            "agent_message_chunk" => self.message += string(&update["content"]["text"]),
-            "tool_call" | "tool_call_update" => drop(self.follow_call(update, false, transcript)),
-            "plan" => plan(&update["entries"], transcript),
-            "usage_update" => {
-                // A model whose prices the program does not know costs 0.
-                let dollars = update["cost"]["amount"]
-                    .as_f64()
-                    .filter(|amount| *amount > 0.0 && update["cost"]["currency"] == "USD");
-                self.reported_cost = dollars.map(Cost::from_dollars).or(self.reported_cost);
-                self.count(transcript);
+    fn take_update(&mut self, update: Update, transcript: &mut Transcript) {
+        match update {
+            Update::AgentMessageChunk { content } => {
+                append_bounded(&mut self.message, &content.text.unwrap_or_default())
             }
-            _ => {}
+            Update::AgentThoughtChunk => {}
+            Update::ToolCall(call) => drop(self.follow_call(call, false, transcript)),
+            Update::Plan { entries } => plan(&entries, transcript),
+            Update::Usage { used, cost } => {
+                return self.meter.note_context(used, cost, &self.setting.agent.settings, transcript);
+            }
         }
+        transcript.answers();
     }
 
     /// Returns all that is now known of the call.
-    fn follow_call(&mut self, update: &Value, is_asked: bool, transcript: &mut Transcript) -> Value {
+    fn follow_call(&mut self, mut update: ToolCall, is_asked: bool, transcript: &mut Transcript) -> ToolCall {
         self.end_message(transcript);
-        let id = string(&update["toolCallId"]);
-        let mut known = self.calls.remove(id).unwrap_or_default();
+        let (earlier, was_logged) = self.calls.remove(&update.tool_call_id).unwrap_or_default();
         // A finished call may get a new title, and the first is the one that names its tool.
-        let keeps_title = known.is_logged && !is_asked;
-        let news = update
-            .as_object()
-            .into_iter()
-            .flatten()
-            .filter(|(key, value)| !(value.is_null() || keeps_title && *key == "title"));
-        known.fields.extend(news.map(|(key, value)| (key.clone(), value.clone())));
-        let call = Value::Object(known.fields.clone());
-        let status = string(&call["status"]);
-        let board_tool = self.board_tool(&call);
-        if call["rawInput"]["todos"].is_array() {
-            plan(&call["rawInput"]["todos"], transcript);
+        update.title.take_if(|_| was_logged && !is_asked);
+        let call = update.after(earlier);
+        let board_tool = call.board_tool(self.setting.agent.settings.program());
+        if let Some(todos) = call.input().and_then(|input| input.todos) {
+            plan(&todos, transcript);
             return call;
         }
-        if !known.is_logged && (is_asked || status != "pending") {
-            known.is_logged = true;
-            let input = Some(&call["rawInput"]).filter(|input| !input.is_null());
-            transcript.calls(board_tool.unwrap_or(string(&call["title"])), input.unwrap_or(&"".into()));
+        let is_logged = was_logged || is_asked || call.status != Some(CallStatus::Pending);
+        if is_logged && !was_logged {
+            transcript.calls(board_tool.unwrap_or(call.title()), call.raw_input.as_ref().unwrap_or(&"".into()));
         }
-        if !matches!(status, "completed" | "failed") {
-            self.calls.insert(id.to_owned(), known);
-            return call;
+        match call.status {
+            Some(CallStatus::Failed) => transcript.gets(&call.output(), true),
+            Some(CallStatus::Completed) => {
+                transcript.gets(&call.output(), false);
+                transcript.changes(&call.change());
+                transcript.has_edited |= matches!(call.kind, Some(ToolKind::Edit | ToolKind::Delete | ToolKind::Move));
+                let deed = if call.kind == Some(ToolKind::Read) { Deed::Looked } else { Deed::Acted };
+                transcript.succeeds(board_tool.map_or(deed, Deed::of_board_tool));
+            }
+            _ => drop(self.calls.insert(call.tool_call_id.clone(), (call.clone(), is_logged))),
         }
-        let output: Vec<&str> = items(&call["content"]).filter_map(|part| part["content"]["text"].as_str()).collect();
-        transcript.gets(&output.join("\n"), status == "failed");
-        if status == "completed" {
-            transcript.changes(&change_in(&call));
-            let is_look = matches!(string(&call["kind"]), "read" | "search" | "think");
-            transcript
-                .succeeds(board_tool.map_or(if is_look { Deed::Looked } else { Deed::Acted }, Deed::of_board_tool));
-        }
+        transcript.is_in_call = !self.calls.is_empty();
         call
     }
 
-    /// A command's title is its text, which the model chooses, so the kind must fit too.
-    fn board_tool<'c>(&self, call: &'c Value) -> Option<&'c str> {
-        self.program.board_tool(string(&call["title"])).filter(|_| matches!(string(&call["kind"]), "" | "other"))
-    }
-
-    fn take_request(&mut self, id: Value, params: &Value, transcript: &mut Transcript) {
-        let call = self.follow_call(&params["toolCall"], true, transcript);
-        let key = json!({"id": id, "options": params["options"]});
-        let act = self.act(&call);
-        if self.board_tool(&call).is_some() || self.is_within_tools(&act) {
-            self.reply(&key, &[Decision::Granted], transcript);
+    fn take_request(&mut self, id: Value, call: ToolCall, transcript: &mut Transcript) {
+        transcript.answers();
+        let call = self.follow_call(call, true, transcript);
+        let act = call.act(self.setting);
+        let is_boards = call.board_tool(self.setting.agent.settings.program()).is_some();
+        if is_boards || calls::is_within_tools(&act, self.setting) {
+            self.reply(&id, &[Decision::Granted], transcript);
         } else {
-            transcript.asks_permission(key, act, false);
-        }
-    }
-
-    fn act(&self, call: &Value) -> Act {
-        let input = &call["rawInput"];
-        let title = string(&call["title"]);
-        let named = items(&call["content"])
-            .chain(items(&call["locations"]))
-            .map(|part| &part["path"])
-            .chain([&input["filepath"], &input["filePath"]]);
-        let mut paths: Vec<String> =
-            named.filter_map(Value::as_str).map(|path| self.setting.guard.place(path)).collect();
-        paths.sort();
-        paths.dedup();
-        match string(&call["kind"]) {
-            "execute" => {
-                let command = input["command"].as_str().unwrap_or(title);
-                // Run elsewhere it is another command, which no grant covers.
-                let folder = ["cwd", "workdir", "dir_path"]
-                    .into_iter()
-                    .find_map(|key| input[key].as_str())
-                    .map(|folder| self.setting.guard.place(folder));
-                Act::Command(match folder.filter(|folder| !folder.is_empty()) {
-                    Some(folder) => format!("cd {} && {command}", crate::base::text::shell_word(&folder)),
-                    None => command.to_owned(),
-                })
-            }
-            "edit" if !paths.is_empty() => Act::Edit { paths, change: change_in(call) },
-            // A grant to edit a file outside the folder is none to remove it, and a move has to name both its ends.
-            kind @ ("delete" | "move")
-                if paths.len() > usize::from(kind == "move")
-                    && paths.iter().all(|path| Path::new(path).is_relative()) =>
-            {
-                Act::Edit { paths, change: change_in(call) }
-            }
-            "fetch" => Act::Fetch(input["url"].as_str().unwrap_or(title).to_owned()),
-            _ => Act::Other {
-                tool: title.to_owned(),
-                input: if input.is_null() { String::new() } else { input.to_string() },
-            },
-        }
-    }
-
-    /// These programs ask about everything, so `tools` is enforced here.
-    fn is_within_tools(&self, act: &Act) -> bool {
-        let agent = &self.setting.agent.settings;
-        let is_plain = |path: &String| {
-            Path::new(path).is_relative()
-                && !self.setting.guard.forbids(path)
-                && (agent.has(Tool::Shell) || !path.split('/').any(|part| CONFIGURATION.contains(&part)))
-        };
-        match act {
-            Act::Command(_) => agent.has(Tool::Shell),
-            Act::Edit { paths, .. } => agent.has(Tool::Edit) && paths.iter().all(is_plain),
-            Act::Fetch(_) => agent.has(Tool::Web),
-            Act::Other { .. } => false,
+            transcript.asks_permission(id, act, false);
         }
     }
 }
 
-fn plan(entries: &Value, transcript: &mut Transcript) {
-    transcript.plans(items(entries).map(|entry| (string(&entry["content"]), string(&entry["status"]))));
-}
-
-fn change_in(call: &Value) -> String {
-    let diffs: String = items(&call["content"])
-        .filter(|part| part["type"] == "diff")
-        .map(|part| diff(string(&part["oldText"]), string(&part["newText"])))
-        .collect();
-    if diffs.is_empty() { string(&call["rawInput"]["diff"]).to_owned() } else { diffs }
+fn plan(entries: &[PlanEntry], transcript: &mut Transcript) {
+    transcript.plans(entries.iter().map(|entry| (entry.content.as_str(), entry.status.as_str())));
 }

@@ -6,6 +6,7 @@ use serde_json::json;
 
 pub const QUESTION_TOOL: &str = "AskUserQuestion";
 pub const PLAN_TOOLS: [&str; 2] = ["TaskCreate", "TaskUpdate"];
+const COST_LIMIT: &str = "--max-budget-usd";
 /// With one of these in `args`, the rule that makes further tools ask might not hold, so none is offered.
 const OWN_PERMISSIONS: [&str; 4] = ["--tools", "--settings", "--permission-mode", "--dangerously-skip-permissions"];
 
@@ -56,7 +57,7 @@ pub fn args(Setting { job, agent, guard, resume, .. }: Setting) -> Vec<String> {
         ("--permission-mode", Some(if settings.has(Tool::Edit) { "acceptEdits" } else { "default" }.to_owned())),
         ("--model", settings.model.clone()),
         ("--append-system-prompt", settings.instructions.clone()),
-        ("--max-budget-usd", agent.allowance.cost.map(|cap| format!("{cap:#}"))),
+        (COST_LIMIT, agent.allowance.cost.map(|cap| format!("{cap:#}"))),
         ("--resume", resume.map(|session| session.id.clone())),
     ];
     let options = options.into_iter().filter_map(|(flag, value)| Some([flag.to_owned(), value?])).flatten();
@@ -72,7 +73,6 @@ pub fn args(Setting { job, agent, guard, resume, .. }: Setting) -> Vec<String> {
     options.chain(guarded).chain(flags.map(str::to_owned)).chain(settings.args.clone()).collect()
 }
 
-pub fn takeover_args(agent: &Agent, session: &str) -> Vec<String> {
-    let model = agent.model.iter().flat_map(|model| ["--model", model]);
-    model.chain(["--resume", session]).map(str::to_owned).collect()
+pub fn has_boards_cost_limit(Setting { agent, .. }: Setting) -> bool {
+    agent.allowance.cost.is_some() && !agent.settings.args.iter().any(|arg| arg.starts_with(COST_LIMIT))
 }

@@ -1,47 +1,50 @@
 //! Claude Code, with a JSON stream in both directions.
 
 mod args;
+mod ending;
+mod meter;
 mod stream;
 
-pub use args::{caveat, takeover_args};
+pub use args::caveat;
 
 use super::requests::DecisionWords;
-use super::transcript::{Deed, Transcript, Turn, diff, items, string, text_of};
-use super::{Dialect, SERVER, Setting, denied, tools_missing};
-use crate::base::units::{Cost, Time};
-use crate::board::mission::Usage;
+use super::transcript::{Deed, ToolOutput, Transcript, Turn, WindowReport, diff};
+use super::turn_end::TurnEnd;
+use super::{Dialect, SERVER, Setting};
 use crate::board::steering::{Act, Decision};
-use crate::engine::attempts::keepers::Exit;
 use crate::settings::Tool;
 use args::{PLAN_TOOLS, QUESTION_TOOL, names};
-use serde_json::{Value, json};
+use ending::Signs;
+use meter::Meter;
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
 use std::collections::BTreeMap;
 use std::process::Command;
-use stream::{Content, Control, Denial, Event, Outcome, Partial, System, Tokens};
+use std::time::Duration;
+use stream::{
+    CommandState, Content, Control, Denial, Event, LimitStatus, LimitWindow, Outcome, Partial, RateLimit, System,
+    ToolDetails, ToolInput,
+};
 use uuid::Uuid;
-
-const LOGIN: &str = "run `claude` and log in, or set ANTHROPIC_API_KEY";
 
 pub struct Claude<'a> {
     setting: Setting<'a>,
-    /// The tokens of the requests that have ended, of the one under way, and of the turns that have ended.
-    settled: u64,
-    current: Tokens,
-    of_turns: u64,
+    meter: Meter,
     calls: Vec<Call>,
+    /// The inputs of its open questions, which go back with the answers.
+    questions: Vec<(Value, Map<String, Value>)>,
     /// Its own plan: each step's id, words and status.
     steps: Vec<[String; 3]>,
     /// The messages that it has yet to take up.
     unheard: BTreeMap<Uuid, u64>,
     is_interrupted: bool,
-    limit_resets: Option<Time>,
-    is_out_of_credit: bool,
+    signs: Signs,
 }
 
 struct Call {
     id: String,
     tool: String,
-    input: Value,
+    input: ToolInput,
     has_worked: bool,
     /// It came to the keeper as a request.
     was_asked: bool,
@@ -65,22 +68,24 @@ impl Dialect for Claude<'_> {
                 let status =
                     mcp_servers.iter().find(|server| server.name == SERVER).map_or("missing", |server| &server.status);
                 if status != "connected" {
-                    transcript.fault = Some(Exit::CannotLaunch(tools_missing(&format!("their status is {status}"))));
-                    transcript.is_hopeless = true;
+                    transcript.gives_up(TurnEnd::ToolsMissing(format!("their status is {status}")));
                 }
             }
-            Event::System(System::ApiRetry { error_status }) => {
-                let notice = format!(
-                    "retrying the model's server ({})",
-                    error_status.map_or("no answer".to_owned(), |status| status.to_string())
-                );
-                transcript.warns(&notice);
-                transcript.doing = Some(notice);
+            Event::System(System::ApiRetry(retry)) => {
+                let status = retry.error_status.map_or("no answer".to_owned(), |status| status.to_string());
+                let delay = Duration::from_millis(retry.retry_delay_ms.unwrap_or(0.0) as u64);
+                let cause = ending::of_retry(&retry, self.signs);
+                transcript.retries(cause, delay, &format!("retrying the model's server ({status})"));
             }
+            Event::System(System::BackgroundTasksChanged { tasks }) => transcript.in_background = tasks.len(),
             Event::Assistant { message, error } => {
-                self.is_out_of_credit = error.as_deref() == Some("billing_error");
-                for content in message.content {
-                    self.hear(content, &Value::Null, transcript);
+                self.signs.error = error;
+                // The program words an error as a message of the model's.
+                if error.is_none() {
+                    transcript.answers();
+                    for content in message.content {
+                        self.hear(content, &ToolDetails::default(), transcript);
+                    }
                 }
             }
             Event::User { message, tool_use_result } => {
@@ -88,22 +93,20 @@ impl Dialect for Claude<'_> {
                     self.hear(content, &tool_use_result, transcript);
                 }
             }
-            Event::Partial { event } => return self.count(event, transcript),
-            Event::RateLimit { rate_limit_info: limit } => {
-                self.limit_resets = limit
-                    .resets_at
-                    .filter(|_| limit.status == "rejected")
-                    .map(|seconds| Time(seconds.saturating_mul(1000)));
+            Event::Partial { event: Partial::MessageStart { message } } => {
+                transcript.answers();
+                self.meter.begin_request(&message, transcript);
             }
+            Event::Partial { event: Partial::MessageDelta { usage } } => self.meter.note_output(usage, transcript),
+            Event::Partial { event: Partial::Other } => return false,
+            Event::RateLimit { rate_limit_info } => self.take_limit(rate_limit_info, transcript),
             Event::Result(outcome) => self.finish(outcome, transcript),
             Event::ControlRequest { request_id, request } => self.take_request(request_id, request, transcript),
-            Event::ControlCancelRequest { request_id } => {
-                transcript.requests.retain(|pending| pending.key["id"] != request_id)
-            }
-            Event::CommandLifecycle { command_uuid, state } => match state.as_str() {
-                "queued" => {}
-                "started" | "completed" => transcript.heard.extend(self.unheard.remove(&command_uuid)),
-                _ => transcript.dropped.extend(self.unheard.remove(&command_uuid)),
+            Event::ControlCancelRequest { request_id } => transcript.withdraws(&request_id),
+            Event::CommandLifecycle { command_uuid, state } => match state {
+                CommandState::Queued => {}
+                CommandState::Started => transcript.heard.extend(self.unheard.remove(&command_uuid)),
+                CommandState::Dropped => transcript.dropped.extend(self.unheard.remove(&command_uuid)),
             },
         }
         true
@@ -123,20 +126,22 @@ impl Dialect for Claude<'_> {
         );
     }
 
-    fn reply(&mut self, key: &Value, decisions: &[Decision], transcript: &mut Transcript) {
+    fn reply(&mut self, id: &Value, decisions: &[Decision], transcript: &mut Transcript) {
+        let asked = self.questions.extract_if(.., |(own, _)| own == id).next();
         let response = match decisions {
             [Decision::Granted] => json!({"behavior": "allow"}),
             [refusal @ (Decision::Refused(_) | Decision::Unattended)] => {
                 json!({"behavior": "deny", "message": refusal.words()})
             }
             answers => {
-                let mut input = key["input"].clone();
-                let questions = items(&key["input"]["questions"]).map(|question| string(&question["question"]));
-                input["answers"] = questions.zip(answers.iter().map(Decision::words)).collect();
+                let mut input = asked.map(|(_, input)| input).unwrap_or_default();
+                let questions = ToolInput::deserialize(&input).unwrap_or_default().questions;
+                let answers = questions.into_iter().map(|own| own.question).zip(answers.iter().map(Decision::words));
+                input.insert("answers".to_owned(), answers.collect());
                 json!({"behavior": "allow", "updatedInput": input})
             }
         };
-        transcript.send(&json!({"type": "control_response", "response": {"subtype": "success", "request_id": key["id"], "response": response}}));
+        transcript.send(&json!({"type": "control_response", "response": {"subtype": "success", "request_id": id, "response": response}}));
     }
 }
 
@@ -144,16 +149,32 @@ impl<'a> Claude<'a> {
     pub(super) fn new(setting: Setting<'a>) -> Claude<'a> {
         Claude {
             setting,
-            settled: 0,
-            current: Tokens::default(),
-            of_turns: 0,
+            meter: Meter::default(),
             calls: Vec::new(),
+            questions: Vec::new(),
             steps: Vec::new(),
             unheard: BTreeMap::new(),
             is_interrupted: false,
-            limit_resets: None,
-            is_out_of_credit: false,
+            signs: Signs::default(),
         }
+    }
+
+    fn take_limit(&mut self, limit: RateLimit, transcript: &mut Transcript) {
+        let (is_rejected, is_on_overage) =
+            (limit.status == LimitStatus::Rejected, limit.is_using_overage == Some(true));
+        let mut windows =
+            BTreeMap::from_iter(limit.unified_windows.into_iter().filter_map(|(name, it)| Some((name, it?))));
+        let named = windows.entry(limit.rate_limit_type.unwrap_or("usage".to_owned())).or_default();
+        named.utilization = is_rejected.then_some(1.0).or(limit.window.utilization).or(named.utilization);
+        named.resets_at = limit.window.resets_at.or(named.resets_at);
+        let report = |(name, LimitWindow { utilization, resets_at })| WindowReport {
+            name,
+            percent: utilization.map(|share| share * 100.0),
+            resets: resets_at,
+        };
+        transcript.reports_quota(windows.into_iter().map(report), is_on_overage);
+        self.signs.is_out_of_quota = is_rejected && !is_on_overage;
+        self.signs.limit_resets = limit.window.resets_at.filter(|_| is_rejected).map(super::transcript::epoch);
     }
 
     fn take_request(&mut self, id: Value, request: Control, transcript: &mut Transcript) {
@@ -164,36 +185,39 @@ impl<'a> Claude<'a> {
         if let Some(call) = self.calls.iter_mut().rfind(|call| call.id == tool_use_id) {
             call.was_asked = true;
         }
-        if tool_name == QUESTION_TOOL && input.is_object() {
-            return transcript.asks_questions(json!({"id": id, "input": input}), &input["questions"]);
-        }
-        transcript.asks_permission(
-            json!({"id": id}),
-            self.act(&tool_name, &input),
-            input["dangerouslyDisableSandbox"] == true,
-        );
-    }
-
-    fn act(&self, tool: &str, input: &Value) -> Act {
-        let edit = |path: &Value, change| Act::Edit { paths: vec![self.setting.guard.place(string(path))], change };
-        let path = &input["file_path"];
-        match tool {
-            "Bash" => Act::Command(string(&input["command"]).to_owned()),
-            "Edit" => edit(path, diff(string(&input["old_string"]), string(&input["new_string"]))),
-            "Write" => {
-                let file = self.setting.guard.folder().join(string(path));
-                let old = file.is_file().then(|| std::fs::read_to_string(file).ok()).flatten();
-                edit(path, diff(&old.unwrap_or_default(), string(&input["content"])))
+        // An input that cannot be read is shown as it is, and no grant for a command or a file covers it.
+        let known = ToolInput::deserialize(&input).ok();
+        let leaves_sandbox = known.as_ref().is_some_and(|known| known.leaves_sandbox);
+        match (known, input) {
+            (Some(known), Value::Object(input)) if tool_name == QUESTION_TOOL => {
+                self.questions.push((id.clone(), input));
+                transcript.asks_questions(id, &known.questions);
             }
-            "NotebookEdit" => edit(&input["notebook_path"], diff("", string(&input["new_source"]))),
-            "WebFetch" => Act::Fetch(string(&input["url"]).to_owned()),
-            "WebSearch" => Act::Fetch(format!("a search for {}", input["query"])),
-            _ => Act::Other { tool: tool.to_owned(), input: input.to_string() },
+            (known, input) => {
+                let act = known.and_then(|known| self.act(&tool_name, known));
+                let act = act.unwrap_or_else(|| Act::Other { tool: tool_name, input: input.to_string() });
+                transcript.asks_permission(id, act, leaves_sandbox);
+            }
         }
     }
 
-    /// `details` is what the program adds to a tool's result.
-    fn hear(&mut self, content: Content, details: &Value, transcript: &mut Transcript) {
+    fn act(&self, tool: &str, input: ToolInput) -> Option<Act> {
+        let paths = vec![self.setting.guard.place(&input.file_path)];
+        Some(match tool {
+            "Bash" => Act::Command(input.command),
+            "Edit" | "NotebookEdit" => Act::Edit { paths, change: diff(&input.old_string, &input.new_string) },
+            "Write" => {
+                let file = self.setting.guard.folder().join(&input.file_path);
+                let old = file.is_file().then(|| std::fs::read_to_string(file).ok()).flatten();
+                Act::Edit { paths, change: diff(&old.unwrap_or_default(), &input.new_string) }
+            }
+            "WebFetch" => Act::Fetch(input.url),
+            "WebSearch" => Act::Fetch(format!("a search for {}", Value::from(input.query))),
+            _ => return None,
+        })
+    }
+
+    fn hear(&mut self, content: Content, details: &ToolDetails, transcript: &mut Transcript) {
         match content {
             Content::Text { text } => transcript.says(&text),
             Content::ToolUse { id, name, input } => {
@@ -201,54 +225,39 @@ impl<'a> Claude<'a> {
                 if !PLAN_TOOLS.contains(&tool.as_str()) {
                     transcript.calls(&tool, &input);
                 }
+                let input = ToolInput::deserialize(input).unwrap_or_default();
                 self.calls.push(Call { id, tool, input, has_worked: false, was_asked: false });
             }
             Content::ToolResult { tool_use_id, content, is_error } => {
                 let Some(call) = self.calls.iter_mut().rfind(|call| call.id == tool_use_id) else { return };
                 call.has_worked = !is_error;
-                let input = std::mem::take(&mut call.input);
-                let tool = call.tool.clone();
+                let (tool, input) = (call.tool.clone(), std::mem::take(&mut call.input));
+                let output = content.map(ToolOutput::text).unwrap_or_default();
                 if is_error {
-                    return transcript.gets(&text_of(&content), true);
+                    return transcript.gets(&output, true);
                 }
                 transcript.succeeds(deed(&tool));
                 match tool.as_str() {
-                    "Edit" => transcript.changes(&diff(string(&input["old_string"]), string(&input["new_string"]))),
-                    "Write" => transcript.changes(&diff(string(&details["originalFile"]), string(&input["content"]))),
-                    tool if PLAN_TOOLS.contains(&tool) => self.plan(&input, details, transcript),
-                    _ => transcript.gets(&text_of(&content), false),
+                    "Edit" | "NotebookEdit" => transcript.changes(&diff(&input.old_string, &input.new_string)),
+                    "Write" => {
+                        transcript.changes(&diff(details.original_file.as_deref().unwrap_or(""), &input.new_string))
+                    }
+                    tool if PLAN_TOOLS.contains(&tool) => self.plan(input, details, transcript),
+                    _ => transcript.gets(&output, false),
                 }
             }
             Content::Other => {}
         }
     }
 
-    fn plan(&mut self, input: &Value, details: &Value, transcript: &mut Transcript) {
-        if let Some(id) = details["task"]["id"].as_str() {
-            self.steps.push([id, string(&input["subject"]), "pending"].map(str::to_owned));
-        }
-        if let Some([_, words, status]) = self.steps.iter_mut().find(|[id, ..]| input["taskId"] == *id) {
-            for (field, key) in [(words, "subject"), (status, "status")] {
-                if let Some(new) = input[key].as_str() {
-                    *field = new.to_owned();
-                }
-            }
+    fn plan(&mut self, input: ToolInput, details: &ToolDetails, transcript: &mut Transcript) {
+        if let Some(task) = &details.task {
+            self.steps.push([task.id.clone(), input.subject.unwrap_or_default(), "pending".to_owned()]);
+        } else if let Some([_, words, status]) = self.steps.iter_mut().find(|[id, ..]| input.task_id == *id) {
+            *words = input.subject.unwrap_or(std::mem::take(words));
+            *status = input.status.unwrap_or(std::mem::take(status));
         }
         transcript.plans(self.steps.iter().map(|[_, words, status]| (words.as_str(), status.as_str())));
-    }
-
-    fn count(&mut self, event: Partial, transcript: &mut Transcript) -> bool {
-        match event {
-            Partial::MessageStart { message } => {
-                self.settled += std::mem::replace(&mut self.current, message.usage).total()
-            }
-            Partial::MessageDelta { usage } => {
-                self.current.output_tokens = usage.output_tokens.or(self.current.output_tokens)
-            }
-            Partial::Other => return false,
-        }
-        transcript.usage.tokens = self.settled + self.current.total();
-        true
     }
 
     /// Whether a call that the program's own rules denied was followed by one that made up for it.
@@ -259,38 +268,29 @@ impl<'a> Claude<'a> {
     }
 
     fn finish(&mut self, outcome: Outcome, transcript: &mut Transcript) {
-        transcript.totals = Usage { cost: outcome.total_cost_usd.map(Cost::from_dollars), ..Usage::default() };
-        // A total that has shrunk was not carried over from the earlier run.
-        if transcript.totals.cost < transcript.totals_before.cost {
-            transcript.totals_before = Usage::default();
-        }
-        self.of_turns += outcome.usage.total();
-        transcript.usage = Usage {
-            tokens: self.of_turns.max(transcript.usage.tokens),
-            ..transcript.totals.beyond(transcript.totals_before)
-        };
-        transcript.turn = Turn::Ended;
-        if transcript.is_hopeless || std::mem::take(&mut self.is_interrupted) {
-            return;
-        }
+        self.meter.end_turn(&outcome, transcript);
+        let end = ending::of_result(&outcome, self.signs);
+        self.signs.error = None;
         let last_denial = outcome.permission_denials.iter().rfind(|denial| !self.got_round(denial));
-        if outcome.subtype == "error_max_budget_usd" {
-            transcript.fault = Some(Exit::Interrupted("its budget is spent".to_owned()));
-        } else if outcome.is_error || outcome.subtype != "success" {
-            let message =
-                outcome.result.unwrap_or_else(|| format!("{} {}", outcome.subtype, outcome.errors.join("; ")));
-            let lacks_login = message.contains("/login");
-            let status =
-                self.is_out_of_credit.then_some(402).or(outcome.api_error_status).or(lacks_login.then_some(401));
-            transcript.fails(status, &message, LOGIN);
-            if let Some(Exit::RateLimited { until }) = &mut transcript.fault {
-                *until = self.limit_resets;
+        let words = outcome.result.filter(|result| !result.trim().is_empty());
+        let end = match (end, last_denial.filter(|_| self.unheard.is_empty())) {
+            _ if std::mem::take(&mut self.is_interrupted) => TurnEnd::Finished,
+            (TurnEnd::Finished, Some(denial)) => {
+                TurnEnd::DeniedUnasked(format!("{} {}", denial.tool_name, denial.tool_input))
             }
-        } else if let Some(denial) = last_denial.filter(|_| self.unheard.is_empty()) {
-            transcript.fault = Some(denied(&format!("{} {}", denial.tool_name, denial.tool_input)));
-        } else if let Some(result) = outcome.result.filter(|result| !result.trim().is_empty()) {
-            transcript.last_message = result;
-        }
+            (TurnEnd::Finished, None) => {
+                transcript.last_message = words.unwrap_or(std::mem::take(&mut transcript.last_message));
+                TurnEnd::Finished
+            }
+            (TurnEnd::ShareSpent, _) if !args::has_boards_cost_limit(self.setting) => {
+                TurnEnd::Crashed("it has reached the --max-budget-usd in its `args`".to_owned())
+            }
+            (end, _) => {
+                words.iter().for_each(|words| transcript.warns(words));
+                end
+            }
+        };
+        transcript.ends(end);
     }
 }
 

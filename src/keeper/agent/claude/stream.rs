@@ -1,7 +1,9 @@
 //! The events of Claude Code's stream that the board reads.
 
+use crate::keeper::agent::transcript::{OwnQuestion, ToolOutput, or_default};
 use serde::Deserialize;
 use serde_json::Value;
+use std::collections::BTreeMap;
 
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -9,12 +11,12 @@ pub enum Event {
     System(System),
     Assistant {
         message: Message,
-        error: Option<String>,
+        error: Option<ErrorCode>,
     },
     User {
         message: Message,
-        #[serde(default)]
-        tool_use_result: Value,
+        #[serde(default, deserialize_with = "or_default")]
+        tool_use_result: ToolDetails,
     },
     #[serde(rename = "stream_event")]
     Partial {
@@ -34,15 +36,52 @@ pub enum Event {
     },
     CommandLifecycle {
         command_uuid: uuid::Uuid,
-        state: String,
+        state: CommandState,
     },
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CommandState {
+    Queued,
+    #[serde(alias = "completed")]
+    Started,
+    #[serde(other)]
+    Dropped,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ErrorCode {
+    RateLimit,
+    #[serde(alias = "overloaded", alias = "connection_failed")]
+    ServerError,
+    BillingError,
+    AuthenticationFailed,
+    ModelNotFound,
+    UsageLimitReached,
+    #[serde(other)]
+    Other,
 }
 
 #[derive(Deserialize)]
 #[serde(tag = "subtype", rename_all = "snake_case")]
 pub enum System {
     Init { session_id: String, mcp_servers: Vec<Server> },
-    ApiRetry { error_status: Option<u16> },
+    ApiRetry(ApiRetry),
+    BackgroundTasksChanged { tasks: Vec<serde::de::IgnoredAny> },
+}
+
+#[derive(Deserialize)]
+pub struct ApiRetry {
+    pub error_status: Option<u16>,
+    pub retry_delay_ms: Option<f64>,
+    pub usage_limit: Option<UsageLimit>,
+}
+
+#[derive(Deserialize)]
+pub struct UsageLimit {
+    pub resets_at: Option<u64>,
 }
 
 #[derive(Deserialize)]
@@ -51,18 +90,75 @@ pub struct Server {
     pub status: String,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 pub struct RateLimit {
-    pub status: String,
+    pub status: LimitStatus,
+    pub rate_limit_type: Option<String>,
+    pub is_using_overage: Option<bool>,
+    #[serde(flatten)]
+    pub window: LimitWindow,
+    #[serde(deserialize_with = "or_default")]
+    pub unified_windows: BTreeMap<String, Option<LimitWindow>>,
+}
+
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LimitStatus {
+    Rejected,
+    #[default]
+    #[serde(other)]
+    Allowed,
+}
+
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct LimitWindow {
+    /// From 0 to 1.
+    pub utilization: Option<f64>,
     pub resets_at: Option<u64>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Message {
+    pub model: String,
     pub content: Vec<Content>,
     pub usage: Tokens,
+}
+
+/// The fields of all the tools whose calls the board reads.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct ToolInput {
+    pub command: String,
+    #[serde(alias = "notebook_path")]
+    pub file_path: String,
+    pub old_string: String,
+    #[serde(alias = "content", alias = "new_source")]
+    pub new_string: String,
+    pub url: String,
+    pub query: String,
+    pub questions: Vec<OwnQuestion>,
+    pub subject: Option<String>,
+    pub status: Option<String>,
+    #[serde(rename = "taskId")]
+    pub task_id: String,
+    #[serde(rename = "dangerouslyDisableSandbox")]
+    pub leaves_sandbox: bool,
+}
+
+/// What the program adds to a tool's result.
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ToolDetails {
+    pub original_file: Option<String>,
+    pub task: Option<PlannedTask>,
+}
+
+#[derive(Deserialize)]
+pub struct PlannedTask {
+    pub id: String,
 }
 
 #[derive(Deserialize)]
@@ -78,8 +174,8 @@ pub enum Content {
     },
     ToolResult {
         tool_use_id: String,
-        #[serde(default)]
-        content: Value,
+        #[serde(default, deserialize_with = "or_default")]
+        content: Option<ToolOutput>,
         #[serde(default)]
         is_error: bool,
     },
@@ -103,8 +199,12 @@ pub enum Partial {
 
 #[derive(Clone, Copy, Default, Deserialize)]
 pub struct Tokens {
+    #[serde(alias = "inputTokens")]
     pub input_tokens: Option<u64>,
+    #[serde(alias = "cacheCreationInputTokens")]
     pub cache_creation_input_tokens: Option<u64>,
+    pub cache_read_input_tokens: Option<u64>,
+    #[serde(alias = "outputTokens")]
     pub output_tokens: Option<u64>,
 }
 
@@ -121,14 +221,50 @@ impl Tokens {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Outcome {
-    pub subtype: String,
+    pub subtype: Subtype,
     pub is_error: bool,
     pub api_error_status: Option<u16>,
+    #[serde(deserialize_with = "or_default")]
+    pub api_error: Option<ErrorCode>,
+    pub stop_reason: Option<Reason>,
+    pub terminal_reason: Option<Reason>,
+    #[serde(deserialize_with = "or_default")]
+    pub prompt_ending: Option<PromptEnding>,
     pub result: Option<String>,
     pub errors: Vec<String>,
+    /// The turn's, without compaction.
     pub usage: Tokens,
+    /// The conversation's, as its cost is.
+    #[serde(rename = "modelUsage", deserialize_with = "or_default")]
+    pub model_usage: BTreeMap<String, Tokens>,
     pub total_cost_usd: Option<f64>,
     pub permission_denials: Vec<Denial>,
+}
+
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Subtype {
+    Success,
+    ErrorMaxBudgetUsd,
+    #[default]
+    #[serde(other)]
+    OtherError,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reason {
+    Refusal,
+    #[serde(alias = "stop_hook_prevented")]
+    HookStopped,
+    BlockedByHook,
+    #[serde(other)]
+    Other,
+}
+
+#[derive(Deserialize)]
+pub struct PromptEnding {
+    pub kind: Reason,
 }
 
 #[derive(Deserialize)]

@@ -1,19 +1,18 @@
 //! Codex, which runs as `app-server`.
 
+mod ending;
 mod home;
+mod messages;
 mod profile;
 mod server;
 
-use super::transcript::{Tokens, Transcript};
 use super::{Dialect, SERVER, STARTUP, Setting, server_environment};
 use crate::keeper::job::JobSteps;
 use crate::protocol::job::Job;
 use crate::settings::codex_args::CodexArgs;
 use crate::settings::{Agent, Tool};
 use home::Transport;
-use serde::Deserialize;
 
-const LOGIN: &str = "run `codex login`, or set its API key";
 /// These start work that the board cannot see, or have no place in `tools`.
 const ALWAYS_OFF: [&str; 5] = ["multi_agent", "goals", "image_generation", "apps", "plugins"];
 
@@ -23,9 +22,9 @@ pub(super) fn dialect(setting: Setting<'_>) -> Box<dyn Dialect + '_> {
     Box::new(server::AppServer::new(setting, args))
 }
 
-pub fn takeover_args(agent: &Agent, session: &str) -> Vec<String> {
+/// What its own interface needs before `--model`, and the model that its `args` choose.
+pub fn takeover_args(agent: &Agent) -> (Vec<String>, Option<String>) {
     let CodexArgs { passed, model, .. } = CodexArgs::translate(&agent.args).unwrap_or_default();
-    let model = model.or(agent.model.clone()).into_iter().flat_map(|model| ["--model".to_owned(), model]);
     // The conversation remembers the name of the board's profile, and does not open unless that is defined.
     let own = home::locate(|name| std::env::var_os(name)).and_then(|home| home::own_profile(&home));
     let base = own.filter(|own| own != profile::UNCONFINED).unwrap_or(profile::WORKSPACE.to_owned());
@@ -33,12 +32,7 @@ pub fn takeover_args(agent: &Agent, session: &str) -> Vec<String> {
         format!("permissions.{}={{extends={}}}", profile::NAME, quoted(&base)),
         format!("default_permissions={}", quoted(&base)),
     ];
-    passed
-        .into_iter()
-        .chain(profile.into_iter().flat_map(|setting| ["-c".to_owned(), setting]))
-        .chain(model)
-        .chain(["resume", session].map(str::to_owned))
-        .collect()
+    (passed.into_iter().chain(profile.into_iter().flat_map(|setting| ["-c".to_owned(), setting])).collect(), model)
 }
 
 /// `may_ask` offers its own tool for questions.
@@ -89,26 +83,6 @@ fn other_servers_off(job: &Job, agent: &Agent) -> Vec<String> {
         (!is_kept).then(|| format!("{key}={{enabled=false,{transport}}}"))
     };
     folders.flat_map(|folder| home::servers(&folder)).filter_map(off).collect()
-}
-
-/// A whole conversation's tokens. The input includes what was cached.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Totals {
-    input_tokens: u64,
-    cached_input_tokens: u64,
-    output_tokens: u64,
-}
-
-impl Totals {
-    fn count(self, agent: &Agent, transcript: &mut Transcript) {
-        let tokens = Tokens {
-            fresh: self.input_tokens.saturating_sub(self.cached_input_tokens),
-            cached: self.cached_input_tokens,
-            output: self.output_tokens,
-        };
-        transcript.has_used(tokens.usage(agent.prices));
-    }
 }
 
 pub fn caveat(agent: &Agent) -> Option<String> {

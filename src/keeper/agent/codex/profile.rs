@@ -1,7 +1,7 @@
 //! The permission profile for one conversation. It extends the user's own, and is never written to their files.
 
+use super::messages::{Config, WorkspaceWrite};
 use crate::keeper::agent::Setting;
-use crate::keeper::agent::transcript::{items, string};
 use crate::settings::Tool;
 use crate::settings::codex_args::CodexArgs;
 use serde_json::{Map, Value, json};
@@ -12,12 +12,12 @@ pub const WORKSPACE: &str = ":workspace";
 /// No profile can extend this one.
 pub const UNCONFINED: &str = ":danger-full-access";
 const READ_ONLY: &str = ":read-only";
-const TEMPORARY: [(&str, &str); 2] = [(":slash_tmp", "exclude_slash_tmp"), (":tmpdir", "exclude_tmpdir_env_var")];
+const TEMPORARY: [&str; 2] = [":slash_tmp", ":tmpdir"];
 
 /// The settings for `thread/start`. `config` is the user's, as `config/read` gives it.
-pub fn thread_config(setting: Setting, args: &CodexArgs, config: &Value) -> Value {
+pub fn thread_config(setting: Setting, args: &CodexArgs, config: &Config) -> Value {
     let agent = &setting.agent.settings;
-    let own = config["default_permissions"].as_str().filter(|name| *name != UNCONFINED);
+    let own = config.default_permissions.as_deref().filter(|name| *name != UNCONFINED);
     let base = match (args.profile, own) {
         (Some(chosen), _) => chosen,
         (None, None | Some(WORKSPACE)) => {
@@ -30,10 +30,10 @@ pub fn thread_config(setting: Setting, args: &CodexArgs, config: &Value) -> Valu
         (None, Some(own)) => own,
     };
     // Codex leaves these older settings aside once there is a profile.
-    let older = if base == WORKSPACE { &config["sandbox_workspace_write"] } else { &Value::Null };
+    let older = if base == WORKSPACE { &config.sandbox_workspace_write } else { &WorkspaceWrite::default() };
     let mut access = Map::new();
     let mut set = |path: &str, level: &str| drop(access.insert(path.to_owned(), level.into()));
-    for path in items(&older["writable_roots"]).map(string).chain(args.writable.iter().map(String::as_str)) {
+    for path in older.writable_roots.iter().chain(&args.writable) {
         set(&setting.guard.folder().join(path).to_string_lossy(), "write");
     }
     if let Some(policy) = setting.policy {
@@ -50,7 +50,8 @@ pub fn thread_config(setting: Setting, args: &CodexArgs, config: &Value) -> Valu
         let is_uncovered = |path: &&PathBuf| policy.hidden.iter().any(|hidden| path.starts_with(hidden));
         policy.read.iter().filter(is_uncovered).for_each(|path| set(&path.to_string_lossy(), "read"));
     }
-    for (place, _) in TEMPORARY.iter().filter(|(_, exclusion)| older[exclusion] == true) {
+    let exclusions = TEMPORARY.into_iter().zip([older.exclude_slash_tmp, older.exclude_tmpdir_env_var]);
+    for (place, _) in exclusions.filter(|(_, is_excluded)| *is_excluded) {
         set(place, "read");
     }
     if !agent.has(Tool::Edit) && !base.starts_with(':') {
@@ -63,23 +64,23 @@ pub fn thread_config(setting: Setting, args: &CodexArgs, config: &Value) -> Valu
         set(&path.to_string_lossy(), "read");
     }
     let mut profile = json!({"extends": base, "filesystem": access});
-    if agent.network || older["network_access"] == true {
+    if agent.network || older.network_access {
         profile["network"] = json!({"enabled": true});
     }
     json!({"default_permissions": NAME, format!("permissions.{NAME}"): profile})
 }
 
 /// Where the user's profile `name` may write, beside the task's folder.
-fn writable_in<'a>(mut name: &'a str, config: &'a Value) -> Vec<&'a str> {
-    let profiles = &config["permissions"];
+fn writable_in<'a>(mut name: &'a str, config: &'a Config) -> Vec<&'a str> {
     let mut places = Vec::new();
     // Counting the steps keeps profiles that extend each other from looping.
-    for _ in 0..profiles.as_object().map_or(0, Map::len) {
-        let entries = profiles[name]["filesystem"].as_object().into_iter().flatten();
-        places.extend(entries.filter(|(_, level)| *level == "write").map(|(place, _)| place.as_str()));
-        let Some(parent) = profiles[name]["extends"].as_str() else { break };
+    for _ in 0..config.permissions.len() {
+        let Some(profile) = config.permissions.get(name) else { break };
+        places
+            .extend(profile.filesystem.iter().filter(|(_, level)| *level == "write").map(|(place, _)| place.as_str()));
+        let Some(parent) = &profile.extends else { break };
         name = parent;
     }
-    places.extend(TEMPORARY.iter().map(|(place, _)| *place).filter(|_| name == WORKSPACE));
+    places.extend(TEMPORARY.into_iter().filter(|_| name == WORKSPACE));
     places
 }

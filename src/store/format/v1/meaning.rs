@@ -147,6 +147,7 @@ impl Context<'_> {
             _ => (Checks::default(), Vec::new()),
         };
         AttemptEnd {
+            handover_note: None,
             at: end.at.load(),
             result,
             session: end.session.load(),

@@ -45,7 +45,7 @@ fn attempt_lines(model: &Model, number: usize, attempt: &Attempt) -> Lines {
     let status = attempt_status(attempt.outcome());
     let outcome = attempt.outcome().map_or("running", Outcome::name).replace('_', " ");
     let mut facts = vec![model.time_of_day(attempt.started), attempt.elapsed(model.now).rough()];
-    facts.extend(attempt.usage.summary());
+    facts.extend(attempt.agent.as_deref().map(str::to_owned).into_iter().chain(attempt.usage.summary()));
     let mut lines = vec![Line::from(vec![
         widgets::sign(status, theme),
         Span::styled(format!("Attempt {number}: {outcome}"), Style::new().bold()),

@@ -303,7 +303,7 @@ impl View for Detail {
     fn hint(&self, action: Action, scene: &Scene) -> Option<&'static str> {
         let board = &scene.model.board;
         let task = &board[self.task];
-        let has_stream = board.setup.rules.agent_of(&task.spec).is_some_and(|agent| agent.uses_tools);
+        let has_stream = board.setup.rules.agent_of(task).is_some_and(|agent| agent.uses_tools);
         if self.tab == Tab::Diff
             && let Some(hint) = self.review.hint(action, task)
         {

@@ -209,7 +209,7 @@ fn draw_item(canvas: &mut Canvas, area: Rect, scene: &Scene, item: Item) {
         widgets::pointer(is_selected, theme),
         match need {
             _ if is_marked => widgets::mark(theme),
-            Need::Quiet(ix) => task_line::sign(scene.model, ix),
+            Need::Quiet(ix) | Need::Outage(ix) => task_line::sign(scene.model, ix),
             _ => widgets::sign(status, theme),
         },
         Span::styled(widgets::fit_name(&need.name(board), width / 2), Style::new().bold()),

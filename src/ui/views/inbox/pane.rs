@@ -57,7 +57,7 @@ pub fn draw(canvas: &mut Canvas, area: Rect, scene: &Scene, need: Need, count: &
     let lines = need_lines(model, need);
     match need {
         Need::Plan(mission) => draw_proposal(canvas.buffer, body, scene, mission, lines, scroll),
-        Need::Task(ix) | Need::Request(ix) | Need::TaskBudget(ix) | Need::Quiet(ix) => {
+        Need::Task(ix) | Need::Request(ix) | Need::TaskBudget(ix) | Need::Quiet(ix) | Need::Outage(ix) => {
             preview::draw_with_log(canvas.buffer, body, model, ix, lines, scroll)
         }
         Need::MissionBudget(_) | Need::Merge(_) => widgets::scrolled(canvas.buffer, body, lines, scroll, theme),
@@ -100,7 +100,7 @@ fn need_lines(model: &Model, need: Need) -> Lines {
             summary::add_product(&mut lines, model, ix);
             return lines;
         }
-        Need::Quiet(_) => return widgets::plain_lines(&text, model.theme.warning()),
+        Need::Quiet(_) | Need::Outage(_) => return widgets::plain_lines(&text, model.theme.warning()),
         Need::MissionBudget(ix) => gauges(board.mission_gauges(ix, model.now)),
         Need::TaskBudget(ix) => gauges(board.task_gauges(ix, model.now)),
         Need::Plan(ix) => {
@@ -131,7 +131,7 @@ fn task_lines(model: &Model, ix: TaskIx, text: &str) -> Lines {
         Some(Block::NeedsWork(findings)) => {
             widgets::plain_lines(&findings.gate_failure().unwrap_or_default(), theme.error())
         }
-        Some(Block::Launch(_) | Block::NoSandbox(_) | Block::Breach(_) | Block::Denied(_)) => {
+        Some(Block::Launch(_) | Block::NoSandbox(_) | Block::Barred(_) | Block::Breach(_) | Block::Denied(_)) => {
             widgets::plain_lines(text, Style::new())
         }
         Some(_) => widgets::markdown(text, theme),

@@ -33,7 +33,7 @@ pub fn lines(model: &Model, ix: MissionIx, width: usize) -> Lines {
             format!(" {words}").into(),
         ])
     };
-    let needs = board.needs().filter(|need| need.mission(board) == ix).take(MOST_LISTED).map(|need| {
+    let needs = board.needs_in(Some(ix)).take(MOST_LISTED).map(|need| {
         let words = format!("{}: {}", need.headline(board), need.point(board, model.now));
         entry(need_status(board, need), &need.name(board), words.trim_end_matches([':', ' ']))
     });
