@@ -6,6 +6,7 @@ mod tools;
 
 use crate::base::error::{Error, Result};
 use crate::base::paths::BoardPaths;
+use crate::base::text;
 use crate::client::Client;
 use crate::protocol::job::TOOLS_LISTED;
 use rmcp::model::{
@@ -79,8 +80,11 @@ impl ServerHandler for Server {
         _: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let name = request.name.into_owned();
-        if !tools::exists(&name) {
-            return Err(ErrorData::invalid_params(format!("there is no tool `{name}`"), None));
+        if !tools::names().any(|known| known == name) {
+            let guess = text::nearest(&name, tools::names())
+                .map(|near| format!("; did you mean `{near}`?"))
+                .unwrap_or_default();
+            return Err(ErrorData::invalid_params(format!("there is no tool `{name}`{guess}"), None));
         }
         let arguments = request.arguments.unwrap_or_default();
         let known = self.authority.clone();

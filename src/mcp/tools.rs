@@ -54,8 +54,8 @@ const PLANNING: [Tool; 10] = [
     Tool::ListAgents,
 ];
 
-pub fn exists(name: &str) -> bool {
-    Authority::Spawner { may_run_commands: true }.tools().any(|tool| tool.name() == name)
+pub fn names<'a>() -> impl Iterator<Item = &'a str> {
+    Authority::Spawner { may_run_commands: true }.tools().map(|tool| -> &str { tool.name() })
 }
 
 impl Authority {

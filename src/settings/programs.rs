@@ -100,6 +100,7 @@ impl Program {
                 resume_word: Some("--resume"),
                 tokens: Metering::AsItGoes,
                 cost: Metering::ByPrices,
+                waits_unannounced: true,
                 ..ACP
             },
             Program::Opencode => Facts {

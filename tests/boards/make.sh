@@ -115,7 +115,7 @@ serve
 END
 echo 'tasks: [{id: tags, agent: live, goal: Tag it}]' > live.yaml
 run live.yaml
-dagboard approve tags --always
+dagboard approve tags --always --prefix "git tag"
 dagboard run live.yaml --wait > /dev/null &
 until dagboard show tags | grep -q "run git push"; do sleep 0.05; done
 dagboard grants --revoke "$(dagboard grants | awk '$2 == "live" {print $1}')"

@@ -25,8 +25,8 @@ fn the_digest_of_a_whole_night_is_right_in_every_figure() {
         each(&digest["recovered"], "text"),
         json!([
             "tests passed on attempt 2, after connection refused",
-            "codex was at its usage limit from 00:00 to 01:30",
             "docs was quiet for 45m, and then went on",
+            "codex was at its usage limit from 00:00 to 01:30",
         ])
     );
     assert_eq!(each(&digest["redone"], "result"), json!(["euros"]));

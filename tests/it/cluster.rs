@@ -13,6 +13,7 @@ first = { kind = "slurm", args = ["--nodelist=n1"] }
 second = { kind = "slurm", args = ["--nodelist=n2"] }
 narrow = { kind = "slurm", concurrency = 1 }
 held = { kind = "slurm", args = ["--hold"] }
+warned = { kind = "slurm", args = ["--signal=USR1@30"] }
 nowhere = { kind = "slurm", args = ["--partition=nowhere"] }
 # The nodes share this machine's files. These two put a program before ours, to act as nodes that do not.
 bare = { kind = "slurm", args = ["/missing/dagboard"] }
@@ -360,4 +361,21 @@ fn a_node_confines_a_worktree_and_keeps_secrets_out() {
     Ran::of(project.command(&RUN).env("A_TOKEN", "made-up-token")).exits(0);
     assert_eq!(project.show("a")["result"], "Own [secret A_TOKEN]");
     assert!(!project.path("planted").exists());
+}
+
+#[test]
+#[ignore = "needs Slurm"]
+fn slurms_warning_signal_and_the_persons_squeue_filters_do_no_harm() {
+    let project =
+        on_cluster("- {id: job, launcher: warned, run: sh hold.sh}\n- {id: parked, launcher: held, run: 'true'}");
+    let filters = [("SQUEUE_STATES", "COMPLETED"), ("SCANCEL_STATE", "SUSPENDED")];
+    let mut run = Background::of(project.command(&RUN).envs(filters));
+    until_why(&project, "parked", "JobHeld");
+    project.ok(&["cancel", "parked"]);
+    assert_eq!(jobs(&project, "parked"), [""; 0]);
+    project.until_pid("job.1");
+    slurm(&project, "scancel", &["--signal=USR1", &jobs(&project, "job")[0]]);
+    project.write("go", "");
+    assert_eq!(run.exit_code(), 1);
+    assert_eq!(project.outcomes("job"), ["done"]);
 }

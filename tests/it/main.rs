@@ -16,6 +16,7 @@ mod hosting;
 mod layers;
 mod mcp;
 mod missions;
+mod nights;
 mod plans;
 mod replay;
 mod running;

@@ -290,7 +290,6 @@ fn a_refusal_says_how_to_correct_the_call_and_leaves_nothing() {
         task
     };
     leaf.is_refused("spawn_task", task(json!({})), "do the work yourself");
-    leaf.is_refused("task_blok", json!({}), "task_block");
     leaf.is_refused("task_block", json!({}), "`reason`");
     leaf.is_refused("task_block", json!({"reason": " "}), "`reason`");
     leaf.is_refused("task_complete", json!({"reslt": "x"}), "`result`");
@@ -433,4 +432,24 @@ fn a_delegate_does_not_change_the_checkout_for_a_caller_that_may_not() {
     assert_eq!(answer["status"], "done");
     assert!(!project.path("made").exists());
     project.run(&["merge", answer["task_id"].as_str().unwrap()]).exits(1).complains("awaits your review");
+}
+
+#[test]
+fn malformed_input_gets_the_protocols_errors_and_readers_say_that_they_only_read() {
+    let project = Project::new();
+    let mut session = Session::of_person(&project);
+    for (line, id, code) in
+        [("{bad", json!(null), -32700), (r#"{"jsonrpc":"2.0","id":7}"#, json!(7), -32600), ("[]", json!(null), -32600)]
+    {
+        writeln!(session.server.stdin.as_ref().unwrap(), "{line}").unwrap();
+        let answer = session.receive();
+        assert_eq!((answer.get("id"), &answer["error"]["code"]), (Some(&id), &json!(code)), "{answer}");
+    }
+    let unknown = session.ask("tools/call", json!({"name": "list_task"}));
+    assert_eq!(
+        unknown["error"],
+        json!({"code": -32602, "message": "there is no tool `list_task`; did you mean `list_tasks`?"})
+    );
+    let readers = session.tools().into_iter().filter(|tool| tool["annotations"]["readOnlyHint"] == true);
+    assert_eq!(Vec::from_iter(readers.map(|tool| tool["name"].clone())), ["list_tasks", "list_agents", "task_diff"]);
 }

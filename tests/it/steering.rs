@@ -66,7 +66,7 @@ fn only_a_person_grants_and_a_spawner_can_message_only_what_it_spawned() {
     add_live_agent(
         &project,
         "",
-        r#"echo "$1" >> prompts; case $1 in *Faster*) dagboard task complete Heard ;; *'# Task job'*) may_run "make it" ;; esac"#,
+        r#"echo "$1" >> prompts; case $1 in *Faster*) dagboard task complete Heard ;; *'# Task job'*) may_run "make it" ;; *) dagboard task complete ;; esac"#,
     );
     project.write(
         "lead.sh",

@@ -27,12 +27,17 @@ fn copy(from: &Path, to: &Path) {
     }
 }
 
-/// Later releases may add fields, and may word a why differently.
+/// Later releases may add fields, and may word a why differently. A time no longer has what waited for a person.
 #[track_caller]
 fn assert_holds(now: &Value, then: &Value) {
     match (now, then) {
         (Value::Object(now), Value::Object(then)) => {
-            then.iter().filter(|(key, _)| *key != "why").for_each(|(key, value)| assert_holds(&now[key], value));
+            for (key, value) in then.iter().filter(|(key, _)| *key != "why") {
+                match key == "time" && value.is_f64() {
+                    true => assert!(now[key].as_f64() <= value.as_f64()),
+                    false => assert_holds(&now[key], value),
+                }
+            }
         }
         (Value::Array(now), Value::Array(then)) => {
             assert_eq!(now.len(), then.len());

@@ -263,7 +263,7 @@ pub enum Verb {
         #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
         reason: Option<String>,
     },
-    /// Give failed or cancelled tasks fresh attempts
+    /// Give failed or cancelled tasks fresh attempts, or end a wait for a limit
     #[command(
         after_help = "Examples:\n  dagboard retry --failed\n  dagboard retry draft --context \"The review found two typos\""
     )]

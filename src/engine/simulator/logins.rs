@@ -26,7 +26,9 @@ impl LoginWitness {
         self.limits.retain(|_, (from, until)| *from <= record.at && record.at < *until);
         match &record.event {
             Event::Outage { login, outage: None } => self.turned_away.retain(|other, _| other != login),
-            Event::Cooldown { agent, delay: None } if record.actor == Actor::Person => self.limits.retain(|login, _| login != agent),
+            Event::Cooldown { agent, delay: None } if record.actor == Actor::Person => {
+                self.limits.retain(|login, _| login != agent)
+            }
             _ => {}
         }
         let Event::Task(ix, ref event) = record.event else { return };

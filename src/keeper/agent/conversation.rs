@@ -237,7 +237,9 @@ impl<'a> Conversation<'a> {
 
     fn remind(&mut self, said: WorkerOutput) {
         self.before_reminder = Some(said);
-        self.prompt("(asked to complete, block or fail)", REMINDER);
+        // A program may drop a prompt that got no answer, and a report on no task would be worthless.
+        let brief = if self.transcript.has_answered { "" } else { self.setting.brief };
+        self.prompt("(asked to complete, block or fail)", format!("{brief}\n{REMINDER}").trim_start());
     }
 
     fn prompt(&mut self, note: &str, text: &str) {

@@ -66,10 +66,10 @@ impl TurnEnd {
             }
             Some(402) => TurnEnd::NoCredit,
             Some(401 | 403) => TurnEnd::BadLogin,
-            Some(408 | 429 | 500..600) => TurnEnd::Outage,
             _ if has(&["model"]) && has(&["not found", "not_found", "notfound", "does not exist", "unknown model"]) => {
                 TurnEnd::UnknownModel
             }
+            Some(408 | 429 | 500..600) => TurnEnd::Outage,
             _ if has(&[
                 "status 401",
                 "status: 401",

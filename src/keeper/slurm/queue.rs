@@ -41,8 +41,8 @@ impl Submission<'_> {
         let is_filter =
             |name: &&OsString| ["SQUEUE_", "SCANCEL_"].iter().any(|it| name.to_string_lossy().starts_with(it));
         for name in names.iter().filter(is_filter) {
- command.env_remove(name);
- }
+            command.env_remove(name);
+        }
         command.args(["--name", self.name]).args(args).stdin(Stdio::null());
         let output = command.output().map_err(|error| format!("{program}: {error}"))?;
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).trim().to_owned();

@@ -51,6 +51,8 @@ impl Bench {
             fs::create_dir(home.path().join(folder)).unwrap();
         }
         std::os::unix::fs::symlink(&binary, home.path().join("bin").join(program.name())).unwrap();
+        // The machine that runs the tests may sleep as it likes.
+        std::os::unix::fs::symlink("/bin/true", home.path().join("bin/caffeinate")).unwrap();
         if let Some(node) = std::env::var_os("PATH").and_then(|path| find("node", &path)) {
             std::os::unix::fs::symlink(node, home.path().join("bin/node")).unwrap();
         }
@@ -149,7 +151,7 @@ fn find(program: &str, path: &std::ffi::OsStr) -> Option<PathBuf> {
 
 fn opencode_config(url: &str) -> String {
     let options = serde_json::json!({"baseURL": format!("{url}/v1"), "apiKey": "dummy"});
-    serde_json::json!({"model": "mock/m", "provider": {"mock": {"npm": "@ai-sdk/openai-compatible", "options": options, "models": {"m": {}}}}}).to_string()
+    serde_json::json!({"model": "mock/m", "provider": {"mock": {"npm": "@ai-sdk/openai-compatible", "options": options, "models": {"m": {}, "large": {}}}}}).to_string()
 }
 
 fn codex_config(url: &str) -> String {

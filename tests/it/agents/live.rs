@@ -2,21 +2,19 @@
 
 use super::bench::{Bench, Program};
 use super::model::Step;
-use super::model::Step::{Ask, Await, Board, Escalate, Hang, Limit, Own, Plan, Say, Shell, Write};
+use super::model::Step::{Ask, Await, Board, Escalate, Hang, Own, Plan, Say, Shell, Write};
 use super::programs::{assert_has, block, processes_in};
 use crate::running::events;
 use crate::support::Screen;
-use crate::support::{Background, signal, until};
+use crate::support::{signal, until};
 use rustix::process::Signal;
 use serde_json::{Value, json};
-use std::time::{SystemTime, UNIX_EPOCH};
 
 tests! {
-    claude: Claude [its_own_question_is_answered, its_plan_shows_on_the_card, a_usage_limit_is_waited_out];
+    claude: Claude [its_own_question_is_answered, its_plan_shows_on_the_card];
     codex: Codex [
         its_own_question_is_answered,
         its_plan_shows_on_the_card,
-        a_usage_limit_is_waited_out,
         ];
     gemini: Gemini [a_preset_needs_no_settings];
     opencode: Opencode [a_preset_needs_no_settings, its_plan_shows_on_the_card];
@@ -36,11 +34,11 @@ tests! {
 
 const SHELL: &str = "tools = ['read', 'edit', 'shell']";
 
-fn complete() -> Step {
+pub fn complete() -> Step {
     Board("task_complete", json!({"result": "finished"}))
 }
 
-fn until_request(bench: &Bench) -> Value {
+pub fn until_request(bench: &Bench) -> Value {
     until("job asks", || {
         Some(bench.project.run(&["show", "job", "--json"])).filter(|ran| ran.stdout.contains("\"asked_at\""))
     })
@@ -241,18 +239,6 @@ fn its_plan_shows_on_the_card(bench: &Bench) {
     let _run = bench.attend();
     until("the card shows the step", || bench.project.run(&["show", "job"]).stdout.find("2/3 Write the handler"));
     bench.project.ok(&["cancel", "job"]);
-}
-
-fn a_usage_limit_is_waited_out(bench: &Bench) {
-    bench.job("");
-    let in_three_hours = SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_secs() + 3 * 3600;
-    bench.model.script("job", 1, [Limit(in_three_hours)]);
-    let mut command = bench.command(&["run", "plan.yaml", "--wait"]);
-    // Only a subscription has such a limit.
-    let _run = Background::of(command.env_remove("ANTHROPIC_API_KEY").env("CLAUDE_CODE_OAUTH_TOKEN", "dummy"));
-    until("it has been limited", || bench.project.run(&["show", "job"]).stdout.find("rate limited"));
-    assert_has(&bench.project.show("job")["why"], "usage limit resets in 2h");
-    assert_eq!(bench.project.outcomes("job"), ["rate_limited"]);
 }
 
 fn a_preset_needs_no_settings(bench: &Bench) {

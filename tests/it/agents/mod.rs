@@ -22,6 +22,7 @@ macro_rules! tests {
 
 mod bench;
 mod day;
+mod ends;
 mod guards;
 mod live;
 mod model;

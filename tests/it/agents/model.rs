@@ -36,6 +36,10 @@ pub enum Step {
     Write(String),
     /// Gives this HTTP status, to each retry too.
     Refuse(u16),
+    /// The same with this code and these words.
+    Fail(u16, &'static str, &'static str),
+    /// Declines to answer, for safety.
+    Withhold,
     /// Never answers.
     Hang,
 }
@@ -69,7 +73,7 @@ impl Model {
         model
     }
 
-    /// Past the end of its script, the model says "Finished."
+    /// Past the end of its script, the model says "Finished.", and once it is reminded, that it is done.
     pub fn script(&self, task: &str, attempt: u32, steps: impl IntoIterator<Item = Step>) {
         self.state.lock().unwrap().scripts.insert((task.to_owned(), attempt), steps.into_iter().collect());
     }
@@ -135,10 +139,15 @@ fn serve(stream: TcpStream, state: &Mutex<State>) -> io::Result<()> {
 
     let mut state = state.lock().unwrap();
     let serial = state.requests.len();
+    let is_reminded =
+        body.rsplit(", attempt ").next().is_some_and(|since_brief| since_brief.contains("without a report"));
     let script = state.scripts.entry(turn.clone()).or_default();
-    let step = script.pop_front().unwrap_or(Step::Say("Finished."));
+    let by_default = if is_reminded { Step::Say("STATUS: DONE") } else { Step::Say("Finished.") };
+    let step = script.pop_front().unwrap_or(by_default);
     match step {
-        Step::Refuse(_) | Step::Limit(_) | Step::Hang => script.push_front(step.clone()),
+        Step::Refuse(_) | Step::Fail(..) | Step::Withhold | Step::Limit(_) | Step::Hang => {
+            script.push_front(step.clone())
+        }
         _ => *state.answers.entry(turn.0).or_default() += 1,
     }
     drop(state);
@@ -148,10 +157,15 @@ fn serve(stream: TcpStream, state: &Mutex<State>) -> io::Result<()> {
         Step::Refuse(status) => {
             return respond(&stream, &format!("{status} Scripted"), "application/json", &refusal(status).to_string());
         }
+        Step::Fail(status, code, message) => {
+            let error = json!({"type": "error", "error": {"type": code, "code": code, "message": message}});
+            return respond(&stream, &format!("{status} Scripted"), "application/json", &error.to_string());
+        }
         Step::Limit(at) => {
             let headers = [
                 "anthropic-ratelimit-unified-status: rejected".to_owned(),
                 format!("anthropic-ratelimit-unified-reset: {at}"),
+                "anthropic-ratelimit-unified-representative-claim: five_hour".to_owned(),
                 "x-codex-primary-used-percent: 100".to_owned(),
                 "x-codex-primary-window-minutes: 300".to_owned(),
                 format!("x-codex-primary-reset-at: {at}"),

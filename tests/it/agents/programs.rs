@@ -43,7 +43,7 @@ pub fn block(question: &str) -> Step {
     Board("task_block", json!({"reason": question}))
 }
 
-fn progress(text: &str) -> Step {
+pub fn progress(text: &str) -> Step {
     Board("task_progress", json!({"text": text}))
 }
 

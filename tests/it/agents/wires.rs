@@ -22,6 +22,7 @@ pub fn message(step: Step, serial: usize) -> Vec<Value> {
         Step::Say(text) => {
             (json!({"type": "text", "text": ""}), json!({"type": "text_delta", "text": text}), "end_turn")
         }
+        Step::Withhold => (json!({"type": "text", "text": ""}), json!({"type": "text_delta", "text": ""}), "refusal"),
         Step::Board(tool, input) => call(&format!("mcp__board__{tool}"), input),
         Step::Own(tool, input) => call(tool, input),
         Step::Ask(text) => {
@@ -64,6 +65,11 @@ pub fn response(step: Step, serial: usize, writes_scripts: bool) -> Vec<Value> {
         Step::Say(text) => {
             json!({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]})
         }
+        Step::Withhold => {
+            let error = json!({"code": "cyber_policy", "message": "This request has been flagged."});
+            return vec![json!({"type": "response.failed", "response": {"id": id, "error": error}})];
+        }
+        Step::Own("lookup", input) => call(Some("mcp__notes"), "lookup", input),
         Step::Board(tool, input) => call(Some("mcp__board"), tool, input),
         Step::Own(tool, input) => call(None, tool, input),
         Step::Shell(command) => call(None, "exec_command", json!({"cmd": command, "login": false})),
@@ -94,6 +100,11 @@ pub fn content(step: Step) -> Vec<Value> {
     let call = |name: &str, args: Value| json!({"functionCall": {"name": name, "args": args}});
     let part = match step {
         Step::Say(text) => json!({"text": text}),
+        Step::Withhold => {
+            return vec![
+                json!({"candidates": [{"content": {"role": "model", "parts": []}, "finishReason": "SAFETY"}]}),
+            ];
+        }
         Step::Board(tool, input) => call(&format!("mcp_board_{tool}"), input),
         Step::Own(tool, input) => call(tool, input),
         Step::Shell(command) | Step::Escalate(command) => call("run_shell_command", json!({"command": command})),
@@ -116,6 +127,7 @@ pub fn completion(step: Step, serial: usize) -> Vec<Value> {
     };
     let (delta, reason) = match step {
         Step::Say(text) => (json!({"role": "assistant", "content": text}), "stop"),
+        Step::Withhold => (json!({"role": "assistant"}), "content_filter"),
         Step::Board(tool, input) => call(&format!("board_{tool}"), input),
         Step::Own(tool, input) => call(tool, input),
         Step::Shell(command) | Step::Escalate(command) => {

@@ -116,7 +116,6 @@ pub enum Update {
     AgentMessageChunk {
         content: TextBlock,
     },
-    AgentThoughtChunk,
     #[serde(alias = "tool_call_update")]
     ToolCall(ToolCall),
     Plan {

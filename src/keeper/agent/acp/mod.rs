@@ -249,7 +249,6 @@ impl<'a> Acp<'a> {
             Update::AgentMessageChunk { content } => {
                 append_bounded(&mut self.message, &content.text.unwrap_or_default())
             }
-            Update::AgentThoughtChunk => {}
             Update::ToolCall(call) => drop(self.follow_call(call, false, transcript)),
             Update::Plan { entries } => plan(&entries, transcript),
             Update::Usage { used, cost } => {

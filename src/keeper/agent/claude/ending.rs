@@ -16,8 +16,10 @@ pub struct Signs {
 }
 
 pub fn of_result(outcome: &Outcome, signs: Signs) -> TurnEnd {
-    let words = outcome.result.clone().unwrap_or_else(|| outcome.errors.join("; "));
-    let words = if words.trim().is_empty() { "it gave no reason".to_owned() } else { words };
+    let words = match (&outcome.result, &outcome.subtype) {
+        (None, Subtype::OtherError(name)) => format!("{name} {}", outcome.errors.join("; ")),
+        (result, _) => result.clone().filter(|words| !words.is_empty()).unwrap_or("it gave no reason".to_owned()),
+    };
     let reasons = [outcome.stop_reason, outcome.terminal_reason, outcome.prompt_ending.as_ref().map(|it| it.kind)];
     let has_reason = |reason| reasons.contains(&Some(reason));
     let has_code = |code| [signs.error, outcome.api_error].contains(&Some(code));

@@ -55,6 +55,8 @@ impl Meter {
         transcript.usage.tokens = self.of_requests.saturating_add(self.current.total());
         let cost = Some(Cost::from_dollars(self.assumed + self.assumed_cost())).filter(|cost| cost.0 > 0);
         transcript.unmetered = Usage { tokens: 0, cost, is_estimate: cost.is_some() };
+        // The program saves its totals as it is ended, so what is charged now must not be again on resuming.
+        transcript.totals = transcript.totals_before + transcript.usage + transcript.unmetered;
     }
 
     pub fn end_turn(&mut self, outcome: &Outcome, transcript: &mut Transcript) {
@@ -65,13 +67,23 @@ impl Meter {
             cost: outcome.total_cost_usd.map(Cost::from_dollars),
             is_estimate: false,
         };
-        // A total that has shrunk was not carried over from the earlier run.
-        if transcript.totals.cost < transcript.totals_before.cost {
-            transcript.totals_before = Usage::default();
-        }
         self.of_turns = self.of_turns.saturating_add(outcome.usage.total());
+        self.of_requests = self.of_requests.max(self.of_turns);
+        transcript.totals_before = carried_over(transcript.totals_before, transcript.totals, self.of_requests);
         let with_compaction = transcript.totals.beyond(transcript.totals_before);
-        self.of_requests = self.of_requests.max(self.of_turns).max(with_compaction.tokens);
+        self.of_requests = self.of_requests.max(with_compaction.tokens);
         transcript.usage = Usage { tokens: self.of_requests, ..with_compaction };
+    }
+}
+
+/// What of `totals` is from earlier runs. That is `before`, unless one was killed before it could save its own.
+fn carried_over(before: Usage, totals: Usage, own_tokens: u64) -> Usage {
+    match totals.tokens.saturating_sub(own_tokens) {
+        _ if totals.tokens == 0 && totals.cost < before.cost => Usage::default(),
+        tokens if totals.tokens > 0 && tokens < before.tokens => {
+            let share = tokens as f64 / totals.tokens as f64;
+            Usage { tokens, cost: totals.cost.map(|cost| Cost::from_dollars(cost.dollars() * share)), ..before }
+        }
+        _ => before,
     }
 }

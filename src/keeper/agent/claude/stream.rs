@@ -241,14 +241,14 @@ pub struct Outcome {
     pub permission_denials: Vec<Denial>,
 }
 
-#[derive(Default, PartialEq, Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Subtype {
+    #[default]
     Success,
     ErrorMaxBudgetUsd,
-    #[default]
-    #[serde(other)]
-    OtherError,
+    #[serde(untagged)]
+    OtherError(String),
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
