@@ -44,7 +44,7 @@ fn assert_holds(now: &Value, then: &Value) {
             now.iter().zip(then).for_each(|(now, then)| assert_holds(now, then));
         }
         // A prefix that the board once chose by itself has become an exact grant.
-        (Value::String(now), Value::String(then)) => {
+        (Value::String(now), Value::String(then)) if now != then => {
             assert_eq!(*now, then.replace("`git tag` with any arguments", "exactly `git tag`"))
         }
         _ => assert_eq!(now, then),

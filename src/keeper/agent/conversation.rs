@@ -144,12 +144,17 @@ impl<'a> Conversation<'a> {
         }
     }
 
-    /// An answer to the reminder is no account of the work, unless it is an envelope or a question.
+    /// An answer to the reminder is no account of the work. It counts only as a question, or for its envelope.
     fn said(&self) -> WorkerOutput {
         let last = WorkerOutput::from_message(&self.transcript.last_message);
-        let says_more =
-            last.ends_in_question() || self.setting.job.spec.expectation().find_envelope(None, &last).is_some();
-        self.before_reminder.clone().filter(|before| !says_more && !before.text.is_empty()).unwrap_or(last)
+        let Some(before) = self.before_reminder.as_ref().filter(|it| !it.text.is_empty() && !last.ends_in_question())
+        else {
+            return last;
+        };
+        match self.setting.job.spec.expectation().find_envelope(None, &last) {
+            Some(_) => WorkerOutput::from_message(&format!("{}\n\n{}", before.text, self.transcript.last_message)),
+            None => before.clone(),
+        }
     }
 
     fn note_heard(&mut self, control: &KeeperControl) {

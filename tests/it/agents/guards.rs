@@ -138,7 +138,7 @@ fn its_sandbox_has_the_network_only_if_asked(bench: &Bench) {
         bench.plan(&format!("network = {network}"), &format!("tasks: [{{id: {id}, agent: worker, goal: Do it}}]"));
         bench.model.script(id, 1, [Shell("\"$DAGBOARD_BIN\" task complete 'by shell'"), Say("No luck.")]);
         bench.run(0);
-        assert_eq!(bench.project.show(id)["result"], result);
+        assert_has(&bench.project.show(id)["result"], result);
     }
     assert_has(&bench.model.requests("closed", 1)[1], "use the board's MCP tools instead");
 }

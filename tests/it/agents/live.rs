@@ -183,9 +183,9 @@ fn a_silent_agent_is_reminded_once(bench: &Bench) {
     bench.run(3);
     assert_has(&bench.model.requests("job", 1)[1], "ended without a report");
     bench.project.ok(&["unblock", "job", "--context", "teal"]);
-    bench.run(0);
+    bench.run(3);
     assert_eq!(bench.model.requests("mute", 1).len(), 2);
-    assert_eq!(bench.project.show("mute")["result"], "It is painted.");
+    assert_has(&bench.project.show("mute")["question"], "It said: It is painted.");
 }
 
 fn a_person_takes_over_and_hands_back(bench: &Bench) {

@@ -155,7 +155,7 @@ fn with_tools_it_edits_and_runs_commands(bench: &Bench) {
     bench.run(0);
     assert_eq!(bench.project.read("by-shell"), "ran\n");
     assert_eq!(bench.project.read("by-edit"), "written\n");
-    assert_eq!(bench.project.show("job")["result"], "Both are there.");
+    assert_has(&bench.project.show("job")["result"], "Both are there.");
     let tools = offered(&bench.model.requests("job", 1)[0]);
     assert!(!tools.iter().any(|name| name.to_lowercase().contains("agent") || name.contains("spawn")), "{tools:?}");
 }
