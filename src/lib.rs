@@ -13,6 +13,7 @@ mod client;
 mod document;
 mod engine;
 mod git;
+mod github;
 mod host;
 mod keeper;
 mod launcher;

@@ -269,6 +269,7 @@ impl Board {
                 set_merge(task, state);
             }),
             TaskEvent::Merged(landed) => self.note_merged(ix, landed),
+            TaskEvent::Pull(pull) => self.edit(ix, |task| task.pull = Some(pull.clone())),
             TaskEvent::Dropped => self.edit(ix, |task| drop_work(task, record.seq)),
             TaskEvent::CommitMessage(text) => self.edit(ix, |task| task.commit_message = Some(text.clone())),
             TaskEvent::Allotted(allowance) => self.edit_live(ix, |live| live.allowance = *allowance),
@@ -323,6 +324,7 @@ impl Board {
             commit_message: None,
             item: None,
             handover: None,
+            pull: None,
         };
         self.index.enrol(ix, &task);
         self.index.file(ix, &task, true);

@@ -1,6 +1,7 @@
 //! Everything that can happen to a board. `store::format` has the forms in which they are stored.
 
 use super::logins::{Outage, Quota};
+use super::merging::pull::Pull;
 use super::merging::{Checkout, Landed, MergeState};
 use super::mission::{Budget, End, Gauge, Level, Pause, Usage, Verdict};
 use super::plans::{BacklogSource, Coordination, Item, MissionSpec};
@@ -137,6 +138,7 @@ pub enum TaskEvent {
     FellBack(Option<String>),
     /// This agent is its own from now on, or with `None` the one of its definition is again.
     Escalated(Option<String>),
+    Pull(Arc<Pull>),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

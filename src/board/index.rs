@@ -48,6 +48,8 @@ pub struct Index {
     pub worktree_tasks: BTreeSet<TaskIx>,
     /// Those of them that are done and not merged.
     pub unmerged: BTreeSet<TaskIx>,
+    /// Those that go by pull request.
+    pub pulls: BTreeSet<TaskIx>,
     /// By batch and position.
     pub merge_queue: BTreeSet<(u64, usize, TaskIx)>,
     /// The done tasks that changed each path of the shared workspace.
@@ -120,6 +122,9 @@ impl Index {
             if task.is_done() && !task.is_merged() {
                 set_member(&mut self.unmerged, ix, present);
             }
+        }
+        if task.goes_by_pull() {
+            set_member(&mut self.pulls, ix, present);
         }
         if let Some(request) = task.merge().queued_request() {
             set_member(&mut self.merge_queue, (request.batch, request.position, ix), present);

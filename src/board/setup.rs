@@ -75,6 +75,8 @@ pub struct Rules {
     pub max_waiting: Option<usize>,
     /// In a mission with no budget, spawned work stops to ask each time that it has cost this much.
     pub unasked_cost: Cost,
+    /// How often the board hands a task back for its pull request before it asks a person.
+    pub max_fixes: usize,
     pub reconciler: Option<String>,
     pub agents: BTreeMap<String, AgentRules>,
     /// Each launcher's concurrency.
@@ -93,6 +95,7 @@ impl Default for Rules {
             quiet_after: Millis::secs(600),
             max_waiting: None,
             unasked_cost: Cost::from_dollars(100.0),
+            max_fixes: 3,
             reconciler: None,
             agents: BTreeMap::new(),
             launchers: BTreeMap::new(),

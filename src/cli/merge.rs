@@ -1,10 +1,13 @@
 //! `merge`: queueing done work, and seeing it through.
 
 use super::args::MergeArgs;
-use super::{Project, output};
+use super::{Project, output, pulls};
 use crate::base::error::{Code, Error, Result};
 use crate::base::sys;
 use crate::base::text::{self, gist, listed, shell_word};
+use crate::board::merging::Route;
+use crate::board::merging::pull::Push;
+use crate::board::merging::words::Stoppage;
 use crate::board::merging::{DETACHED, Landed, MergeRequest, MergeState};
 use crate::board::mission::MissionStatus;
 use crate::board::setup::QueueWorker;
@@ -15,7 +18,8 @@ use crate::engine::command::MergeOrder;
 use crate::git::changes::DiffForm;
 use crate::git::{Git, GitError, Repository, branch_ref, target_ref};
 use crate::merger::{MergeWatcher, Merger};
-use crate::present::merge::{Stoppage, fix_command, merge_verbs, stranded_words};
+use crate::present::merge::{merge_verbs, stranded_words};
+use crate::present::pull::{self, PullView};
 use crate::protocol::host::Request;
 use crate::protocol::turn::Turn;
 use crate::store::{journal, shelf};
@@ -44,21 +48,47 @@ pub fn run(project: &mut Project, args: MergeArgs) -> Result<Code> {
     let request = request(&args, repository.as_ref().ok())?;
     let missions = BTreeSet::from_iter(tasks.iter().map(|&ix| board[ix].mission));
     output::warnings(missions.into_iter().filter_map(|ix| unmet_rubric(&board[ix])));
-    let target = request.target.clone();
-    let before = repository.as_ref().ok().and_then(|it| it.commit_of(&target_ref(&target)).ok().flatten());
-    let mut report = Report {
-        repository: repository.as_ref(),
-        target,
-        before,
-        is_interrupted: catch_interrupts(),
-        has_failure: false,
-        told: BTreeSet::new(),
-    };
+    if tasks.iter().any(|&ix| board[ix].followed_pull().is_some()) {
+        // With no host, what the board knows of their checks may be old.
+        pulls::follow(project)??;
+    }
+    queue(project, &board, tasks, request, repository.as_ref())
+}
+
+/// Queues `tasks`, and returns once they have left the queue.
+pub(super) fn queue(
+    project: &mut Project,
+    board: &Board,
+    tasks: Vec<TaskIx>,
+    request: MergeRequest,
+    repository: std::result::Result<&Repository, &GitError>,
+) -> Result<Code> {
+    let mut report = Report::new(repository, request.target.clone());
     // Taken first, so that the checks run here, in the caller's environment, and not under a host.
     let turn = Turn::take(&project.paths)?;
     let names = tasks.iter().map(|&ix| board.name(ix)).collect();
     project.client.command(MergeOrder::Queue { tasks: names, request })?;
-    see_through(project, turn, tasks, &mut report)
+    let code = see_through(project, turn, tasks, &mut report)?;
+    if code == Code::Success { see_pulls_through(project, &mut report) } else { Ok(code) }
+}
+
+pub(super) fn work_off_pulls(project: &mut Project) -> Result<Code> {
+    let repository = Repository::open(&project.paths).map(|repository| repository.telling(output::note));
+    see_pulls_through(project, &mut Report::new(repository.as_ref(), String::new()))
+}
+
+/// One push or merge can make the board restack the pull requests above it, each of which can do so in turn.
+fn see_pulls_through(project: &mut Project, report: &mut Report) -> Result<Code> {
+    loop {
+        let board = project.client.recorded()?;
+        let queued = Vec::from_iter(board.pull_tasks().filter(|&ix| board[ix].merge().is_in_queue()));
+        if queued.is_empty() {
+            return Ok(if report.has_failure { Code::Refused } else { Code::Success });
+        }
+        if see_through(project, Turn::take(&project.paths)?, queued, report)? == Code::Interrupted {
+            return Ok(Code::Interrupted);
+        }
+    }
 }
 
 /// The tasks to merge, once the board knows of edits in the worktrees of those that seem to need no merge.
@@ -215,22 +245,54 @@ impl MergeWatcher for Report<'_> {
         }
     }
 
+    fn relay(&mut self, said: &str) {
+        said.lines().for_each(output::say);
+    }
+
     fn is_impatient(&self) -> bool {
         self.is_interrupted.load(Ordering::Relaxed)
     }
 }
 
-impl Report<'_> {
+impl<'a> Report<'a> {
+    fn new(repository: std::result::Result<&'a Repository, &'a GitError>, target: String) -> Report<'a> {
+        let before = repository.ok().and_then(|it| it.commit_of(&target_ref(&target)).ok().flatten());
+        Report {
+            repository,
+            target,
+            before,
+            is_interrupted: catch_interrupts(),
+            has_failure: false,
+            told: BTreeSet::new(),
+        }
+    }
+
     /// Says how the merge of `ix` ended.
     fn tell(&mut self, board: &Board, ix: TaskIx) {
         let name = board.name(ix);
         let error = match (board[ix].merge(), board[ix].landed.as_deref()) {
+            (MergeState::Merged, Some(Landed { remote: Some(remote), commit, .. })) => {
+                return output::say(format!("{name} is merged on {remote}, as {}", text::head(commit, 7)));
+            }
+            (MergeState::Sent(_), _) if let Some(pull) = board[ix].pull.as_deref() => {
+                let Push { branch, remote, base, .. } = &pull.push;
+                let address = PullView::from(pull).url.map(|url| format!(": {url}")).unwrap_or_default();
+                return output::say(format!("{name} is on {remote} as {branch}, for {base}{address}"));
+            }
+            (MergeState::Waiting(_), _) => return output::say(format!("{name}: {}", pull::waiting_words(board, ix))),
+            (MergeState::Fixing(request, problem), _) if request.route.is_remote() => {
+                return output::say(format!("{name} is back with its agent: {}", Stoppage(request, problem)));
+            }
             (MergeState::Merged, Some(landed)) => return self.tell_merged(board, ix, landed),
             (MergeState::Stopped(request, problem) | MergeState::Fixing(request, problem), ..) => {
                 let verbs: Vec<String> =
                     merge_verbs(board, ix).iter().map(|verb| format!("`dagboard {verb}`")).collect();
-                Error::refused(format!("{name} was not merged: {}", Stoppage(request, problem)))
-                    .hint(format!("nothing was changed; go on with {}", verbs.join(", then ")))
+                let (what, lost) = match request.route {
+                    Route::Local => ("was not merged", "changed"),
+                    Route::Pull { .. } | Route::There => ("stopped", "lost"),
+                };
+                Error::refused(format!("{name} {what}: {}", Stoppage(request, problem)))
+                    .hint(format!("nothing was {lost}; go on with {}", verbs.join(", then ")))
             }
             _ => Error::refused(format!("{name} was taken out of the merge queue")),
         };
@@ -280,7 +342,7 @@ fn hand_back(project: &mut Project, board: &Board, tasks: &[TaskIx], mission: Op
             .hint(format!("`dagboard merge --mission {}` tries them", shell_word(name))));
     }
     let mut refusals: Vec<Error> =
-        tasks.into_iter().filter_map(|ix| project.order(fix_command(board, ix)).err()).collect();
+        tasks.into_iter().filter_map(|ix| project.order(MergeOrder::Fix { task: board.name(ix) }).err()).collect();
     let last = refusals.pop();
     refusals.iter().for_each(|error| output::remark("error", error));
     last.map_or(Ok(()), Err)

@@ -21,6 +21,7 @@ mod mission;
 mod output;
 mod plans;
 mod progress;
+mod pulls;
 mod read;
 mod redo;
 mod replay;
@@ -243,7 +244,11 @@ fn dispatch(project: &mut Project, verb: Verb) -> Result<Code> {
         Verb::Diff { id, all, stat, json } => worktrees::diff(project, &id, all, stat, json),
         Verb::Merge(args) => return merge::run(project, args),
         Verb::Merger { task } => merge::for_host(project, TaskIx(task)),
-        Verb::Pr { id } => worktrees::pull_request(project, &id),
+        Verb::Follower => pulls::for_host(project),
+        Verb::Pr { id: Some(id), draft, no_verify, refresh: false } => {
+            return pulls::send(project, &id, draft, !no_verify);
+        }
+        Verb::Pr { id, .. } => return pulls::refresh(project, id.as_deref()),
         Verb::Path { id } => worktrees::path(project, &id),
         Verb::Shell { id } => worktrees::shell(project, &id),
         Verb::Gc { dry_run, older_than, branches, force } => {

@@ -12,6 +12,7 @@ use crate::board::{Board, Status, TaskIx};
 use crate::engine::forecast::Forecaster;
 use crate::present::inbox::{ItemView, item_story, stranding_story, waiting_stories};
 use crate::present::merge::MergeStatus;
+use crate::present::pull::PullView;
 use crate::present::view::{AttemptView, TaskView};
 use crate::present::why::Explainer;
 use crate::store::{journal, shelf};
@@ -73,6 +74,7 @@ pub fn list(
             let note = view
                 .why
                 .or(merge)
+                .or(view.pr.map(|pull| pull.summary()))
                 .or(view.result.or(view.cancel_reason).map(|text| gist(&text, 60)))
                 .unwrap_or_default();
             let name = if is_qualified { format!("{}/{}", view.mission, view.id) } else { view.id };
@@ -161,6 +163,7 @@ pub fn describe(view: &TaskView) {
             format!("{}{}", merge.state, detail.unwrap_or_default())
         }),
     );
+    output::field("pr", view.pr.as_ref().map(PullView::with_address));
     output::field("saved", view.worktree.as_ref().map(|worktree| worktree.saved_lines().join("\n")));
     output::field("usage", view.usage.summary());
     for attempt in &view.attempts {

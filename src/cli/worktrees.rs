@@ -1,18 +1,14 @@
-//! A task's worktree: `diff`, `path`, `shell` and `pr`.
+//! A task's worktree: `diff`, `path` and `shell`.
 
 use super::args::Json;
 use super::{Project, output};
 use crate::base::error::{Error, Result};
-use crate::base::sys;
 use crate::base::text::shell_word;
-use crate::board::merging::{MergeRequest, Worktree};
+use crate::board::merging::Worktree;
 use crate::board::{Board, TaskIx};
 use crate::engine::command::Resolve;
-use crate::engine::merging::check_approved;
+use crate::git::Repository;
 use crate::git::changes::{DiffForm, Extent};
-use crate::git::{Branch, Repository};
-use crate::merger::contents::Contents;
-use crate::present::merge::Stoppage;
 use crate::protocol::host::Request;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
@@ -44,26 +40,6 @@ impl Found {
         let repository = Repository::open(&project.paths)?.telling(output::note);
         let repository = if project.client.is_relayed() { repository.only_looking()? } else { repository };
         Ok(Found { tree: Worktree::of(&board, ix), board, ix, repository })
-    }
-
-    /// Makes its branch the commits that a merge into its target would bring.
-    fn branch_as_it_would_land(&self, is_squashed: bool) -> Result<Branch> {
-        let Found { board, ix, tree, repository } = self;
-        let name = board.name(*ix);
-        let (target, onto) = repository.target_of(tree)?;
-        let request = MergeRequest::plain(target.trim_start_matches("refs/heads/").to_owned());
-        let draft = repository.draft_merge(tree, &onto, true).map_err(|problem| {
-            Error::refused(format!("{name} was not sent: {}", Stoppage(&request, &problem)))
-                .hint(format!("mend it in `dagboard shell {}`, and run this again", shell_word(&name)))
-        })?;
-        let messages = Contents::new(board, *ix, &draft).messages(is_squashed, None);
-        let built = repository.build(&draft, &messages)?;
-        if built.tip == onto {
-            return Err(Error::refused(format!("{name} has no change that {} lacks", request.target))
-                .hint(format!("`dagboard show {}` says how it stands", shell_word(&name))));
-        }
-        repository.audit(&draft, &built)?;
-        Ok(repository.adopt(tree, &draft, &built)?)
     }
 
     /// The folder that stands for the project root, checked out again if it has been freed.
@@ -139,38 +115,6 @@ pub fn shell(project: &mut Project, id: &str) -> Result<()> {
     let error = Command::new(&shell).current_dir(&folder).env("PWD", &folder).exec();
     Err(Error::refused(format!("{} cannot be run in {}: {error}", shell.display(), folder.display()))
         .hint("set SHELL to your shell"))
-}
-
-pub fn pull_request(project: &mut Project, id: &str) -> Result<()> {
-    project.only_for_people("open a pull request")?;
-    let settings = project.settings()?.merge;
-    let argv = &settings.pr;
-    let found = find(project, id)?;
-    let Found { board, ix, tree, repository } = &found;
-    if !board[*ix].is_done() {
-        return Err(Error::refused(format!("{id} is {}, and only done work can be sent", board[*ix].status()))
-            .hint(format!("`dagboard show {}` says what it waits for", shell_word(id))));
-    }
-    check_approved(board, *ix)?;
-    let folder = found.workspace(project)?;
-    // Before the push, so that a missing program sends nothing.
-    let program = sys::find_program(&argv[0], std::env::var_os("PATH").as_deref(), &folder);
-    let program =
-        program.map_err(|fault| Error::refused(fault).hint("install it, or set `pr` under [merge] in the settings"))?;
-    let remote = repository.remote_for(tree)?;
-    let replaced = repository.pushed_earlier(tree, &remote)?;
-    let branch = found.branch_as_it_would_land(settings.squash)?;
-    repository.push(&remote, &branch, replaced)?;
-    output::say(format!("pushed {} to {remote}", branch.name));
-    let ran = Command::new(program).args(&argv[1..]).current_dir(&folder).env("PWD", &folder).status();
-    let failed = |how: String| {
-        Error::refused(format!("`{}` failed: {how}", argv.join(" ")))
-            .hint("the branch is pushed; put that right, and run this again")
-    };
-    match ran.map_err(|error| failed(error.to_string()))? {
-        status if status.success() => Ok(()),
-        status => Err(failed(status.to_string())),
-    }
 }
 
 /// Returns once the worktree no longer has any work that this drops.

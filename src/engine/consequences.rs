@@ -1,6 +1,7 @@
 //! What follows from a change, whoever made it.
 
 use super::answers::asks::put_questions;
+use super::merging::pulls;
 use super::missions::end_if_finished;
 use super::scheduling::budgets::check_budgets;
 use super::spawning::phases::tend_spawners;
@@ -12,6 +13,7 @@ pub fn settle(tx: &mut Transaction) {
         let before = tx.records.len();
         check_budgets(tx);
         put_questions(tx);
+        pulls::tend(tx);
         for mission in std::mem::take(&mut tx.touched_missions) {
             tend_spawners(tx, mission);
             end_if_finished(tx, mission);

@@ -180,12 +180,12 @@ impl Repository {
         *self.known.signs.get_or_init(|| ask().is_ok_and(|value| value == "true"))
     }
 
-    fn mask(&self) -> &Mask {
+    pub fn mask(&self) -> &Mask {
         self.known.mask.get_or_init(|| Mask::of(std::env::vars_os()))
     }
 
     /// It has the author of `like`, or else the user. Only one `is_for_user` is signed, as that may ask for a key.
-    fn write_commit(
+    pub(super) fn write_commit(
         &self,
         tree: &TreeId,
         parents: &[&CommitId],

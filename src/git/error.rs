@@ -89,14 +89,16 @@ pub enum GitError {
     NoRemote,
     #[error("the repository has several remotes: choose one with `git config remote.pushDefault NAME`")]
     SeveralRemotes,
-    #[error(
-        "{0} has commits that somebody else pushed: run `git merge {0}` in the task's worktree, and then this again"
-    )]
-    OthersCommits(String),
-    #[error(
-        "git could not push {branch} to {remote}: if somebody else has pushed there, run `git fetch`, and then this again"
-    )]
-    NotPushed { branch: String, remote: String },
+    #[error("{remote} cannot be reached: {complaint}")]
+    Unreachable { remote: String, complaint: String },
+    #[error("{remote} has no branch {branch}: push that first")]
+    NoRemoteBranch { remote: String, branch: String },
+    #[error("{0} is there already, and is not this task's: set another `branch` under [merge], or delete it")]
+    BranchTaken(String),
+    #[error("`{0}` cannot be the branch of a pull request: set another `branch` under [merge]")]
+    BadBranchName(String),
+    #[error("git could not push {branch} to {remote}: {complaint}")]
+    NotPushed { branch: String, remote: String, complaint: String },
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -126,7 +128,10 @@ impl From<GitError> for Error {
 
 impl From<GitError> for MergeProblem {
     fn from(fault: GitError) -> MergeProblem {
-        MergeProblem::Other(fault.to_string())
+        match fault {
+            GitError::Unreachable { .. } => MergeProblem::Unreachable(fault.to_string()),
+            _ => MergeProblem::Other(fault.to_string()),
+        }
     }
 }
 

@@ -22,6 +22,7 @@ mod objects;
 mod private;
 pub mod publish;
 mod record;
+pub mod remote;
 mod repository;
 mod saving;
 mod specs;

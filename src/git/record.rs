@@ -29,6 +29,25 @@ pub(super) struct Record {
     /// The board's commits from before it marked them.
     #[serde(default)]
     pub interim: Vec<CommitId>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub published: Option<Published>,
+}
+
+/// The task's branch on a remote.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Published {
+    pub branch: String,
+    /// The commits that it may be at with nothing that the task's work lacks. A push is noted before it is made.
+    pub heads: Vec<Head>,
+    /// Somebody else has pushed to it, so it is only appended to.
+    pub is_shared: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Head {
+    pub commit: CommitId,
+    /// The commit of its base that it was built on.
+    pub onto: CommitId,
 }
 
 /// Files in conflict that the work has yet to resolve.
@@ -51,6 +70,7 @@ impl Record {
             saved: Vec::new(),
             copied: Paths::new(),
             interim: Vec::new(),
+            published: None,
         }
     }
 
@@ -65,7 +85,9 @@ impl Record {
             below.iter().chain(closed.iter().map(|(layer, _)| layer)).chain([open]).flat_map(Layer::with_replaced);
         let of_layers =
             layers.flat_map(|layer| [&layer.change.base, &layer.change.tip].into_iter().chain(&layer.unmended));
-        of_layers.chain([root]).chain(anchors).chain(self.conflict.iter().map(|conflict| &conflict.commit)).collect()
+        let pushed = self.published.iter().flat_map(|published| &published.heads).map(|head| &head.commit);
+        let conflict = self.conflict.iter().map(|conflict| &conflict.commit);
+        of_layers.chain([root]).chain(anchors).chain(conflict).chain(pushed).collect()
     }
 }
 

@@ -8,7 +8,7 @@ use crate::base::paths::BoardPaths;
 use crate::base::secrets::Mask;
 use crate::base::waiting::{Tell, explaining};
 use crate::board::merging::{DETACHED, Worktree};
-use crate::change::{CommitId, LogEntry};
+use crate::change::{CommitId, History, LogEntry};
 use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
@@ -61,6 +61,10 @@ pub struct Branch {
 
 pub fn branch_ref(branch: &str) -> String {
     format!("refs/heads/{branch}")
+}
+
+pub fn remote_ref(remote: &str, branch: &str) -> String {
+    format!("refs/remotes/{remote}/{branch}")
 }
 
 /// The ref of a merge's target.
@@ -180,8 +184,23 @@ impl Repository {
         Ok(None)
     }
 
-    /// The ref of the task's target, or of the current branch if that is gone, with its commit.
+    /// The ref of the task's target, with the commit that counts: the remote's for work that goes by pull request,
+    /// and for work that builds on a merged one that the person has yet to pull.
     pub fn target_of(&self, tree: &Worktree) -> GitResult<(String, CommitId)> {
+        let (name, local) = self.local_target_of(tree)?;
+        if !tree.uses_remote && tree.above.iter().all(|other| !other.uses_remote || other.landed.is_none()) {
+            return Ok((name, local));
+        }
+        let copy = self.remote_for(&name).ok().zip(name.strip_prefix("refs/heads/"));
+        let remote = copy.map(|(remote, branch)| self.commit_of(&remote_ref(&remote, branch))).transpose()?.flatten();
+        match remote {
+            Some(remote) if tree.uses_remote || self.is_ancestor(&local, &remote)? => Ok((name, remote)),
+            _ => Ok((name, local)),
+        }
+    }
+
+    /// The task's target in this repository, or the current branch if that is gone.
+    fn local_target_of(&self, tree: &Worktree) -> GitResult<(String, CommitId)> {
         if let Some(name) = tree.target.as_deref().map(branch_ref)
             && let Some(tip) = self.commit_of(&name)?
         {

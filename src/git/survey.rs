@@ -1,6 +1,7 @@
 //! Noticing what people have done with git behind the board's back: merges, commits, resets and moves.
 
 use super::record::{RECORDS, Record, record_ref};
+use super::repository::remote_ref;
 use super::{Git, GitResult, Repository, branch_ref};
 use crate::base::paths::BoardPaths;
 use crate::base::wire;
@@ -118,7 +119,8 @@ impl Survey {
 
     fn subject(&self, ix: TaskIx, task: &Arc<Task>, refs: &Refs) -> Subject {
         let tree = Worktree::of_task(ix, task, &self.missions[task.mission.get()].name);
-        let own = tree.target.as_deref().and_then(|name| refs.tips.get(&branch_ref(name)));
+        let target_ref = |name| task.remote().map_or_else(|| branch_ref(name), |remote| remote_ref(remote, name));
+        let own = tree.target.as_deref().and_then(|name| refs.tips.get(&target_ref(name)));
         let current = refs.current.as_ref().filter(|_| !task.is_merged());
         Subject { ix, task: task.clone(), target: own.or(current).cloned(), tree }
     }
@@ -162,7 +164,8 @@ fn is_users_branch(name: &str) -> bool {
 
 impl Refs {
     fn read(paths: &BoardPaths) -> GitResult<Refs> {
-        let listing = ["for-each-ref", "--format=%(HEAD)%(objectname) %(refname)", "refs/heads", RECORDS];
+        let listing =
+            ["for-each-ref", "--format=%(HEAD)%(objectname) %(refname)", "refs/heads", "refs/remotes", RECORDS];
         let mut refs = Refs { tips: BTreeMap::new(), current: None };
         for line in Git::unattended(&paths.root).run(&listing)?.lines() {
             let Some((tip, name)) = line[1..].split_once(' ') else { continue };

@@ -9,6 +9,7 @@ use super::keepers::Keepers;
 use super::logic::{Action, Conditions, Disk, HostLogic, HostRole, News};
 use super::merges::Merges;
 use super::peers::Peers;
+use super::pulls::Pulls;
 use super::{Lock, alerts, last_output, register};
 use crate::base::error::Result;
 use crate::base::paths::BoardPaths;
@@ -74,6 +75,7 @@ pub struct Dispatcher {
     environments: Environments,
     keepers: Keepers,
     merges: Merges,
+    pulls: Pulls,
     git: GitJobs,
     peers: Peers,
     callers: Callers,
@@ -96,6 +98,7 @@ impl Dispatcher {
             environments: Environments::new(&paths),
             keepers: Keepers::new(paths.clone(), inputs.clone()),
             merges: Merges::default(),
+            pulls: Pulls::default(),
             git: GitJobs::new(&board, paths.clone(), inputs.clone()),
             callers: Callers::default(),
             awake: Awake::default(),
@@ -152,10 +155,15 @@ impl Dispatcher {
         let own = [
             self.checkpoint_at,
             self.merges.deadline(self.logic.board()),
+            self.next_following(),
             self.git.deadline(),
             self.keepers.deadline(),
         ];
         own.into_iter().chain([self.logic.deadline(sys::now())]).flatten().min()
+    }
+
+    fn next_following(&self) -> Option<Time> {
+        self.pulls.deadline(self.logic.board(), self.settings.get().merge.follow_every)
     }
 
     fn step(&mut self, inputs: impl IntoIterator<Item = Input>) {
@@ -164,6 +172,7 @@ impl Dispatcher {
         if jump.is_jump() {
             self.checkpoint_at = self.checkpoint_at.map(|due| due + jump);
             self.merges.follow_clock(jump);
+            self.pulls.follow_clock(jump);
             self.git.follow_clock(jump);
         }
         self.keepers.look();
@@ -185,6 +194,9 @@ impl Dispatcher {
             self.act(action, now);
         }
         self.merges.start_next(self.logic.board(), &self.paths, &mut self.environments, &self.inputs, now);
+        if self.next_following().is_some_and(|due| due <= now) {
+            self.pulls.start(&self.paths, &self.inputs);
+        }
         self.environments.forget_ended(self.logic.board());
         self.awake.follow(self.logic.board(), self.settings.get().keep_awake, &self.paths.root);
         self.git.advance(self.logic.board(), now);
@@ -212,6 +224,7 @@ impl Dispatcher {
             Input::Unreadable(peer, error) => self.peers.send(&[peer], Response::Failed(error)),
             Input::HookEnded(fault) => self.hook_fault = fault,
             Input::MergerEnded => self.merges.ended(),
+            Input::FollowerEnded { has_answer } => self.pulls.ended(has_answer, sys::now()),
         }
         match &news {
             Some(News::Update(attempt, KeeperUpdate::Ended(_))) => self.keepers.find_cancel_note(*attempt),

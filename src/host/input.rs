@@ -15,4 +15,7 @@ pub enum Input {
     KeeperOfOtherVersion(KeeperName),
     HookEnded(Option<String>),
     MergerEnded,
+    FollowerEnded {
+        has_answer: bool,
+    },
 }

@@ -13,6 +13,7 @@ mod last_output;
 mod logic;
 mod merges;
 mod peers;
+mod pulls;
 
 pub mod register;
 

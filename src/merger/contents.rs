@@ -57,6 +57,12 @@ impl<'a> Contents<'a> {
         Ok(edited)
     }
 
+    /// The tasks that it brings, each with the tip of its change.
+    pub fn tips(&self) -> Vec<(TaskIx, String)> {
+        let tip = |task: TaskIx| Some((task, self.draft.work_of(self.board[task].uuid)?.tip().0.clone()));
+        self.brings().into_iter().filter_map(tip).collect()
+    }
+
     /// The task whose commit each part of the draft is.
     pub fn authors(&self) -> Vec<TaskIx> {
         self.draft.parts().iter().map(|steps| self.task_of(&steps[0].layer).unwrap_or(self.ix)).collect()
@@ -83,6 +89,7 @@ impl<'a> Contents<'a> {
             commit: commit.0.clone(),
             head: tip.0.clone(),
             batch: Some(batch),
+            remote: None,
         };
         let parts = self.draft.parts();
         let brought = parts
@@ -111,6 +118,8 @@ impl<'a> Contents<'a> {
             let known = board[*task].landed.as_deref().filter(|_| board[*task].is_merged());
             known.is_none_or(|known| (&known.commit, &known.head) != (&landed.commit, &landed.head))
         };
+        // What a pull request has merged stays merged there, wherever else it goes.
+        landings.retain(|&task, _| board[task].remote().is_none() || !board[task].is_merged());
         (own, landings.into_iter().filter(is_news).collect())
     }
 }

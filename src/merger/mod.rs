@@ -5,6 +5,8 @@
 
 mod checks;
 pub mod contents;
+pub mod follow;
+mod pull;
 mod site;
 mod verdict;
 
@@ -12,6 +14,8 @@ use crate::base::error::{Code, Error, Result};
 use crate::base::paths::BoardPaths;
 use crate::base::sys;
 use crate::base::text::shell_word;
+use crate::board::merging::pull::Footing;
+use crate::board::merging::{Landed, Route};
 use crate::board::merging::{MergeProblem, MergeRequest, MergeState, Worktree};
 use crate::board::{Board, TaskIx};
 use crate::change::{Change, History};
@@ -39,6 +43,9 @@ pub fn worktree_name(board: &Board) -> String {
 pub trait MergeWatcher {
     /// Told before the checks begin.
     fn checking(&mut self, _task: &str, _scripts: &[&str]) {}
+
+    /// What the person's own `pr` command printed.
+    fn relay(&mut self, _output: &str) {}
 
     fn is_impatient(&self) -> bool {
         false
@@ -130,7 +137,9 @@ impl Merger<'_> {
         let mut tree = Worktree::of(board, ix);
         match board[ix].merge() {
             // The target may have moved before a crash. A person must not withdraw a merge that has happened.
-            MergeState::Landing(_, landed) if self.has_landed(request, &landed.commit) => {
+            MergeState::Landing(_, landed)
+                if !request.route.is_remote() && self.has_landed(request, &landed.commit) =>
+            {
                 tree.landed = Some((**landed).clone())
             }
             _ => self.tell(ix, request, MergeStep::Check)?,
@@ -139,6 +148,15 @@ impl Merger<'_> {
         check_approved(board, ix).map_err(|error| other(error.sentence()))?;
         let repository = self.repository.map_err(other)?;
         let settings = Settings::load(&self.paths.root).map_err(GitError::Unreadable)?;
+        match request.route {
+            Route::Pull { .. } => return self.send(merge, repository, &settings),
+            Route::There => return self.merge_there(merge, repository, &settings).map(Some),
+            Route::Local if board.footing(ix) != Footing::Target => {
+                let name = shell_word(&board.name(ix)).into_owned();
+                return Err(other(format!("it builds on an unmerged pull request: send it with `dagboard pr {name}`")));
+            }
+            Route::Local => {}
+        }
         repository.check_at_rest(&request.target)?;
         let onto = repository.commit_of(&target_ref(&request.target))?;
         let onto = onto.ok_or_else(|| GitError::NoBranch(request.target.clone()))?;
@@ -152,19 +170,25 @@ impl Merger<'_> {
         let (landed, carried) = contents.landings(&built, request.batch);
         if built.tip != onto {
             repository.audit(&draft, &built)?;
-            if self.watcher.is_impatient() {
-                return Err(Halt::Unwanted);
-            }
-            let land = MergeStep::Land { landed: landed.clone(), brings: contents.brings(), seen: board.seq() };
-            match self.tell(ix, request, land) {
-                Err(Halt::Unwanted) => return Ok(None),
-                told => told?,
+            if !self.tell_of_landing(merge, landed.clone(), contents.brings())? {
+                return Ok(None);
             }
             if let Landing::TargetMoved = repository.land(&request.target, &onto, &built.tip)? {
                 return Ok(None);
             }
         }
         Ok(Some(MergeStep::Finish { landed, carried }))
+    }
+
+    /// After this it is too late to cancel. False if work that it `brings` has been taken back.
+    fn tell_of_landing(&mut self, merge: &Merge, landed: Landed, brings: Vec<TaskIx>) -> Step<bool> {
+        if self.watcher.is_impatient() {
+            return Err(Halt::Unwanted);
+        }
+        match self.tell(merge.ix, merge.request, MergeStep::Land { landed, brings, seen: merge.board.seq() }) {
+            Err(Halt::Unwanted) => Ok(false),
+            told => told.map(|()| true),
+        }
     }
 
     fn has_landed(&self, request: &MergeRequest, commit: &str) -> bool {
@@ -199,7 +223,9 @@ impl Merger<'_> {
         // What follows can take long, and a stand-in for a host would keep a real one out meanwhile.
         self.client.hang_up();
         // Found now, so that nobody waits out the checks for a merge that cannot land.
-        repository.check_room(&request.target, draft.onto(), draft.result())?;
+        if !request.route.is_remote() {
+            repository.check_room(&request.target, draft.onto(), draft.result())?;
+        }
         checker::await_any_checks(self.paths).map_err(|error| Halt::Board(self.paths.unusable(error)))?;
         let _ = std::fs::remove_file(self.paths.merge_log(board[ix].uuid));
         let all = checks.iter().chain(remeasure.iter().map(|remeasure| &remeasure.check));

@@ -29,8 +29,9 @@ pub fn assemble(mut file: PlanFile, stem: &str, context: Context, problems: &mut
         problems.add(0, "the plan has no tasks", "list them under `tasks`, or name a `coordinator`");
     }
     let defaults = Defaults::new(file.defaults.unwrap_or_default(), context);
-    let is_asking =
-        |entry: &At<TaskEntry>| entry.value.merge == Some(MergeWhen::Auto) && entry.value.workspace.is_none();
+    let is_asking = |entry: &At<TaskEntry>| {
+        entry.value.merge.is_some_and(|when| when != MergeWhen::Manual) && entry.value.workspace.is_none()
+    };
     let asking_for_merge = Vec::from_iter(
         entries.iter().enumerate().filter(|(_, entry)| is_asking(entry)).map(|(position, entry)| (position, entry.at)),
     );

@@ -190,7 +190,7 @@ impl FromNode for Workspace {
 
 impl FromNode for MergeWhen {
     fn from_node(node: &Node, problems: &mut Problems) -> Option<Self> {
-        word(node, problems, &[("manual", MergeWhen::Manual), ("auto", MergeWhen::Auto)])
+        word(node, problems, &[("manual", MergeWhen::Manual), ("auto", MergeWhen::Auto), ("pr", MergeWhen::Pr)])
     }
 }
 

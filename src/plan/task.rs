@@ -72,7 +72,7 @@ pub(super) fn spec_of(own: At<TaskEntry>, defaults: &Defaults, problems: &mut Pr
             problems.add(at, format!("{name} asks a person and runs nothing, so `{field}` has no effect"), "remove it");
         }
     }
-    let asks_for_merge = own.value.merge == Some(MergeWhen::Auto);
+    let asks_for_merge = own.value.merge.is_some_and(|when| when != MergeWhen::Manual);
     let mut entry = defaults.complete(own.value);
     check_names(&entry, defaults.named_checks(), problems);
     if entry.workspace == Some(Workspace::Shared) && entry.merge.take().is_some() && asks_for_merge {

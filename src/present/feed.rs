@@ -1,12 +1,13 @@
 //! Events as people and scripts read them.
 
 use super::logins::{OutageWords, window_words};
-use super::merge::Stoppage;
+use super::pull::PullView;
 use super::words::{CancelWords, ResultWords};
 use crate::base::text;
 use crate::board::event::{BudgetEvent, Event, MissionEvent, Record, TaskEvent};
 use crate::board::event_kind::EventKind;
 use crate::board::merging::MergeState;
+use crate::board::merging::words::Stoppage;
 use crate::board::mission::{Gauge, Level, MissionStatus, Usage};
 use crate::board::task::{Activity, BlockKind, Outcome, Stop};
 use crate::board::{Actor, Board};
@@ -162,7 +163,9 @@ impl Record {
                     | Escalated(_)
                     | Dropped
                     | Merged(_)
-                    | Merge(MergeState::Unmerged | MergeState::Queued(_) | MergeState::Stopped(..))
+                    | Merge(
+                        MergeState::Unmerged | MergeState::Queued(_) | MergeState::Stopped(..) | MergeState::Sent(_)
+                    )
             ),
             Event::Quota { .. } | Event::Outage { outage: Some(_), .. } => false,
             Event::Mission(..)
@@ -247,6 +250,7 @@ fn of_task(board: &Board, event: &TaskEvent) -> Words {
         TaskEvent::Dropped => (EventKind::TaskDropped, None),
         TaskEvent::CommitMessage(text) => (EventKind::TaskCommitMessage, Some(text.clone())),
         TaskEvent::Merge(state) => of_merge(state),
+        TaskEvent::Pull(pull) => (EventKind::PrChanged, Some(PullView::from(&**pull).with_address())),
         TaskEvent::Merged(landed) => (EventKind::TaskMerged, Some(landed.commit.clone())),
     }
 }
@@ -266,6 +270,8 @@ fn of_merge(state: &MergeState) -> Words {
         }
         MergeState::Fixing(..) => (EventKind::MergeHandedBack, None),
         MergeState::Merged => (EventKind::TaskMerged, None),
+        MergeState::Sent(_) => (EventKind::PrSent, None),
+        MergeState::Waiting(_) => (EventKind::PrWaiting, None),
     }
 }
 

@@ -58,7 +58,12 @@ fn terms(board: &Board, spec: &TaskSpec) -> String {
         (false, true) => "you review it with the mission's work, before the merge",
         (false, false) => "no review",
     };
-    format!("{place}; {checks}; {review}{}", if spec.merge == MergeWhen::Auto { "; merges itself" } else { "" })
+    let merge = match spec.merge {
+        MergeWhen::Manual => "",
+        MergeWhen::Auto => "; merges itself",
+        MergeWhen::Pr => "; opens a pull request",
+    };
+    format!("{place}; {checks}; {review}{merge}")
 }
 
 #[derive(Serialize)]
@@ -110,7 +115,9 @@ pub fn item_story(board: &Board, item: &Item, outlook: Option<&Outlook>, now: Ti
     let mut lines = vec![format!("{} {}{weight}", need.name(board), need.headline(board))];
     let text = need.text(board, now);
     // Nobody should grant what they have seen only part of.
-    let quote = if matches!(need, Need::Request(_)) { &text } else { head(&text, QUOTE_BYTES) };
+    let is_decided_on =
+        matches!(need, Need::Request(_)) || need.task().is_some_and(|ix| board[ix].pull_need().is_some());
+    let quote = if is_decided_on { &text } else { head(&text, QUOTE_BYTES) };
     lines.extend(quote.lines().chain((quote.len() < text.len()).then_some("…")).map(|line| format!("    {line}")));
     lines.extend(need.task().into_iter().flat_map(|ix| board[ix].options()).map(|option| format!("    - {option}")));
     if let Need::Plan(mission) = need {

@@ -1,12 +1,13 @@
 //! Merges in words and as JSON.
 
+use super::pull;
 use crate::base::text::{self, gist, listed, shell_word};
-use crate::board::merging::{Checkout, MergeProblem, MergeRequest, MergeState, SaveCause};
+use crate::board::merging::Route;
+use crate::board::merging::words::Stoppage;
+use crate::board::merging::{Checkout, MergeProblem, MergeState, SaveCause};
 use crate::board::setup::QueueWorker;
 use crate::board::task::Doubt;
-use crate::board::{Board, Task, TaskIx};
-use crate::engine::command::{Command, MergeOrder};
-use extend::ext;
+use crate::board::{Board, TaskIx};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 use std::fmt::{self, Display, Formatter};
@@ -95,11 +96,18 @@ pub struct MergeView {
 }
 
 impl MergeView {
-    pub fn of(task: &Task) -> Option<MergeView> {
+    pub fn of(board: &Board, ix: TaskIx) -> Option<MergeView> {
+        let task = &board[ix];
         let view = |state| MergeView { state, commit: None, problem: None };
         task.spec.in_worktree().then(|| match task.merge() {
             MergeState::Unmerged | MergeState::Merged if task.is_done() && task.is_empty() => view(MergeStatus::Empty),
-            MergeState::Unmerged => view(MergeStatus::Unmerged),
+            MergeState::Unmerged | MergeState::Sent(_) => view(MergeStatus::Unmerged),
+            MergeState::Waiting(_) => {
+                MergeView { problem: Some(pull::waiting_words(board, ix)), ..view(MergeStatus::Queued) }
+            }
+            MergeState::Fixing(_, problem) if matches!(**problem, MergeProblem::Commented(_)) => {
+                view(MergeStatus::Unmerged)
+            }
             MergeState::Queued(_) => view(MergeStatus::Queued),
             MergeState::Checking(_) | MergeState::Landing(..) => view(MergeStatus::Checking),
             MergeState::Stopped(request, problem) | MergeState::Fixing(request, problem) => {
@@ -115,86 +123,33 @@ impl MergeView {
     }
 }
 
-/// What stopped a merge, said of its task.
-pub struct Stoppage<'a>(pub &'a MergeRequest, pub &'a MergeProblem);
-
-impl Display for Stoppage<'_> {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let target = &self.0.target;
-        match self.1 {
-            MergeProblem::Conflict(files) => write!(f, "it conflicts with {target} in {}", listed(files, 20)),
-            MergeProblem::Markers(files) => {
-                write!(f, "it would bring conflict markers to {target}, in {}", listed(files, 20))
-            }
-            MergeProblem::CheckFailed { command, output } => {
-                write!(f, "merged with {target}, it fails the check `{command}`: {output}")
-            }
-            MergeProblem::WouldOverwrite(paths) => write!(
-                f,
-                "the checkout is dirty where the merge would write: move, or else commit or stash, {}",
-                listed(paths, 20)
-            ),
-            MergeProblem::Other(cause) => f.write_str(cause),
-            MergeProblem::RestsOn { tasks, failed_check } => {
-                write!(f, "it builds on the work of {}, which is not done or not part of it, and ", listed(tasks, 10))?;
-                match failed_check {
-                    Some(command) => write!(f, "without that it fails the check `{command}`"),
-                    None => write!(f, "does not apply to {target} without that"),
-                }
-            }
-            MergeProblem::MessageRefused { output, .. } => write!(f, "the commit-msg hook refused a message: {output}"),
-            MergeProblem::Protected(paths) => {
-                write!(f, "it changes {}, which its mission's rubric protects", listed(paths, 10))
-            }
-            MergeProblem::Unjudged(tasks) => write!(
-                f,
-                "the work of {} was edited after its mission's verdict, and a merge cannot ask an agent for another",
-                listed(tasks, 10)
-            ),
-            MergeProblem::Detached => f.write_str("it began on a detached HEAD, so it has no branch to land on"),
+/// How the merge of `ix` stands, in a line. `None` where there is nothing to say.
+pub fn merge_summary(board: &Board, ix: TaskIx) -> Option<String> {
+    let task = &board[ix];
+    Some(match task.merge() {
+        MergeState::Unmerged => return None,
+        MergeState::Queued(request) | MergeState::Checking(request) | MergeState::Landing(request, _)
+            if request.route == Route::There =>
+        {
+            "merging its pull request".to_owned()
         }
-    }
-}
-
-#[ext(pub, name = MergeWords)]
-impl MergeState {
-    /// How it stands, in a line. `None` where there is nothing to say.
-    fn summary(&self) -> Option<String> {
-        Some(match self {
-            MergeState::Unmerged => return None,
-            MergeState::Queued(request) => format!("queued to merge into {}", request.target),
-            MergeState::Checking(request) => format!("checking the merge into {}", request.target),
-            MergeState::Landing(request, _) => format!("landing on {}", request.target),
-            MergeState::Stopped(request, problem) => format!("not merged: {}", Stoppage(request, problem)),
-            MergeState::Fixing(request, _) => format!("mending its merge into {}", request.target),
-            MergeState::Merged => "merged".to_owned(),
-        })
-    }
-}
-
-/// The command that hands the stopped merge of `ix` back to its agent.
-pub fn fix_command(board: &Board, ix: TaskIx) -> Command {
-    let context = board[ix].merge().fault_in_the_work().map(|(request, problem)| fix_instructions(request, problem));
-    MergeOrder::Fix { task: board.name(ix), context: context.unwrap_or_default() }.into()
-}
-
-fn fix_instructions(request: &MergeRequest, problem: &MergeProblem) -> String {
-    let target = &request.target;
-    let what = match problem {
-        MergeProblem::Conflict(_) | MergeProblem::Markers(_) => {
-            "Resolve every conflict marker, keeping the intent of both sides."
-        }
-        MergeProblem::RestsOn { .. } => "Make your work stand without the work that it was built on.",
-        _ => "Change your work so that this check passes, keeping what is already on the branch.",
-    };
-    format!(
-        "Your work could not be merged: {}\n\nThe board has put your work on {target} as that now stands. {what} You need not commit.",
-        Stoppage(request, problem)
-    )
+        MergeState::Queued(request) if request.route.is_remote() => "queued for its pull request".to_owned(),
+        MergeState::Checking(request) if request.route.is_remote() => "checking its pull request".to_owned(),
+        MergeState::Landing(request, _) if request.route.is_remote() => "pushing".to_owned(),
+        MergeState::Fixing(request, _) if request.route.is_remote() => "mending its pull request".to_owned(),
+        MergeState::Queued(request) => format!("queued to merge into {}", request.target),
+        MergeState::Checking(request) => format!("checking the merge into {}", request.target),
+        MergeState::Landing(request, _) => format!("landing on {}", request.target),
+        MergeState::Stopped(request, problem) => format!("not merged: {}", Stoppage(request, problem)),
+        MergeState::Fixing(request, _) => format!("mending its merge into {}", request.target),
+        MergeState::Merged => "merged".to_owned(),
+        MergeState::Sent(_) => pull::summary(task.pull.as_ref()?),
+        MergeState::Waiting(_) => pull::waiting_words(board, ix),
+    })
 }
 
 /// With its references filled in.
-fn subject(board: &Board, ix: TaskIx) -> String {
+pub fn subject(board: &Board, ix: TaskIx) -> String {
     let task = &board[ix];
     // A measure or a judge only carries its mission's work.
     let goal = board.mission_of(ix).spec.goal.as_deref().filter(|_| task.is_examiner());
@@ -256,16 +211,25 @@ pub fn merge_verbs(board: &Board, ix: TaskIx) -> Vec<String> {
         let revise = board.can_send_back(mission).then_some(revise);
         return [format!("diff {name} --all"), format!("approve {name}")].into_iter().chain(revise).collect();
     }
+    if let Some(verbs) = pull::verbs(board, ix, &name) {
+        return verbs;
+    }
     let Some(request) = board[ix].merge().request() else {
-        return vec![format!("diff {name} --all"), format!("merge {name}")];
+        let verb = if board.usual_route(ix).is_remote() { "pr" } else { "merge" };
+        return vec![format!("diff {name} --all"), format!("{verb} {name}")];
     };
     let is_usual =
         board[ix].checkout.as_ref().is_some_and(|checkout| checkout.target.as_ref() == Some(&request.target));
     let into = if is_usual { String::new() } else { format!(" --into {}", shell_word(&request.target)) };
     let squash = request.squash.map_or("", |squash| if squash { " --squash" } else { " --no-squash" });
-    let again = format!("merge {name}{into}{squash}");
+    let again = if request.route.is_remote() { format!("pr {name}") } else { format!("merge {name}{into}{squash}") };
     let MergeState::Stopped(_, problem) = board[ix].merge() else { return vec![again] };
     match (&**problem, board[ix].spec.agent()) {
+        (MergeProblem::Closed, _) => vec![again, format!("archive {name}")],
+        (MergeProblem::NotMergedThere(_), _) => vec![format!("merge {name}")],
+        (MergeProblem::MessageRefused { task, .. }, _) if request.route.is_remote() => {
+            vec![format!("edit {} --title \"TEXT\"", shell_word(&board.name(*task))), again]
+        }
         (MergeProblem::MessageRefused { task, .. }, _) => {
             let first = format!("merge {}{into}{squash} --message \"TEXT\"", shell_word(&board.name(*task)));
             [first].into_iter().chain((*task != ix).then_some(again)).collect()

@@ -1,13 +1,16 @@
 //! What a task or a mission needs of a person, in words, with the commands that deal with it.
 
 use super::logins::LoginWords;
-use super::merge::{Stoppage, merge_verbs, stranded_words, unapproved_words};
+use super::merge::{merge_verbs, stranded_words, unapproved_words};
+use super::pull;
 use super::quiet::QuietWords;
 use super::words::{BlockWords, ProductWords};
 use crate::base::text::{counted, first_line, shell_word};
 use crate::base::units::Time;
 use crate::board::away::Need;
+use crate::board::merging::MergeProblem;
 use crate::board::merging::MergeState;
+use crate::board::merging::words::Stoppage;
 use crate::board::mission::Gauge;
 use crate::board::task::{Block, BlockKind, Stall};
 use crate::board::{Board, State};
@@ -21,6 +24,7 @@ impl Need {
             Need::TaskBudget(_) | Need::MissionBudget(_) => "budget",
             Need::Plan(_) => "plan",
             Need::Merge(ix) if !board.unapproved_work(ix).is_empty() => "review",
+            Need::Merge(ix) if board[ix].goes_by_pull() => "pr",
             Need::Merge(_) => "merge",
             Need::Quiet(_) => "quiet",
             Need::Outage(_) => "outage",
@@ -48,6 +52,19 @@ impl Need {
             Need::Merge(ix) if !board.unapproved_work(ix).is_empty() => "awaits review",
             Need::Merge(ix) if board[ix].merge() == &MergeState::Unmerged => "is ready to merge",
             Need::Merge(ix) if board[ix].merge().is_in_queue() => "waits to be merged",
+            Need::Merge(ix) if let Some(need) = board[ix].pull_need() => pull::headline(need),
+            Need::Merge(ix) if board[ix].is_sent() => "is on its pull request",
+            Need::Merge(ix)
+                if let MergeState::Stopped(request, problem) = board[ix].merge()
+                    && request.route.is_remote() =>
+            {
+                match **problem {
+                    MergeProblem::Closed => "had its pull request closed",
+                    MergeProblem::PullFailed(_) | MergeProblem::Unmended => "fails on its pull request",
+                    MergeProblem::NotMergedThere(_) => "could not be merged",
+                    _ => "could not be sent",
+                }
+            }
             Need::Merge(_) => "could not be merged",
             Need::Request(ix) if board[ix].wanted_permission().is_some() => "asks permission",
             Need::Request(_) => "asks",
@@ -86,6 +103,7 @@ impl Need {
             Need::Merge(ix) => match board[ix].merge() {
                 MergeState::Stopped(request, problem) => Stoppage(request, problem).to_string(),
                 merge if merge.is_in_queue() => stranded_words(board),
+                _ if let Some(words) = pull::need_text(board, ix) => words,
                 _ if let Some(words) = unapproved_words(board, ix) => words,
                 _ => board[ix].product.as_deref().map(Product::gist).unwrap_or_default(),
             },
@@ -112,6 +130,7 @@ impl Need {
                 Some(block) => block.point(),
                 None => super::failure::point(&self.text(board, now)),
             },
+            Need::Merge(ix) if board[ix].goes_by_pull() => first_line(&self.text(board, now)).to_owned(),
             Need::Merge(ix) if board[ix].merge() != &MergeState::Unmerged => {
                 super::failure::point(&self.text(board, now))
             }

@@ -2,6 +2,7 @@
 
 use super::handover::{branch, figures_source};
 use super::merge::{MergeView, WorktreeView};
+use super::pull::PullView;
 use super::quiet::QuietWords;
 use super::request::{MessageView, RequestView};
 use super::why::Explainer;
@@ -47,6 +48,7 @@ pub struct TaskView {
     pub budget: BudgetView,
     pub worktree: Option<WorktreeView>,
     pub merge: Option<MergeView>,
+    pub pr: Option<PullView>,
     pub request: Option<RequestView>,
     #[serde(default)]
     pub messages: Vec<MessageView>,
@@ -174,7 +176,8 @@ impl TaskView {
             cancel_reason: task.cancel_cause().and_then(CancelCause::reason),
             budget: board.task_budget(ix).into(),
             worktree: task.checkout.as_deref().map(WorktreeView::from),
-            merge: MergeView::of(task),
+            merge: MergeView::of(board, ix),
+            pr: task.pull.as_deref().map(PullView::from),
             request: task.request().map(RequestView::from),
             messages: task.messages.iter().map(|message| MessageView::new(board, message)).collect(),
             session: task.session().map(str::to_owned),

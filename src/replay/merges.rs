@@ -3,6 +3,7 @@
 use super::fixture::Script;
 use crate::base::error::Result;
 use crate::base::units::{Millis, Time};
+use crate::board::merging::pull::Push;
 use crate::board::merging::{Checkout, Landed, MergeProblem, MergeState, Worktree};
 use crate::board::{Board, Task, TaskIx};
 use crate::engine::Engine;
@@ -58,11 +59,15 @@ impl ScriptedMerges {
             }
             (Some((_, until)), _) if now < until => return Ok(()),
             (_, Some(problem)) => MergeStep::Stop(problem.clone()),
+            (_, None) if request.route.is_remote() => {
+                MergeStep::Sent(Push { commit: commit_of(&board[ix]), base: request.target.clone(), ..Push::default() })
+            }
             (_, None) => {
                 let landed = |task| Landed {
                     commit: commit_of(&board[ix]),
                     head: commit_of(&board[task]),
                     batch: Some(request.batch),
+                    remote: None,
                 };
                 let carried = board.unmerged_ancestors(ix).into_iter().map(|other| (other, landed(other))).collect();
                 MergeStep::Finish { landed: landed(ix), carried }

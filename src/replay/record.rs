@@ -308,6 +308,11 @@ impl Recorder {
         let task = &self.past[ix];
         let on_it = |verb, text: Option<&String>| step(verb, Some(task.id.clone()), text.cloned());
         let step = match event {
+            TaskEvent::Merge(MergeState::Queued(request) | MergeState::Fixing(request, _))
+                if request.route.is_remote() =>
+            {
+                return;
+            }
             TaskEvent::Merge(MergeState::Queued(_))
                 if !task.merge().is_in_queue() && !matches!(task.merge(), MergeState::Fixing(..)) =>
             {
@@ -351,7 +356,7 @@ impl Recorder {
             until.status.get_or_insert_default().insert(task.id.clone(), task.status());
         }
         if matches!(step.verb, Some(Verb::Fix)) {
-            until.merge = MergeView::of(task).map(|view| [(task.id.clone(), view.state)].into());
+            until.merge = MergeView::of(&self.past, ix).map(|view| [(task.id.clone(), view.state)].into());
         }
 
         self.steps.push(Step { until: Some(until), person: Some(step), ..Step::default() });

@@ -11,7 +11,7 @@ use crate::engine::command::{
     MissionAction, Redo, Release, Resolve, Retried, Retry, Steer, TakeOver, Tell, Unblock,
 };
 use crate::plan::file::BudgetEntry;
-use crate::present::merge::{MergeView, fix_command};
+use crate::present::merge::MergeView;
 use crate::present::why::Explainer;
 use crate::ui::Key;
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
@@ -94,7 +94,7 @@ impl Stage {
                 request: MergeRequest::plain(super::merges::TARGET.to_owned()),
             }
             .into(),
-            Verb::Fix => fix_command(board, without_shelf(board.find(&task()?, None))?),
+            Verb::Fix => MergeOrder::Fix { task: task()? }.into(),
             verb @ (Verb::Tell | Verb::Interrupt) => {
                 let mission =
                     || Addressee::Mission(board.missions().next().map(|ix| board[ix].name.clone()).unwrap_or_default());
@@ -149,7 +149,7 @@ impl Stage {
         }
         for (id, status) in wanted.merge.iter().flatten() {
             let found =
-                of_task(id, &|ix| MergeView::of(&board[ix]).map_or("none".to_owned(), |view| view.state.to_string()));
+                of_task(id, &|ix| MergeView::of(board, ix).map_or("none".to_owned(), |view| view.state.to_string()));
             compare(format!("merge of {id}"), status.to_string(), found.clone(), found == status.to_string());
         }
         let mission = board.missions().next();

@@ -156,8 +156,16 @@ record! {
         squash: bool,
         /// Shell commands that a merge must pass. Default: the `verify` of the tasks being merged.
         verify: Vec<String>,
-        /// What `dagboard pr` runs in the task's worktree. Default: gh pr create --fill.
+        /// What opens a pull request. Only one that `gh pr create` opens is followed. Default: gh pr create.
         pr: Run,
+        /// The name of a pull request's branch, with {id}, {mission} and {title}. Default: the task's branch.
+        branch: At<String>,
+        /// How often a host asks about the open pull requests. Default: 60s.
+        follow_every: At<Written<Millis>>,
+        /// How often a task is handed back for its pull request before you are asked. Default: 3.
+        max_fixes: Count,
+        /// Whose review comments reach the agent, beside those who can write to the repository.
+        trusted: Vec<String>,
     }
 }
 

@@ -17,7 +17,7 @@ pub use ownership::check_owner;
 pub use programs::{Metering, Program};
 pub use sandbox::SandboxSettings;
 pub use watched::Watched;
-pub use worktrees::{MergeSettings, WorktreeSettings};
+pub use worktrees::{MergeSettings, Opener, WorktreeSettings};
 
 use crate::base::error::Result;
 use crate::base::paths::{SETTINGS_FILE, has_commit};
@@ -226,7 +226,7 @@ impl Settings {
             self.defaults = crate::plan::settings_defaults(defaults, &self.defaults, problems);
         }
         self.worktree.absorb(file.worktree.unwrap_or_default(), folder, problems);
-        self.merge.absorb(file.merge.unwrap_or_default());
+        self.merge.absorb(file.merge.unwrap_or_default(), problems);
         if let Some(path) = file.playbook {
             match read_text(&folder.join(&path.value)) {
                 Ok(text) => self.playbook = Some(text),
@@ -302,6 +302,7 @@ impl Settings {
             quiet_after: self.quiet_after,
             max_waiting: self.max_waiting,
             unasked_cost: self.unasked_cost,
+            max_fixes: self.merge.max_fixes,
             reconciler: self.reconciler.clone(),
             defaults: self.defaults.clone(),
             is_repository: self.is_repository,

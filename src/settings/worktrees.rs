@@ -1,6 +1,9 @@
 //! The settings of worktrees and merges.
 
 use super::file::{MergeEntry, WorktreeEntry};
+use crate::base::text;
+use crate::base::units::Millis;
+use crate::board::setup::Rules;
 use crate::document::{At, Problems};
 use crate::plan::file::Run;
 use serde::{Deserialize, Serialize};
@@ -49,19 +52,81 @@ pub struct MergeSettings {
     pub squash: bool,
     /// `None` leaves it to the tasks.
     pub verify: Option<Vec<String>>,
-    pub pr: Vec<String>,
+    pub pr: Opener,
+    /// The name of a pull request's branch, with placeholders. `None` gives it the name of the task's own.
+    pub branch: Option<String>,
+    pub follow_every: Millis,
+    pub max_fixes: usize,
+    pub trusted: Vec<String>,
 }
+
+/// What opens a pull request.
+#[derive(Clone, Debug)]
+pub enum Opener {
+    /// `gh pr create`, with these further arguments.
+    Gh(Vec<String>),
+    Command(Vec<String>),
+}
+
+impl Opener {
+    fn of(argv: Vec<String>) -> Opener {
+        match Vec::from_iter(argv.iter().map(String::as_str))[..] {
+            // The board gives the title and the body.
+            ["gh", "pr", "create", ref rest @ ..] => {
+                Opener::Gh(rest.iter().filter(|arg| !arg.starts_with("--fill")).map(|&arg| arg.to_owned()).collect())
+            }
+            _ => Opener::Command(argv),
+        }
+    }
+}
+
+const PLACEHOLDERS: [&str; 3] = ["{id}", "{mission}", "{title}"];
 
 impl Default for MergeSettings {
     fn default() -> Self {
-        MergeSettings { squash: true, verify: None, pr: ["gh", "pr", "create", "--fill"].map(str::to_owned).into() }
+        MergeSettings {
+            squash: true,
+            verify: None,
+            pr: Opener::Gh(Vec::new()),
+            branch: None,
+            follow_every: Millis::secs(60),
+            max_fixes: Rules::default().max_fixes,
+            trusted: Vec::new(),
+        }
     }
 }
 
 impl MergeSettings {
-    pub(super) fn absorb(&mut self, entry: MergeEntry) {
+    pub(super) fn absorb(&mut self, entry: MergeEntry, problems: &mut Problems) {
         self.squash = entry.squash.unwrap_or(self.squash);
         self.verify = entry.verify.or(self.verify.take());
-        self.pr = entry.pr.map_or(std::mem::take(&mut self.pr), Run::into_argv);
+        self.pr = entry.pr.map_or(self.pr.clone(), |run| Opener::of(Run::into_argv(run)));
+        self.max_fixes = entry.max_fixes.map_or(self.max_fixes, |most| most.0 as usize);
+        self.trusted = entry.trusted.unwrap_or(std::mem::take(&mut self.trusted));
+        if let Some(At { value, at }) = entry.branch {
+            let rest = PLACEHOLDERS.iter().fold(value.clone(), |rest, name| rest.replace(name, ""));
+            if rest.contains(['{', '}']) || !value.contains("{id}") && !value.contains("{title}") {
+                let hint = "write one like me/{id}, with {id} or {title}, and {mission} if you like";
+                problems.add(at, format!("`{value}` does not give each task a branch"), hint);
+            }
+            self.branch = Some(value);
+        }
+        if let Some(At { value, at }) = entry.follow_every {
+            if value.0 == Millis::ZERO {
+                problems.add(at, "a `follow_every` of 0 would use up your quota", "give it a duration such as 60s");
+            }
+            self.follow_every = value.0;
+        }
+    }
+
+    /// The name for the branch of a pull request, if the settings give one.
+    pub fn branch_for(&self, id: &str, mission: &str, title: &str) -> Option<String> {
+        let slug = |text: &str| {
+            let words = text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty());
+            text::head(&Vec::from_iter(words).join("-"), 50).trim_end_matches('-').to_owned()
+        };
+        let values = [slug(id), slug(mission), slug(&title.to_lowercase())];
+        let fill = |branch: String, (name, value): (&&str, String)| branch.replace(name, &value);
+        Some(PLACEHOLDERS.iter().zip(values).fold(self.branch.clone()?, fill))
     }
 }

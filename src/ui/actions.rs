@@ -9,14 +9,15 @@ use super::overlays::{
     QueryBox, QuitDialog, RedoBox, StepInDialog, TellBox,
 };
 use super::review::Notes;
+use super::target::has_comments;
 use super::target::{can_be_told, is_approvable, is_cancellable, is_fixable, is_retriable};
 use super::views::Detail;
 use crate::board::away::Need;
 use crate::board::task::BlockKind;
 use crate::board::{Status, Task, TaskIx};
 use crate::client::watch::Hosting;
+use crate::engine::command::{Approve, Deny, MergeOrder};
 use crate::engine::command::{Archive, Finished, Hold, MissionAction, Release, Retried, Retry, Unarchive, Unblock};
-use crate::present::merge::fix_command;
 
 pub fn handle(action: Action, context: &mut Context) -> Vec<Request> {
     let model = context.model;
@@ -125,6 +126,15 @@ fn approve(context: &mut Context) -> Vec<Request> {
         let is_shown = context.target.shown_need.and_then(Need::task) == Some(ix) && dialog.is_brief();
         return if is_shown { dialog.confirm(context) } else { vec![Request::open(dialog)] };
     }
+    if let Some(ix) = context.target.task.filter(|&ix| has_comments(&board[ix])) {
+        // Nobody should pass on words that they have not seen.
+        if context.target.shown_need != Some(Need::Merge(ix)) {
+            context.selection.need = Some(Need::Merge(ix));
+            return vec![Request::ShowView(ViewId::INBOX)];
+        }
+        let approval = Approve { task: board.full_name(ix), question: Some(board[ix].asked_seq()) };
+        return commands::send_and_move_on([approval.into()]);
+    }
     let tasks = context.target.tasks_where(board, is_approvable);
     if tasks.is_empty() {
         return match context.target.need {
@@ -165,7 +175,7 @@ fn retry(context: &mut Context) -> Vec<Request> {
             return commands::send_and_move_on([Retry { tasks, context: None, agent: Some(agent.to_owned()) }.into()]);
         }
         if is_fixable(&board[ix]) {
-            return commands::send_and_move_on([fix_command(board, ix)]);
+            return commands::send_and_move_on([MergeOrder::Fix { task: board.full_name(ix) }.into()]);
         }
         if board[ix].status() == Status::Done {
             return open_prompt(PromptKind::Retry(ix), context);
@@ -195,6 +205,10 @@ fn ask_to_cancel(context: &Context) -> Vec<Request> {
         && let Some(mission) = context.target.open_mission(board)
     {
         return vec![Request::open(CancelDialog::Mission(mission))];
+    }
+    if let Some(ix) = context.target.shown_need.and_then(Need::task).filter(|&ix| has_comments(&board[ix])) {
+        let dismissal = Deny { task: board.full_name(ix), context: None, question: Some(board[ix].asked_seq()) };
+        return commands::send_and_move_on([dismissal.into()]);
     }
     let tasks = context.target.tasks_where(board, is_cancellable);
     if tasks.is_empty() {
@@ -264,6 +278,7 @@ fn toggle_pause(context: &Context) -> Vec<Request> {
 fn copy_name(context: &Context) -> Vec<Request> {
     let board = &context.model.board;
     let name = match (context.target.task, context.target.mission) {
+        (Some(task), _) if let Some(url) = board[task].pull.as_ref().and_then(|pull| pull.push.url.clone()) => url,
         (Some(task), _) => board.full_name(task),
         (None, Some(mission)) => board[mission].name.clone(),
         (None, None) => return Vec::new(),

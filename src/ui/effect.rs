@@ -24,7 +24,6 @@ pub enum Place {
     Conversation,
     Shell,
     Editor,
-    PullRequest,
 }
 
 /// The number in `Send` and `LayOut` is a ticket, which comes back with the result.

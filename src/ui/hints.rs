@@ -3,8 +3,10 @@
 use super::component::Scene;
 use super::keys::Action;
 use super::review::Notes;
+use super::target::has_comments;
 use super::target::{can_be_told, is_approvable, is_cancellable, is_fixable, is_retriable};
 use crate::board::away::Need;
+use crate::board::merging::Route;
 use crate::board::task::BlockKind;
 use crate::board::{Status, Task};
 
@@ -44,6 +46,10 @@ pub fn everywhere(action: Action, scene: &Scene) -> Option<&'static str> {
             (_, Some(BlockKind::NewRubric)) => "reject",
             (_, Some(_)) => "unblock",
         }),
+        Action::Approve if task.is_some_and(has_comments) && target.shown_need.is_none() => Some("read comments"),
+        Action::Approve if task.is_some_and(has_comments) => task?.spec.agent().and(Some("send them on")),
+        Action::Cancel if task.is_some_and(has_comments) && target.shown_need.is_some() => Some("dismiss"),
+        Action::Copy => task?.pull.as_ref()?.push.url.as_ref().and(Some("copy address")),
         Action::Approve if matches!(target.need, Some(Need::Plan(_))) => Some("approve plan"),
         Action::Approve if matches!(target.need, Some(Need::Merge(ix)) if !board.unapproved_work(ix).is_empty()) => {
             Some("approve")
@@ -72,7 +78,9 @@ pub fn everywhere(action: Action, scene: &Scene) -> Option<&'static str> {
         Action::Retry if task.is_some_and(is_fixable) && selection.marked.is_empty() => Some("have it mended"),
         Action::Merge if target.tasks().is_empty() => (!target.to_merge(board).is_empty()).then_some("merge mission"),
         Action::Merge if target.to_merge(board).is_empty() => None,
-        Action::Merge => Some(if target.marked.is_empty() { "merge" } else { "merge marked" }),
+        Action::Merge if !target.marked.is_empty() => Some("merge marked"),
+        Action::Merge if target.task.is_some_and(|ix| board.usual_route(ix) == Route::PULL) => Some("pull request"),
+        Action::Merge => Some("merge"),
         Action::Edit if task?.can_be_edited() && !task?.status().is_finished() => Some("edit"),
         Action::Hold if task?.is_held() => Some("release"),
         Action::Hold => for_tasks(Task::can_be_held, "hold", "hold marked"),

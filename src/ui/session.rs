@@ -173,8 +173,6 @@ fn step_in(paths: &BoardPaths, task: &str, place: Place) -> std::process::Comman
     let script = match place {
         Place::Conversation => r#""$0" -C "$1" takeover -- "$2""#,
         Place::Shell => r#""$0" -C "$1" path -- "$2" > /dev/null && { "$0" -C "$1" shell -- "$2"; true; }"#,
-        // Ending in failure keeps its address in view until Enter is pressed.
-        Place::PullRequest => r#""$0" -C "$1" pr -- "$2"; false"#,
         // The variable may hold arguments, so it is left for the shell to split.
         Place::Editor => r#"folder=$("$0" -C "$1" path -- "$2") && cd "$folder" && eval "${VISUAL:-${EDITOR:-vi}} .""#,
     };

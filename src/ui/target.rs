@@ -3,6 +3,7 @@
 use super::selection::Selection;
 use crate::board::away::Need;
 use crate::board::merging::MergeState;
+use crate::board::merging::pull::PullNeed;
 use crate::board::mission::{Approval, Level};
 use crate::board::task::BlockKind;
 use crate::board::{Board, MissionIx, Status, Task, TaskIx};
@@ -86,6 +87,7 @@ pub fn task_need(board: &Board, ix: TaskIx) -> Option<Need> {
         Status::Blocked | Status::Failed => Some(Need::Task(ix)),
         Status::Running if board[ix].request().is_some() => Some(Need::Request(ix)),
         Status::Running if board[ix].quiet().is_some() => Some(Need::Quiet(ix)),
+        Status::Done if board[ix].is_sent() => board[ix].pull_need().and(Some(Need::Merge(ix))),
         Status::Done => is_mergeable(board, ix).then_some(Need::Merge(ix)),
         _ if board.outage_witnesses().any(|witness| witness == ix) => Some(Need::Outage(ix)),
         _ => board.out_of_budget().contains(&ix).then_some(Need::TaskBudget(ix)),
@@ -123,8 +125,12 @@ pub fn is_cancellable(task: &Task) -> bool {
 }
 
 pub fn is_mergeable(board: &Board, ix: TaskIx) -> bool {
-    let is_waiting = matches!(board[ix].merge(), MergeState::Unmerged | MergeState::Stopped(..));
+    let is_waiting = matches!(board[ix].merge(), MergeState::Unmerged | MergeState::Stopped(..) | MergeState::Sent(_));
     is_waiting && board[ix].checkout.is_some() && board.has_work_to_merge(ix)
+}
+
+pub fn has_comments(task: &Task) -> bool {
+    task.pull_need() == Some(PullNeed::Comments)
 }
 
 pub fn awaits_review(task: &Task) -> bool {

@@ -189,6 +189,12 @@ run night.yaml
 dagboard mission resume night
 run night.yaml
 
+git init -q --bare ../remote
+git push -q ../remote main
+git remote add origin ../remote
+sed -i '1i merge.pr = ["echo", "https://example.invalid/pull/1"]' dagboard.toml
+dagboard pr named
+
 printf -- '- [x] 1. Dig\n- [ ] 2. Plant\n- [ ]* 3. Mulch\n- [ ] 4. Water\n' > TODO.md
 dagboard import TODO.md --hold
 printf -- '- [x] 1. Dig\n- [x] 3. Plant\n- [ ]* 4. Mulch\n' > TODO.md

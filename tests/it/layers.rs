@@ -6,9 +6,9 @@ use std::path::Path;
 use syn::visit::Visit;
 
 /// A module may import only those before it.
-const LAYERS: [&str; 22] = [
+const LAYERS: [&str; 23] = [
     "base", "change", "output", "board", "engine", "present", "document", "plan", "settings", "sandbox", "store",
-    "protocol", "git", "keeper", "host", "client", "launcher", "merger", "ui", "replay", "mcp", "cli",
+    "protocol", "git", "github", "keeper", "host", "client", "launcher", "merger", "ui", "replay", "mcp", "cli",
 ];
 /// These are pure, and so is every file of `base` that they use.
 const PURE: [&str; 6] = ["change", "output", "board", "engine", "present", "host::logic"];

@@ -1,6 +1,7 @@
 //! The operating system: the clock, processes and sockets. Linux's special calls are all in this module,
 //! each with a portable way beside it for other Unixes.
 
+mod bounded;
 mod clock;
 mod family;
 mod signals;
@@ -8,6 +9,7 @@ mod sockets;
 mod table;
 mod tether;
 
+pub use bounded::output_within;
 pub use clock::{ClockOffset, now, read_clock};
 pub use family::{Family, Marks};
 pub use signals::{ending_signals, is_ignored, on_signals};

@@ -1,6 +1,7 @@
 //! Whose work a task builds on, and which tasks' work is still to be merged.
 
 use super::merge::MergeState;
+use super::pull::PullNeed;
 use crate::board::graph::reach;
 use crate::board::plans::MergeWhen;
 use crate::board::setup::QueueWorker;
@@ -119,11 +120,11 @@ impl Board {
         self.merge_queue().filter(move |_| is_stranded)
     }
 
-    /// The done tasks in sight with `merge: auto` whose work has not landed, and is not on its way.
+    /// The done tasks in sight with `merge: auto` or `pr` whose work has not landed, and is not on its way.
     pub fn unlanded_auto_merges(&self) -> impl Iterator<Item = TaskIx> + '_ {
         self.index.unmerged.iter().copied().filter(|&ix| {
             let task = &self[ix];
-            task.spec.merge == MergeWhen::Auto && task.archived().is_none() && !task.merge().is_in_queue()
+            task.spec.merge != MergeWhen::Manual && task.archived().is_none() && !task.merge().is_in_queue()
         })
     }
 
@@ -133,7 +134,8 @@ impl Board {
 
     /// Whether nothing but a person's `merge` stands between the done work of `ix` and its target.
     pub fn is_ready_to_merge(&self, ix: TaskIx) -> bool {
-        self[ix].merge() == &MergeState::Unmerged && self.unapproved_work(ix).is_empty()
+        self[ix].pull_need() == Some(PullNeed::Ready)
+            || self[ix].merge() == &MergeState::Unmerged && self.unapproved_work(ix).is_empty()
     }
 
     /// The done tasks whose work a merge of `ix` would bring, and that a person has yet to approve.
@@ -177,6 +179,9 @@ impl Board {
     /// What has landed along with the queued merge of `ix`: by the same command, or unasked in the same mission.
     pub fn merged_along(&self, ix: TaskIx) -> Lookup<Vec<TaskIx>> {
         let Some(request) = self[ix].merge().queued_request() else { return Ok(Vec::new()) };
+        if request.route.is_remote() {
+            return Ok(Vec::new());
+        }
         let mission = self[ix].mission;
         let merges_itself = |task: &Task| task.spec.merge == MergeWhen::Auto && task.mission == mission;
         // The work of a batch that is still open never goes to the shelf.
@@ -200,8 +205,13 @@ impl Board {
         let statuses = Status::ALL.into_iter().filter(|status| !status.is_finished() && self.has_unmerged_work());
         let unfinished = statuses.flat_map(|status| self.with_status(status)).copied();
         let last = self.last_unmerged(unfinished.filter(|&ix| self[ix].spec.in_worktree()));
-        let unqueued = last.into_iter().filter(|&ix| self[ix].checkout.is_some() && !self[ix].merge().is_in_queue());
-        unqueued.chain(self.stranded_merges())
+        let is_left_alone = |task: &Task| match task.merge() {
+            MergeState::Unmerged => true,
+            MergeState::Stopped(..) => !task.goes_by_pull(),
+            _ => false,
+        };
+        let unqueued = last.into_iter().filter(move |&ix| self[ix].checkout.is_some() && is_left_alone(&self[ix]));
+        self.pulls_in_need().chain(unqueued).chain(self.stranded_merges())
     }
 
     /// The tasks whose merges would bring all the done work of `mission`.

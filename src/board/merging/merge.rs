@@ -1,5 +1,6 @@
 //! A task's branch, and how far its work is on the way to the user's.
 
+use super::pull::{Comment, FailedJob};
 use crate::base::is_default;
 use crate::board::TaskIx;
 use serde::{Deserialize, Serialize};
@@ -63,6 +64,28 @@ pub struct MergeRequest {
     pub is_verified: bool,
     /// The batches in which a merge of this task has stopped. It still has to pass their checks.
     pub stopped_in: Vec<u64>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub route: Route,
+}
+
+/// How work gets to its target.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum Route {
+    /// Onto the branch in this repository.
+    #[default]
+    Local,
+    /// It is pushed, and its pull request is opened or updated.
+    Pull { is_draft: bool },
+    /// Its pull request is merged.
+    There,
+}
+
+impl Route {
+    pub const PULL: Route = Route::Pull { is_draft: false };
+
+    pub fn is_remote(self) -> bool {
+        self != Route::Local
+    }
 }
 
 /// The target of a merge onto a detached `HEAD`.
@@ -74,6 +97,7 @@ impl MergeRequest {
         (later.squash.is_none() || later.squash == self.squash)
             && (later.message.is_none() || later.message == self.message)
             && later.is_verified == self.is_verified
+            && later.route == self.route
     }
 
     pub fn branch(&self) -> Option<&str> {
@@ -90,7 +114,12 @@ impl MergeRequest {
             message: None,
             is_verified: true,
             stopped_in: Vec::new(),
+            route: Route::Local,
         }
+    }
+
+    pub fn pull(target: String) -> MergeRequest {
+        MergeRequest { route: Route::PULL, ..MergeRequest::plain(target) }
     }
 }
 
@@ -108,6 +137,9 @@ pub struct Landed {
     pub head: String,
     /// `None` for a merge made by hand.
     pub batch: Option<u64>,
+    /// The remote on which a pull request brought it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub remote: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -139,12 +171,25 @@ pub enum MergeProblem {
     Unjudged(Vec<String>),
     /// It would go onto a detached `HEAD`, and nobody asked for that.
     Detached,
+    /// The remote or `gh` cannot be used just now.
+    Unreachable(String),
+    /// These checks of its pull request fail.
+    PullFailed(Vec<FailedJob>),
+    /// It was handed back for the checks of its pull request, and came back with the same work.
+    Unmended,
+    /// These comments on its pull request are for its agent.
+    Commented(Vec<Comment>),
+    /// Its pull request was closed unmerged.
+    Closed,
+    /// This says why its pull request was not merged when that was asked for.
+    NotMergedThere(String),
 }
 
 impl MergeProblem {
     /// Whether the task's own work is what has to change.
     pub fn is_in_the_work(&self) -> bool {
-        matches!(self, Self::Conflict(_) | Self::Markers(_) | Self::CheckFailed { .. } | Self::RestsOn { .. })
+        use MergeProblem::*;
+        matches!(self, Conflict(_) | Markers(_) | CheckFailed { .. } | RestsOn { .. } | PullFailed(_) | Unmended)
     }
 }
 
@@ -165,6 +210,10 @@ pub enum MergeState {
     Fixing(Arc<MergeRequest>, Arc<MergeProblem>),
     /// Leaves for `Unmerged` if the task's work is edited, or its target loses the merge.
     Merged,
+    /// Its work is on its pull request. Leaves by what becomes of that, or for `Queued` when its footing changes.
+    Sent(Arc<MergeRequest>),
+    /// Its pull request has no footing yet. Leaves for `Queued` once it has, or for `Unmerged` by a cancel.
+    Waiting(Arc<MergeRequest>),
 }
 
 impl MergeState {
@@ -179,7 +228,9 @@ impl MergeState {
     /// What was asked for, until it is merged or withdrawn.
     pub fn request(&self) -> Option<&Arc<MergeRequest>> {
         match self {
-            Self::Stopped(request, _) | Self::Fixing(request, _) => Some(request),
+            Self::Stopped(request, _) | Self::Fixing(request, _) | Self::Sent(request) | Self::Waiting(request) => {
+                Some(request)
+            }
             _ => self.queued_request(),
         }
     }
@@ -194,7 +245,7 @@ impl MergeState {
 
     /// One that is landing can no longer be taken out of the queue.
     pub fn can_be_withdrawn(&self) -> bool {
-        matches!(self, Self::Queued(_) | Self::Checking(_))
+        matches!(self, Self::Queued(_) | Self::Checking(_) | Self::Waiting(_))
     }
 
     pub fn is_in_queue(&self) -> bool {

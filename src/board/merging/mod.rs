@@ -3,8 +3,10 @@
 mod lineage;
 pub mod merge;
 pub mod observation;
+pub mod pull;
+pub mod words;
 pub mod worktree;
 
-pub use merge::{Checkout, DETACHED, Landed, Mending, MergeProblem, MergeRequest, MergeState, SaveCause, Saved};
+pub use merge::{Checkout, DETACHED, Landed, Mending, MergeProblem, MergeRequest, MergeState, Route, SaveCause, Saved};
 pub use observation::{MergeFinding, Observation};
 pub use worktree::Worktree;

@@ -27,7 +27,8 @@ impl MergeFinding {
         let Some((CommitId(head), CommitId(commit))) = found else {
             return (task.is_merged() && !checkout.is_empty).then_some(MergeFinding::Unmerged);
         };
-        let landed = Landed { commit, head, batch: known.and_then(|known| known.batch) };
+        let remote = task.remote().map(str::to_owned);
+        let landed = Landed { commit, head, batch: known.and_then(|known| known.batch), remote };
         (known != Some(&landed)).then_some(MergeFinding::Merged(landed))
     }
 }

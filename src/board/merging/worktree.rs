@@ -23,6 +23,8 @@ pub struct Worktree {
     pub known_head: Option<String>,
     /// The branch that it started from, or that a merge was told to land it on.
     pub target: Option<String>,
+    /// Whether the remote's copy of that branch is the one that counts.
+    pub uses_remote: bool,
     pub is_done: bool,
     pub is_reconciliation: bool,
     /// The files that a reconciliation was added for.
@@ -88,6 +90,7 @@ impl Worktree {
                 Some(request) => request.branch().map(str::to_owned),
                 None => task.checkout.as_ref().and_then(|checkout| checkout.target.clone()),
             },
+            uses_remote: task.remote().is_some() || mended_merge.is_some_and(|request| request.route.is_remote()),
             is_done: task.is_done(),
             is_reconciliation: task.is_reconciliation(),
             rival_files: match &task.origin {

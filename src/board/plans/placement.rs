@@ -44,7 +44,7 @@ impl Plan {
             let follows = parents.iter().any(|&parent| leads_to_worktree[parent]);
             let by_rule = if spec.gets_worktree(rules, || follows) { Workspace::Worktree } else { spec.workspace };
             let workspace = settled(at).filter(|_| spec.can_be_placed()).unwrap_or(by_rule);
-            if workspace != spec.workspace || spec.merge == MergeWhen::Auto && !spec.in_worktree() {
+            if workspace != spec.workspace || spec.merge != MergeWhen::Manual && !spec.in_worktree() {
                 written.get_or_insert_with(|| spec.clone());
                 Arc::make_mut(spec).put_in(workspace);
             }

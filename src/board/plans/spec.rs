@@ -39,6 +39,7 @@ pub enum MergeWhen {
     #[default]
     Manual,
     Auto,
+    Pr,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -49,6 +49,7 @@ impl Needs {
     fn can_do_without(&self, board: &Board, ix: TaskIx) -> bool {
         let task = &board[ix];
         let is_merged_or_put_away = match task.merge() {
+            _ if task.goes_by_pull() => task.archived().is_some(),
             MergeState::Merged => {
                 task.landed.as_ref().and_then(|landed| landed.batch).is_none_or(|batch| !self.batches.contains(&batch))
             }

@@ -24,6 +24,7 @@ pub use planned::{Planned, Revision};
 pub use quiet::{Quiet, QuietSign};
 pub use spawner::{MOST_ROUNDS_WITH_SPAWNER, SpawnerPhase};
 
+use super::merging::pull::Pull;
 use super::merging::{Checkout, Landed, Mending, MergeState};
 use super::mission::Account;
 use super::plans::{Item, TaskSpec};
@@ -233,6 +234,9 @@ pub struct Task {
     pub item: Option<Arc<Item>>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(super) handover: Option<Box<Handover>>,
+    /// Its latest pull request.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub pull: Option<Arc<Pull>>,
 }
 
 impl Task {
@@ -299,9 +303,10 @@ impl Task {
         self.live()?.conversation.open.as_ref()
     }
 
-    /// The event that brought its present question or request.
+    /// The event that brought its present question, request or comments.
     pub fn asked_seq(&self) -> u64 {
-        self.request().map_or(self.since_seq, |open| open.since_seq)
+        let commented = self.followed_pull().filter(|pull| self.is_sent() && !pull.comments.is_empty());
+        self.request().map(|open| open.since_seq).or(commented.map(|pull| pull.commented_seq)).unwrap_or(self.since_seq)
     }
 
     /// Answers that one key picks.

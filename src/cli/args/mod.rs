@@ -355,11 +355,21 @@ pub enum Verb {
     /// Merge done work, once it passes its checks on the target as that now stands
     #[command(after_help = "Example:\n  dagboard merge api docs --squash")]
     Merge(MergeArgs),
-    /// Push a done task's branch, and open a pull request
-    #[command(after_help = "Example:\n  dagboard pr api")]
+    /// Open or update the pull request of a done task
+    #[command(after_help = "Examples:\n  dagboard pr api --draft\n  dagboard pr --refresh")]
     Pr {
         /// The task
-        id: String,
+        #[arg(required_unless_present = "refresh")]
+        id: Option<String>,
+        /// Open it as a draft
+        #[arg(long)]
+        draft: bool,
+        /// Run no checks and no hooks but pre-push
+        #[arg(long)]
+        no_verify: bool,
+        /// Ask once how the open pull requests stand, and act on that, as a host does all the time
+        #[arg(long, conflicts_with_all = ["draft", "no_verify"])]
+        refresh: bool,
     },
     /// Print the folder that a task works in
     #[command(after_help = "Example:\n  dagboard path api")]
@@ -460,6 +470,8 @@ pub enum Verb {
     Mcp,
     #[command(hide = true)]
     Merger { task: u32 },
+    #[command(hide = true)]
+    Follower,
     #[command(hide = true)]
     Keeper {
         #[arg(long)]

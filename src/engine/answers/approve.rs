@@ -4,10 +4,12 @@ use super::current_block;
 use crate::base::error::{Error, Result};
 use crate::base::text::shell_word;
 use crate::board::event::TaskEvent;
+use crate::board::merging::pull::PullNeed;
 use crate::board::shelf::Refusal;
 use crate::board::task::{Acceptance, Block, BlockKind, Breach};
 use crate::engine::finishing::finish_work;
 use crate::engine::merging::approve_for_merge;
+use crate::engine::merging::pulls::decide_on_comments;
 use crate::engine::missions::amend::accept_rubric;
 use crate::engine::reply::Reply;
 use crate::engine::spawning::phases::accept_claim;
@@ -35,6 +37,9 @@ impl CommandRule for Approve {
             return Err(Error::refused(format!("{name} asks a question"))
                 .hint(format!("answer it with `dagboard unblock {} --context TEXT`", shell_word(name)))
                 .into());
+        }
+        if tx.board[ix].pull_need() == Some(PullNeed::Comments) {
+            return Ok(decide_on_comments(tx, ix, question, true)?);
         }
         if tx.board[ix].is_done() && !tx.board.unapproved_work(ix).is_empty() {
             if question.is_some_and(|seen| seen != tx.board[ix].since_seq) {

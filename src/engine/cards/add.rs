@@ -111,8 +111,8 @@ fn place(board: &Board, leader: Option<TaskIx>, new: &mut NewTask, parents: &mut
     let follows = || !line.is_empty() || leader.is_some_and(is_led_from_worktree) || board.follows_worktree(parents);
     let workspace = if new.spec.gets_worktree(rules, follows) { Workspace::Worktree } else { new.spec.workspace };
     if workspace != Workspace::Worktree
-        && new.spec.merge == MergeWhen::Auto
-        && rules.defaults.spec.merge != MergeWhen::Auto
+        && new.spec.merge != MergeWhen::Manual
+        && rules.defaults.spec.merge != new.spec.merge
     {
         return Err(Error::bad_input("this task has no worktree, so there is nothing for `merge: auto` to merge")
             .hint("give it `workspace: worktree`"));
@@ -214,7 +214,7 @@ fn check_spawn(board: &Board, spawner: TaskIx, new: &NewTask, parents: &[TaskIx]
     check_stays_confined(board, spawner, new)?;
     // Only a person decides that work reaches their branch unseen.
     let is_left_to_defaults = !board.setup.rules.defaults.are_for_goals || board.setup.rules.changes_files(spec);
-    if spec.merge == MergeWhen::Auto && !(defaults.merge == MergeWhen::Auto && is_left_to_defaults) {
+    if spec.merge != MergeWhen::Manual && !(defaults.merge == spec.merge && is_left_to_defaults) {
         return Err(Error::refused("only a person may have work merged unasked")
             .hint("set `merge` to manual, and leave the merge to them"));
     }

@@ -73,7 +73,7 @@ impl CommandRule for Edit {
             check_new_parents(&tx.board, ix, &parents)?;
         }
         protect_changed(&tx.board, ix, &mut new.spec, &parents);
-        if new.spec.merge == MergeWhen::Auto && !new.spec.in_worktree() {
+        if new.spec.merge != MergeWhen::Manual && !new.spec.in_worktree() {
             return Err(Error::bad_input(format!(
                 "{} has no worktree, so there is nothing for `merge: auto` to merge",
                 task.id

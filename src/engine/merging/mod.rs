@@ -1,5 +1,6 @@
 //! What the board knows of tasks' work in git, and when that joins the merge queue.
 
+pub mod pulls;
 pub mod queue;
 
 use super::Lookup;
@@ -8,6 +9,7 @@ use super::transaction::Transaction;
 use crate::base::error::{Error, Result};
 use crate::base::text::{listed, shell_word};
 use crate::board::event::TaskEvent;
+use crate::board::merging::Route;
 use crate::board::merging::{Checkout, MergeFinding, MergeProblem, MergeRequest, MergeState, Observation};
 use crate::board::plans::MergeWhen;
 use crate::board::task::{Acceptance, Doubt};
@@ -18,7 +20,8 @@ use std::sync::Arc;
 /// `ix` has just become done.
 pub fn queue_if_due(tx: &mut Transaction, ix: TaskIx) {
     let task = &tx.board[ix];
-    let is_auto = task.spec.merge == MergeWhen::Auto && tx.board.has_work_to_merge(ix);
+    let by_pull = task.spec.merge == MergeWhen::Pr || task.followed_pull().is_some();
+    let is_auto = (by_pull || task.spec.merge == MergeWhen::Auto) && tx.board.has_work_to_merge(ix);
     let next = match (task.merge(), &task.checkout) {
         (MergeState::Unmerged, _) if !is_auto => return,
         _ if !tx.board.unapproved_work(ix).is_empty() => match task.merge() {
@@ -30,7 +33,7 @@ pub fn queue_if_due(tx: &mut Transaction, ix: TaskIx) {
         _ if task.acceptance() == Some(&Acceptance::Resolved) => return,
         (MergeState::Fixing(request, _), _) => MergeState::Queued(request.clone()),
         (_, Some(checkout)) if is_auto => {
-            let request = MergeRequest::plain(checkout.target_or_head());
+            let request = if by_pull { MergeRequest::pull } else { MergeRequest::plain }(checkout.target_or_head());
             let request = Arc::new(MergeRequest { batch: tx.board.seq() + 1, ..request });
             match request.branch() {
                 Some(_) => MergeState::Queued(request),
@@ -84,7 +87,9 @@ pub fn check_approved(board: &Board, ix: TaskIx) -> Result<()> {
 pub fn withdraw_merge(tx: &mut Transaction, ix: TaskIx) -> bool {
     let can = tx.board.get(ix).is_some_and(|task| task.merge().can_be_withdrawn());
     if can {
-        tx.task_event(ix, TaskEvent::Merge(MergeState::Unmerged));
+        let there = tx.board[ix].merge().request().filter(|request| request.route == Route::There);
+        let next = there.map_or(MergeState::Unmerged, |request| MergeState::Sent(pulls::for_later_pushes(request)));
+        tx.task_event(ix, TaskEvent::Merge(next));
     }
     can
 }

@@ -1,10 +1,15 @@
 //! The merge queue's rules. Another process does the work in git, and tells each step here before it takes it.
 
+use super::pulls::{self, Sighting};
 use super::{MergeProblem, check_approved, withdraw_merge};
 use crate::base::error::{Error, Result};
 use crate::base::limits;
 use crate::base::text::{listed, shell_word};
+use crate::board::Board;
 use crate::board::event::TaskEvent;
+use crate::board::merging::Route;
+use crate::board::merging::pull::{Footing, Pull, PullChecks, Push};
+use crate::board::merging::words::fix_instructions;
 use crate::board::merging::{Landed, MergeRequest, MergeState};
 use crate::board::shelf::Refusal;
 use crate::board::{State, Task, TaskIx};
@@ -12,17 +17,20 @@ use crate::engine::refusals::check_open;
 use crate::engine::reply::Reply;
 use crate::engine::transaction::{CommandRule, Giver, Transaction};
 use serde::{Deserialize, Serialize};
+use std::sync::Arc;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum MergeOrder {
     /// The board gives `request` its batch, and each task its position.
     Queue { tasks: Vec<String>, request: MergeRequest },
-    /// Hand a stopped merge back to the task's agent, with these words.
-    Fix { task: String, context: String },
+    /// Hand a stopped merge back to the task's agent.
+    Fix { task: String },
     /// Take these out of the queue, if they are still in it.
     Withdraw(Vec<TaskIx>),
     /// From whoever works off the queue, about the merge that `batch` asked for.
     Step { task: TaskIx, batch: u64, step: MergeStep },
+    /// From whoever has asked about the pull requests. `is_reachable` says that the remote and `gh` both answered.
+    Follow { sightings: Vec<Sighting>, is_reachable: bool },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -42,6 +50,10 @@ pub enum MergeStep {
         carried: Vec<(TaskIx, Landed)>,
     },
     Stop(MergeProblem),
+    /// Its pull request has its work.
+    Sent(Push),
+    /// Its pull request has no footing yet.
+    Wait,
 }
 
 impl CommandRule for MergeOrder {
@@ -50,7 +62,14 @@ impl CommandRule for MergeOrder {
     fn run(self, tx: &mut Transaction) -> Result<Reply, Refusal> {
         match self {
             MergeOrder::Queue { tasks, request } => queue_merges(tx, &tasks, request),
-            MergeOrder::Fix { task, context } => hand_back(tx, &task, context),
+            MergeOrder::Fix { task } => fix(tx, &task),
+            MergeOrder::Follow { sightings, is_reachable } => {
+                tx.as_board(|tx| {
+                    sightings.into_iter().for_each(|sighting| pulls::take_in(tx, sighting));
+                    is_reachable.then(|| pulls::send_again(tx));
+                });
+                Ok(Reply::default())
+            }
             MergeOrder::Withdraw(tasks) => {
                 for ix in tasks {
                     withdraw_merge(tx, ix);
@@ -84,6 +103,7 @@ fn queue_merges(tx: &mut Transaction, names: &[String], request: MergeRequest) -
                 .into());
         }
         check_approved(&tx.board, ix)?;
+        let request = routed(&tx.board, ix, &request)?;
         let in_the_way = match (task.merge(), task.merge().queued_request()) {
             (_, Some(earlier)) if earlier.target != request.target => format!("queued for {}", earlier.target),
             (MergeState::Checking(earlier) | MergeState::Landing(earlier, _), _) if !earlier.serves(&request) => {
@@ -104,14 +124,46 @@ fn queue_merges(tx: &mut Transaction, names: &[String], request: MergeRequest) -
             }
             _ => Vec::new(),
         };
-        tx.task_event(
-            ix,
-            TaskEvent::Merge(MergeState::Queued(
-                MergeRequest { batch, position, stopped_in, ..request.clone() }.into(),
-            )),
-        );
+        let request = MergeRequest { batch, position, stopped_in, ..routed(&tx.board, ix, &request)? };
+        tx.task_event(ix, TaskEvent::Merge(MergeState::Queued(request.into())));
     }
-    Ok(Reply::saying(format!("queued {} for {}", listed(tasks.iter().map(|&ix| &tx.board[ix].id), 5), request.target)))
+    let way = if matches!(request.route, Route::Pull { .. }) { "a pull request into " } else { "" };
+    let ids = listed(tasks.iter().map(|&ix| &tx.board[ix].id), 5);
+    Ok(Reply::saying(format!("queued {ids} for {way}{}", request.target)))
+}
+
+/// Work that has a pull request is merged there, and nowhere else.
+fn routed(board: &Board, ix: TaskIx, request: &MergeRequest) -> Result<MergeRequest> {
+    let task = &board[ix];
+    let name = board.name(ix);
+    let refuse = |cause: &str, hint: &str| Err(Error::refused(format!("{name} was not merged: {cause}")).hint(hint));
+    let send = format!("send it with `dagboard pr {}`", shell_word(&name));
+    let pull = match (request.route, task.followed_pull()) {
+        (Route::Pull { .. }, _) if request.branch().is_none() => {
+            return Err(Error::refused(format!(
+                "{name} began on a detached HEAD, so no branch can take a pull request"
+            ))
+            .hint("merge it with `--into BRANCH`"));
+        }
+        (Route::Pull { .. }, _) => return Ok(request.clone()),
+        (_, Some(pull)) => pull,
+        (_, None) => return Ok(MergeRequest { route: Route::Local, ..request.clone() }),
+    };
+    let Pull { push, checks, .. } = pull;
+    let is_merging = task.merge().queued_request().is_some_and(|earlier| earlier.route == Route::There);
+    match checks {
+        _ if !task.can_be_merged_there() && !is_merging => refuse("its pull request lacks its latest work", &send),
+        _ if push.stacked_on.is_some() => refuse("its pull request is based on another", "merge that one first"),
+        _ if push.base != request.target => refuse(
+            &format!("it has a pull request into {}", push.base),
+            &format!("merge it there with `--into {}`, or close that first", shell_word(&push.base)),
+        ),
+        _ if !request.is_verified => Ok(()),
+        PullChecks::Pending => refuse("the checks of its pull request have not ended", "wait, or give `--no-verify`"),
+        PullChecks::Failed => refuse("its pull request fails its checks", "have that mended, or give `--no-verify`"),
+        PullChecks::Passed | PullChecks::Unknown => Ok(()),
+    }
+    .map(|()| MergeRequest { route: Route::There, ..request.clone() })
 }
 
 fn step_merge(tx: &mut Transaction, ix: TaskIx, batch: u64, step: MergeStep) -> Result<()> {
@@ -131,9 +183,20 @@ fn step_merge(tx: &mut Transaction, ix: TaskIx, batch: u64, step: MergeStep) -> 
             if !brings.iter().all(|&other| tx.board.get(other).is_some_and(is_as_seen)) {
                 return Err(Error::refused("work that this merge brings has been taken back"));
             }
+            if request.route == Route::Local && tx.board.footing(ix) != Footing::Target {
+                return Err(Error::refused("work that this merge brings has got a pull request"));
+            }
             MergeState::Landing(request, landed.into())
         }
+        (MergeStep::Stop(problem), _) if request.route == Route::There => {
+            MergeState::Stopped(pulls::for_later_pushes(&request), problem.into())
+        }
         (MergeStep::Stop(problem), _) => MergeState::Stopped(request, problem.into()),
+        (MergeStep::Wait, _) => MergeState::Waiting(request),
+        (MergeStep::Sent(push), _) => {
+            tx.as_board(|tx| pulls::note_push(tx, ix, &request, push));
+            return Ok(());
+        }
         (MergeStep::Finish { landed, carried }, _) => {
             finish_merge(tx, ix, landed, carried);
             return Ok(());
@@ -151,32 +214,51 @@ fn finish_merge(tx: &mut Transaction, ix: TaskIx, landed: Landed, carried: Vec<(
     }
 }
 
-fn hand_back(tx: &mut Transaction, name: &str, context: String) -> Result<Reply, Refusal> {
+fn fix(tx: &mut Transaction, name: &str) -> Result<Reply, Refusal> {
     let ix = tx.find(name)?;
     let task = &tx.board[ix];
-    let word = shell_word(name);
     let Some((request, problem)) =
         task.merge().fault_in_the_work().map(|(request, problem)| (request.clone(), problem.clone()))
     else {
         return Err(Error::refused(format!("{name} has no conflict or failed check to mend"))
-            .hint(format!("`dagboard merge {word}` tries the merge"))
+            .hint(format!("`dagboard merge {}` tries the merge", shell_word(name)))
             .into());
     };
+    check_can_hand_back(&tx.board, ix)?;
+    let message = format!("handed {} back to {}; it rejoins the queue once it is done again", task.id, task.worker());
+    pulls::forget_fixes(tx, ix);
+    hand_back(tx, ix, request, problem);
+    Ok(Reply::saying(message))
+}
+
+pub(super) fn check_can_hand_back(board: &Board, ix: TaskIx) -> Result<()> {
+    let (task, name) = (&board[ix], board.name(ix));
     let by_hand = |cause: String| {
         let place = task.checkout.as_ref().and_then(|checkout| checkout.path.as_deref()).unwrap_or("its worktree");
-        Error::refused(cause).hint(format!("mend it in {place} (`dagboard shell {word}`): run `git merge {}` there and put it right, then `dagboard merge {word}`", shell_word(&request.target)))
+        let (word, request) = (shell_word(&name), task.merge().request());
+        let (target, verb) = match request.map(|request| (request.target.as_str(), request.route)) {
+            Some((target, Route::Local)) => (target.to_owned(), "merge"),
+            other => (format!("{}/{}", task.remote().unwrap_or("origin"), other.unwrap_or_default().0), "pr"),
+        };
+        Error::refused(cause).hint(format!(
+            "mend it in {place} (`dagboard shell {word}`): run `git merge {}` there and put it right, then `dagboard {verb} {word}`",
+            shell_word(&target)
+        ))
     };
     if task.spec.agent().is_none() {
-        return Err(by_hand(format!("{name} has no agent to hand it to")).into());
+        return Err(by_hand(format!("{name} has no agent to hand it to")));
     }
-    check_open(&tx.board, task.mission).map_err(|error| by_hand(error.message))?;
-    let is_under_way = |other: &TaskIx| matches!(tx.board[*other].state, State::Running(_) | State::Awaiting);
-    if let Some(later) = tx.board.dependents(&[ix]).into_iter().find(is_under_way) {
-        return Err(Error::refused(format!("{} is building on the work of {name}", tx.board[later].id))
-            .hint("let it finish, and merge that")
-            .into());
+    check_open(board, task.mission).map_err(|error| by_hand(error.message))?;
+    let is_under_way = |other: &TaskIx| matches!(board[*other].state, State::Running(_) | State::Awaiting);
+    match board.dependents(&[ix]).into_iter().find(is_under_way) {
+        Some(later) => Err(Error::refused(format!("{} is building on the work of {name}", board[later].id))
+            .hint("let it finish, and merge that")),
+        None => Ok(()),
     }
-    let message = format!("handed {} back to {}; it rejoins the queue once it is done again", task.id, task.worker());
+}
+
+pub(super) fn hand_back(tx: &mut Transaction, ix: TaskIx, request: Arc<MergeRequest>, problem: Arc<MergeProblem>) {
+    let context = fix_instructions(&request, &problem);
     tx.task_event(ix, TaskEvent::Merge(MergeState::Fixing(request, problem)));
     tx.reopen(tx.board[ix].mission);
     tx.run_again(ix, Some(context));
@@ -185,5 +267,4 @@ fn hand_back(tx: &mut Transaction, name: &str, context: String) -> Result<Reply,
             tx.restart_later(later);
         }
     }
-    Ok(Reply::saying(message))
 }

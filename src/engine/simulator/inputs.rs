@@ -106,7 +106,11 @@ pub(super) fn spec(random: &mut Rng) -> TaskSpec {
         } else {
             pick(random, &[Workspace::Shared, Workspace::Unstated])
         },
-        merge: if in_worktree && random.u8(..3) == 0 { MergeWhen::Auto } else { MergeWhen::Manual },
+        merge: [MergeWhen::Auto, MergeWhen::Pr]
+            .get(random.usize(..4))
+            .copied()
+            .filter(|_| in_worktree)
+            .unwrap_or_default(),
         budget: budget(random),
         ..TaskSpec::new(work)
     }
@@ -166,6 +170,9 @@ impl World {
         let attempt = (!attempts.is_empty()).then(|| pick(&mut self.random, &attempts));
         if self.random.u8(..3) == 0 {
             self.take_merge_step();
+        }
+        if self.one_in(3) {
+            self.follow_pulls();
         }
         if self.one_in(8) {
             self.ask_for_merge();

@@ -4,13 +4,14 @@
 use super::trees::landed;
 use super::{Planted, World};
 use crate::board::event::{Event, Record, TaskEvent};
+use crate::board::merging::Route;
+use crate::board::merging::pull::Footing;
 use crate::board::merging::{Landed, MergeProblem, MergeRequest, MergeState, Worktree};
 use crate::board::{Board, TaskIx};
 use crate::change::land::{self, Refusal};
 use crate::change::model::{Files, MARKERS};
 use crate::change::{CommitId, History};
 use crate::engine::command::{Caller, Cancel, MergeOrder, MergeStep};
-use crate::present::merge::fix_command;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// What the merging process remembers. The board may have moved on without its knowing.
@@ -46,8 +47,11 @@ impl World {
         let Some(&ix) = self.random.choice(board.worktree_tasks()) else { return };
         let tasks = vec![board.full_name(ix)];
         let command = match self.random.u8(..4) {
-            _ if board[ix].merge().fault_in_the_work().is_some() && self.random.bool() => fix_command(board, ix),
+            _ if board[ix].merge().fault_in_the_work().is_some() && self.random.bool() => {
+                MergeOrder::Fix { task: board.full_name(ix) }.into()
+            }
             0 => Cancel { tasks, cascade: false, reason: None }.into(),
+            1 => MergeOrder::Queue { tasks, request: MergeRequest::pull("main".to_owned()) }.into(),
             _ => MergeOrder::Queue { tasks, request: MergeRequest::plain("main".to_owned()) }.into(),
         };
         self.command(&Caller::Person, command);
@@ -70,6 +74,14 @@ impl World {
         let own = |built: &Built| built.landings.get(&task).cloned().unwrap_or(landed(&built.tip, &built.tip, batch));
         let (step, next) = match phase {
             Phase::Checking if !self.engine.board()[task].merge().is_in_queue() => return,
+            Phase::Checking
+                if matches!(self.engine.board()[task].merge().request().unwrap().route, Route::Pull { .. }) =>
+            {
+                (self.push_step(task), None)
+            }
+            Phase::Checking if self.engine.board().footing(task) != Footing::Target => {
+                (MergeStep::Stop(MergeProblem::Other("it builds on a pull request".to_owned())), None)
+            }
             Phase::Checking => match self.build(task, batch) {
                 Ok(_) if self.one_in(5) => (MergeStep::Stop(MergeProblem::Markers(vec!["a".to_owned()])), None),
                 Ok(built) => return self.merging = Some(Merging { task, batch, phase: Phase::Checked(built) }),

@@ -11,6 +11,7 @@ mod inputs;
 mod invariants;
 mod logins;
 mod merges;
+mod pulls;
 mod safeguards;
 mod shelf;
 mod tree_witness;
@@ -80,6 +81,7 @@ enum Planted {
     SplitsALogin,
     /// The engine takes a conversing agent for a command, which cannot probe.
     SendsNoProbe,
+    TrustsAStranger,
 }
 
 struct World {
@@ -365,6 +367,7 @@ fn planted_bugs_are_caught() {
         (Planted::TakesAnOutageForACrash, "lost an attempt"),
         (Planted::SplitsALogin, "login at its limit"),
         (Planted::SendsNoProbe, "beside a probe"),
+        (Planted::TrustsAStranger, "stranger's words"),
     ] {
         assert!(
             (0..1000).any(|seed| simulate(seed, planted).is_err_and(|failure| failure.contains(check))),

@@ -184,5 +184,5 @@ impl World {
 }
 
 pub fn landed(tip: &CommitId, commit: &CommitId, batch: u64) -> Landed {
-    Landed { commit: commit.0.clone(), head: tip.0.clone(), batch: Some(batch) }
+    Landed { commit: commit.0.clone(), head: tip.0.clone(), batch: Some(batch), remote: None }
 }

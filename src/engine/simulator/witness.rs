@@ -15,6 +15,7 @@ pub struct Witness {
     pub endings: BTreeMap<AttemptId, Ending>,
     notes: BTreeMap<TaskIx, Notes>,
     merges: super::merges::MergeWitness,
+    pulls: super::pulls::PullWitness,
     grounds: super::grounds::GroundsWitness,
     safeguards: super::safeguards::SafeguardWitness,
     logins: super::logins::LoginWitness,
@@ -46,6 +47,7 @@ impl Witness {
     /// `board` is as it was before `record`.
     pub fn observe(&mut self, board: &Board, record: &Record) {
         self.merges.observe(board, record);
+        self.pulls.observe(board, record);
         self.grounds.observe(board, record);
         self.safeguards.observe(board, record, &self.endings);
         self.logins.observe(board, record, &self.endings);

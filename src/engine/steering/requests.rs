@@ -5,12 +5,14 @@ use crate::base::error::{Error, Result};
 use crate::base::limits;
 use crate::base::text::{counted, listed, shell_word};
 use crate::board::event::{Event, TaskEvent};
+use crate::board::merging::pull::PullNeed;
 use crate::board::setup::Hearing;
 use crate::board::shelf::Refusal;
 use crate::board::steering::{Decision, Permission, Request, Rule};
 use crate::board::{Board, Status, TaskIx};
 use crate::engine::attempts::keepers::ConversationState;
 use crate::engine::logins::outages::note_answer;
+use crate::engine::merging::pulls::decide_on_comments;
 use crate::engine::reply::Reply;
 use crate::engine::transaction::{CommandRule, Giver, Transaction};
 use serde::{Deserialize, Serialize};
@@ -158,6 +160,13 @@ impl CommandRule for Deny {
         let ix = tx.find(name)?;
         limits::check_text("the context", context.as_deref().unwrap_or(""))?;
         let context = context.filter(|text| !text.trim().is_empty());
+        if tx.board[ix].pull_need() == Some(PullNeed::Comments) {
+            if context.is_some() {
+                let cause = "the board posts no answer to a comment";
+                return Err(Error::refused(cause).hint("answer on the pull request, and leave out --context").into());
+            }
+            return Ok(decide_on_comments(tx, ix, seen, false)?);
+        }
         if tx.board[ix].request().is_some() {
             check_same_request(&tx.board, ix, seen)?;
             // Such a program takes no words with a refusal.

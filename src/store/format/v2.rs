@@ -4,6 +4,7 @@ use super::convert::{Load, Save, stored};
 use crate::base::units;
 use crate::board::logins;
 use crate::board::merging::merge;
+use crate::board::merging::pull;
 use crate::board::mission::{self, budget, rubric};
 use crate::board::plans::{backlog, spec};
 use crate::board::steering::{conversation, permission};
@@ -143,6 +144,7 @@ stored! {
         #[default]
         Manual,
         Auto,
+        Pr,
     }
 
     struct TaskSpec = spec::TaskSpec {
@@ -747,12 +749,88 @@ stored! {
         message: Option<String> = default,
         is_verified: bool,
         stopped_in: Vec<u64> = default,
+        route: Route = default,
+    }
+
+    #[derive(Default)]
+    enum Route = merge::Route {
+        #[default]
+        Local,
+        Pull { is_draft: bool },
+        There,
+    }
+
+    struct Pull = pull::Pull {
+        push: Push,
+        state: PullState,
+        head: String,
+        checks: PullChecks,
+        review: PullReview,
+        failing_on_base: Vec<String> = default,
+        blamed: Option<String> = default,
+        fixes: usize = default,
+        known_comments: Vec<String> = default,
+        comments: Vec<Comment> = default,
+        commented_seq: u64 = default,
+        fault: Option<String> = default,
+    }
+
+    struct Push = pull::Push {
+        url: Option<String> = default,
+        is_followed: bool,
+        remote: String,
+        branch: String,
+        commit: String,
+        base: String,
+        stacked_on: Option<String> = default,
+        brings: Vec<(u32, String)>,
+        described_as: u32,
+    }
+
+    enum PullState = pull::PullState {
+        Open,
+        Merged,
+        Closed,
+    }
+
+    enum PullChecks = pull::PullChecks {
+        Pending,
+        Passed,
+        Failed,
+        Unknown,
+    }
+
+    enum PullReview = pull::PullReview {
+        Approved,
+        ChangesRequested,
+        None,
+    }
+
+    struct Comment = pull::Comment {
+        id: String,
+        author: String,
+        standing: Standing,
+        path: Option<String> = default,
+        line: Option<u32> = default,
+        text: String,
+    }
+
+    enum Standing = pull::Standing {
+        Writer,
+        Named,
+        Other,
+    }
+
+    struct FailedJob = pull::FailedJob {
+        name: String,
+        log_end: String,
     }
 
     struct Landed = merge::Landed {
         commit: String,
         head: String,
         batch: Option<u64> = default,
+        remote: Option<String> = default,
     }
 
     enum MergeProblem = merge::MergeProblem {
@@ -766,6 +844,12 @@ stored! {
         Protected(paths: Vec<String>),
         Unjudged(tasks: Vec<String>),
         Detached,
+        Unreachable(cause: String),
+        PullFailed(jobs: Vec<FailedJob>),
+        Unmended,
+        Commented(comments: Vec<Comment>),
+        Closed,
+        NotMergedThere(cause: String),
     }
 
     #[derive(Default)]
@@ -778,6 +862,8 @@ stored! {
         Stopped(request: MergeRequest, problem: MergeProblem),
         Fixing(request: MergeRequest, problem: MergeProblem),
         Merged,
+        Sent(request: MergeRequest),
+        Waiting(request: MergeRequest),
     }
 
     struct AttemptEnd = attempt::AttemptEnd {
@@ -845,6 +931,7 @@ stored! {
         Allotted(allowance: Budget),
         FellBack(agent: Option<String>),
         Escalated(agent: Option<String>),
+        Pull(pull: Pull),
     }
 
     #[expect(clippy::large_enum_variant, reason = "nearly all events are the large kind, and none is kept")]

@@ -1,16 +1,14 @@
 //! The question before a merge, which names the branch that it would change.
 
 use super::dialog;
-use crate::base::error::Error;
 use crate::base::text::{counted, listed};
-use crate::board::merging::{MergeRequest, MergeState};
+use crate::board::merging::{MergeRequest, MergeState, Route};
 use crate::board::{Board, TaskIx};
 use crate::engine::command::{Approve, MergeOrder};
+use crate::present::pull;
 use crate::ui::canvas::Canvas;
 use crate::ui::component::{Context, Overlay, Request, Scene};
-use crate::ui::effect::{Effect, Place};
 use crate::ui::keys::Action;
-use crate::ui::model::Model;
 use crate::ui::{commands, widgets};
 use crossterm::event::{KeyCode, KeyEvent};
 use ratatui::layout::Rect;
@@ -29,14 +27,16 @@ impl MergeDialog {
         let mut groups: Vec<(MergeRequest, Vec<TaskIx>)> = Vec::new();
         for &ix in tasks {
             let request = match (board[ix].merge(), &board[ix].checkout) {
-                (MergeState::Stopped(request, _), _) => MergeRequest {
+                (MergeState::Stopped(request, _), _) if !board[ix].can_be_merged_there() => MergeRequest {
                     batch: 0,
                     position: 0,
                     is_verified: true,
                     stopped_in: Vec::new(),
                     ..MergeRequest::clone(request)
                 },
-                (_, Some(checkout)) => MergeRequest::plain(checkout.target_or_head()),
+                (_, Some(checkout)) => {
+                    MergeRequest { route: board.usual_route(ix), ..MergeRequest::plain(checkout.target_or_head()) }
+                }
                 (_, None) => continue,
             };
             match groups.iter_mut().find(|(other, _)| *other == request) {
@@ -49,12 +49,8 @@ impl MergeDialog {
         MergeDialog { groups, reviews }
     }
 
-    /// A pull request is of one task.
-    fn only_task(&self) -> Option<TaskIx> {
-        match &self.groups[..] {
-            [(_, tasks)] if tasks.len() == 1 => Some(tasks[0]),
-            _ => None,
-        }
+    fn has(&self, route: Route) -> bool {
+        self.groups.iter().any(|(request, _)| request.route == route)
     }
 }
 
@@ -62,20 +58,18 @@ impl Overlay for MergeDialog {
     fn key(&mut self, key: KeyEvent, _: Option<Action>, context: &mut Context) -> Vec<Request> {
         let board = &context.model.board;
         let queue = |(request, tasks): &(MergeRequest, Vec<TaskIx>)| {
-            MergeOrder::Queue { tasks: commands::names(board, tasks), request: request.clone() }.into()
+            let route = if key.code == KeyCode::Char('p') { Route::PULL } else { request.route };
+            let request = MergeRequest { route, ..request.clone() };
+            MergeOrder::Queue { tasks: commands::names(board, tasks), request }.into()
         };
-        let mut approvals =
+        let approvals =
             self.reviews.iter().map(|&(ix, seen)| Approve { task: board.full_name(ix), question: Some(seen) }.into());
         let is_stale = self.reviews.iter().any(|&(ix, seen)| board[ix].since_seq != seen);
         let mut requests = match key.code {
             KeyCode::Char('y' | 'p') if is_stale => {
                 vec![Request::Error("that work has changed meanwhile; review it again".to_owned())]
             }
-            KeyCode::Char('y') => commands::send_and_move_on(approvals.chain(self.groups.iter().map(queue))),
-            KeyCode::Char('p') if self.only_task().is_some() => match approvals.next() {
-                Some(approval) => return vec![Request::Submit(approval)],
-                None => self.accepted(),
-            },
+            KeyCode::Char('y' | 'p') => commands::send_and_move_on(approvals.chain(self.groups.iter().map(queue))),
             KeyCode::Esc | KeyCode::Char('n' | 'q') => Vec::new(),
             _ => return Vec::new(),
         };
@@ -86,7 +80,12 @@ impl Overlay for MergeDialog {
     fn draw(&mut self, canvas: &mut Canvas, body: Rect, _footer: Rect, scene: &Scene) {
         let theme = &scene.model.theme;
         let question = |(request, tasks): &(MergeRequest, Vec<TaskIx>)| {
-            let heading = format!("Merge {} into {}?", counted(tasks.len(), "task"), widgets::fit(&request.target, 40));
+            let (count, target) = (counted(tasks.len(), "task"), widgets::fit(&request.target, 40));
+            let heading = match request.route {
+                Route::Local => format!("Merge {count} into {target}?"),
+                Route::Pull { .. } => format!("Push {count}, each as a pull request for {target}?"),
+                Route::There => format!("Merge the pull request of {count} into {target}, on GitHub?"),
+            };
             dialog::task_list(scene.model, heading, tasks)
         };
         let mut lines: Vec<Line> = self.groups.iter().flat_map(question).collect();
@@ -101,7 +100,7 @@ impl Overlay for MergeDialog {
         let carried = listed(
             above
                 .difference(&named)
-                .filter(|&&ix| board.has_work_to_merge(ix) && !board[ix].is_empty())
+                .filter(|&&ix| board.has_work_to_merge(ix) && !board[ix].is_empty() && !board[ix].goes_by_pull())
                 .map(|&ix| widgets::fit_name(&board[ix].id, 24)),
             5,
         );
@@ -112,24 +111,21 @@ impl Overlay for MergeDialog {
             ));
         }
         lines.extend(dialog::doubts(scene.model, &reviewed));
-        lines.extend([
-            Line::styled("Edits by hand go in too. The branch moves once the checks pass.", theme.muted),
-            Line::default(),
-        ]);
-        let pull_request = self.only_task().map(|_| ("p", "open a pull request instead"));
-        lines.push(widgets::hints(
-            &Vec::from_iter([("y", "merge")].into_iter().chain(pull_request).chain([("Esc", "go back")])),
-            theme,
-        ));
+        let there =
+            self.groups.iter().filter(|(request, _)| request.route == Route::There).flat_map(|(_, tasks)| tasks);
+        lines.extend(there.filter_map(|&ix| board[ix].followed_pull()).map(|it| Line::from(pull::summary(it))));
+        let (promise, keys) = match () {
+            () if self.has(Route::Local) => (
+                "Edits by hand go in too. The branch moves once the checks pass.",
+                vec![("y", "merge"), ("p", "open a pull request instead")],
+            ),
+            () if self.has(Route::There) => {
+                ("Only the commit that was checked is merged.", vec![("y", "merge"), ("p", "push your edits instead")])
+            }
+            () => ("Edits by hand go in too. It is pushed once the checks pass.", vec![("y", "push")]),
+        };
+        lines.extend([Line::styled(promise, theme.muted), Line::default()]);
+        lines.push(widgets::hints(&[&keys[..], &[("Esc", "go back")]].concat(), theme));
         dialog::draw(canvas.buffer, body, "Merge", theme.accent, lines);
-    }
-
-    /// Only an approval for a pull request is submitted.
-    fn accepted(&self) -> Vec<Request> {
-        Vec::from_iter(self.only_task().map(|ix| Request::Effect(Effect::StepIn(ix, Place::PullRequest))))
-    }
-
-    fn refused(&mut self, error: Error, _: &Model) -> Vec<Request> {
-        vec![Request::CloseOverlay, Request::Error(error.sentence())]
     }
 }

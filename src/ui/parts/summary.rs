@@ -7,6 +7,7 @@ use crate::board::task::Origin;
 use crate::board::{State, Status, TaskIx};
 use crate::present::merge::WorktreeView;
 use crate::present::merge::unapproved_words;
+use crate::present::pull;
 use crate::present::words::{CancelWords, TaskWords};
 use crate::ui::keys::Action;
 use crate::ui::model::Model;
@@ -52,8 +53,12 @@ pub fn merge_lines(model: &Model, ix: TaskIx) -> Lines {
     if let Some(words) = unapproved_words(&model.board, ix).filter(|_| task.is_done()) {
         return widgets::plain_lines(&words, model.theme.warning());
     }
-    let Some((summary, style)) = task_line::merge_note(task, &model.theme) else { return Lines::new() };
+    let Some((summary, style)) = task_line::merge_note(&model.board, ix, &model.theme) else { return Lines::new() };
     let mut lines = widgets::plain_lines(&summary, style);
+    let address = task.pull.as_ref().and_then(|pull| pull.push.url.as_deref());
+    lines.extend(address.into_iter().flat_map(|url| widgets::plain_lines(url, model.theme.muted)));
+    let need = pull::need_text(&model.board, ix).filter(|_| !model.board.is_ready_to_merge(ix));
+    lines.extend(need.iter().flat_map(|text| widgets::plain_lines(text, Style::new())));
     if let Some((request, _)) = task.merge().fault_in_the_work().filter(|_| task.spec.agent().is_none()) {
         let advice = format!(
             "Mend it in `dagboard shell {}`, starting with `git merge {}`.",

@@ -6,7 +6,7 @@ use crate::board::merging::MergeState;
 use crate::board::mission::Level;
 use crate::board::task::{Activity, LiveAttempt, Outcome};
 use crate::board::{Board, State, Status, Task, TaskIx};
-use crate::present::merge::MergeWords;
+use crate::present::merge::merge_summary;
 use crate::present::need::NeedWords;
 use crate::present::view::UsageView;
 use crate::present::words::CancelWords;
@@ -79,7 +79,7 @@ pub fn note(model: &Model, ix: TaskIx) -> (String, Style) {
     let theme = &model.theme;
     let why = || model.why(ix).unwrap_or_default();
     match &task.state {
-        State::Done { .. } => merge_note(task, theme).unwrap_or_else(|| result_note(task, theme)),
+        State::Done { .. } => merge_note(&model.board, ix, theme).unwrap_or_else(|| result_note(task, theme)),
         State::Cancelled { cause, .. } => {
             (cause.reason().map_or("cancelled".to_owned(), |reason| format!("cancelled: {reason}")), theme.muted)
         }
@@ -96,7 +96,8 @@ pub fn note(model: &Model, ix: TaskIx) -> (String, Style) {
     }
 }
 
-pub fn merge_note(task: &Task, theme: &Theme) -> Option<(String, Style)> {
+pub fn merge_note(board: &Board, ix: TaskIx, theme: &Theme) -> Option<(String, Style)> {
+    let task = &board[ix];
     if task.is_done() && task.is_empty() && matches!(task.merge(), MergeState::Unmerged | MergeState::Merged) {
         return Some((
             if task.is_dropped() { "its work was dropped" } else { "changed nothing" }.to_owned(),
@@ -108,7 +109,7 @@ pub fn merge_note(task: &Task, theme: &Theme) -> Option<(String, Style)> {
         MergeState::Merged => theme.muted,
         _ => theme.status(Status::Running),
     };
-    Some((task.merge().summary()?, style))
+    Some((merge_summary(board, ix)?, style))
 }
 
 fn has_nothing_to_report(live: &LiveAttempt) -> bool {
@@ -172,6 +173,7 @@ pub fn particular(model: &Model, ix: TaskIx) -> (String, Style) {
                 format!("{}: {point}", need.headline(board)).trim_end_matches([':', ' ']).to_owned()
             }
         }
+        _ if task.is_sent() => note,
         (_, Some(need @ Need::Merge(_))) if task.merge() != &MergeState::Unmerged => {
             format!("not merged: {}", need.point(board, model.now))
         }

@@ -27,6 +27,7 @@ mod guards;
 mod live;
 mod model;
 mod programs;
+mod pulls;
 mod roster;
 mod wires;
 

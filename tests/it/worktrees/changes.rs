@@ -516,14 +516,15 @@ fn what_follows_a_spawner_has_the_work_that_was_done_for_it_at_any_depth() {
 fn a_pull_request_has_the_commits_that_a_merge_would_land() {
     let project =
         with_identity("- {id: a, title: First, run: touch a}\n- {id: b, title: Second, parents: [a], run: touch b}");
-    project.write("dagboard.toml", "merge.pr = 'git log --format=%s main..HEAD; git diff --quiet @{upstream}'");
+    project.write("dagboard.toml", "merge.pr = 'git log --format=%s origin/main..HEAD; git diff --quiet @{upstream}'");
     run(&project).exits(0);
-    sh(&project, "git init -q --bare ~/remote; git remote add origin ~/remote; git commit -q --allow-empty -m Mine");
-    project.ok(&["pr", "b"]).prints("Second\nFirst\n");
+    sh(&project, "git init -q --bare ~/remote; git remote add origin ~/remote; git push -q origin main");
+    sh(&project, "git commit -q --allow-empty -m Unpushed");
+    project.ok(&["pr", "b"]).prints("Second\nFirst\nb is on origin");
     project.ok(&["diff", "b", "--stat"]).prints(" b | 0\n 1 file");
     sh(&project, "touch $(dagboard path b)/more");
-    project.ok(&["pr", "b"]).prints("\nSecond\nFirst\n");
-    sh(&project, &format!("git merge -q origin/{}", project.show("b")["worktree"]["branch"]));
+    project.ok(&["pr", "b"]).prints("Second\nFirst\nb is on origin");
+    sh(&project, &format!("git merge -q --no-edit origin/{}", project.show("b")["worktree"]["branch"]));
     assert_eq!(
         [files_on_main(&project), merge_state(&project, "a"), merge_state(&project, "b")],
         ["a b more", "merged", "merged"]
@@ -536,7 +537,7 @@ fn a_pull_request_never_replaces_a_commit_that_somebody_else_pushed() {
     project.write("dagboard.toml", "merge.pr = ['true']");
     run(&project).exits(0);
     let branch = project.show("a")["worktree"]["branch"].as_str().unwrap().to_owned();
-    sh(&project, "git init -q --bare ~/remote; git remote add origin ~/remote; dagboard pr a");
+    sh(&project, "git init -q --bare ~/remote; git remote add origin ~/remote; git push -q origin main; dagboard pr a");
     sh(&project, "touch $(dagboard path a)/mine; dagboard pr a");
     sh(
         &project,
@@ -544,11 +545,12 @@ fn a_pull_request_never_replaces_a_commit_that_somebody_else_pushed() {
             "git clone -qb {branch} ~/remote ~/other; cd ~/other; touch theirs; git add .; git commit -qm Theirs; git push -q"
         ),
     );
-    project.run(&["pr", "a"]).exits(1).complains("git fetch");
-    sh(&project, "git fetch -q");
-    project.run(&["pr", "a"]).exits(1).complains("somebody else pushed");
-    sh(&project, &format!("git -C $(dagboard path a) merge -q --no-edit origin/{branch}; dagboard pr a"));
-    assert_eq!(sh(&project, &format!("git -C ~/remote ls-tree --name-only {branch} a mine theirs")), "a\nmine\ntheirs");
+    sh(&project, "touch $(dagboard path a)/later; dagboard pr a");
+    assert!(sh(&project, &format!("git -C ~/remote log --format=%s {branch}")).contains("Theirs"));
+    assert_eq!(
+        sh(&project, &format!("git -C ~/remote ls-tree --name-only {branch} a later mine theirs")),
+        "a\nlater\nmine\ntheirs"
+    );
 }
 
 #[test]

@@ -251,11 +251,14 @@ fn unmerged_work_is_last_in_the_inbox_until_it_is_merged_even_by_hand() {
 fn pr_pushes_the_branch_and_runs_the_program_in_the_worktree() {
     let project = with_identity("- {id: a, run: touch a.txt}");
     run(&project).exits(0);
-    project.write("dagboard.toml", "merge.pr = ['no-such-program']");
-    project.run(&["pr", "a"]).exits(1).complains("no-such-program");
     project.write("dagboard.toml", "merge.pr = 'git rev-parse --abbrev-ref @{upstream}; ls'");
     project.run(&["pr", "a"]).exits(1).complains("no remote");
     sh(&project, "git init -q --bare ~/remote; git remote add origin ~/remote; touch $(dagboard path a)/by-hand");
+    project.run(&["pr", "a"]).exits(1).complains("origin has no branch main");
+    sh(&project, "git push -q origin main; cp dagboard.toml ~/settings");
+    project.write("dagboard.toml", "merge.pr = ['no-such-program']");
+    project.run(&["pr", "a"]).exits(1).complains("no-such-program");
+    sh(&project, "cp ~/settings dagboard.toml");
     project.ok(&["pr", "a"]).prints("origin/dagboard/plan/a-").prints("a.txt");
     let worktree = &project.show("a")["worktree"];
     let pushed = sh(&project, &format!("git -C ~/remote ls-tree --name-only {}", worktree["branch"]));

@@ -14,6 +14,7 @@ use crate::ui::keys::Action;
 use crate::ui::model::Model;
 use crate::ui::overlays::draft_name;
 use crate::ui::parts::{graph_picture, preview, request, summary, task_line};
+use crate::ui::target::has_comments;
 use crate::ui::widgets::{self, Lines};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Margin, Rect};
@@ -76,6 +77,9 @@ fn draw_answer_box(canvas: &mut Canvas, area: Rect, scene: &Scene, need: Need) {
         None if scene.model.past.is_some() => Line::default(),
         None if matches!(need, Need::Quiet(_)) => {
             [Action::Tell, Action::StepIn, Action::Cancel].into_iter().filter_map(way).flatten().collect()
+        }
+        None if need.task().is_some_and(|ix| has_comments(&board[ix])) => {
+            [Action::Approve, Action::Cancel].into_iter().filter_map(way).flatten().collect()
         }
         None => [Action::Merge, Action::Unblock, Action::Approve, Action::ApproveAlways, Action::Retry]
             .into_iter()

@@ -5,7 +5,7 @@ use crate::board::merging::MergeState;
 use crate::board::task::Doubt;
 use crate::board::{Board, Status, TaskIx};
 use crate::present::failure;
-use crate::present::merge::MergeWords;
+use crate::present::merge::merge_summary;
 use crate::present::words::TaskWords;
 use crate::ui::model::Model;
 use crate::ui::review::Changes;
@@ -61,7 +61,7 @@ fn findings(board: &Board, ix: TaskIx, changes: Option<&Changes>) -> Vec<(Status
     let doubts = task.doubts();
     findings.extend(doubts.chunk_by(Doubt::is_like).map(|alike| (Status::Failed, Doubt::summary(alike))));
     if matches!(task.merge(), MergeState::Stopped(..)) {
-        findings.extend(task.merge().summary().map(|summary| (Status::Failed, failure::point(&summary))));
+        findings.extend(merge_summary(board, ix).map(|summary| (Status::Failed, failure::point(&summary))));
     }
     let target = task.checkout.as_ref().map(|checkout| checkout.target_or_head()).unwrap_or_default();
     let conflicts = changes
