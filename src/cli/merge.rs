@@ -1,7 +1,7 @@
 //! `merge`: queueing done work, and seeing it through.
 
 use super::args::MergeArgs;
-use super::{Project, output, pulls};
+use super::{Project, output};
 use crate::base::error::{Code, Error, Result};
 use crate::base::sys;
 use crate::base::text::{self, gist, listed, shell_word};
@@ -17,6 +17,7 @@ use crate::change::{Change, CommitId, History};
 use crate::engine::command::MergeOrder;
 use crate::git::changes::DiffForm;
 use crate::git::{Git, GitError, Repository, branch_ref, target_ref};
+use crate::merger::follow::Follower;
 use crate::merger::{MergeWatcher, Merger};
 use crate::present::merge::{merge_verbs, stranded_words};
 use crate::present::pull::{self, PullView};
@@ -50,7 +51,7 @@ pub fn run(project: &mut Project, args: MergeArgs) -> Result<Code> {
     output::warnings(missions.into_iter().filter_map(|ix| unmet_rubric(&board[ix])));
     if tasks.iter().any(|&ix| board[ix].followed_pull().is_some()) {
         // With no host, what the board knows of their checks may be old.
-        pulls::follow(project)??;
+        follow_pulls(project)??;
     }
     queue(project, &board, tasks, request, repository.as_ref())
 }
@@ -362,4 +363,19 @@ pub fn for_host(project: &mut Project, ix: TaskIx) -> Result<()> {
     let repository = Repository::open(&project.paths);
     Merger { paths: &project.paths, client: &mut project.client, repository: repository.as_ref(), watcher: &mut () }
         .merge(&turn, board, ix)
+}
+
+/// Tells the board how its pull requests stand. The inner error is what could not be asked about.
+pub(super) fn follow_pulls(project: &mut Project) -> Result<Result<()>> {
+    project.only_for_people("follow pull requests")?;
+    let (settings, board) = (project.settings()?, project.client.recorded()?);
+    if !board.has_pulls_to_follow() {
+        return Ok(Ok(()));
+    }
+    project.release();
+    let repository = Repository::open(&project.paths)?;
+    let (order, fault) = Follower { board: &board, repository: &repository, settings: &settings }.ask_about_all();
+    project.client.command(order)?;
+    Ok(fault
+        .map_or(Ok(()), |fault| Err(Error::refused(fault).hint("nothing is lost; put that right, and run this again"))))
 }

@@ -5,7 +5,6 @@ use crate::base::error::{Code, Error, Result};
 use crate::base::sys;
 use crate::board::merging::{MergeRequest, Route, Worktree};
 use crate::git::Repository;
-use crate::merger::follow::Follower;
 use crate::present::pull::PullView;
 use crate::settings::Opener;
 use crate::store::shelf;
@@ -25,32 +24,17 @@ pub fn send(project: &mut Project, id: &str, is_draft: bool, is_verified: bool) 
     merge::queue(project, &board, vec![ix], request, Ok(&repository))
 }
 
-/// Tells the board how its pull requests stand. The inner error is what could not be asked about.
-pub(super) fn follow(project: &mut Project) -> Result<Result<()>> {
-    project.only_for_people("follow pull requests")?;
-    let (settings, board) = (project.settings()?, project.client.recorded()?);
-    if !board.has_pulls_to_follow() {
-        return Ok(Ok(()));
-    }
-    project.release();
-    let repository = Repository::open(&project.paths)?;
-    let (order, fault) = Follower { board: &board, repository: &repository, settings: &settings }.ask_about_all();
-    project.client.command(order)?;
-    Ok(fault
-        .map_or(Ok(()), |fault| Err(Error::refused(fault).hint("nothing is lost; put that right, and run this again"))))
-}
-
 /// The main function of the process that a host starts.
 pub fn for_host(project: &mut Project) -> Result<()> {
     sys::detach();
-    follow(project)?
+    merge::follow_pulls(project)?
 }
 
 /// It asks about them all, as that is one query, and shows only that of `id` if one is given.
 pub fn refresh(project: &mut Project, id: Option<&str>) -> Result<Code> {
     let only = id.map(|id| project.find(id)).transpose()?.map(|(_, ix)| ix);
     let followed = Vec::from_iter(project.client.recorded()?.pull_tasks());
-    follow(project)??;
+    merge::follow_pulls(project)??;
     let code = merge::work_off_pulls(project)?;
     let shown = only.map_or(followed, |ix| vec![ix]);
     let mut board = project.client.recorded()?;

@@ -127,7 +127,7 @@ impl Gh<'_> {
         let args = args.iter().chain(opening.further_arguments).map(String::as_str);
         let output = self.output(&Vec::from_iter(["pr", "create"].into_iter().chain(args)), &description.body)?;
         let said = String::from_utf8_lossy(if output.status.success() { &output.stdout } else { &output.stderr });
-        let url = addresses_in(&said).rfind(|url| Address::of(url).is_some());
+        let url = addresses_in(&said).rfind(|url| url.contains("/pull/"));
         url.map(str::to_owned).ok_or_else(|| failure(&output))
     }
 

@@ -118,6 +118,7 @@ impl Merger<'_> {
                 url.map_or_else(|| self.open_with(&sending, argv), |url| Ok(Some(url)))?
             }
         };
+        push.is_followed &= push.url.as_deref().and_then(Address::of).is_some();
         Ok(Some(MergeStep::Sent(push)))
     }
 

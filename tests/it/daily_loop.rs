@@ -67,25 +67,16 @@ fn a_note_outlasts_the_screen_and_the_second_review_shows_only_what_is_new() {
 }
 
 #[test]
-fn a_pull_request_from_the_screen_approves_first_and_its_program_gets_the_keys() {
+fn a_pull_request_from_the_screen_approves_first_and_stays_on_its_card() {
     let project = with_identity("- {id: a, review: true, run: echo x > new}");
-    sh(&project, "git init -q --bare ../remote; git remote add origin ../remote");
-    let script = format!(
-        "echo Title?; until [ -e {} ]; do sleep 0.01; done; read title; echo opened $title",
-        project.path("go").display()
-    );
-    project.write("dagboard.toml", format!("[merge]\npr = ['sh', '-c', '{script}']"));
+    sh(&project, "git init -q --bare ../remote; git remote add origin ../remote; git push -q origin main");
+    project.write("dagboard.toml", "[merge]\npr = ['echo', 'https://example.invalid/requests/7']");
     let mut screen = Screen::open(&project, &["run", "plan.yaml"], SMALL, &[]);
     screen.until_shows("1 needs you");
     screen.press("Mp");
-    screen.until_shows("Title?");
-    screen.press("Paging\r");
-    screen.until_shows("Paging");
-    project.write("go", "");
-    screen.until_shows("opened Paging");
-    screen.until_shows("Press Enter");
-    screen.press("\r");
-    screen.until_shows("DONE 1");
+    screen.until_shows("#7 open");
+    screen.press("y");
+    screen.until_shows("copied https://example.invalid/requests/7");
     assert!(sh(&project, "git -C ../remote branch").contains("dagboard/plan/a"));
 }
 

@@ -4,6 +4,7 @@ mod lineage;
 pub mod merge;
 pub mod observation;
 pub mod pull;
+mod stacks;
 pub mod words;
 pub mod worktree;
 

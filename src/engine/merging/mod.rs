@@ -1,5 +1,6 @@
 //! What the board knows of tasks' work in git, and when that joins the merge queue.
 
+mod mending;
 pub mod pulls;
 pub mod queue;
 

@@ -1,6 +1,6 @@
 //! What the board does about all that happens on a pull request. Another process asks, and tells here what it saw.
 
-use super::queue::{check_can_hand_back, hand_back};
+use super::mending::{check_can_hand_back, hand_back};
 use crate::base::error::{Error, Result};
 use crate::base::text::counted;
 use crate::board::event::TaskEvent;

@@ -329,6 +329,7 @@ fn an_imported_issue_is_closed_by_its_pull_request() {
         json!({"number": 12, "title": "Mend it", "state": "OPEN", "url": "https://github.com/acme/shop/issues/12"});
     hub.project.write("issues.json", json!([issue]).to_string());
     hub.project.ok(&["import", "issues.json", "--agent", "coder"]);
+    hub.project.ok(&["mission", "resume", "issues"]);
     let _host = hub.project.serve(&[]);
     hub.project.until_status("12", "done");
     hub.project.ok(&["pr", "12"]);
