@@ -6,6 +6,7 @@ use super::merging::{Landed, Mending, MergeState};
 use super::mission::{Account, Approval, Budget, Resource, Usage, Verdict};
 use super::setup::Setup;
 use super::steering::{Grant, Message, OpenRequest};
+use super::task::Remark;
 use super::task::{
     Answer, AnswerKind, Attempt, AttemptEnd, AttemptKind, AttemptResult, BlockKind, CancelCause, Definition,
     Escalation, Handover, Identity, LiveAttempt, SpawnerPhase,
@@ -270,6 +271,7 @@ impl Board {
             }),
             TaskEvent::Merged(landed) => self.note_merged(ix, landed),
             TaskEvent::Pull(pull) => self.edit(ix, |task| task.pull = Some(pull.clone())),
+            TaskEvent::Remarked(remark) => self.edit(ix, |task| task.remarks.push(Remark::clone(remark))),
             TaskEvent::Dropped => self.edit(ix, |task| drop_work(task, record.seq)),
             TaskEvent::CommitMessage(text) => self.edit(ix, |task| task.commit_message = Some(text.clone())),
             TaskEvent::Allotted(allowance) => self.edit_live(ix, |live| live.allowance = *allowance),
@@ -325,6 +327,7 @@ impl Board {
             item: None,
             handover: None,
             pull: None,
+            remarks: Vec::new(),
         };
         self.index.enrol(ix, &task);
         self.index.file(ix, &task, true);

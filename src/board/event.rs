@@ -6,6 +6,7 @@ use super::merging::{Checkout, Landed, MergeState};
 use super::mission::{Budget, End, Gauge, Level, Pause, Usage, Verdict};
 use super::plans::{BacklogSource, Coordination, Item, MissionSpec};
 use super::steering::{Decision, PlanStep, Request, Rule};
+use super::task::Remark;
 use super::task::{
     Acceptance, Activity, AttemptEnd, AttemptKind, Block, CancelCause, Definition, EarlyAnswer, Fault, Identity, Quiet,
     Stop,
@@ -139,6 +140,7 @@ pub enum TaskEvent {
     /// This agent is its own from now on, or with `None` the one of its definition is again.
     Escalated(Option<String>),
     Pull(Arc<Pull>),
+    Remarked(Box<Remark>),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

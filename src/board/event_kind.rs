@@ -74,6 +74,7 @@ pub enum EventKind {
     TaskRedefined,
     TaskRedone,
     TaskReleased,
+    TaskRemarked,
     TaskReportRefused,
     TaskReported,
     TaskRequested,

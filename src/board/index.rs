@@ -50,6 +50,8 @@ pub struct Index {
     pub unmerged: BTreeSet<TaskIx>,
     /// Those that go by pull request.
     pub pulls: BTreeSet<TaskIx>,
+    /// The inquiries that have not finished.
+    pub inquiries: BTreeSet<TaskIx>,
     /// By batch and position.
     pub merge_queue: BTreeSet<(u64, usize, TaskIx)>,
     /// The done tasks that changed each path of the shared workspace.
@@ -122,6 +124,9 @@ impl Index {
             if task.is_done() && !task.is_merged() {
                 set_member(&mut self.unmerged, ix, present);
             }
+        }
+        if task.subject().is_some() && !task.status().is_finished() {
+            set_member(&mut self.inquiries, ix, present);
         }
         if task.goes_by_pull() {
             set_member(&mut self.pulls, ix, present);

@@ -77,6 +77,8 @@ pub struct Rules {
     pub unasked_cost: Cost,
     /// How often the board hands a task back for its pull request before it asks a person.
     pub max_fixes: usize,
+    /// What a merge must pass. `None` leaves that to its tasks.
+    pub merge_checks: Option<Vec<String>>,
     pub reconciler: Option<String>,
     pub agents: BTreeMap<String, AgentRules>,
     /// Each launcher's concurrency.
@@ -96,6 +98,7 @@ impl Default for Rules {
             max_waiting: None,
             unasked_cost: Cost::from_dollars(100.0),
             max_fixes: 3,
+            merge_checks: None,
             reconciler: None,
             agents: BTreeMap::new(),
             launchers: BTreeMap::new(),
@@ -124,6 +127,10 @@ pub struct AgentRules {
     pub reserve: Option<Percent>,
     pub avoids_overage: bool,
     pub fallback: Vec<String>,
+    /// How long a request of its waits for a person.
+    pub permission_timeout: Millis,
+    /// Its program was not there when the settings were read.
+    pub is_missing: bool,
     pub escalate: Option<String>,
 }
 
@@ -155,6 +162,13 @@ impl Rules {
 
     pub fn agent_changes_files(&self, name: &str) -> bool {
         self.agents.get(name).is_none_or(|agent| !agent.is_read_only)
+    }
+
+    /// The agent that a person can ask for its findings.
+    pub fn reviewer(&self) -> Option<&str> {
+        let installed = || self.agents.iter().filter(|(_, agent)| !agent.is_missing);
+        let named = installed().find(|(name, _)| *name == "reviewer");
+        named.or_else(|| installed().find(|(_, it)| it.is_read_only && !it.can_spawn)).map(|(name, _)| name.as_str())
     }
 
     pub fn check_agent(&self, name: &str) -> Result<()> {

@@ -4,9 +4,10 @@ use super::args::RunArgs;
 use super::headless::{self, HeadlessOptions, Inputs};
 use super::{Project, output};
 use crate::base::error::{Code, Error, Result};
+use crate::base::paths::BoardPaths;
 use crate::base::sys::{self, Process};
 use crate::base::text::{listed, shell_word};
-use crate::base::waiting::QUIET;
+use crate::base::waiting::{QUIET, Tell};
 use crate::board::away::{Item, Need};
 use crate::board::plans::Plan;
 use crate::board::{Board, TaskIx};
@@ -38,12 +39,26 @@ pub fn has_terminal() -> bool {
         && std::fs::File::open("/dev/tty").is_ok()
 }
 
-pub fn open(project: &mut Project) -> Result<Code> {
+fn check_can_open(project: &Project) -> Result<()> {
     if !has_terminal() {
         return Err(Error::bad_input("the board needs a terminal")
             .hint("use `dagboard list`, `dagboard serve` or `dagboard --help`"));
     }
-    project.only_for_people("open the board")?;
+    project.only_for_people("open the board")
+}
+
+pub fn open_all(project: &Project) -> Result<Code> {
+    check_can_open(project)?;
+    let boards = register::known();
+    if boards.is_empty() {
+        return Err(Error::refused("you have no board yet").hint("open `dagboard` in a project, and add a task"));
+    }
+    let start_host = |paths: &BoardPaths| host_in_background(paths, None, |_| {}).map(|()| Vec::new());
+    ui::projects::run(&boards, &project.settings()?.screen, &start_host).map(|()| Code::Success)
+}
+
+pub fn open(project: &mut Project) -> Result<Code> {
+    check_can_open(project)?;
     project.settings()?;
     let watch = Watch::new(&project.paths, Some(HostRole::Lasting { jobs: None, is_server: false }));
     // A board that came with a clone holds somebody else's commands.
@@ -164,8 +179,14 @@ pub fn part(project: &Project, choice: QuitChoice, jobs: Option<usize>) -> Resul
     if choice != QuitChoice::Background {
         return Ok(());
     }
+    host_in_background(&project.paths, jobs, output::note)?;
+    output::say("the work goes on in the background: `dagboard` comes back to it, and `dagboard stop` ends it");
+    Ok(())
+}
+
+fn host_in_background(paths: &BoardPaths, jobs: Option<usize>, mut tell: Tell) -> Result<()> {
     let mut command = sys::own_command();
-    command.arg("-C").arg(&project.paths.root).args(["serve", "--until-done", "--detach"]);
+    command.arg("-C").arg(&paths.root).args(["serve", "--until-done", "--detach"]);
     command.args(jobs.map(|jobs| format!("--jobs={jobs}")));
     let spawned = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
     let failed = |cause: String| {
@@ -174,9 +195,8 @@ pub fn part(project: &Project, choice: QuitChoice, jobs: Option<usize>) -> Resul
     };
     let mut child = spawned.map_err(|error| failed(error.to_string()))?;
     let started = Instant::now();
-    let mut tell = output::note;
-    let mut wait = HostWait::new(&project.paths, &mut tell);
-    while Connection::open(&project.paths.socket(), &mut wait)?.is_none_or(|connection| connection.greeting.is_brief) {
+    let mut wait = HostWait::new(paths, &mut tell);
+    while Connection::open(&paths.socket(), &mut wait)?.is_none_or(|connection| connection.greeting.is_brief) {
         match child.try_wait() {
             // With nothing to do it leaves at once, and tells of a merge that had failed.
             Ok(Some(status)) if status.success() || status.code() == Some(Code::Refused as i32) => break,
@@ -185,7 +205,6 @@ pub fn part(project: &Project, choice: QuitChoice, jobs: Option<usize>) -> Resul
             _ => std::thread::sleep(Duration::from_millis(5)),
         }
     }
-    output::say("the work goes on in the background: `dagboard` comes back to it, and `dagboard stop` ends it");
     Ok(())
 }
 

@@ -70,7 +70,7 @@ pub fn logs(project: &mut Project, args: &LogsArgs) -> Result<()> {
         }
         let may_run_again = matches!(view.status, Status::Todo | Status::Ready | Status::Running);
         if !args.follow
-            || output::is_closed()
+            || output::has_lost_its_reader()
             || is_over && args.attempt.is_some()
             || number >= view.attempts.len() && !may_run_again
         {
@@ -137,7 +137,7 @@ pub fn events(project: &mut Project, since: u64, follow: bool, json: Json) -> Re
     let last = board.seq();
     let unusable = |error| project.paths.unusable(error);
     let mut reader = Reader::open(&project.paths.journal(), 0).map_err(unusable)?;
-    while !output::is_closed() {
+    while !output::has_lost_its_reader() {
         let Some(commit) = reader.next_after(since.min(board.seq())).map_err(unusable)? else {
             if !follow {
                 break;

@@ -14,6 +14,7 @@ mod graph;
 mod headless;
 mod hosting;
 mod import;
+mod inbox;
 mod logs;
 mod manual;
 mod merge;
@@ -177,6 +178,9 @@ fn run(cli: Cli) -> Result<Code> {
     }
     let mut project = Project::at(paths);
     let code = match cli.verb {
+        None if cli.all => hosting::open_all(&project),
+        Some(_) if cli.all => Err(Error::bad_input("--all by itself opens the screen, and takes no command")
+            .hint("for a list, give `dagboard inbox --all` or `dagboard status --all`")),
         None => hosting::open(&mut project),
         Some(verb) => dispatch(&mut project, verb),
     };
@@ -212,7 +216,7 @@ fn dispatch(project: &mut Project, verb: Verb) -> Result<Code> {
         Verb::Digest { since, json } => digest::run(project, since.as_deref(), json),
         Verb::Redo { id, context, dry_run } => redo::run(project, id, context, dry_run),
         Verb::Show { id, json } => read::show(project, &id, json),
-        Verb::Inbox(json) => read::inbox(project, json),
+        Verb::Inbox { all, json } => inbox::run(project, all, json),
         Verb::Logs(args) => logs::logs(project, &args),
         Verb::Events { follow, since, json } => logs::events(project, since, follow, json),
         Verb::Unblock { id, context, context_file } => {

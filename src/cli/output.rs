@@ -3,6 +3,7 @@
 use crate::base::error::{Error, Result};
 use crate::base::{text, waiting};
 use crate::engine::command::Reply;
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use serde::Serialize;
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
@@ -39,6 +40,14 @@ pub fn say(line: impl Display) {
 
 pub fn is_closed() -> bool {
     FAULT.get().is_some()
+}
+
+/// For a command that may have nothing to write for long.
+pub fn has_lost_its_reader() -> bool {
+    let stdout = io::stdout();
+    let mut polled = [PollFd::new(&stdout, PollFlags::OUT)];
+    let is_gone = |polled: &PollFd| polled.revents().intersects(PollFlags::ERR | PollFlags::HUP);
+    is_closed() || poll(&mut polled, Some(&Timespec::default())).is_ok() && is_gone(&polled[0])
 }
 
 /// A reader that left early, as `head` does, is no fault.

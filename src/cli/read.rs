@@ -9,12 +9,9 @@ use crate::base::text::{counted, gist};
 use crate::base::units::Time;
 use crate::board::away::History;
 use crate::board::{Board, Status, TaskIx};
-use crate::engine::forecast::Forecaster;
-use crate::present::inbox::{ItemView, item_story, stranding_story, waiting_stories};
 use crate::present::merge::MergeStatus;
 use crate::present::pull::PullView;
 use crate::present::view::{AttemptView, TaskView};
-use crate::present::why::Explainer;
 use crate::store::{journal, shelf};
 
 /// The tasks of one mission, or of all.
@@ -180,24 +177,4 @@ fn attempt_story(attempt: &AttemptView) -> String {
     let details = parts.into_iter().filter_map(|(label, text)| Some(format!("\n {label}: {}", text.as_ref()?)));
     let by = attempt.agent.as_ref().map(|agent| format!(" by {agent}")).unwrap_or_default();
     format!("{outcome}, started {}{by}{}", attempt.started_at, details.collect::<String>())
-}
-
-pub fn inbox(project: &mut Project, json: Json) -> Result<()> {
-    let board = project.open_work()?;
-    let items = board.inbox();
-    let now = sys::now();
-    let outlook = items.iter().any(|item| item.need.holds_up_work()).then(|| Forecaster::of(&board, now).outlook());
-    if json.json {
-        let mut explainer = Explainer::default();
-        let view = |item| ItemView::new(&board, item, outlook.as_ref(), &mut explainer, now);
-        output::json(&items.iter().map(view).collect::<Vec<_>>());
-    } else {
-        let stories = items.iter().map(|item| item_story(&board, item, outlook.as_ref(), now));
-        let stories: Vec<String> = stories
-            .chain(board.stranding().map(|ix| stranding_story(&board, ix)))
-            .chain(board.missions().flat_map(|ix| waiting_stories(&board, ix)))
-            .collect();
-        output::say(if stories.is_empty() { "nothing needs you".to_owned() } else { stories.join("\n\n") });
-    }
-    Ok(())
 }

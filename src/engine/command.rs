@@ -8,6 +8,7 @@ pub use super::missions::steer::MissionAction;
 pub use super::plans::backlog::Reading;
 pub use super::plans::submit::SubmitMode;
 pub use super::reply::{AttemptName, Caller, Receipt, Reply, outside_attempt};
+pub use super::steering::inquiry::Inquiry;
 pub use super::steering::tell::Addressee;
 
 use super::transaction::{CommandRule, Transaction};
@@ -62,6 +63,7 @@ commands! {
     missions::steer::Steer,
     plans::spawn::SpawnPlan,
     plans::submit::Submit,
+    steering::inquiry::Inquire,
     steering::requests::ApproveAlways,
     steering::requests::Deny,
     steering::requests::Revoke,

@@ -5,6 +5,7 @@ use super::merging::pulls;
 use super::missions::end_if_finished;
 use super::scheduling::budgets::check_budgets;
 use super::spawning::phases::tend_spawners;
+use super::steering::inquiry;
 use super::transaction::Transaction;
 
 /// Draws consequences until there are none left.
@@ -14,6 +15,7 @@ pub fn settle(tx: &mut Transaction) {
         check_budgets(tx);
         put_questions(tx);
         pulls::tend(tx);
+        inquiry::end_outdated(tx);
         for mission in std::mem::take(&mut tx.touched_missions) {
             tend_spawners(tx, mission);
             end_if_finished(tx, mission);

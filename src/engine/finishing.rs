@@ -3,6 +3,7 @@
 use super::TaskEvent;
 use super::merging::queue_if_due;
 use super::spawning::reconcile::reconcile_overlaps;
+use super::steering::inquiry::pass_on_answer;
 use super::transaction::Transaction;
 use crate::board::TaskIx;
 use crate::board::task::{Acceptance, Block, Checks};
@@ -31,6 +32,7 @@ pub fn finish(tx: &mut Transaction, ix: TaskIx, acceptance: Acceptance) {
     tx.as_board(|tx| {
         reconcile_overlaps(tx, ix);
         queue_if_due(tx, ix);
+        pass_on_answer(tx, ix);
         let board = &tx.board;
         let released = |child: &TaskIx| board[*child].is_todo() && board.parents_done(*child);
         for child in board.children(ix).iter().copied().filter(released).collect::<Vec<_>>() {

@@ -23,16 +23,17 @@ pub fn has(paths: &BoardPaths) -> bool {
     link_to(paths).read_link().is_ok_and(|root| root == paths.root)
 }
 
-/// Sorted by path. Those that are gone are forgotten; hosting one lists it again.
-pub fn all() -> Vec<BoardPaths> {
+/// Sorted by path, with those that are gone.
+pub fn known() -> Vec<BoardPaths> {
     let links = folder().read_dir().into_iter().flatten().flatten();
-    let mut boards = Vec::new();
-    for link in links.map(|entry| entry.path()) {
-        match link.read_link().map(BoardPaths::at) {
-            Ok(paths) if paths.exists() => boards.push(paths),
-            _ => drop(std::fs::remove_file(link)),
-        }
-    }
-    boards.sort_by(|a, b| a.root.cmp(&b.root));
+    let mut roots = Vec::from_iter(links.filter_map(|entry| entry.path().read_link().ok()));
+    roots.sort();
+    roots.into_iter().map(BoardPaths::at).collect()
+}
+
+/// Those that are gone are forgotten; hosting one lists it again.
+pub fn all() -> Vec<BoardPaths> {
+    let (boards, gone): (Vec<_>, Vec<_>) = known().into_iter().partition(BoardPaths::exists);
+    gone.iter().for_each(|paths| drop(std::fs::remove_file(link_to(paths))));
     boards
 }

@@ -76,7 +76,7 @@ impl Job {
                 .agent()
                 .and_then(|name| settings.agents.get(name))
                 .filter(|agent| matches!(agent.kind, AgentKind::Command | AgentKind::Acp))
-                .filter(|_| !matches!(task.origin, Origin::Judge { .. }))
+                .filter(|_| !matches!(task.origin, Origin::Judge { .. } | Origin::Inquiry { .. }))
                 .and_then(|agent| agent.instructions.as_deref()),
             is_resumed: false,
         };
@@ -96,11 +96,13 @@ impl Job {
             (MARKER, Some(format!("{}-{}", task.uuid, attempt.serial))),
         ];
         let caller = board.spawner_in_worktree(ix).filter(|_| task.is_delegated() && !spec.in_worktree());
+        let caller = caller.or(task.subject().filter(|&about| board.get(about).is_some()));
         let callers_worktree = caller.map(|by| Worktree::alone(board, by).name);
         let watching = (!spec.in_worktree() && caller.is_none()).then(|| watching(board, task)).flatten();
         // The board cannot take a script's tools away, so it keeps those that a person has listed for it.
         let tools = as_command.filter(|it| it.tools.is_some()).or(agent.as_ref().map(|it| &it.settings));
-        let may_write_folder = tools.is_none_or(|it| it.has(Tool::Edit) || it.has(Tool::Shell));
+        let may_write_folder =
+            task.subject().is_none() && tools.is_none_or(|it| it.has(Tool::Edit) || it.has(Tool::Shell));
         Job {
             sandbox: board.is_confined(ix).then(|| SandboxJob { settings: settings.sandbox.clone(), may_write_folder }),
             is_defined_by_person: board.is_defined_by_person(ix),
@@ -128,7 +130,7 @@ impl Job {
                 .in_worktree()
                 .then(|| WorktreeJob { tree: Worktree::of(board, ix), settings: settings.worktree.clone() }),
             callers_worktree,
-            is_examiner: task.is_examiner(),
+            is_examiner: task.is_examiner() || task.subject().is_some(),
             protected: mission
                 .rubric()
                 .filter(|_| matches!(task.origin, Origin::Measure { .. }))
@@ -279,12 +281,18 @@ fn agent_job(board: &Board, ix: TaskIx, name: &str, agent: &Agent, all: &Setting
         // It may work in the person's checkout, and is only to look.
         settings.tools = Some(settings.tools().iter().copied().filter(|tool| *tool != Tool::Edit).collect());
     }
+    let mut session = resumable(task, name);
+    if let Origin::Inquiry { about, is_for_author, .. } = task.origin {
+        (settings.tools, settings.skills, settings.mcp_servers) = (Some(vec![Tool::Read]), false, false);
+        settings.instructions.take_if(|_| !is_for_author);
+        session = session.or_else(|| resumable(board.get(about).filter(|_| is_for_author)?, name));
+    }
     AgentJob {
         name: name.to_owned(),
         permission_timeout: agent.permission_timeout.unwrap_or(all.permission_timeout),
         settings_files: crate::settings::paths(&paths.root),
         settings,
-        resume: resumable(task, name).map(|session| Resumption { session, brief: String::new() }),
+        resume: session.map(|session| Resumption { session, brief: String::new() }),
         allowance: task.live().map(|live| live.allowance).unwrap_or_default(),
         login: board.login_of(name).to_owned(),
     }

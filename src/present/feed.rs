@@ -247,6 +247,7 @@ fn of_task(board: &Board, event: &TaskEvent) -> Words {
         }
         TaskEvent::FellBack(agent) => (EventKind::TaskFellBack, Some(to_agent(agent.as_deref()))),
         TaskEvent::Escalated(agent) => (EventKind::TaskEscalated, Some(to_agent(agent.as_deref()))),
+        TaskEvent::Remarked(remark) => (EventKind::TaskRemarked, Some(remark.text.clone())),
         TaskEvent::Dropped => (EventKind::TaskDropped, None),
         TaskEvent::CommitMessage(text) => (EventKind::TaskCommitMessage, Some(text.clone())),
         TaskEvent::Merge(state) => of_merge(state),

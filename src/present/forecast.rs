@@ -160,8 +160,14 @@ impl Forecast {
             return if self.left == 0 { "No work is left." } else { "Nothing can move without you." }.to_owned();
         }
         let end = self.expected_end(calendar).map(|end| format!(" ({end})")).unwrap_or_default();
-        let left = if self.left == 0 { String::new() } else { format!(", leaving {}", self.left) };
-        format!("Work goes on for {}{end} and finishes {}{left}.", self.span, counted(self.finishes, "task"))
+        let left = self.left.saturating_sub(self.reviews);
+        let left = if left == 0 { String::new() } else { format!(", leaving {left}") };
+        let yields = match (self.finishes, self.reviews) {
+            (finishes, 0) => format!("finishes {}", counted(finishes, "task")),
+            (0, reviews) => format!("brings {} to review", counted(reviews, "task")),
+            (finishes, reviews) => format!("finishes {} and brings {reviews} to review", counted(finishes, "task")),
+        };
+        format!("Work goes on for {}{end} and {yields}{left}.", self.span)
     }
 
     fn shortage_words(&self, calendar: &Calendar) -> Vec<String> {

@@ -71,6 +71,7 @@ pub struct ItemView {
     kind: &'static str,
     /// Null for what concerns a whole mission.
     id: Option<String>,
+    title: Option<String>,
     mission: String,
     status: Option<Status>,
     why: Option<String>,
@@ -81,6 +82,9 @@ pub struct ItemView {
     /// What would run if it were dealt with. Null where that is not worked out.
     frees: Option<GainView>,
     commands: Vec<String>,
+    /// The project's path, in the inbox of all boards.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    board: Option<String>,
 }
 
 impl ItemView {
@@ -94,6 +98,7 @@ impl ItemView {
         ItemView {
             kind: need.kind(board),
             id: need.task().map(|ix| board[ix].id.clone()),
+            title: need.task().map(|ix| board.filled_title(ix)),
             mission: board[need.mission(board)].name.clone(),
             status: need.task().map(|ix| board[ix].status()),
             why: need.task().and_then(|ix| explainer.of(board, ix, now)),
@@ -103,7 +108,14 @@ impl ItemView {
             holds_up,
             frees: outlook.and_then(|outlook| outlook.gains.get(&need)).map(|&gain| gain.into()),
             commands: need.commands(board, now),
+            board: None,
         }
+    }
+
+    /// With commands that work from any folder.
+    pub fn on_board(self, root: &str) -> ItemView {
+        let placed = |command: &String| command.replacen("dagboard", &format!("dagboard -C {}", shell_word(root)), 1);
+        ItemView { commands: self.commands.iter().map(placed).collect(), board: Some(root.to_owned()), ..self }
     }
 }
 
@@ -114,6 +126,7 @@ pub fn item_story(board: &Board, item: &Item, outlook: Option<&Outlook>, now: Ti
         if item.holds_up > 0 { format!(" (holds up {})", counted(item.holds_up, "task")) } else { String::new() };
     let mut lines = vec![format!("{} {}{weight}", need.name(board), need.headline(board))];
     let text = need.text(board, now);
+    lines.extend(need.title(board, now).map(|title| format!("  {title}")));
     // Nobody should grant what they have seen only part of.
     let is_decided_on =
         matches!(need, Need::Request(_)) || need.task().is_some_and(|ix| board[ix].pull_need().is_some());

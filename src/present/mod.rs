@@ -16,5 +16,6 @@ pub mod report;
 pub mod request;
 pub mod status;
 pub mod view;
+pub mod voice;
 pub mod why;
 pub mod words;

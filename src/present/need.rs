@@ -43,6 +43,11 @@ impl Need {
         }
     }
 
+    /// Its task's title, unless its name or its text says that already.
+    fn title(self, board: &Board, now: Time) -> Option<String> {
+        board.own_title(self.task()?).filter(|title| !self.text(board, now).starts_with(title))
+    }
+
     /// What follows its name in a sentence.
     fn headline(self, board: &Board) -> &'static str {
         match self {

@@ -4,7 +4,7 @@ use super::forecast::{ForecastView, ForecastWords};
 use super::logins::LoginWords;
 use crate::base::moment::Calendar;
 use crate::base::text::counted;
-use crate::board::away::Need;
+use crate::board::away::Tally;
 use crate::board::{Board, Status};
 use crate::engine::forecast::Forecaster;
 use serde::Serialize;
@@ -17,10 +17,13 @@ pub struct StatusView {
     to_merge: usize,
     running: usize,
     ready: usize,
-    /// Of the missions that have not ended.
+    /// Of the tasks that are not archived.
     finished: usize,
     total: usize,
     hosted: bool,
+    /// It has work that would go on under a host.
+    #[serde(skip)]
+    pub lacks_host: bool,
     /// Null unless the work is moving.
     forecast: Option<ForecastView>,
     pub line: String,
@@ -28,22 +31,15 @@ pub struct StatusView {
 
 impl StatusView {
     pub fn new(root: String, board: &Board, hosted: bool, calendar: &Calendar) -> StatusView {
-        let (ready_to_merge, stopped): (Vec<Need>, Vec<Need>) = board
-            .awaiting_merge()
-            .map(Need::Merge)
-            .partition(|need| need.task().is_some_and(|ix| board.is_ready_to_merge(ix)));
-        let needs = board.needs().count() + board.outage_witnesses().count() + stopped.len();
-        let open = || board.missions().filter(|&ix| board[ix].end.is_none());
-        let total = open().map(|ix| board.size(ix)).sum();
-        let finished = total - open().map(|ix| board.unfinished(ix)).sum::<usize>();
-        let [running, ready] = [Status::Running, Status::Ready].map(|status| board.with_status(status).len());
+        let Tally { needs, to_merge, running, finished, total } = board.tally();
+        let ready = board.with_status(Status::Ready).len();
         let quiet = board.quiet().count();
         let forecast = (hosted && running + ready > 0).then(|| Forecaster::of(board, calendar.now).forecast(None, &[]));
 
         let counts = [
             (needs, if needs == 1 { "needs you" } else { "need you" }),
             (quiet, "quiet"),
-            (ready_to_merge.len(), "to merge"),
+            (to_merge, "to merge"),
             (running, "running"),
         ];
         let mut parts: Vec<String> =
@@ -53,19 +49,21 @@ impl StatusView {
         parts.extend(
             board.login_signs(calendar).into_iter().filter(|(_, is_pressing)| *is_pressing).map(|(sign, _)| sign),
         );
-        parts.extend((total > 0).then(|| format!("{finished}/{total} finished")));
+        parts.extend((finished < total).then(|| format!("{finished}/{total} finished")));
         parts.extend(forecast.as_ref().and_then(|forecast| forecast.expected_end(calendar)));
-        parts.extend((!hosted && running + ready > 0).then(|| "no host".to_owned()));
+        let lacks_host = !hosted && (running + ready > 0 || stranded > 0);
+        parts.extend(lacks_host.then(|| "no host".to_owned()));
         StatusView {
             root,
             needs,
             quiet,
-            to_merge: ready_to_merge.len(),
+            to_merge,
             running,
             ready,
             finished,
             total,
             hosted,
+            lacks_host,
             forecast: forecast.map(|forecast| ForecastView::new(board, &forecast)),
             line: if parts.is_empty() { "idle".to_owned() } else { parts.join(", ") },
         }

@@ -4,6 +4,7 @@ use super::failure;
 use super::logins::{LoginWords, time_to};
 use super::quiet::QuietWords;
 use super::request::MessageWords;
+use super::voice::{Voice, Way};
 use super::words::{AttemptWords, BlockWords};
 use crate::base::text::{counted, gist, listed};
 use crate::base::units::Time;
@@ -22,23 +23,31 @@ const QUOTE: usize = 200;
 pub struct Explainer {
     seq: u64,
     roots: BTreeMap<TaskIx, Option<TaskIx>>,
+    voice: Voice,
 }
 
 impl Explainer {
+    pub fn new(voice: Voice) -> Explainer {
+        Explainer { voice, ..Explainer::default() }
+    }
+
     pub fn of(&mut self, board: &Board, ix: TaskIx, now: Time) -> Option<String> {
         let task = &board[ix];
         let why = match &task.state {
             State::Done { .. } | State::Cancelled { .. } => return None,
-            State::Todo { .. } if task.is_held() => format!("is on hold: release {}", task.id),
-            State::Todo { .. } | State::Awaiting => self.waiting(board, ix, now),
-            State::Ready { .. } => ready(board, ix, now),
-            State::Running(live) => {
-                task.quiet_words(now).map_or_else(|| running(board, ix, live), |words| format!("quiet: {words}"))
+            State::Todo { .. } if task.is_held() => {
+                self.voice.say("is on hold", &format!("release {}", task.id), &[Way::Release])
             }
-            State::Blocked(block) => blocked(board, ix, block),
+            State::Todo { .. } | State::Awaiting => self.waiting(board, ix, now),
+            State::Ready { .. } => ready(&self.voice, board, ix, now),
+            State::Running(live) => task
+                .quiet_words(now)
+                .map_or_else(|| running(&self.voice, board, ix, live), |words| format!("quiet: {words}")),
+            State::Blocked(block) => blocked(&self.voice, board, ix, block),
             State::Failed(fault) => {
                 let tries = counted(task.strikes() as usize, "attempt");
-                format!("failed after {tries} ({}): retry or cancel {}", failure::point(&fault.to_string()), task.id)
+                let cause = format!("failed after {tries} ({})", failure::point(&fault.to_string()));
+                self.voice.say(&cause, &format!("retry or cancel {}", task.id), &[Way::Retry, Way::Cancel])
             }
         };
         let why = match task.agent().filter(|agent| task.spec.agent() != Some(agent)) {
@@ -57,12 +66,13 @@ impl Explainer {
     }
 
     fn waiting(&mut self, board: &Board, ix: TaskIx, now: Time) -> String {
-        let direct = || listed(board.waits_for(ix).map(|other| &board[other].id), 2);
-        let Some(root) = self.root(board, ix) else {
+        let (root, voice) = (self.root(board, ix), &self.voice);
+        let direct = || listed(board.waits_for(ix).map(|other| voice.name(board, other)), 2);
+        let Some(root) = root else {
             let count = board.waits_for(ix).count();
             let first = board.waits_for(ix).next();
             return match (board.hold(ix), first.map(|first| board[first].status())) {
-                (Some(hold), Some(_)) => format!("waits for {}, and {}", direct(), held(board, ix, hold, now)),
+                (Some(hold), Some(_)) => format!("waits for {}, and {}", direct(), held(voice, board, ix, hold, now)),
                 (_, None) if board.is_under_rubric(ix) && board.count(board[ix].mission, Status::Running) > 0 => {
                     "waits for the tasks that you added, before its round is judged".to_owned()
                 }
@@ -74,22 +84,23 @@ impl Explainer {
                 _ => format!("waits for {}", direct()),
             };
         };
-        let id = &board[root].id;
-        let cause = match (board[root].status(), board[root].block_kind()) {
-            (Status::Todo, _) => format!("is on hold: release {id}"),
-            (Status::Failed, _) => format!("failed: retry or cancel {id}"),
-            (Status::Cancelled, _) => format!("was cancelled: retry {id}, or cancel this task"),
+        let id = voice.name(board, root);
+        let (cause, commands) = match (board[root].status(), board[root].block_kind()) {
+            (Status::Todo, _) => ("is on hold", format!("release {id}")),
+            (Status::Failed, _) => ("failed", format!("retry or cancel {id}")),
+            (Status::Cancelled, _) => ("was cancelled", format!("retry {id}, or cancel this task")),
             (_, Some(BlockKind::Question | BlockKind::Ask)) => {
-                format!("is blocked on a question: unblock or cancel {id}")
+                ("is blocked on a question", format!("unblock or cancel {id}"))
             }
-            (_, Some(BlockKind::Launch)) => format!("is blocked, as it cannot start: mend that and unblock {id}"),
-            (_, Some(BlockKind::Deferred)) => format!("is blocked, as it was put off: unblock or cancel {id}"),
-            (_, Some(BlockKind::TakenOver)) => format!("you have taken over: unblock or approve {id}"),
-            (_, Some(BlockKind::NewRubric)) => "waits for your word on a new rubric".to_owned(),
-            (_, Some(_)) => format!("is blocked for review: approve {id} or send it back"),
-            (_, None) => format!("has spent its budget: raise it, or cancel {id}"),
+            (_, Some(BlockKind::Launch)) => ("is blocked, as it cannot start", format!("mend that and unblock {id}")),
+            (_, Some(BlockKind::Deferred)) => ("is blocked, as it was put off", format!("unblock or cancel {id}")),
+            (_, Some(BlockKind::TakenOver)) => ("you have taken over", format!("unblock or approve {id}")),
+            (_, Some(BlockKind::NewRubric)) => ("waits for your word on a new rubric", String::new()),
+            (_, Some(_)) => ("is blocked for review", format!("approve {id} or send it back")),
+            (_, None) => ("has spent its budget", format!("raise it, or cancel {id}")),
         };
-        format!("waits for {id}, which {cause}")
+        // A key acts on the selection, and the way out is on another card.
+        voice.say(&format!("waits for {id}, which {cause}"), &commands, &[])
     }
 
     /// The first task upstream of `start` that needs a person.
@@ -102,7 +113,7 @@ impl Explainer {
             return None;
         }
         if self.seq != board.seq() {
-            *self = Explainer { seq: board.seq(), roots: BTreeMap::new() };
+            (self.seq, self.roots) = (board.seq(), BTreeMap::new());
         }
         let is_stuck = |ix: &TaskIx| {
             stuck_kinds.contains(&board[*ix].status()) || board[*ix].is_held() || board.out_of_budget().contains(ix)
@@ -132,7 +143,7 @@ impl Explainer {
     }
 }
 
-pub fn held(board: &Board, ix: TaskIx, hold: Hold, now: Time) -> String {
+fn held(voice: &Voice, board: &Board, ix: TaskIx, hold: Hold, now: Time) -> String {
     let task = &board[ix];
     let mission = &board.mission_of(ix).name;
     let spent = |gauges: Vec<Gauge>| Gauge::fullest(&gauges).map(Gauge::summary).unwrap_or_default();
@@ -140,15 +151,17 @@ pub fn held(board: &Board, ix: TaskIx, hold: Hold, now: Time) -> String {
         Hold::Paused if board.mission_of(ix).pause == Some(Pause::RubricProposed) => {
             format!("mission {mission} is paused: accept or reject its proposed rubric")
         }
-        Hold::Paused => format!("mission {mission} is paused: resume it"),
+        Hold::Paused => voice.say(&format!("mission {mission} is paused"), "resume it", &[Way::Resume]),
         Hold::MissionBudget => {
-            format!(
-                "the budget of mission {mission} is spent ({}): raise it",
+            let cause = format!(
+                "the budget of mission {mission} is spent ({})",
                 spent(board.mission_gauges(task.mission, now))
-            )
+            );
+            voice.say(&cause, "raise it", &[Way::Raise])
         }
         Hold::TaskBudget => {
-            format!("its budget is spent ({}): raise it, or cancel {}", spent(board.task_gauges(ix, now)), task.id)
+            let cause = format!("its budget is spent ({})", spent(board.task_gauges(ix, now)));
+            voice.say(&cause, &format!("raise it, or cancel {}", task.id), &[Way::Raise, Way::Cancel])
         }
         Hold::Spending => format!(
             "the spawned work of mission {mission} has cost {} unasked: resume it, or give it a budget",
@@ -162,14 +175,18 @@ pub fn held(board: &Board, ix: TaskIx, hold: Hold, now: Time) -> String {
         Hold::Unapproved if board.mission_of(ix).approval == Approval::Drafting => {
             "the coordinator is still drawing up the plan, which will need your approval".to_owned()
         }
-        Hold::Unapproved => format!("the plan of mission {mission} needs your approval: approve or revise it"),
+        Hold::Unapproved => voice.say(
+            &format!("the plan of mission {mission} needs your approval"),
+            "approve or revise it",
+            &[Way::Approve, Way::SendBack],
+        ),
     }
 }
 
-fn ready(board: &Board, ix: TaskIx, now: Time) -> String {
+fn ready(voice: &Voice, board: &Board, ix: TaskIx, now: Time) -> String {
     let task = &board[ix];
     if let Some(hold) = board.hold(ix) {
-        return held(board, ix, hold, now);
+        return held(voice, board, ix, hold, now);
     }
     if let State::Ready { delay: Some(delay) } = task.state {
         let wait = time_to(delay.until, now);
@@ -185,7 +202,9 @@ fn ready(board: &Board, ix: TaskIx, now: Time) -> String {
         return board.wait_words(ix, wait, now);
     }
     match &board.setup.scope {
-        Scope::Nothing => return "waits for a host: open `dagboard`, or run `dagboard serve`".to_owned(),
+        Scope::Nothing => {
+            return voice.say("waits for a host", "open `dagboard`, or run `dagboard serve`", &[Way::Host]);
+        }
         scope if !scope.covers(task.mission) => {
             return "waits for a host, as the present one runs another plan: run `dagboard serve`".to_owned();
         }
@@ -214,11 +233,23 @@ fn locked(board: &Board, ix: TaskIx) -> Option<String> {
     Some(format!("waits for the lock on {lock}, which {first} gets first"))
 }
 
-fn running(board: &Board, ix: TaskIx, live: &LiveAttempt) -> String {
+fn running(voice: &Voice, board: &Board, ix: TaskIx, live: &LiveAttempt) -> String {
     let id = &board[ix].id;
     match live.conversation.open.as_ref().map(|open| &open.request.asked) {
-        Some(asked @ Asked::Permission(_)) => return format!("asks to {}: approve or deny {id}", asked.point()),
-        Some(asked) => return format!("asks \"{}\": unblock {id} with the answer", asked.point()),
+        Some(asked @ Asked::Permission(_)) => {
+            return voice.say(
+                &format!("asks to {}", asked.point()),
+                &format!("approve or deny {id}"),
+                &[Way::Grant, Way::Refuse],
+            );
+        }
+        Some(asked) => {
+            return voice.say(
+                &format!("asks \"{}\"", asked.point()),
+                &format!("unblock {id} with the answer"),
+                &[Way::Answer],
+            );
+        }
         None => {}
     }
     let progress = live.progress.as_deref().map(|progress| gist(progress, QUOTE));
@@ -253,37 +284,65 @@ fn running(board: &Board, ix: TaskIx, live: &LiveAttempt) -> String {
     }
 }
 
-fn blocked(board: &Board, ix: TaskIx, block: &Block) -> String {
-    let id = &board[ix].id;
-    let point = block.point();
-    match block {
-        Block::Barred(bar) => return format!("cannot start ({point}): {}, then unblock {id}", bar.cure()),
-        Block::Stalled(Stall::Refused(_) | Stall::Unreported { .. }) => {
-            return format!("stopped ({point}): unblock {id} with what to do, or resolve or cancel it");
+fn blocked(voice: &Voice, board: &Board, ix: TaskIx, block: &Block) -> String {
+    use Way::*;
+    let task = &board[ix];
+    let (id, point) = (&task.id, block.point());
+    let asks = format!("asks \"{point}\"");
+    let (cause, commands, ways): (String, String, &[Way]) = match (block, block.kind()) {
+        (Block::Barred(bar), _) => {
+            return match voice.is_for_screen() {
+                true => voice.say(&format!("cannot start ({point}); {}", bar.cure()), "", &[Retry]),
+                false => format!("cannot start ({point}): {}, then unblock {id}", bar.cure()),
+            };
         }
-        _ => {}
-    }
-    match block.kind() {
-        BlockKind::Question if board[ix].wanted_permission().is_some() => {
-            format!("{point}: approve {id}, or unblock it with another way")
-        }
-        BlockKind::TakenOver => {
-            format!("you have taken it over: unblock {id} to let it go on, or approve it to run its gates")
-        }
-        BlockKind::Question if board[ix].is_out_of_rounds() => format!(
-            "still asks \"{point}\" after {MOST_ROUNDS_WITH_SPAWNER} answers from its spawner: unblock {id} yourself"
+        (Block::Stalled(Stall::Refused(_) | Stall::Unreported { .. }), _) => (
+            format!("stopped ({point})"),
+            format!("unblock {id} with what to do, or resolve or cancel it"),
+            &[Answer, Cancel],
         ),
-        BlockKind::Question if let Some(agent) = board[ix].next_owner() => {
-            format!("asks \"{point}\": unblock {id} with the answer, or retry it with the agent {agent}")
+        (_, BlockKind::Question) if task.wanted_permission().is_some() => {
+            (point, format!("approve {id}, or unblock it with another way"), &[Grant, Answer])
         }
-        BlockKind::Question | BlockKind::Ask => format!("asks \"{point}\": unblock {id} with the answer"),
-        BlockKind::Launch => format!("cannot start ({point}): mend that, then unblock {id}"),
-        BlockKind::Review => format!("awaits your review: approve {id}, or unblock it with feedback"),
-        BlockKind::NeedsWork => {
-            format!("the review needs work ({point}): retry its author with the findings, or approve {id}")
+        (_, BlockKind::TakenOver) => (
+            "you have taken it over".to_owned(),
+            format!("unblock {id} to let it go on, or approve it to run its gates"),
+            &[GoOn, RunGates],
+        ),
+        (_, BlockKind::Question) if task.is_out_of_rounds() => (
+            format!("still {asks} after {MOST_ROUNDS_WITH_SPAWNER} answers from its spawner"),
+            format!("unblock {id} yourself"),
+            &[Answer],
+        ),
+        (_, BlockKind::Question) if let Some(agent) = task.next_owner() => {
+            (asks, format!("unblock {id} with the answer, or retry it with the agent {agent}"), &[Answer, HandOver])
         }
-        BlockKind::Breach => format!("{point}: approve {id}, or unblock it with feedback"),
-        BlockKind::Deferred => format!("{point}: unblock or cancel {id}"),
-        BlockKind::NewRubric => "the judge proposes a new rubric: accept or reject it".to_owned(),
-    }
+        (_, BlockKind::Question | BlockKind::Ask) => {
+            let is_for_an_agent = board.reconciler_for(ix).is_some();
+            (
+                asks,
+                format!("unblock {id} with the answer"),
+                if is_for_an_agent { &[HandOver, Answer] } else { &[Answer] },
+            )
+        }
+        (_, BlockKind::Launch) => {
+            (format!("cannot start ({point})"), format!("mend that, then unblock {id}"), &[Retry])
+        }
+        (_, BlockKind::Review) => (
+            "awaits your review".to_owned(),
+            format!("approve {id}, or unblock it with feedback"),
+            &[Approve, SendBack],
+        ),
+        (_, BlockKind::NeedsWork) => (
+            format!("the review needs work ({point})"),
+            format!("retry its author with the findings, or approve {id}"),
+            &[SendFindings, Approve],
+        ),
+        (_, BlockKind::Breach) => (point, format!("approve {id}, or unblock it with feedback"), &[Approve, SendBack]),
+        (_, BlockKind::Deferred) => (point, format!("unblock or cancel {id}"), &[GoOn, Cancel]),
+        (_, BlockKind::NewRubric) => {
+            ("the judge proposes a new rubric".to_owned(), "accept or reject it".to_owned(), &[Approve, Refuse])
+        }
+    };
+    voice.say(&cause, &commands, ways)
 }

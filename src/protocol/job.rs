@@ -49,7 +49,7 @@ pub struct Job {
     pub worktree: Option<WorktreeJob>,
     /// For a delegate, the name of its caller's worktree, in which it works.
     pub callers_worktree: Option<String>,
-    /// It measures or judges a round, so nothing that it writes in its worktree is kept.
+    /// It only looks at work, to measure, judge or answer. Its words are its result, and nothing that it writes in its worktree is kept.
     pub is_examiner: bool,
     /// For a measure, what the mission must not have changed.
     pub protected: Option<Protected>,

@@ -204,6 +204,7 @@ impl Stage {
                     }
                     ui::Effect::Recall => EffectResult::Recalled(Ok(ui::HistoryCursor::of(self.journal.clone()))),
                     ui::Effect::StepIn(..)
+                    | ui::Effect::Run(_)
                     | ui::Effect::Notify(_)
                     | ui::Effect::Unshelve(_)
                     | ui::Effect::Copy(_)

@@ -144,8 +144,10 @@ impl Agent {
         caveats
     }
 
-    pub(super) fn rules(&self, login: Option<String>) -> AgentRules {
+    pub(super) fn rules(&self, login: Option<String>, usual_timeout: Millis) -> AgentRules {
         AgentRules {
+            permission_timeout: self.permission_timeout.unwrap_or(usual_timeout),
+            is_missing: false,
             login,
             reserve: self.reserve,
             avoids_overage: !self.overage,

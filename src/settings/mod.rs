@@ -303,11 +303,16 @@ impl Settings {
             max_waiting: self.max_waiting,
             unasked_cost: self.unasked_cost,
             max_fixes: self.merge.max_fixes,
+            merge_checks: self.merge.verify.clone(),
             reconciler: self.reconciler.clone(),
             defaults: self.defaults.clone(),
             is_repository: self.is_repository,
             has_sandbox: self.sandbox.is_enabled,
-            agents: self.agents.iter().map(|(name, agent)| (name.clone(), agent.rules(self.login_of(agent)))).collect(),
+            agents: self
+                .agents
+                .iter()
+                .map(|(name, agent)| (name.clone(), agent.rules(self.login_of(agent), self.permission_timeout)))
+                .collect(),
             launchers: self.launchers.iter().map(|(name, launcher)| (name.clone(), launcher.concurrency)).collect(),
         }
     }

@@ -37,6 +37,11 @@ impl Watched {
             self.fault = Settings::load(&self.root)
                 .map(|settings| (self.rules, self.settings) = (settings.rules(), settings))
                 .err();
+            let search = std::env::var_os("PATH");
+            let installed = Vec::from_iter(self.settings.installed_agents(&self.root, search.as_deref()));
+            for (name, agent) in &mut self.rules.agents {
+                agent.is_missing = installed.iter().all(|(other, _)| *other != name);
+            }
         }
     }
 

@@ -2,7 +2,7 @@
 
 use super::commands;
 use super::component::{Context, Request};
-use super::effect::{Effect, QuitChoice};
+use super::effect::{Effect, Errand, QuitChoice};
 use super::keys::{Action, ViewId};
 use super::overlays::{
     ApproveDialog, ArchiveDialog, CancelDialog, Form, GrantDialog, Help, MergeDialog, MomentBox, Prompt, PromptKind,
@@ -81,6 +81,8 @@ pub fn handle(action: Action, context: &mut Context) -> Vec<Request> {
         Action::Edit => edit(context),
         Action::Hold => toggle_hold(context),
         Action::Archive => toggle_archived(context),
+        Action::Import => vec![Request::Effect(Effect::Run(Errand::Import))],
+        Action::Sync => vec![Request::Effect(Effect::Run(Errand::Sync))],
         Action::Suspend => vec![Request::Effect(Effect::Suspend)],
         Action::Pause => toggle_pause(context),
         Action::Copy => copy_name(context),
@@ -129,7 +131,7 @@ fn approve(context: &mut Context) -> Vec<Request> {
     if let Some(ix) = context.target.task.filter(|&ix| has_comments(&board[ix])) {
         // Nobody should pass on words that they have not seen.
         if context.target.shown_need != Some(Need::Merge(ix)) {
-            context.selection.need = Some(Need::Merge(ix));
+            context.selection.jumped_to = Some(Need::Merge(ix));
             return vec![Request::ShowView(ViewId::INBOX)];
         }
         let approval = Approve { task: board.full_name(ix), question: Some(board[ix].asked_seq()) };
@@ -170,7 +172,7 @@ fn retry(context: &mut Context) -> Vec<Request> {
             }
             return retry_tasks(authors, Some(findings.to_string()), context);
         }
-        if let Some(agent) = board[ix].next_owner() {
+        if let Some(agent) = board[ix].next_owner().or(board.reconciler_for(ix)) {
             let tasks = Retried::Named(vec![board.full_name(ix)]);
             return commands::send_and_move_on([Retry { tasks, context: None, agent: Some(agent.to_owned()) }.into()]);
         }

@@ -5,7 +5,9 @@ use ratatui::buffer::Buffer;
 use ratatui::style::Color;
 
 /// Each group of signs, and the ASCII that stands for it.
-const ASCII: [(&str, &str); 20] = [
+const ASCII: [(&str, &str); 22] = [
+    ("≠", "%"),
+    ("◎", "&"),
     ("─━┄–—−", "-"),
     ("═‖", "="),
     ("│┃║▎", "|"),

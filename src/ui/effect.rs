@@ -26,6 +26,13 @@ pub enum Place {
     Editor,
 }
 
+/// A verb that the terminal is lent to.
+#[derive(Clone, Copy)]
+pub enum Errand {
+    Import,
+    Sync,
+}
+
 /// The number in `Send` and `LayOut` is a ticket, which comes back with the result.
 pub enum Effect {
     Send(u64, Command),
@@ -35,6 +42,7 @@ pub enum Effect {
     Edit(String),
     /// Lends the terminal for work on this task.
     StepIn(TaskIx, Place),
+    Run(Errand),
     Copy(String),
     Bell,
     /// Raises a desktop notification.

@@ -21,30 +21,30 @@ pub fn everywhere(action: Action, scene: &Scene) -> Option<&'static str> {
         target.tasks().iter().any(|&ix| applies(&board[ix])).then_some(word)
     };
     match action {
-        Action::NextNeed if model.listing.need_count > usize::from(target.need.is_some()) => Some("needs you"),
+        Action::NextNeed if model.listing.tally.needs > usize::from(target.need.is_some()) => Some("needs you"),
         Action::Back if model.past.is_some() => Some("back"),
         Action::Earlier if model.past.is_some() => Some("earlier"),
         Action::Later if model.past.is_some() => Some("later"),
-        Action::Redo if task?.is_done() && !task?.has_merged_changes() && task?.does_the_work() => Some("take back"),
+        Action::Redo if task?.is_done() && !task?.has_merged_changes() && task?.does_the_work() => Some("redo"),
         Action::Unblock if target.need.is_none() => target.question_ahead(board).and(Some("answer ahead")),
         Action::Unblock => Some(match (target.need?, block_kind) {
             (Need::Quiet(_) | Need::Outage(_), _) => return None,
-            (Need::Plan(_), _) => "revise",
+            (Need::Plan(_), _) => "send back",
             (Need::MissionBudget(ix), _) if board[ix].asks_to_spend => "set a budget",
             (Need::TaskBudget(_) | Need::MissionBudget(_), _) => "raise budget",
-            (Need::Merge(ix), _) if board.can_send_back(board[ix].mission) => "send back",
-            (Need::Merge(_), _) => "redo with a note",
+            (Need::Merge(ix), _) if is_fixable(&board[ix]) => return None,
+            (Need::Merge(_), _) => "send back",
             (Need::Request(ix), _) if board[ix].wanted_permission().is_some() => "refuse",
             (Need::Request(_), _) => "answer",
-            (_, Some(BlockKind::TakenOver)) => "let it go on",
-            (_, None) => "retry with a note",
+            (_, Some(BlockKind::TakenOver | BlockKind::Deferred)) => "let it go on",
+            (_, None | Some(BlockKind::Launch)) => "retry with a note",
             (_, Some(BlockKind::Question | BlockKind::Ask)) => "answer",
             (_, Some(BlockKind::Review | BlockKind::Breach)) if !Notes::of(model, target.task?).is_empty() => {
                 "send notes back"
             }
             (_, Some(BlockKind::Review | BlockKind::Breach)) => "send back",
             (_, Some(BlockKind::NewRubric)) => "reject",
-            (_, Some(_)) => "unblock",
+            (_, Some(BlockKind::NeedsWork)) => "answer",
         }),
         Action::Approve if task.is_some_and(has_comments) && target.shown_need.is_none() => Some("read comments"),
         Action::Approve if task.is_some_and(has_comments) => task?.spec.agent().and(Some("send them on")),
@@ -70,12 +70,15 @@ pub fn everywhere(action: Action, scene: &Scene) -> Option<&'static str> {
         Action::StepIn if task?.session().is_some() && !task?.status().is_finished() => Some("take over"),
         Action::Approve => for_tasks(is_approvable, "approve", "approve marked"),
         Action::Retry if block_kind == Some(BlockKind::NeedsWork) && selection.marked.is_empty() => {
-            Some("send to author")
+            Some("send findings back")
+        }
+        Action::Retry if selection.marked.is_empty() && board.reconciler_for(target.task?).is_some() => {
+            Some("hand to an agent")
         }
         Action::Retry if task.and_then(Task::next_owner).is_some() && selection.marked.is_empty() => {
             Some("hand to next owner")
         }
-        Action::Retry if task.is_some_and(is_fixable) && selection.marked.is_empty() => Some("have it mended"),
+        Action::Retry if task.is_some_and(is_fixable) && selection.marked.is_empty() => Some("send back"),
         Action::Merge if target.tasks().is_empty() => (!target.to_merge(board).is_empty()).then_some("merge mission"),
         Action::Merge if target.to_merge(board).is_empty() => None,
         Action::Merge if !target.marked.is_empty() => Some("merge marked"),

@@ -1,11 +1,13 @@
 //! The one table of keys. It turns a key into an action, and feeds the footer and the help.
 
 use crate::base::text;
+use crate::present::voice::{Voice, Way};
 use crate::settings::Located;
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
+use strum::VariantArray;
 
 /// A view, by the name of its key under `[keys]` in the settings.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -103,6 +105,10 @@ pub enum Action {
     Earlier,
     Later,
     GoToMoment,
+    AskAuthor,
+    AskReviewer,
+    Import,
+    Sync,
 }
 
 impl Action {
@@ -115,7 +121,8 @@ impl Action {
             | Raw | NextMatch | PreviousMatch | NextFile | PreviousFile | NextHunk | PreviousHunk | FoldFile
             | SinceLastReview | Earlier | Later | GoToMoment => true,
             Unblock | Pick(_) | Approve | ApproveAlways | Tell | StepIn | Retry | Redo | Cancel | Resolve | Merge
-            | Mark | NewTask | NewMission | Pause | Host | Edit | Hold | Archive | Note | Range | MarkRead => false,
+            | Mark | NewTask | NewMission | Pause | Host | Edit | Hold | Archive | Note | Range | MarkRead
+            | AskAuthor | AskReviewer | Import | Sync => false,
         }
     }
 }
@@ -152,6 +159,7 @@ impl KeyScope {
     }
 }
 
+#[derive(Clone)]
 pub struct Binding {
     pub action: Action,
     /// Its name under `[keys]` in the settings.
@@ -181,8 +189,8 @@ const BEFORE_VIEWS: &[Row] = {
         (ApproveAlways, "approve_always", "+", Anywhere, "grant it from now on"),
         (Tell, "tell", "t", Anywhere, "tell an agent something"),
         (StepIn, "work", "w", Anywhere, "take over; shell; editor"),
-        (Retry, "retry", "r", Anywhere, "retry; send to the author"),
-        (Redo, "redo", "U", Anywhere, "take back, and redo"),
+        (Retry, "retry", "r", Anywhere, "retry; send back"),
+        (Redo, "redo", "U", Anywhere, "redo, with what follows"),
         (Cancel, "cancel", "c", Anywhere, "cancel"),
         (Resolve, "resolve", "d", Anywhere, "mark done yourself"),
         (Merge, "merge", "M", Anywhere, "approve and merge; PR"),
@@ -217,6 +225,8 @@ const AFTER_VIEWS: &[Row] = {
         (Later, "later", ">", Anywhere, "a step towards now"),
         (GoToMoment, "go_to_moment", "@", Anywhere, "go to a time or an event"),
         (Host, "host", "S", Anywhere, "start work after a stop"),
+        (Import, "import", "I", Anywhere, "import a backlog"),
+        (Sync, "sync", "Y", Anywhere, "sync with the backlogs"),
         (Suspend, "suspend", "ctrl-z", Anywhere, "suspend"),
         (Help, "help", "?", Anywhere, "help"),
         (Quit, "quit", "q ctrl-c", Anywhere, "quit"),
@@ -230,6 +240,8 @@ const AFTER_VIEWS: &[Row] = {
         (MarkRead, "mark_read", "space", Review, "mark the file as read"),
         (FoldFile, "fold_file", "o", Review, "open or fold the file"),
         (SinceLastReview, "since_review", "s", Review, "all, or since last review"),
+        (AskAuthor, "ask_author", "W", Review, "ask its author why"),
+        (AskReviewer, "ask_reviewer", "R", Review, "ask the reviewer"),
         (OtherEdge, "other_edge", "tab", Graph, "take the next edge"),
         (Focus, "focus", "f", Graph, "focus on the neighbours"),
         (Fold, "fold", "o", Graph, "open or fold a fan"),
@@ -308,11 +320,25 @@ impl fmt::Display for Key {
 /// The `[keys]` table of the settings.
 pub type KeySettings = BTreeMap<String, Located<Vec<String>>>;
 
+#[derive(Clone)]
 pub struct KeyMap {
     pub bindings: Vec<Binding>,
 }
 
 impl KeyMap {
+    pub fn voice(&self) -> Voice {
+        let action = |way| match way {
+            Way::Answer | Way::SendBack | Way::Refuse | Way::Raise | Way::GoOn => Action::Unblock,
+            Way::Approve | Way::Grant | Way::RunGates => Action::Approve,
+            Way::Retry | Way::HandOver | Way::SendFindings => Action::Retry,
+            Way::Cancel => Action::Cancel,
+            Way::Release => Action::Hold,
+            Way::Resume => Action::Pause,
+            Way::Host => Action::Host,
+        };
+        Voice::of_screen(Way::VARIANTS.iter().map(|&way| (way, self.label(action(way)))).collect())
+    }
+
     /// `views` has each view's default key. Also returns what is wrong with `settings`, each fault with its
     /// line. A faulty line changes nothing.
     pub fn new(views: impl Iterator<Item = (ViewId, &'static str)>, settings: &KeySettings) -> (KeyMap, Vec<String>) {

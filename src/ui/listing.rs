@@ -4,7 +4,7 @@
 use super::filter::Query;
 use crate::base::text;
 use crate::base::units::Time;
-use crate::board::away::Item;
+use crate::board::away::{Item, Tally};
 use crate::board::mission::Level;
 use crate::board::shelf::ByTask;
 use crate::board::{Board, MissionIx, Status, Task, TaskIx};
@@ -31,9 +31,9 @@ pub fn column_of(status: Status) -> usize {
     }
 }
 
-/// The status by which its card is placed and coloured. One that waits for a decision stands with the blocked.
+/// The status by which its card is placed and coloured. One that needs a person stands with the blocked.
 pub fn shown_status(task: &Task) -> Status {
-    if task.request().is_some() { Status::Blocked } else { task.status() }
+    if task.need_kind().is_some() && task.status() != Status::Failed { Status::Blocked } else { task.status() }
 }
 
 #[derive(Clone, Default, PartialEq)]
@@ -80,9 +80,7 @@ pub struct Listing {
     pub end: Option<Time>,
     inbox: OnceCell<Vec<Item>>,
     /// Over the whole board, whatever the filter.
-    pub need_count: usize,
-    /// Done work that is ready to merge, which holds nothing up.
-    pub merge_count: usize,
+    pub tally: Tally,
     pub missions: Vec<MissionIx>,
 }
 
@@ -119,9 +117,7 @@ impl Listing {
         self.fill_columns(board);
         self.fill_timeline(board);
         self.inbox = OnceCell::new();
-        let (ready, stopped): (Vec<_>, Vec<_>) = board.awaiting_merge().partition(|&ix| board.is_ready_to_merge(ix));
-        self.need_count = board.needs().count() + board.outage_witnesses().count() + stopped.len();
-        self.merge_count = ready.len();
+        self.tally = board.tally();
     }
 
     fn apply_filter(&mut self, board: &Board, filter: &Filter) {
@@ -166,7 +162,7 @@ impl Listing {
         let [_, ready, running, blocked, done] = &mut self.columns;
         ready.sort_by_cached_key(|&ix| board.turn(ix));
         running.sort_by_key(|&ix| board[ix].since_seq);
-        blocked.sort_by_key(|&ix| board[ix].asked_seq());
+        blocked.sort_by_cached_key(|&ix| (board[ix].need_kind(), board[ix].asked_seq()));
         done.sort_by_cached_key(|&ix| Reverse(board[ix].since_seq));
         for (ix, row) in self.columns.iter().flat_map(|column| column.iter().zip(0..)) {
             self.rows[*ix].in_column = Some(row);
@@ -178,7 +174,8 @@ impl Listing {
             self.tasks.iter().filter_map(|&ix| Some((first_moment(&board[ix])?, ix))).collect();
         starts.sort_unstable();
         let [_, _, running, blocked, _] = &self.columns;
-        let goes_on = !running.is_empty() || !blocked.is_empty() || !board.out_of_budget().is_empty();
+        let goes_on =
+            !running.is_empty() || blocked.iter().any(|&ix| !board[ix].is_done()) || !board.out_of_budget().is_empty();
         self.start = starts.first().map(|(start, _)| *start).unwrap_or_default();
         self.end = if goes_on { None } else { starts.iter().map(|(_, ix)| board[*ix].since).max() };
         self.timeline = starts.into_iter().map(|(_, ix)| ix).collect();

@@ -50,6 +50,8 @@ pub struct Model {
     /// The tickets of the commands that the host has yet to answer.
     pub unanswered: BTreeSet<u64>,
     pub guide: Option<Guide>,
+    /// It shows one need, under the list of all projects.
+    pub is_guest: bool,
     zone: TimeZone,
     explainer: RefCell<Explainer>,
 }
@@ -57,6 +59,8 @@ pub struct Model {
 impl Model {
     pub fn new(theme: Theme, keys: KeyMap, zone: TimeZone, files: Box<dyn Files>) -> Model {
         Model {
+            explainer: Explainer::new(keys.voice()).into(),
+            is_guest: false,
             board: Board::default(),
             now: Time::default(),
             real_time: Time::default(),
@@ -72,7 +76,6 @@ impl Model {
             unanswered: BTreeSet::new(),
             guide: None,
             zone,
-            explainer: RefCell::default(),
         }
     }
 
@@ -93,7 +96,7 @@ impl Model {
     /// Shows `board`, and returns the one that was shown.
     pub fn swap_board(&mut self, board: Board) -> Board {
         self.listing = Listing::default();
-        self.explainer = RefCell::default();
+        self.explainer = Explainer::new(self.keys.voice()).into();
         std::mem::replace(&mut self.board, board)
     }
 
@@ -145,6 +148,13 @@ impl Model {
         self.explainer.borrow_mut().of(&self.board, ix, self.now)
     }
 
+    /// `text`, with the paths in the task's folder given from there.
+    pub fn relative(&self, ix: TaskIx, text: &str) -> String {
+        let worktree = self.board[ix].checkout.as_ref().and_then(|checkout| checkout.path.as_ref());
+        let folder = worktree.unwrap_or(&self.board.setup.root);
+        if folder.len() > 1 { text.replace(&format!("{folder}/"), "") } else { text.to_owned() }
+    }
+
     pub fn time_of_day(&self, time: Time) -> String {
         self.zone.to_datetime(time.timestamp()).strftime("%H:%M:%S").to_string()
     }
@@ -180,7 +190,7 @@ impl Model {
             None
         } else if self.running_count() > 0 || !self.board.delayed().is_empty() || !self.board.cooldowns().is_empty() {
             Some(Millis::secs(1))
-        } else if self.listing.need_count > 0 {
+        } else if self.listing.tally.needs > 0 {
             Some(Millis::secs(30))
         } else {
             None

@@ -98,6 +98,8 @@ impl Terminal {
             io::stdout(),
             Print(PUSH_TITLE),
             EnterAlternateScreen,
+            // So that Shift-Enter can be told from Enter. A terminal that lacks this ignores it.
+            event::PushKeyboardEnhancementFlags(event::KeyboardEnhancementFlags::DISAMBIGUATE_ESCAPE_CODES),
             EnableBracketedPaste,
             event::EnableFocusChange,
             mouse,
@@ -180,6 +182,7 @@ fn give_back() {
             Print(MOUSE_OFF),
             event::DisableFocusChange,
             DisableBracketedPaste,
+            event::PopKeyboardEnhancementFlags,
             LeaveAlternateScreen,
             cursor::Show,
             Print(POP_TITLE)
@@ -188,10 +191,17 @@ fn give_back() {
     }
 }
 
+pub struct Typed {
+    pub event: Event,
+    /// The next has come already.
+    pub has_more: bool,
+}
+
 /// Reads one event for each permit, so that it never takes keys meant for an editor. `None` is a hang-up.
-pub fn read_events(deliver: impl Fn(Option<Event>) -> bool + Send + 'static) -> mpsc::Sender<()> {
+pub fn read_events(deliver: impl Fn(Option<Typed>) -> bool + Send + 'static) -> mpsc::Sender<()> {
     let (permit, permits) = mpsc::channel();
-    std::thread::spawn(move || permits.iter().all(|()| deliver(next_event().ok())));
+    let typed = |event| Typed { event, has_more: event::poll(std::time::Duration::ZERO).unwrap_or(false) };
+    std::thread::spawn(move || permits.iter().all(|()| deliver(next_event().ok().map(typed))));
     let _ = permit.send(());
     permit
 }

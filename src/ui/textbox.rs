@@ -3,15 +3,27 @@
 use crate::base::text;
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use ratatui::buffer::Buffer;
-use ratatui::layout::Rect;
-use ratatui::style::Style;
+use ratatui::layout::{Position, Rect};
+use ratatui::style::{Modifier, Style};
 use ratatui::widgets::Widget;
 use tui_textarea::{CursorMove, TextArea, WrapMode};
+
+/// The caret's cell. Nothing else blinks both ways, so the frame can be searched for it.
+pub const CARET: Style = Style::new().add_modifier(Modifier::REVERSED.union(CARET_MARK));
+const CARET_MARK: Modifier = Modifier::SLOW_BLINK.union(Modifier::RAPID_BLINK);
+
+/// Where the caret is, if the frame has one. It no longer blinks.
+pub fn take_caret(buffer: &mut Buffer) -> Option<Position> {
+    let at = buffer.content.iter().rposition(|cell| cell.modifier.contains(CARET_MARK))?;
+    buffer.content.iter_mut().for_each(|cell| cell.modifier.remove(CARET_MARK));
+    Some(buffer.pos_of(at).into())
+}
 
 pub fn new(text: &str) -> TextArea<'static> {
     let mut editor = TextArea::new(text.split('\n').map(str::to_owned).collect());
     editor.set_wrap_mode(WrapMode::WordOrGlyph);
     editor.set_cursor_line_style(Style::new());
+    editor.set_cursor_style(CARET);
     editor.move_cursor(CursorMove::Bottom);
     editor.move_cursor(CursorMove::End);
     editor

@@ -3,6 +3,7 @@
 use crate::base::error::{Error, Result};
 use crate::base::text;
 use crate::board::Status;
+use crate::board::away::NeedKind;
 use crate::document::{FromNode, Node, Problems, Source, Written, record};
 use ratatui::style::{Color, Style};
 use std::path::Path;
@@ -36,6 +37,20 @@ pub fn glyph(status: Status) -> &'static str {
         Status::Failed => "✗",
         Status::Done => "✓",
         Status::Cancelled => "⊘",
+    }
+}
+
+/// A need's sign, and its heading on the board.
+pub fn need_glyph(kind: NeedKind) -> (&'static str, &'static str) {
+    match kind {
+        NeedKind::Permission => ("!", "permission"),
+        NeedKind::Question => ("?", "question"),
+        NeedKind::Budget => ("$", "budget"),
+        NeedKind::Failure => ("✗", "failed"),
+        NeedKind::StoppedMerge => ("≠", "not merged"),
+        NeedKind::Review => ("◎", "review"),
+        NeedKind::Notice => ("~", "quiet"),
+        NeedKind::ToMerge => ("↑", "to merge"),
     }
 }
 
@@ -171,6 +186,16 @@ impl Theme {
 
     pub fn status(&self, status: Status) -> Style {
         self.statuses[status as usize]
+    }
+
+    pub fn need(&self, kind: NeedKind) -> Style {
+        match kind {
+            NeedKind::Permission => self.critical,
+            NeedKind::Question | NeedKind::Budget | NeedKind::Notice => self.warning(),
+            NeedKind::Failure | NeedKind::StoppedMerge => self.error(),
+            NeedKind::Review => self.status(Status::Ready),
+            NeedKind::ToMerge => self.status(Status::Done),
+        }
     }
 
     /// For a view that lies behind an overlay.

@@ -4,6 +4,7 @@ use super::theme::{Theme, glyph};
 use crate::base::text;
 use crate::base::units::Millis;
 use crate::board::Status;
+use crate::board::away::NeedKind;
 use crate::board::mission::{Gauge, Level};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Margin, Rect};
@@ -213,6 +214,10 @@ pub fn sign(status: Status, theme: &Theme) -> Span<'static> {
 }
 
 /// What takes the sign's place on a marked task.
+pub fn need_sign(kind: NeedKind, theme: &Theme) -> Span<'static> {
+    Span::styled(format!("{} ", super::theme::need_glyph(kind).0), theme.need(kind).bold())
+}
+
 pub fn mark(theme: &Theme) -> Span<'static> {
     Span::styled("■ ", theme.accent)
 }

@@ -159,6 +159,20 @@ impl Board {
         items
     }
 
+    pub fn open_inquiries(&self) -> impl Iterator<Item = TaskIx> + '_ {
+        self.index.inquiries.iter().copied()
+    }
+
+    /// The agent that could take over `ix`, if that is a reconciliation that waits for a person.
+    pub fn reconciler_for(&self, ix: TaskIx) -> Option<&str> {
+        let (task, rules) = (&self[ix], &self.setup.rules);
+        let is_waiting = task.is_reconciliation() && task.block().is_some() && task.spec.agent().is_none();
+        let authors = task.parents.iter().filter_map(|&parent| self[parent].spec.agent());
+        let can_do_it = |name: &&str| rules.agents.get(*name).is_some_and(|it| !it.is_read_only && !it.is_missing);
+        let all = rules.agents.keys().map(String::as_str);
+        authors.chain(rules.defaults.spec.agent()).chain(all).filter(|_| is_waiting).find(can_do_it)
+    }
+
     /// The tasks whose work the review `ix` looked at.
     pub fn authors(&self, ix: TaskIx) -> Vec<TaskIx> {
         let did_work = |parent: &TaskIx| {

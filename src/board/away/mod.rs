@@ -3,9 +3,11 @@
 pub mod absence;
 pub mod history;
 pub mod inbox;
+pub mod kinds;
 pub mod redo;
 
 pub use absence::{Absence, Recovery};
 pub use history::History;
 pub use inbox::{Item, Need};
+pub use kinds::{NeedKind, Tally};
 pub use redo::{Left, RedoPlan};

@@ -97,6 +97,8 @@ pub enum MissionStatus {
     Failed,
     Cancelled,
     MaxIterationsReached,
+    /// All that keeps it from going on is cards that a person holds.
+    Held,
 }
 
 impl MissionStatus {

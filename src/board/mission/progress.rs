@@ -219,7 +219,10 @@ impl Board {
             None if mission.approval == Approval::Proposed || mission.account.level == Level::Spent => {
                 MissionStatus::Blocked
             }
-            None if matches!(self.mission_progress(ix), Progress::Held | Progress::Failed) => MissionStatus::Blocked,
+            None if matches!(self.mission_progress(ix), Progress::Held | Progress::Failed) => {
+                let is_only_held = !self.held_in(ix).is_empty() && self.needs_in(Some(ix)).next().is_none();
+                if is_only_held { MissionStatus::Held } else { MissionStatus::Blocked }
+            }
             None => MissionStatus::Active,
         }
     }

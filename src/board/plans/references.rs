@@ -100,6 +100,11 @@ impl Board {
         filled.unwrap_or_else(|| task.title().to_owned())
     }
 
+    /// That title on one line, unless it is only its id.
+    pub fn own_title(&self, ix: TaskIx) -> Option<String> {
+        Some(crate::base::text::gist(&self.filled_title(ix), 400)).filter(|title| *title != self[ix].id)
+    }
+
     /// The spec of `ix` as it is to run now: filled, and with the commands of its named checks in `verify`.
     pub fn runnable_spec(&self, ix: TaskIx) -> Result<Arc<TaskSpec>, String> {
         let mut spec = self.filled_spec(ix)?;

@@ -139,6 +139,24 @@ pub enum Origin {
     Reconciliation {
         files: Vec<String>,
     },
+    /// A person asks something about this task's work, as it was after so many attempts. It only looks.
+    Inquiry {
+        about: TaskIx,
+        attempts: usize,
+        /// It goes on in that task's conversation.
+        is_for_author: bool,
+    },
+}
+
+/// What came of an inquiry.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Remark {
+    /// `None` for a reviewer's findings.
+    pub question: Option<String>,
+    pub by: String,
+    pub text: String,
+    /// How many attempts the task had had.
+    pub attempts: usize,
 }
 
 /// Everything about a task that is fixed when it is added.
@@ -237,6 +255,8 @@ pub struct Task {
     /// Its latest pull request.
     #[serde(default, skip_serializing_if = "is_default")]
     pub pull: Option<Arc<Pull>>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub remarks: Vec<Remark>,
 }
 
 impl Task {
@@ -395,6 +415,17 @@ impl Task {
     pub fn was_sent_back(&self) -> bool {
         self.taken_back.redone > 0
             || self.answers.iter().any(|answer| answer.kind == AnswerKind::Reopened && answer.text.is_some())
+    }
+
+    /// The task that it is an inquiry about.
+    pub fn subject(&self) -> Option<TaskIx> {
+        if let Origin::Inquiry { about, .. } = self.origin { Some(about) } else { None }
+    }
+
+    /// Whether it has finished work in a worktree that nobody is changing.
+    pub fn can_be_asked_about(&self) -> bool {
+        let is_at_rest = self.block_kind().is_some_and(BlockKind::is_approvable) || self.is_done() && !self.is_merged();
+        is_at_rest && self.checkout.as_ref().is_some_and(|checkout| !checkout.is_empty)
     }
 
     pub fn is_reconciliation(&self) -> bool {

@@ -33,6 +33,9 @@ pub struct Cli {
     /// Use DIR as the project root and the current folder
     #[arg(short = 'C', value_name = "DIR", global = true)]
     pub directory: Option<PathBuf>,
+    /// Open one inbox over all of your boards
+    #[arg(long)]
+    pub all: bool,
     #[command(subcommand)]
     pub verb: Option<Verb>,
 }
@@ -151,7 +154,13 @@ pub enum Verb {
     },
     /// List what needs you, with the command for each
     #[command(after_help = "Example:\n  dagboard inbox")]
-    Inbox(Json),
+    Inbox {
+        /// Of all of your boards
+        #[arg(long)]
+        all: bool,
+        #[command(flatten)]
+        json: Json,
+    },
     /// Print one line on the board, for a prompt or a status bar
     #[command(after_help = "Example:\n  dagboard status --all")]
     Status {

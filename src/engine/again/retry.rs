@@ -17,6 +17,7 @@ use crate::engine::logins::outages::try_now;
 use crate::engine::plans::revisions::take_newer;
 use crate::engine::refusals::{check_open, wrong_status};
 use crate::engine::reply::Reply;
+use crate::engine::spawning::reconcile::take_gates;
 use crate::engine::transaction::{CommandRule, Giver, Transaction};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
@@ -202,6 +203,9 @@ fn reassign(tx: &mut Transaction, ix: TaskIx, agent: &str) {
     let mut spec = TaskSpec::clone(&task.spec);
     if let Work::Ask(question) = std::mem::replace(&mut spec.work, Work::Agent(agent.to_owned())) {
         spec.goal.get_or_insert(question);
+    }
+    if task.is_reconciliation() {
+        take_gates(&tx.board, &task.parents, &mut spec);
     }
     protect_changed(&tx.board, ix, &mut spec, &task.parents);
     tx.change_spec(ix, spec);

@@ -57,7 +57,12 @@ pub fn would_write_for_caller(board: &Board, caller: TaskIx, spec: &TaskSpec) ->
 /// Sees to `spec`, which is to be the new definition of `ix`, with these `parents`.
 pub fn protect_changed(board: &Board, ix: TaskIx, spec: &mut TaskSpec, parents: &[TaskIx]) {
     let (rules, task) = (&board.setup.rules, &board[ix]);
-    if task.is_done() || !task.does_the_work() || task.is_reconciliation() || task.is_delegated() {
+    if task.is_done()
+        || !task.does_the_work()
+        || task.is_reconciliation()
+        || task.is_delegated()
+        || task.subject().is_some()
+    {
         return;
     }
     let has_new_writer = rules.changes_files(spec) && !rules.changes_files(&task.spec);
@@ -76,7 +81,11 @@ pub fn place_before_start(tx: &mut Transaction, ix: TaskIx) {
     let has_begun = task.attempts.iter().any(|attempt| attempt.started_seq > task.taken_back.outdated);
     let is_near = || board.worktree_tasks().iter().any(|&other| board[other].mission == task.mission);
     let follows_work = || !task.parents.is_empty() && is_near() && !board.lineage([ix]).is_empty();
-    if !has_begun && !task.is_delegated() && task.spec.gets_worktree(&board.setup.rules, follows_work) {
+    if !has_begun
+        && !task.is_delegated()
+        && task.subject().is_none()
+        && task.spec.gets_worktree(&board.setup.rules, follows_work)
+    {
         let spec = TaskSpec { workspace: Workspace::Worktree, ..TaskSpec::clone(&task.spec) };
         tx.change_spec(ix, spec);
     }

@@ -65,14 +65,18 @@ impl Durations {
         let whole = self.whole(task, pace);
         let Some((live, attempt)) = task.live().zip(task.attempts.last()) else { return whole };
         let worked = attempt.elapsed(now).0.saturating_sub(live.waited_until(now).0);
-        if worked <= whole.time.0 || whole.grounds == Grounds::None {
-            return Expected { time: Millis(whole.time.0.saturating_sub(worked)), ..whole };
-        }
-        let time = match pace {
-            Pace::Quick => Millis::ZERO,
-            Pace::Typical => Millis(worked / 4),
-            Pace::Slow => Millis(worked),
+        let expected = match pace {
+            _ if worked <= whole.time.0 || whole.grounds == Grounds::None => {
+                Expected { time: Millis(whole.time.0.saturating_sub(worked)), ..whole }
+            }
+            Pace::Quick => Expected { time: Millis::ZERO, grounds: Grounds::Guessed, ..whole },
+            Pace::Typical => Expected { time: Millis(worked / 4), grounds: Grounds::Guessed, ..whole },
+            Pace::Slow => Expected { time: Millis(worked), grounds: Grounds::Guessed, ..whole },
         };
-        Expected { time, grounds: Grounds::Guessed, ..whole }
+        // The step that it is on counts as done, which gives the soonest end that its own plan allows.
+        let step = live.conversation.step.as_ref().filter(|_| expected.grounds != Grounds::Known);
+        let by_plan =
+            step.map_or(0, |step| worked * step.of.saturating_sub(step.number) as u64 / step.number.max(1) as u64);
+        Expected { time: expected.time.max(Millis(by_plan)), ..expected }
     }
 }

@@ -71,6 +71,8 @@ pub struct Forecast {
     pub span: Span,
     pub stops: Vec<Stop>,
     pub finishes: usize,
+    /// How many more tasks will have been brought to review.
+    pub reviews: usize,
     /// How many tasks run, and how many of their durations are guesses.
     pub runs: usize,
     pub guessed: usize,
@@ -168,6 +170,7 @@ impl Forecaster {
             span: self.span(course, &ran, answered),
             stops: self.stops(course, mission),
             finishes: done(&course.board).saturating_sub(done(&self.board)),
+            reviews: ran.iter().filter(|&&ix| course.board[ix].block_kind() == Some(BlockKind::Review)).count(),
             runs: ran.len(),
             guessed: ran.iter().filter(|ix| course.ran[ix].1 != Grounds::Known).count(),
             left: missions().filter(|&ix| course.board[ix].end.is_none()).map(|ix| course.board.unfinished(ix)).sum(),

@@ -62,11 +62,30 @@ pub fn reconcile_worktrees(tx: &mut Transaction, ix: TaskIx, rivals: &[TaskIx], 
                 listed(&files, 50)
             );
             let work = board.setup.rules.reconciler.clone().map_or(Work::Manual, Work::Agent);
-            let spec = TaskSpec { goal: Some(goal), workspace: Workspace::Worktree, ..TaskSpec::new(work) };
+            let mut spec = TaskSpec { goal: Some(goal), workspace: Workspace::Worktree, ..TaskSpec::new(work) };
+            take_gates(board, rivals, &mut spec);
             let below: Vec<BTreeSet<TaskIx>> = rivals.iter().map(|&rival| board.descendants(rival)).collect();
             let mut waiting = unstarted_below(board, rivals, |task| below.iter().all(|set| set.contains(&task)));
             waiting.insert(ix);
             interpose(tx, ix, rivals, spec, files, waiting);
+        }
+    }
+}
+
+/// An agent's reconciliation has to pass what the work that it mends passed, and is reviewed if that was.
+pub fn take_gates(board: &Board, rivals: &[TaskIx], spec: &mut TaskSpec) {
+    if spec.agent().is_none() {
+        return;
+    }
+    for rival in rivals.iter().map(|&ix| board.filled_spec(ix).unwrap_or_else(|_| board[ix].spec.clone())) {
+        spec.review |= rival.review;
+        spec.review_before_merge |= rival.review_before_merge;
+        // Any other command means something only with its own task's folder and variables.
+        let is_portable =
+            |check: &&String| rival.cwd.is_none() && rival.env.is_empty() && !check.contains("DAGBOARD_TASK");
+        for (own, theirs) in [(&mut spec.verify, &rival.verify), (&mut spec.checks, &rival.checks)] {
+            let new = Vec::from_iter(theirs.iter().filter(is_portable).filter(|it| !own.contains(it)).cloned());
+            own.extend(new);
         }
     }
 }

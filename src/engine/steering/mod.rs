@@ -1,5 +1,6 @@
 //! Talking to an agent as it works.
 
+pub mod inquiry;
 pub mod requests;
 pub mod takeover;
 pub mod tell;

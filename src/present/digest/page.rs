@@ -2,6 +2,7 @@
 
 use super::{Digest, RecoveryWords, whole_minutes};
 use crate::base::text::counted;
+use crate::base::text::gist;
 use crate::base::units::Millis;
 use crate::board::away::{Item, Need};
 use crate::board::{Status, TaskIx};
@@ -96,14 +97,19 @@ impl Digest<'_> {
             text,
             aside,
         };
-        let title = |ix: TaskIx| Some(board[ix].title()).filter(|title| *title != board[ix].id).map(str::to_owned);
+        let title = |ix: TaskIx| board.own_title(ix);
         let need = |&Item { need, holds_up }: &Item| Entry {
             task: need.task(),
             need: Some(need),
             name: need.name(board),
-            text: format!("{}: {}", need.headline(board), need.point(board, absence.until))
-                .trim_end_matches([':', ' '])
-                .to_owned(),
+            text: format!(
+                "{}{}: {}",
+                need.title(board, absence.until).map(|title| format!("“{}” ", gist(&title, 40))).unwrap_or_default(),
+                need.headline(board),
+                need.point(board, absence.until)
+            )
+            .trim_end_matches([':', ' '])
+            .to_owned(),
             aside: if holds_up > 0 { format!("holds up {holds_up}") } else { String::new() },
         };
         let to_merge = |item: &Item| {
@@ -133,7 +139,7 @@ impl Digest<'_> {
             Section::new("To merge", 2, rows, self.to_merge().collect(), to_merge),
             Section::new("Mended itself", 2, rows, absence.recoveries.iter().collect(), recovery),
             Section::new("Quota", 1, rows, board.login_lines(self.calendar), login),
-            Section::new("Taken back", 1, rows, absence.redone.iter().collect(), redone),
+            Section::new("Redone", 1, rows, absence.redone.iter().collect(), redone),
             Section::new(if listed_above.is_empty() { "Done" } else { "Also done" }, 1, rows, others, finished),
         ]
     }

@@ -193,6 +193,14 @@ stored! {
         Judge { round: u32, verifier: Option<u32> },
         Measure { round: u32 },
         Reconciliation { files: Vec<String> },
+        Inquiry { about: u32, attempts: usize, is_for_author: bool },
+    }
+
+    struct Remark = task::Remark {
+        question: Option<String> = default,
+        by: String,
+        text: String,
+        attempts: usize,
     }
 
     struct Identity = task::Identity {
@@ -441,6 +449,7 @@ stored! {
         Failed,
         Cancelled,
         MaxIterationsReached,
+        Held,
     }
 
     struct End = mission::End {
@@ -932,6 +941,7 @@ stored! {
         FellBack(agent: Option<String>),
         Escalated(agent: Option<String>),
         Pull(pull: Pull),
+        Remarked(remark: Remark),
     }
 
     #[expect(clippy::large_enum_variant, reason = "nearly all events are the large kind, and none is kept")]

@@ -4,23 +4,25 @@ use super::App;
 use crate::ui::canvas::Canvas;
 use crate::ui::component::Scene;
 use crate::ui::parts::{footer, header, welcome};
-use crate::ui::{degrade, widgets};
+use crate::ui::{degrade, textbox, widgets};
 use ratatui::buffer::Buffer;
-use ratatui::layout::{Constraint, Layout};
+use ratatui::layout::{Constraint, Layout, Position};
 
 /// From this height a blank row under the header is kept for the banner.
 const ROOMY_FROM: u16 = 30;
 
 impl App {
-    pub fn draw(&mut self, buffer: &mut Buffer) {
+    /// Returns where the caret is, if a box has one.
+    pub fn draw(&mut self, buffer: &mut Buffer) -> Option<Position> {
         self.refresh();
         self.ask_for_forecast();
         self.ask_for_what_is_looked_at();
         let shows_welcome = self.model.is_empty() && !self.views.front().can_draw_empty_board();
-        let banner = header::banner(&self.model);
+        let has_header = !self.model.is_guest;
+        let banner = header::banner(&self.model).filter(|_| has_header);
         let [top, under_top, body, bottom] = Layout::vertical([
-            Constraint::Length(1),
-            Constraint::Length((banner.is_some() || buffer.area.height >= ROOMY_FROM).into()),
+            Constraint::Length(has_header.into()),
+            Constraint::Length((banner.is_some() || has_header && buffer.area.height >= ROOMY_FROM).into()),
             Constraint::Fill(1),
             Constraint::Length(1),
         ])
@@ -39,7 +41,9 @@ impl App {
         };
 
         let mut canvas = Canvas::new(buffer);
-        header::draw(&mut canvas, top, &scene, self.views.tabs());
+        if has_header {
+            header::draw(&mut canvas, top, &scene, self.views.tabs());
+        }
         if let Some(banner) = banner {
             widgets::put(canvas.buffer, under_top, 0, banner);
         }
@@ -63,5 +67,6 @@ impl App {
         }
         degrade::to_terminal(canvas.buffer, &model.theme);
         self.clicks = canvas.clicks;
+        textbox::take_caret(buffer)
     }
 }

@@ -30,6 +30,13 @@ impl App {
         }
     }
 
+    /// For an event that came in one burst with the next. An Enter there is part of a paste that was not bracketed.
+    pub fn handle_in_burst(&mut self, event: Event) {
+        let is_enter = matches!(event, Event::Key(key) if key == KeyCode::Enter.into());
+        let is_in_box = self.overlay.as_mut().is_some_and(|overlay| overlay.text_box().is_some());
+        self.handle(if is_enter && is_in_box { Event::Paste("\n".to_owned()) } else { event });
+    }
+
     fn key(&mut self, key: KeyEvent) {
         let action = self.model.keys.action(key.into(), self.views.front().key_scope());
         if self.overlay.is_some() {

@@ -1,6 +1,7 @@
 //! The screen as a whole. It routes input to the components, and carries out what they request.
 
 mod frame;
+mod guest;
 mod input;
 mod outlook;
 mod past;
@@ -191,8 +192,9 @@ impl App {
     }
 
     /// For the terminal's title bar.
-    pub fn title(&self) -> String {
-        match (self.model.listing.need_count, self.model.running_count()) {
+    pub fn title(&mut self) -> String {
+        self.refresh();
+        match (self.model.listing.tally.needs, self.model.running_count()) {
             _ if self.model.past.is_some() => "dagboard: the past".to_owned(),
             (0, 0) => "dagboard".to_owned(),
             (0, running) => format!("dagboard: {running} running"),

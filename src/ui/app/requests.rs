@@ -81,7 +81,7 @@ impl App {
 
     /// The first press goes to what holds up the most, and each further one to the next.
     fn next_need(&mut self) {
-        if self.model.inbox().is_empty() && self.model.listing.need_count > 0 {
+        if self.model.inbox().is_empty() && self.model.listing.tally.needs > 0 {
             self.selection.filter = Filter::default();
             self.refresh();
         }

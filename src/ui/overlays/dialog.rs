@@ -33,8 +33,7 @@ pub fn task_list(model: &Model, heading: String, tasks: &[TaskIx]) -> Lines {
     let mut lines = vec![Line::from(heading)];
     for &ix in tasks.iter().take(MOST_LISTED) {
         let task = &board[ix];
-        let title =
-            if task.title() == task.id { String::new() } else { format!("  {}", widgets::fit(task.title(), 36)) };
+        let title = board.own_title(ix).map(|title| format!("  {}", widgets::fit(&title, 50))).unwrap_or_default();
         lines.push(Line::from(vec![
             "  ".into(),
             widgets::sign(task.status(), theme),

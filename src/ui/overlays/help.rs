@@ -1,10 +1,12 @@
 //! Every key, and what the signs mean.
 
 use crate::board::Status;
+use crate::board::away::NeedKind;
 use crate::ui::canvas::Canvas;
 use crate::ui::component::{Context, Overlay, Request, Scene};
 use crate::ui::keys::{Action, Binding, KeyScope, Motion};
 use crate::ui::model::Model;
+use crate::ui::theme::need_glyph;
 use crate::ui::widgets::{self, Lines};
 use crate::ui::{Theme, textbox};
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
@@ -12,6 +14,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
+use strum::VariantArray;
 use tui_textarea::TextArea;
 
 /// Two of these fit in 80 columns.
@@ -165,7 +168,9 @@ fn lines(model: &Model) -> Lines {
     for statuses in Status::ALL.chunks(3) {
         lines.push(statuses.iter().flat_map(explained).collect());
     }
-    lines.push(Line::from("‖ on hold  ↑ to merge  ~ quiet"));
+    let explained = |&kind: &NeedKind| [widgets::need_sign(kind, theme), format!("{}  ", need_glyph(kind).1).into()];
+    lines.extend(NeedKind::VARIANTS.chunks(3).map(|kinds| kinds.iter().flat_map(explained).collect::<Line>()));
+    lines.push(Line::from("‖ on hold"));
     lines
 }
 

@@ -5,10 +5,13 @@ use crate::base::text::{counted, listed};
 use crate::board::merging::{MergeRequest, MergeState, Route};
 use crate::board::{Board, TaskIx};
 use crate::engine::command::{Approve, MergeOrder};
+use crate::present::failure;
+use crate::present::merge::merge_summary;
 use crate::present::pull;
 use crate::ui::canvas::Canvas;
 use crate::ui::component::{Context, Overlay, Request, Scene};
 use crate::ui::keys::Action;
+use crate::ui::model::Model;
 use crate::ui::{commands, widgets};
 use crossterm::event::{KeyCode, KeyEvent};
 use ratatui::layout::Rect;
@@ -115,17 +118,37 @@ impl Overlay for MergeDialog {
             self.groups.iter().filter(|(request, _)| request.route == Route::There).flat_map(|(_, tasks)| tasks);
         lines.extend(there.filter_map(|&ix| board[ix].followed_pull()).map(|it| Line::from(pull::summary(it))));
         let (promise, keys) = match () {
-            () if self.has(Route::Local) => (
-                "Edits by hand go in too. The branch moves once the checks pass.",
-                vec![("y", "merge"), ("p", "open a pull request instead")],
-            ),
+            () if self.has(Route::Local) => {
+                ("Edits by hand go in too.", vec![("y", "merge"), ("p", "open a pull request instead")])
+            }
             () if self.has(Route::There) => {
                 ("Only the commit that was checked is merged.", vec![("y", "merge"), ("p", "push your edits instead")])
             }
-            () => ("Edits by hand go in too. It is pushed once the checks pass.", vec![("y", "push")]),
+            () => ("Edits by hand go in too.", vec![("y", "push")]),
         };
+        let built = self.groups.iter().filter(|(request, _)| request.route != Route::There);
+        let built = Vec::from_iter(built.flat_map(|(_, tasks)| tasks).copied());
+        lines.extend((!built.is_empty()).then(|| checks_line(scene.model, &built)));
+        for &ix in &built {
+            let known = merge_summary(board, ix).filter(|_| board[ix].merge().fault_in_the_work().is_some());
+            let line =
+                |summary: String| format!("{} was {}", board.name(ix), widgets::fit(&failure::point(&summary), 150));
+            lines.extend(known.map(|summary| Line::styled(line(summary), theme.error())));
+        }
         lines.extend([Line::styled(promise, theme.muted), Line::default()]);
         lines.push(widgets::hints(&[&keys[..], &[("Esc", "go back")]].concat(), theme));
         dialog::draw(canvas.buffer, body, "Merge", theme.accent, lines);
+    }
+}
+
+fn checks_line(model: &Model, tasks: &[TaskIx]) -> Line<'static> {
+    let board = &model.board;
+    let rules = &board.setup.rules;
+    let brought = tasks.iter().flat_map(|&ix| board.unmerged_ancestors(ix).into_iter().chain([ix]));
+    let own = || BTreeSet::from_iter(brought.flat_map(|ix| rules.defaults.shown_commands(&board[ix].spec)));
+    let checks = rules.merge_checks.clone().map_or_else(own, BTreeSet::from_iter);
+    match listed(checks.iter().map(|check| format!("`{}`", widgets::fit(check, 40))), 4) {
+        checks if checks.is_empty() => Line::styled("No check will run on it.", model.theme.warning()),
+        checks => Line::from(format!("It must first pass {checks}.")),
     }
 }

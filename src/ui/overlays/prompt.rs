@@ -122,9 +122,7 @@ impl Prompt {
             _ => None,
         };
         let notes = reviewed.map(|ix| Notes::of(model, ix)).unwrap_or_default();
-        let notes_sent = reviewed
-            .filter(|_| !notes.is_empty())
-            .map(|ix| Notes { all: Vec::new(), ..notes.clone() }.as_draft(&model.board, ix));
+        let notes_sent = reviewed.filter(|_| !notes.is_empty()).map(|ix| notes.once_sent().as_draft(&model.board, ix));
         let mut prompt = Prompt {
             kind,
             notes,
@@ -188,10 +186,12 @@ impl Prompt {
             PromptKind::Answer(ix, _) if board[ix].block_kind() == Some(BlockKind::TakenOver) => {
                 format!("Let {name} go on, with any words for it")
             }
+            PromptKind::Answer(ix, _) if board[ix].is_stuck() => format!("Retry {name}, with a note"),
             PromptKind::Answer(..) | PromptKind::AnswerRequest(..) => format!("Answer to {name}"),
             PromptKind::AnswerAhead(_) => format!("Answer to {name}, before it asks"),
             PromptKind::Refuse(..) => format!("Refuse {name}, with any words for it"),
-            PromptKind::Retry(_) => format!("Run {name} again, with a note"),
+            PromptKind::Retry(ix) if board[ix].is_done() => format!("Send {name} back with feedback"),
+            PromptKind::Retry(_) => format!("Retry {name}, with a note"),
             PromptKind::Resolve(_) => format!("Mark {name} done, with this result"),
             PromptKind::RevisePlan(ix) if board[ix].end.is_some() => {
                 format!("Send the work of {name} back with a correction")
@@ -259,9 +259,9 @@ impl Prompt {
         Vec::new()
     }
 
-    fn draw_box(&self, buffer: &mut Buffer, area: Rect, model: &Model) {
+    fn draw_box(&self, buffer: &mut Buffer, area: Rect, title: String, model: &Model) {
         let accent = model.theme.accent;
-        let inside = widgets::panel(buffer, area, Span::styled(self.title(&model.board), accent.bold()), accent);
+        let inside = widgets::panel(buffer, area, Span::styled(title, accent.bold()), accent);
         textbox::draw(buffer, inside, &self.editor);
     }
 
@@ -271,6 +271,8 @@ impl Prompt {
             PromptKind::Refuse(..) => widgets::plain_lines(&self.question, Style::new()),
             _ => widgets::markdown(&self.question, theme),
         };
+        let title = self.kind.need().task().and_then(|ix| board.own_title(ix)).filter(|title| *title != self.question);
+        lines.splice(..0, title.map(|title| Line::styled(title, Style::new().bold())));
         for option in &self.options {
             lines.push(Line::styled(format!("  • {}", widgets::fit(option, 200)), theme.muted));
         }
@@ -279,9 +281,9 @@ impl Prompt {
         let warning = widgets::paragraph(widgets::plain_lines(self.warning(board).unwrap_or(""), theme.error()));
         let warning_rows = warning.line_count(width.saturating_sub(4)).min(4);
         let box_rows = self.editor.lines().len().clamp(4, 10) + 2;
-        let subject = self.kind.need().task().map(|ix| widgets::fit(board[ix].title(), 60)).unwrap_or_default();
         let frame = widgets::centred(area, width, question_rows + warning_rows + box_rows + 2);
-        let inside = widgets::panel(buffer, frame, Span::styled(subject, theme.warning().bold()), theme.warning());
+        let inside =
+            widgets::panel(buffer, frame, Span::styled(self.title(board), theme.warning().bold()), theme.warning());
         let [question_area, warning_area, box_area] = Layout::vertical([
             Constraint::Fill(1),
             Constraint::Length(warning_rows as u16),
@@ -290,7 +292,7 @@ impl Prompt {
         .areas(inside);
         warning.render(warning_area, buffer);
         widgets::scrolled(buffer, question_area, lines, &mut self.scroll, theme);
-        self.draw_box(buffer, box_area, model);
+        self.draw_box(buffer, box_area, String::new(), model);
     }
 }
 
@@ -318,13 +320,13 @@ impl Overlay for Prompt {
         if !self.is_inline(scene.model, &scene.target) {
             self.draw_with_question(canvas.buffer, body, scene.model);
         } else if let Some(area) = canvas.answer_area {
-            self.draw_box(canvas.buffer, area, scene.model);
+            self.draw_box(canvas.buffer, area, self.title(&scene.model.board), scene.model);
         }
         let mut hints = vec![("Enter", "send"), ("Ctrl-J", "new line"), ("Ctrl-O", "$EDITOR")];
         if !self.options.is_empty() {
             hints.push(("Tab", "option"));
         }
-        hints.push(("Esc", "keep draft"));
+        hints.insert(if footer.width < 60 { 1 } else { hints.len() }, ("Esc", "keep draft"));
         widgets::put(canvas.buffer, footer, 0, widgets::hints(&hints, &scene.model.theme));
     }
 

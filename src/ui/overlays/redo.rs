@@ -100,7 +100,7 @@ impl Overlay for RedoBox {
         let width = body.width.saturating_sub(4).min(96);
         let box_rows = self.editor.lines().len().clamp(2, 6) + 2;
         let height = widgets::paragraph(lines.clone()).line_count(width.saturating_sub(4)) + box_rows + 2;
-        let title = format!("Take back {}", widgets::fit_name(&board.name(self.task), 40));
+        let title = format!("Redo {}", widgets::fit_name(&board.name(self.task), 40));
         let frame = widgets::centred(body, width, height);
         let inside = widgets::panel(canvas.buffer, frame, Span::styled(title, theme.warning().bold()), theme.warning());
         let [above, below] = Layout::vertical([Constraint::Fill(1), Constraint::Length(box_rows as u16)]).areas(inside);

@@ -1,6 +1,7 @@
 //! The top of the screen: the views' tabs, the counts, and a banner when something is wrong.
 
 use crate::base::text::{counted, gist};
+use crate::board::away::Tally;
 use crate::board::{Board, MissionIx, Status, TaskIx};
 use crate::client::watch::Hosting;
 use crate::present::forecast::ForecastWords;
@@ -8,7 +9,6 @@ use crate::present::logins::LoginWords;
 use crate::ui::canvas::{Canvas, Clickable};
 use crate::ui::component::Scene;
 use crate::ui::keys::{Action, ViewId};
-use crate::ui::listing::column_of;
 use crate::ui::model::Model;
 use crate::ui::widgets;
 use ratatui::layout::Rect;
@@ -42,9 +42,12 @@ pub fn draw(canvas: &mut Canvas, area: Rect, scene: &Scene, tabs: impl Iterator<
     let leaves_room =
         |titled: &usize| buttons(*titled).map(|(line, _)| line.width()).sum::<usize>() + wanted <= area.width.into();
     let titled = (ALWAYS_TITLED..=tabs.len()).rfind(leaves_room).unwrap_or(ALWAYS_TITLED);
-    let room = canvas.buttons(area, buttons(if area.width >= TITLES_FROM { titled } else { 0 }));
+    let is_wide = area.width >= TITLES_FROM;
+    // On a phone, what needs the person counts for more than the later tabs.
+    let shown = tabs.iter().enumerate().filter(|(at, tab)| is_wide || *at < ALWAYS_TITLED || tab.is_current);
+    let room = canvas.buttons(area, shown.map(|tab| button(tab, if is_wide { titled } else { 0 })));
 
-    let mut right = room.right().saturating_sub((listing.need_count == 0).into());
+    let mut right = room.right().saturating_sub((listing.tally.needs == 0).into());
     for (count, action) in counts {
         let left = right.saturating_sub(count.width() as u16);
         if left > room.x {
@@ -63,14 +66,14 @@ fn counts(scene: &Scene) -> Vec<(Span<'static>, Option<Action>)> {
     let Scene { model, selection, .. } = scene;
     let Model { board, theme, listing, .. } = model;
     let mut counts = Vec::new();
-    let needs = listing.need_count;
+    let needs = listing.tally.needs;
     if needs > 0 {
         let text = format!(" {needs} {} you ", if needs == 1 { "needs" } else { "need" });
         counts.push((Span::styled(text, theme.warning().reversed().bold()), Some(Action::NextNeed)));
     }
-    if listing.merge_count > 0 {
+    if listing.tally.to_merge > 0 {
         counts.push((
-            Span::styled(format!("{} to merge", listing.merge_count), theme.status(Status::Done).bold()),
+            Span::styled(format!("{} to merge", listing.tally.to_merge), theme.status(Status::Done).bold()),
             Some(Action::NextNeed),
         ));
     }
@@ -99,17 +102,15 @@ fn counts(scene: &Scene) -> Vec<(Span<'static>, Option<Action>)> {
     if merging > 0 {
         add(format!("{merging} merging"), theme.status(Status::Running));
     }
-    if model.running_count() > 0 {
-        add(format!("{} running", model.running_count()), theme.status(Status::Running));
+    if listing.tally.running > 0 {
+        add(format!("{} running", listing.tally.running), theme.status(Status::Running));
     }
     let outlook = model.outlook().filter(|_| !model.is_stopped());
     if let Some(end) = outlook.and_then(|outlook| outlook.forecast.expected_end(&model.calendar())) {
         add(end, theme.muted);
     }
     low.into_iter().for_each(|(sign, _)| add(sign, theme.muted));
-    let total = listing.tasks.len() + listing.shelved;
-    if total > 0 {
-        let finished = listing.columns[column_of(Status::Done)].len() + listing.shelved;
+    if let Tally { finished, total: total @ 1.., .. } = listing.tally {
         add(format!("{finished}/{total} finished"), theme.muted);
     }
     if matches!(model.hosting, Hosting::Elsewhere(_)) {

@@ -4,6 +4,7 @@ pub mod feed;
 pub mod footer;
 pub mod graph_picture;
 pub mod header;
+pub mod need_row;
 pub mod pager;
 pub mod preview;
 pub mod rails_picture;

@@ -88,6 +88,11 @@ pub fn add_product(lines: &mut Lines, model: &Model, ix: TaskIx) {
     let task = &model.board[ix];
     let theme = &model.theme;
     let Some(product) = &task.product else { return };
+    for remark in &task.remarks {
+        let question =
+            remark.question.as_deref().map(|it| format!(", asked “{}”", widgets::fit(it, 60))).unwrap_or_default();
+        widgets::add_section(lines, &format!("{}{question}", remark.by), widgets::markdown(&remark.text, theme), theme);
+    }
     let result = match &product.envelope {
         Some(envelope) => {
             let mut fields = vec![widgets::field("Status", envelope.status.name(), theme)];

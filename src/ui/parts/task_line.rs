@@ -23,8 +23,8 @@ pub struct Facts {
     pub worker: String,
     /// Which attempt it is on, and for how long.
     pub clock: Vec<String>,
-    /// What it has spent, and who spawned it.
-    pub others: Vec<String>,
+    pub spent: Option<String>,
+    pub spawner: Option<String>,
 }
 
 impl Facts {
@@ -40,7 +40,8 @@ impl Facts {
                 format!("{} for {}", task.worker(), task.spec.worker())
             },
             clock: number.into_iter().chain(time).collect(),
-            others: UsageView::of_task(task).summary().into_iter().chain(spawner).collect(),
+            spent: UsageView::of_task(task).summary(),
+            spawner,
         }
     }
 }
@@ -49,7 +50,11 @@ impl Facts {
 pub fn clock(model: &Model, ix: TaskIx) -> Option<String> {
     let task = &model.board[ix];
     let attempt = task.attempts.last();
+    let patience = model.board.setup.rules.agent_of(task).map(|agent| agent.permission_timeout);
     match task.status() {
+        Status::Running if let Some((open, patience)) = task.request().zip(patience) => {
+            Some(format!("{} left", (open.since + patience).since(model.now).ticking()))
+        }
         Status::Running => attempt.map(|attempt| attempt.elapsed(model.now).ticking()),
         Status::Blocked | Status::Failed => Some(widgets::age(model.now.since(task.since))),
         Status::Done | Status::Cancelled => attempt.map(|_| task.worked(model.now).rough()),
@@ -59,12 +64,14 @@ pub fn clock(model: &Model, ix: TaskIx) -> Option<String> {
 
 pub fn headline(model: &Model, ix: TaskIx, width: usize) -> Line<'static> {
     let task = &model.board[ix];
-    let name = Some(model.board.name(ix)).filter(|name| name != task.title());
-    let Facts { worker, clock, others } = Facts::of(model, ix);
+    let title = text::gist(&model.board.filled_title(ix), 400);
+    let name = Some(model.board.name(ix)).filter(|name| *name != title);
+    let Facts { worker, clock, spent, spawner } = Facts::of(model, ix);
     let status = format!("{}{}", task.status(), if task.archived().is_some() { ", archived" } else { "" });
-    let facts: Vec<String> = name.into_iter().chain([status, worker]).chain(clock).chain(others).collect();
+    let facts: Vec<String> =
+        name.into_iter().chain([status, worker]).chain(clock).chain(spent).chain(spawner).collect();
     let facts = facts.join(" · ");
-    let title = widgets::fit_name(task.title(), (width * 3 / 5).max(width.saturating_sub(facts.len() + 4)));
+    let title = widgets::fit_name(&title, (width * 3 / 5).max(width.saturating_sub(facts.len() + 4)));
     let room = width.saturating_sub(Line::from(title.as_str()).width() + 4);
     Line::from(vec![
         sign(model, ix),
@@ -77,17 +84,15 @@ pub fn headline(model: &Model, ix: TaskIx, width: usize) -> Line<'static> {
 pub fn note(model: &Model, ix: TaskIx) -> (String, Style) {
     let task = &model.board[ix];
     let theme = &model.theme;
-    let why = || model.why(ix).unwrap_or_default();
+    let why = || model.relative(ix, &model.why(ix).unwrap_or_default());
     match &task.state {
         State::Done { .. } => merge_note(&model.board, ix, theme).unwrap_or_else(|| result_note(task, theme)),
         State::Cancelled { cause, .. } => {
             (cause.reason().map_or("cancelled".to_owned(), |reason| format!("cancelled: {reason}")), theme.muted)
         }
-        State::Blocked(_) | State::Failed(_) => (why(), theme.status(task.status())),
+        _ if let Some(kind) = task.need_kind() => (why(), theme.need(kind)),
         State::Ready { .. } if task.account.level == Level::Spent => (why(), theme.warning()),
-        State::Running(_) if task.request().is_some() || task.quiet().is_some() => {
-            (why(), theme.status(Status::Blocked))
-        }
+        State::Running(_) if task.quiet().is_some() => (why(), theme.status(Status::Blocked)),
         State::Running(live) if has_nothing_to_report(live) && !task.has_unheard() => {
             (task.spec.command_line().filter(|command| command != task.title()).unwrap_or_else(why), theme.muted)
         }
@@ -152,7 +157,7 @@ pub fn sign(model: &Model, ix: TaskIx) -> Span<'static> {
     match task.merge() {
         _ if task.is_held() => sign.content("‖ "),
         _ if task.quiet().is_some() => Span::styled("~ ", theme.warning().bold()),
-        MergeState::Stopped(..) => Span::styled("↑ ", theme.error().bold()),
+        _ if let Some(kind) = task.need_kind() => widgets::need_sign(kind, theme),
         _ if task.merge().is_in_queue() => Span::styled("↑ ", theme.status(Status::Running).bold()),
         _ if task.checkout.is_some() && board.has_work_to_merge(ix) => sign.content("↑ "),
         _ => sign,
@@ -165,18 +170,9 @@ pub fn particular(model: &Model, ix: TaskIx) -> (String, Style) {
     let task = &board[ix];
     let (note, style) = note(model, ix);
     let words = match (&task.state, task_need(board, ix)) {
-        (_, Some(need @ (Need::Task(_) | Need::Request(_)))) => {
-            let point = need.point(board, model.now);
-            if task.status() == Status::Failed {
-                point
-            } else {
-                format!("{}: {point}", need.headline(board)).trim_end_matches([':', ' ']).to_owned()
-            }
-        }
+        (_, Some(need @ (Need::Task(_) | Need::Request(_)))) => model.relative(ix, &need.point(board, model.now)),
         _ if task.is_sent() => note,
-        (_, Some(need @ Need::Merge(_))) if task.merge() != &MergeState::Unmerged => {
-            format!("not merged: {}", need.point(board, model.now))
-        }
+        (_, Some(need @ Need::Merge(_))) if task.merge() != &MergeState::Unmerged => need.point(board, model.now),
         (_, Some(need @ Need::Merge(_))) if !board.is_ready_to_merge(ix) => need.headline(board).to_owned(),
         (State::Todo { .. }, _) if task.is_held() => String::new(),
         (State::Cancelled { cause, .. }, _) => cause.reason().unwrap_or_default(),
@@ -190,15 +186,6 @@ pub fn particular(model: &Model, ix: TaskIx) -> (String, Style) {
         _ => note,
     };
     (words, style)
-}
-
-/// The status whose sign and colour stand for a need.
-pub fn need_status(board: &Board, need: Need) -> Status {
-    match need.task() {
-        Some(ix) if board[ix].is_done() && board.is_ready_to_merge(ix) => Status::Done,
-        Some(ix) if board[ix].status() == Status::Failed => Status::Failed,
-        _ => Status::Blocked,
-    }
 }
 
 /// The status whose sign and colour stand for an attempt's outcome.

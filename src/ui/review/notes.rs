@@ -2,6 +2,7 @@
 
 use super::patch::{File, LineKind, PatchLine};
 use crate::base::text;
+use crate::board::task::Remark;
 use crate::board::{Board, TaskIx};
 use crate::ui::model::Model;
 use serde::{Deserialize, Serialize};
@@ -16,6 +17,12 @@ pub struct Notes {
     pub read: BTreeMap<String, u32>,
     /// The attempts whose work they have had on the screen.
     pub opened: BTreeSet<usize>,
+    /// Those that were last sent back.
+    #[serde(default)]
+    pub sent: Vec<Note>,
+    /// How many of the task's remarks have been looked through for findings, which have become notes.
+    #[serde(default)]
+    taken_in: usize,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -32,7 +39,8 @@ pub struct Quote {
     last: u32,
     /// The numbers are those of the old file.
     is_removed: bool,
-    last_text: String,
+    /// `None` for a reviewer's finding, which has only a number.
+    last_text: Option<String>,
     code: String,
 }
 
@@ -42,11 +50,16 @@ impl Notes {
     }
 
     pub fn of(model: &Model, ix: TaskIx) -> Notes {
-        model
-            .files
-            .draft(&Notes::draft_name(&model.board, ix))
-            .and_then(|text| serde_json::from_str(&text).ok())
-            .unwrap_or_default()
+        let task = &model.board[ix];
+        let draft = model.files.draft(&Notes::draft_name(&model.board, ix));
+        let mut notes: Notes = draft.and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default();
+        let is_findings = |remark: &&Remark| remark.question.is_none() && remark.attempts == task.attempts.len();
+        notes.all.extend(task.remarks.iter().skip(notes.taken_in).filter(is_findings).flat_map(Note::findings_in));
+        Notes { taken_in: task.remarks.len(), ..notes }
+    }
+
+    pub fn once_sent(&self) -> Notes {
+        Notes { all: Vec::new(), sent: self.all.clone(), ..self.clone() }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -59,7 +72,12 @@ impl Notes {
     }
 
     pub fn as_text(&self) -> String {
-        if self.is_empty() && self.read.is_empty() && self.opened.is_empty() {
+        if self.is_empty()
+            && self.read.is_empty()
+            && self.opened.is_empty()
+            && self.sent.is_empty()
+            && self.taken_in == 0
+        {
             String::new()
         } else {
             serde_json::to_string(self).unwrap_or_default()
@@ -71,7 +89,7 @@ impl Notes {
         let mut notes: Vec<&Note> = self.all.iter().collect();
         notes.sort_by_key(|note| (&note.path, note.lines.as_ref().map(|quote| quote.first)));
         let part = |note: &&Note| {
-            let code = note.lines.as_ref().map(|quote| text::fenced(&quote.code) + "\n").unwrap_or_default();
+            let code = if note.code().is_empty() { String::new() } else { text::fenced(note.code()) + "\n" };
             format!("{}:\n{code}{}", note.place(), note.text)
         };
         notes.iter().map(part).collect::<Vec<_>>().join("\n\n")
@@ -92,11 +110,34 @@ impl Note {
                 first: code.iter().find_map(number).unwrap_or(0),
                 last: number(last).unwrap_or(0),
                 is_removed,
-                last_text: last.text.clone(),
+                last_text: Some(last.text.clone()),
                 code: quoted.join("\n"),
             }
         };
         Note { path: file.path.clone(), lines: code.last().map(quote), text: String::new() }
+    }
+
+    /// The lines of a reviewer's answer that have the form `- PATH:LINE: TEXT`.
+    fn findings_in(remark: &Remark) -> Vec<Note> {
+        let finding = |line: &str| {
+            let (path, rest) = line.trim().strip_prefix(['-', '*'])?.split_once(':')?;
+            let digits = rest.find(|c: char| !c.is_ascii_digit())?;
+            let number = rest[..digits].parse().ok()?;
+            let words = rest.trim_start_matches(|c: char| c.is_ascii_digit() || "-:`* ".contains(c));
+            let quote = Quote { first: number, last: number, is_removed: false, last_text: None, code: String::new() };
+            let path = path.trim_matches([' ', '`', '*']).to_owned();
+            Some(Note { path, lines: Some(quote), text: format!("({}) {words}", remark.by) })
+        };
+        text::plain(&remark.text).lines().filter_map(finding).collect()
+    }
+
+    /// The line of `file`, a diff from the work that it was written on, that it was written on.
+    pub fn earlier_line_in(&self, file: &File) -> Option<usize> {
+        let quote = self.lines.as_ref().filter(|quote| !quote.is_removed)?;
+        let at = file.lines.iter().position(|line| line.old == Some(quote.last))?;
+        // It stands under what has replaced its line.
+        let rest = file.lines[at..].iter().take_while(|line| matches!(line.kind, LineKind::Removed | LineKind::Added));
+        Some(at + rest.count().saturating_sub(1))
     }
 
     /// `src/list.rs:41-42`
@@ -116,7 +157,7 @@ impl Note {
         file.lines.iter().position(|line| {
             line.number() == Some(quote.last)
                 && (line.kind == LineKind::Removed) == quote.is_removed
-                && line.text == quote.last_text
+                && quote.last_text.as_ref().is_none_or(|text| *text == line.text)
         })
     }
 }

@@ -60,6 +60,20 @@ impl PatchLine {
 }
 
 impl Patch {
+    /// With each line's number in the new file.
+    pub fn text(&self) -> String {
+        let line = |line: &PatchLine| {
+            format!(
+                "{:>5} {}{}\n",
+                line.new.map(|number| number.to_string()).unwrap_or_default(),
+                line.sign(),
+                line.text
+            )
+        };
+        let file = |file: &File| format!("{}\n{}", file.path, String::from_iter(file.lines.iter().map(line)));
+        self.files.iter().map(file).collect()
+    }
+
     pub fn parse(diff: &str) -> Patch {
         let mut parts: Vec<Vec<&str>> = Vec::new();
         for line in diff.split_terminator('\n') {

@@ -95,7 +95,7 @@ impl DigestView {
         let Model { board, theme, .. } = model;
         let sign = match (entry.need, entry.task) {
             (_, Some(ix)) => task_line::sign(model, ix),
-            (Some(need), None) => widgets::sign(task_line::need_status(board, need), theme),
+            (Some(need), None) => widgets::need_sign(need.class(board), theme),
             (None, None) => "  ".into(),
         };
         let is_selected = self.selected.is_some() && self.selected == Subject::of(entry);

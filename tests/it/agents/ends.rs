@@ -44,8 +44,8 @@ fn job_with(bench: &Bench, settings: &str, fields: &str) {
 }
 
 fn an_outage_costs_no_attempt_and_keeps_the_conversation(bench: &Bench) {
-    // The ACP programs wait in silence, which only the timeout shows.
-    let is_silent = matches!(bench.program, Program::Gemini | Program::Opencode);
+    // It waits in silence, which only the timeout shows.
+    let is_silent = matches!(bench.program, Program::Opencode);
     job_with(bench, "", if is_silent { "max_attempts: 1, timeout: 50s" } else { "max_attempts: 1" });
     bench.model.script("job", 1, [progress("the heron is grey"), Fail(503, "overloaded_error", "Overloaded")]);
     bench.model.script("job", 2, [complete()]);

@@ -116,6 +116,9 @@ pub enum Update {
     AgentMessageChunk {
         content: TextBlock,
     },
+    AgentThoughtChunk {
+        content: TextBlock,
+    },
     #[serde(alias = "tool_call_update")]
     ToolCall(ToolCall),
     Plan {

@@ -249,6 +249,13 @@ impl<'a> Acp<'a> {
             Update::AgentMessageChunk { content } => {
                 append_bounded(&mut self.message, &content.text.unwrap_or_default())
             }
+            // Gemini CLI tells of a failed request as a thought.
+            Update::AgentThoughtChunk { content } => {
+                let is_gemini = self.setting.agent.settings.program() == Program::Gemini;
+                if let Some(notice) = content.text.filter(|text| is_gemini && text.starts_with("[Retry ")) {
+                    return transcript.retries(TurnEnd::Outage(notice.clone()), std::time::Duration::ZERO, &notice);
+                }
+            }
             Update::ToolCall(call) => drop(self.follow_call(call, false, transcript)),
             Update::Plan { entries } => plan(&entries, transcript),
             Update::Usage { used, cost } => {

@@ -23,6 +23,8 @@ pub enum Field {
     Require,
     Rubric,
     Judge,
+    Measure,
+    Budget,
     #[strum(to_string = "First plan")]
     FirstPlan,
     Name,
@@ -139,7 +141,7 @@ impl Entry {
             (Entry::Text { example, .. }, None) => {
                 let mut line = Line::default();
                 if has_focus {
-                    line.push_span(Span::styled(" ", Style::new().reversed()));
+                    line.push_span(Span::styled(" ", textbox::CARET));
                 }
                 line.push_span(Span::styled(*example, theme.muted.italic()));
                 widgets::put(buffer, area, 0, line);

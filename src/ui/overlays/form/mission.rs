@@ -2,6 +2,7 @@
 
 use super::Purpose;
 use super::field::{Choice, Entry, Field, Fields};
+use crate::base::units::parse_count;
 use crate::board::Board;
 use crate::board::mission::Budget;
 use crate::board::setup::Rules;
@@ -25,9 +26,10 @@ impl Purpose for MissionForm {
 }
 
 pub fn fields(rules: &Rules) -> Fields {
-    let mut coordinators: Vec<String> = rules.agents.keys().cloned().collect();
+    let installed = || rules.agents.iter().filter(|(_, agent)| !agent.is_missing).map(|(name, _)| name.clone());
+    let mut coordinators: Vec<String> = installed().collect();
     coordinators.sort_by_key(|name| !rules.agents[name].can_spawn);
-    let judges = rules.agents.keys().cloned().map(Choice::Agent);
+    let judges = installed().map(Choice::Agent);
     Fields(vec![
         (Field::Goal, Entry::text("", 3, "what the mission is for")),
         (Field::Coordinator, Entry::choice(coordinators.into_iter().map(Choice::Agent))),
@@ -35,6 +37,8 @@ pub fn fields(rules: &Rules) -> Fields {
         (Field::Rubric, Entry::text("", 2, "optional: a standard for the judge")),
         (Field::Judge, Entry::choice([Choice::NoJudge].into_iter().chain(judges))),
         (Field::FirstPlan, Entry::choice([Choice::AskFirst, Choice::RunAtOnce])),
+        (Field::Measure, Entry::text("", 1, "optional: the command that prints the figures")),
+        (Field::Budget, Entry::text("", 1, "optional: $20, 2h, 500k tokens")),
         (Field::Name, Entry::text("", 1, "optional")),
     ])
 }
@@ -47,11 +51,29 @@ fn command(goal: String, fields: &Fields, rules: &Rules) -> Result<Command, Stri
         require: fields.list(Field::Require, ';').iter().map(|rule| rule.parse()).collect::<Result<_, _>>()?,
         rubric: fields.text(Field::Rubric),
         judge: fields.agent(Field::Judge),
-        measure: None,
-        budget: Budget::default(),
+        measure: fields.text(Field::Measure),
+        budget: budget(&fields.text(Field::Budget).unwrap_or_default())?,
         max_iterations: None,
         fresh: true,
         auto_approve: fields.choice(Field::FirstPlan) == Some(&Choice::RunAtOnce),
     };
     draft.into_command(rules).map_err(|error| error.sentence())
+}
+
+/// Each limit names its unit, as `5m` could be minutes or tokens. A comma with no space after it is part of a number.
+fn budget(text: &str) -> Result<Budget, String> {
+    let mut budget = Budget::default();
+    for limit in text.split(';').flat_map(|part| part.split(", ")).map(str::trim).filter(|limit| !limit.is_empty()) {
+        match limit.to_lowercase().strip_suffix("tokens") {
+            Some(count) => budget.tokens = Some(parse_count(count.trim())?),
+            None if limit.contains('$') => budget.cost = Some(limit.parse()?),
+            None if limit.ends_with(char::is_alphabetic)
+                && let Ok(time) = limit.parse() =>
+            {
+                budget.time = Some(time)
+            }
+            None => return Err(format!("`{limit}` is no budget. Write one like $20, 2h or 500k tokens.")),
+        }
+    }
+    Ok(budget)
 }

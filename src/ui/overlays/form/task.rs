@@ -3,9 +3,9 @@
 use super::Purpose;
 use super::field::{Choice, Entry, Field, Fields};
 use crate::base::text;
+use crate::board::Board;
 use crate::board::mission::MAIN;
 use crate::board::plans::{TaskSpec, Work, Workspace};
-use crate::board::{Board, MissionIx};
 use crate::document::Problems;
 use crate::engine::command::{Command, NewTask};
 use crate::plan::{self, edit};
@@ -54,9 +54,8 @@ pub fn fields(context: &Context) -> Fields {
     } else {
         marked.iter().map(|&ix| board[ix].id.clone()).collect()
     };
-    let takes_work = |ix: &MissionIx| board[*ix].pause.is_none() && board[*ix].spec.coordination.is_none();
     let chosen = marked.first().map(|&ix| board[ix].mission).or(context.selection.filter.mission);
-    let mission = chosen.or(context.target.open_mission(board).filter(takes_work)).map_or(MAIN, |ix| &board[ix].name);
+    let mission = chosen.map_or(MAIN, |ix| &board[ix].name);
     let worker = defaults.spec.agent().map_or(Choice::Shell, |name| Choice::Agent(name.to_owned()));
     let mut fields = Fields(vec![
         (Field::What, Entry::text("", 4, WHAT)),
@@ -75,7 +74,8 @@ pub const AFTER: &str = "parents' ids, with commas";
 pub const OTHER: &str = "any field, such as timeout=5m edits=src/**";
 
 pub fn workers(board: &Board, first: &Choice) -> Entry {
-    let agents = board.setup.rules.agents.keys().cloned().map(Choice::Agent);
+    let agents = board.setup.rules.agents.iter().map(|(name, agent)| (Choice::Agent(name.clone()), agent.is_missing));
+    let agents = agents.filter(|(choice, is_missing)| !is_missing || choice == first).map(|(choice, _)| choice);
     let mut workers: Vec<Choice> = [Choice::Shell, Choice::Person].into_iter().chain(agents).collect();
     workers.sort_by_key(|worker| worker != first);
     Entry::choice(workers)

@@ -15,13 +15,12 @@ use ratatui::layout::{Margin, Rect};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Widget};
-use unicode_width::UnicodeWidthStr;
 
-/// With less room for words than this, a card has its id in place of a title that does not fit, and a note only if it is
-/// at work or needs a person.
+/// With less room for words than this, a card of one row has its id in place of a title that does not fit. It has a note
+/// only if it is at work or needs a person.
 const ROOMY_FROM: usize = 14;
-/// A title keeps this much before the clock or a note gets any of its row.
-const TITLE_LEAST: usize = 22;
+/// With less room than this, the clock takes none from a title.
+const TALLY_FROM: usize = 30;
 const FRAMED_FROM: u16 = 24;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -43,13 +42,16 @@ pub struct Density {
 impl Density {
     pub const LINE: Density = Density { parting: Parting::Nothing, title: 1, facts: 0, note: 0 };
     /// The roomiest first.
-    const CHOICES: [Density; 7] = [
-        Density { parting: Parting::Frame, title: 3, facts: 2, note: 6 },
-        Density { parting: Parting::Frame, title: 2, facts: 1, note: 2 },
-        Density { parting: Parting::BlankRow, title: 2, facts: 1, note: 3 },
-        Density { parting: Parting::BlankRow, title: 1, facts: 1, note: 2 },
-        Density { parting: Parting::Nothing, title: 1, facts: 0, note: 2 },
-        Density { parting: Parting::Nothing, title: 1, facts: 0, note: 1 },
+    const CHOICES: [Density; 10] = [
+        Density { parting: Parting::Frame, title: 4, facts: 2, note: 6 },
+        Density { parting: Parting::Frame, title: 3, facts: 1, note: 2 },
+        Density { parting: Parting::BlankRow, title: 5, facts: 1, note: 3 },
+        Density { parting: Parting::BlankRow, title: 3, facts: 1, note: 2 },
+        Density { parting: Parting::Nothing, title: 3, facts: 0, note: 2 },
+        Density { parting: Parting::Nothing, title: 3, facts: 0, note: 1 },
+        Density { parting: Parting::Nothing, title: 2, facts: 0, note: 1 },
+        Density { parting: Parting::Nothing, title: 3, facts: 0, note: 0 },
+        Density { parting: Parting::Nothing, title: 2, facts: 0, note: 0 },
         Density::LINE,
     ];
 
@@ -83,8 +85,12 @@ pub struct Card {
     /// The time, or how many tasks share the card.
     tally: Span<'static>,
     is_folded: bool,
-    /// The agent, the attempt if it is not the first, and the spending.
+    /// The agent, the attempt if it is not the first, and the spawner.
     facts: String,
+    /// For a card whose title is not its name.
+    name: Option<String>,
+    /// Its time runs out, so that is never left out.
+    is_expiring: bool,
     budget: Option<Gauge>,
     note: Span<'static>,
     /// What stands for the note of a task in todo, where cards have no room between them.
@@ -109,7 +115,7 @@ impl Card {
         if is_quiet && above.is_some_and(|above| task_line::particular(model, above).0 == note) {
             note.clear();
         }
-        let awaited = |ix: TaskIx| listed(model.board.waits_for(ix).map(|other| &model.board[other].id), 2);
+        let awaited = |ix: TaskIx| listed(model.board.waits_for(ix).map(|other| model.board.name(other)), 2);
         let short_note = (status == Status::Todo && task.early_answer.is_none()).then(|| {
             let own = awaited(ix);
             if own.is_empty() || above.is_some_and(|above| awaited(above) == own) {
@@ -119,21 +125,18 @@ impl Card {
             }
         });
         let attempt = (task.attempts.len() > 1).then(|| format!("#{}", task.attempts.len()));
-        let facts: Vec<String> = task
-            .spec
-            .agent()
-            .map(str::to_owned)
-            .into_iter()
-            .chain(attempt)
-            .chain(Facts::of(model, ix).others)
-            .collect();
+        let Facts { worker, spawner, .. } = Facts::of(model, ix);
+        let facts = Vec::from_iter(task.agent().map(|_| worker).into_iter().chain(attempt).chain(spawner));
+        let (name, title) = (model.board.name(ix), crate::base::text::gist(&model.board.filled_title(ix), 400));
         // An id that the board made up says nothing.
-        let short_title = if task.id.starts_with("task-") { task.title() } else { &task.id };
+        let short_title = if task.id.starts_with("task-") { title.clone() } else { name.clone() };
         let card = Card {
             status,
             sign: task_line::sign_or_mark(scene, ix),
-            title: Span::styled(crate::base::text::gist(task.title(), 400), title_style),
-            short_title: short_title.to_owned(),
+            name: Some(name).filter(|name| *name != title),
+            is_expiring: task.request().is_some(),
+            title: Span::styled(title, title_style),
+            short_title,
             tally: Span::styled(task_line::clock(model, ix).unwrap_or_default(), theme.muted),
             is_folded: false,
             facts: facts.join(" "),
@@ -152,6 +155,7 @@ impl Card {
             tally: Span::styled(format!("×{}", tasks.len()), theme.accent),
             is_folded: true,
             facts: String::new(),
+            name: None,
             budget: None,
             short_note: None,
             note: Span::styled(listed(tasks.iter().map(|&ix| &model.board[ix].id), 3), theme.muted),
@@ -164,14 +168,13 @@ impl Card {
         let mut lines = self.title_lines(density, room);
         let indented = |text: String, style| Line::styled(format!("  {text}"), style);
         let is_narrow = room < ROOMY_FROM;
-        if !is_narrow {
-            lines.extend(
-                widgets::wrap(&self.facts, room, density.facts).into_iter().map(|line| indented(line, theme.muted)),
-            );
+        if self.is_expiring && room < TALLY_FROM && density != Density::LINE {
+            lines.push(indented(self.tally.content.to_string(), self.note.style.bold()));
         }
-        if let Some(gauge) = self.budget
-            && (density.facts > 1 || density.note > 0 && gauge.level() != Level::Fine)
-        {
+        let name = self.name.iter().filter(|_| density.parting != Parting::Frame);
+        let facts = Vec::from_iter(name.chain((!is_narrow).then_some(&self.facts)).cloned()).join(" ");
+        lines.extend(widgets::wrap(&facts, room, density.facts).into_iter().map(|line| indented(line, theme.muted)));
+        if let Some(gauge) = self.budget.filter(|_| density.note > 0) {
             let mut line = widgets::gauge(gauge, room.saturating_sub(5), theme);
             line.spans.truncate(2);
             line.spans.insert(0, "  ".into());
@@ -196,20 +199,15 @@ impl Card {
     }
 
     fn title_lines(&self, density: Density, room: usize) -> Lines {
-        let title =
-            if room < ROOMY_FROM && self.title.width() > room { &self.short_title } else { &*self.title.content };
+        let is_cut = room < ROOMY_FROM && density.title == 1 && self.title.width() > room;
+        let title = if is_cut { &self.short_title } else { &*self.title.content };
         let tally_width = self.tally.width() + 1;
-        // How long something has run or waited is worth a second row of title.
-        let title_least = if density.title > 1 && !self.status.is_finished() {
-            ROOMY_FROM - 1
-        } else {
-            title.width().min(TITLE_LEAST)
-        };
-        let has_tally =
-            self.is_folded || self.tally.width() > 0 && room >= ROOMY_FROM && room > title_least + tally_width;
+        let has_room =
+            room >= TALLY_FROM || room >= self.title.width().max(ROOMY_FROM) + tally_width && !self.is_expiring;
+        let has_tally = self.is_folded || self.tally.width() > 0 && has_room;
         let room = room.saturating_sub(if has_tally { tally_width } else { 0 });
         let mut lines = Lines::new();
-        for part in widgets::wrap(title, room, if room < ROOMY_FROM { 1 } else { density.title }) {
+        for part in widgets::wrap(title, room, density.title) {
             let lead = if lines.is_empty() { self.sign.clone() } else { "  ".into() };
             lines.push(Line::from(vec![lead, Span::styled(part, self.title.style)]));
         }
@@ -217,7 +215,7 @@ impl Card {
 
         let first = &mut lines[0];
         let left = |line: &Line| (room + 2).saturating_sub(line.width());
-        if density.note == 0 && left(first) > ROOMY_FROM {
+        if density == Density::LINE && left(first) > ROOMY_FROM {
             first.push_span(Span::styled(
                 format!("  {}", widgets::fit(self.note_at(density), left(first) - 2)),
                 self.note.style,
@@ -239,11 +237,11 @@ impl Card {
     }
 }
 
-/// The budget nearest its limit, once some of it is used.
+/// The budget that is near its limit, if one is.
 fn budget(model: &Model, ix: TaskIx) -> Option<Gauge> {
     let gauge =
         Gauge::fullest(&model.board.task_gauges(ix, model.now)).filter(|_| !model.board[ix].status().is_finished())?;
-    (gauge.used > 0 || gauge.level() != Level::Fine).then_some(gauge)
+    (gauge.level() != Level::Fine).then_some(gauge)
 }
 
 pub fn draw(canvas: &mut Canvas, area: Rect, scene: &Scene, tasks: &[TaskIx], lines: &Lines, is_framed: bool) {
@@ -281,7 +279,8 @@ fn draw_frame(buffer: &mut Buffer, area: Rect, model: &Model, tasks: &[TaskIx], 
     let ix = tasks[0];
     let (kind, style) = match shown_status(&board[ix]) {
         _ if is_selected => (BorderType::Double, theme.accent),
-        status @ (Status::Running | Status::Blocked | Status::Failed) => (BorderType::Rounded, theme.status(status)),
+        _ if let Some(kind) = board[ix].need_kind() => (BorderType::Rounded, theme.need(kind)),
+        Status::Running => (BorderType::Rounded, theme.status(Status::Running)),
         _ => (BorderType::Rounded, theme.border),
     };
     // Other cards' whys name this one by its id.

@@ -2,16 +2,19 @@
 
 use super::card::{self, Card, Density, Parting};
 use super::stack::Stack;
-use super::widths::{AMPLE, Contents};
+use super::widths::{self, Contents};
 use crate::base::text;
+use crate::board::away::NeedKind;
 use crate::board::{Status, TaskIx};
 use crate::ui::canvas::Canvas;
 use crate::ui::component::Scene;
 use crate::ui::keys::Action;
 use crate::ui::listing::COLUMNS;
+use crate::ui::theme::need_glyph;
 use crate::ui::widgets;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::text::Span;
+use std::collections::BTreeMap;
 use unicode_width::UnicodeWidthStr;
 
 #[derive(Default)]
@@ -37,20 +40,24 @@ impl Column {
         const BESIDE_TITLE: usize = 12;
         let titles = (0..self.stack.len().min(rows))
             .map(|row| text::head(scene.model.board[self.stack.card(row)[0]].title(), 200).width());
-        // Progress and questions change all the time, and the columns must not move with their length.
-        let wanted = match COLUMNS[position].1 {
-            Status::Running | Status::Blocked => AMPLE,
-            _ => (titles.max().unwrap_or(0) + BESIDE_TITLE) as u16,
-        };
         Contents {
             heading_width: heading(scene, position).len() as u16,
             cards: self.stack.len(),
-            wanted,
-            selected: scene.selection.task.and_then(|ix| self.stack.row_of(ix)),
+            wanted: (titles.max().unwrap_or(0) + BESIDE_TITLE) as u16,
+            is_live: matches!(COLUMNS[position].1, Status::Running | Status::Blocked),
         }
     }
 
-    pub fn draw(&mut self, canvas: &mut Canvas, area: Rect, scene: &Scene, position: usize, lanes: &[u16]) {
+    /// For each card that is the first of its kind of need, that kind and how many cards it has.
+    fn groups(&self, scene: &Scene) -> BTreeMap<usize, (NeedKind, usize)> {
+        let kinds =
+            Vec::from_iter((0..self.stack.len()).map(|row| scene.model.board[self.stack.card(row)[0]].need_kind()));
+        let starts = (0..kinds.len()).filter(|&row| row == 0 || kinds[row] != kinds[row - 1]);
+        let size = |row: usize| kinds[row..].iter().take_while(|kind| **kind == kinds[row]).count();
+        starts.filter_map(|row| Some((row, (kinds[row]?, size(row))))).collect()
+    }
+
+    pub fn draw(&mut self, canvas: &mut Canvas, area: Rect, scene: &Scene, position: usize) {
         let theme = &scene.model.theme;
         let status = COLUMNS[position].1;
         let count = self.stack.len();
@@ -77,21 +84,31 @@ impl Column {
             Span::styled(format!(" {}", widgets::fit(&older, area.width.saturating_sub(1).into())), theme.muted),
         );
         let rows = usize::from(room.height);
-        if count > rows * lanes.len() {
+        let Some(lanes) = widths::lanes(room.width, rows, count) else {
             return self.draw_scrolling(canvas, room, scene, status);
+        };
+        let mut groups = self.groups(scene);
+        if count + groups.len() > rows {
+            groups.clear();
         }
         self.top = 0;
         let cards: Vec<Card> = (0..count).map(|row| self.card(scene, row, 0)).collect();
         let all_fit = |density: &Density| {
             let taken: usize =
                 cards.iter().map(|card| card.rows_to_reserve(*density, room.width, theme) + density.padding()).sum();
-            lanes.len() == 1 && taken <= rows
+            lanes == 1 && taken + groups.len() <= rows
         };
         let density = Density::choices(room).find(all_fit).unwrap_or(Density::LINE);
         let mut cards = cards.iter().enumerate();
-        for lane in Layout::horizontal(lanes.iter().copied()).split(room).iter() {
+        for lane in Layout::horizontal(vec![Constraint::Fill(1); lanes]).split(room).iter() {
             let mut y = lane.y;
             for (row, card) in cards.by_ref().take(rows) {
+                if let Some(&(kind, size)) = groups.get(&row) {
+                    let size = if size > 1 { format!(" ×{size}") } else { String::new() };
+                    let heading = Span::styled(format!(" {}{size}", need_glyph(kind).1), theme.need(kind).italic());
+                    widgets::put(canvas.buffer, *lane, (y - lane.y).into(), heading);
+                    y += 1;
+                }
                 y += self.draw_card(canvas, Rect { y, ..*lane }.intersection(*lane), scene, row, card, density);
             }
         }

@@ -10,7 +10,7 @@ use crate::ui::canvas::{Canvas, Clickable};
 use crate::ui::component::{Context, Request, Response, Scene, View, wheel_as_keys};
 use crate::ui::filter::Query;
 use crate::ui::keys::{Action, KeyScope, Motion};
-use crate::ui::listing::{COLUMNS, column_of, shown_status};
+use crate::ui::listing::{COLUMNS, Filter, column_of, shown_status};
 use crate::ui::model::Model;
 use crate::ui::parts::{feed, preview, welcome};
 use crate::ui::selection::Selection;
@@ -25,6 +25,9 @@ use std::collections::BTreeMap;
 /// From this width the selection's detail stands beside the columns.
 const PREVIEW_FROM: u16 = 180;
 
+/// Below this width there is room for only the selection's column.
+const ALL_COLUMNS_FROM: u16 = 56;
+
 const PAGE: usize = 5;
 
 #[derive(Default)]
@@ -34,6 +37,8 @@ pub struct BoardView {
     chosen: BTreeMap<Kind, bool>,
     /// The listing's version, and the rows, that the columns were stacked for.
     stacked_for: Option<(u64, usize)>,
+    /// They stay while the person works, until the room or the filter changes or the view is entered anew.
+    widths: Option<(Rect, Filter, Vec<u16>)>,
 }
 
 impl BoardView {
@@ -46,6 +51,33 @@ impl BoardView {
             let is_crowded = tasks.len() > rows + rows / 2;
             column.stack = Stack::new(&model.board, tasks, is_crowded, &self.chosen);
         }
+    }
+
+    fn widths(&mut self, area: Rect, scene: &Scene) -> Vec<u16> {
+        let filter = &scene.selection.filter;
+        self.widths.take_if(|(room, filtered, _)| *room != area || filtered != filter);
+        let rows = usize::from(area.height.saturating_sub(1));
+        let contents = self.columns.iter().enumerate().map(|(position, column)| column.contents(scene, position, rows));
+        let shared = || (area, filter.clone(), widths::share(area.width, rows, &Vec::from_iter(contents)));
+        self.widths.get_or_insert_with(shared).2.clone()
+    }
+
+    /// Draws a row of the columns' counts, on which a tap goes to that column. Returns each column's area.
+    fn draw_counts(&self, canvas: &mut Canvas, area: Rect, scene: &Scene) -> Vec<Rect> {
+        let Model { listing, theme, .. } = scene.model;
+        let [top, below] = Layout::vertical([Constraint::Length(1), Constraint::Fill(1)]).areas(area);
+        let shown = self.place(scene.selection).map_or(0, |(column, _)| column);
+        let button = |(position, tasks): (usize, &Vec<TaskIx>)| {
+            let line = Line::from(vec![
+                " ".into(),
+                widgets::sign(COLUMNS[position].1, theme),
+                format!("{} ", tasks.len()).into(),
+            ]);
+            let line = if position == shown { line.style(theme.selected) } else { line };
+            (line, tasks.first().map_or(Clickable::Column(position), |&ix| Clickable::Task(ix)))
+        };
+        canvas.buttons(top, listing.columns.iter().enumerate().map(button));
+        (0..COLUMNS.len()).map(|position| if position == shown { below } else { Rect::ZERO }).collect()
     }
 
     /// The selection's column and row.
@@ -128,13 +160,13 @@ impl View for BoardView {
         };
         let rows = usize::from(area.height.saturating_sub(1));
         self.stack_cards(model, rows);
-        let contents: Vec<_> =
-            self.columns.iter().enumerate().map(|(position, column)| column.contents(scene, position, rows)).collect();
-        let lanes = widths::share(area.width, rows, &contents);
-        let areas = Layout::horizontal(lanes.iter().map(|lanes| lanes.iter().sum::<u16>())).split(area);
-        for (position, &area) in areas.iter().enumerate() {
+        let areas = match area.width < ALL_COLUMNS_FROM {
+            true => self.draw_counts(canvas, area, scene),
+            false => Layout::horizontal(self.widths(area, scene)).split(area).to_vec(),
+        };
+        for (position, area) in areas.into_iter().enumerate().filter(|(_, area)| !area.is_empty()) {
             canvas.clickable(area, Clickable::Column(position));
-            self.columns[position].draw(canvas, area, scene, position, &lanes[position]);
+            self.columns[position].draw(canvas, area, scene, position);
         }
         if model.is_empty() {
             welcome::draw(canvas.buffer, area, model);
@@ -167,6 +199,10 @@ impl View for BoardView {
             Some(tasks) => Target { group: tasks.to_vec(), ..target },
             None => target,
         }
+    }
+
+    fn enter(&mut self, _: &mut Context) {
+        self.widths = None;
     }
 
     fn key_scope(&self) -> KeyScope {

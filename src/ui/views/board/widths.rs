@@ -1,16 +1,11 @@
-//! Sharing the width among the columns, by what they hold and where the selection is.
-
-use ratatui::layout::{Constraint, Layout, Rect};
+//! Sharing the width among the columns. Live work gets its room first, whether or not there is any just now.
 
 /// A pointer, a sign and a short id.
-const LEAST: u16 = 12;
-/// Room for 20 characters of a title.
-const SELECTED_LEAST: u16 = 24;
-/// The selection's lane grows to this before any other does.
-const SELECTED_FIRST: u16 = 30;
+const LEAST: u16 = 11;
 /// No card is the better for more.
-pub const AMPLE: u16 = 46;
-const EMPTY_AMPLE: u16 = 14;
+const AMPLE: u16 = 46;
+/// The part of the width that each column of live work is sure of, in hundredths.
+const LIVE_SHARE: u16 = 27;
 const MOST_LANES: usize = 4;
 
 pub struct Contents {
@@ -18,60 +13,35 @@ pub struct Contents {
     pub cards: usize,
     /// The width at which none of its cards would be cut.
     pub wanted: u16,
-    /// The row of the selection, if it is in this column.
-    pub selected: Option<usize>,
+    pub is_live: bool,
 }
 
-struct Lane {
-    column: usize,
-    width: u16,
-    is_selected: bool,
-}
-
-/// The widths of each column's lanes. A column gets several only if they then show all of its cards.
-pub fn share(total: u16, rows: usize, columns: &[Contents]) -> Vec<Vec<u16>> {
-    let least = |contents: &Contents| match (contents.cards, contents.selected) {
-        (0, _) => contents.heading_width,
-        (_, Some(_)) => SELECTED_LEAST,
-        (_, None) => contents.heading_width.max(LEAST),
-    };
-    let Some(mut spare) = total.checked_sub(columns.iter().map(least).sum()) else {
-        let areas = Layout::horizontal(columns.iter().map(|contents| Constraint::Fill(least(contents))))
-            .split(Rect::new(0, 0, total, 1));
-        return areas.iter().map(|area| vec![area.width]).collect();
-    };
-
-    let mut lanes = Vec::new();
-    for (column, contents) in columns.iter().enumerate() {
-        let needed = contents.cards.div_ceil(rows.max(1));
-        let count = if (2..=MOST_LANES).contains(&needed) && spare >= (needed as u16 - 1) * LEAST { needed } else { 1 };
-        spare -= (count as u16 - 1) * LEAST;
-        let widest = if count == 1 { 0 } else { contents.selected.unwrap_or(0) / rows.max(1) };
-        lanes.extend((0..count).map(|lane| Lane {
-            column,
-            width: if lane == widest { least(contents) } else { LEAST },
-            is_selected: lane == widest && contents.selected.is_some(),
-        }));
-    }
-
-    let is_empty = |lane: &Lane| columns[lane.column].cards == 0;
-    let wanted = |lane: &Lane| if is_empty(lane) { 0 } else { columns[lane.column].wanted.min(AMPLE) };
-    let limits: [&dyn Fn(&Lane) -> u16; 4] = [
-        &|lane| if lane.is_selected { wanted(lane).min(SELECTED_FIRST) } else { 0 },
-        &wanted,
-        &|lane| if is_empty(lane) { EMPTY_AMPLE } else { AMPLE },
+pub fn share(total: u16, rows: usize, columns: &[Contents]) -> Vec<u16> {
+    let live = (u32::from(total) * u32::from(LIVE_SHARE) / 100).min(AMPLE.into()) as u16;
+    let lanes_wanted = |column: &Contents| column.cards.div_ceil(rows.max(1)).clamp(1, MOST_LANES) as u16;
+    let limits: [&dyn Fn(&Contents) -> u16; 6] = [
+        &|column| column.heading_width.max(LEAST),
+        &|column| if column.is_live { live } else { 0 },
+        &|column| LEAST * lanes_wanted(column),
+        &|column| if column.cards == 0 && !column.is_live { 0 } else { column.wanted.clamp(live, AMPLE) },
+        &|_| AMPLE,
         &|_| u16::MAX,
     ];
+    let (mut widths, mut spare) = (vec![0; columns.len()], total);
     for limit in limits {
         while spare > 0
             && let Some(narrowest) =
-                lanes.iter_mut().filter(|lane| lane.width < limit(lane)).min_by_key(|lane| lane.width)
+                (0..columns.len()).filter(|&at| widths[at] < limit(&columns[at])).min_by_key(|&at| widths[at])
         {
-            narrowest.width += 1;
+            widths[narrowest] += 1;
             spare -= 1;
         }
     }
-    (0..columns.len())
-        .map(|column| lanes.iter().filter(|lane| lane.column == column).map(|lane| lane.width).collect())
-        .collect()
+    widths
+}
+
+/// How many lanes side by side show all the `cards` of a column. `None` if it has no room for so many.
+pub fn lanes(width: u16, rows: usize, cards: usize) -> Option<usize> {
+    let needed = cards.div_ceil(rows.max(1)).max(1);
+    (needed == 1 || needed <= MOST_LANES.min((width / LEAST).into())).then_some(needed)
 }

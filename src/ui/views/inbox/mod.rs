@@ -5,18 +5,16 @@ mod pane;
 use crate::base::text::{counted, listed};
 use crate::board::away::{Item, Need};
 use crate::board::{MissionIx, Status};
-use crate::present::need::NeedWords;
 use crate::ui::canvas::{Canvas, Clickable};
 use crate::ui::component::{Context, Request, Response, Scene, View};
 use crate::ui::hints;
 use crate::ui::keys::{Action, Motion};
 use crate::ui::model::Model;
-use crate::ui::parts::task_line::{self, need_status};
+use crate::ui::parts::need_row::NeedRow;
 use crate::ui::selection::Selection;
 use crate::ui::target::{Target, task_need};
 use crate::ui::widgets::{self, Lines};
 use ratatui::layout::{Constraint, Layout, Margin, Rect};
-use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 const SIDE_BY_SIDE_FROM: u16 = 110;
@@ -75,14 +73,18 @@ impl View for InboxView {
             return widgets::placard(canvas.buffer, area, nothing_listed(model));
         }
         let is_wide = area.width >= SIDE_BY_SIDE_FROM;
-        let [list, pane] = if is_wide {
+        let [list, pane] = if model.is_guest {
+            [Rect::ZERO, area]
+        } else if is_wide {
             Layout::horizontal([Constraint::Length((area.width / 3).min(56)), Constraint::Fill(1)]).areas(area)
         } else {
             let rows = items.len().min((area.height / 4).into()) as u16;
             Layout::vertical([Constraint::Length(rows), Constraint::Fill(1)]).areas(area)
         };
         let selected = position(items, scene.selection);
-        self.draw_list(canvas, list, scene, selected, is_wide);
+        if !list.is_empty() {
+            self.draw_list(canvas, list, scene, selected, is_wide);
+        }
         match selected {
             Some(at) => {
                 let count = format!("{} of {}", at + 1, items.len());
@@ -115,8 +117,10 @@ impl View for InboxView {
 
     fn enter(&mut self, context: &mut Context) {
         let items = context.model.inbox();
-        let of_selected_task = items.iter().find(|item| item.need.task() == context.selection.task);
-        context.selection.need = of_selected_task.or(items.first()).map(|item| item.need);
+        let jumped_to = context.selection.jumped_to.filter(|need| need.task() == context.selection.task);
+        let chosen = items.iter().find(|item| Some(item.need) == jumped_to).or(items.first());
+        context.selection.need = None;
+        chosen.into_iter().for_each(|item| context.selection.select_need(item.need));
         self.pane_scroll = 0;
     }
 
@@ -165,7 +169,7 @@ fn position(items: &[Item], selection: &Selection) -> Option<usize> {
 
 fn nothing_listed(model: &Model) -> Lines {
     let Model { board, theme, .. } = model;
-    if model.listing.need_count > 0 {
+    if model.listing.tally.needs > 0 {
         let key = model.keys.label(Action::NextNeed);
         let text = format!("What needs you is hidden by the filter. Press {key} to see it.");
         return vec![Line::styled(text, theme.warning())];
@@ -197,36 +201,11 @@ fn nothing_listed(model: &Model) -> Lines {
 }
 
 fn draw_item(canvas: &mut Canvas, area: Rect, scene: &Scene, item: Item) {
-    let Model { board, theme, now, .. } = scene.model;
+    let model = scene.model;
     let need = item.need;
-    let is_selected = scene.selection.need == Some(need);
+    let mut row = NeedRow::of(&model.board, item, model.now);
+    row.point = need.task().map_or(row.point.clone(), |ix| model.relative(ix, &row.point));
     let is_marked = need.task().is_some_and(|ix| scene.selection.marked.contains(&ix));
-    let width = usize::from(area.width);
-    let status = need_status(board, need);
-    let point = need.point(board, *now);
-    let colon = if point.is_empty() { "" } else { ":" };
-    let mut line = Line::from(vec![
-        widgets::pointer(is_selected, theme),
-        match need {
-            _ if is_marked => widgets::mark(theme),
-            Need::Quiet(ix) | Need::Outage(ix) => task_line::sign(scene.model, ix),
-            _ => widgets::sign(status, theme),
-        },
-        Span::styled(widgets::fit_name(&need.name(board), width / 2), Style::new().bold()),
-        Span::styled(format!(" {}{colon} ", need.headline(board)), theme.status(status)),
-    ]);
-    let has_two_rows = area.height > 1;
-    if has_two_rows {
-        widgets::put(canvas.buffer, area, 0, line);
-        line = Line::from("   ");
-    }
-    let weight = if item.holds_up > 0 { format!(" holds up {} ", item.holds_up) } else { String::new() };
-    let room = width.saturating_sub(line.width() + weight.len());
-    line.push_span(widgets::pad(widgets::fit(&point, room), room));
-    line.push_span(Span::styled(weight, theme.muted));
-    widgets::put(canvas.buffer, area, has_two_rows.into(), line);
-    if is_selected {
-        canvas.buffer.set_style(area, theme.selected);
-    }
+    row.draw(canvas.buffer, area, None, scene.selection.need == Some(need), is_marked, &model.theme);
     canvas.clickable(area, Clickable::Need(need));
 }

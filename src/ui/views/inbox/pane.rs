@@ -34,7 +34,7 @@ pub fn draw(canvas: &mut Canvas, area: Rect, scene: &Scene, need: Need, count: &
             Line::styled(widgets::fit(&text, room), Style::new().bold())
         }
     };
-    let inside = widgets::panel(canvas.buffer, area, title, theme.status(task_line::need_status(board, need)));
+    let inside = widgets::panel(canvas.buffer, area, title, theme.need(need.class(board)));
     let count = Line::from(Span::styled(format!(" {count} "), theme.muted));
     widgets::put(canvas.buffer, area.inner(Margin::new(2, 0)), 0, count.right_aligned());
 

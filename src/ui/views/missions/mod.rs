@@ -138,6 +138,7 @@ fn task_status_like(status: MissionStatus) -> Status {
     match status {
         MissionStatus::Active => Status::Running,
         MissionStatus::Paused => Status::Ready,
+        MissionStatus::Held => Status::Todo,
         MissionStatus::Blocked => Status::Blocked,
         MissionStatus::Done | MissionStatus::Satisfied => Status::Done,
         MissionStatus::Failed | MissionStatus::MaxIterationsReached => Status::Failed,

@@ -7,7 +7,6 @@ use crate::present::handover::handover;
 use crate::present::need::NeedWords;
 use crate::present::view::MissionView;
 use crate::ui::model::Model;
-use crate::ui::parts::task_line::need_status;
 use crate::ui::theme::Theme;
 use crate::ui::widgets::{self, Lines, add_section};
 use ratatui::style::Style;
@@ -24,18 +23,14 @@ pub fn lines(model: &Model, ix: MissionIx, width: usize) -> Lines {
     lines.extend(fields(model, ix, &view));
     lines.extend(board.mission_gauges(ix, model.now).into_iter().map(|gauge| widgets::gauge(gauge, 12, theme)));
 
-    let entry = |status: Status, name: &str, words: &str| {
+    let entry = |sign, name: &str, words: &str| {
         let name = widgets::fit_name(name, width / 3);
         let words = widgets::fit(words, width.saturating_sub(name.width() + 3));
-        Line::from(vec![
-            widgets::sign(status, theme),
-            Span::styled(name, Style::new().bold()),
-            format!(" {words}").into(),
-        ])
+        Line::from(vec![sign, Span::styled(name, Style::new().bold()), format!(" {words}").into()])
     };
     let needs = board.needs_in(Some(ix)).take(MOST_LISTED).map(|need| {
         let words = format!("{}: {}", need.headline(board), need.point(board, model.now));
-        entry(need_status(board, need), &need.name(board), words.trim_end_matches([':', ' ']))
+        entry(widgets::need_sign(need.class(board), theme), &need.name(board), words.trim_end_matches([':', ' ']))
     });
     add_section(&mut lines, "Needs you", needs.collect(), theme);
     add_section(
@@ -46,7 +41,9 @@ pub fn lines(model: &Model, ix: MissionIx, width: usize) -> Lines {
     );
     add_section(&mut lines, "Verdicts, newest first", verdicts(&view, theme), theme);
     let running = board.with_status(Status::Running).iter().filter(|&&task| board[task].mission == ix);
-    let doing = |&task: &TaskIx| entry(Status::Running, &board[task].id, &model.why(task).unwrap_or_default());
+    let doing = |&task: &TaskIx| {
+        entry(widgets::sign(Status::Running, theme), &board[task].id, &model.why(task).unwrap_or_default())
+    };
     add_section(&mut lines, "Running", running.take(MOST_LISTED).map(doing).collect(), theme);
     lines
 }

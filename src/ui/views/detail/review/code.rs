@@ -17,9 +17,14 @@ impl Review {
     pub(super) fn draw_code(&mut self, canvas: &mut Canvas, area: Rect, notes: &Notes, theme: &Theme) {
         let [pointers, code] = Layout::horizontal([Constraint::Length(1), Constraint::Fill(1)]).areas(area);
         self.height = area.height.into();
-        let places = self.places(notes);
-        let notes_under =
-            |at: usize| notes.all.iter().zip(&places).filter(move |(_, place)| **place == at).map(|(note, _)| note);
+        let earlier = if self.has_earlier_review() && !self.shows_all { &notes.sent[..] } else { &[] };
+        let placed = Vec::from_iter(
+            (self.places(earlier, Note::earlier_line_in).into_iter().zip(earlier.iter().map(|note| (note, true))))
+                .chain(
+                    self.places(&notes.all, Note::line_in).into_iter().zip(notes.all.iter().map(|note| (note, false))),
+                ),
+        );
+        let notes_under = |at: usize| placed.iter().filter(move |(place, _)| *place == at).map(|(_, note)| *note);
         let mut drawn: BTreeMap<usize, Lines> = BTreeMap::new();
 
         // Upward from the cursor, as far as there is room or the view began.
@@ -69,7 +74,7 @@ impl Review {
     fn row_lines<'a>(
         &mut self,
         at: usize,
-        notes: impl Iterator<Item = &'a Note>,
+        notes: impl Iterator<Item = (&'a Note, bool)>,
         width: usize,
         theme: &Theme,
     ) -> Lines {
@@ -84,17 +89,28 @@ impl Review {
             }
             Some(line) => code_lines(line, self.highlighter.styles(file, line, theme), digits(file), width, theme),
         };
-        for note in notes {
+        for (note, is_earlier) in notes {
             let text = if line.is_none() && (note.lines.is_some() || note.path != file.path) {
                 format!("{}: {}", note.place(), note.text)
             } else {
                 note.text.clone()
             };
+            let text = if is_earlier { format!("you wrote: {text}") } else { text };
             let parts = widgets::wrap(&text, width.saturating_sub(margin + 2), 6).into_iter().enumerate();
             lines.extend(parts.map(|(row, part)| {
                 Line::styled(
-                    format!("{:margin$}{} {part}", "", if row == 0 { "✎" } else { " " }),
-                    theme.warning().bold(),
+                    format!(
+                        "{:margin$}{} {part}",
+                        "",
+                        if row > 0 {
+                            " "
+                        } else if is_earlier {
+                            "↪"
+                        } else {
+                            "✎"
+                        }
+                    ),
+                    if is_earlier { theme.accent } else { theme.warning().bold() },
                 )
             }));
         }

@@ -44,6 +44,23 @@ pub fn lines(model: &Model, ix: TaskIx, changes: Option<&Changes>, width: usize)
         line.push_span(Span::styled(part, style));
         lines.push(line);
     }
+    let asked = model.board.open_inquiries().filter(|&other| model.board[other].subject() == Some(ix));
+    let mut remarks =
+        Vec::from_iter(asked.map(|other| ("asked", format!("{} has yet to answer", model.board[other].worker()))));
+    for remark in task.remarks.iter().rev().filter(|remark| remark.attempts == task.attempts.len()) {
+        remarks.push(match &remark.question {
+            Some(question) => ("answers", format!("“{}” {}", widgets::fit(question, 40), remark.text)),
+            None => ("finds", format!("{}: {}", remark.by, remark.text)),
+        });
+    }
+    for (name, text) in remarks {
+        let parts = widgets::wrap(&widgets::unmarked(&text, theme), room, if name == "answers" { 6 } else { 2 });
+        for (row, part) in parts.into_iter().enumerate() {
+            let mut line = label(if row == 0 { name } else { "" });
+            line.push_span(Span::styled(part, theme.accent));
+            lines.push(line);
+        }
+    }
     lines
 }
 

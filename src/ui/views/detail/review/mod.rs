@@ -7,12 +7,14 @@ mod files;
 use crate::base::text::counted;
 use crate::base::units::{Millis, Time};
 use crate::board::{Status, Task, TaskIx};
+use crate::engine::command::Inquire;
+use crate::engine::command::Inquiry;
 use crate::ui::canvas::Canvas;
 use crate::ui::component::{Draft, Request};
 use crate::ui::effect::Effect;
 use crate::ui::keys::{Action, Motion};
 use crate::ui::model::Model;
-use crate::ui::overlays::NoteBox;
+use crate::ui::overlays::{InquiryBox, NoteBox};
 use crate::ui::review::{Changes, File, Highlighter, LineKind, Note, Notes, Patch, last_reviewed_attempt};
 use crate::ui::target::can_be_told;
 use crate::ui::widgets;
@@ -210,6 +212,12 @@ impl Review {
             Action::Back if self.range_start.is_some() => self.range_start = None,
             Action::Note if !takes_notes(&model.board[task]) => return Some(vec![Request::Perform(Action::Tell)]),
             Action::Note => return Some(self.write_note(model, task)),
+            Action::AskAuthor => return Some(vec![Request::open(InquiryBox::new(task, self.place_here()))]),
+            Action::AskReviewer => {
+                let diff = self.changes.as_ref().map(|changes| changes.all.text()).unwrap_or_default();
+                let inquiry = Inquire { task: model.board.full_name(task), of: Inquiry::Reviewer { diff } };
+                return Some(vec![Request::Send(inquiry.into())]);
+            }
             Action::MarkRead => return Some(self.toggle_read(model, task)),
             Action::FoldFile | Action::Open => {
                 let file = file?;
@@ -234,23 +242,30 @@ impl Review {
     }
 
     /// The row that each note stands under. One whose line is gone or folded stands under its file's heading, or else at the top.
-    fn places(&self, notes: &Notes) -> Vec<usize> {
+    fn places(&self, notes: &[Note], line_in: fn(&Note, &File) -> Option<usize>) -> Vec<usize> {
         let place = |note: &Note| {
             let file = self.files().iter().position(|file| file.path == note.path)?;
-            Some(
-                self.rows
-                    .binary_search(&Row { file, line: note.line_in(&self.files()[file]) })
-                    .unwrap_or_else(|_| self.heading_of(file)),
-            )
+            let row = Row { file, line: line_in(note, &self.files()[file]) };
+            Some(self.rows.binary_search(&row).unwrap_or_else(|_| self.heading_of(file)))
         };
-        notes.all.iter().map(|note| place(note).unwrap_or(0)).collect()
+        notes.iter().map(|note| place(note).unwrap_or(0)).collect()
+    }
+
+    /// The line under the cursor, for a question about it.
+    fn place_here(&self) -> Option<String> {
+        let Row { file, line } = self.here()?;
+        let file = &self.files()[file];
+        Some(Note::on(file, std::slice::from_ref(&file.lines[line?])).place())
     }
 
     fn write_note(&mut self, model: &Model, task: TaskIx) -> Vec<Request> {
         let Some(here) = self.here() else { return Vec::new() };
         let mut notes = Notes::of(model, task);
-        let existing =
-            self.places(&notes).iter().position(|&place| place == self.cursor).filter(|_| self.range_start.is_none());
+        let existing = self
+            .places(&notes.all, Note::line_in)
+            .iter()
+            .position(|&place| place == self.cursor)
+            .filter(|_| self.range_start.is_none());
         let note = existing.map(|at| notes.all.remove(at)).unwrap_or_else(|| {
             let file = &self.files()[here.file];
             let [first, last] = [self.chosen().start(), self.chosen().end()].map(|&at| self.rows[at].line);
@@ -336,7 +351,8 @@ impl Review {
     /// Draws what was checked and claimed, and returns the room left below it.
     pub fn draw_evidence(&self, buffer: &mut Buffer, area: Rect, model: &Model, task: TaskIx) -> Rect {
         let mut lines = evidence::lines(model, task, self.changes.as_deref(), area.width.into());
-        lines.truncate((area.height / 3).into());
+        let has_remarks = !model.board[task].remarks.is_empty();
+        lines.truncate((area.height / if has_remarks { 2 } else { 3 }).into());
         let [above, below] =
             Layout::vertical([Constraint::Length(lines.len() as u16), Constraint::Fill(1)]).areas(area);
         for (row, line) in lines.into_iter().enumerate() {
@@ -382,6 +398,8 @@ impl Review {
             Action::Note if can_be_told(task) => "tell",
             Action::NextFile if file + 1 < self.files().len() => "next file",
             Action::MarkRead => "read",
+            Action::AskAuthor if task.can_be_asked_about() && task.session().is_some() => "why?",
+            Action::AskReviewer if task.can_be_asked_about() => "ask reviewer",
             Action::FoldFile if self.is_folded(file) => "open",
             Action::NextHunk => "hunk",
             Action::Range if takes_notes(task) => "range",
