@@ -1,6 +1,7 @@
 //! Merges in words and as JSON.
 
 use super::pull;
+use super::words::subject;
 use crate::base::text::{self, gist, listed, shell_word};
 use crate::board::merging::Route;
 use crate::board::merging::words::Stoppage;
@@ -146,14 +147,6 @@ pub fn merge_summary(board: &Board, ix: TaskIx) -> Option<String> {
         MergeState::Sent(_) => pull::summary(task.pull.as_ref()?),
         MergeState::Waiting(_) => pull::waiting_words(board, ix),
     })
-}
-
-/// With its references filled in.
-pub fn subject(board: &Board, ix: TaskIx) -> String {
-    let task = &board[ix];
-    // A measure or a judge only carries its mission's work.
-    let goal = board.mission_of(ix).spec.goal.as_deref().filter(|_| task.is_examiner());
-    gist(&goal.map_or_else(|| board.filled_title(ix), str::to_owned), 200)
 }
 
 /// The message of the commit with the change of `ix`, which has those of `replaced` inside it.

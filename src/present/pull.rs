@@ -1,6 +1,6 @@
 //! Pull requests in words and as JSON.
 
-use super::merge::subject;
+use super::words::subject;
 use crate::base::text::{self, counted, listed};
 use crate::board::merging::pull::{Comment, Footing, Pull, PullChecks, PullNeed, PullReview, PullState};
 use crate::board::plans::backlog::Format;

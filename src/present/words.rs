@@ -1,7 +1,9 @@
 //! The board's typed state as sentences.
 
 use crate::base::text::{self, gist};
+use crate::board::Board;
 use crate::board::Task;
+use crate::board::TaskIx;
 use crate::board::mission::MissionStatus;
 use crate::board::task::{Answer, Attempt, AttemptResult, Block, CancelCause, Findings, Question};
 use crate::output::product::Product;
@@ -96,4 +98,12 @@ impl Product {
             (concerns, _) => format!("concerns: {}", concerns.join("; ")),
         }
     }
+}
+
+/// The first line of the task's commit, and the title of its pull request.
+pub fn subject(board: &Board, ix: TaskIx) -> String {
+    let task = &board[ix];
+    // A measure or a judge only carries its mission's work.
+    let goal = board.mission_of(ix).spec.goal.as_deref().filter(|_| task.is_examiner());
+    text::gist(&goal.map_or_else(|| board.filled_title(ix), str::to_owned), 200)
 }

@@ -6,7 +6,7 @@ use super::effect::{Effect, EffectResult, Errand, HistoryCursor, Place, QuitChoi
 use super::graph::Layout;
 use super::notification;
 use super::review::ChangeSource;
-use super::terminal::{self, Typed};
+use super::terminal;
 use crate::base::error::Result;
 use crate::base::paths::BoardPaths;
 use crate::base::units::{Millis, Time};
@@ -158,10 +158,6 @@ impl Seat {
         }
         self.app.receive(result);
         Ok(())
-    }
-
-    pub fn take_key(&mut self, Typed { event, has_more }: Typed) {
-        if has_more { self.app.handle_in_burst(event) } else { self.app.handle(event) }
     }
 
     /// What the person sent before leaving still reaches the host.

@@ -63,7 +63,7 @@ fn work(console: &mut Console, seat: &mut Seat, start_host: StartHost) -> Result
         let is_urgent = !matches!(input, Some(Input::Board(_, Update::Changed(..))));
         match input {
             Some(key @ Input::Terminal(_)) if !seat.has_board => early_key = Some(key),
-            Some(Input::Terminal(typed)) => seat.take_key(typed),
+            Some(Input::Terminal(typed)) => seat.app.handle_typed(typed),
             Some(Input::Board(_, update)) => seat.update(update)?,
             Some(Input::EffectResult(_, result)) => seat.receive(result)?,
             Some(Input::HangUp) => return Ok(seat.hung_up()),

@@ -6,6 +6,7 @@ use crossterm::style::Print;
 use crossterm::terminal::{self, EnterAlternateScreen, LeaveAlternateScreen};
 use crossterm::{cursor, execute};
 use ratatui::backend::CrosstermBackend;
+use std::collections::VecDeque;
 use std::io::{self, Write};
 use std::process::Stdio;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -191,19 +192,31 @@ fn give_back() {
     }
 }
 
+/// A burst is the events that were waiting together.
 pub struct Typed {
     pub event: Event,
-    /// The next has come already.
+    pub begins_burst: bool,
+    /// A letter or another Enter follows it in its burst.
     pub has_more: bool,
 }
 
 /// Reads one event for each permit, so that it never takes keys meant for an editor. `None` is a hang-up.
 pub fn read_events(deliver: impl Fn(Option<Typed>) -> bool + Send + 'static) -> mpsc::Sender<()> {
     let (permit, permits) = mpsc::channel();
-    let typed = |event| Typed { event, has_more: event::poll(std::time::Duration::ZERO).unwrap_or(false) };
-    std::thread::spawn(move || permits.iter().all(|()| deliver(next_event().ok().map(typed))));
+    let mut burst = VecDeque::new();
+    std::thread::spawn(move || permits.iter().all(|()| deliver(next_of(&mut burst).ok())));
     let _ = permit.send(());
     permit
+}
+
+fn next_of(burst: &mut VecDeque<Event>) -> io::Result<Typed> {
+    let begins_burst = burst.is_empty();
+    let event = burst.pop_front().map_or_else(next_event, Ok)?;
+    while begins_burst && event::poll(std::time::Duration::ZERO)? {
+        burst.push_back(next_event()?);
+    }
+    let is_text = |next: &Event| matches!(next, Event::Key(key) if matches!(key.code, KeyCode::Char(_) | KeyCode::Enter | KeyCode::Tab));
+    Ok(Typed { event, begins_burst, has_more: burst.front().is_some_and(is_text) })
 }
 
 /// Makes the reader use up its permit on a harmless resize.

@@ -43,6 +43,8 @@ fn assert_holds(now: &Value, then: &Value) {
             assert_eq!(now.len(), then.len());
             now.iter().zip(then).for_each(|(now, then)| assert_holds(now, then));
         }
+        // A mission of held cards was once called blocked.
+        _ if *now == "held" && *then == "blocked" => {}
         // A prefix that the board once chose by itself has become an exact grant.
         (Value::String(now), Value::String(then)) if now != then => {
             assert_eq!(*now, then.replace("`git tag` with any arguments", "exactly `git tag`"))

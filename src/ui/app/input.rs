@@ -5,6 +5,7 @@ use super::past::Destination;
 use crate::ui::canvas::Clickable;
 use crate::ui::component::{Context, Overlay, Request, Response, View};
 use crate::ui::keys::{Action, Motion, ViewId};
+use crate::ui::terminal::Typed;
 use crate::ui::{actions, textbox};
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, MouseButton, MouseEvent, MouseEventKind};
 use ratatui::layout::Position;
@@ -30,11 +31,13 @@ impl App {
         }
     }
 
-    /// For an event that came in one burst with the next. An Enter there is part of a paste that was not bracketed.
-    pub fn handle_in_burst(&mut self, event: Event) {
+    /// A burst that begins in a box is a paste that was not bracketed, so an Enter inside it is text.
+    pub fn handle_typed(&mut self, Typed { event, begins_burst, has_more }: Typed) {
+        if begins_burst {
+            self.is_pasting = self.overlay.as_mut().is_some_and(|overlay| overlay.text_box().is_some());
+        }
         let is_enter = matches!(event, Event::Key(key) if key == KeyCode::Enter.into());
-        let is_in_box = self.overlay.as_mut().is_some_and(|overlay| overlay.text_box().is_some());
-        self.handle(if is_enter && is_in_box { Event::Paste("\n".to_owned()) } else { event });
+        self.handle(if is_enter && has_more && self.is_pasting { Event::Paste("\n".to_owned()) } else { event });
     }
 
     fn key(&mut self, key: KeyEvent) {

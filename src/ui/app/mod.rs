@@ -54,6 +54,8 @@ pub struct App {
     forecasts: outlook::Forecasts,
     /// It stays set after a failure, so that nothing is tried again at every frame.
     is_unshelving: bool,
+    /// The keys that are coming in began in a box, all at once.
+    is_pasting: bool,
 }
 
 impl App {
@@ -74,6 +76,7 @@ impl App {
             presence: Default::default(),
             forecasts: Default::default(),
             is_unshelving: false,
+            is_pasting: false,
         }
     }
 

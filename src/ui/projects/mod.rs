@@ -258,7 +258,7 @@ impl Projects<'_> {
     fn pass_on(&mut self, typed: Typed, rows: &[Row]) {
         let (selected, is_inside) = (self.selected, self.is_inside);
         let Some(seat) = self.seat() else { return };
-        seat.take_key(typed);
+        seat.app.handle_typed(typed);
         if !is_inside && !seat.app.is_busy() && seat.app.selected_need() != selected.1 {
             let later = rows.iter().skip_while(|row| **row != selected).skip(1).filter(|row| row.1.is_some());
             let next = later.chain(rows).find(|row| **row != selected);
