@@ -176,6 +176,11 @@ impl BoardPaths {
         self.dir.join("checks.lock")
     }
 
+    /// The remembered answers of proofs and rehearsals, and their locks.
+    pub fn trials(&self) -> PathBuf {
+        self.dir.join("trials")
+    }
+
     /// What the latest merge of a task printed.
     pub fn merge_log(&self, task: Uuid) -> PathBuf {
         self.attempts().join(format!("{task}-merge.log"))

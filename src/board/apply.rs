@@ -110,6 +110,7 @@ impl Board {
             let was_merged = task.is_merged();
             task.commit_message.take_if(|_| was_merged);
             task.early_answer.take_if(|_| state.status().is_finished() || state.status() == Status::Blocked);
+            task.probing.take_if(|_| state.status() != Status::Done);
             let mending = Mending::of(task.merge());
             task.state = state;
             set_merge(task, mending.as_ref().map_or(&MergeState::Unmerged, Mending::state));
@@ -272,6 +273,9 @@ impl Board {
             TaskEvent::Merged(landed) => self.note_merged(ix, landed),
             TaskEvent::Pull(pull) => self.edit(ix, |task| task.pull = Some(pull.clone())),
             TaskEvent::Remarked(remark) => self.edit(ix, |task| task.remarks.push(Remark::clone(remark))),
+            TaskEvent::Proved(proof) => self.edit(ix, |task| task.last_proof = Some(proof.clone())),
+            TaskEvent::Probing(probing) => self.edit(ix, |task| task.probing = probing.map(Box::new)),
+            TaskEvent::Rehearsed(rehearsal) => self.edit(ix, |task| task.last_rehearsal = rehearsal.clone()),
             TaskEvent::Dropped => self.edit(ix, |task| drop_work(task, record.seq)),
             TaskEvent::CommitMessage(text) => self.edit(ix, |task| task.commit_message = Some(text.clone())),
             TaskEvent::Allotted(allowance) => self.edit_live(ix, |live| live.allowance = *allowance),
@@ -328,6 +332,9 @@ impl Board {
             handover: None,
             pull: None,
             remarks: Vec::new(),
+            last_proof: None,
+            last_rehearsal: None,
+            probing: None,
         };
         self.index.enrol(ix, &task);
         self.index.file(ix, &task, true);
@@ -589,7 +596,7 @@ fn set_archived(task: &mut Task, to: Option<Time>) {
 
 fn drop_work(task: &mut Task, seq: u64) {
     task.taken_back.dropped = seq;
-    task.commit_message = None;
+    (task.commit_message, task.last_proof) = (None, None);
     if let Some(checkout) = task.checkout.as_mut().map(Arc::make_mut) {
         (checkout.is_empty, checkout.is_edited) = (true, false);
     }

@@ -1,6 +1,7 @@
 //! Everything that can happen to a board. `store::format` has the forms in which they are stored.
 
 use super::logins::{Outage, Quota};
+use super::merging::proof::{Probing, Proof, Rehearsal};
 use super::merging::pull::Pull;
 use super::merging::{Checkout, Landed, MergeState};
 use super::mission::{Budget, End, Gauge, Level, Pause, Usage, Verdict};
@@ -141,6 +142,10 @@ pub enum TaskEvent {
     Escalated(Option<String>),
     Pull(Arc<Pull>),
     Remarked(Box<Remark>),
+    Proved(Arc<Proof>),
+    /// With `None`, that has ended or been cancelled.
+    Probing(Option<Probing>),
+    Rehearsed(Option<Arc<Rehearsal>>),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -79,6 +79,9 @@ pub struct Rules {
     pub max_fixes: usize,
     /// What a merge must pass. `None` leaves that to its tasks.
     pub merge_checks: Option<Vec<String>>,
+    /// Whether work that touches tests is proved unasked.
+    pub proves: bool,
+    pub test_globs: Vec<String>,
     pub reconciler: Option<String>,
     pub agents: BTreeMap<String, AgentRules>,
     /// Each launcher's concurrency.
@@ -99,6 +102,8 @@ impl Default for Rules {
             unasked_cost: Cost::from_dollars(100.0),
             max_fixes: 3,
             merge_checks: None,
+            proves: false,
+            test_globs: Vec::new(),
             reconciler: None,
             agents: BTreeMap::new(),
             launchers: BTreeMap::new(),

@@ -3,6 +3,8 @@
 //! Commits only say where a change is put. Which changes a base or a merge holds follows from the task graph, and
 //! never from what descends from what. The rules here are pure, so the simulator runs them on trees in memory.
 
+pub mod clashes;
+pub mod hunks;
 pub mod land;
 pub mod merged;
 #[cfg(test)]

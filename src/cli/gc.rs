@@ -53,17 +53,24 @@ pub fn run(project: &mut Project, options: Options) -> Result<()> {
     let repository = (!board.worktree_tasks().is_empty()).then(open_repository).flatten();
     // No merge may begin in a worktree that is being removed.
     let turn = repository.as_ref().map(|_| Turn::take(paths)).transpose()?.flatten();
+    let trials_turn = paths.trials().exists().then(|| merger::trial::try_turn(paths).ok()).flatten().flatten();
     if let Some(repository) = &repository {
         for &ix in board.worktree_tasks() {
             items.extend(of_task(repository, &board, ix, is_old(ix), options));
         }
         let is_idle = turn.is_some() && board.worktree_tasks().iter().all(|&ix| !board[ix].is_done() || is_old(ix));
-        items.extend(repository.folder(&merger::worktree_name(&board)).map(|folder| Item {
-            what: "worktree for merges".to_owned(),
-            bytes: size(&folder.path),
-            garbage: if is_idle { Ok(Garbage::MergeFolder(folder)) } else { Err("it is in use or recent".to_owned()) },
-            yields_to_force: false,
-        }));
+        for (purpose, is_idle) in [("merge", is_idle), ("trial", is_idle && trials_turn.is_some())] {
+            items.extend(repository.folder(&merger::worktree_name(purpose, &board)).map(|folder| Item {
+                what: format!("worktree for {purpose}s"),
+                bytes: size(&folder.path),
+                garbage: if is_idle {
+                    Ok(Garbage::MergeFolder(folder))
+                } else {
+                    Err("it is in use or recent".to_owned())
+                },
+                yields_to_force: false,
+            }));
+        }
     }
     if !items.is_empty() {
         output::table(["SIZE", "WHAT", "ACTION"], items.iter().map(|item| row(item, branches)));

@@ -15,6 +15,7 @@ use crate::board::shelf::Refusal;
 use crate::board::{Board, Mission, TaskIx};
 use crate::change::{Change, CommitId, History};
 use crate::engine::command::MergeOrder;
+use crate::engine::merging::check_approved;
 use crate::git::changes::DiffForm;
 use crate::git::{Git, GitError, Repository, branch_ref, target_ref};
 use crate::merger::follow::Follower;
@@ -123,7 +124,7 @@ fn unmet_rubric(mission: &Mission) -> Option<String> {
 }
 
 /// A second signal ends the process at once.
-fn catch_interrupts() -> Arc<AtomicBool> {
+pub(super) fn catch_interrupts() -> Arc<AtomicBool> {
     let is_interrupted = Arc::new(AtomicBool::new(false));
     let flag = is_interrupted.clone();
 
@@ -135,7 +136,7 @@ fn catch_interrupts() -> Arc<AtomicBool> {
     is_interrupted
 }
 
-fn request(args: &MergeArgs, repository: Option<&Repository>) -> Result<MergeRequest> {
+pub(super) fn request(args: &MergeArgs, repository: Option<&Repository>) -> Result<MergeRequest> {
     if args.message.as_ref().is_some_and(|message| message.trim().is_empty()) {
         return Err(Error::bad_input("the message is empty").hint("give --message some text, or leave it out"));
     }
@@ -246,6 +247,10 @@ impl MergeWatcher for Report<'_> {
         }
     }
 
+    fn proving(&mut self, task: &str) {
+        output::say(format!("proving {task}, as it changes tests"));
+    }
+
     fn relay(&mut self, said: &str) {
         said.lines().for_each(output::say);
     }
@@ -295,6 +300,7 @@ impl<'a> Report<'a> {
                 Error::refused(format!("{name} {what}: {}", Stoppage(request, problem)))
                     .hint(format!("nothing was {lost}; go on with {}", verbs.join(", then ")))
             }
+            _ if let Err(unapproved) = check_approved(board, ix) => unapproved,
             _ => Error::refused(format!("{name} was taken out of the merge queue")),
         };
         self.has_failure = true;

@@ -33,6 +33,7 @@ mod sync;
 mod takeover;
 mod task;
 mod tour;
+mod trials;
 mod wait;
 mod worktrees;
 
@@ -246,6 +247,9 @@ fn dispatch(project: &mut Project, verb: Verb) -> Result<Code> {
         Verb::Task(verb) => task::run(project, verb),
         Verb::Graph { format, rails, mission, json } => graph::run(project, format, rails, mission.as_deref(), json),
         Verb::Diff { id, all, stat, json } => worktrees::diff(project, &id, all, stat, json),
+        Verb::Merge(args) if args.dry_run => return trials::dry_run(project, &args),
+        Verb::Prove { id, hunks, json } => return trials::prove(project, &id, hunks, json),
+        Verb::Trials { task } => return trials::for_host(project, task.map(TaskIx)),
         Verb::Merge(args) => return merge::run(project, args),
         Verb::Merger { task } => merge::for_host(project, TaskIx(task)),
         Verb::Follower => pulls::for_host(project),

@@ -10,6 +10,7 @@ use crate::base::units::Time;
 use crate::board::away::History;
 use crate::board::{Board, Status, TaskIx};
 use crate::present::merge::MergeStatus;
+use crate::present::proof::ClashView;
 use crate::present::pull::PullView;
 use crate::present::view::{AttemptView, TaskView};
 use crate::store::{journal, shelf};
@@ -160,6 +161,8 @@ pub fn describe(view: &TaskView) {
             format!("{}{}", merge.state, detail.unwrap_or_default())
         }),
     );
+    output::field("proof", view.proof.as_ref().map(|proof| proof.lines.join("\n")));
+    output::field("clashes", Some(Vec::from_iter(view.clashes.iter().map(ClashView::sentence)).join("\n")));
     output::field("pr", view.pr.as_ref().map(PullView::with_address));
     output::field("saved", view.worktree.as_ref().map(|worktree| worktree.saved_lines().join("\n")));
     output::field("usage", view.usage.summary());

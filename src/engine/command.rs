@@ -60,6 +60,7 @@ commands! {
     cards::hold::Hold,
     cards::hold::Release,
     merging::queue::MergeOrder,
+    merging::trials::TrialOrder,
     missions::steer::Steer,
     plans::spawn::SpawnPlan,
     plans::submit::Submit,

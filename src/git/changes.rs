@@ -79,6 +79,11 @@ impl Repository {
 }
 
 impl Snapshot<'_> {
+    /// The tasks that it builds on and then the task itself, and the commit that they are bound for.
+    pub fn into_parts(self) -> (Vec<Source>, CommitId) {
+        (self.sources, self.target)
+    }
+
     /// For a merge into another commit than its target's.
     pub fn aim_at(&mut self, target: CommitId) {
         self.target = target;

@@ -31,6 +31,7 @@ pub mod start;
 mod submodules;
 pub mod survey;
 mod upgrade;
+pub mod variants;
 
 pub use command::Git;
 pub use error::{GitError, GitResult};

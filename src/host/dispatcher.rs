@@ -10,6 +10,7 @@ use super::logic::{Action, Conditions, Disk, HostLogic, HostRole, News};
 use super::merges::Merges;
 use super::peers::Peers;
 use super::pulls::Pulls;
+use super::trials::Trials;
 use super::{Lock, alerts, last_output, register};
 use crate::base::error::Result;
 use crate::base::paths::BoardPaths;
@@ -76,6 +77,7 @@ pub struct Dispatcher {
     keepers: Keepers,
     merges: Merges,
     pulls: Pulls,
+    trials: Trials,
     git: GitJobs,
     peers: Peers,
     callers: Callers,
@@ -99,6 +101,7 @@ impl Dispatcher {
             keepers: Keepers::new(paths.clone(), inputs.clone()),
             merges: Merges::default(),
             pulls: Pulls::default(),
+            trials: Trials::default(),
             git: GitJobs::new(&board, paths.clone(), inputs.clone()),
             callers: Callers::default(),
             awake: Awake::default(),
@@ -156,6 +159,7 @@ impl Dispatcher {
             self.checkpoint_at,
             self.merges.deadline(self.logic.board()),
             self.next_following(),
+            self.trials.deadline(),
             self.git.deadline(),
             self.keepers.deadline(),
         ];
@@ -173,6 +177,7 @@ impl Dispatcher {
             self.checkpoint_at = self.checkpoint_at.map(|due| due + jump);
             self.merges.follow_clock(jump);
             self.pulls.follow_clock(jump);
+            self.trials.follow_clock(jump);
             self.git.follow_clock(jump);
         }
         self.keepers.look();
@@ -197,6 +202,8 @@ impl Dispatcher {
         if self.next_following().is_some_and(|due| due <= now) {
             self.pulls.start(&self.paths, &self.inputs);
         }
+        let work = (self.logic.board(), self.settings.get().merge.rehearse);
+        self.trials.advance(work, &self.paths, &mut self.environments, &self.inputs, now);
         self.environments.forget_ended(self.logic.board());
         self.awake.follow(self.logic.board(), self.settings.get().keep_awake, &self.paths.root);
         self.git.advance(self.logic.board(), now);
@@ -223,6 +230,7 @@ impl Dispatcher {
             Input::KeeperOfOtherVersion(name) => news = self.keepers.refuse(&name).map(end),
             Input::Unreadable(peer, error) => self.peers.send(&[peer], Response::Failed(error)),
             Input::HookEnded(fault) => self.hook_fault = fault,
+            Input::TrialsEnded { has_answer } => self.trials.ended(has_answer, sys::now()),
             Input::MergerEnded => self.merges.ended(),
             Input::FollowerEnded { has_answer } => self.pulls.ended(has_answer, sys::now()),
         }

@@ -15,6 +15,9 @@ pub enum Input {
     KeeperOfOtherVersion(KeeperName),
     HookEnded(Option<String>),
     MergerEnded,
+    TrialsEnded {
+        has_answer: bool,
+    },
     FollowerEnded {
         has_answer: bool,
     },

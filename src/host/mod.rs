@@ -14,6 +14,7 @@ mod logic;
 mod merges;
 mod peers;
 mod pulls;
+mod trials;
 
 pub mod register;
 

@@ -30,6 +30,9 @@ use uuid::Uuid;
 /// How often the one who waits is asked whether the checks are still wanted.
 const ASK_EVERY: Duration = Duration::from_millis(100);
 
+/// Stands for a task, for checks that are no merge's. They have a worktree of their own.
+pub const TRIAL: Uuid = Uuid::nil();
+
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum Purpose {
@@ -53,7 +56,7 @@ pub struct Check {
 #[derive(Serialize, Deserialize)]
 pub struct Checklist {
     pub paths: BoardPaths,
-    /// The task that is being merged.
+    /// The task that is being merged, or [`TRIAL`].
     pub task: Uuid,
     pub checks: Vec<Check>,
     pub sandbox: SandboxSettings,
@@ -68,6 +71,7 @@ pub enum Finding {
     /// With what the last one printed.
     Passed(String),
     Failed(Box<Check>, String),
+    TimedOut(Box<Check>, String),
     Stopped,
 }
 
@@ -212,8 +216,9 @@ pub fn serve(answerer: impl FnOnce(&BoardPaths) -> Answerer) -> io::Result<()> {
     Marks::take_limit(limit_mark);
     let mut keeper = Keeper::new(Link::lifeline()?, None)?;
     keeper.marks = list.marks();
-    let locks = [worktree_lock(&list.paths)?, locked(&list.paths.merge_check_lock(list.task))?];
-    for lock in &locks {
+    let of_worktree = (list.task != TRIAL).then(|| worktree_lock(&list.paths)).transpose()?;
+    let own = locked(&list.paths.merge_check_lock(list.task))?;
+    for lock in of_worktree.iter().chain([&own]) {
         let _ = lock.write_all_at(&wire::encode(&Process::own()), 0);
     }
     let lease = PortLease::take(&list.paths);
@@ -230,10 +235,16 @@ pub fn serve(answerer: impl FnOnce(&BoardPaths) -> Answerer) -> io::Result<()> {
         let mut launch = check.launch(list.pass_env.as_deref(), space, policy.as_ref());
         launch.command.env(MARKER, list.mark());
         launch.command.envs(lease.iter().map(|lease| (port::VARIABLE, lease.port.to_string())));
+        let began = std::time::Instant::now();
         match script::run_logged(&mut keeper, &mut log, check.purpose.into(), &check.script, launch, check.limits) {
             Ok(output) => {
                 printed = output;
                 None
+            }
+            Err(ScriptFault::Failed(how))
+                if check.limits.timeout.is_some_and(|limit| began.elapsed() >= limit.duration()) =>
+            {
+                Some(Finding::TimedOut(Box::new(check.clone()), mask.text(&how)))
             }
             Err(ScriptFault::Failed(how) | ScriptFault::NotFound(how)) => {
                 Some(Finding::Failed(Box::new(check.clone()), mask.text(&how)))

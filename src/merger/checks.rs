@@ -39,6 +39,15 @@ pub fn of(
     Ok(checks)
 }
 
+/// The task's own checks, or if it has none those of the settings.
+pub fn of_own(board: &Board, ix: TaskIx, settings: &Settings) -> Result<Vec<Check>, String> {
+    let spec = board.filled_spec(ix).unwrap_or_else(|_| board[ix].spec.clone());
+    let own =
+        Vec::from_iter(settings.defaults.commands_of(&spec)?.iter().map(|script| of_task(board, ix, &spec, script)));
+    let of_merge = settings.merge.verify.iter().flatten().map(|script| of_project(board, ix, Purpose::Verify, script));
+    Ok(if own.is_empty() { of_merge.collect() } else { own })
+}
+
 /// It is run for every merge, as each may change what there is to install.
 pub fn setup(board: &Board, ix: TaskIx, settings: &Settings) -> Vec<Check> {
     settings.worktree.setup.iter().map(|script| of_project(board, ix, Purpose::Setup, script)).collect()

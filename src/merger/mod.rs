@@ -6,13 +6,15 @@
 mod checks;
 pub mod contents;
 pub mod follow;
+pub mod proving;
 mod pull;
+pub mod rehearsal;
 mod site;
+pub mod trial;
 mod verdict;
 
 use crate::base::error::{Code, Error, Result};
 use crate::base::paths::BoardPaths;
-use crate::base::sys;
 use crate::base::text::shell_word;
 use crate::board::merging::pull::Footing;
 use crate::board::merging::{Landed, Route};
@@ -28,21 +30,20 @@ use crate::git::staging::Hook;
 use crate::git::{GitError, Repository, target_ref};
 use crate::keeper::checker::{self, Check, Finding, Purpose};
 use crate::protocol::turn::Turn;
-use crate::sandbox;
 use crate::settings::Settings;
 use crate::store::{journal, shelf};
 use contents::Contents;
+use proving::Provable;
 use site::Site;
-
-/// The name of the worktree in which merges are checked. Several boards may share a repository.
-pub fn worktree_name(board: &Board) -> String {
-    format!("merge-{:08x}", board.missions().next().map_or(0, |first| board[first].created.0 as u32))
-}
+pub use site::worktree_name;
+use trial::{Interrupted, Trials, Urgency};
 
 /// Whoever waits for a merge.
 pub trait MergeWatcher {
     /// Told before the checks begin.
     fn checking(&mut self, _task: &str, _scripts: &[&str]) {}
+
+    fn proving(&mut self, _task: &str) {}
 
     /// What the person's own `pr` command printed.
     fn relay(&mut self, _output: &str) {}
@@ -75,6 +76,15 @@ type Step<T> = std::result::Result<T, Halt>;
 impl From<MergeProblem> for Halt {
     fn from(problem: MergeProblem) -> Halt {
         Halt::Problem(problem)
+    }
+}
+
+impl From<Interrupted> for Halt {
+    fn from(cause: Interrupted) -> Halt {
+        match cause {
+            Interrupted::Unwanted => Halt::Unwanted,
+            Interrupted::Fault(fault) => other(fault),
+        }
     }
 }
 
@@ -161,6 +171,9 @@ impl Merger<'_> {
         let onto = repository.commit_of(&target_ref(&request.target))?;
         let onto = onto.ok_or_else(|| GitError::NoBranch(request.target.clone()))?;
         let draft = repository.draft_merge(&tree, &onto, request.is_verified)?;
+        if self.prove(merge, repository, &settings, &draft)? {
+            return Ok(None);
+        }
         let contents = Contents::new(board, ix, &draft);
         let is_empty = repository.is_empty(&Change::new(&onto, draft.result()))? && draft.parts().len() < 2;
         let built = match is_empty {
@@ -231,8 +244,13 @@ impl Merger<'_> {
         let all = checks.iter().chain(remeasure.iter().map(|remeasure| &remeasure.check));
         self.watcher.checking(&board.name(ix), &Vec::from_iter(all.map(|check| check.script.as_str())));
         let worktree = &settings.worktree;
-        let stage =
-            repository.stage(&worktree_name(board), &worktree.dir, &worktree.copy, draft.onto(), draft.result())?;
+        let stage = repository.stage(
+            &worktree_name("merge", board),
+            &worktree.dir,
+            &worktree.copy,
+            draft.onto(),
+            draft.result(),
+        )?;
         let site = Site::new(stage, settings, board, &[&contents.brings()[..], &[ix]].concat())?;
         // Hooks need the tools that `setup` installs, as checks do.
         if !worktree.setup.is_empty() {
@@ -281,37 +299,54 @@ impl Merger<'_> {
         &mut self,
         merge: &Merge,
         site: &Site,
-        mut checks: Vec<Check>,
+        checks: Vec<Check>,
     ) -> Step<std::result::Result<String, (Box<Check>, String)>> {
-        if checks.is_empty() {
-            return Ok(Ok(String::new()));
+        let paths = self.paths;
+        match site.run(merge.board[merge.ix].uuid, checks, paths, self.wanting(merge.ix)).map_err(other)? {
+            Finding::Passed(output) => Ok(Ok(output)),
+            Finding::Failed(check, output) | Finding::TimedOut(check, output) => Ok(Err((check, output))),
+            Finding::Stopped => Err(Halt::Unwanted),
         }
-        let stage = &site.stage;
-        for check in &mut checks {
-            check.folder = stage.root().join(&check.folder).components().collect();
-            check.variables.insert("DAGBOARD_BIN".to_owned(), sys::own_path().display().to_string());
-            check.variables.insert("DAGBOARD_DIR".to_owned(), self.paths.dir.display().to_string());
-        }
-        let list = site.checklist(self.paths, merge.board[merge.ix].uuid, checks);
-        list.is_confined().then(sandbox::self_test).transpose().map_err(other)?;
+    }
+
+    /// Says whether the merge of `ix` is still wanted.
+    fn wanting(&mut self, ix: TaskIx) -> impl FnMut() -> bool {
         let mut looked_at = None;
-        let is_wanted = || {
+        move || {
             let length = journal::length(&self.paths.journal());
             let mut is_checking = || {
                 let board = self.client.recorded();
                 self.client.hang_up();
-                board.is_ok_and(|board| board.get(merge.ix).is_some_and(|task| is_under_way(task.merge())))
+                board.is_ok_and(|board| board.get(ix).is_some_and(|task| is_under_way(task.merge())))
             };
             !self.watcher.is_impatient() && (looked_at.replace(length) == Some(length) || is_checking())
-        };
-        match stage
-            .lending_git(list.is_confined(), || list.run(is_wanted))?
-            .map_err(|error| other(format!("its checks could not be run: {error}")))?
-        {
-            Finding::Passed(output) => Ok(Ok(output)),
-            Finding::Failed(check, output) => Ok(Err((check, output))),
-            Finding::Stopped => Err(Halt::Unwanted),
         }
+    }
+
+    /// Proves the work that `draft` brings and that needs it. If there was any, the merge has to be looked at again.
+    fn prove(&mut self, merge: &Merge, repository: &Repository, settings: &Settings, draft: &Draft) -> Step<bool> {
+        let Merge { board, ix, request, .. } = *merge;
+        let mut orders = Vec::new();
+        let brings = Contents::new(board, ix, draft).brings();
+        for task in
+            brings.into_iter().filter(|&task| request.is_verified && settings.proves && board.can_be_proved(task))
+        {
+            let change = Provable::of(board, task, repository)?;
+            let is_proved =
+                board[task].last_proof.as_ref().is_some_and(|it| it.head == change.head() && it.fault.is_none());
+            if change.touches_tests() && !(is_proved && board[task].proof().is_some()) {
+                self.client.hang_up();
+                self.watcher.proving(&board.name(task));
+                let mut is_wanted = self.wanting(ix);
+                let mut trials = Trials::open(board, repository, settings, Urgency::Awaited, &mut is_wanted)?;
+                let proof = change.prove(&mut trials)?;
+                // If the checks fail there anyway, they are about to stop this merge by themselves.
+                orders.extend(proof.fault.is_none().then(|| change.order(proof, false)));
+            }
+        }
+        let has_news = !orders.is_empty();
+        orders.into_iter().try_for_each(|order| self.client.command(order).map(drop)).map_err(Halt::Board)?;
+        Ok(has_news)
     }
 }
 

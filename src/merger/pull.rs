@@ -67,6 +67,9 @@ impl Merger<'_> {
                 Err(MergeProblem::Markers(Vec::from_iter(conflicts)).into())
             };
         }
+        if self.prove(merge, repository, settings, &draft)? {
+            return Ok(None);
+        }
         let contents = Contents::new(board, ix, &draft);
         if repository.is_empty(&Change::new(&onto, draft.result()))? {
             return Err(other(format!("it has no change that {}/{base} lacks", remote.name)));

@@ -5,7 +5,8 @@ use crate::base::sys;
 use crate::board::{Board, TaskIx};
 use crate::git::GitResult;
 use crate::git::staging::Stage;
-use crate::keeper::checker::{Check, Checklist};
+use crate::keeper::checker::{Check, Checklist, Finding};
+use crate::sandbox;
 use crate::settings::Settings;
 use std::path::PathBuf;
 use std::{fs, io};
@@ -28,16 +29,35 @@ impl<'a> Site<'a> {
         Ok(Site { stage, settings, pass_env, messages: tempfile::tempdir()? })
     }
 
-    pub fn checklist(&self, paths: &BoardPaths, task: Uuid, checks: Vec<Check>) -> Checklist {
+    /// Runs `checks` for as long as they are wanted. The error says why they could not be run.
+    pub fn run(
+        &self,
+        task: Uuid,
+        mut checks: Vec<Check>,
+        paths: &BoardPaths,
+        is_wanted: impl FnMut() -> bool,
+    ) -> Result<Finding, String> {
+        if checks.is_empty() {
+            return Ok(Finding::Passed(String::new()));
+        }
+        for check in &mut checks {
+            check.folder = self.stage.root().join(&check.folder).components().collect();
+            check.variables.insert("DAGBOARD_BIN".to_owned(), sys::own_path().display().to_string());
+            check.variables.insert("DAGBOARD_DIR".to_owned(), paths.dir.display().to_string());
+        }
         let folder = &self.stage.folder;
-        Checklist {
+        let list = Checklist {
             paths: paths.clone(),
             task,
             checks,
             sandbox: self.settings.sandbox.clone(),
             pass_env: self.pass_env.clone(),
             folders: vec![folder.path.clone(), folder.private_git_dir(), self.messages.path().to_owned()],
-        }
+        };
+        list.is_confined().then(sandbox::self_test).transpose().map_err(|fault| fault.to_string())?;
+        let ran =
+            self.stage.lending_git(list.is_confined(), || list.run(is_wanted)).map_err(|fault| fault.to_string())?;
+        ran.map_err(|error| format!("its checks could not be run: {error}"))
     }
 
     pub fn message_file(&self) -> PathBuf {
@@ -56,4 +76,9 @@ impl<'a> Site<'a> {
             false => Err(io::Error::other("the commit-msg hook left no plain file").into()),
         }
     }
+}
+
+/// The name of a worktree in which checks run. Several boards may share a repository.
+pub fn worktree_name(purpose: &str, board: &Board) -> String {
+    format!("{purpose}-{:08x}", board.missions().next().map_or(0, |first| board[first].created.0 as u32))
 }

@@ -1,6 +1,7 @@
 //! Events as people and scripts read them.
 
 use super::logins::{OutageWords, window_words};
+use super::proof::proof_lines;
 use super::pull::PullView;
 use super::words::{CancelWords, ResultWords};
 use crate::base::text;
@@ -248,6 +249,16 @@ fn of_task(board: &Board, event: &TaskEvent) -> Words {
         TaskEvent::FellBack(agent) => (EventKind::TaskFellBack, Some(to_agent(agent.as_deref()))),
         TaskEvent::Escalated(agent) => (EventKind::TaskEscalated, Some(to_agent(agent.as_deref()))),
         TaskEvent::Remarked(remark) => (EventKind::TaskRemarked, Some(remark.text.clone())),
+        TaskEvent::Proved(proof) => {
+            (EventKind::TaskProved, Some(Vec::from_iter(proof_lines(proof).into_iter().map(|line| line.1)).join("; ")))
+        }
+        TaskEvent::Probing(probing) => {
+            (EventKind::TaskProbing, probing.map(|it| format!("{} of {}", it.done, it.total)))
+        }
+        TaskEvent::Rehearsed(rehearsal) => (
+            EventKind::TaskRehearsed,
+            rehearsal.as_ref().filter(|it| !it.clashes.is_empty()).map(|_| "it clashes".to_owned()),
+        ),
         TaskEvent::Dropped => (EventKind::TaskDropped, None),
         TaskEvent::CommitMessage(text) => (EventKind::TaskCommitMessage, Some(text.clone())),
         TaskEvent::Merge(state) => of_merge(state),

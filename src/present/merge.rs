@@ -243,6 +243,15 @@ pub fn merge_verbs(board: &Board, ix: TaskIx) -> Vec<String> {
 /// What a person has to approve before `ix` can be merged, if anything.
 pub fn unapproved_words(board: &Board, ix: TaskIx) -> Option<String> {
     let tasks = Some(board.unapproved_work(ix)).filter(|tasks| !tasks.is_empty())?;
+    if let Some((task, proof)) =
+        tasks.iter().find_map(|&it| Some((it, board[it].proof().filter(|it| it.needs_a_person())?)))
+    {
+        let changed = listed(&proof.changed_tests, 10);
+        return Some(format!(
+            "the work of {} does not pass the old tests, and changes {changed}. Is that right?",
+            board[task].id
+        ));
+    }
     let changed = tasks.iter().filter_map(|&task| board[task].product.as_ref()).flat_map(|product| &product.changed);
     let changed = listed(BTreeSet::from_iter(changed), 4);
     let doubts = Vec::from_iter(BTreeSet::from_iter(tasks.iter().flat_map(|&task| board[task].doubts())));

@@ -9,6 +9,7 @@ pub mod inbox;
 pub mod logins;
 pub mod merge;
 pub mod need;
+pub mod proof;
 pub mod pull;
 pub mod quiet;
 pub mod redo;

@@ -2,6 +2,7 @@
 
 use super::logins::LoginWords;
 use super::merge::{merge_verbs, stranded_words, unapproved_words};
+use super::proof;
 use super::pull;
 use super::quiet::QuietWords;
 use super::words::{BlockWords, ProductWords};
@@ -100,6 +101,9 @@ impl Need {
     /// The question, the error, or what is asked of the person.
     fn text(self, board: &Board, now: Time) -> String {
         match self {
+            Need::Task(ix) if board[ix].fails_old_tests() && board[ix].block() == Some(&Block::Review) => {
+                proof::lines_of(&board[ix]).join("\n")
+            }
             Need::Task(ix) => match &board[ix].state {
                 State::Blocked(block) => block.to_string(),
                 State::Failed(fault) => fault.to_string(),
@@ -131,6 +135,7 @@ impl Need {
     fn point(self, board: &Board, now: Time) -> String {
         match self {
             Need::Task(ix) => match board[ix].block() {
+                Some(Block::Review) if board[ix].fails_old_tests() => first_line(&self.text(board, now)).to_owned(),
                 Some(Block::Review) => board[ix].product.as_deref().map(Product::gist).unwrap_or_default(),
                 Some(block) => block.point(),
                 None => super::failure::point(&self.text(board, now)),

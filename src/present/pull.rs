@@ -145,6 +145,7 @@ impl Description {
             text::plain(summary).into_owned(),
             list("It also brings:", others.map(|&other| subject(board, other)).collect()),
             list("Checks that passed:", checks.iter().map(code).collect()),
+            list("Proof:", brings.iter().flat_map(|&task| super::proof::lines_of(&board[task])).collect()),
             closings.join("\n"),
         ];
         let body = Vec::from_iter(paragraphs.into_iter().filter(|text| !text.is_empty())).join("\n\n");

@@ -99,7 +99,7 @@ fn task_report(board: &Board, ix: TaskIx, view: TaskView, now: Time) -> TaskRepo
         seconds: task.worked(now).as_secs_f64(),
         time: (!task.attempts.is_empty()).then(|| task.worked(now)),
         metadata: task.product.as_ref().and_then(|product| product.metadata.clone()),
-        checks: task.check_lines(),
+        checks: [task.check_lines(), super::proof::lines_of(task)].concat(),
         evidence: ["VERIFICATION", "EVIDENCE", "EVIDENCE_REVIEWED", "FINDINGS"].into_iter().flat_map(stated).collect(),
         questions: answered.chain(open).collect(),
         spending: if gauges.is_empty() { UsageView::of_task(task).summary().into_iter().collect() } else { gauges },

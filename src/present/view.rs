@@ -2,6 +2,7 @@
 
 use super::handover::{branch, figures_source};
 use super::merge::{MergeView, WorktreeView};
+use super::proof::{ClashView, ProofView};
 use super::pull::PullView;
 use super::quiet::QuietWords;
 use super::request::{MessageView, RequestView};
@@ -49,6 +50,9 @@ pub struct TaskView {
     pub worktree: Option<WorktreeView>,
     pub merge: Option<MergeView>,
     pub pr: Option<PullView>,
+    pub proof: Option<ProofView>,
+    #[serde(default)]
+    pub clashes: Vec<ClashView>,
     pub request: Option<RequestView>,
     #[serde(default)]
     pub messages: Vec<MessageView>,
@@ -177,6 +181,8 @@ impl TaskView {
             budget: board.task_budget(ix).into(),
             worktree: task.checkout.as_deref().map(WorktreeView::from),
             merge: MergeView::of(board, ix),
+            proof: task.proof().map(ProofView::from),
+            clashes: board.clashes(ix).map(|clash| ClashView::of(board, clash)).collect(),
             pr: task.pull.as_deref().map(PullView::from),
             request: task.request().map(RequestView::from),
             messages: task.messages.iter().map(|message| MessageView::new(board, message)).collect(),

@@ -98,6 +98,8 @@ impl Stage {
             admit(&mut settings, name);
         }
         let mut rules = settings.rules();
+        // No check is really run here.
+        rules.proves = false;
         for launcher in plan.iter().flat_map(|plan| &plan.tasks).filter_map(|task| task.spec.launcher.clone()) {
             rules.launchers.entry(launcher).or_insert(rules.jobs);
         }

@@ -52,6 +52,8 @@ record! {
         worktree: WorktreeEntry,
         /// How their work is merged.
         merge: MergeEntry,
+        /// Running the checks on variants of a change.
+        proof: ProofEntry,
         /// What agents, and all that runs in a worktree, may write and read.
         sandbox: SandboxEntry,
         /// The secret variables that agents and their checks get, such as NPM_TOKEN or AWS_*.
@@ -166,6 +168,18 @@ record! {
         max_fixes: Count,
         /// Whose review comments reach the agent, beside those who can write to the repository.
         trusted: Vec<String>,
+        /// Whether a host keeps trying all unmerged work together. Default: true.
+        rehearse: bool,
+    }
+}
+
+record! {
+    /// Proof.
+    pub struct ProofEntry {
+        /// Whether a change that touches test files is proved unasked. Default: true.
+        enabled: bool,
+        /// Globs of test files, beside those that the usual conventions name.
+        tests: Vec<String>,
     }
 }
 

@@ -52,6 +52,8 @@ pub struct Settings {
     pub defaults: TaskDefaults,
     pub worktree: WorktreeSettings,
     pub merge: MergeSettings,
+    pub proves: bool,
+    pub test_globs: Vec<String>,
     pub sandbox: SandboxSettings,
     pub pass_env: Vec<String>,
     pub agents: BTreeMap<String, Agent>,
@@ -102,6 +104,8 @@ impl Default for Settings {
             defaults: TaskDefaults::default(),
             worktree: WorktreeSettings::default(),
             merge: MergeSettings::default(),
+            proves: true,
+            test_globs: Vec::new(),
             sandbox: SandboxSettings::default(),
             pass_env: Vec::new(),
             agents: agent::presets(),
@@ -226,6 +230,9 @@ impl Settings {
             self.defaults = crate::plan::settings_defaults(defaults, &self.defaults, problems);
         }
         self.worktree.absorb(file.worktree.unwrap_or_default(), folder, problems);
+        let proof = file.proof.unwrap_or_default();
+        self.proves = proof.enabled.unwrap_or(self.proves);
+        self.test_globs = proof.tests.unwrap_or(std::mem::take(&mut self.test_globs));
         self.merge.absorb(file.merge.unwrap_or_default(), problems);
         if let Some(path) = file.playbook {
             match read_text(&folder.join(&path.value)) {
@@ -303,6 +310,8 @@ impl Settings {
             max_waiting: self.max_waiting,
             unasked_cost: self.unasked_cost,
             max_fixes: self.merge.max_fixes,
+            proves: self.proves,
+            test_globs: self.test_globs.clone(),
             merge_checks: self.merge.verify.clone(),
             reconciler: self.reconciler.clone(),
             defaults: self.defaults.clone(),

@@ -58,6 +58,7 @@ pub struct MergeSettings {
     pub follow_every: Millis,
     pub max_fixes: usize,
     pub trusted: Vec<String>,
+    pub rehearse: bool,
 }
 
 /// What opens a pull request.
@@ -92,6 +93,7 @@ impl Default for MergeSettings {
             follow_every: Millis::secs(60),
             max_fixes: Rules::default().max_fixes,
             trusted: Vec::new(),
+            rehearse: true,
         }
     }
 }
@@ -102,6 +104,7 @@ impl MergeSettings {
         self.verify = entry.verify.or(self.verify.take());
         self.pr = entry.pr.map_or(self.pr.clone(), |run| Opener::of(Run::into_argv(run)));
         self.max_fixes = entry.max_fixes.map_or(self.max_fixes, |most| most.0 as usize);
+        self.rehearse = entry.rehearse.unwrap_or(self.rehearse);
         self.trusted = entry.trusted.unwrap_or(std::mem::take(&mut self.trusted));
         if let Some(At { value, at }) = entry.branch {
             let rest = PLACEHOLDERS.iter().fold(value.clone(), |rest, name| rest.replace(name, ""));

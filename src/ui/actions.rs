@@ -16,6 +16,7 @@ use crate::board::away::Need;
 use crate::board::task::BlockKind;
 use crate::board::{Status, Task, TaskIx};
 use crate::client::watch::Hosting;
+use crate::engine::command::TrialOrder;
 use crate::engine::command::{Approve, Deny, MergeOrder};
 use crate::engine::command::{Archive, Finished, Hold, MissionAction, Release, Retried, Retry, Unarchive, Unblock};
 
@@ -81,6 +82,10 @@ pub fn handle(action: Action, context: &mut Context) -> Vec<Request> {
         Action::Edit => edit(context),
         Action::Hold => toggle_hold(context),
         Action::Archive => toggle_archived(context),
+        Action::PutAfter => match context.target.task {
+            Some(ix) => vec![Request::Send(TrialOrder::PutAfter { task: model.board.full_name(ix) }.into())],
+            None => decline("", context),
+        },
         Action::Import => vec![Request::Effect(Effect::Run(Errand::Import))],
         Action::Sync => vec![Request::Effect(Effect::Run(Errand::Sync))],
         Action::Suspend => vec![Request::Effect(Effect::Suspend)],
@@ -207,6 +212,9 @@ fn ask_to_cancel(context: &Context) -> Vec<Request> {
         && let Some(mission) = context.target.open_mission(board)
     {
         return vec![Request::open(CancelDialog::Mission(mission))];
+    }
+    if let Some(ix) = context.target.task.filter(|&ix| board[ix].probing.is_some()) {
+        return vec![Request::Send(TrialOrder::Probe { task: board.full_name(ix), is_wanted: false }.into())];
     }
     if let Some(ix) = context.target.shown_need.and_then(Need::task).filter(|&ix| has_comments(&board[ix])) {
         let dismissal = Deny { task: board.full_name(ix), context: None, question: Some(board[ix].asked_seq()) };

@@ -49,6 +49,17 @@ pub fn everywhere(action: Action, scene: &Scene) -> Option<&'static str> {
         Action::Approve if task.is_some_and(has_comments) && target.shown_need.is_none() => Some("read comments"),
         Action::Approve if task.is_some_and(has_comments) => task?.spec.agent().and(Some("send them on")),
         Action::Cancel if task.is_some_and(has_comments) && target.shown_need.is_some() => Some("dismiss"),
+        Action::Cancel if task.is_some_and(|task| task.probing.is_some()) => Some("stop proving"),
+        Action::PutAfter if task?.spec.agent().is_some() => {
+            let clash = board.clashes(target.task?).next()?;
+            Some(if task?.live().is_some() {
+                "tell of the clash"
+            } else if clash.tasks.len() > 1 {
+                "put behind"
+            } else {
+                "send back"
+            })
+        }
         Action::Copy => task?.pull.as_ref()?.push.url.as_ref().and(Some("copy address")),
         Action::Approve if matches!(target.need, Some(Need::Plan(_))) => Some("approve plan"),
         Action::Approve if matches!(target.need, Some(Need::Merge(ix)) if !board.unapproved_work(ix).is_empty()) => {

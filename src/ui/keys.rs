@@ -107,6 +107,11 @@ pub enum Action {
     GoToMoment,
     AskAuthor,
     AskReviewer,
+    Probe,
+    NextUnnoticed,
+    SendUnnoticed,
+    ProofOutput,
+    PutAfter,
     Import,
     Sync,
 }
@@ -119,10 +124,10 @@ impl Action {
             Show(_) | Move(_) | Pan(_) | Open | Back | NextNeed | Filter | Copy | Help | Quit | Suspend | Zoom
             | Focus | Fold | FoldCards | OtherEdge | NextTab | PreviousTab | OlderAttempt | NewerAttempt | Follow
             | Raw | NextMatch | PreviousMatch | NextFile | PreviousFile | NextHunk | PreviousHunk | FoldFile
-            | SinceLastReview | Earlier | Later | GoToMoment => true,
+            | SinceLastReview | Earlier | Later | GoToMoment | NextUnnoticed | ProofOutput => true,
             Unblock | Pick(_) | Approve | ApproveAlways | Tell | StepIn | Retry | Redo | Cancel | Resolve | Merge
             | Mark | NewTask | NewMission | Pause | Host | Edit | Hold | Archive | Note | Range | MarkRead
-            | AskAuthor | AskReviewer | Import | Sync => false,
+            | AskAuthor | AskReviewer | Probe | SendUnnoticed | PutAfter | Import | Sync => false,
         }
     }
 }
@@ -194,6 +199,7 @@ const BEFORE_VIEWS: &[Row] = {
         (Cancel, "cancel", "c", Anywhere, "cancel"),
         (Resolve, "resolve", "d", Anywhere, "mark done yourself"),
         (Merge, "merge", "M", Anywhere, "approve and merge; PR"),
+        (PutAfter, "put_after", "b", Anywhere, "put behind what it clashes"),
         (Edit, "edit", "e", Anywhere, "edit a task"),
         (Hold, "hold", "x", Anywhere, "hold or release"),
         (Archive, "archive", "X", Anywhere, "archive or bring back"),
@@ -242,6 +248,10 @@ const AFTER_VIEWS: &[Row] = {
         (SinceLastReview, "since_review", "s", Review, "all, or since last review"),
         (AskAuthor, "ask_author", "W", Review, "ask its author why"),
         (AskReviewer, "ask_reviewer", "R", Review, "ask the reviewer"),
+        (Probe, "prove_hunks", "P", Review, "find code no check notices"),
+        (NextUnnoticed, "next_unnoticed", "}", Review, "next such hunk"),
+        (SendUnnoticed, "send_unnoticed", "T", Review, "send those back as notes"),
+        (ProofOutput, "proof_output", "O", Review, "what a variant printed"),
         (OtherEdge, "other_edge", "tab", Graph, "take the next edge"),
         (Focus, "focus", "f", Graph, "focus on the neighbours"),
         (Fold, "fold", "o", Graph, "open or fold a fan"),

@@ -8,6 +8,7 @@ use crate::board::away::{Item, Tally};
 use crate::board::mission::Level;
 use crate::board::shelf::ByTask;
 use crate::board::{Board, MissionIx, Status, Task, TaskIx};
+use crate::present::proof::Tomorrow;
 use nucleo_matcher::pattern::{AtomKind, CaseMatching, Normalization, Pattern};
 use nucleo_matcher::{Config, Matcher, Utf32Str};
 use std::cell::OnceCell;
@@ -81,6 +82,7 @@ pub struct Listing {
     inbox: OnceCell<Vec<Item>>,
     /// Over the whole board, whatever the filter.
     pub tally: Tally,
+    pub tomorrow: Tomorrow,
     pub missions: Vec<MissionIx>,
 }
 
@@ -117,7 +119,7 @@ impl Listing {
         self.fill_columns(board);
         self.fill_timeline(board);
         self.inbox = OnceCell::new();
-        self.tally = board.tally();
+        (self.tally, self.tomorrow) = (board.tally(), Tomorrow::of(board));
     }
 
     fn apply_filter(&mut self, board: &Board, filter: &Filter) {

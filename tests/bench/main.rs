@@ -33,6 +33,7 @@ fn main() {
         ("year", year::beside_a_new_board),
         ("spawn", year::spawning),
         ("output", year::large_outputs),
+        ("projects", screen::all_projects),
         ("rest", screen::at_rest),
     ];
     println!("| work | measured | against | ratio |\n|---|---|---|---|");

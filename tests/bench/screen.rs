@@ -121,6 +121,39 @@ pub fn start() {
     );
 }
 
+pub fn all_projects() {
+    let with_boards = |count: usize| {
+        let project = project_with(&layered(1000));
+        for number in 0..count {
+            let root = project.path(&format!("~/board-{number}"));
+            std::fs::create_dir(&root).unwrap();
+            let plan = project.path("plan.json").display().to_string();
+            for verb in [&["submit", &plan][..], &["add", "--ask", "Which way?"]] {
+                let args = [&["-C", root.to_str().unwrap()], verb].concat();
+                crate::support::Ran::of(&mut project.program("dagboard", &args)).exits(0);
+            }
+        }
+        project
+    };
+    let [many, one] = [20, 1].map(with_boards);
+    for (what, count) in [("with a need on it", [1, 1]), ("with all of their needs", [20, 1])] {
+        let until_shown = |project, count: usize| {
+            let mut screen = None;
+            let time = timed(|| {
+                let words = if count == 1 { "Which way?".to_owned() } else { format!("{count} need you") };
+                screen.insert(Screen::open(project, &["--all"], SIZE, &[])).until_shows(&words);
+            });
+            screen.iter_mut().for_each(|screen| {
+                screen.press("q");
+                screen.exit_code();
+            });
+            time
+        };
+        let times = side_by_side(9, || until_shown(&many, count[0]), || until_shown(&one, count[1]));
+        row(&format!("`--all` over 20 boards of 1,000 tasks, to the first frame {what}"), times, "for one");
+    }
+}
+
 pub fn at_rest() {
     const WATCHED: Duration = Duration::from_secs(35);
     // From the plan to the last task in one process, which is the most that it ever holds.

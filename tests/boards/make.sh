@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Usage: tests/boards/make.sh BINARY FOLDER
 # Makes a kept board in FOLDER: BINARY runs work that causes every kind of event, and the folder gets the board
-# with what three verbs then print. The board of a released format is never made again.
+# with what three verbs then print. The board of a released format is never made again. It needs tmux.
 set -euo pipefail
 
 binary=$(realpath "$1")
@@ -194,6 +194,23 @@ git push -q ../remote main
 git remote add origin ../remote
 sed -i '1i merge.pr = ["echo", "https://example.invalid/pull/1"]' dagboard.toml
 dagboard pr named
+
+cat >> dagboard.toml <<'END'
+[agents.reviewer]
+command = ["echo", "- proved:1: Say more"]
+END
+echo 'tasks: [{id: proved, workspace: worktree, verify: ["true"], run: echo code > proved}]' > proof.yaml
+run proof.yaml
+dagboard prove proved --hunks
+screen() { tmux -S "$scratch/tmux" -f /dev/null "$@"; }
+screen new-session -d -x 100 -y 30 dagboard
+until screen capture-pane -p | grep -q Board; do sleep 0.05; done
+screen send-keys 1 /proved Enter Enter
+until screen capture-pane -p | grep -q +code; do sleep 0.05; done
+screen send-keys R
+until dagboard events --json | grep -q task_remarked && dagboard events --json | grep -q task_rehearsed; do sleep 0.1; done
+dagboard stop --now
+screen kill-server
 
 printf -- '- [x] 1. Dig\n- [ ] 2. Plant\n- [ ]* 3. Mulch\n- [ ] 4. Water\n' > TODO.md
 dagboard import TODO.md --hold

@@ -18,6 +18,7 @@ mod mcp;
 mod missions;
 mod nights;
 mod plans;
+mod projects;
 mod replay;
 mod running;
 mod safety;

@@ -4,6 +4,7 @@ mod changes;
 mod merging;
 mod oracle;
 mod promises;
+mod proof;
 mod setup;
 mod upgrades;
 mod users_git;

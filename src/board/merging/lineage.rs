@@ -42,7 +42,7 @@ impl Task {
         let is_since_its_work = |answer: &&Answer| answer.after == self.attempts.len();
         let mut approvals = self.answers.iter().filter(is_since_its_work).filter(|it| it.kind == AnswerKind::Approved);
         let is_wanted = self.spec.review_before_merge || !self.doubts().is_empty();
-        is_wanted && self.has_change() && !approvals.any(|approval| approval.block.is_none())
+        self.fails_old_tests() || is_wanted && self.has_change() && !approvals.any(|approval| approval.block.is_none())
     }
 
     fn has_change(&self) -> bool {
@@ -204,7 +204,10 @@ impl Board {
     pub fn awaiting_merge(&self) -> impl Iterator<Item = TaskIx> + '_ {
         let statuses = Status::ALL.into_iter().filter(|status| !status.is_finished() && self.has_unmerged_work());
         let unfinished = statuses.flat_map(|status| self.with_status(status)).copied();
-        let last = self.last_unmerged(unfinished.filter(|&ix| self[ix].spec.in_worktree()));
+        let mut last = self.last_unmerged(unfinished.filter(|&ix| self[ix].spec.in_worktree()));
+        // Later work brings it along, and may be waiting for just this.
+        let failing = self.finished_changes().filter(|&ix| self[ix].is_done() && self[ix].fails_old_tests());
+        last.extend(Vec::from_iter(failing.filter(|ix| !last.contains(ix))));
         let is_left_alone = |task: &Task| match task.merge() {
             MergeState::Unmerged => true,
             MergeState::Stopped(..) => !task.goes_by_pull(),

@@ -3,8 +3,10 @@
 mod lineage;
 pub mod merge;
 pub mod observation;
+pub mod proof;
 pub mod pull;
 mod stacks;
+mod trials;
 pub mod words;
 pub mod worktree;
 

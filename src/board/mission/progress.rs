@@ -184,7 +184,7 @@ impl Board {
                 self.with_status(Status::Ready).iter().any(|&task| self[task].mission == ix && self.is_moving(task))
             }
         };
-        if count(Status::Running) > 0 || can_start {
+        if count(Status::Running) > 0 || can_start || self.unproven_in(ix).any(|task| self.lacks_proof(task)) {
             return Progress::Moving;
         }
         match mission.end.as_ref().map(|end| end.status) {
@@ -192,6 +192,7 @@ impl Board {
             Some(MissionStatus::Done) if !self.has_lost_work(ix) => Progress::Succeeded,
             Some(_) => Progress::Failed,
             None if count(Status::Blocked) + count(Status::Ready) + self.held_in(ix).len() > 0 => Progress::Held,
+            None if self.unproven_in(ix).next().is_some() => Progress::Held,
             None if self.size(ix) == 0 => Progress::Succeeded,
             None => Progress::Failed,
         }

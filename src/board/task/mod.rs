@@ -24,6 +24,7 @@ pub use planned::{Planned, Revision};
 pub use quiet::{Quiet, QuietSign};
 pub use spawner::{MOST_ROUNDS_WITH_SPAWNER, SpawnerPhase};
 
+use super::merging::proof::{Probing, Proof, Rehearsal};
 use super::merging::pull::Pull;
 use super::merging::{Checkout, Landed, Mending, MergeState};
 use super::mission::Account;
@@ -257,6 +258,13 @@ pub struct Task {
     pub pull: Option<Arc<Pull>>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub remarks: Vec<Remark>,
+    /// These two may be of an earlier change.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub last_proof: Option<Arc<Proof>>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub last_rehearsal: Option<Arc<Rehearsal>>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub probing: Option<Box<Probing>>,
 }
 
 impl Task {
@@ -420,12 +428,6 @@ impl Task {
     /// The task that it is an inquiry about.
     pub fn subject(&self) -> Option<TaskIx> {
         if let Origin::Inquiry { about, .. } = self.origin { Some(about) } else { None }
-    }
-
-    /// Whether it has finished work in a worktree that nobody is changing.
-    pub fn can_be_asked_about(&self) -> bool {
-        let is_at_rest = self.block_kind().is_some_and(BlockKind::is_approvable) || self.is_done() && !self.is_merged();
-        is_at_rest && self.checkout.as_ref().is_some_and(|checkout| !checkout.is_empty)
     }
 
     pub fn is_reconciliation(&self) -> bool {

@@ -8,7 +8,7 @@ const GROUPS: [(&str, &str); 8] = [
     ("Start work", "run check submit import sync mission"),
     ("Steer it", "tell deny takeover edit hold release cancel retry redo resolve grants"),
     ("Leave it running", "forecast status serve stop wait"),
-    ("Look closer, and tidy up", "graph events path shell pr agents archive gc export"),
+    ("Look closer, and tidy up", "graph events path shell prove pr agents archive gc export"),
     ("For workers and agents", "task mcp"),
     ("Tools", "replay schema completions man"),
 ];

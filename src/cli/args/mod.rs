@@ -364,6 +364,17 @@ pub enum Verb {
     /// Merge done work, once it passes its checks on the target as that now stands
     #[command(after_help = "Example:\n  dagboard merge api docs --squash")]
     Merge(MergeArgs),
+    /// Run a task's checks on variants of its change: with the old tests, and with the old code
+    #[command(after_help = "Example:\n  dagboard prove api --hunks")]
+    Prove {
+        /// The task
+        id: String,
+        /// Also take out one hunk at a time, up to 40, to find those that no check notices
+        #[arg(long)]
+        hunks: bool,
+        #[command(flatten)]
+        json: Json,
+    },
     /// Open or update the pull request of a done task
     #[command(after_help = "Examples:\n  dagboard pr api --draft\n  dagboard pr --refresh")]
     Pr {
@@ -481,6 +492,8 @@ pub enum Verb {
     Merger { task: u32 },
     #[command(hide = true)]
     Follower,
+    #[command(hide = true)]
+    Trials { task: Option<u32> },
     #[command(hide = true)]
     Keeper {
         #[arg(long)]

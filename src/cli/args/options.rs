@@ -117,7 +117,8 @@ pub struct AddArgs {
 }
 
 #[derive(Args)]
-#[command(group(ArgGroup::new("work").required(true).args(["ids", "mission"])))]
+#[command(group(ArgGroup::new("work").args(["ids", "mission"])))]
+#[command(group(ArgGroup::new("what").required(true).multiple(true).args(["ids", "mission", "dry_run"])))]
 pub struct MergeArgs {
     /// The tasks, in the order to merge them
     #[arg(value_name = "ID")]
@@ -143,6 +144,12 @@ pub struct MergeArgs {
     /// Hand a conflict or a failed check back to the task's agent
     #[arg(long, conflicts_with_all = ["squash", "no_squash", "message", "into", "no_verify"])]
     pub fix: bool,
+    /// Only say whether they merge together and pass, or which clash. With no task, all that is done or in review
+    #[arg(long, conflicts_with_all = ["squash", "no_squash", "message", "no_verify", "fix"])]
+    pub dry_run: bool,
+    /// Print that as JSON
+    #[arg(long, requires = "dry_run")]
+    pub json: bool,
 }
 
 #[derive(Args)]

@@ -8,8 +8,8 @@ use crate::board::merging::pull::PullNeed;
 use crate::board::shelf::Refusal;
 use crate::board::task::{Acceptance, Block, BlockKind, Breach};
 use crate::engine::finishing::finish_work;
-use crate::engine::merging::approve_for_merge;
 use crate::engine::merging::pulls::decide_on_comments;
+use crate::engine::merging::{accept_proof, approve_for_merge};
 use crate::engine::missions::amend::accept_rubric;
 use crate::engine::reply::Reply;
 use crate::engine::spawning::phases::accept_claim;
@@ -59,6 +59,7 @@ impl CommandRule for Approve {
                 .hint(format!("answer it with `dagboard unblock {} --context TEXT`", shell_word(name)))
                 .into());
         }
+        accept_proof(tx, ix);
         tx.task_event(ix, TaskEvent::Approved);
         let task = &tx.board[ix];
         let mut reply = Reply::saying(format!("approved {}", task.id));

@@ -3,6 +3,7 @@
 mod mending;
 pub mod pulls;
 pub mod queue;
+pub mod trials;
 
 use super::Lookup;
 use super::reply::Reply;
@@ -11,6 +12,7 @@ use crate::base::error::{Error, Result};
 use crate::base::text::{listed, shell_word};
 use crate::board::event::TaskEvent;
 use crate::board::merging::Route;
+use crate::board::merging::proof::Proof;
 use crate::board::merging::{Checkout, MergeFinding, MergeProblem, MergeRequest, MergeState, Observation};
 use crate::board::plans::MergeWhen;
 use crate::board::task::{Acceptance, Doubt};
@@ -51,6 +53,7 @@ pub fn approve_for_merge(tx: &mut Transaction, tasks: &[TaskIx]) -> Reply {
     let approved = BTreeSet::from_iter(tasks.iter().flat_map(|&ix| tx.board.unapproved_work(ix)));
     let work = describe(&tx.board, &Vec::from_iter(approved.iter().copied()));
     for &ix in &approved {
+        accept_proof(tx, ix);
         tx.task_event(ix, TaskEvent::Approved);
     }
     let freed = approved.iter().flat_map(|&ix| tx.board.descendants(ix)).chain(approved.iter().copied());
@@ -62,10 +65,20 @@ pub fn approve_for_merge(tx: &mut Transaction, tasks: &[TaskIx]) -> Reply {
     Reply::saying(format!("approved {work}"))
 }
 
+/// A person who approves `ix` has been shown that it fails the old tests, if it does.
+pub fn accept_proof(tx: &mut Transaction, ix: TaskIx) {
+    if let Some(proof) = tx.board[ix].proof().filter(|proof| proof.needs_a_person()) {
+        tx.task_event(ix, TaskEvent::Proved(Proof { is_accepted: true, ..proof.clone() }.into()));
+    }
+}
+
 /// Names what is in doubt, as an approval accepts that too.
 fn describe(board: &Board, tasks: &[TaskIx]) -> String {
     let ids = listed(tasks.iter().map(|&ix| &board[ix].id), 10);
+    let failing = tasks.iter().filter_map(|&ix| board[ix].proof().filter(|proof| proof.needs_a_person()));
+    let changed = listed(failing.flat_map(|proof| &proof.changed_tests), 5);
     match &Vec::from_iter(BTreeSet::from_iter(tasks.iter().flat_map(|&ix| board[ix].doubts())))[..] {
+        [] if !changed.is_empty() => format!("the work of {ids} (it fails the old tests, and changes {changed})"),
         [] => format!("the work of {ids}"),
         doubts => format!("the work of {ids} (it {})", Doubt::summary(doubts)),
     }

@@ -93,6 +93,9 @@ pub fn close_round(tx: &mut Transaction, coordinator: TaskIx) {
         let explanation = format!("{} falls short of the rubric.", board[verifier].id);
         return rule(tx, coordinator, Some(verifier), needs_revision(explanation, shortfalls.join("; ")));
     }
+    if board.unproven_in(mission).next().is_some() {
+        return;
+    }
     match &rubric.judged {
         Some(judged) => consult_judge(tx, coordinator, verifier, judged),
         None => {

@@ -171,6 +171,9 @@ impl World {
         if self.random.u8(..3) == 0 {
             self.take_merge_step();
         }
+        if self.random.u8(..8) == 0 {
+            self.prove_or_accept();
+        }
         if self.one_in(3) {
             self.follow_pulls();
         }

@@ -11,6 +11,7 @@ mod inputs;
 mod invariants;
 mod logins;
 mod merges;
+mod proofs;
 mod pulls;
 mod safeguards;
 mod shelf;
@@ -82,6 +83,7 @@ enum Planted {
     /// The engine takes a conversing agent for a command, which cannot probe.
     SendsNoProbe,
     TrustsAStranger,
+    AcceptsFailedTests,
 }
 
 struct World {
@@ -367,6 +369,7 @@ fn planted_bugs_are_caught() {
         (Planted::TakesAnOutageForACrash, "lost an attempt"),
         (Planted::SplitsALogin, "login at its limit"),
         (Planted::SendsNoProbe, "beside a probe"),
+        (Planted::AcceptsFailedTests, "fails the old tests"),
         (Planted::TrustsAStranger, "stranger's words"),
     ] {
         assert!(

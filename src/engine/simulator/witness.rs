@@ -16,6 +16,7 @@ pub struct Witness {
     notes: BTreeMap<TaskIx, Notes>,
     merges: super::merges::MergeWitness,
     pulls: super::pulls::PullWitness,
+    proofs: super::proofs::ProofWitness,
     grounds: super::grounds::GroundsWitness,
     safeguards: super::safeguards::SafeguardWitness,
     logins: super::logins::LoginWitness,
@@ -48,6 +49,7 @@ impl Witness {
     pub fn observe(&mut self, board: &Board, record: &Record) {
         self.merges.observe(board, record);
         self.pulls.observe(board, record);
+        self.proofs.observe(board, record);
         self.grounds.observe(board, record);
         self.safeguards.observe(board, record, &self.endings);
         self.logins.observe(board, record, &self.endings);

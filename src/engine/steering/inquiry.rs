@@ -44,7 +44,7 @@ impl CommandRule for Inquire {
         let refuse = |cause: &str| Error::refused(format!("{} {cause}", task.id));
         let is_for_author = matches!(self.of, Inquiry::Author { .. });
         let origin = Origin::Inquiry { about, attempts: task.attempts.len(), is_for_author };
-        if !task.can_be_asked_about() {
+        if !task.has_finished_change() {
             return Err(refuse("has no finished change to ask about").into());
         }
         if board.open_inquiries().any(|other| board[other].origin == origin) {
@@ -120,7 +120,7 @@ pub fn end_outdated(tx: &mut Transaction) {
     let board = &tx.board;
     let is_outdated = |ix: &TaskIx| {
         let is_stopping = board[*ix].live().is_some_and(|live| live.stop.is_some());
-        !is_stopping && !board[*ix].subject().and_then(|about| board.get(about)).is_some_and(Task::can_be_asked_about)
+        !is_stopping && !board[*ix].subject().and_then(|about| board.get(about)).is_some_and(Task::has_finished_change)
     };
     let outdated = Vec::from_iter(board.open_inquiries().filter(is_outdated));
     let note = Some("the work has moved on".to_owned());

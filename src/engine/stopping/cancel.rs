@@ -5,6 +5,7 @@ use crate::base::error::Result;
 use crate::base::limits;
 use crate::base::text::{counted, listed};
 use crate::board::TaskIx;
+use crate::board::event::TaskEvent;
 use crate::board::graph::reach;
 use crate::board::shelf::Refusal;
 use crate::board::task::CancelCause;
@@ -29,6 +30,16 @@ impl CommandRule for Cancel {
         let Cancel { tasks: ref names, cascade, reason } = self;
         limits::check_text("the reason", reason.as_deref().unwrap_or(""))?;
         let named = tx.find_all(names)?;
+        if let [ix] = named[..]
+            && tx.caller().is_none()
+            && tx.board[ix].probing.is_some()
+        {
+            tx.task_event(ix, TaskEvent::Probing(None));
+            return Ok(Reply::saying(format!(
+                "no longer trying the hunks of {}; the task stays as it is",
+                tx.board[ix].id
+            )));
+        }
         for &ix in &named {
             tx.check_owned(ix, "cancel")?;
             let has_merge_to_withdraw = tx.caller().is_none() && tx.board[ix].merge().can_be_withdrawn();

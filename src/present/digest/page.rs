@@ -10,6 +10,7 @@ use crate::engine::forecast::Span;
 use crate::present::forecast::ForecastWords;
 use crate::present::logins::LoginWords;
 use crate::present::need::NeedWords;
+use crate::present::proof::Tomorrow;
 use crate::present::words::ProductWords;
 
 pub enum Line {
@@ -171,6 +172,7 @@ impl Digest<'_> {
             (!so_far.is_empty()).then(|| so_far.join(" ")),
             self.outlook.map(|outlook| outlook.forecast.headline(calendar)),
             best_answer(),
+            Tomorrow::of(board).line().map(|line| format!("{line}.")),
         ];
         let shortages = self.outlook.into_iter().flat_map(|outlook| outlook.forecast.shortage_words(calendar));
         lines.into_iter().flatten().chain(shortages).collect()

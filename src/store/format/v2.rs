@@ -4,6 +4,7 @@ use super::convert::{Load, Save, stored};
 use crate::base::units;
 use crate::board::logins;
 use crate::board::merging::merge;
+use crate::board::merging::proof;
 use crate::board::merging::pull;
 use crate::board::mission::{self, budget, rubric};
 use crate::board::plans::{backlog, spec};
@@ -830,6 +831,62 @@ stored! {
         Other,
     }
 
+    struct Proof = proof::Proof {
+        head: String,
+        old_tests: Option<Trial> = default,
+        changed_tests: Vec<String> = default,
+        test_edits: u32,
+        is_accepted: bool = default,
+        new_tests: Option<Trial> = default,
+        new_test_files: usize = default,
+        mixed: Vec<String> = default,
+        hunks: Option<Hunks> = default,
+        fault: Option<String> = default,
+    }
+
+    enum Trial = proof::Trial {
+        Passed,
+        Failed { check: String, output: String },
+        TimedOut { check: String },
+    }
+
+    struct Hunks = proof::Hunks {
+        total: usize,
+        tried: usize,
+        unnoticed: Vec<Spot>,
+    }
+
+    struct Spot = proof::Spot {
+        path: String,
+        line: u32,
+    }
+
+    struct Probing = proof::Probing {
+        done: usize,
+        total: usize,
+    }
+
+    struct Rehearsal = proof::Rehearsal {
+        head: Option<String> = default,
+        together: Option<Together> = default,
+        clashes: Vec<Clash> = default,
+    }
+
+    enum Together = proof::Together {
+        Passed,
+        Unchecked,
+    }
+
+    struct Clash = proof::Clash {
+        tasks: Vec<u32>,
+        cause: ClashCause,
+    }
+
+    enum ClashCause = proof::ClashCause {
+        Conflict { files: Vec<String> },
+        Check { command: String, output: String },
+    }
+
     struct FailedJob = pull::FailedJob {
         name: String,
         log_end: String,
@@ -942,6 +999,9 @@ stored! {
         Escalated(agent: Option<String>),
         Pull(pull: Pull),
         Remarked(remark: Remark),
+        Proved(proof: Proof),
+        Probing(probing: Option<Probing>),
+        Rehearsed(rehearsal: Option<Rehearsal>),
     }
 
     #[expect(clippy::large_enum_variant, reason = "nearly all events are the large kind, and none is kept")]

@@ -7,6 +7,7 @@ use crate::board::{Board, TaskIx};
 use crate::engine::command::{Approve, MergeOrder};
 use crate::present::failure;
 use crate::present::merge::merge_summary;
+use crate::present::proof::{clash_lines, lines_of};
 use crate::present::pull;
 use crate::ui::canvas::Canvas;
 use crate::ui::component::{Context, Overlay, Request, Scene};
@@ -130,6 +131,10 @@ impl Overlay for MergeDialog {
         let built = Vec::from_iter(built.flat_map(|(_, tasks)| tasks).copied());
         lines.extend((!built.is_empty()).then(|| checks_line(scene.model, &built)));
         for &ix in &built {
+            let broken = lines_of(&board[ix]).into_iter().take(board[ix].fails_old_tests().into());
+            let warning =
+                |words: String| Line::styled(widgets::fit(&format!("{}: {words}", board.name(ix)), 200), theme.error());
+            lines.extend(clash_lines(board, ix).into_iter().chain(broken).map(warning));
             let known = merge_summary(board, ix).filter(|_| board[ix].merge().fault_in_the_work().is_some());
             let line =
                 |summary: String| format!("{} was {}", board.name(ix), widgets::fit(&failure::point(&summary), 150));

@@ -77,6 +77,10 @@ fn counts(scene: &Scene) -> Vec<(Span<'static>, Option<Action>)> {
             Some(Action::NextNeed),
         ));
     }
+    let digest = Some(Action::Show(ViewId::DIGEST));
+    counts.extend(
+        listing.tomorrow.clashes.as_ref().map(|it| (Span::styled(widgets::fit(it, 30), theme.error()), digest)),
+    );
     let quiet = board.quiet().count();
     if quiet > 0 {
         counts.push((Span::styled(format!("{quiet} quiet"), theme.warning().bold()), Some(Action::NextNeed)));
@@ -113,6 +117,7 @@ fn counts(scene: &Scene) -> Vec<(Span<'static>, Option<Action>)> {
     if let Tally { finished, total: total @ 1.., .. } = listing.tally {
         add(format!("{finished}/{total} finished"), theme.muted);
     }
+    listing.tomorrow.together.iter().for_each(|line| add(line.clone(), theme.status(Status::Done)));
     if matches!(model.hosting, Hosting::Elsewhere(_)) {
         add("attached".to_owned(), theme.muted);
     }

@@ -7,6 +7,7 @@ use crate::board::task::Origin;
 use crate::board::{State, Status, TaskIx};
 use crate::present::merge::WorktreeView;
 use crate::present::merge::unapproved_words;
+use crate::present::proof::{clash_lines, proof_lines};
 use crate::present::pull;
 use crate::present::words::{CancelWords, TaskWords};
 use crate::ui::keys::Action;
@@ -113,7 +114,17 @@ pub fn add_product(lines: &mut Lines, model: &Model, ix: TaskIx) {
     }
     add_section(lines, "Changed", widgets::plain_lines(&listed(&product.changed, 40), Style::new()), theme);
     let check = |check: String| Line::from(vec![widgets::sign(Status::Done, theme), widgets::fit(&check, 200).into()]);
-    add_section(lines, "Checked by the board", task.check_lines().into_iter().map(check).collect(), theme);
+    let finding = |(status, words): (Status, String)| {
+        Line::from(vec![widgets::sign(status, theme), widgets::fit(&words, 400).into()])
+    };
+    let clashes = clash_lines(&model.board, ix).into_iter().map(|line| (Status::Failed, line));
+    let findings = clashes.chain(task.proof().into_iter().flat_map(proof_lines)).map(finding);
+    add_section(
+        lines,
+        "Checked by the board",
+        task.check_lines().into_iter().map(check).chain(findings).collect(),
+        theme,
+    );
 }
 
 /// Where the task stands in its mission and graph, and what it may touch.

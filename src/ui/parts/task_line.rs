@@ -8,6 +8,7 @@ use crate::board::task::{Activity, LiveAttempt, Outcome};
 use crate::board::{Board, State, Status, Task, TaskIx};
 use crate::present::merge::merge_summary;
 use crate::present::need::NeedWords;
+use crate::present::proof::clash_lines;
 use crate::present::view::UsageView;
 use crate::present::words::CancelWords;
 use crate::ui::component::Scene;
@@ -169,6 +170,9 @@ pub fn particular(model: &Model, ix: TaskIx) -> (String, Style) {
     let Model { board, theme, .. } = model;
     let task = &board[ix];
     let (note, style) = note(model, ix);
+    if let Some(clash) = clash_lines(board, ix).into_iter().next().filter(|_| task.request().is_none()) {
+        return (clash, theme.error());
+    }
     let words = match (&task.state, task_need(board, ix)) {
         (_, Some(need @ (Need::Task(_) | Need::Request(_)))) => model.relative(ix, &need.point(board, model.now)),
         _ if task.is_sent() => note,

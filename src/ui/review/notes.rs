@@ -3,7 +3,7 @@
 use super::patch::{File, LineKind, PatchLine};
 use crate::base::text;
 use crate::board::task::Remark;
-use crate::board::{Board, TaskIx};
+use crate::board::{Board, Task, TaskIx};
 use crate::ui::model::Model;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
@@ -117,6 +117,18 @@ impl Note {
         Note { path: file.path.clone(), lines: code.last().map(quote), text: String::new() }
     }
 
+    fn at(path: String, line: u32, text: String) -> Note {
+        let quote = Quote { first: line, last: line, is_removed: false, last_text: None, code: String::new() };
+        Note { path, lines: Some(quote), text }
+    }
+
+    /// One for each hunk of `task` that no check notices.
+    pub fn unnoticed(task: &Task) -> Vec<Note> {
+        let spots = task.proof().into_iter().flat_map(|proof| &proof.hunks).flat_map(|hunks| &hunks.unnoticed);
+        let text = "No check notices if this hunk is taken out. Test it, or remove it.";
+        spots.map(|spot| Note::at(spot.path.clone(), spot.line, text.to_owned())).collect()
+    }
+
     /// The lines of a reviewer's answer that have the form `- PATH:LINE: TEXT`.
     fn findings_in(remark: &Remark) -> Vec<Note> {
         let finding = |line: &str| {
@@ -124,9 +136,8 @@ impl Note {
             let digits = rest.find(|c: char| !c.is_ascii_digit())?;
             let number = rest[..digits].parse().ok()?;
             let words = rest.trim_start_matches(|c: char| c.is_ascii_digit() || "-:`* ".contains(c));
-            let quote = Quote { first: number, last: number, is_removed: false, last_text: None, code: String::new() };
             let path = path.trim_matches([' ', '`', '*']).to_owned();
-            Some(Note { path, lines: Some(quote), text: format!("({}) {words}", remark.by) })
+            Some(Note::at(path, number, format!("({}) {words}", remark.by)))
         };
         text::plain(&remark.text).lines().filter_map(finding).collect()
     }

@@ -10,6 +10,7 @@ use crate::ui::component::{Context, Loaded, Request, Response, Scene, View};
 use crate::ui::effect::Effect;
 use crate::ui::keys::Action;
 use crate::ui::model::Model;
+use crate::ui::overlays::MergeDialog;
 use crate::ui::parts::task_line;
 use crate::ui::selection::Selection;
 use crate::ui::target::Target;
@@ -113,6 +114,13 @@ impl DigestView {
 
 impl View for DigestView {
     fn handle(&mut self, action: Action, context: &mut Context) -> Response {
+        let board = &context.model.board;
+        if action == Action::Merge
+            && context.model.listing.tomorrow.line().is_some()
+            && let tasks @ [_, ..] = &board.mergeable_together()[..]
+        {
+            return Response::Taken(vec![Request::open(MergeDialog::new(board, tasks))]);
+        }
         let Action::Move(motion) = action else { return Response::Ignored };
         let subjects = self.subjects();
         let at = subjects.iter().position(|&subject| Some(subject) == self.selected);

@@ -28,6 +28,7 @@ tests! {
         a_request_that_nobody_answers_expires,
         an_edit_is_shown_as_a_diff,
         a_silent_agent_is_reminded_once,
+        its_author_is_asked_why_in_its_own_conversation,
         a_person_takes_over_and_hands_back,
     ];
 }
@@ -186,6 +187,26 @@ fn a_silent_agent_is_reminded_once(bench: &Bench) {
     bench.run(3);
     assert_eq!(bench.model.requests("mute", 1).len(), 2);
     assert_has(&bench.project.show("mute")["question"], "It said: It is painted.");
+}
+
+fn its_author_is_asked_why_in_its_own_conversation(bench: &Bench) {
+    let project = &bench.project;
+    crate::worktrees::sh(project, "git init -q; git -c user.name=A -c user.email=a@b commit -q --allow-empty -m Start");
+    bench.plan(
+        "tools = ['read', 'edit', 'shell']",
+        "tasks: [{id: job, agent: worker, goal: Paint the heron, review: true}]",
+    );
+    bench.model.script("job", 1, [Shell("echo grey > heron"), complete()]);
+    bench.model.script("task-1", 1, [Say("It hides among reeds.")]);
+    let mut screen = Screen::of(&bench.command(&["run", "plan.yaml"]), (100, 30));
+    screen.until_shows("1 needs you");
+    screen.press("!\r");
+    screen.until_shows("+grey");
+    screen.press("GWWhy grey?\r");
+    screen.until_shows("It hides among reeds.");
+    let request = &bench.model.requests("task-1", 1)[0];
+    ["Paint the heron", "heron:1: Why grey?"].into_iter().for_each(|text| assert_has(request, text));
+    assert_eq!((project.outcomes("job").len(), &project.show("job")["status"]), (1, &json!("blocked")));
 }
 
 fn a_person_takes_over_and_hands_back(bench: &Bench) {

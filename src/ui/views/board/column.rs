@@ -45,6 +45,7 @@ impl Column {
             cards: self.stack.len(),
             wanted: (titles.max().unwrap_or(0) + BESIDE_TITLE) as u16,
             is_live: matches!(COLUMNS[position].1, Status::Running | Status::Blocked),
+            is_passing: COLUMNS[position].1 == Status::Ready,
         }
     }
 

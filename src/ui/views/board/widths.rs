@@ -14,6 +14,8 @@ pub struct Contents {
     /// The width at which none of its cards would be cut.
     pub wanted: u16,
     pub is_live: bool,
+    /// Cards seldom stay in it. Any other column may fill up while the widths hold.
+    pub is_passing: bool,
 }
 
 pub fn share(total: u16, rows: usize, columns: &[Contents]) -> Vec<u16> {
@@ -23,7 +25,7 @@ pub fn share(total: u16, rows: usize, columns: &[Contents]) -> Vec<u16> {
         &|column| column.heading_width.max(LEAST),
         &|column| if column.is_live { live } else { 0 },
         &|column| LEAST * lanes_wanted(column),
-        &|column| if column.cards == 0 && !column.is_live { 0 } else { column.wanted.clamp(live, AMPLE) },
+        &|column| if column.is_passing && column.cards == 0 { 0 } else { column.wanted.clamp(live, AMPLE) },
         &|_| AMPLE,
         &|_| u16::MAX,
     ];

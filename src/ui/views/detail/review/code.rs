@@ -13,16 +13,35 @@ use ratatui::text::{Line, Span};
 use std::collections::BTreeMap;
 use unicode_width::UnicodeWidthChar;
 
+/// Why a note stands under a line.
+#[derive(Clone, Copy)]
+enum Mark {
+    Own,
+    /// It was sent back with the work before this.
+    Earlier,
+    Unnoticed,
+}
+
 impl Review {
-    pub(super) fn draw_code(&mut self, canvas: &mut Canvas, area: Rect, notes: &Notes, theme: &Theme) {
+    pub(super) fn draw_code(
+        &mut self,
+        canvas: &mut Canvas,
+        area: Rect,
+        notes: &Notes,
+        unnoticed: &[Note],
+        theme: &Theme,
+    ) {
         let [pointers, code] = Layout::horizontal([Constraint::Length(1), Constraint::Fill(1)]).areas(area);
         self.height = area.height.into();
         let earlier = if self.has_earlier_review() && !self.shows_all { &notes.sent[..] } else { &[] };
+        let place = |notes, line_in, mark| {
+            let notes: &[Note] = notes;
+            self.places(notes, line_in).into_iter().zip(notes.iter().map(move |note| (note, mark)))
+        };
         let placed = Vec::from_iter(
-            (self.places(earlier, Note::earlier_line_in).into_iter().zip(earlier.iter().map(|note| (note, true))))
-                .chain(
-                    self.places(&notes.all, Note::line_in).into_iter().zip(notes.all.iter().map(|note| (note, false))),
-                ),
+            (place(earlier, Note::earlier_line_in, Mark::Earlier))
+                .chain(place(unnoticed, Note::line_in, Mark::Unnoticed))
+                .chain(place(&notes.all, Note::line_in, Mark::Own)),
         );
         let notes_under = |at: usize| placed.iter().filter(move |(place, _)| *place == at).map(|(_, note)| *note);
         let mut drawn: BTreeMap<usize, Lines> = BTreeMap::new();
@@ -74,7 +93,7 @@ impl Review {
     fn row_lines<'a>(
         &mut self,
         at: usize,
-        notes: impl Iterator<Item = (&'a Note, bool)>,
+        notes: impl Iterator<Item = (&'a Note, Mark)>,
         width: usize,
         theme: &Theme,
     ) -> Lines {
@@ -89,29 +108,20 @@ impl Review {
             }
             Some(line) => code_lines(line, self.highlighter.styles(file, line, theme), digits(file), width, theme),
         };
-        for (note, is_earlier) in notes {
+        for (note, mark) in notes {
             let text = if line.is_none() && (note.lines.is_some() || note.path != file.path) {
                 format!("{}: {}", note.place(), note.text)
             } else {
                 note.text.clone()
             };
-            let text = if is_earlier { format!("you wrote: {text}") } else { text };
+            let (sign, text, style) = match mark {
+                Mark::Own => ("✎", text, theme.warning().bold()),
+                Mark::Earlier => ("↪", format!("you wrote: {text}"), theme.accent),
+                Mark::Unnoticed => ("?", format!("no check notices the hunk at {}", note.place()), theme.warning()),
+            };
             let parts = widgets::wrap(&text, width.saturating_sub(margin + 2), 6).into_iter().enumerate();
             lines.extend(parts.map(|(row, part)| {
-                Line::styled(
-                    format!(
-                        "{:margin$}{} {part}",
-                        "",
-                        if row > 0 {
-                            " "
-                        } else if is_earlier {
-                            "↪"
-                        } else {
-                            "✎"
-                        }
-                    ),
-                    if is_earlier { theme.accent } else { theme.warning().bold() },
-                )
+                Line::styled(format!("{:margin$}{} {part}", "", if row == 0 { sign } else { " " }), style)
             }));
         }
         lines

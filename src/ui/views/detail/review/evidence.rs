@@ -4,8 +4,10 @@ use crate::base::text::listed;
 use crate::board::merging::MergeState;
 use crate::board::task::Doubt;
 use crate::board::{Board, Status, TaskIx};
+use crate::merger::proving::MOST_HUNKS;
 use crate::present::failure;
 use crate::present::merge::merge_summary;
+use crate::present::proof::{clash_lines, proof_lines};
 use crate::present::words::TaskWords;
 use crate::ui::model::Model;
 use crate::ui::review::Changes;
@@ -87,6 +89,20 @@ fn findings(board: &Board, ix: TaskIx, changes: Option<&Changes>) -> Vec<(Status
     if let Some(files @ [_, ..]) = conflicts {
         findings.push((Status::Failed, format!("conflicts with {target} in {}", listed(files, 3))));
     }
+    findings.extend(clash_lines(board, ix).into_iter().map(|line| (Status::Failed, line)));
+    let (broken, proved): (Vec<_>, Vec<_>) =
+        task.proof().into_iter().flat_map(proof_lines).partition(|(status, _)| *status == Status::Failed);
+    findings.extend(broken);
+    findings.extend(task.probing.as_ref().map(|probing| match probing.total {
+        0 => (Status::Ready, format!("up to {MOST_HUNKS} hunks wait for a slot")),
+        total => {
+            let filled = probing.done * 10 / total;
+            (
+                Status::Running,
+                format!("{}{} {} of {total} hunks", "▇".repeat(filled), "░".repeat(10 - filled), probing.done),
+            )
+        }
+    }));
     let mut passed = task.check_lines();
     // The review of a mission's work is of several tasks at once.
     for other in board.unapproved_work(ix).into_iter().filter(|&other| other != ix).map(|other| &board[other]) {
@@ -96,6 +112,8 @@ fn findings(board: &Board, ix: TaskIx, changes: Option<&Changes>) -> Vec<(Status
         findings.push((Status::Blocked, "no check has run on it".to_owned()));
     }
     findings.extend(passed.into_iter().map(|check| (Status::Done, check)));
+    findings.extend(proved);
+    findings.extend(board.lacks_proof(ix).then(|| (Status::Ready, "its tests are yet to be proved".to_owned())));
     if strays.is_empty() && !task.spec.edits.is_empty() && task.passed_checks().is_some() {
         findings.push((Status::Done, format!("within {}", listed(&task.spec.edits, 3))));
     }

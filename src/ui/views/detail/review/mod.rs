@@ -9,12 +9,14 @@ use crate::base::units::{Millis, Time};
 use crate::board::{Status, Task, TaskIx};
 use crate::engine::command::Inquire;
 use crate::engine::command::Inquiry;
+use crate::engine::command::TrialOrder;
+use crate::present::proof::proof_output;
 use crate::ui::canvas::Canvas;
 use crate::ui::component::{Draft, Request};
 use crate::ui::effect::Effect;
 use crate::ui::keys::{Action, Motion};
 use crate::ui::model::Model;
-use crate::ui::overlays::{InquiryBox, NoteBox};
+use crate::ui::overlays::{InquiryBox, NoteBox, Notice};
 use crate::ui::review::{Changes, File, Highlighter, LineKind, Note, Notes, Patch, last_reviewed_attempt};
 use crate::ui::target::can_be_told;
 use crate::ui::widgets;
@@ -213,6 +215,23 @@ impl Review {
             Action::Note if !takes_notes(&model.board[task]) => return Some(vec![Request::Perform(Action::Tell)]),
             Action::Note => return Some(self.write_note(model, task)),
             Action::AskAuthor => return Some(vec![Request::open(InquiryBox::new(task, self.place_here()))]),
+            Action::Probe => {
+                return Some(vec![Request::Send(
+                    TrialOrder::Probe { task: model.board.full_name(task), is_wanted: true }.into(),
+                )]);
+            }
+            Action::NextUnnoticed => {
+                let places = BTreeSet::from_iter(self.places(&Note::unnoticed(&model.board[task]), Note::line_in));
+                self.go_to_row(
+                    places.range(self.cursor + 1..).next().or(places.first()).copied().unwrap_or(self.cursor),
+                );
+            }
+            Action::SendUnnoticed => return Some(send_unnoticed(model, task)),
+            Action::ProofOutput => {
+                let output = model.board[task].proof().and_then(proof_output);
+                let notice = output.map(|output| Request::open(Notice::new(output)));
+                return Some(vec![notice.unwrap_or(Request::Info("no variant of it has failed".to_owned()))]);
+            }
             Action::AskReviewer => {
                 let diff = self.changes.as_ref().map(|changes| changes.all.text()).unwrap_or_default();
                 let inquiry = Inquire { task: model.board.full_name(task), of: Inquiry::Reviewer { diff } };
@@ -385,7 +404,7 @@ impl Review {
         };
         let [list, code] = Layout::horizontal([Constraint::Length(list_width), Constraint::Fill(1)]).areas(area);
         self.draw_files(canvas, list, &notes, &model.theme);
-        self.draw_code(canvas, code, &notes, &model.theme);
+        self.draw_code(canvas, code, &notes, &Note::unnoticed(&model.board[task]), &model.theme);
     }
 
     pub fn hint(&self, action: Action, task: &Task) -> Option<&'static str> {
@@ -398,8 +417,16 @@ impl Review {
             Action::Note if can_be_told(task) => "tell",
             Action::NextFile if file + 1 < self.files().len() => "next file",
             Action::MarkRead => "read",
-            Action::AskAuthor if task.can_be_asked_about() && task.session().is_some() => "why?",
-            Action::AskReviewer if task.can_be_asked_about() => "ask reviewer",
+            Action::Probe
+                if task.has_finished_change() && task.probing.is_none() && task.spec.has_commands_to_pass() =>
+            {
+                "prove hunks"
+            }
+            Action::NextUnnoticed if !Note::unnoticed(task).is_empty() => "unnoticed",
+            Action::SendUnnoticed if !Note::unnoticed(task).is_empty() => "send those",
+            Action::ProofOutput if task.proof().and_then(proof_output).is_some() => "output",
+            Action::AskAuthor if task.has_finished_change() && task.session().is_some() => "why?",
+            Action::AskReviewer if task.has_finished_change() => "ask reviewer",
             Action::FoldFile if self.is_folded(file) => "open",
             Action::NextHunk => "hunk",
             Action::Range if takes_notes(task) => "range",
@@ -411,4 +438,17 @@ impl Review {
 /// Notes go with an answer or a retry. An agent that is at work is told instead.
 fn takes_notes(task: &Task) -> bool {
     !matches!(task.status(), Status::Todo | Status::Ready | Status::Running)
+}
+
+/// Makes notes of the hunks that no check notices, and opens the box that sends notes back.
+fn send_unnoticed(model: &Model, task: TaskIx) -> Vec<Request> {
+    let (mut notes, mut unnoticed) = (Notes::of(model, task), Note::unnoticed(&model.board[task]));
+    if unnoticed.is_empty() {
+        return vec![Request::Info("no hunk is known to go unnoticed".to_owned())];
+    }
+    unnoticed.retain(|new| notes.all.iter().all(|note| (note.place(), &note.text) != (new.place(), &new.text)));
+    notes.all.extend(unnoticed);
+    let (name, text) = notes.as_draft(&model.board, task);
+    let send = if model.board[task].is_done() { Action::Retry } else { Action::Unblock };
+    vec![Request::SaveDraft(Draft { name, text }), Request::Perform(send)]
 }
