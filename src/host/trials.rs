@@ -21,8 +21,8 @@ const PAUSE: Millis = Millis::secs(5);
 pub struct Trials {
     is_running: bool,
     not_before: Time,
-    /// The board's last event when the next two were worked out.
-    seq: u64,
+    /// The board's last event, what is hosted and whether it is rehearsed, when the next two were worked out.
+    seen: Option<(u64, Scope, bool)>,
     proof: Option<TaskIx>,
     /// The work to rehearse, each with the tip of its change if that is finished.
     players: Vec<(TaskIx, Option<String>)>,
@@ -60,9 +60,8 @@ impl Trials {
         if self.is_running || !has_slot || board.next_merge().is_some() || board.setup.scope == Scope::Nothing {
             return;
         }
-        if std::mem::replace(&mut self.seq, board.seq()) != board.seq()
-            || self.rehearsal_due.is_some_and(|due| due <= now)
-        {
+        let seen = self.seen.replace((board.seq(), board.setup.scope.clone(), rehearses));
+        if seen != self.seen || self.rehearsal_due.is_some_and(|due| due <= now) {
             self.look(board, rehearses && board.setup.scope == Scope::Everything, now);
         }
         self.deadline = self.proof.map(|_| now).or(self.rehearsal_due).map(|due| due.max(self.not_before));
@@ -88,7 +87,7 @@ impl Trials {
     }
 
     pub fn ended(&mut self, has_answer: bool, now: Time) {
-        (self.is_running, self.seq) = (false, 0);
+        (self.is_running, self.seen) = (false, None);
         self.not_before = if has_answer { now } else { now + PAUSE };
         if self.players.len() > 1 && self.rehearsal_due.is_none() {
             self.rehearsal_due = Some(if has_answer { now + LOOK_AGAIN } else { now });

@@ -9,10 +9,10 @@ const SMALL: (u16, u16) = (80, 24);
 fn with_others() -> Project {
     let project = with_identity("- {id: paging, title: Add paging, review: true, run: echo paged > file}");
     project.run(&["run", "plan.yaml", "--headless"]).exits(3);
-    sh(&project, "mkdir ~/shop ~/gone; dagboard -C ~/gone add -- true; rm -r ~/gone");
+    sh(&project, "mkdir $TMPDIR/shop $TMPDIR/gone; dagboard -C $TMPDIR/gone add -- true; rm -r $TMPDIR/gone");
     sh(
         &project,
-        "cd ~/shop; dagboard -C . add --id tone --ask 'Which tone?'; dagboard -C . add --id next --parent tone -- true",
+        "cd $TMPDIR/shop; dagboard -C . add --id tone --ask 'Which tone?'; dagboard -C . add --id next --parent tone -- true",
     );
     project
 }
@@ -41,7 +41,7 @@ fn all_projects_are_answered_reviewed_and_hosted_at_a_phones_width() {
     screen.until_shows("+paged");
     screen.press("My");
     until("the merge to be queued", || (project.show("paging")["merge"]["state"] == "queued").then_some(()));
-    let status = || sh(&project, "dagboard -C ~/shop status");
+    let status = || sh(&project, "dagboard -C $TMPDIR/shop status");
     assert!(status().contains("no host"), "{}", status());
     screen.until_shows("shop  1/2 finished, no host");
     screen.press("GS");

@@ -7,6 +7,7 @@ use crate::present::merge::unapproved_words;
 use crate::present::words::BlockWords;
 use crate::ui::component::Request;
 use crate::ui::model::Model;
+use crate::ui::parts::task_line;
 use crate::ui::review::Notes;
 use crate::ui::widgets::{self, Lines};
 use crossterm::event::{KeyCode, KeyEvent};
@@ -32,11 +33,10 @@ pub fn task_list(model: &Model, heading: String, tasks: &[TaskIx]) -> Lines {
     let Model { board, theme, .. } = model;
     let mut lines = vec![Line::from(heading)];
     for &ix in tasks.iter().take(MOST_LISTED) {
-        let task = &board[ix];
         let title = board.own_title(ix).map(|title| format!("  {}", widgets::fit(&title, 50))).unwrap_or_default();
         lines.push(Line::from(vec![
             "  ".into(),
-            widgets::sign(task.status(), theme),
+            task_line::sign(model, ix),
             widgets::fit_name(&board.name(ix), 32).into(),
             Span::styled(title, theme.muted),
         ]));

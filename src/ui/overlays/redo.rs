@@ -9,6 +9,7 @@ use crate::ui::component::{Context, Draft, Overlay, Request, Scene};
 use crate::ui::effect::Effect;
 use crate::ui::keys::Action;
 use crate::ui::model::Model;
+use crate::ui::parts::task_line;
 use crate::ui::textbox;
 use crate::ui::widgets::{self, Lines};
 use crossterm::event::{KeyCode, KeyEvent};
@@ -57,7 +58,7 @@ fn preview(model: &Model, root: TaskIx) -> Result<Lines> {
     lines.extend(tasks.iter().take(MOST_LISTED).map(|&ix| {
         Line::from(vec![
             "  ".into(),
-            widgets::sign(board[ix].status(), theme),
+            task_line::sign(model, ix),
             widgets::pad(widgets::fit_name(&board[ix].id, name_width), name_width + 2).into(),
             Span::styled(plan.fate(board, ix, *now), theme.muted),
         ])

@@ -218,7 +218,9 @@ impl Projects<'_> {
             (Some(Action::Move(motion)), _)
                 if is_on_project || !matches!(motion, Motion::PageDown | Motion::PageUp) =>
             {
-                self.selected = rows[at.map_or(0, |at| motion.along(at, rows.len(), 10))];
+                // From a need that has left the list, the next row is the first.
+                let from = at.or((motion != Motion::Down).then_some(0));
+                self.selected = rows[from.map_or(0, |at| motion.along(at, rows.len(), 10))];
             }
             (Some(Action::NextNeed), _) => {
                 self.selected =
