@@ -4,7 +4,7 @@ use super::args::{Json, MergeArgs};
 use super::{Project, merge, output};
 use crate::base::error::{Code, Error, Result};
 use crate::base::sys;
-use crate::base::text::{counted, listed};
+use crate::base::text::listed;
 use crate::board::merging::proof::{Probing, Proof};
 use crate::board::setup::QueueWorker;
 use crate::board::shelf::Refusal;
@@ -143,9 +143,16 @@ pub fn dry_run(project: &mut Project, args: &MergeArgs) -> Result<Code> {
             .iter()
             .for_each(|check| output::say(format!("`{check}` fails on {branch} already, so it blames nobody")));
         let checks = listed(findings.passed.iter().map(|check| format!("`{check}`")), 5);
-        let checks = if checks.is_empty() { "no check passed or ran".to_owned() } else { format!("{checks} passed") };
-        let count = counted(together.len(), "change");
-        output::say(format!("{count} can be merged into {branch} together ({}); {checks}", listed(&together, 20)));
+        let checks = if checks.is_empty() { "no check passed".to_owned() } else { format!("{checks} passed") };
+        let names = listed(&together, 20);
+        output::say(match together.len() {
+            0 => format!("no change can be merged into {branch}"),
+            1 => format!("1 change can be merged into {branch} ({names}); {checks}"),
+            count => format!("{count} changes can be merged into {branch} together ({names}); {checks}"),
+        });
+        for &ix in findings.together.iter().filter(|&&ix| board[ix].fails_old_tests()) {
+            output::say(format!("{} fails the old tests, so it needs your approval first", board.name(ix)));
+        }
     }
     Ok(if clashes.is_empty() { Code::Success } else { Code::Refused })
 }

@@ -3,7 +3,7 @@
 use crate::base::text::{listed, shell_word};
 use crate::board::mission::Verdict;
 use crate::board::task::Origin;
-use crate::board::{Board, Mission, MissionIx, Task};
+use crate::board::{Board, Mission, MissionIx, Task, TaskIx};
 use std::collections::BTreeSet;
 
 pub fn figures_source(verifier: &Task) -> String {
@@ -57,8 +57,11 @@ pub fn handover(board: &Board, ix: MissionIx) -> Option<String> {
             format!("Its unmerged work changes {}", listed(changed, 8))
         };
         let name = shell_word(&mission.name);
+        let is_failing = |task: &TaskIx| board[*task].mission == ix && board[*task].fails_old_tests();
+        let failing = listed(board.finished_changes().filter(is_failing).map(|task| &board[task].id), 5);
+        let warning = if failing.is_empty() { failing } else { format!(" The work of {failing} fails the old tests.") };
         match to_merge.iter().any(|&last| !board.unapproved_work(last).is_empty()) {
-            true => format!("{what}, and awaits your review.\n  $ dagboard mission approve {name}\n  $ dagboard merge --mission {name}"),
+            true => format!("{what}, and awaits your review.{warning}\n  $ dagboard mission approve {name}\n  $ dagboard merge --mission {name}"),
             false => format!("{what}.\n  $ dagboard merge --mission {name}"),
         }
     });

@@ -14,7 +14,7 @@ use crate::board::merging::MergeState;
 use crate::board::merging::words::Stoppage;
 use crate::board::mission::Gauge;
 use crate::board::task::{Block, BlockKind, Stall};
-use crate::board::{Board, State};
+use crate::board::{Board, State, TaskIx};
 use crate::output::product::Product;
 use extend::ext;
 
@@ -56,7 +56,10 @@ impl Need {
             Need::TaskBudget(_) | Need::MissionBudget(_) => "has spent its budget",
             Need::Plan(_) => "has a plan to approve",
             Need::Merge(ix) if !board.unapproved_work(ix).is_empty() => "awaits review",
-            Need::Merge(ix) if board[ix].merge() == &MergeState::Unmerged => "is ready to merge",
+            Need::Merge(ix) if board[ix].merge() == &MergeState::Unmerged => match board.lacks_proof(ix) {
+                true => "can be merged if it passes the old tests",
+                false => "is ready to merge",
+            },
             Need::Merge(ix) if board[ix].merge().is_in_queue() => "waits to be merged",
             Need::Merge(ix) if let Some(need) = board[ix].pull_need() => pull::headline(need),
             Need::Merge(ix) if board[ix].is_sent() => "is on its pull request",
@@ -114,7 +117,7 @@ impl Need {
                 merge if merge.is_in_queue() => stranded_words(board),
                 _ if let Some(words) = pull::need_text(board, ix) => words,
                 _ if let Some(words) = unapproved_words(board, ix) => words,
-                _ => board[ix].product.as_deref().map(Product::gist).unwrap_or_default(),
+                _ => clash_or_gist(board, ix),
             },
             Need::Request(ix) => board[ix].request().map(|open| open.request.asked.to_string()).unwrap_or_default(),
             Need::Quiet(ix) => board[ix].quiet_words(now).unwrap_or_default(),
@@ -136,7 +139,7 @@ impl Need {
         match self {
             Need::Task(ix) => match board[ix].block() {
                 Some(Block::Review) if board[ix].fails_old_tests() => first_line(&self.text(board, now)).to_owned(),
-                Some(Block::Review) => board[ix].product.as_deref().map(Product::gist).unwrap_or_default(),
+                Some(Block::Review) => clash_or_gist(board, ix),
                 Some(block) => block.point(),
                 None => super::failure::point(&self.text(board, now)),
             },
@@ -223,4 +226,10 @@ impl Need {
         };
         verbs.into_iter().map(|verb| format!("dagboard {verb}")).collect()
     }
+}
+
+/// A clash matters more than what the work says of itself.
+fn clash_or_gist(board: &Board, ix: TaskIx) -> String {
+    let clash = proof::clash_lines(board, ix).into_iter().next();
+    clash.or_else(|| board[ix].product.as_deref().map(Product::gist)).unwrap_or_default()
 }

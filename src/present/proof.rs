@@ -65,8 +65,8 @@ pub fn proof_lines(proof: &Proof) -> Vec<(Status, String)> {
         Trial::Failed { .. } if proof.is_accepted => {
             (Status::Blocked, format!("the old tests fail, and its changes to {changed} were approved"))
         }
-        Trial::Failed { .. } => (Status::Failed, format!("the old tests fail: it changes {changed}")),
-        Trial::TimedOut { .. } => (Status::Failed, format!("the old tests timed out: it changes {changed}")),
+        Trial::Failed { .. } => (Status::Failed, format!("the old tests fail: this work changes {changed}")),
+        Trial::TimedOut { .. } => (Status::Failed, format!("the old tests timed out: this work changes {changed}")),
     });
     let (files, is_one) = (counted(proof.new_test_files, "new or changed test file"), proof.new_test_files == 1);
     let new = proof.new_tests.as_ref().map(|trial| match trial {

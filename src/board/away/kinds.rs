@@ -33,6 +33,7 @@ impl Task {
             (Some(_), _) | (_, Some(PullNeed::Comments)) => NeedKind::Question,
             (_, Some(PullNeed::BaseFails | PullNeed::Unreachable)) => NeedKind::StoppedMerge,
             _ if matches!(self.merge(), MergeState::Stopped(..)) => NeedKind::StoppedMerge,
+            _ if self.is_done() && self.fails_old_tests() => NeedKind::Review,
             _ => return None,
         })
     }

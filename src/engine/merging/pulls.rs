@@ -52,8 +52,11 @@ fn enter(tx: &mut Transaction, ix: TaskIx, state: MergeState) {
     tx.task_event(ix, TaskEvent::Merge(state));
 }
 
-/// It is built, checked and pushed anew, behind all else that is queued.
+/// It is built, checked and pushed anew, behind all else that is queued. Work that awaits an approval stays as it is.
 fn queue_again(tx: &mut Transaction, ix: TaskIx, request: &MergeRequest) {
+    if !tx.board.unapproved_work(ix).is_empty() {
+        return;
+    }
     let request = MergeRequest { batch: tx.board.seq() + 1, position: 0, ..request.clone() };
     enter(tx, ix, MergeState::Queued(request.into()));
 }
@@ -154,9 +157,9 @@ pub fn tend(tx: &mut Transaction) {
     for ix in Vec::from_iter(tx.board.pull_tasks()) {
         match tx.board[ix].merge().clone() {
             MergeState::Waiting(request) if !matches!(tx.board.footing(ix), Footing::Awaits(_)) => {
-                queue_if_approved(tx, ix, &request)
+                queue_again(tx, ix, &request)
             }
-            MergeState::Sent(request) if has_lost_its_footing(tx, ix) => queue_if_approved(tx, ix, &request),
+            MergeState::Sent(request) if has_lost_its_footing(tx, ix) => queue_again(tx, ix, &request),
             MergeState::Sent(request) => pass_on_trusted_comments(tx, ix, request),
             MergeState::Stopped(request, problem)
                 if problem.is_in_the_work() && *problem != MergeProblem::Unmended && may_hand_back(tx, ix, true) =>
@@ -166,12 +169,6 @@ pub fn tend(tx: &mut Transaction) {
             }
             _ => {}
         }
-    }
-}
-
-fn queue_if_approved(tx: &mut Transaction, ix: TaskIx, request: &MergeRequest) {
-    if tx.board.unapproved_work(ix).is_empty() {
-        queue_again(tx, ix, request);
     }
 }
 

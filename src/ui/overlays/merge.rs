@@ -114,7 +114,7 @@ impl Overlay for MergeDialog {
                 theme.warning(),
             ));
         }
-        lines.extend(dialog::doubts(scene.model, &reviewed));
+        lines.extend(dialog::doubts(scene.model, &Vec::from_iter(named)));
         let there =
             self.groups.iter().filter(|(request, _)| request.route == Route::There).flat_map(|(_, tasks)| tasks);
         lines.extend(there.filter_map(|&ix| board[ix].followed_pull()).map(|it| Line::from(pull::summary(it))));
@@ -130,8 +130,11 @@ impl Overlay for MergeDialog {
         let built = self.groups.iter().filter(|(request, _)| request.route != Route::There);
         let built = Vec::from_iter(built.flat_map(|(_, tasks)| tasks).copied());
         lines.extend((!built.is_empty()).then(|| checks_line(scene.model, &built)));
+        lines.extend(built.iter().any(|&ix| board.lacks_proof(ix)).then(|| "The old tests must pass too.".into()));
         for &ix in &built {
-            let broken = lines_of(&board[ix]).into_iter().take(board[ix].fails_old_tests().into());
+            // For done work, the doubts above have said so.
+            let is_unsaid = board[ix].fails_old_tests() && !board[ix].is_done();
+            let broken = lines_of(&board[ix]).into_iter().take(is_unsaid.into());
             let warning =
                 |words: String| Line::styled(widgets::fit(&format!("{}: {words}", board.name(ix)), 200), theme.error());
             lines.extend(clash_lines(board, ix).into_iter().chain(broken).map(warning));

@@ -118,7 +118,8 @@ pub fn add_product(lines: &mut Lines, model: &Model, ix: TaskIx) {
         Line::from(vec![widgets::sign(status, theme), widgets::fit(&words, 400).into()])
     };
     let clashes = clash_lines(&model.board, ix).into_iter().map(|line| (Status::Failed, line));
-    let findings = clashes.chain(task.proof().into_iter().flat_map(proof_lines)).map(finding);
+    let unproved = model.board.lacks_proof(ix).then(|| (Status::Ready, "its tests are yet to be proved".to_owned()));
+    let findings = clashes.chain(task.proof().into_iter().flat_map(proof_lines)).chain(unproved).map(finding);
     add_section(
         lines,
         "Checked by the board",

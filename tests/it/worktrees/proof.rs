@@ -52,6 +52,8 @@ fn work_that_fails_the_old_tests_is_merged_only_once_a_person_has_approved_that(
     run(&project).exits(3);
     project.run(&["merge", "weak"]).exits(1).complains("fails the old tests, and changes tests/sum.sh");
     project.ok(&["inbox"]).prints("does not pass the old tests, and changes tests/sum.sh");
+    project.ok(&["merge", "weak", "--dry-run"]).prints("weak fails the old tests, so it needs your approval first");
+    project.run(&["status"]).prints("1 needs you, 0/1 finished");
     project.ok(&["approve", "weak"]);
     run(&project).exits(0);
     assert_eq!(merge_state(&project, "weak"), "merged");
