@@ -39,6 +39,7 @@ fn all_projects_are_answered_reviewed_and_hosted_at_a_phones_width() {
     screen.until_shows("a approve");
     screen.press("\r");
     screen.until_shows("+paged");
+    screen.until_shows("Bri [Diff]");
     screen.press("My");
     until("the merge to be queued", || (project.show("paging")["merge"]["state"] == "queued").then_some(()));
     let status = || sh(&project, "dagboard -C $TMPDIR/shop status");

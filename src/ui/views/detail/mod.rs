@@ -27,6 +27,8 @@ use review::Review;
 
 /// Terminals drop a much longer OSC 52 sequence.
 const COPY_BYTES: u64 = 70_000;
+/// With less room, the tabs that are not open have short names.
+const WIDTH_OF_ALL_TABS: u16 = 49;
 const WHEEL_LINES: usize = 3;
 /// How often a log that is being written is read again.
 const LOG_REFRESH: Millis = Millis(200);
@@ -283,6 +285,8 @@ impl View for Detail {
         let button = |(position, tab): (usize, Tab)| {
             let line = if tab == self.tab {
                 Line::styled(format!("[{tab}] "), theme.accent.bold())
+            } else if bar.width < WIDTH_OF_ALL_TABS {
+                Line::styled(format!("{:.3} ", tab.to_string()), theme.muted)
             } else {
                 Line::styled(format!(" {tab}  "), theme.muted)
             };
