@@ -1,27 +1,35 @@
-# The agent of `dagboard demo`. Whatever its goal, it asks a question, asks to run the tests, waits for a message,
+# The agent of `dagboard demo`. Whatever its goal, it assumes an answer, asks to run the tests, waits for a message,
 # changes greet.sh, and changes it again each time that it is sent back.
 . ./acp.sh
 
 steps() { plan "$1" "Choose the greeting" "Run the tests" "Wait for your message" "Write the change"; }
 board() { "$DAGBOARD_BIN" task "$@"; }
+count() { board show --json | grep -c "$1"; }
 
 turn() {
-    if [ -e greeting.txt ] && grep -q 'greeting.txt' greet.sh; then
+    if [ -e welcome.sh ]; then
+        mend_clash
+    elif grep -q 'greeting.txt' greet.sh; then
         revise
-    elif [ -e greeting.txt ]; then
-        write_change
-    elif [ -z "$DAGBOARD_ANSWER" ]; then
-        steps 1
-        board block "I follow a script, so I will make greet.sh greet by name. With which word?" \
-            --option Hello --option Howdy
+    elif [ ! -e greeting.txt ]; then
+        prepare
     else
-        printf '%s\n' "$DAGBOARD_ANSWER" > greeting.txt
-        steps 2
-        if may_run "sh test.sh"; then sh test.sh >&2; else say "Then I leave the tests to the board."; fi
-        steps 3
-        # The message comes as the next prompt, once this turn has ended.
-        until board show --json | grep -q '"heard"'; do sleep 0.2; done
+        write_change
     fi
+}
+
+# A model would go on at once. This waits at each step, so that the tour keeps its order.
+prepare() {
+    steps 1
+    board assume "I follow a script, so greet.sh will greet by name. With which word?" --answer Hello --option Howdy
+    until [ "$(count '"state": "open"')" = 0 ]; do sleep 0.2; done
+    word=$(board show --json | sed -n 's/.*"correction": "\(.*\)"/\1/p')
+    printf '%s\n' "${word:-Hello}" > greeting.txt
+    steps 2
+    if may_run "sh test.sh"; then sh test.sh >&2; else say "Then I leave the tests to the board."; fi
+    steps 3
+    # A correction is a message too. Both come as prompts, once this turn has ended.
+    until [ "$(count '"heard"')" -gt "$(count '"state": "corrected"')" ]; do sleep 0.2; done
 }
 
 write_change() {
@@ -35,12 +43,19 @@ greet() {
 
 greet "$1"
 END
-    board complete "I heard your message. greet.sh now greets by name, with your word."
+    mkdir -p tests
+    echo 'sh greet.sh Ada | grep Ada' > tests/name.sh
+    board complete "I heard your message. greet.sh now greets by name, and a test says so."
 }
 
 revise() {
+    echo '# The word is in greeting.txt.' >> greet.sh
+    board complete "I read your notes, and said where the word comes from."
+}
+
+mend_clash() {
     sed 's/^greet "\$1"$/greet "${1:-stranger}"/' greet.sh > greet.new && mv greet.new greet.sh
-    board complete "I read your notes. A missing name is now a stranger."
+    board complete "welcome.sh gives no name, so a missing name is now a stranger."
 }
 
 serve

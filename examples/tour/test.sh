@@ -1,1 +1,4 @@
-[ -n "$(sh greet.sh Ada)" ] && echo "1 test passed"
+sh greet.sh Ada
+for test in tests/*.sh; do
+    [ ! -e "$test" ] || sh "$test" || exit 1
+done

@@ -6,11 +6,11 @@ use super::merging::{Landed, Mending, MergeState};
 use super::mission::{Account, Approval, Budget, Resource, Usage, Verdict};
 use super::setup::Setup;
 use super::steering::{Grant, Message, OpenRequest};
-use super::task::Remark;
 use super::task::{
     Answer, AnswerKind, Attempt, AttemptEnd, AttemptKind, AttemptResult, BlockKind, CancelCause, Definition,
     Escalation, Handover, Identity, LiveAttempt, SpawnerPhase,
 };
+use super::task::{Assumption, Fate, Remark};
 use super::{Actor, Board, Mission, MissionIx, State, Status, Task, TaskIx};
 use crate::base::units::{Cost, Millis, Skew, Time};
 use std::sync::Arc;
@@ -110,6 +110,7 @@ impl Board {
             let was_merged = task.is_merged();
             task.commit_message.take_if(|_| was_merged);
             task.early_answer.take_if(|_| state.status().is_finished() || state.status() == Status::Blocked);
+            task.was_withheld = false;
             task.probing.take_if(|_| state.status() != Status::Done);
             let mending = Mending::of(task.merge());
             task.state = state;
@@ -245,6 +246,9 @@ impl Board {
                     self[ix].is_done() || matches!(self[ix].cancel_cause(), Some(CancelCause::Asked { .. }));
                 let kind = if had_ended { AnswerKind::Reopened } else { AnswerKind::Retried };
                 self.note_answer(ix, kind, text.clone(), record);
+                if self[ix].spec.is_ask() {
+                    self.edit(ix, |task| end_assumptions(task, |_| true, Fate::Lapsed));
+                }
             }
             TaskEvent::AnsweredAhead(early) => self.edit(ix, |task| task.early_answer = Some(early.clone().into())),
             TaskEvent::Redone { root, text } => self.note_redo(ix, *root, text.clone(), record),
@@ -276,6 +280,18 @@ impl Board {
             TaskEvent::Proved(proof) => self.edit(ix, |task| task.last_proof = Some(proof.clone())),
             TaskEvent::Probing(probing) => self.edit(ix, |task| task.probing = probing.map(Box::new)),
             TaskEvent::Rehearsed(rehearsal) => self.edit(ix, |task| task.last_rehearsal = rehearsal.clone()),
+            TaskEvent::Assumed(guess) => self.edit(ix, |task| {
+                end_assumptions(task, |open| open.guess.question == guess.question, Fate::Lapsed);
+                task.assumptions.push(Assumption { seq: record.seq, guess: (**guess).clone(), fate: Fate::Open });
+            }),
+            TaskEvent::Settled { assumption, correction } => self.edit(ix, |task| {
+                let fate = correction.clone().map_or(Fate::Confirmed, Fate::Corrected);
+                end_assumptions(task, |open| open.seq == *assumption, fate);
+            }),
+            TaskEvent::Withheld => {
+                self.wait(ix, false, record);
+                self.edit(ix, |task| task.was_withheld = true);
+            }
             TaskEvent::Dropped => self.edit(ix, |task| drop_work(task, record.seq)),
             TaskEvent::CommitMessage(text) => self.edit(ix, |task| task.commit_message = Some(text.clone())),
             TaskEvent::Allotted(allowance) => self.edit_live(ix, |live| live.allowance = *allowance),
@@ -335,6 +351,8 @@ impl Board {
             last_proof: None,
             last_rehearsal: None,
             probing: None,
+            assumptions: Vec::new(),
+            was_withheld: false,
         };
         self.index.enrol(ix, &task);
         self.index.file(ix, &task, true);
@@ -594,7 +612,14 @@ fn set_archived(task: &mut Task, to: Option<Time>) {
     }
 }
 
+fn end_assumptions(task: &mut Task, chosen: impl Fn(&Assumption) -> bool, fate: Fate) {
+    for assumption in task.assumptions.iter_mut().filter(|assumption| assumption.is_open() && chosen(assumption)) {
+        assumption.fate = fate.clone();
+    }
+}
+
 fn drop_work(task: &mut Task, seq: u64) {
+    end_assumptions(task, |_| true, Fate::Lapsed);
     task.taken_back.dropped = seq;
     (task.commit_message, task.last_proof) = (None, None);
     if let Some(checkout) = task.checkout.as_mut().map(Arc::make_mut) {

@@ -7,11 +7,11 @@ use super::merging::{Checkout, Landed, MergeState};
 use super::mission::{Budget, End, Gauge, Level, Pause, Usage, Verdict};
 use super::plans::{BacklogSource, Coordination, Item, MissionSpec};
 use super::steering::{Decision, PlanStep, Request, Rule};
-use super::task::Remark;
 use super::task::{
     Acceptance, Activity, AttemptEnd, AttemptKind, Block, CancelCause, Definition, EarlyAnswer, Fault, Identity, Quiet,
     Stop,
 };
+use super::task::{Guess, Remark};
 use super::{Actor, MissionIx, TaskIx};
 use crate::base::units::{Cost, Delay, Skew, Time};
 use crate::output::product::{Product, Report};
@@ -146,6 +146,14 @@ pub enum TaskEvent {
     /// With `None`, that has ended or been cancelled.
     Probing(Option<Probing>),
     Rehearsed(Option<Arc<Rehearsal>>),
+    Assumed(Box<Guess>),
+    /// A person confirms the assumption that this event made, or gives another answer.
+    Settled {
+        assumption: u64,
+        correction: Option<String>,
+    },
+    /// It could start, but rests on an open assumption, and what it does could not be taken back.
+    Withheld,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

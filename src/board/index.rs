@@ -7,7 +7,7 @@ use super::task::{Block, SpawnerPhase};
 use super::{State, Status, Task, TaskIx};
 use crate::base::units::Millis;
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Links {
@@ -52,6 +52,11 @@ pub struct Index {
     pub pulls: BTreeSet<TaskIx>,
     /// The inquiries that have not finished.
     pub inquiries: BTreeSet<TaskIx>,
+    /// The tasks with an open assumption, and those that were left in todo for one.
+    pub assuming: BTreeSet<TaskIx>,
+    pub withheld: BTreeSet<TaskIx>,
+    /// For each task that rests on open assumptions, the tasks that made them. It is worked out when it is read.
+    pub resting: OnceLock<BTreeMap<TaskIx, Vec<TaskIx>>>,
     /// By batch and position.
     pub merge_queue: BTreeSet<(u64, usize, TaskIx)>,
     /// The done tasks that changed each path of the shared workspace.
@@ -99,6 +104,7 @@ impl Index {
             self.stale_ranks.extend(parents);
         }
         self.shape += 1;
+        self.resting.take();
     }
 
     /// Enters `task` into, or takes it out of, every set that its state puts it in.
@@ -127,6 +133,16 @@ impl Index {
         }
         if task.subject().is_some() && !task.status().is_finished() {
             set_member(&mut self.inquiries, ix, present);
+        }
+        if task.open_assumptions().next().is_some() {
+            set_member(&mut self.assuming, ix, present);
+            self.resting.take();
+        }
+        if task.status() == Status::Cancelled {
+            self.resting.take();
+        }
+        if task.was_withheld {
+            set_member(&mut self.withheld, ix, present);
         }
         if task.goes_by_pull() {
             set_member(&mut self.pulls, ix, present);

@@ -157,7 +157,8 @@ impl Board {
         let mut own = self.index.clone();
         own.refresh_ranks(&self.stored.tasks);
         fresh.shape = own.shape;
-        fresh == own
+        let resting = own.resting.take();
+        fresh == own && resting.is_none_or(|known| known == self.find_resting())
     }
 
     pub fn seq(&self) -> u64 {

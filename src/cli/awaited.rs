@@ -4,7 +4,7 @@ use super::{BoardPaths, output};
 use crate::base::error::{Code, Result};
 use crate::base::sys;
 use crate::base::text::counted;
-use crate::board::away::Need;
+use crate::board::away::{AssumptionId, Need};
 use crate::board::merging::MergeState;
 use crate::board::mission::Progress;
 use crate::board::setup::QueueWorker;
@@ -58,7 +58,18 @@ impl Awaited {
         };
         let is_for_a_person = !matches!(self, Awaited::Tasks { waiter: Some(_), .. });
         let own = board.unlanded_auto_merges().filter(|&ix| is_for_a_person && self.includes(board, ix));
-        own.map(of_merge).fold(of_work, Progress::max).code()
+        let assumed = (is_for_a_person && !self.assumptions(board).is_empty()).then_some(Progress::Held);
+        own.map(of_merge).chain(assumed).fold(of_work, Progress::max).code()
+    }
+
+    /// The open ones that it rests on.
+    fn assumptions(&self, board: &Board) -> Vec<AssumptionId> {
+        let mut open = board.open_assumptions();
+        open.retain(|id| match self {
+            Awaited::Missions(_) => self.includes(board, id.task),
+            Awaited::Tasks { tasks, .. } => tasks.iter().any(|&ix| board.rests_on(ix).contains(&id.task)),
+        });
+        open
     }
 
     /// Whether any of it is in the merge queue, which keeps a waiter waiting.
@@ -140,7 +151,11 @@ pub fn conclude(paths: &BoardPaths, board: &mut Board, awaited: &mut Awaited) ->
             output::say(format!("\n{}", stranding_story(board, task)));
         }
     }
+    let assumptions = awaited.assumptions(board);
     let is_relevant = |need: Need| {
+        if let Need::Assumption(id) = need {
+            return assumptions.contains(&id);
+        }
         let is_awaited = |ix: &TaskIx| {
             missions.contains(&board[*ix].mission) && upstream.as_ref().is_none_or(|all| all.binary_search(ix).is_ok())
         };

@@ -7,7 +7,8 @@ use crate::base::error::{Code, Error, Result};
 use crate::base::paths::{BoardPaths, SETTINGS_FILE};
 use crate::board::Board;
 use crate::board::away::Need;
-use crate::engine::command::{Cancel, Command, MissionAction, Steer, Unblock};
+use crate::board::plans::{TaskSpec, Work, Workspace};
+use crate::engine::command::{Cancel, Command, MissionAction, NewTask, Steer, Unblock};
 use crate::git::{Git, GitResult};
 use crate::protocol::host::Request;
 use crate::ui::{Guide, QuitChoice};
@@ -15,7 +16,8 @@ use std::io::Write;
 use std::path::Path;
 
 const RELEASE: [(&str, &str); 1] = [("plan.yaml", include_str!("../../examples/release/plan.yaml"))];
-const TOUR: [(&str, &str); 5] = [
+const TOUR: [(&str, &str); 6] = [
+    ("colleague.sh", include_str!("../../examples/tour/colleague.sh")),
     ("dagboard.toml", include_str!("../../examples/tour/dagboard.toml")),
     ("agent.sh", include_str!("../../examples/tour/agent.sh")),
     ("acp.sh", include_str!("../../examples/tour/acp.sh")),
@@ -54,8 +56,9 @@ pub fn run(headless: bool, mission: bool) -> Result<Code> {
             Error::refused(format!("this demo needs git: {fault}")).hint("`dagboard demo` does not")
         })?;
     }
+    let has_tour = is_tour && commit_all(folder.path()).is_ok();
     let guide: Option<Guide> = is_tour.then(|| {
-        if commit_all(folder.path()).is_ok() {
+        if has_tour {
             tour::guide as Guide
         } else {
             |_: &Board| "The tour of an agent's work needs git, which is not here.".to_owned()
@@ -72,6 +75,9 @@ pub fn run(headless: bool, mission: bool) -> Result<Code> {
         }
         return code;
     }
+    if has_tour {
+        project.client.command(colleague())?;
+    }
     let choice = started.show(&mut project, guide);
     if choice == Ok(QuitChoice::Background) {
         output::say(format!("the demo stays in {0}; use `dagboard -C {0}`", folder.keep().display()));
@@ -84,6 +90,17 @@ pub fn run(headless: bool, mission: bool) -> Result<Code> {
         }
     }
     choice.map(|_| Code::Success)
+}
+
+/// The work that the person's own will clash with.
+fn colleague() -> NewTask {
+    let spec = TaskSpec {
+        title: Some("Welcome a visitor".to_owned()),
+        workspace: Workspace::Worktree,
+        verify: vec!["sh test.sh".to_owned()],
+        ..TaskSpec::new(Work::Shell("sh colleague.sh".to_owned()))
+    };
+    NewTask { id: Some("welcome".to_owned()), spec, ..NewTask::default() }
 }
 
 fn commit_all(folder: &Path) -> GitResult<()> {

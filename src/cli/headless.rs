@@ -117,6 +117,8 @@ pub fn run(
         if options.stays_for_answers {
             for item in board
                 .needs_in(Some(mission))
+                .chain(board.open_assumptions().into_iter().map(Need::Assumption))
+                .filter(|need| need.mission(&board) == mission)
                 .any(|need| !told.contains(&key(&board, need)))
                 .then(|| board.inbox_of(Some(mission)))
                 .into_iter()
@@ -155,6 +157,6 @@ pub fn run(
 }
 
 /// Tells one need from a later one of the same task.
-fn key(board: &Board, need: Need) -> (Need, u64) {
-    (need, need.task().map_or(0, |ix| board[ix].asked_seq()))
+fn key(board: &Board, need: Need) -> (Need, Option<u64>) {
+    (need, need.asked_seq(board))
 }

@@ -45,8 +45,8 @@ use crate::board::shelf::{Archive, Refusal};
 use crate::board::{Board, TaskIx};
 use crate::client::Client;
 use crate::engine::command::{
-    Addressee, Approve, ApproveAlways, Caller, Cancel, Command, Deny, Hold, Release, Reply, Retried, Retry, Revoke,
-    Tell, Unblock,
+    Addressee, Approve, ApproveAlways, Assume, Caller, Cancel, Command, Deny, Hold, Release, Reply, Retried, Retry,
+    Revoke, Tell, Unblock,
 };
 use crate::git::checkout::unseen_changes;
 use crate::keeper;
@@ -220,9 +220,12 @@ fn dispatch(project: &mut Project, verb: Verb) -> Result<Code> {
         Verb::Inbox { all, json } => inbox::run(project, all, json),
         Verb::Logs(args) => logs::logs(project, &args),
         Verb::Events { follow, since, json } => logs::events(project, since, follow, json),
-        Verb::Unblock { id, context, context_file } => {
+        Verb::Unblock { id, context, context_file, assume, request } => {
             let context = context_file.map(|path| crate::document::read_text(&path)).transpose()?.or(context);
-            project.order(Unblock { task: id, context, question: None })
+            match assume {
+                true => project.order(Assume { task: id, answer: context.unwrap_or_default(), question: request }),
+                false => project.order(Unblock { task: id, context, question: request }),
+            }
         }
         Verb::Approve { id, always: true, prefix, request } => {
             project.order(ApproveAlways { task: id, prefix, question: request })

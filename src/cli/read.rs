@@ -142,6 +142,10 @@ pub fn describe(view: &TaskView) {
             .and_then(|request| request.always.as_ref())
             .map(|rule| format!("--always would let its agent {rule}")),
     );
+    for assumption in &view.assumptions {
+        output::field("assumed", Some(assumption.sentence()));
+    }
+    output::field("rests on", joined(&view.rests_on, ", "));
     for message in &view.messages {
         output::field("message", Some(format!("({}) {}", message.state(), message.text)));
     }

@@ -37,6 +37,10 @@ pub fn init(project: &Project) -> Result<()> {
     // With more than one, the reviewer is another program: a second opinion.
     let first = found.first().unwrap_or(&"claude");
     let text = STARTER
+        .replace(
+            "FALLBACK",
+            &format!("{:?}", found.iter().chain(&PRESETS).find(|other| *other != first).unwrap_or(first)),
+        )
         .replace("kind = FIRST", &settings_for(first))
         .replace("kind = SECOND", &settings_for(found.get(1).unwrap_or(first)));
     let disabled = |text: &str| -> String {
@@ -92,6 +96,7 @@ pub fn init(project: &Project) -> Result<()> {
             (None, None) => "no test command was found, so add one under [checks]".to_owned(),
         };
         output::say(format!("a new task goes to the engineer {place}, and then to your review; {checked}"));
+        output::say("now run `dagboard`, press n, type an idea and press Enter");
     }
     Ok(())
 }
@@ -108,6 +113,8 @@ fn test_commands(root: &Path) -> Vec<&'static str> {
         .is_some_and(|script| !script.contains("no test specified"));
     let is_python =
         ["pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini", "requirements.txt"].into_iter().any(has);
+    let makefile = std::fs::read_to_string(root.join("Makefile")).unwrap_or_default();
+    let has_target = |target: &str| makefile.lines().any(|line| line.starts_with(target));
     let candidates = [
         (has("Cargo.toml"), "cargo test"),
         (has("go.mod"), "go test ./..."),
@@ -117,6 +124,9 @@ fn test_commands(root: &Path) -> Vec<&'static str> {
         (is_python && has("uv.lock"), "uv run pytest"),
         (is_python && has("poetry.lock"), "poetry run pytest"),
         (is_python, "python3 -m pytest"),
+        (has("pom.xml"), "mvn test"),
+        (has_target("test:"), "make test"),
+        (has_target("check:"), "make check"),
     ];
     candidates.into_iter().filter(|(applies, _)| *applies).map(|(_, command)| command).collect()
 }

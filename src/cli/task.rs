@@ -1,4 +1,4 @@
-//! A worker's own verbs: `task show`, `block`, `complete`, `fail`, `progress` and `usage`.
+//! A worker's own verbs: `task show`, `block`, `assume`, `complete`, `fail`, `progress` and `usage`.
 
 use super::args::{Cli, TaskVerb};
 use super::{Project, output};
@@ -6,6 +6,7 @@ use crate::base::error::{Error, Result};
 use crate::base::paths::BoardPaths;
 use crate::base::text;
 use crate::board::mission::Usage;
+use crate::board::task::Guess;
 use crate::engine::command::OwnAction;
 use crate::output::product::Report;
 use clap::{ArgMatches, CommandFactory};
@@ -16,6 +17,9 @@ pub fn run(project: &mut Project, verb: TaskVerb) -> Result<()> {
     let reply = match verb {
         TaskVerb::Show(json) => return show(project, json.json),
         TaskVerb::Block { question, option } => client.report(Ok(Report::Block { question, options: option })),
+        TaskVerb::Assume { question, answer, option } => {
+            client.command(OwnAction::Assume(Guess { question, answer, options: option }))
+        }
         TaskVerb::Complete { summary, metadata, commit_message } => {
             client.complete(completion(summary, metadata).map(|report| (report, commit_message)))
         }
@@ -67,7 +71,7 @@ pub fn note_malformed_report(error: &clap::Error) {
     let Ok(typed) = Cli::command().ignore_errors(true).try_get_matches() else { return };
     let verb = typed.subcommand_matches("task").and_then(ArgMatches::subcommand_name);
     if error.use_stderr()
-        && matches!(verb, Some("block" | "complete" | "fail"))
+        && matches!(verb, Some("block" | "assume" | "complete" | "fail"))
         && let Ok(paths) = BoardPaths::locate(None)
     {
         let mut client = Project::at(paths).client;

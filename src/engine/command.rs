@@ -50,6 +50,7 @@ commands! {
     again::redo::Redo,
     again::retry::Retry,
     answers::approve::Approve,
+    answers::assume::Assume,
     answers::resolve::Resolve,
     answers::unblock::Unblock,
     attempts::own::OwnAction,

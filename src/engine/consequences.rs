@@ -1,6 +1,7 @@
 //! What follows from a change, whoever made it.
 
 use super::answers::asks::put_questions;
+use super::assumptions;
 use super::merging::pulls;
 use super::missions::end_if_finished;
 use super::scheduling::budgets::check_budgets;
@@ -14,6 +15,7 @@ pub fn settle(tx: &mut Transaction) {
         let before = tx.records.len();
         check_budgets(tx);
         put_questions(tx);
+        assumptions::tend(tx);
         pulls::tend(tx);
         inquiry::end_outdated(tx);
         for mission in std::mem::take(&mut tx.touched_missions) {

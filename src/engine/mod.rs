@@ -5,6 +5,7 @@
 
 mod again;
 mod answers;
+mod assumptions;
 pub mod attempts;
 mod cards;
 pub mod command;

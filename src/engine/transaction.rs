@@ -169,9 +169,14 @@ impl Transaction {
         ix
     }
 
-    /// Makes `ix` ready, or `todo` if it is held or a parent is not done.
+    /// Makes `ix` ready, or `todo` if it is held, a parent is not done, or it has to wait for an assumption.
     pub fn enqueue(&mut self, ix: TaskIx) {
         match (self.board.parents_done(ix) && !self.board[ix].is_held(), &self.board[ix].state) {
+            (true, _) if self.board.must_wait_for_assumption(ix) => {
+                if !self.board.is_withheld(ix) {
+                    self.task_event(ix, TaskEvent::Withheld);
+                }
+            }
             (true, State::Ready { delay: None }) | (false, State::Todo { .. }) => {}
             (true, _) => self.task_event(ix, TaskEvent::Ready(None)),
             (false, _) => self.task_event(ix, TaskEvent::Waiting),

@@ -6,7 +6,7 @@ use crate::base::units::{Cost, Millis};
 use crate::board::mission::Resource;
 use crate::board::plans::TaskSpec;
 use crate::board::steering::Message;
-use crate::board::task::{AnswerKind, Attempt, AttemptResult, Doubt, Origin, Outcome};
+use crate::board::task::{AnswerKind, Assumption, Attempt, AttemptResult, Doubt, Fate, Origin, Outcome};
 use crate::board::{Actor, Board, State, Task, TaskIx};
 use crate::output::envelope::EnvelopeKind;
 use crate::present::inbox::InboxWords;
@@ -74,6 +74,7 @@ pub fn compose(board: &Board, ix: TaskIx, spec: &TaskSpec, extras: Extras) -> St
     brief.handover();
     brief.history();
     brief.redo();
+    brief.assumptions();
     brief.messages();
     if spec.agent().is_some() {
         brief.reporting();
@@ -367,6 +368,27 @@ impl Brief<'_> {
         self.section("Your artifacts", has_old_artifacts.then_some(note));
     }
 
+    fn assumptions(&mut self) {
+        let others = self.board.rests_on(self.ix).iter().filter(|&&maker| maker != self.ix);
+        let inherited = others.flat_map(|&maker| self.board[maker].open_assumptions());
+        let entry = |Assumption { guess, fate, .. }: &Assumption| {
+            let assumed = fenced(head(&format!("{}\nAssumed: {}", guess.question, guess.answer), ERROR_BYTES));
+            Some(match fate {
+                Fate::Open => format!("No person has confirmed this yet. Go by it:\n{assumed}"),
+                Fate::Confirmed => format!("A person has confirmed this:\n{assumed}"),
+                Fate::Corrected(answer) => {
+                    format!(
+                        "This was wrong:\n{assumed}\nBring all of your work in line with the right answer:\n{}",
+                        fenced(answer)
+                    )
+                }
+                Fate::Lapsed => return None,
+            })
+        };
+        let entries = Vec::from_iter(self.task.assumptions.iter().chain(inherited).filter_map(entry).take(MOST_LISTED));
+        self.section("Assumptions", Some(entries.join("\n\n")));
+    }
+
     fn messages(&mut self) {
         let quoted = |message: &Message| {
             let age = if message.heard_in.is_some_and(|number| number < self.task.attempts.len()) {
@@ -382,8 +404,9 @@ impl Brief<'_> {
 
     fn reporting(&mut self) {
         let uses_tools = self.board.setup.rules.agent_of(self.task).is_some_and(|agent| agent.uses_tools);
-        let [block, complete, fail, progress, spawn] = match uses_tools {
+        let [assume, block, complete, fail, progress, spawn] = match uses_tools {
             true => [
+                "call the board's task_assume tool",
                 "call the board's task_block tool",
                 "call task_complete",
                 "call task_fail",
@@ -391,6 +414,7 @@ impl Brief<'_> {
                 "the board's spawn_task, spawn_plan, delegate_task, spawn_worker, unblock_task, retry_task, message_task, cancel_task, list_tasks and list_agents tools",
             ],
             false => [
+                "run `\"$DAGBOARD_BIN\" task assume QUESTION --answer TEXT`",
                 "run `\"$DAGBOARD_BIN\" task block QUESTION`",
                 "run `\"$DAGBOARD_BIN\" task complete SUMMARY [--metadata JSON]`",
                 "run `\"$DAGBOARD_BIN\" task fail REASON`",
@@ -404,16 +428,22 @@ impl Brief<'_> {
             ),
             false => "Do this work yourself. You cannot hand any of it to others.".to_owned(),
         };
-        let lines = [
-            delegation,
+        let may_assume = self.task.can_assume() && self.board.can_be_taken_back(self.ix);
+        let assuming = may_assume.then(|| {
             format!(
-                "If you lack something, do not guess: {block}, name exactly what you lack, and stop. A new attempt gets the answer."
+                "If a choice is the person's to make, has a likely answer and is cheap to change later, {assume} and go on. They confirm or correct it before anything is merged."
+            )
+        });
+        let lack = if may_assume { "anything else" } else { "something" };
+        let lines = [
+            format!(
+                "If you lack {lack}, do not guess: {block}, name exactly what you lack, and stop. A new attempt gets the answer."
             ),
             format!("When the work is finished, {complete}, and stop."),
             format!("If it cannot be done, {fail} with the reason, and stop."),
             format!("On long work, say what you are doing with {progress}."),
         ];
-        self.section("How to report", bullets(lines));
+        self.section("How to report", bullets([delegation].into_iter().chain(assuming).chain(lines)));
     }
 }
 

@@ -1,8 +1,8 @@
 //! Carrying out tool calls. Each is committed before it is answered.
 
 use super::tools::{
-    Authority, BlockArgs, CancelArgs, CompleteArgs, DiffArgs, FailArgs, HandOffArgs, MessageArgs, PageArgs, PlanArgs,
-    ProgressArgs, RetryArgs, Tool, UnblockArgs,
+    AssumeArgs, Authority, BlockArgs, CancelArgs, CompleteArgs, DiffArgs, FailArgs, HandOffArgs, MessageArgs, PageArgs,
+    PlanArgs, ProgressArgs, RetryArgs, Tool, UnblockArgs,
 };
 use crate::base::error::{Error, Result};
 use crate::base::paths::BoardPaths;
@@ -11,6 +11,7 @@ use crate::board::Status;
 use crate::board::merging::Worktree;
 use crate::board::setup::Rules;
 use crate::board::shelf::Refusal;
+use crate::board::task::Guess;
 use crate::client::Client;
 use crate::document::{At, FromNode, Node, Problems, Source};
 use crate::engine::command::{
@@ -59,6 +60,11 @@ pub fn call(
                 Ok(Report::Block { question: required(reason, "reason")?, options: options.unwrap_or_default() })
             }),
         ),
+        Tool::TaskAssume => {
+            let AssumeArgs { question, answer, options } = read(arguments)?;
+            let (question, answer) = (required(question, "question")?, required(answer, "answer")?);
+            own(client, OwnAction::Assume(Guess { question, answer, options: options.unwrap_or_default() }))
+        }
         Tool::TaskComplete => {
             let completion = read(arguments).and_then(|CompleteArgs { result, result_metadata, commit_message }| {
                 let summary = Some(required(result, "result")?);

@@ -24,6 +24,7 @@ pub enum Authority {
 pub enum Tool {
     TaskShow,
     TaskBlock,
+    TaskAssume,
     TaskComplete,
     TaskProgress,
     TaskFail,
@@ -40,7 +41,8 @@ pub enum Tool {
     ListAgents,
 }
 
-const OWN: [Tool; 5] = [Tool::TaskShow, Tool::TaskBlock, Tool::TaskComplete, Tool::TaskProgress, Tool::TaskFail];
+const OWN: [Tool; 6] =
+    [Tool::TaskShow, Tool::TaskBlock, Tool::TaskAssume, Tool::TaskComplete, Tool::TaskProgress, Tool::TaskFail];
 const PLANNING: [Tool; 10] = [
     Tool::SpawnTask,
     Tool::SpawnPlan,
@@ -86,6 +88,17 @@ record! {
         /// Exactly what you lack, as a question that can be answered without reading your work.
         reason | "question": String,
         /// Likely answers, which the person can pick with one key.
+        options: Vec<String>,
+    }
+}
+
+record! {
+    pub struct AssumeArgs {
+        /// The choice, as a question that can be answered without reading your work.
+        question: String,
+        /// The answer that you go on with.
+        answer: String,
+        /// Other likely answers, which the person can pick with one key.
         options: Vec<String>,
     }
 }
@@ -200,6 +213,10 @@ impl Tool {
                 "task_block",
                 "Ask for something that you lack and cannot find out. Then end your turn: a new attempt starts with the answer.",
             ),
+            Tool::TaskAssume => (
+                "task_assume",
+                "Go on with the likely answer to a choice that is cheap to change, instead of stopping to ask. It returns at once. The person confirms or corrects it before your work is merged. For anything else use task_block.",
+            ),
             Tool::TaskComplete => (
                 "task_complete",
                 "Report your task as finished, once, and then end your turn. The board runs the task's checks before it counts as done.",
@@ -264,6 +281,7 @@ impl Tool {
             Tool::RetryTask => schema::<RetryArgs>(&["task_id"]),
             Tool::MessageTask => schema::<MessageArgs>(&["task_id", "text"]),
             Tool::TaskBlock => schema::<BlockArgs>(&["reason"]),
+            Tool::TaskAssume => schema::<AssumeArgs>(&["question", "answer"]),
             Tool::TaskComplete => schema::<CompleteArgs>(&["result"]),
             Tool::TaskProgress => schema::<ProgressArgs>(&["text"]),
             Tool::DelegateTask | Tool::SpawnWorker => schema::<HandOffArgs>(&["goal", "agent_type"]),

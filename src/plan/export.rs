@@ -84,12 +84,12 @@ fn task_entry(board: &Board, ix: TaskIx, keeps_parent: impl Fn(TaskIx) -> bool) 
 }
 
 pub(super) fn stated_workspace(spec: &TaskSpec) -> Option<Workspace> {
-    Some(spec.workspace).filter(|workspace| *workspace != Workspace::Unstated)
+    Some(spec.workspace).filter(|workspace| matches!(workspace, Workspace::Shared | Workspace::Worktree))
 }
 
 /// A field that is empty is left out, unless `defaults` would then fill it.
 pub fn entry_of(id: &str, spec: &TaskSpec, parents: Vec<String>, defaults: &TaskSpec) -> TaskEntry {
-    let workspace = stated_workspace(spec);
+    let (workspace, is_in_worktree) = (stated_workspace(spec), spec.in_worktree());
     let spec = spec.clone();
     let mut run = None;
     let mut agent = None;
@@ -102,7 +102,8 @@ pub fn entry_of(id: &str, spec: &TaskSpec, parents: Vec<String>, defaults: &Task
         Work::Manual => ask = spec.goal.clone(),
     }
     let defaults = if ask.is_some() { &TaskSpec::default() } else { defaults };
-    let workspace = workspace.filter(|_| ask.is_none()).or(defaults.in_worktree().then_some(Workspace::Shared));
+    let would_be_moved = defaults.in_worktree() && !is_in_worktree;
+    let workspace = workspace.filter(|_| ask.is_none()).or(would_be_moved.then_some(Workspace::Shared));
     TaskEntry {
         id: Some(At::unplaced(id.to_owned())),
         title: spec.title,
@@ -112,6 +113,7 @@ pub fn entry_of(id: &str, spec: &TaskSpec, parents: Vec<String>, defaults: &Task
         run: run.map(At::unplaced),
         agent: agent.map(At::unplaced),
         ask: ask.map(At::unplaced),
+        assume: spec.assume.map(At::unplaced),
         parents: unless_default(parents).map(unplaced),
         priority: stated(spec.priority, &defaults.priority),
         estimate: spec.estimate.map(Written),

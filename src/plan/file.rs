@@ -54,6 +54,8 @@ record! {
         agent: At<String>,
         /// A question for a person, whose answer is the result.
         ask: At<String>,
+        /// For an `ask`: the answer that work in worktrees goes on with, until a person confirms or corrects it.
+        assume: At<String>,
         /// Ids of the tasks that must be done first.
         parents | "depends_on" | "needs" | "after": Vec<At<String>>,
         /// Higher starts first. Default: 0.

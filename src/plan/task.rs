@@ -29,6 +29,9 @@ pub fn settings_defaults(own: At<TaskEntry>, weaker: &TaskDefaults, problems: &m
     if let Some(id) = &own.value.id {
         problems.add(id.at, "`id` cannot have a default", "give each task its own");
     }
+    if let Some(assumed) = &own.value.assume {
+        problems.add(assumed.at, "`assume` cannot have a default", "give each `ask` its own");
+    }
     let mut entry = defaults::of_settings(own.value, weaker);
     check_names(&entry, &weaker.checks, problems);
     check_fields(&entry, problems);
@@ -86,6 +89,15 @@ pub(super) fn spec_of(own: At<TaskEntry>, defaults: &Defaults, problems: &mut Pr
         problems.add(at, format!("{name} has nothing to do"), "give it one of `run`, `agent` or `ask`");
         Work::Manual
     });
+    match &entry.assume {
+        Some(assumed) if !matches!(work, Work::Ask(_)) => {
+            problems.add(assumed.at, format!("{name} asks nothing, so `assume` has no effect"), "give it to an `ask`")
+        }
+        Some(assumed) if assumed.value.trim().is_empty() => {
+            problems.add(assumed.at, "the assumed answer is empty", "give the likely answer, or leave `assume` out")
+        }
+        _ => {}
+    }
     let spec = build(if matches!(work, Work::Ask(_)) { for_a_person(entry) } else { entry }, work);
     if let Some(found) = references::in_code(&spec) {
         let hint = format!("pass it through `env`, as in `env: {{VALUE: \"{found}\"}}`, and read VALUE in the script");
@@ -144,13 +156,28 @@ fn build(entry: TaskEntry, work: Work) -> TaskSpec {
         checks: values(entry.checks),
         review_before_merge: false,
         unconfined: entry.sandbox == Some(false),
+        assume: entry.assume.map(|assumed| assumed.value),
     }
 }
 
 /// Only the fields that mean something without a process.
 fn for_a_person(entry: TaskEntry) -> TaskEntry {
-    let TaskEntry { id, title, goal, context, input, ask, parents, priority, estimate, reads, literal, hold, .. } =
-        entry;
+    let TaskEntry {
+        id,
+        title,
+        goal,
+        context,
+        input,
+        ask,
+        assume,
+        parents,
+        priority,
+        estimate,
+        reads,
+        literal,
+        hold,
+        ..
+    } = entry;
     TaskEntry {
         id,
         title,
@@ -158,6 +185,7 @@ fn for_a_person(entry: TaskEntry) -> TaskEntry {
         context,
         input,
         ask,
+        assume,
         parents,
         priority,
         estimate,

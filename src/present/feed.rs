@@ -163,6 +163,9 @@ impl Record {
                     | FellBack(_)
                     | Escalated(_)
                     | Dropped
+                    | Assumed(_)
+                    | Settled { .. }
+                    | Withheld
                     | Merged(_)
                     | Merge(
                         MergeState::Unmerged | MergeState::Queued(_) | MergeState::Stopped(..) | MergeState::Sent(_)
@@ -259,6 +262,10 @@ fn of_task(board: &Board, event: &TaskEvent) -> Words {
             EventKind::TaskRehearsed,
             rehearsal.as_ref().filter(|it| !it.clashes.is_empty()).map(|_| "it clashes".to_owned()),
         ),
+        TaskEvent::Assumed(guess) => (EventKind::TaskAssumed, Some(super::assumption::point(guess))),
+        TaskEvent::Settled { correction: None, .. } => (EventKind::AssumptionConfirmed, None),
+        TaskEvent::Settled { correction, .. } => (EventKind::AssumptionCorrected, correction.clone()),
+        TaskEvent::Withheld => (EventKind::TaskWithheld, Some("it rests on an open assumption".to_owned())),
         TaskEvent::Dropped => (EventKind::TaskDropped, None),
         TaskEvent::CommitMessage(text) => (EventKind::TaskCommitMessage, Some(text.clone())),
         TaskEvent::Merge(state) => of_merge(state),

@@ -61,6 +61,7 @@ pub fn handover(board: &Board, ix: MissionIx) -> Option<String> {
         let failing = listed(board.finished_changes().filter(is_failing).map(|task| &board[task].id), 5);
         let warning = if failing.is_empty() { failing } else { format!(" The work of {failing} fails the old tests.") };
         match to_merge.iter().any(|&last| !board.unapproved_work(last).is_empty()) {
+            _ if board.has_open_assumption(ix) => format!("{what}, and rests on an assumption.\n  $ dagboard inbox"),
             true => format!("{what}, and awaits your review.{warning}\n  $ dagboard mission approve {name}\n  $ dagboard merge --mission {name}"),
             false => format!("{what}.\n  $ dagboard merge --mission {name}"),
         }

@@ -1,5 +1,6 @@
 //! The inbox in words and as JSON.
 
+use super::assumption::{self, StakeView};
 use super::forecast::{GainView, GainWords};
 use super::need::NeedWords;
 use super::request::RequestView;
@@ -78,6 +79,7 @@ pub struct ItemView {
     question: String,
     options: Vec<String>,
     request: Option<RequestView>,
+    assumption: Option<StakeView>,
     holds_up: usize,
     /// What would run if it were dealt with. Null where that is not worked out.
     frees: Option<GainView>,
@@ -95,6 +97,7 @@ impl ItemView {
         explainer: &mut Explainer,
         now: Time,
     ) -> ItemView {
+        let assumed = if let Need::Assumption(id) = need { Some(id) } else { None };
         ItemView {
             kind: need.kind(board),
             id: need.task().map(|ix| board[ix].id.clone()),
@@ -103,8 +106,13 @@ impl ItemView {
             status: need.task().map(|ix| board[ix].status()),
             why: need.task().and_then(|ix| explainer.of(board, ix, now)),
             question: need.text(board, now),
-            options: need.task().map(|ix| board[ix].options().to_vec()).unwrap_or_default(),
-            request: need.task().and_then(|ix| board[ix].request()).map(RequestView::from),
+            options: need.options(board).to_vec(),
+            request: need
+                .task()
+                .filter(|_| assumed.is_none())
+                .and_then(|ix| board[ix].request())
+                .map(RequestView::from),
+            assumption: assumed.and_then(|id| StakeView::new(board, id, now)),
             holds_up,
             frees: outlook.and_then(|outlook| outlook.gains.get(&need)).map(|&gain| gain.into()),
             commands: need.commands(board, now),
@@ -124,7 +132,8 @@ pub fn item_story(board: &Board, item: &Item, outlook: Option<&Outlook>, now: Ti
     let need = item.need;
     let weight =
         if item.holds_up > 0 { format!(" (holds up {})", counted(item.holds_up, "task")) } else { String::new() };
-    let mut lines = vec![format!("{} {}{weight}", need.name(board), need.headline(board))];
+    let headline = if matches!(need, Need::Assumption(_)) { "assumed an answer" } else { need.headline(board) };
+    let mut lines = vec![format!("{} {headline}{weight}", need.name(board))];
     let text = need.text(board, now);
     lines.extend(need.title(board, now).map(|title| format!("  {title}")));
     // Nobody should grant what they have seen only part of.
@@ -132,7 +141,12 @@ pub fn item_story(board: &Board, item: &Item, outlook: Option<&Outlook>, now: Ti
         matches!(need, Need::Request(_)) || need.task().is_some_and(|ix| board[ix].pull_need().is_some());
     let quote = if is_decided_on { &text } else { head(&text, QUOTE_BYTES) };
     lines.extend(quote.lines().chain((quote.len() < text.len()).then_some("…")).map(|line| format!("    {line}")));
-    lines.extend(need.task().into_iter().flat_map(|ix| board[ix].options()).map(|option| format!("    - {option}")));
+    lines.extend(need.options(board).iter().map(|option| format!("    - {option}")));
+    if let Need::Assumption(id) = need {
+        let answer = board.assumption(id).map(|it| format!("Assumed: {}", head(&it.guess.answer, QUOTE_BYTES)));
+        let all = Vec::from_iter(answer.into_iter().chain(assumption::stakes(board, id, now))).join("\n");
+        lines.extend(all.lines().map(|line| format!("  {line}")));
+    }
     if let Need::Plan(mission) = need {
         for ix in board.proposal(mission).into_iter().take(50) {
             lines.push(format!("    - {}", board.outline(ix)));

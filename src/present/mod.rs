@@ -1,5 +1,6 @@
 //! Every sentence about the board's state, and every public JSON shape. Nothing reads these back.
 
+pub mod assumption;
 pub mod digest;
 pub mod failure;
 pub mod feed;

@@ -1,5 +1,6 @@
 //! What a task or a mission needs of a person, in words, with the commands that deal with it.
 
+use super::assumption;
 use super::logins::LoginWords;
 use super::merge::{merge_verbs, stranded_words, unapproved_words};
 use super::proof;
@@ -27,6 +28,7 @@ impl Need {
             Need::Merge(ix) if !board.unapproved_work(ix).is_empty() => "review",
             Need::Merge(ix) if board[ix].goes_by_pull() => "pr",
             Need::Merge(_) => "merge",
+            Need::Assumption(_) => "assumption",
             Need::Quiet(_) => "quiet",
             Need::Outage(_) => "outage",
             Need::Request(ix) => board[ix].request().map_or("permission", |open| open.request.asked.kind()),
@@ -56,6 +58,9 @@ impl Need {
             Need::TaskBudget(_) | Need::MissionBudget(_) => "has spent its budget",
             Need::Plan(_) => "has a plan to approve",
             Need::Merge(ix) if !board.unapproved_work(ix).is_empty() => "awaits review",
+            Need::Merge(ix) if board[ix].merge() == &MergeState::Unmerged && !board.may_land(ix) => {
+                "rests on an assumption"
+            }
             Need::Merge(ix) if board[ix].merge() == &MergeState::Unmerged => match board.lacks_proof(ix) {
                 true => "can be merged if it passes the old tests",
                 false => "is ready to merge",
@@ -77,6 +82,7 @@ impl Need {
             Need::Merge(_) => "could not be merged",
             Need::Request(ix) if board[ix].wanted_permission().is_some() => "asks permission",
             Need::Request(_) => "asks",
+            Need::Assumption(_) => "assumed",
             Need::Quiet(_) => "is quiet",
             Need::Outage(ix) if board[ix].fallback().is_some() => "went to a fallback",
             Need::Outage(_) => "waits out an outage",
@@ -120,6 +126,7 @@ impl Need {
                 _ => clash_or_gist(board, ix),
             },
             Need::Request(ix) => board[ix].request().map(|open| open.request.asked.to_string()).unwrap_or_default(),
+            Need::Assumption(id) => board.assumption(id).map(|it| it.guess.question.clone()).unwrap_or_default(),
             Need::Quiet(ix) => board[ix].quiet_words(now).unwrap_or_default(),
             Need::Outage(ix) => board.outage_words(ix, now).unwrap_or_default(),
             Need::MissionBudget(ix) if board[ix].asks_to_spend => format!(
@@ -148,6 +155,7 @@ impl Need {
                 super::failure::point(&self.text(board, now))
             }
             Need::Merge(_) | Need::Quiet(_) => self.text(board, now),
+            Need::Assumption(id) => board.assumption(id).map(|it| assumption::point(&it.guess)).unwrap_or_default(),
             Need::Outage(_) => first_line(&self.text(board, now)).to_owned(),
             Need::MissionBudget(ix) if board[ix].asks_to_spend => format!("{} unasked", board[ix].unasked_cost),
             Need::Request(ix) => board[ix].request().map(|open| open.request.asked.point()).unwrap_or_default(),
@@ -170,6 +178,7 @@ impl Need {
                 vec![format!("mission approve {name}"), format!("mission revise {name} --context \"CORRECTION\"")]
             }
             Need::Merge(ix) => merge_verbs(board, ix),
+            Need::Assumption(id) => assumption::verbs(board, id),
             Need::Quiet(ix) => {
                 let tell = board[ix].spec.agent().map(|_| format!("tell {name} \"TEXT\" --interrupt"));
                 [format!("logs {name}")].into_iter().chain(tell).chain([format!("cancel {name}")]).collect()

@@ -7,11 +7,28 @@ use crate::board::away::{Left, RedoPlan};
 use crate::board::mission::Usage;
 use crate::board::{Board, Status, TaskIx};
 use extend::ext;
+use serde::Serialize;
 
 const MOST_NAMED: usize = 20;
 
+#[derive(Serialize)]
+pub struct RedoView {
+    tasks: Vec<String>,
+    told: Vec<String>,
+    /// What those tasks took and spent the last time.
+    seconds: f64,
+    usage: UsageView,
+}
+
 #[ext(pub, name = RedoWords)]
 impl RedoPlan {
+    fn view(&self, board: &Board, now: Time) -> RedoView {
+        let ids = |tasks: &[TaskIx]| tasks.iter().map(|&ix| board[ix].id.clone()).collect();
+        let tasks = self.to_run(board);
+        let (time, usage) = last_spent(board, &tasks, now).unwrap_or((Millis::ZERO, Usage::default().into()));
+        RedoView { tasks: ids(&tasks), told: ids(&self.told), seconds: time.as_secs_f64(), usage }
+    }
+
     /// The tasks that would run or ask again. A corrected `ask` does neither.
     fn to_run(&self, board: &Board) -> Vec<TaskIx> {
         let runs = |ix: &TaskIx| *ix != self.root || !board[*ix].spec.is_ask();
@@ -23,6 +40,7 @@ impl RedoPlan {
         let tasks = self.to_run(board);
         if tasks.is_empty() {
             return match self.left.is_empty() {
+                _ if !self.told.is_empty() => "Nothing runs again.",
                 true => "Nothing has built on that answer, so nothing runs again.",
                 false => "Nothing runs again: the work that built on that answer keeps the old one.",
             }
@@ -58,7 +76,8 @@ impl RedoPlan {
     /// What is cancelled, and what is left alone.
     fn remarks(&self, board: &Board) -> Vec<String> {
         let left = |wanted| self.left.iter().filter(|(_, why)| *why == wanted).map(|(ix, _)| *ix).collect();
-        let groups: [(&str, Vec<TaskIx>); 6] = [
+        let groups: [(&str, Vec<TaskIx>); 7] = [
+            ("At work, and told the new answer", self.told.clone()),
             ("Already merged, and left alone", left(Left::Merged)),
             ("Marked done without a run, and left alone", left(Left::DoneElsewhere)),
             ("Built on those, and so left alone too", left(Left::Downstream)),
@@ -73,8 +92,13 @@ impl RedoPlan {
     }
 }
 
-/// Of their attempts since they were last redone.
 fn last_cost(board: &Board, tasks: &[TaskIx], now: Time) -> Option<String> {
+    let (time, usage) = last_spent(board, tasks, now)?;
+    Some(usage.summary().map_or(time.rough(), |usage| format!("{} and {usage}", time.rough())))
+}
+
+/// Of their attempts since they were last redone.
+fn last_spent(board: &Board, tasks: &[TaskIx], now: Time) -> Option<(Millis, UsageView)> {
     let attempts = || {
         let latest = |&ix: &TaskIx| {
             board[ix].attempts.iter().filter(move |attempt| attempt.started_seq > board[ix].taken_back.redone)
@@ -82,12 +106,8 @@ fn last_cost(board: &Board, tasks: &[TaskIx], now: Time) -> Option<String> {
         tasks.iter().flat_map(latest)
     };
     attempts().next()?;
-    let time = attempts().fold(Millis::ZERO, |sum, attempt| sum + attempt.elapsed(now)).rough();
+    let time = attempts().fold(Millis::ZERO, |sum, attempt| sum + attempt.elapsed(now));
     let usage = attempts().fold(Usage::default(), |sum, attempt| sum + attempt.usage);
     let cost_is_lower_bound = attempts().any(|attempt| attempt.usage.tokens > 0 && attempt.usage.cost.is_none());
-    Some(
-        UsageView { cost_is_lower_bound, ..usage.into() }
-            .summary()
-            .map_or(time.clone(), |usage| format!("{time} and {usage}")),
-    )
+    Some((time, UsageView { cost_is_lower_bound, ..usage.into() }))
 }

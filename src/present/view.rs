@@ -1,5 +1,6 @@
 //! Tasks and missions as `--json` and the MCP tools give them. Fields are added, never changed.
 
+use super::assumption::AssumptionView;
 use super::handover::{branch, figures_source};
 use super::merge::{MergeView, WorktreeView};
 use super::proof::{ClashView, ProofView};
@@ -67,6 +68,11 @@ pub struct TaskView {
     /// Why it is marked as quiet, and what it last did.
     pub quiet: Option<String>,
     pub answered_ahead: Option<String>,
+    #[serde(default)]
+    pub assumptions: Vec<AssumptionView>,
+    /// The tasks whose open assumptions keep its work from landing.
+    #[serde(default)]
+    pub rests_on: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -191,6 +197,8 @@ impl TaskView {
             archived: task.archived().is_some(),
             quiet: task.quiet_words(now),
             answered_ahead: task.early_answer.as_ref().map(|early| early.answer.clone()),
+            assumptions: task.assumptions.iter().map(AssumptionView::from).collect(),
+            rests_on: board.rests_on(ix).iter().map(|&maker| board[maker].id.clone()).collect(),
             step: task.live().and_then(|live| live.conversation.step.as_ref()).map(ToString::to_string),
         }
     }

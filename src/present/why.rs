@@ -1,5 +1,6 @@
 //! The sentence that says why a task is not finished, and the way out.
 
+use super::assumption;
 use super::failure;
 use super::logins::{LoginWords, time_to};
 use super::quiet::QuietWords;
@@ -38,6 +39,11 @@ impl Explainer {
             State::Todo { .. } if task.is_held() => {
                 self.voice.say("is on hold", &format!("release {}", task.id), &[Way::Release])
             }
+            State::Todo { .. } if board.is_withheld(ix) => {
+                let whose = assumption::whose(board, ix).unwrap_or_default();
+                let cause = format!("waits for {whose}, as {}", assumption::reason_to_wait(board, ix));
+                self.voice.say(&cause, "confirm or correct that", &[])
+            }
             State::Todo { .. } | State::Awaiting => self.waiting(board, ix, now),
             State::Ready { .. } => ready(&self.voice, board, ix, now),
             State::Running(live) => task
@@ -55,6 +61,7 @@ impl Explainer {
             None => why,
         };
         let why = match &task.early_answer {
+            Some(early) if early.is_assumed => format!("{why}; will assume \"{}\"", gist(&early.answer, QUOTE)),
             Some(early) => format!("{why}; answered ahead: \"{}\"", gist(&early.answer, QUOTE)),
             None => why,
         };
@@ -76,6 +83,15 @@ impl Explainer {
                 (_, None) if board.is_under_rubric(ix) && board.count(board[ix].mission, Status::Running) > 0 => {
                     "waits for the tasks that you added, before its round is judged".to_owned()
                 }
+                (_, None) if board.has_open_assumption(board[ix].mission) => {
+                    "waits for the mission's assumptions to be confirmed or corrected".to_owned()
+                }
+                (_, None) if let Some(task) = board.unproven_in(board[ix].mission).next() => {
+                    match board.lacks_proof(task) {
+                        true => format!("waits for the old tests to be run on {}", board[task].id),
+                        false => format!("waits for your word on {}, which fails the old tests", board[task].id),
+                    }
+                }
                 (_, None) => "waits to be woken".to_owned(),
                 _ if !board[ix].is_todo() => format!("waits for what it spawned: {}", direct()),
                 (_, Some(status @ (Status::Running | Status::Ready))) if count == 1 => {
@@ -86,6 +102,7 @@ impl Explainer {
         };
         let id = voice.name(board, root);
         let (cause, commands) = match (board[root].status(), board[root].block_kind()) {
+            (Status::Todo, _) if board.is_withheld(root) => ("waits for an assumption", String::new()),
             (Status::Todo, _) => ("is on hold", format!("release {id}")),
             (Status::Failed, _) => ("failed", format!("retry or cancel {id}")),
             (Status::Cancelled, _) => ("was cancelled", format!("retry {id}, or cancel this task")),
@@ -109,6 +126,7 @@ impl Explainer {
         if stuck_kinds.iter().all(|&status| board.count(board[start].mission, status) == 0)
             && board.out_of_budget().is_empty()
             && board.held_in(board[start].mission).is_empty()
+            && board.withheld().next().is_none()
         {
             return None;
         }
@@ -116,7 +134,10 @@ impl Explainer {
             (self.seq, self.roots) = (board.seq(), BTreeMap::new());
         }
         let is_stuck = |ix: &TaskIx| {
-            stuck_kinds.contains(&board[*ix].status()) || board[*ix].is_held() || board.out_of_budget().contains(ix)
+            stuck_kinds.contains(&board[*ix].status())
+                || board[*ix].is_held()
+                || board.is_withheld(*ix)
+                || board.out_of_budget().contains(ix)
         };
         // The tasks being looked into, each with those that it waits for and that have not been yet.
         let mut path = Vec::new();

@@ -56,6 +56,7 @@ record! {
         delegate: Vec<TaskEntry>,
         unblock: BTreeMap<String, String>,
         cancel: Vec<String>,
+        assume: Vec<ScriptedGuess>,
         tokens: Count,
         cost: Written<Cost>,
         complete: String,
@@ -86,6 +87,14 @@ record! {
         /// What it reports as it starts of its login's 5-hour window: how much is used, and after how long that resets.
         quota: Written<Percent>,
         quota_resets: Written<Millis>,
+    }
+}
+
+record! {
+    pub struct ScriptedGuess {
+        question: String,
+        answer: String,
+        options: Vec<String>,
     }
 }
 
@@ -186,6 +195,8 @@ record! {
         verb: Verb,
         task: String,
         text: String,
+        /// The question of the assumption to approve or unblock, where the task alone would not say.
+        assumption: String,
         budget: BudgetEntry,
     }
 }
@@ -194,6 +205,7 @@ record! {
 #[serde(rename_all = "snake_case")]
 pub enum Verb {
     Unblock,
+    Assume,
     Approve,
     Cancel,
     Retry,
@@ -220,6 +232,7 @@ impl FromNode for Verb {
         use Verb::*;
         let verbs = [
             ("unblock", Unblock),
+            ("assume", Assume),
             ("approve", Approve),
             ("cancel", Cancel),
             ("retry", Retry),

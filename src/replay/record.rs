@@ -1,12 +1,13 @@
 //! Turning a real mission's events into a fixture that replays to the same end.
 
-use super::fixture::{Expectation, Fixture, PersonStep, PlanSource, Script, ScriptedFate, Step, Verb};
+use super::fixture::{Expectation, Fixture, PersonStep, PlanSource, Script, ScriptedFate, ScriptedGuess, Step, Verb};
 use crate::board::event::{BudgetEvent, Event, MissionEvent, Record, TaskEvent};
 use crate::board::graph::reach;
 use crate::board::merging::{MergeProblem, MergeState};
 use crate::board::mission::{MissionStatus, Progress};
 use crate::board::plans::TaskSpec;
 use crate::board::shelf::Archive;
+use crate::board::task::Guess;
 use crate::board::task::{
     Acceptance, AnswerKind, AttemptEnd, AttemptResult, BlockKind, CancelCause, Definition, Identity, Interruption,
     Origin, Outcome, Stop,
@@ -30,6 +31,7 @@ pub fn record(board: &Archive, mission: MissionIx, records: &[Record]) -> Fixtur
         imported: BTreeMap::new(),
         steps: Vec::new(),
         busiest: 1,
+        explained: None,
     };
     for record in records {
         recorder.note(record);
@@ -100,7 +102,7 @@ fn hanging() -> Script {
 }
 
 fn step(verb: Verb, task: Option<String>, text: Option<String>) -> PersonStep {
-    PersonStep { verb: Some(verb), task, text, budget: None }
+    PersonStep { verb: Some(verb), task, text, ..PersonStep::default() }
 }
 
 struct Recorder {
@@ -111,6 +113,8 @@ struct Recorder {
     imported: BTreeMap<String, At<Status>>,
     steps: Vec<Step>,
     busiest: usize,
+    /// The task of the last step, if the person's next event on it is part of that step.
+    explained: Option<TaskIx>,
 }
 
 impl Recorder {
@@ -201,6 +205,12 @@ impl Recorder {
         let task = self.past[ix].clone();
         match event {
             TaskEvent::Started(_) => self.scripts.entry(ix).or_default().push(hanging()),
+            TaskEvent::Assumed(guess) if task.live().is_some() => self.script(ix, |script| {
+                let Guess { question, answer, options } = (**guess).clone();
+                let options = (!options.is_empty()).then_some(options);
+                let guess = ScriptedGuess { question: Some(question), answer: Some(answer), options };
+                script.assume.get_or_insert_default().push(guess);
+            }),
             TaskEvent::Progress(text) => self.script(ix, |script| script.progress = Some(text.clone())),
             TaskEvent::Merge(MergeState::Fixing(_, problem)) => self.script(ix, |script| match &**problem {
                 MergeProblem::Conflict(files) => script.merge_conflict = Some(files.clone()),
@@ -307,7 +317,26 @@ impl Recorder {
     fn of_person(&mut self, ix: TaskIx, event: &TaskEvent) {
         let task = &self.past[ix];
         let on_it = |verb, text: Option<&String>| step(verb, Some(task.id.clone()), text.cloned());
+        // A provisional answer or a correction has its step already, and these events only carry it out.
+        let is_carrying_out = matches!(event, TaskEvent::Answered(_) | TaskEvent::Redone { .. })
+            && self.explained.take_if(|explained| *explained == ix).is_some();
         let step = match event {
+            _ if is_carrying_out => return,
+            TaskEvent::Assumed(guess) if task.block().is_some() => {
+                self.explained = Some(ix);
+                on_it(Verb::Assume, Some(&guess.answer))
+            }
+            TaskEvent::Settled { assumption, correction } => {
+                self.explained = correction.as_ref().map(|_| ix);
+                let verb = if correction.is_some() { Verb::Unblock } else { Verb::Approve };
+                let settled = task.assumptions.iter().find(|open| open.seq == *assumption);
+                PersonStep {
+                    assumption: settled.map(|it| it.guess.question.clone()),
+                    ..on_it(verb, correction.as_ref())
+                }
+            }
+            TaskEvent::Told { .. } if self.explained.take_if(|explained| *explained == ix).is_some() => return,
+            TaskEvent::AnsweredAhead(early) if early.is_assumed => on_it(Verb::Assume, Some(&early.answer)),
             TaskEvent::Merge(MergeState::Queued(request) | MergeState::Fixing(request, _))
                 if request.route.is_remote() =>
             {

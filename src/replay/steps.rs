@@ -6,6 +6,7 @@ use super::stage::Stage;
 use crate::base::error::{Error, Result};
 use crate::board::merging::MergeRequest;
 use crate::board::shelf::without_shelf;
+use crate::engine::command::Assume;
 use crate::engine::command::{
     Addressee, Approve, ApproveAlways, Archive, Caller, Cancel, Command, Deny, Finished, Hold, MergeOrder,
     MissionAction, Redo, Release, Resolve, Retried, Retry, Steer, TakeOver, Tell, Unblock,
@@ -78,10 +79,17 @@ impl Stage {
         let steer = |action| {
             Steer { name: board.missions().next().map(|ix| board[ix].name.clone()).unwrap_or_default(), action }.into()
         };
+        let number_of = |question: &String| {
+            let ix = without_shelf(board.find(&task()?, None))?;
+            let found = board[ix].open_assumptions().find(|assumption| assumption.guess.question == *question);
+            found.map(|it| it.seq).ok_or_else(|| Error::refused(format!("{question:?} is no open assumption")))
+        };
+        let question = step.assumption.as_ref().map(number_of).transpose()?;
         Ok(match step.verb.ok_or_else(|| missing("verb"))? {
-            Verb::Unblock => Unblock { task: task()?, context: text, question: None }.into(),
+            Verb::Unblock => Unblock { task: task()?, context: text, question }.into(),
+            Verb::Assume => Assume { task: task()?, answer: text.ok_or_else(|| missing("text"))?, question }.into(),
             Verb::Approve => {
-                task().map_or_else(|_| steer(MissionAction::Approve), |task| Approve { task, question: None }.into())
+                task().map_or_else(|_| steer(MissionAction::Approve), |task| Approve { task, question }.into())
             }
             Verb::Cancel => task().map_or_else(
                 |_| steer(MissionAction::Cancel(None)),

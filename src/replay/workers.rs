@@ -1,7 +1,7 @@
 //! Scripted workers, which stand where keepers and processes do.
 
 use super::conversations::ScriptedConversation;
-use super::fixture::{Script, ScriptedFate};
+use super::fixture::{Script, ScriptedFate, ScriptedGuess};
 use super::merges::ScriptedMerges;
 use super::outages::ScriptedOutages;
 use crate::base::error::{Error, Result};
@@ -12,6 +12,7 @@ use crate::board::logins::{Bar, BarKind, Quota, Window};
 use crate::board::mission::Usage;
 use crate::board::plans::Plan;
 use crate::board::setup::TaskDefaults;
+use crate::board::task::Guess;
 use crate::board::{AttemptId, Task, TaskIx};
 use crate::document::{At, Problems};
 use crate::engine::Engine;
@@ -244,7 +245,11 @@ impl Workers {
         };
         let own =
             [script.progress.map(OwnAction::Progress), (spent != Usage::default()).then_some(OwnAction::Usage(spent))];
-        let commands = (answers.map(Ok))
+        let guesses = script.assume.into_iter().flatten().map(|ScriptedGuess { question, answer, options }| {
+            let [question, answer] = [question, answer].map(Option::unwrap_or_default);
+            OwnAction::Assume(Guess { question, answer, options: options.unwrap_or_default() }).into()
+        });
+        let commands = (answers.chain(guesses).map(Ok))
             .chain(spawns.map(add))
             .chain(cancel.map(Ok))
             .chain(own.into_iter().flatten().map(|action| Ok(action.into())));

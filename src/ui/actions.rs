@@ -19,6 +19,7 @@ use crate::client::watch::Hosting;
 use crate::engine::command::TrialOrder;
 use crate::engine::command::{Approve, Deny, MergeOrder};
 use crate::engine::command::{Archive, Finished, Hold, MissionAction, Release, Retried, Retry, Unarchive, Unblock};
+use crate::present::assumption;
 
 pub fn handle(action: Action, context: &mut Context) -> Vec<Request> {
     let model = context.model;
@@ -70,6 +71,9 @@ pub fn handle(action: Action, context: &mut Context) -> Vec<Request> {
             [] if context.target.task.is_none() => {
                 vec![Request::Error("there is no finished work to merge".to_owned())]
             }
+            [] if let Some(whose) = context.target.task.and_then(|ix| assumption::whose(&model.board, ix)) => {
+                decline(&format!("rests on {whose}; {} leads there", model.keys.label(Action::NextNeed)), context)
+            }
             [] => decline("has nothing to merge", context),
             tasks => vec![Request::open(MergeDialog::new(&model.board, tasks))],
         },
@@ -117,16 +121,23 @@ fn decline(because: &str, context: &Context) -> Vec<Request> {
 
 fn pick_option(position: usize, context: &Context) -> Vec<Request> {
     let board = &context.model.board;
-    let Some(ix) = context.target.task else { return Vec::new() };
-    let Some(option) = board[ix].options().get(position) else { return Vec::new() };
+    let Some((ix, need)) = context.target.task.zip(context.target.need) else { return Vec::new() };
+    let Some(option) = need.options(board).get(position) else { return Vec::new() };
+    // Nobody should have work done again before they have seen how much.
+    if context.target.assumption().is_some() && context.target.shown_need != Some(need) {
+        return Vec::new();
+    }
     let answer =
-        Unblock { task: board.full_name(ix), context: Some(option.clone()), question: Some(board[ix].asked_seq()) }
-            .into();
+        Unblock { task: board.full_name(ix), context: Some(option.clone()), question: need.asked_seq(board) }.into();
     vec![Request::Send(answer), Request::MoveOn]
 }
 
 fn approve(context: &mut Context) -> Vec<Request> {
     let board = &context.model.board;
+    if let Some(id) = context.target.assumption().filter(|_| context.target.marked.is_empty()) {
+        let confirmation = Approve { task: board.full_name(id.task), question: Some(id.seq) };
+        return commands::send_and_move_on([confirmation.into()]);
+    }
     if let Some(ix) = context.target.task.filter(|&ix| board[ix].wanted_permission().is_some()) {
         let dialog = GrantDialog::new(board, ix, false);
         // Only the inbox shows all of what is granted.

@@ -1,11 +1,11 @@
 //! What an action is aimed at. Each view works it out from the selection in its own way.
 
 use super::selection::Selection;
-use crate::board::away::Need;
+use crate::board::away::{AssumptionId, Need};
 use crate::board::merging::MergeState;
 use crate::board::merging::pull::PullNeed;
 use crate::board::mission::{Approval, Level};
-use crate::board::task::BlockKind;
+use crate::board::task::{Assumption, BlockKind};
 use crate::board::{Board, MissionIx, Status, Task, TaskIx};
 
 pub struct Target {
@@ -39,6 +39,22 @@ impl Target {
             _ => task.and_then(|ix| task_need(board, ix)).or_else(|| mission_need(board, selection, mission?)),
         };
         Target { task, mission, need, shown_need: None, group: Vec::from_iter(task), marked: Vec::new() }
+    }
+
+    /// For a list of needs, in which one task can have several. An assumption that is settled is about nothing.
+    pub fn of_need(board: &Board, selection: &Selection, need: Option<Need>, task: Option<TaskIx>) -> Target {
+        let mission = need.map(|need| need.mission(board)).or(task.map(|ix| board[ix].mission));
+        match need {
+            Some(Need::Assumption(id)) if !board.assumption(id).is_some_and(Assumption::is_open) => {
+                Target::in_mission(board, selection, None, None)
+            }
+            Some(Need::Assumption(_)) => Target { need, ..Target::in_mission(board, selection, task, mission) },
+            _ => Target::in_mission(board, selection, task, mission),
+        }
+    }
+
+    pub fn assumption(&self) -> Option<AssumptionId> {
+        if let Some(Need::Assumption(id)) = self.need { Some(id) } else { None }
     }
 
     pub fn with_marks(self, selection: &Selection) -> Target {
@@ -87,6 +103,7 @@ pub fn task_need(board: &Board, ix: TaskIx) -> Option<Need> {
         Status::Blocked | Status::Failed => Some(Need::Task(ix)),
         Status::Running if board[ix].request().is_some() => Some(Need::Request(ix)),
         Status::Running if board[ix].quiet().is_some() => Some(Need::Quiet(ix)),
+        Status::Done if let Some(id) = board.assumptions_of(ix).next() => Some(Need::Assumption(id)),
         Status::Done if board[ix].is_sent() => board[ix].pull_need().and(Some(Need::Merge(ix))),
         Status::Done => is_mergeable(board, ix).then_some(Need::Merge(ix)),
         _ if board.outage_witnesses().any(|witness| witness == ix) => Some(Need::Outage(ix)),
@@ -139,7 +156,12 @@ pub fn awaits_review(task: &Task) -> bool {
 
 /// Now, or once it is approved.
 pub fn can_be_merged(board: &Board, ix: TaskIx) -> bool {
-    is_mergeable(board, ix) || awaits_review(&board[ix]) && board[ix].checkout.is_some()
+    let makers = board.merge_rests_on(ix);
+    let is_confirmed_by_approval = |maker: &TaskIx| {
+        *maker == ix && awaits_review(&board[ix]) || board[ix].is_done() && board.unapproved_work(ix).contains(maker)
+    };
+    (is_mergeable(board, ix) || awaits_review(&board[ix]) && board[ix].checkout.is_some())
+        && makers.iter().all(is_confirmed_by_approval)
 }
 
 /// Whether its merge stopped on something that its agent can mend.

@@ -44,6 +44,7 @@ pub fn glyph(status: Status) -> &'static str {
 pub fn need_glyph(kind: NeedKind) -> (&'static str, &'static str) {
     match kind {
         NeedKind::Permission => ("!", "permission"),
+        NeedKind::Assumption => ("≈", "assumed"),
         NeedKind::Question => ("?", "question"),
         NeedKind::Budget => ("$", "budget"),
         NeedKind::Failure => ("✗", "failed"),
@@ -193,6 +194,7 @@ impl Theme {
             NeedKind::Permission => self.critical,
             NeedKind::Question | NeedKind::Budget | NeedKind::Notice => self.warning(),
             NeedKind::Failure | NeedKind::StoppedMerge => self.error(),
+            NeedKind::Assumption => self.accent,
             NeedKind::Review => self.status(Status::Ready),
             NeedKind::ToMerge => self.status(Status::Done),
         }

@@ -158,6 +158,16 @@ dagboard redo ahead --context That
 dagboard cancel mute
 wait
 
+cat > assumed.yaml <<'END'
+tasks:
+  - {id: guessed, ask: Which?, assume: This}
+  - {id: goes-on, parents: guessed, workspace: worktree, run: dagboard task assume Why? --answer Because --option No}
+  - {id: waits, parents: guessed, run: "true"}
+END
+run assumed.yaml
+dagboard unblock guessed --context That
+run assumed.yaml
+
 cat > spent.sh <<'END'
 read -r brief
 echo '{"type":"system","subtype":"init","session_id":"s","mcp_servers":[{"name":"board","status":"connected"}]}'

@@ -12,13 +12,16 @@ fn the_demo_leads_from_an_idea_to_merged_code() {
     // Each step waits for the tour's own words, and the filter keeps the demo's other tasks out of the way.
     let steps = [
         ("press n", "nGreet by name\r"),
-        ("Tour 2/7", "/agent:scripted\r!B"),
-        ("Tour 3/7", "!ay"),
+        ("Tour 2/7", "/agent:scripted\r!"),
+        ("Assumed: Hello", "A"),
+        ("Tour 3/7", "!"),
+        ("a grant", "a"),
+        ("Tour 4/7", "1"),
         ("Wait for your", "tBe kind\r"),
-        ("t to write a note", "!\r"),
-        ("word=$(cat", "]jjjtWhat if there is no name?\ru\r"),
-        ("Tour 6/7", "!\r"),
-        ("since your last review", "My"),
+        ("Tour 5/7", "!\r"),
+        ("test file fails without this change", "]jjjtWhere is the word from?\ru\r"),
+        ("Press b", "!b"),
+        ("Tour 7/7", "!My"),
     ];
     for (shown, keys) in steps {
         screen.until_shows(shown);

@@ -7,7 +7,7 @@ use std::process::{Child, Command, Stdio};
 use std::sync::mpsc;
 use std::time::Duration;
 
-const OWN: [&str; 5] = ["task_show", "task_block", "task_complete", "task_progress", "task_fail"];
+const OWN: [&str; 6] = ["task_show", "task_block", "task_assume", "task_complete", "task_progress", "task_fail"];
 const PLANNING: [&str; 10] = [
     "spawn_task",
     "spawn_plan",

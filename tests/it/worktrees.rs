@@ -1,5 +1,6 @@
 //! Tasks in git worktrees of a real repository: inheriting work, conflicts, `diff`, `merge` and `gc`.
 
+mod assumptions;
 mod changes;
 mod merging;
 mod oracle;

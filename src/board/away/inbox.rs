@@ -1,5 +1,6 @@
 //! Everything that needs a person, with what holds up the most work first.
 
+use super::assumptions::AssumptionId;
 use crate::base::units::Time;
 use crate::board::mission::{Approval, Gauge, Level, Resource};
 use crate::board::task::Block;
@@ -24,6 +25,8 @@ pub enum Need {
     Quiet(TaskIx),
     /// An outage that has gone on for long, by a task that it concerns. The board keeps trying.
     Outage(TaskIx),
+    /// Work goes on, and none of it lands.
+    Assumption(AssumptionId),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -41,13 +44,14 @@ impl Need {
             | Need::TaskBudget(ix)
             | Need::Merge(ix)
             | Need::Quiet(ix)
-            | Need::Outage(ix) => Some(ix),
+            | Need::Outage(ix)
+            | Need::Assumption(AssumptionId { task: ix, .. }) => Some(ix),
             Need::MissionBudget(_) | Need::Plan(_) => None,
         }
     }
 
     pub fn holds_up_work(self) -> bool {
-        !matches!(self, Need::Merge(_) | Need::Quiet(_) | Need::Outage(_))
+        !matches!(self, Need::Merge(_) | Need::Quiet(_) | Need::Outage(_) | Need::Assumption(_))
     }
 
     pub fn mission(self, board: &Board) -> MissionIx {
@@ -57,7 +61,8 @@ impl Need {
             | Need::TaskBudget(ix)
             | Need::Merge(ix)
             | Need::Quiet(ix)
-            | Need::Outage(ix) => board[ix].mission,
+            | Need::Outage(ix)
+            | Need::Assumption(AssumptionId { task: ix, .. }) => board[ix].mission,
             Need::MissionBudget(ix) | Need::Plan(ix) => ix,
         }
     }
@@ -65,6 +70,22 @@ impl Need {
     /// The task's or the mission's name.
     pub fn name(self, board: &Board) -> String {
         self.task().map_or_else(|| board[self.mission(board)].name.clone(), |ix| board.name(ix))
+    }
+
+    /// Answers that one key picks.
+    pub fn options(self, board: &Board) -> &[String] {
+        match self {
+            Need::Assumption(id) => board.assumption(id).map_or(&[], |assumption| &assumption.guess.options),
+            _ => self.task().map_or(&[], |ix| board[ix].options()),
+        }
+    }
+
+    /// The event that brought it, so that an answer cannot land on another.
+    pub fn asked_seq(self, board: &Board) -> Option<u64> {
+        match self {
+            Need::Assumption(id) => Some(id.seq),
+            _ => self.task().map(|ix| board[ix].asked_seq()),
+        }
     }
 
     pub fn spent_gauge(self, board: &Board, now: Time) -> Option<Gauge> {
@@ -75,9 +96,7 @@ impl Need {
                 Some(Gauge { resource: Resource::Cost, used, limit: used })
             }
             Need::MissionBudget(ix) => Gauge::fullest(&board.mission_gauges(ix, now)),
-            Need::Task(_) | Need::Request(_) | Need::Plan(_) | Need::Merge(_) | Need::Quiet(_) | Need::Outage(_) => {
-                None
-            }
+            _ => None,
         }
     }
 }
@@ -150,6 +169,10 @@ impl Board {
                 item.need.task().map(|ix| self[ix].since_seq),
             )
         });
+        // The answers to these decide which of the work below is worth reading.
+        let assumed = |id: AssumptionId| Item { need: Need::Assumption(id), holds_up: self.held_up_by(id.task).len() };
+        let after_requests = items.partition_point(|item| matches!(item.need, Need::Request(_)));
+        items.splice(after_requests..after_requests, self.open_assumptions().into_iter().map(assumed));
         let notices = self.outage_witnesses().map(Need::Outage).chain(self.quiet().map(Need::Quiet));
         items.extend(notices.map(|need| Item { need, holds_up: holds_up(need) }));
         let mut unmerged: Vec<TaskIx> = self.awaiting_merge().collect();

@@ -11,6 +11,7 @@ use crate::board::{Board, Status, Task};
 pub enum NeedKind {
     /// It expires.
     Permission,
+    Assumption,
     Question,
     Budget,
     Failure,
@@ -31,6 +32,7 @@ impl Task {
             _ if self.is_stuck() => NeedKind::Failure,
             (Some(kind), _) if kind.is_approvable() || kind == BlockKind::NewRubric => NeedKind::Review,
             (Some(_), _) | (_, Some(PullNeed::Comments)) => NeedKind::Question,
+            _ if self.is_done() && self.open_assumptions().next().is_some() => NeedKind::Assumption,
             (_, Some(PullNeed::BaseFails | PullNeed::Unreachable)) => NeedKind::StoppedMerge,
             _ if matches!(self.merge(), MergeState::Stopped(..)) => NeedKind::StoppedMerge,
             _ if self.is_done() && self.fails_old_tests() => NeedKind::Review,
@@ -45,10 +47,13 @@ impl Need {
             Need::Task(ix) | Need::Request(ix) => board[ix].need_kind().unwrap_or(NeedKind::Question),
             Need::TaskBudget(_) | Need::MissionBudget(_) => NeedKind::Budget,
             Need::Plan(_) => NeedKind::Review,
+            Need::Assumption(_) => NeedKind::Assumption,
             Need::Quiet(_) | Need::Outage(_) => NeedKind::Notice,
             Need::Merge(ix) if board.is_ready_to_merge(ix) => NeedKind::ToMerge,
             Need::Merge(ix) if board[ix].merge().is_in_queue() => NeedKind::StoppedMerge,
-            Need::Merge(ix) => board[ix].need_kind().unwrap_or(NeedKind::Review),
+            Need::Merge(ix) => {
+                board[ix].need_kind().filter(|kind| *kind != NeedKind::Assumption).unwrap_or(NeedKind::Review)
+            }
         }
     }
 }
@@ -72,7 +77,10 @@ impl Board {
         let shelved: usize = self.missions().map(|ix| self.shelved_in_sight(ix)).sum();
         let in_sight = || self.tasks_in_memory().map(|ix| &self[ix]).filter(|task| task.archived().is_none());
         Tally {
-            needs: self.needs().count() + self.outage_witnesses().count() + stopped.len(),
+            needs: self.needs().count()
+                + self.open_assumptions().len()
+                + self.outage_witnesses().count()
+                + stopped.len(),
             to_merge: ready.len(),
             running: self.with_status(Status::Running).len() - self.requesting().count(),
             finished: shelved

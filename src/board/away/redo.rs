@@ -4,15 +4,19 @@ use crate::base::error::{Error, Result};
 use crate::base::text::shell_word;
 use crate::board::graph::reach;
 use crate::board::merging::MergeState;
+use crate::board::setup::Hearing;
 use crate::board::task::{Acceptance, BlockKind, Origin, Stop};
 use crate::board::{Board, Status, Task, TaskIx};
+use crate::output::reference;
 use std::collections::BTreeSet;
 
 pub struct RedoPlan {
     pub root: TaskIx,
     /// The root and the tasks that built on it, which start again.
     pub again: Vec<TaskIx>,
-    /// Done spawners of those, which are woken once that work has ended again.
+    /// Agents at work that are told the right answer to an assumption, and go on.
+    pub told: Vec<TaskIx>,
+    /// Done spawners of the tasks that start again, which are woken once that work has ended again.
     pub woken: Vec<TaskIx>,
     /// Tasks below the root that have not begun, and now wait for the new work.
     pub waiting: Vec<TaskIx>,
@@ -66,6 +70,33 @@ impl Task {
 
 impl Board {
     pub fn redo_plan(&self, root: TaskIx) -> Result<RedoPlan> {
+        let is_assumed = self[root].spec.is_ask() && self[root].open_assumptions().next().is_some();
+        if is_assumed { self.correction_plan(root) } else { self.plan_from(root) }
+    }
+
+    /// For another answer to an assumption of `root`.
+    pub fn correction_plan(&self, root: TaskIx) -> Result<RedoPlan> {
+        let mut plan = self.plan_from(root)?;
+        let reopened = BTreeSet::from_iter(plan.again.iter().chain(&plan.woken).copied());
+        let needs_only_the_answer = |ix: TaskIx| match self[root].spec.is_ask() {
+            true => self[ix].parents.iter().all(|parent| *parent == root || !reopened.contains(parent)),
+            false => reopened.len() == 1,
+        };
+        let can_be_told = |ix: &TaskIx| self.can_change_course(*ix) && needs_only_the_answer(*ix);
+        (plan.told, plan.again) = plan.again.iter().copied().partition(can_be_told);
+        Ok(plan)
+    }
+
+    /// Whether it is an agent at work that can hear, and has put no old answer into other tasks or its variables.
+    fn can_change_course(&self, ix: TaskIx) -> bool {
+        let task = &self[ix];
+        task.live().is_some_and(|live| live.stop.is_none())
+            && self.setup.rules.agent_of(task).is_some_and(|agent| agent.hearing != Hearing::Never)
+            && self.spawned(ix).is_empty()
+            && task.spec.env.values().all(|value| reference::scan(value).is_empty())
+    }
+
+    fn plan_from(&self, root: TaskIx) -> Result<RedoPlan> {
         self.check_redo_root(root)?;
         let passes_it_on = |ix: TaskIx| {
             let task = &self[ix];
@@ -83,6 +114,7 @@ impl Board {
         let mut plan = RedoPlan {
             root,
             again: vec![root],
+            told: Vec::new(),
             woken: Vec::new(),
             waiting: Vec::new(),
             dropped: Vec::new(),

@@ -134,8 +134,13 @@ impl Board {
 
     /// Whether nothing but a person's `merge` stands between the done work of `ix` and its target.
     pub fn is_ready_to_merge(&self, ix: TaskIx) -> bool {
-        self[ix].pull_need() == Some(PullNeed::Ready)
-            || self[ix].merge() == &MergeState::Unmerged && self.unapproved_work(ix).is_empty()
+        self[ix].pull_need() == Some(PullNeed::Ready) && self.merge_rests_on(ix).is_empty()
+            || self[ix].merge() == &MergeState::Unmerged && self.may_land(ix)
+    }
+
+    /// Whether a person has approved and confirmed all that a merge or a push of `ix` needs of them.
+    pub fn may_land(&self, ix: TaskIx) -> bool {
+        self.unapproved_work(ix).is_empty() && self.merge_rests_on(ix).is_empty()
     }
 
     /// The done tasks whose work a merge of `ix` would bring, and that a person has yet to approve.
@@ -214,7 +219,14 @@ impl Board {
             _ => false,
         };
         let unqueued = last.into_iter().filter(move |&ix| self[ix].checkout.is_some() && is_left_alone(&self[ix]));
-        self.pulls_in_need().chain(unqueued).chain(self.stranded_merges())
+        // Its assumption stands for it in the inbox, unless there is something else to do about it.
+        let only_awaits_assumption = |ix: TaskIx| {
+            let is_otherwise_ready = self[ix].pull_need() == Some(PullNeed::Ready)
+                || self[ix].merge() == &MergeState::Unmerged && self.unapproved_work(ix).is_empty();
+            !self.merge_rests_on(ix).is_empty() && is_otherwise_ready
+        };
+        let for_a_person = self.pulls_in_need().chain(unqueued).filter(move |&ix| !only_awaits_assumption(ix));
+        for_a_person.chain(self.stranded_merges())
     }
 
     /// The tasks whose merges would bring all the done work of `mission`.

@@ -80,7 +80,7 @@ impl Board {
             Status::Running => Progress::Moving,
             Status::Ready if self.hold(ix).is_none() => Progress::Moving,
             Status::Ready | Status::Blocked => Progress::Held,
-            Status::Todo if self[ix].is_held() => Progress::Held,
+            Status::Todo if self[ix].is_held() || self.is_withheld(ix) => Progress::Held,
             Status::Todo | Status::Failed | Status::Cancelled => Progress::Failed,
             Status::Done => Progress::Succeeded,
         }
@@ -192,7 +192,7 @@ impl Board {
             Some(MissionStatus::Done) if !self.has_lost_work(ix) => Progress::Succeeded,
             Some(_) => Progress::Failed,
             None if count(Status::Blocked) + count(Status::Ready) + self.held_in(ix).len() > 0 => Progress::Held,
-            None if self.unproven_in(ix).next().is_some() => Progress::Held,
+            None if self.unproven_in(ix).next().is_some() || self.has_open_assumption(ix) => Progress::Held,
             None if self.size(ix) == 0 => Progress::Succeeded,
             None => Progress::Failed,
         }
@@ -221,7 +221,8 @@ impl Board {
                 MissionStatus::Blocked
             }
             None if matches!(self.mission_progress(ix), Progress::Held | Progress::Failed) => {
-                let is_only_held = !self.held_in(ix).is_empty() && self.needs_in(Some(ix)).next().is_none();
+                let has_needs = || self.needs_in(Some(ix)).next().is_some() || self.has_open_assumption(ix);
+                let is_only_held = !self.held_in(ix).is_empty() && !has_needs();
                 if is_only_held { MissionStatus::Held } else { MissionStatus::Blocked }
             }
             None => MissionStatus::Active,

@@ -20,7 +20,7 @@ impl TaskSpec {
         let (own, others) = (self.fields(), other.fields());
         let names = BTreeSet::from_iter(own.keys().chain(others.keys()));
         // Format 2 wrote the shared folder for a workspace that nobody had stated.
-        let is_same_folder = self.workspace != Workspace::Worktree && other.workspace != Workspace::Worktree;
+        let is_same_folder = !self.in_worktree() && !other.in_worktree();
         let is_default_folder =
             |name: &str| name == "workspace" && is_same_folder && other.workspace == Workspace::Shared;
         let differs = |name: &&String| own.get(*name) != others.get(*name) && !is_default_folder(name);

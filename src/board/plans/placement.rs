@@ -1,7 +1,7 @@
 //! Where a task works that does not say so itself. An agent that can change files gets a worktree, to spare the
 //! person's checkout, and so does any task after one that has a worktree, to see that work.
 
-use super::spec::{MergeWhen, Plan, PlannedTask, TaskSpec, Workspace};
+use super::spec::{MergeWhen, Plan, PlannedTask, TaskSpec, Work, Workspace};
 use crate::base::text::listed;
 use crate::board::graph::{reach, stages};
 use crate::board::setup::Rules;
@@ -14,8 +14,14 @@ impl TaskSpec {
         self.workspace == Workspace::Unstated && !self.is_ask()
     }
 
-    pub fn gets_worktree(&self, rules: &Rules, follows_worktree: impl FnOnce() -> bool) -> bool {
-        self.can_be_placed() && (rules.is_repository && rules.changes_files(self) || follows_worktree())
+    /// Its workspace, once the rules have had their say.
+    pub fn placed(&self, rules: &Rules, follows_worktree: impl FnOnce() -> bool) -> Workspace {
+        let is_moved = self.can_be_placed() && (rules.is_repository && rules.changes_files(self) || follows_worktree());
+        match self.work {
+            _ if !is_moved => self.workspace,
+            Work::Shell(_) | Work::Argv(_) => Workspace::Inherited,
+            _ => Workspace::Worktree,
+        }
     }
 
     /// Only work in a worktree is merged.
@@ -42,7 +48,7 @@ impl Plan {
         for at in self.in_order() {
             let PlannedTask { spec, parents, written, .. } = &mut self.tasks[at];
             let follows = parents.iter().any(|&parent| leads_to_worktree[parent]);
-            let by_rule = if spec.gets_worktree(rules, || follows) { Workspace::Worktree } else { spec.workspace };
+            let by_rule = spec.placed(rules, || follows);
             let workspace = settled(at).filter(|_| spec.can_be_placed()).unwrap_or(by_rule);
             if workspace != spec.workspace || spec.merge != MergeWhen::Manual && !spec.in_worktree() {
                 written.get_or_insert_with(|| spec.clone());
@@ -62,6 +68,18 @@ impl Plan {
 }
 
 impl Board {
+    /// Where `ix` would work if it started now. A reason for a worktree may have come since it was added: the first
+    /// commit, or work that its parent spawned.
+    pub fn workspace_at_start(&self, ix: TaskIx) -> Workspace {
+        let task = &self[ix];
+        let has_begun = task.attempts.iter().any(|attempt| attempt.started_seq > task.taken_back.outdated);
+        if has_begun || task.is_delegated() || task.subject().is_some() {
+            return task.spec.workspace;
+        }
+        let is_near = || self.worktree_tasks().iter().any(|&other| self[other].mission == task.mission);
+        task.spec.placed(&self.setup.rules, || !task.parents.is_empty() && is_near() && !self.lineage([ix]).is_empty())
+    }
+
     /// Whether a task with these `parents` comes after one that has a worktree.
     pub fn follows_worktree(&self, parents: &[TaskIx]) -> bool {
         let in_worktree = |ix: &TaskIx| self[*ix].spec.in_worktree();

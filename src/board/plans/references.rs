@@ -15,7 +15,7 @@ pub fn referenced(spec: &TaskSpec) -> Vec<&str> {
     }
     let mut texts: Vec<&String> = spec.goal.iter().chain(&spec.context).chain(spec.env.values()).collect();
     match &spec.work {
-        Work::Ask(question) => texts.push(question),
+        Work::Ask(question) => texts.extend([question].into_iter().chain(&spec.assume)),
         Work::Argv(argv) => texts.extend(argv),
         _ => {}
     }
@@ -66,7 +66,7 @@ pub fn fill<'a>(spec: &TaskSpec, product_of: impl Fn(&str) -> Option<&'a Product
     let mut texts: Vec<&mut String> =
         filled.goal.iter_mut().chain(&mut filled.context).chain(filled.env.values_mut()).collect();
     match &mut filled.work {
-        Work::Ask(question) => texts.push(question),
+        Work::Ask(question) => texts.extend([question].into_iter().chain(&mut filled.assume)),
         Work::Argv(argv) => texts.extend(argv),
         _ => {}
     }

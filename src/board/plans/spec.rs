@@ -31,6 +31,9 @@ pub enum Workspace {
     /// The shared folder, until a rule of [`placement`](super::placement) gives it a worktree.
     #[schemars(skip)]
     Unstated,
+    /// A command's worktree that such a rule gave it. Nobody has said that its effects stay in there.
+    #[schemars(skip)]
+    Inherited,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
@@ -115,6 +118,9 @@ pub struct TaskSpec {
     /// It says `sandbox: false`.
     #[serde(skip_serializing_if = "is_default")]
     pub unconfined: bool,
+    /// The answer that an `ask` goes on with, until a person confirms or corrects it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub assume: Option<String>,
 }
 
 impl TaskSpec {
@@ -188,7 +194,7 @@ impl TaskSpec {
     }
 
     pub fn in_worktree(&self) -> bool {
-        self.workspace == Workspace::Worktree
+        matches!(self.workspace, Workspace::Worktree | Workspace::Inherited)
     }
 
     /// Whether anything has to happen between the worker's end and `done`.
@@ -226,6 +232,7 @@ impl TaskSpec {
             launcher: None,
             hold: false,
             unconfined: false,
+            assume: None,
             workspace: if spec.in_worktree() { Workspace::Worktree } else { Workspace::Shared },
             ..spec.clone()
         };

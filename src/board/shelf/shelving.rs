@@ -33,6 +33,8 @@ struct Needs {
     batches: BTreeSet<u64>,
     /// When the attempts of open tasks began and ended. Whatever ran beside them may have to be reconciled.
     attempts: Vec<(Time, Time)>,
+    /// The tasks whose assumptions a person has yet to settle.
+    assuming: BTreeSet<TaskIx>,
 }
 
 impl Needs {
@@ -42,6 +44,7 @@ impl Needs {
             Status::ALL.into_iter().filter(|status| !status.is_finished()).flat_map(|status| board.with_status(status));
         Needs {
             batches: requests.flat_map(|request| request.stopped_in.iter().copied().chain([request.batch])).collect(),
+            assuming: board.open_assumptions().into_iter().map(|id| id.task).collect(),
             attempts: open.flat_map(|&ix| spans(&board[ix])).collect(),
         }
     }
@@ -60,7 +63,10 @@ impl Needs {
             !task.spec.in_worktree() && task.product.as_ref().is_some_and(|product| !product.changed.is_empty());
         let ran_beside_open_work =
             || spans(task).any(|(from, to)| self.attempts.iter().any(|&(start, end)| from < end && start < to));
-        task.status().is_finished() && is_merged_or_put_away && !(has_shared_changes && ran_beside_open_work())
+        task.status().is_finished()
+            && is_merged_or_put_away
+            && !self.assuming.contains(&ix)
+            && !(has_shared_changes && ran_beside_open_work())
     }
 }
 

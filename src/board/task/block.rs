@@ -179,4 +179,7 @@ pub enum AnswerKind {
 pub struct EarlyAnswer {
     pub question: String,
     pub answer: String,
+    /// The person has yet to confirm it.
+    #[serde(default)]
+    pub is_assumed: bool,
 }

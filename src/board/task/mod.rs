@@ -2,6 +2,7 @@
 
 pub mod acceptance;
 mod approvals;
+pub mod assumption;
 pub mod attempt;
 pub mod block;
 pub mod breach;
@@ -13,6 +14,7 @@ pub mod spawner;
 mod words;
 
 pub use acceptance::{Acceptance, Checks};
+pub use assumption::{Assumption, Fate, Guess};
 pub use attempt::{
     Activity, Attempt, AttemptEnd, AttemptKind, AttemptResult, LiveAttempt, Outcome, Run, Session, Stop,
 };
@@ -85,7 +87,7 @@ impl std::fmt::Display for Status {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum State {
-    /// A parent is not done, or it is held. Leaves for `Ready` when neither is so.
+    /// A parent is not done, it is held, or it waits for an assumption. Leaves for `Ready` when none of that is so.
     Todo { is_held: bool },
     /// A spawner that waits for what it spawned. Its [`Spawning`] says how it leaves.
     Awaiting,
@@ -265,6 +267,11 @@ pub struct Task {
     pub last_rehearsal: Option<Arc<Rehearsal>>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub probing: Option<Box<Probing>>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub assumptions: Vec<Assumption>,
+    /// It was left in todo for the sake of an open assumption.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) was_withheld: bool,
 }
 
 impl Task {

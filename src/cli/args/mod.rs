@@ -197,7 +197,7 @@ pub enum Verb {
         #[command(flatten)]
         json: Json,
     },
-    /// Answer a blocked task or, ahead, an `ask`; or send one in review back with feedback
+    /// Answer a blocked task or, ahead, an `ask`; correct an assumption; or send work in review back with feedback
     #[command(after_help = "Example:\n  dagboard unblock draft --context \"Use version 2.1\"")]
     Unblock {
         /// The blocked task
@@ -208,8 +208,14 @@ pub enum Verb {
         /// Read the answer from a file; - is standard input
         #[arg(long, value_name = "FILE", conflicts_with = "context")]
         context_file: Option<PathBuf>,
+        /// The answer is provisional: work goes on, and lands only once you confirm it
+        #[arg(long)]
+        assume: bool,
+        /// Answer only this question or assumption, by its number in `inbox`
+        #[arg(long, value_name = "N")]
+        request: Option<u64>,
     },
-    /// Accept a task in review, grant what an agent asks, or override a NEEDS_WORK or a breach
+    /// Accept a task in review, confirm an assumption, grant what an agent asks, or override a NEEDS_WORK or a breach
     #[command(
         after_help = "Examples:\n  dagboard approve draft\n  dagboard approve fix --always --prefix \"cargo test\""
     )]

@@ -19,6 +19,19 @@ pub enum TaskVerb {
         #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
         option: Vec<String>,
     },
+    /// Go on with a likely answer, which a person confirms or corrects before the work lands
+    #[command(after_help = "Example:\n  dagboard task assume \"Which tone?\" --answer formal --option casual")]
+    Assume {
+        /// The choice that is open
+        #[arg(allow_hyphen_values = true)]
+        question: String,
+        /// The answer that the task goes on with
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        answer: String,
+        /// Another answer, which one key picks; may be repeated
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+        option: Vec<String>,
+    },
     /// Report the task as finished, subject to its gates
     #[command(after_help = "Example:\n  dagboard task complete \"Trained\" --metadata '{\"accuracy\": 0.91}'")]
     Complete {

@@ -21,6 +21,7 @@ pub struct WriteBack<'a> {
     files: BTreeMap<&'a str, PatchedFile<'a>>,
     commands: Vec<&'a str>,
     unmerged: Vec<&'a str>,
+    assumed: Vec<&'a str>,
     /// Their items now ask for something that their work did not see.
     reworded: Vec<&'a str>,
     /// Their backlog came through a pipe.
@@ -55,6 +56,7 @@ impl<'a> WriteBack<'a> {
             let id = task.id.as_str();
             match closing {
                 _ if has_new_text => write_back.reworded.push(id),
+                _ if !board.rests_on(ix).is_empty() => write_back.assumed.push(id),
                 _ if has_unmerged_work(board, ix) => write_back.unmerged.push(id),
                 Some(Closing::Patch(..)) if !is_on_disk => write_back.piped.push(id),
                 Some(Closing::Patch(source, patch)) => {
@@ -97,6 +99,7 @@ impl<'a> WriteBack<'a> {
             "done here, but its text has changed since, so left open there; `redo` it, or close it there yourself",
             &self.reworded,
         );
+        say("done here, and left open there while it rests on an assumption", &self.assumed);
         say("done here, and left open there until it is merged", &self.unmerged);
         say("done here, but standard input cannot be written to", &self.piped);
         say("done here, for you to close there by hand", &self.by_hand);

@@ -3,6 +3,7 @@
 use crate::base::error::{Error, Result};
 use crate::base::limits;
 use crate::base::text::counted;
+use crate::board::away::{AssumptionId, RedoPlan};
 use crate::board::event::TaskEvent;
 use crate::board::merging::MergeState;
 use crate::board::shelf::Refusal;
@@ -12,6 +13,7 @@ use crate::board::{State, Status, TaskIx};
 use crate::engine::finishing::finish;
 use crate::engine::missions::dismiss_examiners;
 use crate::engine::plans::revisions::take_newer;
+use crate::engine::refusals::ids;
 use crate::engine::reply::Reply;
 use crate::engine::stopping::cancel_each;
 use crate::engine::transaction::{CommandRule, Giver, Transaction};
@@ -30,7 +32,6 @@ impl CommandRule for Redo {
     fn run(self, tx: &mut Transaction) -> Result<Reply, Refusal> {
         let Redo { task: ref name, context } = self;
         let root = tx.find(name)?;
-        let mission = tx.board[root].mission;
         limits::check_text("the context", &context)?;
         if context.trim().is_empty() {
             return Err(Error::bad_input("the context is empty")
@@ -39,62 +40,93 @@ impl CommandRule for Redo {
         }
 
         let plan = tx.board.redo_plan(root)?;
-        let reopened = [&plan.again[..], &plan.woken].concat();
-        let in_queue =
-            reopened.iter().chain(&plan.stale).map(|&ix| &tx.board[ix]).filter(|task| task.merge().is_in_queue());
-        let withdrawn = in_queue.map(|task| task.uuid).collect();
+        let assumed = tx.board.assumptions_of(root).next().filter(|_| tx.board[root].spec.is_ask());
+        Ok(carry_out(tx, plan, context, assumed))
+    }
+}
 
-        tx.reopen(mission);
-        tx.as_board(|tx| dismiss_examiners(tx, mission));
-        let mut stopping = cancel_each(tx, &plan.dropped, CancelCause::SpawnerRedone);
-        for &ix in &reopened {
-            forget_merge(tx, ix);
-        }
-        for &ix in &plan.stale {
-            forget_merge(tx, ix);
-            tx.task_event(ix, TaskEvent::Dropped);
-        }
-        for &ix in &plan.again {
-            tx.task_event(ix, TaskEvent::Redone { root, text: (ix == root).then(|| context.clone()) });
-            if tx.board[ix].live().is_some() {
-                tx.stop(ix, Stop::Interrupt(Interruption::Redone));
-                stopping.push(ix);
-            } else {
-                tx.discard_product(ix);
-                tx.task_event(ix, TaskEvent::Waiting);
-            }
-        }
-        for &ix in &plan.woken {
-            tx.as_board(|tx| tx.task_event(ix, TaskEvent::Retried(None)));
+/// `context` is for the plan's root. It is the right answer to the assumption `corrected`, if there is one.
+pub fn carry_out(tx: &mut Transaction, plan: RedoPlan, context: String, corrected: Option<AssumptionId>) -> Reply {
+    let (root, mission) = (plan.root, tx.board[plan.root].mission);
+    let reopened = [&plan.again[..], &plan.woken].concat();
+    let in_queue =
+        reopened.iter().chain(&plan.stale).map(|&ix| &tx.board[ix]).filter(|task| task.merge().is_in_queue());
+    let withdrawn = in_queue.map(|task| task.uuid).collect();
+
+    tx.reopen(mission);
+    if let Some(id) = corrected {
+        correct(tx, id, &context, &plan.told);
+    }
+    tx.as_board(|tx| dismiss_examiners(tx, mission));
+    let mut stopping = cancel_each(tx, &plan.dropped, CancelCause::SpawnerRedone);
+    for &ix in &reopened {
+        forget_merge(tx, ix);
+    }
+    for &ix in &plan.stale {
+        forget_merge(tx, ix);
+        tx.task_event(ix, TaskEvent::Dropped);
+    }
+    for &ix in &plan.again {
+        tx.task_event(ix, TaskEvent::Redone { root, text: (ix == root).then(|| context.clone()) });
+        if tx.board[ix].live().is_some() {
+            tx.stop(ix, Stop::Interrupt(Interruption::Redone));
+            stopping.push(ix);
+        } else {
             tx.discard_product(ix);
-            tx.task_event(ix, TaskEvent::Yielded);
+            tx.task_event(ix, TaskEvent::Waiting);
         }
-        // Any other task takes its plan's newer definition as it starts.
-        for &ix in &plan.again {
-            let task = &tx.board[ix];
-            let is_same_kind = |newer: &Revision| newer.spec.is_ask() && newer.parents == task.parents;
-            if task.spec.is_ask() && task.newer_revision().is_some_and(is_same_kind) {
-                take_newer(tx, ix);
-            }
+    }
+    for &ix in &plan.woken {
+        tx.as_board(|tx| tx.task_event(ix, TaskEvent::Retried(None)));
+        tx.discard_product(ix);
+        tx.task_event(ix, TaskEvent::Yielded);
+    }
+    // Any other task takes its plan's newer definition as it starts.
+    for &ix in &plan.again {
+        let task = &tx.board[ix];
+        let is_same_kind = |newer: &Revision| newer.spec.is_ask() && newer.parents == task.parents;
+        if task.spec.is_ask() && task.newer_revision().is_some_and(is_same_kind) {
+            take_newer(tx, ix);
         }
-        // Only now is it known whose parents are still done.
-        for &ix in &plan.waiting {
-            tx.restart_later(ix);
+    }
+    // Only now is it known whose parents are still done.
+    for &ix in &plan.waiting {
+        tx.restart_later(ix);
+    }
+    for &ix in &plan.again {
+        if ix != root && tx.board[ix].live().is_none() {
+            tx.enqueue(ix);
         }
-        for &ix in &plan.again {
-            if ix != root && tx.board[ix].live().is_none() {
-                tx.enqueue(ix);
-            }
-        }
-        restart_root(tx, root, context);
+    }
+    restart_root(tx, root, context);
 
-        let id = &tx.board[root].id;
-        let after = match reopened.len() - 1 {
-            0 => String::new(),
-            count => format!(", and redoing {} after it", counted(count, "task")),
-        };
-        let what = if tx.board[root].spec.is_ask() { "changed the answer to" } else { "redoing" };
-        Ok(Reply { stopping, withdrawn, ..Reply::saying(format!("{what} {id}{after}")) })
+    let task = &tx.board[root];
+    let what = match corrected {
+        Some(_) => "corrected the assumption of",
+        None if task.spec.is_ask() => "changed the answer to",
+        None => "redoing",
+    };
+    let mut message = format!("{what} {}", task.id);
+    match reopened.iter().filter(|&&ix| ix != root).count() {
+        0 => {}
+        count => message += &format!(", and redoing {} after it", counted(count, "task")),
+    }
+    if !plan.told.is_empty() {
+        message += &format!("; told {}", ids(&tx.board, &plan.told));
+    }
+    Reply { stopping, withdrawn, ..Reply::saying(message) }
+}
+
+fn correct(tx: &mut Transaction, id: AssumptionId, answer: &str, at_work: &[TaskIx]) {
+    let guess = tx.board.assumption(id).map(|assumption| assumption.guess.clone()).unwrap_or_default();
+    tx.task_event(id.task, TaskEvent::Settled { assumption: id.seq, correction: Some(answer.to_owned()) });
+    let text = format!(
+        "An assumption was wrong. Bring all of your work in line with the right answer.\nThe question: {}\nWhat was assumed: {}\nThe right answer: {answer}",
+        guess.question, guess.answer
+    );
+    for &ix in at_work {
+        tx.task_event(ix, TaskEvent::Told { text: text.clone(), interrupts: false });
+        tx.instruct(ix);
     }
 }
 

@@ -203,6 +203,7 @@ fn reassign(tx: &mut Transaction, ix: TaskIx, agent: &str) {
     let mut spec = TaskSpec::clone(&task.spec);
     if let Work::Ask(question) = std::mem::replace(&mut spec.work, Work::Agent(agent.to_owned())) {
         spec.goal.get_or_insert(question);
+        spec.assume = None;
     }
     if task.is_reconciliation() {
         take_gates(&tx.board, &task.parents, &mut spec);

@@ -2,6 +2,7 @@
 
 pub mod approve;
 pub mod asks;
+pub mod assume;
 pub mod resolve;
 pub mod unblock;
 

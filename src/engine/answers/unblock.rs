@@ -1,4 +1,4 @@
-//! `unblock`: answering a task, or sending its work back.
+//! `unblock`: answering a task, correcting its assumption, or sending its work back.
 
 use super::asks::{answer_ahead, is_ask_ahead};
 use super::current_block;
@@ -7,6 +7,7 @@ use crate::base::limits;
 use crate::board::event::TaskEvent;
 use crate::board::shelf::Refusal;
 use crate::board::task::{Acceptance, BlockKind, MOST_ROUNDS_WITH_SPAWNER};
+use crate::engine::assumptions::settling;
 use crate::engine::finishing::finish;
 use crate::engine::logins::handovers::end_fallback;
 use crate::engine::missions::amend::reject_rubric;
@@ -33,11 +34,16 @@ impl CommandRule for Unblock {
         let ix = tx.find(name)?;
         tx.check_owned(ix, "unblock")?;
         limits::check_text("the answer", context.as_deref().unwrap_or(""))?;
+        let answer = context.clone().unwrap_or_default();
+        if let Some(assumption) = settling::answered_by(&tx.board, ix, question, &answer)? {
+            tx.check_person("settle an assumption")?;
+            return Ok(settling::answer(tx, assumption, answer)?);
+        }
         if tx.board[ix].request().is_some() {
             return Ok(answer_request(tx, ix, context, question)?);
         }
         if tx.caller().is_none() && question.is_none() && is_ask_ahead(&tx.board, ix) {
-            return Ok(answer_ahead(tx, ix, context)?);
+            return Ok(answer_ahead(tx, ix, context, false)?);
         }
         let kind = current_block(&tx.board, ix, question, "unblocked")?;
         if tx.caller().is_some() && kind == BlockKind::TakenOver {
@@ -81,9 +87,12 @@ impl CommandRule for Unblock {
             tx.discard_product(ix);
         }
         tx.enqueue(ix);
-        Ok(Reply::saying(match kind.is_approvable() {
+        let message = match kind.is_approvable() {
             true => format!("sent {id} back"),
             false => format!("unblocked {}", ids(&tx.board, &[vec![ix], alike].concat())),
-        }))
+        };
+        let is_still_open = tx.board[ix].open_assumptions().next().is_some() && question.is_none();
+        let warning = is_still_open.then(|| "what it has assumed stays open; `dagboard inbox` has that".to_owned());
+        Ok(Reply { warnings: Vec::from_iter(warning), ..Reply::saying(message) })
     }
 }

@@ -6,6 +6,8 @@ use crate::board::TaskIx;
 use crate::board::event::TaskEvent;
 use crate::board::mission::Usage;
 use crate::board::shelf::Refusal;
+use crate::board::task::Guess;
+use crate::engine::assumptions::take_guess;
 use crate::engine::reply::{Reply, outside_attempt};
 use crate::engine::spawning::lending::{lend, reclaim};
 use crate::engine::transaction::{CommandRule, Giver, Transaction};
@@ -22,6 +24,7 @@ pub enum OwnAction {
     Report(Report),
     CommitMessage(String),
     Progress(String),
+    Assume(Guess),
     Usage(Usage),
     /// Stop waiting for a delegated task. `seen` if the caller was told how it ended.
     Reclaim {
@@ -40,6 +43,7 @@ impl CommandRule for OwnAction {
         let ix = tx.caller().ok_or_else(outside_attempt)?;
         match self {
             OwnAction::Report(report) => return Ok(take_report(tx, ix, report)?),
+            OwnAction::Assume(guess) => return Ok(take_guess(tx, ix, guess)?),
             OwnAction::NoteRefusal(cause) => {
                 tx.task_event(ix, TaskEvent::ReportRefused(text::head(&cause, PROGRESS_BYTES).to_owned()))
             }

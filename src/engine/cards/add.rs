@@ -109,8 +109,8 @@ fn place(board: &Board, leader: Option<TaskIx>, new: &mut NewTask, parents: &mut
         board[leader].spec.in_worktree() || board[leader].is_delegated() && board.spawner_in_worktree(leader).is_some()
     };
     let follows = || !line.is_empty() || leader.is_some_and(is_led_from_worktree) || board.follows_worktree(parents);
-    let workspace = if new.spec.gets_worktree(rules, follows) { Workspace::Worktree } else { new.spec.workspace };
-    if workspace != Workspace::Worktree
+    let workspace = new.spec.placed(rules, follows);
+    if !matches!(workspace, Workspace::Worktree | Workspace::Inherited)
         && new.spec.merge != MergeWhen::Manual
         && rules.defaults.spec.merge != new.spec.merge
     {

@@ -7,6 +7,7 @@ use crate::base::error::{Error, Result};
 use crate::base::text::shell_word;
 use crate::board::event::{BudgetEvent, TaskEvent};
 use crate::board::merging::MergeState;
+use crate::board::plans::Workspace;
 use crate::board::plans::{MergeWhen, TaskSpec};
 use crate::board::shelf::Refusal;
 use crate::board::task::{BlockKind, Definition, SpawnerPhase};
@@ -59,6 +60,9 @@ impl CommandRule for Edit {
             parents: edit.parents,
             ..NewTask::default()
         };
+        if task.spec.workspace == Workspace::Inherited && new.spec.can_be_placed() {
+            new.spec.workspace = new.spec.placed(&tx.board.setup.rules, || true);
+        }
         check_new(&tx.board, &new)?;
         let mut parents = find_parents(&tx.board, &new, Some(task.mission), &tx.board[task.mission].name)?;
         let reconciliations: Vec<TaskIx> = task

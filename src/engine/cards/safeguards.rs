@@ -70,23 +70,14 @@ pub fn protect_changed(board: &Board, ix: TaskIx, spec: &mut TaskSpec, parents: 
         add_default_gates(board, spec);
     }
     let may_move = has_new_writer || task.attempts.is_empty();
-    if may_move && spec.gets_worktree(rules, || board.follows_worktree(parents)) {
-        spec.workspace = Workspace::Worktree;
+    if may_move {
+        spec.workspace = spec.placed(rules, || board.follows_worktree(parents));
     }
 }
 
-/// A reason for a worktree may have come since `ix` was added: the first commit, or work that its parent spawned.
 pub fn place_before_start(tx: &mut Transaction, ix: TaskIx) {
-    let (board, task) = (&tx.board, &tx.board[ix]);
-    let has_begun = task.attempts.iter().any(|attempt| attempt.started_seq > task.taken_back.outdated);
-    let is_near = || board.worktree_tasks().iter().any(|&other| board[other].mission == task.mission);
-    let follows_work = || !task.parents.is_empty() && is_near() && !board.lineage([ix]).is_empty();
-    if !has_begun
-        && !task.is_delegated()
-        && task.subject().is_none()
-        && task.spec.gets_worktree(&board.setup.rules, follows_work)
-    {
-        let spec = TaskSpec { workspace: Workspace::Worktree, ..TaskSpec::clone(&task.spec) };
-        tx.change_spec(ix, spec);
+    let workspace = tx.board.workspace_at_start(ix);
+    if workspace != tx.board[ix].spec.workspace {
+        tx.change_spec(ix, TaskSpec { workspace, ..TaskSpec::clone(&tx.board[ix].spec) });
     }
 }

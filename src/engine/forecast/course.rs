@@ -201,6 +201,7 @@ fn answer_for(board: &Board, subject: Subject) -> Option<Command> {
         None if task.status() == Status::Failed => {
             Retry { tasks: Retried::Named(vec![name()]), context: None, agent: None }.into()
         }
+        None if task.open_assumptions().next().is_some() => Approve { task: name(), question: None }.into(),
         None => return None,
     })
 }

@@ -261,6 +261,7 @@ impl StopKind {
             Need::TaskBudget(_) | Need::MissionBudget(_) => StopKind::Budget,
             Need::Plan(_) => StopKind::Plan,
             Need::Merge(_) => StopKind::Review,
+            Need::Assumption(_) => StopKind::Question,
             Need::Task(ix) | Need::Request(ix) | Need::Quiet(ix) | Need::Outage(ix) => match board[ix].block_kind() {
                 _ if board[ix].wanted_permission().is_some() => StopKind::Permission,
                 Some(kind) if kind.is_approvable() => StopKind::Review,

@@ -6,10 +6,9 @@ pub mod queue;
 pub mod trials;
 
 use super::Lookup;
-use super::reply::Reply;
 use super::transaction::Transaction;
 use crate::base::error::{Error, Result};
-use crate::base::text::{listed, shell_word};
+use crate::base::text::{gist, listed, shell_word};
 use crate::board::event::TaskEvent;
 use crate::board::merging::Route;
 use crate::board::merging::proof::Proof;
@@ -27,7 +26,7 @@ pub fn queue_if_due(tx: &mut Transaction, ix: TaskIx) {
     let is_auto = (by_pull || task.spec.merge == MergeWhen::Auto) && tx.board.has_work_to_merge(ix);
     let next = match (task.merge(), &task.checkout) {
         (MergeState::Unmerged, _) if !is_auto => return,
-        _ if !tx.board.unapproved_work(ix).is_empty() => match task.merge() {
+        _ if !tx.board.may_land(ix) => match task.merge() {
             MergeState::Fixing(..) => MergeState::Unmerged,
             _ => return,
         },
@@ -48,11 +47,10 @@ pub fn queue_if_due(tx: &mut Transaction, ix: TaskIx) {
     tx.task_event(ix, TaskEvent::Merge(next));
 }
 
-/// A person approves the done work that merges of `tasks` would bring.
-pub fn approve_for_merge(tx: &mut Transaction, tasks: &[TaskIx]) -> Reply {
-    let approved = BTreeSet::from_iter(tasks.iter().flat_map(|&ix| tx.board.unapproved_work(ix)));
+/// A person approves this done work. Returns the words for that.
+pub fn approve_for_merge(tx: &mut Transaction, approved: &BTreeSet<TaskIx>) -> String {
     let work = describe(&tx.board, &Vec::from_iter(approved.iter().copied()));
-    for &ix in &approved {
+    for &ix in approved {
         accept_proof(tx, ix);
         tx.task_event(ix, TaskEvent::Approved);
     }
@@ -62,7 +60,7 @@ pub fn approve_for_merge(tx: &mut Transaction, tasks: &[TaskIx]) -> Reply {
             tx.as_board(|tx| queue_if_due(tx, ix));
         }
     }
-    Reply::saying(format!("approved {work}"))
+    format!("approved {work}")
 }
 
 /// A person who approves `ix` has been shown that it fails the old tests, if it does.
@@ -86,6 +84,7 @@ fn describe(board: &Board, tasks: &[TaskIx]) -> String {
 
 /// Refuses to let the work of `ix` leave its worktree before a person has approved what needs that.
 pub fn check_approved(board: &Board, ix: TaskIx) -> Result<()> {
+    check_confirmed(board, ix)?;
     let unapproved = board.unapproved_work(ix);
     if unapproved.is_empty() {
         return Ok(());
@@ -95,6 +94,22 @@ pub fn check_approved(board: &Board, ix: TaskIx) -> Result<()> {
         "read it with `dagboard diff {0} --all`, and accept it with `dagboard approve {0}`",
         shell_word(&name)
     )))
+}
+
+pub fn check_confirmed(board: &Board, ix: TaskIx) -> Result<()> {
+    let makers = board.merge_rests_on(ix);
+    let Some((&maker, assumption)) = makers.first().and_then(|it| Some((it, board[*it].open_assumptions().next()?)))
+    else {
+        return Ok(());
+    };
+    let (answer, question) = (gist(&assumption.guess.answer, 60), gist(&assumption.guess.question, 100));
+    let name = board.name(maker);
+    Err(Error::refused(format!("{} rests on an assumption of {name}: \"{answer}\" ({question})", board[ix].id)).hint(
+        format!(
+            "confirm that with `dagboard approve {0}`, or correct it with `dagboard unblock {0} --context TEXT`",
+            shell_word(&name)
+        ),
+    ))
 }
 
 /// Returns whether it did.

@@ -52,9 +52,9 @@ fn enter(tx: &mut Transaction, ix: TaskIx, state: MergeState) {
     tx.task_event(ix, TaskEvent::Merge(state));
 }
 
-/// It is built, checked and pushed anew, behind all else that is queued. Work that awaits an approval stays as it is.
+/// It is built, checked and pushed anew, behind all else that is queued. Work that awaits a person stays as it is.
 fn queue_again(tx: &mut Transaction, ix: TaskIx, request: &MergeRequest) {
-    if !tx.board.unapproved_work(ix).is_empty() {
+    if !tx.board.may_land(ix) {
         return;
     }
     let request = MergeRequest { batch: tx.board.seq() + 1, position: 0, ..request.clone() };

@@ -23,7 +23,7 @@ pub fn end_if_finished(tx: &mut Transaction, ix: MissionIx) {
             State::Cancelled { .. } => (MissionStatus::Cancelled, Some("its coordinator was cancelled".to_owned())),
             _ => return,
         },
-        None if board.unfinished(ix) > 0 || board.size(ix) == 0 => return,
+        None if board.unfinished(ix) > 0 || board.size(ix) == 0 || board.has_open_assumption(ix) => return,
         None if board.count(ix, Status::Done) == 0 => (MissionStatus::Cancelled, None),
         None => (MissionStatus::Done, None),
     };

@@ -229,6 +229,10 @@ fn consult_judge(tx: &mut Transaction, coordinator: TaskIx, verifier: TaskIx, ju
 }
 
 pub fn rule(tx: &mut Transaction, coordinator: TaskIx, verifier: Option<TaskIx>, judgement: Judgement) {
+    // The round is closed again once a person has settled it.
+    if judgement.result == Ruling::Satisfied && tx.board.has_open_assumption(tx.board[coordinator].mission) {
+        return;
+    }
     note_verdict(tx, coordinator, verifier, judgement);
     follow_verdict(tx, coordinator);
 }

@@ -11,7 +11,8 @@ use crate::board::plans::MissionSpec;
 use crate::board::shelf::Refusal;
 use crate::board::task::{CancelCause, Interruption};
 use crate::board::{Board, MissionIx, Status};
-use crate::engine::merging::{approve_for_merge, withdraw_merge};
+use crate::engine::answers::approve::approve_reviewed;
+use crate::engine::merging::withdraw_merge;
 use crate::engine::refusals::check_open;
 use crate::engine::reply::Reply;
 use crate::engine::stopping::{cancel_each, interrupt_where};
@@ -68,7 +69,7 @@ impl CommandRule for Steer {
                 Ok(Reply { stopping, ..Reply::saying(format!("interrupted {name}")) })
             }
             MissionAction::Approve if tx.board[ix].approval == Approval::Given && tx.board.has_unapproved_work(ix) => {
-                Ok(approve_for_merge(tx, &tx.board.mergeable_in(ix)))
+                Ok(approve_reviewed(tx, &tx.board.mergeable_in(ix)))
             }
             MissionAction::Approve => {
                 check_proposed(&tx.board, ix)?;

@@ -51,7 +51,8 @@ pub fn revise(board: &Board, ix: TaskIx, read: &Revision) -> Revised {
         }
     }
     if task.is_some_and(|task| task.checkout.is_some()) && !spec.in_worktree() && !spec.is_ask() {
-        Arc::make_mut(&mut spec).workspace = Workspace::Worktree;
+        let is_command = spec.agent().is_none();
+        Arc::make_mut(&mut spec).workspace = if is_command { Workspace::Inherited } else { Workspace::Worktree };
     }
     let parents = with_reconciliations(board, ix, parents);
     let planned = Planned { written: Some(read.written.clone()), parents: read.parents.clone(), edited, newer: None };

@@ -29,7 +29,8 @@ pub fn start_tasks(tx: &mut Transaction) {
     }
     while let Some(ix) = next_borrower(&tx.board, tx.now).or_else(|| next_in_turn(&tx.board, tx.now)) {
         // Its new definition may have other parents, locks or a place in the queue.
-        if tx.board[ix].unchecked.is_none() && take_newer(tx, ix) {
+        let is_redefined = tx.board[ix].unchecked.is_none() && take_newer(tx, ix);
+        if is_redefined || tx.board.must_wait_for_assumption(ix) {
             tx.enqueue(ix);
             settle(tx);
             continue;

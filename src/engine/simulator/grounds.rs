@@ -17,6 +17,8 @@ pub struct GroundsWitness(BTreeMap<TaskIx, Notes>);
 struct Notes {
     /// The event that started its latest worker.
     looked: u64,
+    /// The event by which its agent last heard a message, which may have had an `ask`'s new answer.
+    heard: u64,
     /// Its definition when its gates last ran.
     checked_as: Option<Arc<TaskSpec>>,
     /// The events by which its processes last ended, and by which it was last done.
@@ -39,6 +41,7 @@ impl GroundsWitness {
             Event::Task(ix, TaskEvent::Blocked(block)) if **block == Block::TakenOver => {
                 self.0.entry(*ix).or_default().looked = record.seq
             }
+            Event::Task(ix, TaskEvent::Heard(_)) => self.0.entry(*ix).or_default().heard = record.seq,
             Event::Task(ix, TaskEvent::Ended(_)) => self.0.entry(*ix).or_default().stopped = record.seq,
             Event::Task(ix, TaskEvent::Done(acceptance)) => {
                 if acceptance.checks().is_some() {
@@ -67,8 +70,9 @@ impl GroundsWitness {
             task.id
         );
         for &parent in &task.parents {
+            let read = if board[parent].spec.is_ask() { notes.looked.max(notes.heard) } else { notes.looked };
             assert!(
-                board[parent].is_done() && self.of(parent).done < notes.looked,
+                board[parent].is_done() && self.of(parent).done < read,
                 "{} is done without having read the result of {}",
                 task.id,
                 board[parent].id

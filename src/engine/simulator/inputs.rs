@@ -85,7 +85,10 @@ fn defaults(random: &mut Rng) -> TaskDefaults {
 
 pub(super) fn spec(random: &mut Rng) -> TaskSpec {
     let work = match random.u8(..8) {
-        0 => return TaskSpec::new(Work::Ask("Which?".to_owned())),
+        0 => {
+            let assume = random.bool().then(|| "that".to_owned());
+            return TaskSpec { assume, ..TaskSpec::new(Work::Ask("Which?".to_owned())) };
+        }
         1 | 2 => Work::Agent("solo".to_owned()),
         3 | 4 => Work::Agent("lead".to_owned()),
         _ => Work::Shell("x".to_owned()),
@@ -173,6 +176,9 @@ impl World {
         }
         if self.random.u8(..8) == 0 {
             self.prove_or_accept();
+        }
+        if self.random.u8(..10) == 0 {
+            self.assume_or_settle();
         }
         if self.one_in(3) {
             self.follow_pulls();
@@ -339,7 +345,9 @@ impl World {
             })
             .map(|ix| steer(ix, MissionAction::Resume));
         let needed = board.needs().next().map(|need| match need {
-            Need::Merge(_) | Need::Quiet(_) | Need::Outage(_) => unreachable!("it holds nothing up"),
+            Need::Merge(_) | Need::Quiet(_) | Need::Outage(_) | Need::Assumption(_) => {
+                unreachable!("it holds nothing up")
+            }
             Need::Request(ix) => Deny { task: board.full_name(ix), context: None, question: None }.into(),
             Need::Plan(ix) => steer(ix, MissionAction::Approve),
             Need::MissionBudget(ix) => steer(ix, MissionAction::Budget { task: None, budget: PLENTY }),
@@ -392,7 +400,8 @@ impl World {
         let task = self.any_task(conflict.map_or(spawned, |conflict| vec![conflict]));
         let usage =
             Usage { tokens: self.random.u64(..100), cost: Some(Cost(self.random.u64(..100))), is_estimate: false };
-        let command = match self.random.u8(..17) {
+        let command = match self.random.u8(..19) {
+            17 | 18 => self.guess(),
             16 => {
                 let window =
                     Window::new(Some(Percent(self.random.u32(70..=100))), Some(self.now + Millis::secs(700)), self.now);

@@ -111,7 +111,11 @@ pub fn check(board: &Board, replica: &Board, now: Time) {
             task.id
         );
         match task.state {
-            State::Todo { .. } => assert!(task.is_held() || !board.parents_done(ix), "{} waits for nothing", task.id),
+            State::Todo { .. } => assert!(
+                task.is_held() || !board.parents_done(ix) || board.is_withheld(ix) && !board.rests_on(ix).is_empty(),
+                "{} waits for nothing",
+                task.id
+            ),
             State::Ready { .. } => assert!(board.parents_done(ix), "{} is ready before its parents", task.id),
             _ => {}
         }
@@ -127,6 +131,8 @@ pub fn check(board: &Board, replica: &Board, now: Time) {
             || !board.held_in(ix).is_empty()
             || board.mission_progress(ix) == Progress::Moving
             || board.needs_in(Some(ix)).next().is_some()
+            || board.has_open_assumption(ix)
+            || board.unproven_in(ix).any(|task| board.awaiting_merge().any(|listed| listed == task))
             || board.are_reviews_full()
             || board.members_in_memory(ix).iter().any(is_stranded);
         assert!(is_explained, "mission {} hangs silently:\n{}", board[ix].name, describe(board, now));

@@ -4,6 +4,7 @@
 //! `DAGBOARD_SEEDS=N` runs the first N seeds, `DAGBOARD_SEEDS=M..N` those from M on, and `DAGBOARD_SEED=S` one.
 
 mod absence;
+mod assumptions;
 mod backlogs;
 mod conversations;
 mod grounds;
@@ -84,6 +85,8 @@ enum Planted {
     SendsNoProbe,
     TrustsAStranger,
     AcceptsFailedTests,
+    /// The board takes an assumption for confirmed, though no person has said so.
+    ConfirmsUnasked,
 }
 
 struct World {
@@ -363,6 +366,7 @@ fn planted_bugs_are_caught() {
         (Planted::MissesAReset, "its target lacks its work"),
         (Planted::KeepsDroppedWork, "dropped work"),
         (Planted::SavesNothing, "deleted, and not saved"),
+        (Planted::ConfirmsUnasked, "on an open assumption"),
         (Planted::HidesADoubt, "doubt that nobody approved"),
         (Planted::IgnoresTheRepository, "in the person's checkout"),
         (Planted::IgnoresTheDefaults, "dropped the person's"),

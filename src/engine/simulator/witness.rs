@@ -17,6 +17,7 @@ pub struct Witness {
     merges: super::merges::MergeWitness,
     pulls: super::pulls::PullWitness,
     proofs: super::proofs::ProofWitness,
+    assumptions: super::assumptions::AssumptionWitness,
     grounds: super::grounds::GroundsWitness,
     safeguards: super::safeguards::SafeguardWitness,
     logins: super::logins::LoginWitness,
@@ -50,6 +51,7 @@ impl Witness {
         self.merges.observe(board, record);
         self.pulls.observe(board, record);
         self.proofs.observe(board, record);
+        self.assumptions.observe(board, record);
         self.grounds.observe(board, record);
         self.safeguards.observe(board, record, &self.endings);
         self.logins.observe(board, record, &self.endings);

@@ -2,7 +2,7 @@
 
 use super::wake::wake;
 use crate::board::event::TaskEvent;
-use crate::board::task::{Acceptance, AnswerKind, AttemptKind, Block, CancelCause, SpawnerPhase};
+use crate::board::task::{Acceptance, AnswerKind, AttemptKind, Block, CancelCause, Origin, SpawnerPhase};
 use crate::board::{Actor, Board, MissionIx, State, Status, Task, TaskIx};
 use crate::engine::finishing::conclude;
 use crate::engine::missions::rounds::{close_round, propose_plan};
@@ -109,7 +109,7 @@ impl HandedOut {
     fn by(board: &Board, ix: TaskIx) -> HandedOut {
         let of = |other: TaskIx| match board[other].status() {
             Status::Ready | Status::Running => HandedOut::Moving,
-            Status::Todo if board[other].is_held() => HandedOut::Blocked,
+            Status::Todo if board[other].is_held() || board.is_withheld(other) => HandedOut::Blocked,
             Status::Blocked => HandedOut::Blocked,
             Status::Failed => HandedOut::Failed,
             Status::Todo | Status::Done | Status::Cancelled => HandedOut::Settled,
@@ -126,7 +126,12 @@ impl HandedOut {
 impl Situation {
     fn of(board: &Board, ix: TaskIx) -> Situation {
         let spec = &board[ix].spec;
-        let work = HandedOut::by(board, ix);
+        let mut work = HandedOut::by(board, ix);
+        // Its end is that of the mission, in which nothing could then be corrected.
+        let ends_mission = board[ix].origin == Origin::Coordinator && !board.is_under_rubric(ix);
+        if ends_mission && board.has_open_assumption(board[ix].mission) {
+            work = work.max(HandedOut::Blocked);
+        }
         let is_newly_stranded = work != HandedOut::Moving && has_newly_stranded_work(board, ix);
         let of_spawned = board.spawned(ix).iter().map(|&child| Untold::of(&board[child]));
         Situation {

@@ -1,6 +1,7 @@
 //! The engine's rules, tested in memory: no process runs, and a test says how each attempt ends.
 
 mod answers;
+mod assumptions;
 mod breaches;
 mod causes;
 mod clock;

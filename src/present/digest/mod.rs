@@ -79,7 +79,9 @@ impl Recovery {
 
 impl Digest<'_> {
     fn needs(&self) -> impl Iterator<Item = &Item> {
-        self.inbox.iter().filter(|item| !self.is_ready_to_merge(item))
+        let is_assumed = |item: &&Item| matches!(item.need, Need::Assumption(_));
+        let others = self.inbox.iter().filter(move |item| !is_assumed(item) && !self.is_ready_to_merge(item));
+        self.inbox.iter().filter(is_assumed).chain(others)
     }
 
     fn to_merge(&self) -> impl Iterator<Item = &Item> {

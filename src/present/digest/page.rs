@@ -133,10 +133,14 @@ impl Digest<'_> {
             let text = title(ix).or(board[ix].product.as_ref().map(|product| product.gist())).unwrap_or_default();
             of_task(ix, text, self.calendar.show(board[ix].since))
         };
-        let listed_above: Vec<TaskIx> = self.to_merge().filter_map(|item| item.need.task()).collect();
+        let is_listed = |item: &&Item| self.is_ready_to_merge(item) || matches!(item.need, Need::Assumption(_));
+        let listed_above = Vec::from_iter(self.inbox.iter().filter(is_listed).filter_map(|item| item.need.task()));
         let others = absence.finished.iter().rev().filter(|ix| !listed_above.contains(ix)).collect();
+        let (assumed, needs) = self.needs().partition(|item| matches!(item.need, Need::Assumption(_)));
+        let assumption = |item: &Item| Entry { text: item.need.point(board, absence.until), ..need(item) };
         vec![
-            Section::new("Needs you", 4, rows, self.needs().collect(), need),
+            Section::new("Assumed", 4, rows, assumed, assumption),
+            Section::new("Needs you", 4, rows, needs, need),
             Section::new("To merge", 2, rows, self.to_merge().collect(), to_merge),
             Section::new("Mended itself", 2, rows, absence.recoveries.iter().collect(), recovery),
             Section::new("Quota", 1, rows, board.login_lines(self.calendar), login),

@@ -138,6 +138,7 @@ stored! {
         Shared,
         Worktree,
         Unstated,
+        Inherited,
     }
 
     #[derive(Default)]
@@ -182,6 +183,7 @@ stored! {
         checks: Vec<String> = default,
         review_before_merge: bool = default,
         unconfined: bool = default,
+        assume: Option<String> = default,
     }
 
     #[derive(Default)]
@@ -240,6 +242,13 @@ stored! {
     struct EarlyAnswer = block::EarlyAnswer {
         question: String,
         answer: String,
+        is_assumed: bool = default,
+    }
+
+    struct Guess = task::Guess {
+        question: String,
+        answer: String,
+        options: Vec<String> = default,
     }
 
     enum QuietSign = quiet::QuietSign {
@@ -1002,6 +1011,9 @@ stored! {
         Proved(proof: Proof),
         Probing(probing: Option<Probing>),
         Rehearsed(rehearsal: Option<Rehearsal>),
+        Assumed(guess: Guess),
+        Settled { assumption: u64, correction: Option<String> },
+        Withheld,
     }
 
     #[expect(clippy::large_enum_variant, reason = "nearly all events are the large kind, and none is kept")]

@@ -3,6 +3,7 @@
 use crate::base::text::counted;
 use crate::board::TaskIx;
 use crate::board::task::BlockKind;
+use crate::present::assumption;
 use crate::present::merge::unapproved_words;
 use crate::present::words::BlockWords;
 use crate::ui::component::Request;
@@ -48,7 +49,7 @@ pub fn task_list(model: &Model, heading: String, tasks: &[TaskIx]) -> Lines {
     lines
 }
 
-/// What a person should know before approving `tasks`: a breach, and notes of their own that are not sent.
+/// What a person should know before approving `tasks`: a breach, what they assumed, and notes of their own that are not sent.
 pub fn doubts(model: &Model, tasks: &[TaskIx]) -> Lines {
     let of_task = |&ix: &TaskIx| {
         let task = &model.board[ix];
@@ -60,7 +61,11 @@ pub fn doubts(model: &Model, tasks: &[TaskIx]) -> Lines {
         let unsent = (!notes.is_empty()).then(|| {
             format!("You have {} on {} that you have not sent back.", counted(notes.all.len(), "note"), task.id)
         });
-        breach.into_iter().chain(unapproved_words(&model.board, ix).filter(|_| task.is_done())).chain(unsent)
+        let reviewed = if task.is_done() { model.board.unapproved_work(ix) } else { vec![ix] };
+        let assumed = reviewed.into_iter().flat_map(|reviewed| model.board[reviewed].open_assumptions());
+        let confirmed = assumed.map(|it| format!("That confirms {}.", assumption::point(&it.guess)));
+        let unapproved = unapproved_words(&model.board, ix).filter(|_| task.is_done());
+        breach.into_iter().chain(confirmed).chain(unapproved).chain(unsent)
     };
     tasks
         .iter()

@@ -3,11 +3,11 @@
 use crate::base::error::Error;
 use crate::base::text::counted;
 use crate::base::units::parse_count;
-use crate::board::away::Need;
+use crate::board::away::{AssumptionId, Need};
 use crate::board::mission::{Budget, Resource};
 use crate::board::task::BlockKind;
 use crate::board::{Board, MissionIx, TaskIx};
-use crate::engine::command::{Command, Deny, MissionAction, Resolve, Retried, Retry, Unblock};
+use crate::engine::command::{Assume, Command, Deny, MissionAction, Resolve, Retried, Retry, Unblock};
 use crate::present::need::NeedWords;
 use crate::ui::canvas::Canvas;
 use crate::ui::commands::steer;
@@ -15,6 +15,7 @@ use crate::ui::component::{Context, Draft, Overlay, Request, Scene};
 use crate::ui::effect::Effect;
 use crate::ui::keys::Action;
 use crate::ui::model::Model;
+use crate::ui::parts::assumption;
 use crate::ui::review::Notes;
 use crate::ui::target::{Target, is_approvable};
 use crate::ui::{textbox, widgets};
@@ -37,6 +38,7 @@ pub enum PromptKind {
     AnswerRequest(TaskIx, u64),
     /// For an `ask` that the work has yet to reach.
     AnswerAhead(TaskIx),
+    Correct(AssumptionId),
     Retry(TaskIx),
     Resolve(TaskIx),
     RevisePlan(MissionIx),
@@ -58,6 +60,7 @@ impl PromptKind {
             }
             Need::Request(ix) => PromptKind::AnswerRequest(ix, board[ix].asked_seq()),
             Need::Plan(ix) => PromptKind::RevisePlan(ix),
+            Need::Assumption(id) => PromptKind::Correct(id),
             Need::TaskBudget(_) | Need::MissionBudget(_) => {
                 let spent = need.spent_gauge(board, model.now);
                 PromptKind::RaiseBudget(need, spent.map_or(Resource::Tokens, |gauge| gauge.resource))
@@ -73,6 +76,7 @@ impl PromptKind {
             | PromptKind::Resolve(ix) => Need::Task(ix),
             PromptKind::Refuse(ix, _) | PromptKind::AnswerRequest(ix, _) => Need::Request(ix),
             PromptKind::RevisePlan(ix) => Need::Plan(ix),
+            PromptKind::Correct(id) => Need::Assumption(id),
             PromptKind::RaiseBudget(need, _) => need,
         }
     }
@@ -84,6 +88,7 @@ pub fn draft_name(board: &Board, need: Need) -> String {
         Need::Task(ix) | Need::Request(ix) | Need::Merge(ix) | Need::Quiet(ix) | Need::Outage(ix) => {
             board[ix].uuid.to_string()
         }
+        Need::Assumption(id) => format!("assumption-{}", id.seq),
         Need::TaskBudget(ix) => format!("budget-{}", board[ix].uuid),
         Need::MissionBudget(ix) => format!("budget-{}", ix.0),
         Need::Plan(ix) => format!("plan-{}", ix.0),
@@ -105,6 +110,8 @@ pub struct Prompt {
     scroll: usize,
     /// What the person was doing when they turned to it, to be taken up again once it is answered.
     afterwards: Option<Action>,
+    /// The answer is only assumed.
+    is_provisional: bool,
 }
 
 impl Prompt {
@@ -134,6 +141,7 @@ impl Prompt {
             error: None,
             scroll: 0,
             afterwards: None,
+            is_provisional: false,
         };
         prompt.read_question(model);
         prompt
@@ -141,6 +149,10 @@ impl Prompt {
 
     pub fn followed_by(self, action: Action) -> Prompt {
         Prompt { afterwards: Some(action), ..self }
+    }
+
+    pub fn provisional(self, is_provisional: bool) -> Prompt {
+        Prompt { is_provisional, ..self }
     }
 
     fn read_question(&mut self, model: &Model) {
@@ -151,7 +163,7 @@ impl Prompt {
             _ if self.notes.is_empty() => need.text(&model.board, model.now),
             _ => self.notes.message(),
         };
-        self.options = need.task().map(|ix| model.board[ix].options().to_vec()).unwrap_or_default();
+        self.options = need.options(&model.board).to_vec();
     }
 
     fn text(&self) -> String {
@@ -176,6 +188,8 @@ impl Prompt {
     fn title(&self, board: &Board) -> String {
         let name = widgets::fit_name(&self.kind.need().name(board), 40);
         match self.kind {
+            _ if self.is_provisional => format!("Assume an answer to {name}, to confirm later"),
+            PromptKind::Correct(_) => format!("The right answer for {name}"),
             _ if !self.notes.is_empty() => {
                 format!("Send {name} back with {}, and any more words", counted(self.notes.all.len(), "note"))
             }
@@ -210,7 +224,10 @@ impl Prompt {
         let is_blank = text.trim().is_empty();
         let needs_words = match self.kind {
             PromptKind::Answer(ix, _) => is_approvable(&board[ix]) || !self.options.is_empty(),
-            PromptKind::RevisePlan(_) | PromptKind::AnswerRequest(..) | PromptKind::AnswerAhead(_) => true,
+            PromptKind::RevisePlan(_)
+            | PromptKind::AnswerRequest(..)
+            | PromptKind::AnswerAhead(_)
+            | PromptKind::Correct(_) => true,
             _ => false,
         };
         if is_blank && needs_words {
@@ -218,6 +235,15 @@ impl Prompt {
         }
         let context = if is_blank { None } else { Some(text.clone()) };
         Ok(match self.kind {
+            PromptKind::Answer(ix, seen) | PromptKind::AnswerRequest(ix, seen) if self.is_provisional => {
+                Assume { task: board.full_name(ix), answer: text, question: Some(seen) }.into()
+            }
+            PromptKind::AnswerAhead(ix) if self.is_provisional => {
+                Assume { task: board.full_name(ix), answer: text, question: None }.into()
+            }
+            PromptKind::Correct(id) => {
+                Unblock { task: board.full_name(id.task), context, question: Some(id.seq) }.into()
+            }
             PromptKind::Refuse(ix, seen) => Deny { task: board.full_name(ix), context, question: Some(seen) }.into(),
             PromptKind::Answer(ix, seen) | PromptKind::AnswerRequest(ix, seen) => {
                 Unblock { task: board.full_name(ix), context, question: Some(seen) }.into()
@@ -268,6 +294,7 @@ impl Prompt {
     fn draw_with_question(&mut self, buffer: &mut Buffer, area: Rect, model: &Model) {
         let Model { board, theme, .. } = model;
         let mut lines = match self.kind {
+            PromptKind::Correct(id) => assumption::in_full(model, id),
             PromptKind::Refuse(..) => widgets::plain_lines(&self.question, Style::new()),
             _ => widgets::markdown(&self.question, theme),
         };

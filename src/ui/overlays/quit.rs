@@ -24,9 +24,17 @@ const MOST_STOPS: usize = 7;
 pub struct QuitDialog {
     /// The questions that were numbered in the last frame.
     numbered: Vec<Need>,
+    /// The next answer is provisional.
+    is_assuming: bool,
 }
 
 impl QuitDialog {
+    fn answer(&self, position: usize, is_assumed: bool, model: &Model) -> Vec<Request> {
+        let kind = self.numbered.get(position).and_then(|&need| PromptKind::of(need, model));
+        let prompt = kind.map(|kind| Prompt::new(kind, model).provisional(is_assumed).followed_by(Action::Quit));
+        Vec::from_iter(prompt.map(Request::open))
+    }
+
     fn outlook_lines(&mut self, model: &Model, width: usize) -> Lines {
         let Model { board, theme, .. } = model;
         self.numbered.clear();
@@ -73,12 +81,13 @@ impl Overlay for QuitDialog {
             KeyCode::Char('b') => quit(QuitChoice::Background),
             KeyCode::Char('s') => quit(QuitChoice::StopWork),
             KeyCode::Esc | KeyCode::Char('n') => vec![Request::CloseOverlay],
+            KeyCode::Char('a') if self.numbered.len() == 1 => self.answer(0, true, context.model),
+            KeyCode::Char('a') => {
+                self.is_assuming = !self.is_assuming;
+                Vec::new()
+            }
             KeyCode::Char(digit @ '1'..='9') => {
-                let need = self.numbered.get(digit as usize - '1' as usize);
-                let kind = need.and_then(|&need| PromptKind::of(need, context.model));
-                Vec::from_iter(
-                    kind.map(|kind| Request::open(Prompt::new(kind, context.model).followed_by(Action::Quit))),
-                )
+                self.answer(digit as usize - '1' as usize, self.is_assuming, context.model)
             }
             _ => Vec::new(),
         }
@@ -96,11 +105,14 @@ impl Overlay for QuitDialog {
         ))];
         lines.extend(self.outlook_lines(scene.model, usize::from(body.width.min(110)).saturating_sub(6)));
         lines.push(Line::default());
-        match self.numbered.len() {
-            0 => {}
-            1 => lines.push(widgets::hints(&[("1  ", "answer that now")], theme)),
-            last => lines.push(widgets::hints(&[(&format!("1-{last}"), "answer one now")], theme)),
-        }
+        let range = format!("1-{}", self.numbered.len());
+        let ways: &[(&str, &str)] = match self.numbered.len() {
+            0 => &[],
+            1 => &[("1  ", "answer that now"), ("a  ", "assume an answer, and confirm it later")],
+            _ if self.is_assuming => &[(&range, "assume an answer to one"), ("a  ", "answer for good instead")],
+            _ => &[(&range, "answer one now"), ("a  ", "assume an answer, and confirm it later")],
+        };
+        lines.extend(ways.iter().map(|&way| widgets::hints(&[way], theme)));
         lines.extend([
             widgets::hints(&[("b  ", "go on in the background")], theme),
             widgets::hints(&[("s  ", "stop the work; it starts again next time")], theme),

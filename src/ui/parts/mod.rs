@@ -1,5 +1,6 @@
 //! The pieces that frames and views are drawn with. Unlike `widgets`, they know the model.
 
+pub mod assumption;
 pub mod feed;
 pub mod footer;
 pub mod graph_picture;

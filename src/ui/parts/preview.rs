@@ -40,7 +40,8 @@ pub fn draw_strip_with(
     headline.spans.push(" ".into());
     widgets::put(buffer, inside, 0, headline.patch_style(Style::reset()));
 
-    let options: Line = summary::option_lines(model, ix).into_iter().flat_map(|line| line.spans).collect();
+    let options: Line =
+        summary::option_lines(model, model.board[ix].options()).into_iter().flat_map(|line| line.spans).collect();
     let last = Some(if options.width() == 0 { last_line(ix) } else { options }).filter(|line| line.width() > 0);
     let (note, style) = task_line::note(model, ix);
     let note = widgets::wrap(&note, inside.width.into(), usize::from(strip.height) - 1 - usize::from(last.is_some()));

@@ -5,6 +5,7 @@ use super::task_line;
 use crate::base::text::{listed, shell_word};
 use crate::board::task::Origin;
 use crate::board::{State, Status, TaskIx};
+use crate::present::assumption;
 use crate::present::merge::WorktreeView;
 use crate::present::merge::unapproved_words;
 use crate::present::proof::{clash_lines, proof_lines};
@@ -29,12 +30,18 @@ pub fn lines(model: &Model, ix: TaskIx) -> Lines {
     };
     lines.extend(board.task_gauges(ix, model.now).into_iter().map(|gauge| widgets::gauge(gauge, 12, theme)));
     if let Some(block) = task.block().filter(|block| !block.kind().is_approvable()) {
-        let question = [markdown(Some(&block.to_string())), option_lines(model, ix)].concat();
+        let question = [markdown(Some(&block.to_string())), option_lines(model, task.options())].concat();
         add_section(&mut lines, "Question", question, theme);
     }
     if task.request().is_some() {
-        add_section(&mut lines, "Request", [request_lines(task, theme), option_lines(model, ix)].concat(), theme);
+        add_section(
+            &mut lines,
+            "Request",
+            [request_lines(task, theme), option_lines(model, task.options())].concat(),
+            theme,
+        );
     }
+    add_assumptions(&mut lines, model, ix);
     add_section(&mut lines, "Messages", message_lines(model, task), theme);
     if let State::Failed(fault) = &task.state {
         add_section(&mut lines, "Error", plain(Some(fault.to_string())), theme);
@@ -72,7 +79,7 @@ pub fn merge_lines(model: &Model, ix: TaskIx) -> Lines {
 }
 
 /// `A formal  B casual`, each with the key that picks it.
-pub fn option_lines(model: &Model, ix: TaskIx) -> Lines {
+pub fn option_lines(model: &Model, options: &[String]) -> Lines {
     let line = |(position, option): (usize, &String)| {
         let key = model.keys.label(Action::Pick(position));
         let key = if key.is_empty() { "•" } else { &key };
@@ -81,7 +88,13 @@ pub fn option_lines(model: &Model, ix: TaskIx) -> Lines {
             format!("{}  ", widgets::fit(option, 200)).into(),
         ])
     };
-    model.board[ix].options().iter().enumerate().map(line).collect()
+    options.iter().enumerate().map(line).collect()
+}
+
+pub fn add_assumptions(lines: &mut Lines, model: &Model, ix: TaskIx) {
+    let open = assumption::behind(&model.board, ix);
+    let open = open.iter().flat_map(|text| widgets::plain_lines(text, model.theme.accent));
+    add_section(lines, "Assumed", open.collect(), &model.theme);
 }
 
 /// Adds the result, an envelope as fields, the output, and what the board checked.

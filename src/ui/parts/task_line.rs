@@ -6,6 +6,7 @@ use crate::board::merging::MergeState;
 use crate::board::mission::Level;
 use crate::board::task::{Activity, LiveAttempt, Outcome};
 use crate::board::{Board, State, Status, Task, TaskIx};
+use crate::present::assumption;
 use crate::present::merge::merge_summary;
 use crate::present::need::NeedWords;
 use crate::present::proof::clash_lines;
@@ -159,6 +160,7 @@ pub fn sign(model: &Model, ix: TaskIx) -> Span<'static> {
         _ if task.is_held() => sign.content("‖ "),
         _ if task.quiet().is_some() => Span::styled("~ ", theme.warning().bold()),
         _ if let Some(kind) = task.need_kind() => widgets::need_sign(kind, theme),
+        _ if task.status() != Status::Cancelled && !board.rests_on(ix).is_empty() => sign.content("≈ "),
         _ if task.merge().is_in_queue() => Span::styled("↑ ", theme.status(Status::Running).bold()),
         _ if task.checkout.is_some() && board.has_work_to_merge(ix) => sign.content("↑ "),
         _ => sign,
@@ -175,6 +177,13 @@ pub fn particular(model: &Model, ix: TaskIx) -> (String, Style) {
     }
     let words = match (&task.state, task_need(board, ix)) {
         (_, Some(need @ (Need::Task(_) | Need::Request(_)))) => model.relative(ix, &need.point(board, model.now)),
+        (_, Some(need @ Need::Assumption(_))) => return (need.point(board, model.now), theme.accent),
+        (State::Done { .. }, _)
+            if !task.is_merged()
+                && let Some(whose) = assumption::whose(board, ix) =>
+        {
+            return (format!("rests on {whose}"), theme.muted);
+        }
         _ if task.is_sent() => note,
         (_, Some(need @ Need::Merge(_))) if task.merge() != &MergeState::Unmerged => need.point(board, model.now),
         (_, Some(need @ Need::Merge(_))) if !board.is_ready_to_merge(ix) => need.headline(board).to_owned(),

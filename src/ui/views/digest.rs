@@ -95,6 +95,7 @@ impl DigestView {
     fn entry_line(&self, entry: &Entry, model: &Model, name_width: usize, width: usize) -> Line<'static> {
         let Model { board, theme, .. } = model;
         let sign = match (entry.need, entry.task) {
+            (Some(need @ Need::Assumption(_)), _) => widgets::need_sign(need.class(board), theme),
             (_, Some(ix)) => task_line::sign(model, ix),
             (Some(need), None) => widgets::need_sign(need.class(board), theme),
             (None, None) => "  ".into(),
@@ -183,11 +184,8 @@ impl View for DigestView {
     fn target(&self, model: &Model, selection: &Selection) -> Target {
         let board = &model.board;
         let task = self.selected.and_then(Subject::task);
-        let mission = match self.selected {
-            Some(Subject::Need(need)) => Some(need.mission(board)),
-            _ => task.map(|ix| board[ix].mission),
-        };
-        Target::in_mission(board, selection, task, mission)
+        let need = if let Some(Subject::Need(need)) = self.selected { Some(need) } else { None };
+        Target::of_need(board, selection, need, task)
     }
 
     fn enter(&mut self, _: &mut Context) {

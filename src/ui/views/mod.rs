@@ -89,7 +89,8 @@ impl Views {
     /// Shows the selected need in the current view if that can, else in the inbox.
     pub fn reveal(&mut self, need: Need) {
         self.close_detail();
-        if !self.front_mut().reveal(need) {
+        // Only the inbox has room for what hangs on an assumption.
+        if matches!(need, Need::Assumption(_)) || !self.front_mut().reveal(need) {
             self.switch_to(ViewId::INBOX);
             self.front_mut().reveal(need);
         }

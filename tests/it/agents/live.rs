@@ -20,6 +20,7 @@ tests! {
     opencode: Opencode [a_preset_needs_no_settings, its_plan_shows_on_the_card];
     _ [
         a_message_is_heard_before_the_task_is_done,
+        an_assumption_returns_at_once_and_its_correction_is_heard,
         an_interrupt_ends_the_command_and_is_heard_in_the_same_attempt,
         a_request_outlives_its_host_and_is_granted,
         a_refusal_reaches_the_model_with_its_words,
@@ -53,6 +54,21 @@ fn until_asked(bench: &Bench, times: usize) {
 
 fn last_request(bench: &Bench, attempt: u32) -> Value {
     bench.model.requests("job", attempt).pop().unwrap()
+}
+
+fn an_assumption_returns_at_once_and_its_correction_is_heard(bench: &Bench) {
+    let project = &bench.project;
+    bench.job("");
+    let assume = Board("task_assume", json!({"question": "Which colour?", "answer": "teal", "options": ["grey"]}));
+    bench.model.script("job", 1, [assume, Await(project.path("go")), Say("Painted."), complete()]);
+    let mut run = bench.attend();
+    until_asked(bench, 2);
+    assert!(last_request(bench, 1).to_string().contains("Go on with that answer"));
+    project.ok(&["unblock", "job", "--context", "grey"]).prints("told job");
+    project.write("go", "");
+    assert_eq!(run.exit_code(), 0, "{}", run.output());
+    assert!(last_request(bench, 1).to_string().contains("The right answer: grey"));
+    assert_eq!(project.outcomes("job"), ["done"]);
 }
 
 fn a_message_is_heard_before_the_task_is_done(bench: &Bench) {

@@ -40,6 +40,7 @@ fn init_writes_a_roster_for_the_programs_that_are_there() {
         let machine = Machine::with(programs);
         machine.run(&["init"]).exits(0);
         assert_eq!(json!(["planner", "engineer", "reviewer"].map(|name| machine.agent(name)["kind"].clone())), kinds);
+        assert!(programs.is_empty() || machine.agent("engineer")["fallback"] == json!([]));
         machine.run(&["doctor"]).exits(0);
         assert!(!machine.0.path(".dagboard").exists());
     }

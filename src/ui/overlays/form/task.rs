@@ -29,12 +29,8 @@ fn proposed(fields: &Fields, board: &Board) -> TaskSpec {
     let spec = TaskSpec { work, ..rules.defaults.for_task(is_goal).spec };
     let mission = board.mission_named(&fields.text(Field::Mission).unwrap_or(MAIN.to_owned())).ok().flatten();
     let parents = Vec::from_iter(fields.list(Field::After, ',').iter().filter_map(|id| board.find(id, mission).ok()));
-    let gets_worktree = spec.gets_worktree(rules, || board.follows_worktree(&parents));
-    TaskSpec {
-        work: Work::default(),
-        workspace: if gets_worktree { Workspace::Worktree } else { spec.workspace },
-        ..spec
-    }
+    let workspace = spec.placed(rules, || board.follows_worktree(&parents));
+    TaskSpec { work: Work::default(), workspace, ..spec }
 }
 
 impl NewTaskForm {
@@ -159,7 +155,8 @@ impl Purpose for NewTaskForm {
         }
         entry.extend(fields.0.iter().flat_map(|(field, _)| plan_fields(*field, fields, board)));
         // Left as it was proposed, that stays for the board to say.
-        if !fields.is_on(Field::Worktree) && self.proposed.workspace == Workspace::Unstated {
+        let unstated = if fields.is_on(Field::Worktree) { Workspace::Inherited } else { Workspace::Unstated };
+        if self.proposed.workspace == unstated {
             entry.shift_remove("workspace");
         }
         entry.insert("id".to_owned(), json!(fields.text(Field::Id)));

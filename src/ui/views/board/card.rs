@@ -116,14 +116,15 @@ impl Card {
             note.clear();
         }
         let awaited = |ix: TaskIx| listed(model.board.waits_for(ix).map(|other| model.board.name(other)), 2);
-        let short_note = (status == Status::Todo && task.early_answer.is_none()).then(|| {
-            let own = awaited(ix);
-            if own.is_empty() || above.is_some_and(|above| awaited(above) == own) {
-                String::new()
-            } else {
-                format!("after {own}")
-            }
-        });
+        let short_note =
+            (status == Status::Todo && task.early_answer.is_none() && !model.board.is_withheld(ix)).then(|| {
+                let own = awaited(ix);
+                if own.is_empty() || above.is_some_and(|above| awaited(above) == own) {
+                    String::new()
+                } else {
+                    format!("after {own}")
+                }
+            });
         let attempt = (task.attempts.len() > 1).then(|| format!("#{}", task.attempts.len()));
         let Facts { worker, spawner, .. } = Facts::of(model, ix);
         let facts = Vec::from_iter(task.agent().map(|_| worker).into_iter().chain(attempt).chain(spawner));

@@ -105,12 +105,14 @@ impl View for InboxView {
     fn target(&self, model: &Model, selection: &Selection) -> Target {
         let board = &model.board;
         let task = selection.need.and_then(Need::task);
-        let mission = selection.need.map(|need| need.mission(board));
-        let mut target = Target::in_mission(board, selection, task, mission).with_marks(selection);
+        let mut target = Target::of_need(board, selection, selection.need, task).with_marks(selection);
         target.shown_need = selection.need;
         // An item that someone else has dealt with must not pass the key on to its mission's need.
-        if let Some(ix) = task {
-            target.need = task_need(board, ix);
+        if let Some(ix) = target.task.filter(|_| !matches!(selection.need, Some(Need::Assumption(_)))) {
+            let is_listed_apart = |need: &Need| matches!(need, Need::Assumption(_));
+            let own_work = selection.need.filter(|need| *need == Need::Merge(ix));
+            target.need =
+                task_need(board, ix).and_then(|need| if is_listed_apart(&need) { own_work } else { Some(need) });
         }
         target
     }

@@ -13,7 +13,7 @@ use crate::ui::hints;
 use crate::ui::keys::Action;
 use crate::ui::model::Model;
 use crate::ui::overlays::draft_name;
-use crate::ui::parts::{graph_picture, preview, request, summary, task_line};
+use crate::ui::parts::{assumption, graph_picture, preview, request, summary, task_line};
 use crate::ui::target::has_comments;
 use crate::ui::widgets::{self, Lines};
 use ratatui::buffer::Buffer;
@@ -48,7 +48,7 @@ pub fn draw(canvas: &mut Canvas, area: Rect, scene: &Scene, need: Need, count: &
         );
     }
     // The options stay in view, however long the question.
-    let options = widgets::paragraph(need.task().map(|ix| summary::option_lines(model, ix)).unwrap_or_default());
+    let options = widgets::paragraph(summary::option_lines(model, need.options(board)));
     let option_rows = options.line_count(inside.width).min((inside.height / 3).into()) as u16;
     let answer_rows = scene.answer_lines.map_or(1, |lines| lines.clamp(3, 8) as u16);
     let [body, choices, answer] =
@@ -61,7 +61,9 @@ pub fn draw(canvas: &mut Canvas, area: Rect, scene: &Scene, need: Need, count: &
         Need::Task(ix) | Need::Request(ix) | Need::TaskBudget(ix) | Need::Quiet(ix) | Need::Outage(ix) => {
             preview::draw_with_log(canvas.buffer, body, model, ix, lines, scroll)
         }
-        Need::MissionBudget(_) | Need::Merge(_) => widgets::scrolled(canvas.buffer, body, lines, scroll, theme),
+        Need::MissionBudget(_) | Need::Merge(_) | Need::Assumption(_) => {
+            widgets::scrolled(canvas.buffer, body, lines, scroll, theme)
+        }
     }
     draw_answer_box(canvas, answer, scene, need);
 }
@@ -75,6 +77,9 @@ fn draw_answer_box(canvas: &mut Canvas, area: Rect, scene: &Scene, need: Need) {
     let line: Line = match draft {
         Some(draft) => widgets::fit(&draft, inside.width.into()).into(),
         None if scene.model.past.is_some() => Line::default(),
+        None if matches!(need, Need::Assumption(_)) => {
+            [Action::Approve, Action::Unblock].into_iter().filter_map(way).flatten().collect()
+        }
         None if matches!(need, Need::Quiet(_)) => {
             [Action::Tell, Action::StepIn, Action::Cancel].into_iter().filter_map(way).flatten().collect()
         }
@@ -98,9 +103,11 @@ fn need_lines(model: &Model, need: Need) -> Lines {
     let gauges = |gauges: Vec<Gauge>| gauges.into_iter().map(|gauge| widgets::gauge(gauge, 20, &model.theme)).collect();
     let details: Lines = match need {
         Need::Task(ix) => return task_lines(model, ix, &text),
+        Need::Assumption(id) => return assumption::in_full(model, id),
         Need::Request(ix) => return request::request_lines(&board[ix], &model.theme),
         Need::Merge(ix) => {
             let mut lines = summary::merge_lines(model, ix);
+            summary::add_assumptions(&mut lines, model, ix);
             summary::add_product(&mut lines, model, ix);
             return lines;
         }
@@ -140,6 +147,7 @@ fn task_lines(model: &Model, ix: TaskIx, text: &str) -> Lines {
         }
         Some(_) => widgets::markdown(text, theme),
     };
+    summary::add_assumptions(&mut lines, model, ix);
     summary::add_product(&mut lines, model, ix);
     if let Some(goal) = &task.spec.goal
         && goal != text

@@ -1,5 +1,6 @@
 //! One mission in words: its goal and rubric, what it needs, its verdicts, and what is running.
 
+use crate::board::away::Need;
 use crate::board::mission::MissionStatus;
 use crate::board::{MissionIx, Status, TaskIx};
 use crate::output::judgement::Ruling;
@@ -28,7 +29,8 @@ pub fn lines(model: &Model, ix: MissionIx, width: usize) -> Lines {
         let words = widgets::fit(words, width.saturating_sub(name.width() + 3));
         Line::from(vec![sign, Span::styled(name, Style::new().bold()), format!(" {words}").into()])
     };
-    let needs = board.needs_in(Some(ix)).take(MOST_LISTED).map(|need| {
+    let assumed = board.open_assumptions().into_iter().map(Need::Assumption).filter(|need| need.mission(board) == ix);
+    let needs = assumed.chain(board.needs_in(Some(ix))).take(MOST_LISTED).map(|need| {
         let words = format!("{}: {}", need.headline(board), need.point(board, model.now));
         entry(widgets::need_sign(need.class(board), theme), &need.name(board), words.trim_end_matches([':', ' ']))
     });

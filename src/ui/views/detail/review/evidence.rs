@@ -5,6 +5,7 @@ use crate::board::merging::MergeState;
 use crate::board::task::Doubt;
 use crate::board::{Board, Status, TaskIx};
 use crate::merger::proving::MOST_HUNKS;
+use crate::present::assumption;
 use crate::present::failure;
 use crate::present::merge::merge_summary;
 use crate::present::proof::{clash_lines, proof_lines};
@@ -24,7 +25,13 @@ pub fn lines(model: &Model, ix: TaskIx, changes: Option<&Changes>, width: usize)
     let room = width.saturating_sub(LABEL_WIDTH);
     let label = |label: &str| Line::from(Span::styled(format!("{label:LABEL_WIDTH$}"), theme.muted));
 
-    let mut lines = vec![label("checked")];
+    let mut lines = Lines::new();
+    for (row, assumed) in assumption::behind(&model.board, ix).iter().enumerate() {
+        let mut line = label(if row == 0 { "assumed" } else { "" });
+        line.push_span(Span::styled(widgets::fit(assumed, room), theme.accent));
+        lines.push(line);
+    }
+    lines.push(label("checked"));
     for (status, words) in findings(&model.board, ix, changes) {
         let spans =
             [widgets::sign(status, theme), format!("{}  ", widgets::fit(&words, room.saturating_sub(2))).into()];

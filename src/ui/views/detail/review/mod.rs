@@ -370,8 +370,8 @@ impl Review {
     /// Draws what was checked and claimed, and returns the room left below it.
     pub fn draw_evidence(&self, buffer: &mut Buffer, area: Rect, model: &Model, task: TaskIx) -> Rect {
         let mut lines = evidence::lines(model, task, self.changes.as_deref(), area.width.into());
-        let has_remarks = !model.board[task].remarks.is_empty();
-        lines.truncate((area.height / if has_remarks { 2 } else { 3 }).into());
+        let has_more = !model.board[task].remarks.is_empty() || !model.board.rests_on(task).is_empty();
+        lines.truncate((area.height / if has_more { 2 } else { 3 }).into());
         let [above, below] =
             Layout::vertical([Constraint::Length(lines.len() as u16), Constraint::Fill(1)]).areas(area);
         for (row, line) in lines.into_iter().enumerate() {
