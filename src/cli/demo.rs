@@ -57,13 +57,8 @@ pub fn run(headless: bool, mission: bool) -> Result<Code> {
         })?;
     }
     let has_tour = is_tour && commit_all(folder.path()).is_ok();
-    let guide: Option<Guide> = is_tour.then(|| {
-        if has_tour {
-            tour::guide as Guide
-        } else {
-            |_: &Board| "The tour of an agent's work needs git, which is not here.".to_owned()
-        }
-    });
+    let lacks_git: Guide = |_| "The tour of an agent's work needs git, which is not here.".to_owned();
+    let guide = is_tour.then_some(if has_tour { tour::guide } else { lacks_git });
     let mut project = Project::at(BoardPaths::at(folder.path().canonicalize().map_err(unwritable)?));
     let (plan, _) =
         crate::cli::plans::load(&project, &PlanArgs { plan: folder.path().join("plan.yaml"), agent: None })?;

@@ -17,6 +17,7 @@ pub mod redo;
 pub mod report;
 pub mod request;
 pub mod status;
+pub mod usage;
 pub mod view;
 pub mod voice;
 pub mod why;

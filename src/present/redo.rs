@@ -1,6 +1,6 @@
 //! What a redo would do, for a person to read before it is done.
 
-use super::view::UsageView;
+use super::usage::UsageView;
 use crate::base::text::{counted, gist, listed};
 use crate::base::units::{Millis, Time};
 use crate::board::away::{Left, RedoPlan};

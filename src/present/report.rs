@@ -1,7 +1,8 @@
 //! A mission's report: what it did, found, asked and spent.
 
 use super::handover::handover;
-use super::view::{MissionView, TaskView, UsageView};
+use super::usage::UsageView;
+use super::view::{MissionView, TaskView};
 use super::words::{AnswerWords, TaskWords};
 use crate::base::text::{fenced, gist};
 use crate::base::units::{Millis, Time};

@@ -8,7 +8,7 @@ use super::forecast::ForecastView;
 use super::inbox::ItemView;
 use super::logins::{LoginWords, QuotaView};
 use super::quiet::whole_minutes;
-use super::view::UsageView;
+use super::usage::UsageView;
 use super::why::Explainer;
 use super::words::AttemptWords;
 use crate::base::moment::Calendar;

@@ -10,7 +10,7 @@ use crate::present::assumption;
 use crate::present::merge::merge_summary;
 use crate::present::need::NeedWords;
 use crate::present::proof::clash_lines;
-use crate::present::view::UsageView;
+use crate::present::usage::UsageView;
 use crate::present::words::CancelWords;
 use crate::ui::component::Scene;
 use crate::ui::listing::shown_status;

@@ -7,7 +7,7 @@ use crate::board::away::Need;
 use crate::board::mission::MissionStatus;
 use crate::board::shelf::Shelved;
 use crate::board::{MissionIx, Status};
-use crate::present::view::UsageView;
+use crate::present::usage::UsageView;
 use crate::ui::canvas::{Canvas, Clickable};
 use crate::ui::component::{Context, Request, Response, Scene, View};
 use crate::ui::keys::{Action, Motion, ViewId};
