@@ -3,6 +3,7 @@
 use crate::base::error::{Error, Result};
 use crate::board::event::TaskEvent;
 use crate::board::plans::TaskSpec;
+use crate::board::scheduling::Lane;
 use crate::board::task::{Acceptance, Assumption, Block, EarlyAnswer, Guess};
 use crate::board::{Board, Status, Task, TaskIx};
 use crate::engine::finishing::finish;
@@ -66,6 +67,9 @@ pub fn go_on_with(tx: &mut Transaction, ix: TaskIx, guess: Guess) {
 }
 
 fn next_ask(board: &Board) -> Option<TaskIx> {
-    let mut open = board.queue().lines().filter(|(lane, _)| lane.is_ask && board.lane_hold(lane).is_none());
+    // A mission ends with its coordinator, and then asks and assumes nothing more.
+    let is_ending = |lane: &Lane| board.coordinator(lane.mission).is_some_and(|ix| board[ix].is_done());
+    let is_open = |lane: &Lane| lane.is_ask && board.lane_hold(lane).is_none() && !is_ending(lane);
+    let mut open = board.queue().lines().filter(|(lane, _)| is_open(lane));
     open.find_map(|(_, line)| line.heads().next()).map(|turn| turn.task)
 }

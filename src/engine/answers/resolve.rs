@@ -5,7 +5,7 @@ use crate::base::limits;
 use crate::base::text::{gist, listed, shell_word};
 use crate::board::event::TaskEvent;
 use crate::board::shelf::Refusal;
-use crate::board::task::Acceptance;
+use crate::board::task::{Acceptance, Origin};
 use crate::board::{Status, TaskIx};
 use crate::engine::finishing::finish;
 use crate::engine::refusals::{check_open, wrong_status};
@@ -37,6 +37,11 @@ impl CommandRule for Resolve {
         if tx.board.is_under_rubric(ix) {
             return Err(Error::refused("only the rubric can finish this coordinator")
                 .hint("unblock it, or cancel the mission")
+                .into());
+        }
+        if tx.board[ix].origin == Origin::Coordinator && tx.board.has_open_assumption(tx.board[ix].mission) {
+            return Err(Error::refused("that would end its mission, which has an open assumption")
+                .hint("confirm or correct that first; `dagboard inbox` has it")
                 .into());
         }
         if has_open_work(&tx.board, ix) {

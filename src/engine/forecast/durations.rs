@@ -2,8 +2,8 @@
 
 use crate::base::units::{Millis, Time};
 use crate::board::mission::Usage;
-use crate::board::task::Run;
-use crate::board::{Board, Task};
+use crate::board::task::{Block, Run};
+use crate::board::{Board, Status, Task};
 use std::collections::BTreeMap;
 
 /// How the guesses turn out. Known durations are the same at every pace.
@@ -36,6 +36,12 @@ pub struct Durations(BTreeMap<String, Vec<Run>>);
 impl Durations {
     pub fn of(board: &Board) -> Durations {
         let mut runs = board.stored().head.recent_runs.clone();
+        // Only accepted work is remembered, and all of a first day's may still be in review.
+        for task in board.with_status(Status::Blocked).iter().map(|&ix| &board[ix]) {
+            if let Some(run) = task.own_last_run().filter(|_| task.block() == Some(&Block::Review)) {
+                runs.entry(task.worker().to_owned()).or_default().push(run);
+            }
+        }
         runs.values_mut().for_each(|runs| runs.sort_by_key(|run| run.time));
         Durations(runs)
     }

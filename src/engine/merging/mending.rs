@@ -5,6 +5,7 @@ use crate::base::text::shell_word;
 use crate::board::event::TaskEvent;
 use crate::board::merging::words::fix_instructions;
 use crate::board::merging::{MergeProblem, MergeRequest, MergeState, Route};
+use crate::board::task::Block;
 use crate::board::{Board, State, TaskIx};
 use crate::engine::refusals::check_open;
 use crate::engine::transaction::Transaction;
@@ -28,7 +29,10 @@ pub(super) fn check_can_hand_back(board: &Board, ix: TaskIx) -> Result<()> {
         return Err(by_hand(format!("{name} has no agent to hand it to")));
     }
     check_open(board, task.mission).map_err(|error| by_hand(error.message))?;
-    let is_under_way = |other: &TaskIx| matches!(board[*other].state, State::Running(_) | State::Awaiting);
+    let is_under_way = |&other: &TaskIx| {
+        matches!(board[other].state, State::Running(_) | State::Awaiting)
+            || board[other].block() == Some(&Block::TakenOver)
+    };
     match board.dependents(&[ix]).into_iter().find(is_under_way) {
         Some(later) => Err(Error::refused(format!("{} is building on the work of {name}", board[later].id))
             .hint("let it finish, and merge that")),

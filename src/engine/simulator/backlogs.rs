@@ -61,7 +61,8 @@ impl World {
         assert_eq!(present, Vec::from_iter(plan.tasks.iter().map(|task| &task.id)), "each item has one task");
         for (ix, old) in before {
             let task = &board[ix];
-            assert!(!old.is_done() || task.state == old.state, "a reading undid {}", task.id);
+            let is_as_it_was = task.state == old.state || task.is_done() && !board.merge_rests_on(ix).is_empty();
+            assert!(!old.is_done() || is_as_it_was, "a reading undid {}", task.id);
             assert!(
                 old.live().is_none() || task.spec == old.spec && task.live().is_some(),
                 "a reading ended {}",

@@ -2,6 +2,7 @@
 
 use crate::base::units::Time;
 use crate::board::event::{Event, Record, TaskEvent};
+use crate::board::task::Block;
 use crate::board::task::{AttemptKind, AttemptResult};
 use crate::board::{Actor, AttemptId, Board, Status, TaskIx};
 use crate::engine::attempts::keepers::{Ending, Exit};
@@ -55,7 +56,12 @@ impl LoginWitness {
                 match (&end.result, exit) {
                     (AttemptResult::Outage(_), _) => drop(self.turned_away.insert(login, record.seq)),
                     (AttemptResult::UsageLimited, Some(Exit::RateLimited { until: Some(until) })) => {
-                        self.limits.entry(login).or_insert((record.at, *until));
+                        let limit = self.limits.entry(login).or_insert((record.at, *until));
+                        *limit = if limit.1 < *until { (record.at, *until) } else { *limit };
+                    }
+                    // Those that began before it was turned away are probes no longer.
+                    (AttemptResult::RateLimited | AttemptResult::Blocked(Block::Barred(_)), _) => {
+                        self.turned_away.entry(login).and_modify(|seq| *seq = record.seq);
                     }
                     _ => {}
                 }

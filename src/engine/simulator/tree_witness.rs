@@ -53,8 +53,10 @@ impl TreeWitness {
                 for other in
                     spawned.into_iter().chain(cancelled).filter(|_| record.actor == crate::board::Actor::Person)
                 {
-                    let is_spared =
-                        other == *root || board[other].has_merged_changes() || !board[other].has_worktree_work();
+                    let is_spared = other == *root
+                        || board[other].is_examiner()
+                        || board[other].has_merged_changes()
+                        || !board[other].has_worktree_work();
                     let last_start = board[other].attempts.last().map(|attempt| attempt.started_seq);
                     assert!(
                         is_spared || Some(board[other].taken_back.dropped) > last_start,
