@@ -50,7 +50,8 @@ pub fn put_questions(tx: &mut Transaction) {
 /// An `ask` that was sent back by itself asks in earnest. One that a redo has reached goes by what a person last said.
 fn to_assume(task: &Task, filled: &TaskSpec) -> Option<String> {
     let has_assumed = task.assumptions.iter().any(|earlier| earlier.seq > task.taken_back.outdated);
-    let by_plan = filled.assume.as_deref().filter(|answer| !answer.trim().is_empty() && !has_assumed)?;
+    let may_assume = task.can_assume() && !has_assumed;
+    let by_plan = filled.assume.as_deref().filter(|answer| may_assume && !answer.trim().is_empty())?;
     let same_question = task.assumptions.iter().filter(|earlier| Some(&*earlier.guess.question) == filled.question());
     Some(same_question.rev().find_map(Assumption::settled_answer).unwrap_or(by_plan).to_owned())
 }

@@ -113,7 +113,9 @@ impl TreeWitness {
         paths.remove(CONTESTED);
         let is_own =
             |(file, author): &(&String, &(TaskIx, u64))| **author == (ix, epoch) && !self.forgotten.contains(*file);
-        let own: Paths = self.written.iter().filter(is_own).map(|(file, _)| file.clone()).collect();
+        let mut own: Paths = self.written.iter().filter(is_own).map(|(file, _)| file.clone()).collect();
+        // A later task's merge may have brought a file to the target, and been killed before the board knew.
+        own.retain(|file| paths.contains(file) || !self.ever_on_main.contains(file));
         assert_eq!(paths, own, "a change is not what its task did");
     }
 

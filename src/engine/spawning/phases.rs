@@ -65,8 +65,9 @@ fn next_step(phase: SpawnerPhase, situation: Situation) -> Step {
         (Yielded | Completed, Untold::Alarm, _) => Step::Wake,
         (Yielded | Completed, _, HandedOut::Moving) => Step::Wait,
 
-        (Yielded, _, HandedOut::Blocked) if is_under_rubric => Step::Wait,
-        (Yielded, _, _) if is_under_rubric => Step::JudgeRound,
+        // It may have completed before its mission was given a rubric.
+        (Yielded | Completed, _, HandedOut::Blocked) if is_under_rubric => Step::Wait,
+        (Yielded | Completed, _, _) if is_under_rubric => Step::JudgeRound,
         (Yielded, Untold::Nothing, HandedOut::Blocked | HandedOut::Failed) => Step::Wait,
         (Yielded, _, _) => Step::Wake,
 
