@@ -282,7 +282,8 @@ impl Board {
             TaskEvent::Rehearsed(rehearsal) => self.edit(ix, |task| task.last_rehearsal = rehearsal.clone()),
             TaskEvent::Assumed(guess) => self.edit(ix, |task| {
                 end_assumptions(task, |open| open.guess.question == guess.question, Fate::Lapsed);
-                task.assumptions.push(Assumption { seq: record.seq, guess: (**guess).clone(), fate: Fate::Open });
+                let guess = (**guess).clone();
+                task.assumptions.push(Assumption { seq: record.seq, guess, fate: Fate::Open, said_since: None });
             }),
             TaskEvent::Settled { assumption, correction } => self.edit(ix, |task| {
                 let fate = correction.clone().map_or(Fate::Confirmed, Fate::Corrected);
@@ -479,6 +480,7 @@ impl Board {
             self.forget_unchecked(ix);
         }
         self.edit(ix, |task| {
+            note_words(task, text, record.actor);
             task.messages.push(Message {
                 seq: record.seq,
                 by: record.actor,
@@ -522,6 +524,9 @@ impl Board {
         self.forget_unchecked(ix);
         self.edit(ix, |task| {
             let waited = matches!(task.status(), Status::Blocked | Status::Failed);
+            if let Some(text) = text.as_ref().filter(|_| task.block_kind() != Some(BlockKind::Question)) {
+                note_words(task, text, record.actor);
+            }
             task.answers.push(Answer {
                 after: task.attempts.len(),
                 kind,
@@ -609,6 +614,14 @@ fn set_merge(task: &mut Task, to: &MergeState) {
 fn set_archived(task: &mut Task, to: Option<Time>) {
     if let State::Done { archived, .. } | State::Cancelled { archived, .. } = &mut task.state {
         *archived = to;
+    }
+}
+
+/// The answer to one assumption says nothing of another.
+fn note_words(task: &mut Task, text: &str, by: Actor) {
+    let answers_one = task.assumptions.iter().any(|it| it.settled_answer().unwrap_or(&it.guess.answer) == text);
+    for assumption in task.assumptions.iter_mut().filter(|it| it.is_open() && by == Actor::Person && !answers_one) {
+        assumption.said_since = Some(text.to_owned());
     }
 }
 

@@ -5,8 +5,9 @@ use similar::{DiffTag, TextDiff};
 /// Where Rust's tests begin, inside a source file.
 const INLINE_TESTS: &str = "#[cfg(test)]";
 const TEST_FOLDERS: [&str; 6] = ["tests", "test", "__tests__", "spec", "testdata", "__snapshots__"];
-const PROSE: [&str; 6] = ["md", "markdown", "rst", "txt", "adoc", "lock"];
-const LOCK_FILES: [&str; 4] = ["package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "go.sum"];
+const PROSE: [&str; 5] = ["md", "markdown", "rst", "txt", "adoc"];
+const LOCK_FILES: [&str; 5] =
+    ["package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "go.sum", "packages.lock.json"];
 
 fn name_of(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
@@ -14,6 +15,11 @@ fn name_of(path: &str) -> &str {
 
 fn extension_of(path: &str) -> &str {
     name_of(path).rsplit_once('.').map_or("", |(_, extension)| extension)
+}
+
+/// Whether a package manager writes it.
+pub fn is_lock_file(path: &str) -> bool {
+    path.ends_with(".lock") || LOCK_FILES.contains(&name_of(path))
 }
 
 /// By the conventions of Rust, Go, Python and JavaScript.
@@ -29,10 +35,7 @@ pub fn is_test_by_convention(path: &str) -> bool {
 /// Whether a check could be expected to notice a change to it.
 pub fn is_code(path: &str) -> bool {
     let is_prose = PROSE.contains(&extension_of(path)) && name_of(path) != "CMakeLists.txt";
-    !is_prose
-        && !LOCK_FILES.contains(&name_of(path))
-        && !path.starts_with("docs/")
-        && !name_of(path).starts_with("LICENSE")
+    !is_prose && !is_lock_file(path) && !path.starts_with("docs/") && !name_of(path).starts_with("LICENSE")
 }
 
 /// One stretch of changed lines.

@@ -16,7 +16,9 @@ use std::io::Write;
 use std::path::Path;
 
 const RELEASE: [(&str, &str); 1] = [("plan.yaml", include_str!("../../examples/release/plan.yaml"))];
-const TOUR: [(&str, &str); 6] = [
+const TOUR: [(&str, &str); 7] = [
+    // What the tasks of the release plan leave in the folder.
+    (".gitignore", "hello.sh\nNOTES.md\nsoak.pid\nrelease.tar\n"),
     ("colleague.sh", include_str!("../../examples/tour/colleague.sh")),
     ("dagboard.toml", include_str!("../../examples/tour/dagboard.toml")),
     ("agent.sh", include_str!("../../examples/tour/agent.sh")),

@@ -159,6 +159,7 @@ impl Started {
 }
 
 fn show(project: &mut Project, watch: Watch, subscription: Subscription, opening: Opening) -> Result<QuitChoice> {
+    let is_tour = opening.guide.is_some();
     let choice = ui::run(
         &project.paths,
         &project.settings()?.screen,
@@ -169,7 +170,7 @@ fn show(project: &mut Project, watch: Watch, subscription: Subscription, opening
     if choice == QuitChoice::StopWork {
         output::say("stopping the work");
         project.client.request(Request::Stop { interrupt: true })?;
-        output::say("stopped; `dagboard` takes it up again");
+        output::say(if is_tour { "stopped" } else { "stopped; `dagboard` takes it up again" });
     }
     Ok(choice)
 }

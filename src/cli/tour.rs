@@ -19,18 +19,16 @@ pub fn guide(board: &Board) -> String {
     let corrections = task.assumptions.iter().filter(|it| matches!(it.fate, Fate::Corrected(_))).count();
     let is_put_behind = !task.parents.is_empty();
     match (task.status(), task.block_kind()) {
-        _ if task.is_merged() => {
-            "That is the loop: your idea is on main. X archives it, ? has all keys, q quits.".to_owned()
-        }
+        _ if task.is_merged() => "That is the loop: your idea is on main. ? has all keys, and q quits.".to_owned(),
         _ if task.merge().is_in_queue() => step(7, "the board checks the merged code before main moves."),
         (Status::Failed | Status::Cancelled, _) => {
             step(1, "your task has stopped. Select it and press r, or n for another.")
         }
         (_, Some(BlockKind::Review)) if !was_sent_back && !is_put_behind => {
-            step(5, "Enter shows the change and its proof. t writes a note, u sends it.")
+            step(5, "open your task to see its proof. t writes a note; u, Enter sends it.")
         }
         _ if board.clashes(ix).next().is_some() => {
-            step(6, "it clashes with welcome: only together do they fail. Press b.")
+            step(6, "your task and welcome fail only together. Select yours and press b.")
         }
         (_, Some(BlockKind::Review)) if !is_put_behind && task.rehearsal().is_none() => {
             step(6, "wait a moment: the board tries it with the other unmerged work.")
@@ -39,7 +37,7 @@ pub fn guide(board: &Board) -> String {
         _ if is_put_behind => step(6, "the agent mends the clash, on top of welcome."),
         _ if was_sent_back => step(5, "the agent reads your notes."),
         _ if task.open_assumptions().next().is_some() => {
-            step(2, "it assumed a word. ! shows that; a confirms it, and A corrects it.")
+            step(2, "it assumed a word. Press !, then a to confirm it or u to correct it.")
         }
         _ if task.wanted_permission().is_some() => {
             step(3, "it asks to run a command. Press ! to see that, and a to grant it.")

@@ -9,6 +9,7 @@ use crate::board::{Board, TaskIx};
 use crate::engine::command::Resolve;
 use crate::git::Repository;
 use crate::git::changes::{DiffForm, Extent};
+use crate::present::assumption;
 use crate::protocol::host::Request;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
@@ -79,6 +80,7 @@ pub fn diff(project: &mut Project, id: &str, all: bool, stat: bool, json: Json) 
         output::json(&serde_json::json!({"id": board[ix].id, "branch": branch, "folder": folder, "diff": diff}));
         return Ok(());
     }
+    assumption::behind(&board, ix).iter().for_each(|assumed| output::note(&format!("assumed {assumed}")));
     output::verbatim(shown);
     let remark = match () {
         () if own.is_empty() && board[ix].is_dropped() => {

@@ -371,9 +371,12 @@ impl Brief<'_> {
     fn assumptions(&mut self) {
         let others = self.board.rests_on(self.ix).iter().filter(|&&maker| maker != self.ix);
         let inherited = others.flat_map(|&maker| self.board[maker].open_assumptions());
-        let entry = |Assumption { guess, fate, .. }: &Assumption| {
+        let entry = |Assumption { guess, fate, said_since, .. }: &Assumption| {
             let assumed = fenced(head(&format!("{}\nAssumed: {}", guess.question, guess.answer), ERROR_BYTES));
             Some(match fate {
+                Fate::Open if said_since.is_some() => format!(
+                    "If the person's later words change this, assume the same question again with the new answer:\n{assumed}"
+                ),
                 Fate::Open => format!("No person has confirmed this yet. Go by it:\n{assumed}"),
                 Fate::Confirmed => format!("A person has confirmed this:\n{assumed}"),
                 Fate::Corrected(answer) => {

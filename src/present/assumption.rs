@@ -20,10 +20,11 @@ pub struct AssumptionView {
     options: Vec<String>,
     state: String,
     correction: Option<String>,
+    said_since: Option<String>,
 }
 
 impl From<&Assumption> for AssumptionView {
-    fn from(Assumption { seq, guess, fate }: &Assumption) -> AssumptionView {
+    fn from(Assumption { seq, guess, fate, said_since }: &Assumption) -> AssumptionView {
         let Guess { question, answer, options } = guess.clone();
         let (state, correction) = match fate {
             Fate::Open => ("open", None),
@@ -31,7 +32,15 @@ impl From<&Assumption> for AssumptionView {
             Fate::Corrected(answer) => ("corrected", Some(answer.clone())),
             Fate::Lapsed => ("lapsed", None),
         };
-        AssumptionView { request: *seq, question, answer, options, state: state.to_owned(), correction }
+        AssumptionView {
+            request: *seq,
+            question,
+            answer,
+            options,
+            state: state.to_owned(),
+            correction,
+            said_since: said_since.clone(),
+        }
     }
 }
 
@@ -81,17 +90,29 @@ pub fn point(guess: &Guess) -> String {
     format!("“{}” ({})", gist(&guess.answer, 100), gist(&guess.question, 300))
 }
 
+/// The same, with any words of a person's that may have overtaken it.
+pub fn standing(assumption: &Assumption) -> String {
+    match &assumption.said_since {
+        Some(words) => format!("{}, before you said “{}”", point(&assumption.guess), gist(words, 100)),
+        None => point(&assumption.guess),
+    }
+}
+
 /// What was built on it, what waits for it, and what another answer would do.
 pub fn stakes(board: &Board, id: AssumptionId, now: Time) -> Vec<String> {
     let named = |label: &str, tasks: Vec<TaskIx>| {
         (!tasks.is_empty()).then(|| format!("{label}: {}.", listed(tasks.iter().map(|&ix| &board[ix].id), MOST_NAMED)))
     };
-    let mut lines = Vec::from_iter(named("Built on it", begun_on(board, id.task).collect()));
+    let later = board.assumption(id).and_then(|assumption| assumption.said_since.as_ref());
+    let later = later.map(|words| format!("You have since said “{}”, and the work may go by that.", gist(words, 300)));
+    let mut lines = Vec::from_iter(later.into_iter().chain(named("Built on it", begun_on(board, id.task).collect())));
     lines.extend(named("Waiting for it", board.held_up_by(id.task).into_iter().collect()));
     match board.correction_plan(id.task) {
         Ok(plan) => {
             lines.push(format!("With another answer: {}", plan.headline(board, now)));
             lines.extend(plan.remarks(board));
+            let is_lasting = !board.can_be_taken_back(id.task);
+            lines.extend(is_lasting.then(|| format!("What {} did outside a worktree stays.", board[id.task].id)));
         }
         Err(refusal) => lines.push(format!("It can only be confirmed just now: {}.", refusal.sentence())),
     }
@@ -104,7 +125,7 @@ pub fn behind(board: &Board, ix: TaskIx) -> Vec<String> {
     makers.sort_by_key(|&maker| maker != ix);
     let of_maker = |maker: TaskIx| {
         let whose = if maker == ix { String::new() } else { format!("by {}: ", board[maker].id) };
-        board[maker].open_assumptions().map(move |assumption| format!("{whose}{}", point(&assumption.guess)))
+        board[maker].open_assumptions().map(move |assumption| format!("{whose}{}", standing(assumption)))
     };
     makers.into_iter().flat_map(of_maker).collect()
 }

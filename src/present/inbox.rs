@@ -7,7 +7,7 @@ use super::request::RequestView;
 use super::why::Explainer;
 use crate::base::text::{counted, head, listed, shell_word};
 use crate::base::units::Time;
-use crate::board::away::{Item, Need};
+use crate::board::away::{Item, Need, NeedKind};
 use crate::board::plans::{MergeWhen, TaskSpec};
 use crate::board::{Board, MissionIx, Status, TaskIx};
 use crate::engine::forecast::Outlook;
@@ -147,6 +147,9 @@ pub fn item_story(board: &Board, item: &Item, outlook: Option<&Outlook>, now: Ti
         let all = Vec::from_iter(answer.into_iter().chain(assumption::stakes(board, id, now))).join("\n");
         lines.extend(all.lines().map(|line| format!("  {line}")));
     }
+    let reviewed = need.task().filter(|_| need.class(board) == NeedKind::Review);
+    lines
+        .extend(reviewed.into_iter().flat_map(|ix| assumption::behind(board, ix)).map(|it| format!("  Assumed: {it}")));
     if let Need::Plan(mission) = need {
         for ix in board.proposal(mission).into_iter().take(50) {
             lines.push(format!("    - {}", board.outline(ix)));

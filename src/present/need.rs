@@ -155,7 +155,7 @@ impl Need {
                 super::failure::point(&self.text(board, now))
             }
             Need::Merge(_) | Need::Quiet(_) => self.text(board, now),
-            Need::Assumption(id) => board.assumption(id).map(|it| assumption::point(&it.guess)).unwrap_or_default(),
+            Need::Assumption(id) => board.assumption(id).map(assumption::standing).unwrap_or_default(),
             Need::Outage(_) => first_line(&self.text(board, now)).to_owned(),
             Need::MissionBudget(ix) if board[ix].asks_to_spend => format!("{} unasked", board[ix].unasked_cost),
             Need::Request(ix) => board[ix].request().map(|open| open.request.asked.point()).unwrap_or_default(),

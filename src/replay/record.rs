@@ -211,6 +211,7 @@ impl Recorder {
                 let guess = ScriptedGuess { question: Some(question), answer: Some(answer), options };
                 script.assume.get_or_insert_default().push(guess);
             }),
+            TaskEvent::Told { .. } => drop(self.explained.take_if(|explained| *explained == ix)),
             TaskEvent::Progress(text) => self.script(ix, |script| script.progress = Some(text.clone())),
             TaskEvent::Merge(MergeState::Fixing(_, problem)) => self.script(ix, |script| match &**problem {
                 MergeProblem::Conflict(files) => script.merge_conflict = Some(files.clone()),
@@ -335,7 +336,6 @@ impl Recorder {
                     ..on_it(verb, correction.as_ref())
                 }
             }
-            TaskEvent::Told { .. } if self.explained.take_if(|explained| *explained == ix).is_some() => return,
             TaskEvent::AnsweredAhead(early) if early.is_assumed => on_it(Verb::Assume, Some(&early.answer)),
             TaskEvent::Merge(MergeState::Queued(request) | MergeState::Fixing(request, _))
                 if request.route.is_remote() =>

@@ -20,7 +20,7 @@ fn the_demo_leads_from_an_idea_to_merged_code() {
         ("Wait for your", "tBe kind\r"),
         ("Tour 5/7", "!\r"),
         ("test file fails without this change", "]jjjtWhere is the word from?\ru\r"),
-        ("Press b", "!b"),
+        ("Select yours and press b", "!b"),
         ("Tour 7/7", "!My"),
     ];
     for (shown, keys) in steps {

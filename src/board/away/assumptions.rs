@@ -33,6 +33,13 @@ impl Board {
         self[task].open_assumptions().map(move |assumption| AssumptionId { seq: assumption.seq, task })
     }
 
+    /// The one open assumption of `ix` that has `text` among its other answers.
+    pub fn assumption_offering(&self, ix: TaskIx, text: &str) -> Option<AssumptionId> {
+        let offers_it = |id: &AssumptionId| self.assumption(*id).is_some_and(|it| it.guess.offers(text));
+        let mut all = self.assumptions_of(ix).filter(offers_it);
+        all.next().filter(|_| all.next().is_none())
+    }
+
     /// The open ones that a person is asked about, the oldest first. Cancelled and archived work asks nothing.
     pub fn open_assumptions(&self) -> Vec<AssumptionId> {
         let is_in_sight = |ix: TaskIx| self[ix].status() != Status::Cancelled && self[ix].archived().is_none();

@@ -16,6 +16,8 @@ pub struct Assumption {
     pub seq: u64,
     pub guess: Guess,
     pub fate: Fate,
+    /// What a person has last told its task since, which may have changed the answer that the work goes by.
+    pub said_since: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -30,6 +32,11 @@ pub enum Fate {
 impl Guess {
     pub fn is_answered_by(&self, answer: &str) -> bool {
         self.answer.trim() == answer.trim()
+    }
+
+    /// Whether `text` is one of its other answers, as a person would type it.
+    pub fn offers(&self, text: &str) -> bool {
+        !self.is_answered_by(text) && self.options.iter().any(|option| option.eq_ignore_ascii_case(text.trim()))
     }
 }
 

@@ -40,8 +40,9 @@ impl CommandRule for Redo {
         }
 
         let plan = tx.board.redo_plan(root)?;
-        let assumed = tx.board.assumptions_of(root).next().filter(|_| tx.board[root].spec.is_ask());
-        Ok(carry_out(tx, plan, context, assumed))
+        let of_ask = tx.board.assumptions_of(root).next().filter(|_| tx.board[root].spec.is_ask());
+        let corrected = of_ask.or_else(|| tx.board.assumption_offering(root, &context));
+        Ok(carry_out(tx, plan, context, corrected))
     }
 }
 
@@ -125,7 +126,7 @@ fn correct(tx: &mut Transaction, id: AssumptionId, answer: &str, at_work: &[Task
         guess.question, guess.answer
     );
     for &ix in at_work {
-        tx.task_event(ix, TaskEvent::Told { text: text.clone(), interrupts: false });
+        tx.as_board(|tx| tx.task_event(ix, TaskEvent::Told { text: text.clone(), interrupts: false }));
         tx.instruct(ix);
     }
 }

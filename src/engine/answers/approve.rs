@@ -46,7 +46,7 @@ impl CommandRule for Approve {
                 .hint(format!("answer it with `dagboard unblock {} --context TEXT`", shell_word(name)))
                 .into());
         }
-        if tx.board[ix].pull_need() == Some(PullNeed::Comments) {
+        if tx.board[ix].pull_need() == Some(PullNeed::Comments) && !is_for_review {
             return Ok(decide_on_comments(tx, ix, question, true)?);
         }
         if tx.board[ix].is_done() && !tx.board.unapproved_work(ix).is_empty() {

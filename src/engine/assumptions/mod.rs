@@ -44,7 +44,8 @@ pub fn take_guess(tx: &mut Transaction, caller: TaskIx, guess: Guess) -> Result<
     }
     let same_question = || task.assumptions.iter().rev().filter(|earlier| earlier.guess.question == guess.question);
     let settled = same_question().find_map(Assumption::settled_answer);
-    let is_open = same_question().any(|earlier| earlier.is_open() && earlier.guess == guess);
+    let is_open =
+        same_question().any(|earlier| earlier.is_open() && earlier.guess == guess && earlier.said_since.is_none());
     if settled.is_some_and(|answer| guess.is_answered_by(answer)) && !same_question().any(Assumption::is_open) {
         return Ok(Reply::saying("A person has already given that answer. Go on."));
     }

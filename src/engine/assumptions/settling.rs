@@ -5,7 +5,7 @@ use crate::base::text::{gist, listed, shell_word};
 use crate::board::away::AssumptionId;
 use crate::board::event::TaskEvent;
 use crate::board::merging::MergeState;
-use crate::board::task::BlockKind;
+use crate::board::task::{Assumption, BlockKind};
 use crate::board::{Board, TaskIx};
 use crate::engine::again::redo::carry_out;
 use crate::engine::merging::queue_if_due;
@@ -32,6 +32,10 @@ pub fn meant(board: &Board, ix: TaskIx, seen: Option<u64>) -> Result<Vec<Assumpt
             ))
             .hint(format!("`dagboard redo {} --context TEXT` changes its work", shell_word(&board.name(ix)))))
         }
+        None if task.is_done() && seq != task.asked_seq() && task.open_assumptions().next().is_some() => {
+            Err(Error::refused(format!("{} has no request or assumption with the number {seq}", task.id))
+                .hint("`dagboard inbox` has the numbers"))
+        }
         None => Ok(Vec::new()),
     }
 }
@@ -39,13 +43,12 @@ pub fn meant(board: &Board, ix: TaskIx, seen: Option<u64>) -> Result<Vec<Assumpt
 /// The same for an `answer`, which is for one. To work in review, only one of an assumption's options is no feedback.
 pub fn answered_by(board: &Board, ix: TaskIx, seen: Option<u64>, answer: &str) -> Result<Option<AssumptionId>> {
     let mut open = meant(board, ix, seen)?;
-    let offers_it = |id: &AssumptionId| {
-        board.assumption(*id).is_some_and(|assumption| assumption.guess.options.iter().any(|option| option == answer))
-    };
-    let is_in_review = board[ix].block_kind().is_some_and(BlockKind::is_approvable);
-    let offering = Vec::from_iter(board.assumptions_of(ix).filter(offers_it));
-    if seen.is_none() && offering.len() == 1 && (is_in_review || !open.is_empty()) {
-        open = offering;
+    let is_in_review = board[ix].block_kind().is_some_and(BlockKind::is_approvable) && open.is_empty();
+    let is_current = seen.is_none_or(|seen| seen == board[ix].since_seq);
+    if let Some(offering) =
+        board.assumption_offering(ix, answer).filter(|_| is_in_review && is_current || open.len() > 1)
+    {
+        open = vec![offering];
     }
     match open[..] {
         [] | [_] => Ok(open.pop()),
@@ -61,7 +64,11 @@ pub fn answered_by(board: &Board, ix: TaskIx, seen: Option<u64>, answer: &str) -
 
 /// Returns the words for it.
 pub fn confirm(tx: &mut Transaction, assumptions: &[AssumptionId]) -> String {
-    let answer = |id: &AssumptionId| Some(format!("\"{}\"", gist(&tx.board.assumption(*id)?.guess.answer, 60)));
+    let answer = |id: &AssumptionId| {
+        let Assumption { guess, said_since, .. } = tx.board.assumption(*id)?;
+        let later = said_since.as_ref().map(|words| format!(" (you have since said \"{}\")", gist(words, 60)));
+        Some(format!("\"{}\"{}", gist(&guess.answer, 60), later.unwrap_or_default()))
+    };
     let answers = listed(assumptions.iter().filter_map(answer), 5);
     for id in assumptions {
         tx.task_event(id.task, TaskEvent::Settled { assumption: id.seq, correction: None });
@@ -80,7 +87,8 @@ pub fn answer(tx: &mut Transaction, id: AssumptionId, answer: String) -> Result<
             shell_word(&name)
         )));
     }
-    if tx.board.assumption(id).is_some_and(|assumption| assumption.guess.is_answered_by(&answer)) {
+    // After other words, the work may no longer go by what was assumed.
+    if tx.board.assumption(id).is_some_and(|it| it.guess.is_answered_by(&answer) && it.said_since.is_none()) {
         return Ok(Reply::saying(format!("{} for {name}", confirm(tx, &[id]))));
     }
     let plan = tx.board.correction_plan(id.task)?;

@@ -98,6 +98,11 @@ impl CommandRule for Edit {
                 .hint("add a new task")
                 .into());
         }
+        if task.is_done() && new.spec.assume != task.spec.assume {
+            return Err(Error::refused(format!("{} has its answer already, so `assume` has no effect", task.id))
+                .hint(format!("give another with `dagboard redo {} --context TEXT`", shell_word(&edit.task)))
+                .into());
+        }
         if is_to_be_held {
             check_can_hold(&tx.board, ix)?;
         }

@@ -61,7 +61,7 @@ pub fn tell_person(tx: &mut Transaction, login: &str) {
 
 /// Starts nothing under `login` before `until`.
 pub fn cool(tx: &mut Transaction, login: String, until: Time) {
-    if tx.board.cooldowns().get(&login).is_none_or(|known| known.until < until) {
+    if tx.board.cooldowns().get(&login).is_none_or(|known| known.until < until || known.is_over(tx.now)) {
         tx.emit(Event::Cooldown { agent: login, delay: Some(Delay { from: tx.now, until }) });
     }
 }

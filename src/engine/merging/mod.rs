@@ -30,6 +30,8 @@ pub fn queue_if_due(tx: &mut Transaction, ix: TaskIx) {
             MergeState::Fixing(..) => MergeState::Unmerged,
             _ => return,
         },
+        // Its plan has made a question of it meanwhile.
+        (MergeState::Fixing(..), _) if !task.spec.in_worktree() => MergeState::Unmerged,
         // Its work has passed no gate, so only a person's own command may land it.
         (MergeState::Fixing(..), _) if task.acceptance() == Some(&Acceptance::Resolved) => MergeState::Unmerged,
         _ if task.acceptance() == Some(&Acceptance::Resolved) => return,

@@ -73,7 +73,9 @@ pub fn asks_for_other_work(board: &Board, ix: TaskIx, read: &Revision) -> bool {
     };
     let has_new_parents =
         changed.iter().any(|field| field == PARENTS) && !same_tasks(board, &read.parents, &task.parents);
+    let assumes_otherwise = task.open_assumptions().next().is_some() && read.spec.assume != task.spec.assume;
     has_new_parents
+        || assumes_otherwise
         || !changed.is_empty()
             && !with_commands(&task.spec.with_fields_of(&read.spec, &changed))
                 .asks_the_same_as(&with_commands(&task.spec))

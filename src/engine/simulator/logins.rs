@@ -56,6 +56,7 @@ impl LoginWitness {
                 match (&end.result, exit) {
                     (AttemptResult::Outage(_), _) => drop(self.turned_away.insert(login, record.seq)),
                     (AttemptResult::UsageLimited, Some(Exit::RateLimited { until: Some(until) })) => {
+                        self.turned_away.entry(login.clone()).and_modify(|seq| *seq = record.seq);
                         let limit = self.limits.entry(login).or_insert((record.at, *until));
                         *limit = if limit.1 < *until { (record.at, *until) } else { *limit };
                     }

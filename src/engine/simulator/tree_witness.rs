@@ -4,6 +4,7 @@
 use crate::board::event::{Event, Record, TaskEvent};
 use crate::board::graph::reach;
 use crate::board::merging::MergeState;
+use crate::board::task::AnswerKind;
 use crate::board::{Board, Status, TaskIx};
 use crate::change::Paths;
 use crate::change::model::{Files, differing};
@@ -151,7 +152,9 @@ impl TreeWitness {
         let files = self.files_of(ix);
         let is_on_main = files.iter().all(|file| self.main.contains_key(file));
         assert!(!is_merged || is_on_main, "{} is merged, and its target lacks its work", board[ix].id);
-        let has_landed = board[ix].merge() == &MergeState::Unmerged && !files.is_empty() && is_on_main;
+        // The files of work that was reopened may be there from its first merge.
+        let was_reopened = board[ix].answers.iter().any(|answer| answer.kind == AnswerKind::Reopened);
+        let has_landed = board[ix].merge() == &MergeState::Unmerged && !files.is_empty() && is_on_main && !was_reopened;
         let is_whole =
             || board[ix].landed.as_ref().zip(board[ix].checkout.as_ref()).is_some_and(|(it, now)| it.head == now.head);
         assert!(!(has_landed && is_whole()), "{} is not merged, and its target has its work", board[ix].id);

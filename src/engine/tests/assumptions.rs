@@ -152,3 +152,25 @@ fn a_mission_is_not_satisfied_or_done_before_its_assumptions_are_settled() {
         assert_eq!(mission_status(&rig), end);
     }
 }
+
+#[test]
+fn later_words_correct_an_assumption_or_stand_beside_it() {
+    let mut rig = rig("tasks: [{id: a, agent: lead, goal: x}, {id: b, agent: lead, goal: x, review: true}]");
+    let redo = |text: &str| Redo { task: "a".to_owned(), context: text.to_owned() }.into();
+    for id in ["a", "b"] {
+        rig.worker(id, guess("Colour?", "red")).unwrap();
+        rig.exit(id);
+    }
+    rig.person(unblock("b", "Blue")).unwrap();
+    assert_eq!(fates(&rig, "b"), [Fate::Corrected("Blue".to_owned())]);
+
+    rig.person(redo("make it green")).unwrap();
+    rig.exit("a");
+    assert_eq!(rig.task("a").assumptions[0].said_since.as_deref(), Some("make it green"));
+    rig.person(unblock("a", "red")).unwrap();
+    assert_eq!(rig.status("a"), Status::Running, "the work may be green by now, so red is a correction");
+    rig.worker("a", guess("Door?", "red")).unwrap();
+    rig.exit("a");
+    rig.person(redo("blue")).unwrap();
+    assert_eq!(fates(&rig, "a").pop(), Some(Fate::Corrected("blue".to_owned())));
+}

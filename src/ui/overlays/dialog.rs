@@ -63,7 +63,7 @@ pub fn doubts(model: &Model, tasks: &[TaskIx]) -> Lines {
         });
         let reviewed = if task.is_done() { model.board.unapproved_work(ix) } else { vec![ix] };
         let assumed = reviewed.into_iter().flat_map(|reviewed| model.board[reviewed].open_assumptions());
-        let confirmed = assumed.map(|it| format!("That confirms {}.", assumption::point(&it.guess)));
+        let confirmed = assumed.map(|it| format!("That confirms {}.", assumption::standing(it)));
         let unapproved = unapproved_words(&model.board, ix).filter(|_| task.is_done());
         breach.into_iter().chain(confirmed).chain(unapproved).chain(unsent)
     };

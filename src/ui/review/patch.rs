@@ -2,8 +2,6 @@
 
 use crate::base::text;
 
-const LOCK_FILES: [&str; 5] =
-    ["package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "go.sum", "packages.lock.json"];
 /// More of one line than this is not shown.
 const LINE_BYTES: usize = 2000;
 
@@ -181,8 +179,7 @@ impl File {
     }
 
     pub fn is_lock_file(&self) -> bool {
-        let name = self.path.rsplit('/').next().unwrap_or("");
-        name.ends_with(".lock") || LOCK_FILES.contains(&name)
+        crate::change::hunks::is_lock_file(&self.path)
     }
 }
 

@@ -361,6 +361,15 @@ fn what_is_written_while_checks_run_is_saved_and_is_no_work_even_if_the_keeper_d
 }
 
 #[test]
+fn an_ignored_lock_file_keeps_no_worktree() {
+    let project = with_identity("- {id: a, run: touch Cargo.lock new}");
+    sh(&project, "echo Cargo.lock >> .gitignore; git commit -qam Ignore");
+    run(&project).exits(0);
+    sh(&project, "dagboard merge a; dagboard gc");
+    assert!(project.show("a")["worktree"]["path"].is_null());
+}
+
+#[test]
 fn gc_names_ignored_results_and_force_keeps_what_is_uncommitted() {
     let project = with_identity(
         "- {id: trains, run: touch model.bin}
