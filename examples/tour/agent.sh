@@ -23,7 +23,7 @@ prepare() {
     steps 1
     board assume "I follow a script, so greet.sh will greet by name. With which word?" --answer Hello --option Howdy
     until [ "$(count '"state": "open"')" = 0 ]; do sleep 0.2; done
-    word=$(board show --json | sed -n 's/.*"correction": "\(.*\)"/\1/p')
+    word=$(board show --json | sed -n 's/.*"correction": "\(.*\)".*/\1/p')
     printf '%s\n' "${word:-Hello}" > greeting.txt
     steps 2
     if may_run "sh test.sh"; then sh test.sh >&2; else say "Then I leave the tests to the board."; fi
