@@ -125,7 +125,7 @@ pub fn all_projects() {
     let with_boards = |count: usize| {
         let project = project_with(&layered(1000));
         for number in 0..count {
-            let root = project.path(&format!("~/board-{number}"));
+            let root = project.root.with_file_name(format!("board-{number}"));
             std::fs::create_dir(&root).unwrap();
             let plan = project.path("plan.json").display().to_string();
             for verb in [&["submit", &plan][..], &["add", "--ask", "Which way?"]] {

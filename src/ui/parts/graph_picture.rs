@@ -19,7 +19,7 @@ use unicode_width::UnicodeWidthStr;
 /// `tasks` with room for the labels that are drawn here. Every fan is folded but those in `opened`.
 pub fn shape(board: &Board, tasks: Vec<TaskIx>, zoom: Zoom, opened: BTreeSet<TaskIx>) -> Shape {
     let label_width = |ix: TaskIx| {
-        let title = text::head(board[ix].title(), 200).width();
+        let title = text::head(&board.filled_title(ix), 200).width();
         match zoom {
             Zoom::Boxes => title.clamp(1, 24).max(badge(board, ix).width().saturating_sub(2)),
             Zoom::Compact | Zoom::Signs | Zoom::Rails => title.clamp(1, 12),
@@ -121,12 +121,11 @@ impl GraphPicture<'_> {
         let theme = &self.scene.model.theme;
         let node = &self.layout.nodes[at];
         let ix = self.highlights.task_of(self.layout, at);
-        let task = &self.scene.model.board[ix];
         let is_boxed = self.layout.zoom == Zoom::Boxes;
         let room = node.width.saturating_sub(if is_boxed { 6 } else { 3 });
         let words = match (node.tasks.len(), self.layout.zoom) {
             (1, Zoom::Signs) => String::new(),
-            (1, _) => format!(" {}", widgets::fit_name(task.title(), room)),
+            (1, _) => format!(" {}", widgets::fit_name(&self.scene.model.board.filled_title(ix), room)),
             (count, Zoom::Signs) => count.to_string(),
             (count, _) => format!(" {count} tasks"),
         };

@@ -68,7 +68,8 @@ impl GraphPicture<'_> {
 
     fn title(&self, row: usize) -> String {
         let tasks = &self.layout.nodes[row].tasks;
-        let title = text::head(self.scene.model.board[tasks[0]].title(), 400);
+        let title = self.scene.model.board.filled_title(tasks[0]);
+        let title = text::head(&title, 400);
         if tasks.len() == 1 {
             title.to_owned()
         } else {

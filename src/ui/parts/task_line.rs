@@ -88,6 +88,9 @@ pub fn note(model: &Model, ix: TaskIx) -> (String, Style) {
     let theme = &model.theme;
     let why = || model.relative(ix, &model.why(ix).unwrap_or_default());
     match &task.state {
+        State::Done { .. } if let Some(open) = task.open_assumptions().next() => {
+            (format!("assumed {}", assumption::standing(open)), theme.accent)
+        }
         State::Done { .. } => merge_note(&model.board, ix, theme).unwrap_or_else(|| result_note(task, theme)),
         State::Cancelled { cause, .. } => {
             (cause.reason().map_or("cancelled".to_owned(), |reason| format!("cancelled: {reason}")), theme.muted)

@@ -204,7 +204,7 @@ fn task_row(scene: &Scene, ix: TaskIx, label_width: usize, scale: Scale) -> Line
         paint(attempt.started, attempt.started + attempt.elapsed(now), bar_sign(status), status);
     }
     let is_selected = scene.selection.task == Some(ix);
-    let label = widgets::pad(widgets::fit_name(task.title(), label_width), label_width + 1);
+    let label = widgets::pad(widgets::fit_name(&scene.model.board.filled_title(ix), label_width), label_width + 1);
     let total = if task.attempts.is_empty() { String::new() } else { task.worked(now).rough() };
     let mut spans = vec![
         widgets::pointer(is_selected, theme),
