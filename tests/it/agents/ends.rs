@@ -126,9 +126,7 @@ fn a_refusal_is_never_done(bench: &Bench) {
     bench.job("");
     bench.model.script("job", 1, [Withhold]);
     bench.run(3);
-    // Gemini CLI passes on no sign of it.
-    let cause = if bench.program == Program::Gemini { "said nothing" } else { "was refused" };
-    assert_has(&bench.project.show("job")["question"], cause);
+    assert_has(&bench.project.show("job")["question"], "was refused");
 }
 
 fn a_hook_that_refuses_the_brief_blocks(bench: &Bench) {

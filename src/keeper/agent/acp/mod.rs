@@ -15,6 +15,7 @@ use crate::base::text::listed;
 use crate::board::steering::Decision;
 use crate::protocol::job::TOOLS_LISTED;
 use crate::settings::{Agent, Program, Tool};
+use messages::StopReason;
 use messages::{
     CallStatus, Capabilities, ConfigOption, Initialized, Message, Opened, OptionKind, PermissionOption, PlanEntry,
     Prompted, ToolCall, ToolKind, Update,
@@ -64,6 +65,8 @@ pub struct Acp<'a> {
     /// The choices of each open request.
     options: Vec<(Value, Vec<PermissionOption>)>,
     meter: Meter,
+    /// The model withheld its latest answer. Gemini CLI tries again, and in the end lets the turn pass for finished.
+    was_withheld: bool,
 }
 
 impl Dialect for Acp<'_> {
@@ -155,6 +158,7 @@ impl<'a> Acp<'a> {
             calls: BTreeMap::new(),
             options: Vec::new(),
             meter: Meter::default(),
+            was_withheld: false,
         })
     }
 
@@ -225,6 +229,7 @@ impl<'a> Acp<'a> {
         let lacks_tools = agent.facts().tested_version.is_some() && !self.tools_listed().exists();
         transcript.ends(match lacks_tools {
             true => TurnEnd::ToolsMissing("it never asked for them".to_owned()),
+            false if std::mem::take(&mut self.was_withheld) => ending::of_answer(Ok(StopReason::Refusal)),
             false => ending::of_answer(Ok(stop_reason)),
         });
     }
@@ -245,6 +250,7 @@ impl<'a> Acp<'a> {
     }
 
     fn take_update(&mut self, update: Update, transcript: &mut Transcript) {
+        self.was_withheld &= !matches!(update, Update::AgentMessageChunk { .. } | Update::ToolCall(_));
         match update {
             Update::AgentMessageChunk { content } => {
                 append_bounded(&mut self.message, &content.text.unwrap_or_default())
@@ -253,6 +259,7 @@ impl<'a> Acp<'a> {
             Update::AgentThoughtChunk { content } => {
                 let is_gemini = self.setting.agent.settings.program() == Program::Gemini;
                 if let Some(notice) = content.text.filter(|text| is_gemini && text.starts_with("[Retry ")) {
+                    self.was_withheld = notice.contains("_BLOCKED");
                     return transcript.retries(TurnEnd::Outage(notice.clone()), std::time::Duration::ZERO, &notice);
                 }
             }
