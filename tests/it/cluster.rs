@@ -366,16 +366,18 @@ fn a_node_confines_a_worktree_and_keeps_secrets_out() {
 #[test]
 #[ignore = "needs Slurm"]
 fn slurms_warning_signal_and_the_persons_squeue_filters_do_no_harm() {
-    let project =
-        on_cluster("- {id: job, launcher: warned, run: sh hold.sh}\n- {id: parked, launcher: held, run: 'true'}");
+    // Slurm sends it to every process of the job, and the worker has asked for it.
+    let project = on_cluster(
+        "- {id: job, launcher: warned, run: 'trap \"exit 0\" USR1; touch ready; while :; do sleep 1; done'}
+- {id: parked, launcher: held, run: 'true'}",
+    );
     let filters = [("SQUEUE_STATES", "COMPLETED"), ("SCANCEL_STATE", "SUSPENDED")];
     let mut run = Background::of(project.command(&RUN).envs(filters));
     until_why(&project, "parked", "JobHeld");
     project.ok(&["cancel", "parked"]);
     assert_eq!(jobs(&project, "parked"), [""; 0]);
-    project.until_pid("job.1");
+    until("it has set its trap", || project.path("ready").exists().then_some(()));
     slurm(&project, "scancel", &["--signal=USR1", &jobs(&project, "job")[0]]);
-    project.write("go", "");
     assert_eq!(run.exit_code(), 1);
     assert_eq!(project.outcomes("job"), ["done"]);
 }
