@@ -162,36 +162,20 @@ fn build(entry: TaskEntry, work: Work) -> TaskSpec {
 
 /// Only the fields that mean something without a process.
 fn for_a_person(entry: TaskEntry) -> TaskEntry {
-    let TaskEntry {
-        id,
-        title,
-        goal,
-        context,
-        input,
-        ask,
-        assume,
-        parents,
-        priority,
-        estimate,
-        reads,
-        literal,
-        hold,
-        ..
-    } = entry;
     TaskEntry {
-        id,
-        title,
-        goal,
-        context,
-        input,
-        ask,
-        assume,
-        parents,
-        priority,
-        estimate,
-        reads,
-        literal,
-        hold,
+        id: entry.id,
+        title: entry.title,
+        goal: entry.goal,
+        context: entry.context,
+        input: entry.input,
+        ask: entry.ask,
+        assume: entry.assume,
+        parents: entry.parents,
+        priority: entry.priority,
+        estimate: entry.estimate,
+        reads: entry.reads,
+        literal: entry.literal,
+        hold: entry.hold,
         ..TaskEntry::default()
     }
 }

@@ -134,8 +134,12 @@ impl Board {
 
     /// Whether nothing but a person's `merge` stands between the done work of `ix` and its target.
     pub fn is_ready_to_merge(&self, ix: TaskIx) -> bool {
-        self[ix].pull_need() == Some(PullNeed::Ready) && self.merge_rests_on(ix).is_empty()
-            || self[ix].merge() == &MergeState::Unmerged && self.may_land(ix)
+        self.is_ready_but_for_assumptions(ix) && self.merge_rests_on(ix).is_empty()
+    }
+
+    fn is_ready_but_for_assumptions(&self, ix: TaskIx) -> bool {
+        self[ix].pull_need() == Some(PullNeed::Ready)
+            || self[ix].merge() == &MergeState::Unmerged && self.unapproved_work(ix).is_empty()
     }
 
     /// Whether a person has approved and confirmed all that a merge or a push of `ix` needs of them.
@@ -220,11 +224,8 @@ impl Board {
         };
         let unqueued = last.into_iter().filter(move |&ix| self[ix].checkout.is_some() && is_left_alone(&self[ix]));
         // Its assumption stands for it in the inbox, unless there is something else to do about it.
-        let only_awaits_assumption = |ix: TaskIx| {
-            let is_otherwise_ready = self[ix].pull_need() == Some(PullNeed::Ready)
-                || self[ix].merge() == &MergeState::Unmerged && self.unapproved_work(ix).is_empty();
-            !self.merge_rests_on(ix).is_empty() && is_otherwise_ready
-        };
+        let only_awaits_assumption =
+            |ix: TaskIx| !self.merge_rests_on(ix).is_empty() && self.is_ready_but_for_assumptions(ix);
         let for_a_person = self.pulls_in_need().chain(unqueued).filter(move |&ix| !only_awaits_assumption(ix));
         for_a_person.chain(self.stranded_merges())
     }
