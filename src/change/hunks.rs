@@ -6,8 +6,26 @@ use similar::{DiffTag, TextDiff};
 const INLINE_TESTS: &str = "#[cfg(test)]";
 const TEST_FOLDERS: [&str; 6] = ["tests", "test", "__tests__", "spec", "testdata", "__snapshots__"];
 const PROSE: [&str; 5] = ["md", "markdown", "rst", "txt", "adoc"];
-const LOCK_FILES: [&str; 5] =
-    ["package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "go.sum", "packages.lock.json"];
+const PACKAGE_LOCKS: [&str; 18] = [
+    "Cargo.lock",
+    "Gemfile.lock",
+    "Pipfile.lock",
+    "Podfile.lock",
+    "bun.lock",
+    "composer.lock",
+    "deno.lock",
+    "go.sum",
+    "mix.lock",
+    "npm-shrinkwrap.json",
+    "package-lock.json",
+    "packages.lock.json",
+    "pdm.lock",
+    "pnpm-lock.yaml",
+    "poetry.lock",
+    "pubspec.lock",
+    "uv.lock",
+    "yarn.lock",
+];
 
 fn name_of(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
@@ -17,9 +35,13 @@ fn extension_of(path: &str) -> &str {
     name_of(path).rsplit_once('.').map_or("", |(_, extension)| extension)
 }
 
-/// Whether a package manager writes it.
+/// Whether a known package manager writes it. Another `*.lock` may be someone's work.
+pub fn is_package_lock(path: &str) -> bool {
+    PACKAGE_LOCKS.contains(&name_of(path))
+}
+
 pub fn is_lock_file(path: &str) -> bool {
-    path.ends_with(".lock") || LOCK_FILES.contains(&name_of(path))
+    path.ends_with(".lock") || is_package_lock(path)
 }
 
 /// By the conventions of Rust, Go, Python and JavaScript.

@@ -8,7 +8,7 @@ use crate::base::sys;
 use crate::board::merging::{SaveCause, Worktree};
 use crate::board::plans::TaskSpec;
 use crate::change::History;
-use crate::change::hunks::is_lock_file;
+use crate::change::hunks::is_package_lock;
 use crate::change::merged::Landings;
 
 /// Why a finished task's worktree stays.
@@ -63,7 +63,7 @@ impl Repository {
         }
         let mut leftovers = folder.leftovers(&record.copied)?;
         // A project that ignores its lock file has every build write it anew.
-        leftovers.retain(|path| !is_lock_file(&path.to_string_lossy()));
+        leftovers.retain(|path| !is_package_lock(&path.to_string_lossy()));
         let names = leftovers.iter().map(|path| path.to_string_lossy().into_owned());
         Ok((!leftovers.is_empty()).then(|| Keep::Ignored(names.collect())))
     }

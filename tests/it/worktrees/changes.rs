@@ -370,6 +370,16 @@ fn an_ignored_lock_file_keeps_no_worktree() {
 }
 
 #[test]
+fn gc_keeps_an_ignored_result_that_is_only_named_like_a_lock_file() {
+    let project = with_identity("- {id: a, run: 'touch new; echo found > results.lock'}");
+    sh(&project, "echo results.lock >> .gitignore; git commit -qam Ignore");
+    run(&project).exits(0);
+    let folder = project.show("a")["worktree"]["path"].as_str().unwrap().to_owned();
+    sh(&project, "dagboard merge a; dagboard gc");
+    assert_eq!(sh(&project, &format!("cat '{folder}/results.lock'")), "found");
+}
+
+#[test]
 fn gc_names_ignored_results_and_force_keeps_what_is_uncommitted() {
     let project = with_identity(
         "- {id: trains, run: touch model.bin}
